@@ -1,0 +1,3 @@
+add_library(hunch_importer INTERFACE)
+target_include_directories(hunch_importer INTERFACE include)
+target_link_libraries(hunch_importer INTERFACE hunch_runtime)

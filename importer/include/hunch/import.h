@@ -1,0 +1,33 @@
+// Turns other frameworks' files into models. Part of the importer library, which a game that ships
+// only `.hunch` assets need not link.
+//
+//   auto model = hunch::import_model("policy.onnx");
+//   if (model) status = model->save("policy.hunch");
+#pragma once
+
+#include "hunch/model.h"
+
+namespace hunch {
+
+struct ImportOptions {
+  /// Where `import_model_memory` finds external weight files. With none, it refuses a model that
+  /// has any. `import_model` uses the model's own folder.
+  std::string weights_folder{};
+};
+
+/// Reads an ONNX file or a `.hunch` asset, recognised by its content. The path is UTF-8. If the
+/// file uses operators that Hunch lacks, the error lists them all.
+Result<Model> import_model(std::string_view path, const ImportOptions& options = {});
+/// The model keeps no pointer into `bytes`.
+Result<Model> import_model_memory(std::span<const std::byte> bytes,
+                                  const ImportOptions& options = {});
+
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;
+};
+
+/// Reads one ONNX TensorProto, the content of a `.pb` file.
+Result<NamedTensor> import_tensor_proto(std::span<const std::byte> bytes);
+
+}  // namespace hunch

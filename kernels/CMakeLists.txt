@@ -1,0 +1,1 @@
+add_library(hunch_kernels INTERFACE)

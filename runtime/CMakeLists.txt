@@ -1,0 +1,10 @@
+find_package(Threads REQUIRED)
+
+hunch_sources(sources src)
+add_library(hunch_runtime STATIC ${sources})
+add_library(hunch::runtime ALIAS hunch_runtime)
+target_include_directories(hunch_runtime PUBLIC include)
+target_compile_features(hunch_runtime PUBLIC cxx_std_20)
+target_link_libraries(hunch_runtime PRIVATE hunch_kernels Threads::Threads)
+hunch_use_internals(hunch_runtime)
+hunch_use_headers(hunch_runtime xxhash.h libxxhash-dev)

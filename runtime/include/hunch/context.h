@@ -1,0 +1,98 @@
+// The threads, memory and hooks that workers share. Hunch has no global state.
+//
+//   hunch::Context context({.threads = 2});
+//   auto worker = context.make_worker(model);
+#pragma once
+
+#include "hunch/worker.h"
+
+namespace hunch {
+
+/// Supplies the large blocks: arenas, inputs, outputs, scratch and packed weights. Any thread that
+/// uses Hunch may call it. Graphs and plans, which are small, use the C++ heap.
+struct Allocator {
+  /// Returns null on failure.
+  void* (*allocate)(size_t bytes, size_t alignment, void* user) = nullptr;
+  void (*deallocate)(void* memory, size_t bytes, void* user) = nullptr;
+  void* user = nullptr;
+};
+
+/// The game's own job system. With one, Hunch starts no thread. Tasks may run in any order, one
+/// after another, or even inside `enqueue`.
+struct JobSystem {
+  /// Arranges for `task(argument)` to be called once, and returns a handle for `wait`.
+  void* (*enqueue)(void (*task)(void* argument), void* argument, void* user) = nullptr;
+  /// Returns once that task has finished. Called once for each handle.
+  void (*wait)(void* handle, void* user) = nullptr;
+  void* user = nullptr;
+};
+
+enum class LogLevel { debug, info, warning };
+
+/// Hears of what costs time, such as a new plan. Errors are returned, not logged.
+struct Log {
+  void (*write)(LogLevel level, const char* message, void* user) = nullptr;
+  void* user = nullptr;
+};
+
+/// Brackets each stretch of a step on the thread that drives the run, for the game's profiler.
+/// `name` lives as long as the worker's Program.
+struct ProfilerHooks {
+  void (*begin)(const char* name, void* user) = nullptr;
+  void (*end)(void* user) = nullptr;
+  void* user = nullptr;
+};
+
+/// Replaces the steady clock for budgets and timings. Called from every thread of a run.
+struct Clock {
+  int64_t (*now_ns)(void* user) = nullptr;
+  void* user = nullptr;
+};
+
+struct ContextOptions {
+  /// How many threads may work on one run, the calling one included. 0: one per hardware thread.
+  int threads = 1;
+  Allocator allocator{};
+  JobSystem jobs{};
+  Log log{};
+  ProfilerHooks profiler{};
+  Clock clock{};
+};
+
+/// A model optimised for one back end. Workers made from one Program share its packed weights.
+/// Copies are handles to the same Program.
+class Program {
+ public:
+  /// The graph after optimisation.
+  const Model& model() const;
+  Backend backend() const;
+
+ private:
+  friend class Context;
+  explicit Program(std::shared_ptr<struct ProgramState> state) : state_(std::move(state)) {}
+  std::shared_ptr<struct ProgramState> state_;
+};
+
+/// Thread-safe. Copies are handles to the same context. Programs and workers keep alive what they
+/// need of their context and model, so these may be destroyed in any order.
+class Context {
+ public:
+  explicit Context(const ContextOptions& options = {});
+
+  Result<Program> compile(const Model& model, Backend backend = Backend::cpu) const;
+  /// `options.backend` is not used: the Program has one.
+  Result<Worker> make_worker(const Program& program, const WorkerOptions& options = {}) const;
+  /// Compiles a Program for this worker alone.
+  Result<Worker> make_worker(const Model& model, const WorkerOptions& options = {}) const;
+
+  int threads() const;
+  /// The vector kernels that `Backend::cpu` uses here: "avx512", "avx2", "neon" or "baseline".
+  /// Fails if the environment variable HUNCH_CPU_TARGET names one that this processor lacks.
+  Result<std::string> cpu_target() const;
+
+ private:
+  friend struct ContextAccess;
+  std::shared_ptr<struct ContextState> state_;
+};
+
+}  // namespace hunch

@@ -1,0 +1,7 @@
+// All of the runtime's C++ API.
+#pragma once
+
+#include "hunch/context.h"
+#include "hunch/layer_types.h"
+#include "hunch/model.h"
+#include "hunch/worker.h"

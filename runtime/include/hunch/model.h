@@ -1,0 +1,101 @@
+// A network as a graph of layers: what importers make, assets store, and workers are made from.
+//
+//   hunch::Model model;
+//   auto x = model.add_input("x", {hunch::DataType::float32, {"batch", 4}});
+//   auto relu = model.add_layer("Relu", "relu", {*x});
+//   auto y = model.add_output("y", (*relu)->output());
+//   auto saved = model.save("relu.hunch");
+//
+// Any number of threads may read a model while none edits it.
+#pragma once
+
+#include "hunch/layer.h"
+
+namespace hunch {
+
+/// Stands for one input or one output of a model; no input shares its id with an output. Ids
+/// survive editing, optimising and saving, and finding a tensor by id compares no strings.
+enum class BindingId : int32_t {};
+
+/// A model's input or output.
+struct Port {
+  std::string name;
+  BindingId id{};
+  TensorDescriptor descriptor;
+  uint32_t layer_id = 0;  // its Input or Output layer
+};
+
+struct LoadOptions {
+  /// Use the weights where they lie: map the file, or keep pointing into the caller's memory, which
+  /// must be aligned to 64 bytes. The bytes must stay unchanged until the model and everything made
+  /// from it are destroyed.
+  bool in_place = false;
+};
+
+class Model {
+ public:
+  Model();
+  Model(Model&& other) noexcept;
+  Model& operator=(Model&& other) noexcept;
+  ~Model();
+
+  /// Reads a `.hunch` asset. Paths are UTF-8.
+  static Result<Model> load(std::string_view path, const LoadOptions& options = {});
+  static Result<Model> load_memory(std::span<const std::byte> bytes,
+                                   const LoadOptions& options = {});
+  /// Replaces `path` atomically: on any failure the old file is whole. Equal models give equal
+  /// bytes.
+  Status save(std::string_view path) const;
+  Result<std::vector<std::byte>> serialize() const;
+
+  /// The same graph, with the same ids. Constants are shared, not copied.
+  Model clone() const;
+
+  const std::string& name() const;
+  void set_name(std::string name);
+
+  /// Fails if there is an input of that name already.
+  Result<OutputSlot*> add_input(std::string name, TensorDescriptor descriptor);
+  /// Fails if there is an output of that name already. Any tensor may be an output.
+  Result<BindingId> add_output(std::string name, OutputSlot& source);
+  OutputSlot& add_constant(std::string name, Tensor value);
+  /// A layer that reads `sources`; a null one leaves its slot without a source. The type and the
+  /// attributes are checked when a worker is made.
+  Result<Layer*> add_layer(std::string type, std::string name,
+                           const std::vector<OutputSlot*>& sources, int output_count = 1);
+
+  /// Puts `layer` between `reader` and its source, through the layer's first input, which must be
+  /// free, and its first output.
+  Status insert(Layer& layer, InputSlot& reader);
+  /// Gives the readers of `layer` to the same outputs of `replacement`, and its sources to the same
+  /// inputs if `replacement` has no source yet; then removes `layer`.
+  Status replace(Layer& layer, Layer& replacement);
+  /// Disconnects and destroys `layer`. Removing an Input or Output layer removes its port.
+  Status remove(Layer& layer);
+
+  /// In the order in which they were added, the Input, Output and Constant layers among them.
+  std::vector<Layer*> layers();
+  std::vector<const Layer*> layers() const;
+  /// Each layer after its sources, and otherwise in the order of `layers`. Fails on a cycle.
+  Result<std::vector<const Layer*>> sorted_layers() const;
+  /// Null if there is none.
+  Layer* find_layer(uint32_t id);
+  const Layer* find_layer(uint32_t id) const;
+  Layer* find_layer(std::string_view name);
+  const Layer* find_layer(std::string_view name) const;
+
+  /// In the order in which they were added.
+  std::vector<Port> inputs() const;
+  std::vector<Port> outputs() const;
+
+ private:
+  friend struct ModelAccess;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+/// Rewrites `model` into a faster one with the same inputs and outputs. Making a worker does this
+/// to a copy; doing it before saving makes that quicker.
+Status optimize(Model& model);
+
+}  // namespace hunch

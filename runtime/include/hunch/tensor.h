@@ -1,0 +1,122 @@
+// Tensors: dense, row-major, of rank 0 to 8.
+//
+//   float pixels[28 * 28];
+//   hunch::TensorView view(pixels, {1, 1, 28, 28});  // borrows
+//   auto tensor = hunch::Tensor::copy_of(view);      // owns
+#pragma once
+
+#include <array>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "hunch/data_type.h"
+#include "hunch/result.h"
+
+namespace hunch {
+
+inline constexpr int max_rank = 8;
+
+/// Concrete extents, outermost first. Never allocates. The default is a scalar's shape.
+class Shape {
+ public:
+  Shape() = default;
+  /// More than `max_rank` extents give a shape that is not `valid`, which every call refuses.
+  Shape(std::span<const int64_t> extents);
+  Shape(std::initializer_list<int64_t> extents)
+      : Shape(std::span(extents.begin(), extents.size())) {}
+
+  int rank() const { return rank_; }
+  int64_t operator[](int axis) const { return extents_[static_cast<size_t>(axis)]; }
+  int64_t& operator[](int axis) { return extents_[static_cast<size_t>(axis)]; }
+  const int64_t* begin() const { return extents_.data(); }
+  const int64_t* end() const { return extents_.data() + rank_; }
+
+  /// The rank is allowed, no extent is negative, and the size in bytes cannot overflow.
+  bool valid() const { return count() >= 0; }
+  /// The number of elements, or -1 if the shape is not valid.
+  int64_t count() const;
+
+  bool operator==(const Shape& other) const = default;
+
+ private:
+  std::array<int64_t, max_rank> extents_{};
+  int rank_ = 0;
+  bool too_long_ = false;
+};
+
+/// "[1, 3, 224, 224]"
+std::string to_string(const Shape& shape);
+
+/// Someone else's elements. `data` must be aligned for the type, and may be null if there are none.
+struct TensorView {
+  DataType type = DataType::undefined;
+  Shape shape;
+  const void* data = nullptr;
+
+  TensorView() = default;
+  TensorView(DataType type, const Shape& shape, const void* data)
+      : type(type), shape(shape), data(data) {}
+  template <class T>
+  TensorView(const T* data, const Shape& shape) : TensorView(data_type_of<T>(), shape, data) {}
+
+  size_t size_bytes() const {
+    return shape.valid() ? static_cast<size_t>(shape.count()) * size_of(type) : 0;
+  }
+  std::span<const std::byte> bytes() const {
+    return {static_cast<const std::byte*>(data), size_bytes()};
+  }
+  /// The elements, or an empty span if they are not of type T.
+  template <class T>
+  std::span<const T> as() const {
+    if (type != data_type_of<T>()) return {};
+    return {static_cast<const T*>(data), size_bytes() / sizeof(T)};
+  }
+};
+
+/// A tensor that keeps its elements alive. Copies share the elements; `copy_of` makes new ones.
+class Tensor {
+ public:
+  /// No tensor: its type is `undefined`.
+  Tensor() = default;
+
+  /// These two allocate, aligned to 64 bytes.
+  static Result<Tensor> zeros(DataType type, const Shape& shape);
+  static Result<Tensor> copy_of(const TensorView& view);
+  /// A read-only tensor over memory that lives as long as `owner`. With no owner, the caller keeps
+  /// the memory alive.
+  static Result<Tensor> borrow(const TensorView& view, std::shared_ptr<const void> owner = {});
+
+  DataType data_type() const { return view_.type; }
+  const Shape& shape() const { return view_.shape; }
+  int64_t count() const { return view_.type == DataType::undefined ? 0 : view_.shape.count(); }
+  const TensorView& view() const { return view_; }
+  operator const TensorView&() const { return view_; }
+
+  std::span<const std::byte> bytes() const { return view_.bytes(); }
+  /// Empty for a borrowed tensor. Don't write to a tensor that a model holds.
+  std::span<std::byte> mutable_bytes();
+
+  /// The elements, or an empty span if they are not of type T.
+  template <class T>
+  std::span<const T> as() const {
+    return view_.as<T>();
+  }
+  template <class T>
+  std::span<T> as_mutable() {
+    if (view_.type != data_type_of<T>()) return {};
+    const std::span<std::byte> raw = mutable_bytes();
+    return {reinterpret_cast<T*>(raw.data()), raw.size() / sizeof(T)};
+  }
+
+  /// The same elements under another shape of the same count.
+  Result<Tensor> reshaped(const Shape& shape) const;
+
+ private:
+  TensorView view_;
+  std::shared_ptr<const void> owner_;
+  bool writable_ = false;
+};
+
+}  // namespace hunch

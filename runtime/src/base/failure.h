@@ -1,0 +1,65 @@
+// Errors inside the library are exceptions; `guarded` turns them into a Result at the API.
+#pragma once
+
+#include <exception>
+#include <type_traits>
+
+#include "base/format.h"
+#include "hunch/result.h"
+
+namespace hunch {
+
+class Failure : public std::exception {
+ public:
+  explicit Failure(Error error) : error_(std::move(error)) {}
+  const Error& error() const { return error_; }
+  const char* what() const noexcept override { return error_.message.c_str(); }
+
+ private:
+  Error error_;
+};
+
+[[noreturn]] void throw_failure(ErrorCode code, fmt::string_view pattern,
+                                fmt::format_args arguments);
+
+template <class... Args>
+[[noreturn]] void fail(ErrorCode code, fmt::format_string<const Args&...> pattern,
+                       const Args&... args) {
+  throw_failure(code, pattern, fmt::make_format_args(args...));
+}
+
+/// The value of `result`; throws its error.
+template <class T>
+T unwrap(Result<T> result) {
+  if (!result) throw Failure(result.error());
+  if constexpr (!std::is_void_v<T>) return *std::move(result);
+}
+
+/// Describes the exception being handled. Only for use inside a catch block.
+Error current_error() noexcept;
+
+template <class Body>
+auto guarded(Body&& body) noexcept -> Result<decltype(body())> {
+  try {
+    if constexpr (std::is_void_v<decltype(body())>) {
+      body();
+      return {};
+    } else {
+      return body();
+    }
+  } catch (...) {
+    return current_error();
+  }
+}
+
+/// Runs `body`, and puts `describe() + ": "` before the message of a Failure that leaves it.
+template <class Describe, class Body>
+decltype(auto) with_context(Describe&& describe, Body&& body) {
+  try {
+    return body();
+  } catch (const Failure& failure) {
+    fail(failure.error().code, "{}: {}", describe(), failure.error().message);
+  }
+}
+
+}  // namespace hunch

@@ -1,0 +1,18 @@
+// Checks layers against their type's row in the table, before any shape is known.
+#pragma once
+
+#include "hunch/model.h"
+
+namespace hunch {
+
+/// "Conv 'stem'", or "Conv #12" for a layer without a name.
+std::string describe(const Layer& layer);
+
+/// Throws a Failure that names the layer if its type is unknown, a required input or attribute is
+/// missing, it has too many inputs or outputs, or an attribute is unknown or of the wrong kind.
+void check_layer(const Layer& layer);
+
+/// Checks every layer, in subgraphs too. Unknown types are all listed in one error.
+void check_layers(const Model& model);
+
+}  // namespace hunch

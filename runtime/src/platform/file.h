@@ -1,0 +1,24 @@
+// Files, by UTF-8 path. Everything here throws a Failure that names the path and the cause.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace hunch {
+
+/// Bytes, aligned to 64, that live as long as `owner`.
+struct SharedBytes {
+  std::span<const std::byte> bytes;
+  std::shared_ptr<const void> owner;
+};
+
+SharedBytes read_file(std::string_view path);
+SharedBytes map_file(std::string_view path);
+
+/// Writes beside `path`, flushes to disk, and renames. On any failure the old file is untouched and
+/// no new one is left. A path that is not a regular file, such as a pipe, is written directly.
+void write_file_atomically(std::string_view path, std::span<const std::byte> bytes);
+
+}  // namespace hunch
