@@ -1,0 +1,34 @@
+// What copying and loading a model need beyond the public API: restoring ids and provenance.
+#pragma once
+
+#include "hunch/model.h"
+
+namespace hunch {
+
+/// Input, Output and Constant, whose slots are fixed.
+inline bool is_graph_end(std::string_view type) {
+  return type == "Input" || type == "Output" || type == "Constant";
+}
+
+/// The ids that a model will give out next.
+struct NextIds {
+  uint32_t layer = 1;
+  int32_t binding = 0;
+};
+
+struct ModelAccess {
+  static NextIds next_ids(const Model& model);
+  static void set_next_ids(Model& model, NextIds ids);
+
+  /// Adds a layer without connections. `id` must be above that of every layer in `model`. `binding`
+  /// is used by an Input or Output, whose name and binding the caller has checked to be unique.
+  /// Throws a Failure if the slots don't suit the type.
+  static Layer& restore_layer(Model& model, uint32_t id, std::string type, std::string name,
+                              int inputs, int outputs, BindingId binding);
+
+  static void set_absorbed(Layer& layer, std::vector<std::string> names) {
+    layer.absorbed_ = std::move(names);
+  }
+};
+
+}  // namespace hunch
