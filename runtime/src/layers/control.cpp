@@ -1,0 +1,36 @@
+// Layers that run subgraphs.
+#include "layers/families.h"
+#include "plan/lower_graph.h"
+
+namespace hunch {
+namespace {
+
+void lower_if(Lowering& l) {
+  require(l.input(0).type == DataType::boolean, "the condition should be bool, but is {}",
+          to_string(l.input(0).type));
+  const bool condition = l.builder().integer(l.input(0)) != 0;
+  std::vector<Flow> captures;
+  for (int i = 1; i < l.input_count(); ++i) captures.push_back(l.flow(i));
+  std::vector<Flow> results =
+      lower_subgraph(l.builder(), l.subgraph(condition ? "then_branch" : "else_branch"), captures);
+  require(std::ssize(results) == l.output_count(), "has {} outputs, but its branch has {}",
+          l.output_count(), results.size());
+  for (int i = 0; i < l.output_count(); ++i) {
+    l.set_output_flow(i, std::move(results[static_cast<size_t>(i)]));
+  }
+}
+
+}  // namespace
+
+LayerRows control_layers() {
+  return {
+      {"If",
+       "cond captures?...",
+       "outputs...",
+       {required_attribute("then_branch", AttributeKind::subgraph),
+        required_attribute("else_branch", AttributeKind::subgraph)},
+       lower_if},
+  };
+}
+
+}  // namespace hunch

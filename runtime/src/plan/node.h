@@ -1,0 +1,45 @@
+// The planner's intermediate form: primitives that read and write views of buffers, in order.
+#pragma once
+
+#include <memory>
+#include <type_traits>
+
+#include "kernels/primitives.h"
+#include "plan/value.h"
+
+namespace hunch {
+
+class Layer;
+
+struct Node {
+  const kernels::Primitive* primitive = nullptr;
+  std::vector<Value> inputs;
+  std::vector<Value> outputs;
+  /// Numbers that the kernel needs and that may depend on dynamic sizes.
+  Dims sizes;
+  /// The reference kernel's work, and roughly how many operations one unit takes.
+  Dim units;
+  int64_t unit_cost = 1;
+  /// Changes elements that an earlier node wrote. Without it, writers of a buffer are disjoint.
+  bool overwrites = false;
+  std::shared_ptr<const void> raw_params;
+  size_t params_size = 0;
+  std::shared_ptr<const kernels::Epilogue> epilogue;
+  /// The layers whose work this is.
+  std::vector<const Layer*> layers;
+
+  /// Parameters are hashed by their bytes, so leave no padding in T.
+  template <class T>
+  void set_params(const T& params) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    raw_params = std::make_shared<const T>(params);
+    params_size = sizeof(T);
+  }
+  template <class T>
+  const T& params() const {
+    return *static_cast<const T*>(raw_params.get());
+  }
+  bool is(const kernels::Primitive& other) const { return primitive == &other; }
+};
+
+}  // namespace hunch
