@@ -1,0 +1,69 @@
+// Model's loading and saving: where the bytes come from, who owns them, and where they go.
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "asset/format.h"
+#include "base/failure.h"
+#include "tensor/aligned_memory.h"
+
+namespace hunch {
+namespace {
+
+std::vector<std::byte> write_and_check(const Model& model) {
+  std::vector<std::byte> bytes = write_asset(model);
+  // The editing API allows some things that the format does not, such as renaming two inputs alike.
+  // Reading the bytes back, which copies no weights, means that what is saved always loads.
+  const Result<Model> loaded = guarded([&] { return read_asset({bytes, nullptr}); });
+  if (!loaded) {
+    const Error& error = loaded.error();
+    throw Failure({error.code == ErrorCode::bad_format ? ErrorCode::invalid_model : error.code,
+                   error.message});
+  }
+  return bytes;
+}
+
+}  // namespace
+
+uint64_t asset_checksum(std::span<const std::byte> bytes) {
+  return XXH3_64bits(bytes.data(), bytes.size());
+}
+
+Result<Model> Model::load(std::string_view path, const LoadOptions& options) {
+  return guarded([&] {
+    const SharedBytes file = options.in_place ? map_file(path) : read_file(path);
+    return with_context([&] { return text("cannot load '{}'", path); },
+                        [&] { return read_asset(file); });
+  });
+}
+
+Result<Model> Model::load_memory(std::span<const std::byte> bytes, const LoadOptions& options) {
+  return guarded([&] {
+    SharedBytes file{bytes, nullptr};
+    if (!options.in_place) {
+      const std::shared_ptr<std::byte> copy = allocate_aligned(bytes.size());
+      std::ranges::copy(bytes, copy.get());
+      file = {{copy.get(), bytes.size()}, copy};
+    } else if (!is_aligned(bytes.data(), tensor_alignment)) {
+      fail(ErrorCode::invalid_argument,
+           "cannot load an asset in place: its memory must be aligned to {} bytes",
+           tensor_alignment);
+    }
+    return with_context([] { return "cannot load an asset from memory"; },
+                        [&] { return read_asset(file); });
+  });
+}
+
+Status Model::save(std::string_view path) const {
+  return guarded([&] {
+    write_file_atomically(path, with_context([&] { return text("cannot save '{}'", path); },
+                                             [&] { return write_and_check(*this); }));
+  });
+}
+
+Result<std::vector<std::byte>> Model::serialize() const {
+  return guarded([&] { return write_and_check(*this); });
+}
+
+}  // namespace hunch

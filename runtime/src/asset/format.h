@@ -1,0 +1,42 @@
+// What the reader and the writer of assets agree on. See docs/asset-format.md.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "hunch/model.h"
+#include "platform/file.h"
+
+namespace hunch {
+
+static_assert(std::endian::native == std::endian::little, "weights are used as they are stored");
+
+struct AssetFeature {
+  std::string_view name;
+  uint32_t version;  // what this build writes, and the latest that it reads
+};
+
+inline constexpr AssetFeature graph_feature{"graph", 1};
+inline constexpr AssetFeature layers_feature{"layers", 1};
+inline constexpr AssetFeature weights_feature{"weights", 1};
+inline constexpr AssetFeature subgraphs_feature{"subgraphs", 1};
+inline constexpr AssetFeature quantization_feature{"quantization", 1};
+inline constexpr std::array asset_features{graph_feature, layers_feature, weights_feature,
+                                           subgraphs_feature, quantization_feature};
+
+inline constexpr size_t checksum_size = sizeof(uint64_t);
+inline constexpr int max_subgraph_depth = 64;
+/// Only strings up to this length are stored once for many uses. That bounds how much larger a
+/// graph is in memory than in its file, which the reader checks.
+inline constexpr size_t max_shared_string = 32;
+
+uint64_t asset_checksum(std::span<const std::byte> bytes);
+
+/// Checks everything. The model's tensors point into `file`, which must be aligned to 8 bytes at
+/// least. Throws a Failure.
+Model read_asset(const SharedBytes& file);
+/// Throws a Failure.
+std::vector<std::byte> write_asset(const Model& model);
+
+}  // namespace hunch

@@ -1,0 +1,353 @@
+// Bytes to Model. The checksum catches accidents only: anyone can compute it, so every index and
+// size is checked as well.
+#include <asset_generated.h>
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "asset/format.h"
+#include "asset/identify.h"
+#include "base/failure.h"
+#include "graph/model_access.h"
+#include "layers/check_layer.h"
+#include "tensor/aligned_memory.h"
+
+namespace hunch {
+namespace {
+
+template <class T>
+using Tables = flatbuffers::Vector<flatbuffers::Offset<T>>;
+
+template <class... Args>
+[[noreturn]] void refuse(fmt::format_string<const Args&...> pattern, const Args&... args) {
+  throw_failure(ErrorCode::bad_format, pattern, fmt::make_format_args(args...));
+}
+
+template <class T>
+uint32_t length(const T* list) {
+  return list != nullptr ? list->size() : 0;
+}
+
+// Null if the FlatBuffer is malformed.
+const schema::Asset* verified_root(std::span<const std::byte> bytes) {
+  constexpr flatbuffers::uoffset_t max_depth = 16;
+  const size_t size = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  const auto* start = reinterpret_cast<const uint8_t*>(bytes.data());
+  // Each table takes four bytes and so does the offset to it, unless tables are shared.
+  flatbuffers::Verifier verifier(start, size, max_depth,
+                                 static_cast<flatbuffers::uoffset_t>(size / 8));
+  return schema::VerifyAssetBuffer(verifier) ? schema::GetAsset(start) : nullptr;
+}
+
+void check_identifier(std::span<const std::byte> bytes) {
+  if (is_asset(bytes)) return;
+  if (bytes.empty()) refuse("it is empty");
+  const std::string foreign = describe_foreign_file(bytes);
+  if (!foreign.empty()) refuse("it is not a Hunch asset but {}", foreign);
+  if (bytes.size() < 8) refuse("it is truncated, or no Hunch asset: it has {} bytes", bytes.size());
+  refuse("it is not a Hunch asset; a model in another format must be imported first");
+}
+
+// `bytes` holds at least the identifier, which is as long as a checksum.
+void check_checksum(std::span<const std::byte> bytes, const schema::Asset* root) {
+  const std::span body = bytes.first(bytes.size() - checksum_size);
+  uint64_t stored = 0;
+  std::memcpy(&stored, bytes.data() + body.size(), checksum_size);
+  if (stored == asset_checksum(body)) return;
+  if (root == nullptr) refuse("it is truncated or damaged: its checksum does not match");
+  // A sum that wraps around can only spoil the wording.
+  const uint64_t expected = root->weights_offset() + root->weights_size() + checksum_size;
+  if (expected == bytes.size()) refuse("it is damaged: its checksum does not match");
+  refuse("it is {}: it should have {} bytes, and has {}",
+         expected > bytes.size() ? "truncated" : "damaged", expected, bytes.size());
+}
+
+void check_features(const schema::Asset& root) {
+  constexpr size_t max_listed = 16;
+  std::vector<std::string> lacking;
+  for (const schema::Feature* needed : *root.features()) {
+    if (lacking.size() == max_listed) break;
+    const std::string_view name(needed->name()->c_str(), needed->name()->size());
+    const auto known = std::ranges::find(asset_features, name, &AssetFeature::name);
+    if (known == asset_features.end()) {
+      lacking.push_back(text("the feature '{}', which this build does not have", name));
+    } else if (needed->version() > known->version) {
+      lacking.push_back(text("version {} of the feature '{}', where this build reads up to {}",
+                             needed->version(), name, known->version));
+    }
+  }
+  if (!lacking.empty()) {
+    fail(ErrorCode::unsupported, "it was made by a newer Hunch, and needs {}",
+         join(lacking, ", and "));
+  }
+}
+
+std::span<const std::byte> find_weights(std::span<const std::byte> bytes,
+                                        const schema::Asset& root) {
+  const size_t body_size = bytes.size() - checksum_size;
+  const uint64_t offset = root.weights_offset();
+  if (offset % tensor_alignment != 0 || offset > body_size ||
+      root.weights_size() != body_size - offset) {
+    refuse("its weights, {} bytes at offset {}, do not fit a file of {} bytes", root.weights_size(),
+           offset, bytes.size());
+  }
+  return bytes.first(body_size).subspan(static_cast<size_t>(offset));
+}
+
+DataType read_data_type(uint8_t number) {
+  const auto type = static_cast<DataType>(number);
+  if (type != DataType::undefined && size_of(type) == 0) refuse("unknown data type {}", number);
+  return type;
+}
+
+// Sees to it that inputs differ in name, outputs too, and all of them in binding.
+class PortChecker {
+ public:
+  explicit PortChecker(int32_t next_binding) : next_binding_(next_binding) {}
+
+  void check(const Layer& layer, int32_t binding) {
+    if (layer.type() != "Input" && layer.type() != "Output") return;
+    if (binding < 0 || binding >= next_binding_ || !bindings_.insert(binding).second) {
+      refuse("its binding id {} is out of range or already taken", binding);
+    }
+    if (!names_.emplace(layer.type(), layer.name()).second) refuse("its name is already taken");
+  }
+
+ private:
+  int32_t next_binding_;
+  std::set<int32_t> bindings_;
+  std::set<std::pair<std::string_view, std::string_view>> names_;
+};
+
+class Reader {
+ public:
+  Reader(const schema::Asset& root, const SharedBytes& file)
+      : graphs_(root.graphs()),
+        used_(length(graphs_)),
+        weights_(find_weights(file.bytes, root)),
+        owner_(file.owner),
+        budget_(root.weights_offset() * (max_shared_string / 2)) {}
+
+  Model graph(uint32_t index, int depth) {
+    if (index >= used_.size()) refuse("graph {} is missing: there are {}", index, used_.size());
+    if (used_[index]) refuse("graph {} is used twice", index);
+    if (depth > max_subgraph_depth) {
+      refuse("subgraphs are nested more than {} deep", max_subgraph_depth);
+    }
+    used_[index] = true;
+    const schema::Graph& from = *graphs_->Get(index);
+    // Half of each range stays free, so that editing cannot run out of ids.
+    if (from.next_layer_id() == 0 || from.next_layer_id() > (1U << 31) || from.next_binding() < 0 ||
+        from.next_binding() > (1 << 30)) {
+      refuse("the next layer id, {}, or binding id, {}, is out of range", from.next_layer_id(),
+             from.next_binding());
+    }
+    Model model;
+    model.set_name(string(from.name()));
+    ModelAccess::set_next_ids(model, {from.next_layer_id(), from.next_binding()});
+    PortChecker ports(from.next_binding());
+    uint32_t last_id = 0;
+    const std::vector<Layer*> layers = each(from.layers(), [&](const schema::Layer& stored) {
+      if (stored.id() <= last_id || stored.id() >= from.next_layer_id()) {
+        refuse("the layer id {} is not between {} and {}", stored.id(), last_id,
+               from.next_layer_id());
+      }
+      last_id = stored.id();
+      return &add_layer(model, stored);
+    });
+    for (uint32_t i = 0; i < layers.size(); ++i) {
+      const schema::Layer& stored = *from.layers()->Get(i);
+      with_context([&] { return describe(*layers[i]); },
+                   [&] {
+                     ports.check(*layers[i], stored.binding());
+                     read_attributes(*layers[i], stored, depth);
+                     read_slots(model, *layers[i], stored);
+                   });
+    }
+    return model;
+  }
+
+ private:
+  // Offsets may share their target, by which a small file could describe a vast graph.
+  void spend(uint64_t bytes) {
+    if (bytes > budget_) refuse("the graph is far larger than the file that holds it");
+    budget_ -= bytes;
+  }
+
+  std::string string(const flatbuffers::String* from) {
+    spend(length(from));
+    return from != nullptr ? from->str() : std::string();
+  }
+
+  template <class T>
+  std::vector<T> numbers(const flatbuffers::Vector<T>* from) {
+    spend(uint64_t{length(from)} * sizeof(T));
+    std::vector<T> values(length(from));
+    // The verifier checks the alignment of a vector's length, but not of its elements.
+    if (!values.empty()) std::memcpy(values.data(), from->Data(), values.size() * sizeof(T));
+    return values;
+  }
+
+  template <class T, class Read>
+  std::vector<std::invoke_result_t<Read, const T&>> each(const Tables<T>* from, Read read) {
+    spend(uint64_t{length(from)} * table_cost);
+    std::vector<std::invoke_result_t<Read, const T&>> values;
+    values.reserve(length(from));
+    for (uint32_t i = 0; i < length(from); ++i) values.push_back(read(*from->Get(i)));
+    return values;
+  }
+
+  std::vector<std::string> texts(const Tables<schema::Text>* from) {
+    return each(from, [&](const schema::Text& item) { return string(item.value()); });
+  }
+
+  TensorDescriptor descriptor(const schema::Descriptor& from) {
+    if (from.layout() > static_cast<uint8_t>(Layout::nhwc)) {
+      refuse("unknown layout {}", from.layout());
+    }
+    if (from.target() > static_cast<uint8_t>(Target::gpu)) {
+      refuse("unknown target {}", from.target());
+    }
+    TensorDescriptor result;
+    result.set_data_type(read_data_type(from.data_type()))
+        .set_layout(static_cast<Layout>(from.layout()))
+        .set_target(static_cast<Target>(from.target()));
+    if (from.shape() != nullptr) {
+      result.set_shape(each(from.shape(), [&](const schema::Dimension& stored) {
+        Dimension dimension(string(stored.name()));
+        dimension.extent = stored.extent();
+        return dimension;
+      }));
+    }
+    if (from.quantization() != nullptr) result.set_quantization(quantization(*from.quantization()));
+    return result;
+  }
+
+  Quantization quantization(const schema::Quantization& from) {
+    Quantization result{numbers(from.scales()), numbers(from.zero_points()), std::nullopt};
+    if (!result.zero_points.empty() && result.zero_points.size() != result.scales.size()) {
+      refuse("a quantisation has {} scales but {} zero points", result.scales.size(),
+             result.zero_points.size());
+    }
+    if (from.axis().has_value()) result.axis = from.axis().value();
+    return result;
+  }
+
+  void check_booleans(size_t offset, size_t size) {
+    if (!checked_booleans_.emplace(offset, size).second) return;
+    boolean_bytes_ += size;
+    if (boolean_bytes_ > weights_.size()) refuse("bool tensors overlap");
+    for (const std::byte value : weights_.subspan(offset, size)) {
+      if (value > std::byte{1}) refuse("a bool tensor holds {}", std::to_integer<int>(value));
+    }
+  }
+
+  Tensor tensor(const schema::Tensor& from) {
+    TensorView view(read_data_type(from.data_type()), Shape(numbers(from.shape())), nullptr);
+    if (view.type == DataType::undefined) return {};
+    if (!view.shape.valid()) refuse("a tensor has the impossible shape {}", to_string(view.shape));
+    const uint64_t offset = from.offset();
+    if (offset % tensor_alignment != 0 || offset > weights_.size() ||
+        view.size_bytes() > weights_.size() - offset) {
+      refuse("a tensor of {} bytes at offset {} is misaligned or outside the {} bytes of weights",
+             view.size_bytes(), offset, weights_.size());
+    }
+    view.data = weights_.data() + offset;
+    if (view.type == DataType::boolean) {
+      check_booleans(static_cast<size_t>(offset), view.size_bytes());
+    }
+    return unwrap(Tensor::borrow(view, owner_));
+  }
+
+  AttributeValue value(const schema::Attribute& from, int depth) {
+    if (const auto* held = from.value_as_Integer()) return held->value();
+    if (const auto* held = from.value_as_Real()) return held->value().value_or(0.0F);
+    if (const auto* held = from.value_as_Text()) return string(held->value());
+    if (const auto* held = from.value_as_Integers()) return numbers(held->values());
+    if (const auto* held = from.value_as_Reals()) return numbers(held->values());
+    if (const auto* held = from.value_as_Texts()) return texts(held->values());
+    if (const auto* held = from.value_as_Tensor()) return tensor(*held);
+    if (const auto* held = from.value_as_Subgraph()) {
+      return std::make_shared<const Model>(graph(held->index(), depth + 1));
+    }
+    refuse("the attribute '{}' has no value of a known kind", from.name()->str());
+  }
+
+  Layer& add_layer(Model& model, const schema::Layer& from) {
+    spend((uint64_t{length(from.inputs())} + length(from.outputs()) + length(from.attributes())) *
+          table_cost);
+    Layer* layer = nullptr;
+    try {
+      layer = &ModelAccess::restore_layer(
+          model, from.id(), string(from.type()), string(from.name()),
+          static_cast<int>(length(from.inputs())), static_cast<int>(length(from.outputs())),
+          BindingId{from.binding()});
+    } catch (const Failure& failure) {
+      refuse("{}", failure.error().message);
+    }
+    if ((from.flags() & ~static_cast<uint32_t>(LayerFlags::preserve)) != 0) {
+      refuse("{} has the unknown flags {:#x}", describe(*layer), from.flags());
+    }
+    layer->set_flags(static_cast<LayerFlags>(from.flags()));
+    ModelAccess::set_absorbed(*layer, texts(from.absorbed()));
+    return *layer;
+  }
+
+  void read_attributes(Layer& layer, const schema::Layer& from, int depth) {
+    for (uint32_t i = 0; i < length(from.attributes()); ++i) {
+      const schema::Attribute& stored = *from.attributes()->Get(i);
+      std::string name = string(stored.name());
+      if (i > 0 && name <= layer.attributes().back().name) {
+        refuse("the attribute '{}' is repeated or out of order", name);
+      }
+      layer.set_attribute(std::move(name), value(stored, depth));
+    }
+  }
+
+  void read_slots(Model& model, Layer& layer, const schema::Layer& from) {
+    for (int i = 0; i < layer.output_count(); ++i) {
+      const schema::OutputSlot& stored = *from.outputs()->Get(static_cast<uint32_t>(i));
+      layer.output(i).set_name(string(stored.name()));
+      layer.output(i).set_descriptor(
+          stored.descriptor() != nullptr ? descriptor(*stored.descriptor()) : TensorDescriptor());
+    }
+    for (int i = 0; i < layer.input_count(); ++i) {
+      const schema::InputSlot& stored = *from.inputs()->Get(static_cast<uint32_t>(i));
+      if (stored.descriptor() != nullptr) {
+        layer.input(i).override_descriptor(descriptor(*stored.descriptor()));
+      }
+      if (stored.source_layer() == 0) continue;
+      Layer* source = model.find_layer(stored.source_layer());
+      if (source == nullptr ||
+          stored.source_output() >= static_cast<uint32_t>(source->output_count())) {
+        refuse("input {} reads output {} of layer {}, which does not exist", i,
+               stored.source_output(), stored.source_layer());
+      }
+      unwrap(source->output(static_cast<int>(stored.source_output())).connect(layer.input(i)));
+    }
+  }
+
+  static constexpr uint64_t table_cost = 64;
+
+  const Tables<schema::Graph>* graphs_;
+  std::vector<bool> used_;
+  std::span<const std::byte> weights_;
+  std::shared_ptr<const void> owner_;
+  uint64_t budget_;
+  std::set<std::pair<size_t, size_t>> checked_booleans_;
+  uint64_t boolean_bytes_ = 0;
+};
+
+}  // namespace
+
+Model read_asset(const SharedBytes& file) {
+  check_identifier(file.bytes);
+  const schema::Asset* root = verified_root(file.bytes);
+  check_checksum(file.bytes, root);
+  if (root == nullptr) refuse("it is damaged: its FlatBuffer is malformed");
+  check_features(*root);
+  return Reader(*root, file).graph(0, 0);
+}
+
+}  // namespace hunch

@@ -1,0 +1,255 @@
+// Model to bytes. The order of a builder's calls decides the bytes, and C++ leaves the order of
+// arguments open, so no call here has two arguments that both write.
+#include <asset_generated.h>
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <unordered_map>
+
+#include "asset/format.h"
+#include "base/failure.h"
+#include "graph/model_access.h"
+#include "layers/check_layer.h"
+#include "tensor/aligned_memory.h"
+
+namespace hunch {
+namespace {
+
+using flatbuffers::Offset;
+template <class T>
+using List = Offset<flatbuffers::Vector<T>>;
+
+size_t aligned_size(size_t size) {
+  return (size + tensor_alignment - 1) / tensor_alignment * tensor_alignment;
+}
+
+std::vector<int> indices(int count) {
+  std::vector<int> all(static_cast<size_t>(count));
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+// Lays out the block after the FlatBuffer, holding equal bytes once.
+class Weights {
+ public:
+  size_t size() const { return size_; }
+
+  uint64_t add(std::span<const std::byte> bytes) {
+    if (bytes.empty()) return 0;
+    std::vector<Piece>& alike = pieces_[asset_checksum(bytes)];
+    for (const Piece& piece : alike) {
+      if (piece.bytes.size() == bytes.size() &&
+          std::memcmp(piece.bytes.data(), bytes.data(), bytes.size()) == 0) {
+        return piece.offset;
+      }
+    }
+    const size_t offset = aligned_size(size_);
+    alike.push_back({bytes, offset});
+    size_ = offset + bytes.size();
+    return offset;
+  }
+
+  void copy_to(std::byte* block) const {
+    for (const auto& [hash, alike] : pieces_) {
+      for (const Piece& piece : alike) std::ranges::copy(piece.bytes, block + piece.offset);
+    }
+  }
+
+ private:
+  struct Piece {
+    std::span<const std::byte> bytes;
+    size_t offset;
+  };
+  std::unordered_map<uint64_t, std::vector<Piece>> pieces_;  // by hash
+  size_t size_ = 0;
+};
+
+class Writer {
+ public:
+  std::vector<std::byte> write(const Model& model) {
+    add_graph(model, 0);
+    const auto graphs = list(graphs_);
+    std::vector<AssetFeature> used{graph_feature, layers_feature, weights_feature};
+    if (graphs_.size() > 1) used.push_back(subgraphs_feature);
+    if (quantized_) used.push_back(quantization_feature);
+    const auto features = tables(used, [&](const AssetFeature& feature) {
+      return schema::CreateFeature(builder_, name(feature.name), feature.version);
+    });
+    // The offset is known only once the buffer is finished; any value but the default holds a
+    // place.
+    schema::FinishAssetBuffer(builder_,
+                              schema::CreateAsset(builder_, features, 1, weights_.size(), graphs));
+    const size_t weights_offset = aligned_size(builder_.GetSize());
+    schema::GetMutableAsset(builder_.GetBufferPointer())->mutate_weights_offset(weights_offset);
+
+    const size_t body_size = weights_offset + weights_.size();
+    std::vector<std::byte> bytes(body_size + checksum_size);
+    std::memcpy(bytes.data(), builder_.GetBufferPointer(), builder_.GetSize());
+    weights_.copy_to(bytes.data() + weights_offset);
+    const uint64_t checksum = asset_checksum(std::span(bytes).first(body_size));
+    std::memcpy(bytes.data() + body_size, &checksum, checksum_size);
+    return bytes;
+  }
+
+ private:
+  struct Value {
+    schema::Value type;
+    Offset<void> table;
+
+    template <class T>
+    Value(Offset<T> offset) : type(schema::ValueTraits<T>::enum_value), table(offset.Union()) {}
+  };
+
+  // FlatBuffers only asserts that a buffer stays under 2 GB.
+  void make_room(size_t bytes) const {
+    constexpr size_t limit = size_t{1} << 30;
+    if (bytes > limit || builder_.GetSize() > limit - bytes) {
+      fail(ErrorCode::limit_exceeded, "the graph takes more than 1 GiB without its weights");
+    }
+  }
+
+  Offset<flatbuffers::String> name(std::string_view value) {
+    make_room(value.size());
+    return value.size() <= max_shared_string
+               ? builder_.CreateSharedString(value.empty() ? "" : value.data(), value.size())
+               : builder_.CreateString(value.data(), value.size());
+  }
+
+  Offset<flatbuffers::String> string(const std::string& value) {
+    return value.empty() ? 0 : name(value);
+  }
+
+  template <class T>
+  List<T> list(const std::vector<T>& values) {
+    make_room(values.size() * sizeof(T));
+    return values.empty() ? 0 : builder_.CreateVector(values);
+  }
+
+  template <class Range, class Make>
+  auto tables(const Range& items, Make make) -> List<decltype(make(*items.begin()))> {
+    std::vector<decltype(make(*items.begin()))> made;
+    for (const auto& item : items) {
+      make_room(0);
+      made.push_back(make(item));
+    }
+    return list(made);
+  }
+
+  List<Offset<schema::Text>> texts(std::span<const std::string> values) {
+    return tables(values, [&](const std::string& each) { return text_table(each); });
+  }
+
+  Offset<schema::Text> text_table(const std::string& value) {
+    return schema::CreateText(builder_, string(value));
+  }
+
+  Offset<schema::Quantization> quantization(const Quantization& from) {
+    if (from == Quantization{}) return 0;
+    quantized_ = true;
+    const auto scales = list(from.scales);
+    const auto zero_points = list(from.zero_points);
+    schema::QuantizationBuilder table(builder_);
+    table.add_scales(scales);
+    table.add_zero_points(zero_points);
+    if (from.axis) table.add_axis(*from.axis);
+    return table.Finish();
+  }
+
+  Offset<schema::Descriptor> descriptor(const TensorDescriptor& from) {
+    auto shape = tables(from.shape(), [&](const Dimension& dimension) {
+      return schema::CreateDimension(builder_, dimension.extent, string(dimension.name));
+    });
+    if (from.has_shape() && shape.IsNull()) {
+      shape = builder_.CreateVector(std::vector<Offset<schema::Dimension>>());
+    }
+    return schema::CreateDescriptor(builder_, static_cast<uint8_t>(from.data_type()), shape,
+                                    static_cast<uint8_t>(from.layout()),
+                                    static_cast<uint8_t>(from.target()),
+                                    quantization(from.quantization()));
+  }
+
+  Value value(int64_t from, int /*depth*/) { return schema::CreateInteger(builder_, from); }
+  Value value(float from, int /*depth*/) { return schema::CreateReal(builder_, from); }
+  Value value(const std::string& from, int /*depth*/) { return text_table(from); }
+  Value value(const std::vector<int64_t>& from, int /*depth*/) {
+    return schema::CreateIntegers(builder_, list(from));
+  }
+  Value value(const std::vector<float>& from, int /*depth*/) {
+    return schema::CreateReals(builder_, list(from));
+  }
+  Value value(const std::vector<std::string>& from, int /*depth*/) {
+    return schema::CreateTexts(builder_, texts(from));
+  }
+  Value value(const Tensor& from, int /*depth*/) {
+    const auto shape = list(std::vector(from.shape().begin(), from.shape().end()));
+    return schema::CreateTensor(builder_, static_cast<uint8_t>(from.data_type()), shape,
+                                weights_.add(from.bytes()));
+  }
+  Value value(const Subgraph& from, int depth) {
+    if (!from) fail(ErrorCode::invalid_model, "a subgraph attribute is null");
+    return schema::CreateSubgraph(builder_, add_graph(*from, depth + 1));
+  }
+
+  Offset<schema::InputSlot> input_slot(const InputSlot& slot) {
+    const OutputSlot* source = slot.source();
+    return schema::CreateInputSlot(builder_, source != nullptr ? source->layer().id() : 0,
+                                   source != nullptr ? static_cast<uint32_t>(source->index()) : 0,
+                                   slot.has_override() ? descriptor(slot.descriptor()) : 0);
+  }
+
+  Offset<schema::OutputSlot> output_slot(const OutputSlot& slot) {
+    const auto slot_name = string(slot.name());
+    const bool blank = slot.descriptor() == TensorDescriptor();
+    return schema::CreateOutputSlot(builder_, slot_name, blank ? 0 : descriptor(slot.descriptor()));
+  }
+
+  Offset<schema::Layer> layer(const Layer& from, BindingId binding, int depth) {
+    const auto type = name(from.type());
+    const auto layer_name = string(from.name());
+    const auto inputs =
+        tables(indices(from.input_count()), [&](int i) { return input_slot(from.input(i)); });
+    const auto outputs =
+        tables(indices(from.output_count()), [&](int i) { return output_slot(from.output(i)); });
+    const auto attributes = tables(from.attributes(), [&](const Attribute& attribute) {
+      const Value stored =
+          std::visit([&](const auto& held) { return this->value(held, depth); }, attribute.value);
+      return schema::CreateAttribute(builder_, name(attribute.name), stored.type, stored.table);
+    });
+    return schema::CreateLayer(builder_, from.id(), type, layer_name,
+                               static_cast<uint32_t>(from.flags()), static_cast<int32_t>(binding),
+                               inputs, outputs, attributes, texts(from.absorbed()));
+  }
+
+  uint32_t add_graph(const Model& model, int depth) {
+    if (depth > max_subgraph_depth) {
+      fail(ErrorCode::limit_exceeded, "subgraphs are nested more than {} deep", max_subgraph_depth);
+    }
+    const size_t index = graphs_.size();
+    graphs_.emplace_back();
+    std::unordered_map<uint32_t, BindingId> bindings;
+    for (const Port& port : model.inputs()) bindings[port.layer_id] = port.id;
+    for (const Port& port : model.outputs()) bindings[port.layer_id] = port.id;
+    const auto layers = tables(model.layers(), [&](const Layer* each) {
+      const auto port = bindings.find(each->id());
+      return with_context(
+          [&] { return describe(*each); },
+          [&] { return layer(*each, port != bindings.end() ? port->second : BindingId{}, depth); });
+    });
+    const NextIds next = ModelAccess::next_ids(model);
+    graphs_[index] =
+        schema::CreateGraph(builder_, string(model.name()), layers, next.layer, next.binding);
+    return static_cast<uint32_t>(index);
+  }
+
+  flatbuffers::FlatBufferBuilder builder_;
+  std::vector<Offset<schema::Graph>> graphs_;
+  Weights weights_;
+  bool quantized_ = false;
+};
+
+}  // namespace
+
+std::vector<std::byte> write_asset(const Model& model) { return Writer().write(model); }
+
+}  // namespace hunch
