@@ -1,0 +1,26 @@
+if(NOT HUNCH_BUILD_IMPORTER)
+  message(FATAL_ERROR "The hunch command needs the importer: turn HUNCH_BUILD_IMPORTER on, "
+                      "or HUNCH_BUILD_CLI off.")
+endif()
+
+# The time goes into the library, and CLI11 and nlohmann-json are slow to optimise.
+if(NOT MSVC)
+  add_compile_options($<$<NOT:$<CONFIG:Debug>>:-O1>)
+endif()
+
+# Tensor files, images and test cases, for every tool. Included as "cli/io/NAME.h".
+hunch_sources(sources io)
+add_library(hunch_tool_io STATIC ${sources})
+target_link_libraries(hunch_tool_io PUBLIC hunch_importer)
+hunch_use_internals(hunch_tool_io)
+hunch_use_headers(hunch_tool_io stb/stb_image.h libstb-dev)
+hunch_use_headers(hunch_tool_io nlohmann/json.hpp nlohmann-json3-dev)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(hunch_cli ${sources})
+set_target_properties(hunch_cli PROPERTIES OUTPUT_NAME hunch)
+target_link_libraries(hunch_cli PRIVATE hunch_tool_io)
+target_compile_definitions(hunch_cli PRIVATE HUNCH_CLI_VERSION="${PROJECT_VERSION}")
+hunch_use_internals(hunch_cli)
+hunch_use_headers(hunch_cli CLI/CLI.hpp libcli11-dev)
+hunch_use_headers(hunch_cli nlohmann/json.hpp nlohmann-json3-dev)

@@ -1,0 +1,74 @@
+// The subcommands. Each returns the exit status, or throws a Failure, which means 1.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hunch/worker.h"
+
+namespace hunch::cli {
+
+inline constexpr int exit_done = 0;
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_usage = 2;
+
+/// What `run`, `bench` and `verify` share.
+struct RunOptions {
+  Backend backend = Backend::cpu;
+  int threads = 1;
+  int64_t budget_us = 0;  // 0: run in one piece
+  uint64_t seed = 0;
+};
+
+struct ImportCommand {
+  std::vector<std::string> sources;
+  std::string out;
+};
+
+struct InspectCommand {
+  std::string model;
+  bool json = false;
+};
+
+struct RunCommand {
+  std::string model;
+  std::vector<std::string> inputs;  // [NAME=]FILE
+  std::string folder;               // empty: write nothing
+  bool png = false;
+  bool json = false;
+  RunOptions options;
+};
+
+struct ShapeArgument {
+  std::optional<std::string> input;
+  Shape shape;
+};
+
+struct BenchCommand {
+  std::string model;
+  std::vector<std::string> inputs;  // [NAME=]FILE
+  std::vector<ShapeArgument> shapes;
+  double seconds = 1;
+  bool json = false;
+  RunOptions options;
+};
+
+struct VerifyCommand {
+  std::vector<std::string> folders;
+  std::vector<std::string> skipped;
+  bool via_asset = false;
+  bool verbose = false;
+  RunOptions options;
+};
+
+struct OpsCommand {};
+
+int execute(const ImportCommand& command);
+int execute(const InspectCommand& command);
+int execute(const RunCommand& command);
+int execute(const BenchCommand& command);
+int execute(const VerifyCommand& command);
+int execute(const OpsCommand& command);
+
+}  // namespace hunch::cli

@@ -1,0 +1,92 @@
+// hunch inspect
+#include <algorithm>
+#include <set>
+
+#include "base/failure.h"
+#include "cli/commands.h"
+#include "cli/reports.h"
+#include "cli/terminal.h"
+#include "hunch/import.h"
+
+namespace hunch::cli {
+namespace {
+
+/// Null for any other attribute.
+const Model* subgraph_of(const Attribute& attribute) {
+  const Subgraph* graph = std::get_if<Subgraph>(&attribute.value);
+  return graph != nullptr ? graph->get() : nullptr;
+}
+
+/// `counted` holds the weights met so far, since constants may share theirs.
+void add_up(const Model& model, InspectReport& report, std::set<const void*>& counted) {
+  for (const Layer* layer : working_layers(model)) ++report.layer_counts[layer->type()];
+  for (const Layer* layer : model.layers()) {
+    const Tensor* constant = layer->constant();
+    if (constant != nullptr && constant->count() > 0 &&
+        counted.insert(constant->view().data).second) {
+      report.weight_bytes += constant->bytes().size();
+    }
+    for (const Attribute& attribute : layer->attributes()) {
+      if (const Model* graph = subgraph_of(attribute)) add_up(*graph, report, counted);
+    }
+  }
+}
+
+void print_section(std::string_view title, std::string_view alignment, std::vector<Row> rows) {
+  print_line();
+  print_line(title);
+  print_table(alignment, std::move(rows), "  ");
+}
+
+void print_ports(std::string_view title, const std::vector<Port>& ports) {
+  std::vector<Row> rows(ports.size());
+  std::ranges::transform(ports, rows.begin(), [](const Port& port) {
+    return Row{port.name, to_string(port.descriptor)};
+  });
+  print_section(title, "ll", std::move(rows));
+}
+
+void print_layers(const Model& model, const std::string& indent) {
+  for (const Layer* layer : working_layers(model)) {
+    print_line(indent + layer->to_string());
+    for (const Attribute& attribute : layer->attributes()) {
+      if (const Model* graph = subgraph_of(attribute)) {
+        print_line(text("{}  {}:", indent, attribute.name));
+        print_layers(*graph, indent + "    ");
+      }
+    }
+  }
+}
+
+void print_text(const InspectReport& report, std::string_view path) {
+  size_t layers = 0;
+  std::vector<Row> counts;
+  for (const auto& [type, count] : report.layer_counts) {
+    layers += count;
+    counts.push_back({type, text("{}", count)});
+  }
+  print_line(text("{}: {}, {} of weights", path, count_text(layers, "layer"),
+                  size_text(report.weight_bytes)));
+  print_ports("Inputs", report.model->inputs());
+  print_ports("Outputs", report.model->outputs());
+  print_section("Layer types", "lr", std::move(counts));
+  print_section("Layers", "", {});
+  print_layers(*report.model, "  ");
+}
+
+}  // namespace
+
+int execute(const InspectCommand& command) {
+  const Model model = unwrap(import_model(command.model));
+  InspectReport report{.model = &model};
+  std::set<const void*> counted;
+  with_context([&] { return command.model; }, [&] { add_up(model, report, counted); });
+  if (command.json) {
+    print_json(report);
+  } else {
+    print_text(report, command.model);
+  }
+  return exit_done;
+}
+
+}  // namespace hunch::cli

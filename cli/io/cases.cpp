@@ -1,0 +1,126 @@
+#include "cli/io/cases.h"
+
+#include <algorithm>
+#include <charconv>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/failure.h"
+#include "cli/io/files.h"
+#include "cli/io/tensor_file.h"
+#include "platform/file.h"
+
+namespace hunch::io {
+namespace {
+
+constexpr std::array<std::string_view, 3> model_names{"model.onnx", "model.tflite", "model.hunch"};
+constexpr std::string_view data_set_prefix = "test_data_set_";
+
+struct Numbered {
+  size_t number = 0;
+  std::string path;
+};
+
+/// The entries of `folder` that are called `prefix`, a number, and `suffix`.
+std::vector<Numbered> numbered(std::string_view folder, std::string_view prefix,
+                               std::string_view suffix) {
+  std::vector<Numbered> entries;
+  for (const std::string& name : list_folder(folder)) {
+    if (!name.starts_with(prefix)) continue;
+    const char* last = name.data() + name.size();
+    size_t number = 0;
+    const auto [end, error] = std::from_chars(name.data() + prefix.size(), last, number);
+    if (error == std::errc() && std::string_view(end, last) == suffix) {
+      entries.push_back({number, join_path(folder, name)});
+    }
+  }
+  std::ranges::sort(entries, {}, &Numbered::number);
+  return entries;
+}
+
+/// Empty if there is none.
+std::string model_in(std::string_view folder) {
+  for (const std::string_view name : model_names) {
+    std::string path = join_path(folder, name);
+    if (path_exists(path)) return path;
+  }
+  return {};
+}
+
+void search(const std::string& folder, std::set<std::string>& seen,
+            std::vector<std::string>& cases) {
+  // A link may lead back up.
+  if (!seen.insert(real_path(folder)).second) return;
+  // Half a case counts, so that it fails rather than goes unnoticed.
+  if (!model_in(folder).empty() || !numbered(folder, data_set_prefix, "").empty()) {
+    cases.push_back(folder);
+    return;
+  }
+  for (const std::string& name : list_folder(folder)) {
+    const std::string path = join_path(folder, name);
+    if (is_folder(path)) search(path, seen, cases);
+  }
+}
+
+std::optional<double> read_tolerance(const std::string& path) {
+  if (!path_exists(path)) return std::nullopt;
+  const SharedBytes file = read_file(path);
+  const auto json = nlohmann::json::parse(as_text(file.bytes), nullptr, false);
+  if (!json.is_object()) fail(ErrorCode::bad_format, "{}: not a JSON object", path);
+  const auto tolerance = json.find("tolerance");
+  if (tolerance == json.end()) return std::nullopt;
+  if (!tolerance->is_number() || tolerance->get<double>() < 0) {
+    fail(ErrorCode::bad_format, "{}: 'tolerance' must be a number, 0 or more", path);
+  }
+  return tolerance->get<double>();
+}
+
+std::vector<NamedTensor> read_tensors(std::string_view folder, std::string_view kind,
+                                      const std::vector<Port>& ports) {
+  std::vector<NamedTensor> tensors;
+  for (const Numbered& entry : numbered(folder, text("{}_", kind), ".pb")) {
+    const SharedBytes file = read_file(entry.path);
+    const auto read = [&] {
+      NamedTensor tensor = unwrap(import_tensor_proto(file.bytes));
+      const bool by_number = tensor.name.empty() && entry.number < ports.size();
+      tensor.name = ports[by_number ? entry.number : port_index(ports, tensor.name, kind)].name;
+      return tensor;
+    };
+    tensors.push_back(with_context([&] { return entry.path; }, read));
+  }
+  return tensors;
+}
+
+}  // namespace
+
+std::vector<std::string> find_cases(std::string_view folder) {
+  std::set<std::string> seen;
+  std::vector<std::string> cases;
+  search(std::string(folder), seen, cases);
+  return cases;
+}
+
+Case open_case(std::string_view folder) {
+  Case result{model_in(folder), {}, read_tolerance(join_path(folder, "case.json"))};
+  if (result.model.empty()) {
+    fail(ErrorCode::bad_format, "{}: found no model ({})", folder, join(model_names));
+  }
+  for (Numbered& entry : numbered(folder, data_set_prefix, "")) {
+    result.data_sets.push_back(std::move(entry.path));
+  }
+  if (result.data_sets.empty()) {
+    fail(ErrorCode::bad_format, "{}: found no {}N folder", folder, data_set_prefix);
+  }
+  return result;
+}
+
+DataSet read_data_set(std::string_view folder, const Model& model) {
+  DataSet data{read_tensors(folder, "input", model.inputs()),
+               read_tensors(folder, "output", model.outputs())};
+  if (data.outputs.empty()) {
+    fail(ErrorCode::bad_format, "{}: found no output_K.pb, so there is nothing to compare", folder);
+  }
+  return data;
+}
+
+}  // namespace hunch::io

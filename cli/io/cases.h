@@ -1,0 +1,27 @@
+// Test cases in ONNX's layout: a folder with a model, test_data_set_N/input_K.pb and output_K.pb,
+// and perhaps a case.json with a tolerance.
+#pragma once
+
+#include "hunch/import.h"
+
+namespace hunch::io {
+
+struct Case {
+  std::string model;                   // path
+  std::vector<std::string> data_sets;  // paths, by number; never empty
+  std::optional<double> tolerance;     // for `find_difference`
+};
+
+/// Each tensor has the name of one of the model's ports.
+struct DataSet {
+  std::vector<NamedTensor> inputs;
+  std::vector<NamedTensor> outputs;  // expected; never empty
+};
+
+/// `folder` if it is a case, and otherwise the cases at any depth under it, sorted.
+std::vector<std::string> find_cases(std::string_view folder);
+Case open_case(std::string_view folder);
+/// A tensor with no name belongs to the port whose index its file is numbered with.
+DataSet read_data_set(std::string_view folder, const Model& model);
+
+}  // namespace hunch::io

@@ -1,0 +1,101 @@
+#include "cli/io/elements.h"
+
+#include <cmath>
+#include <utility>
+
+#include "base/failure.h"
+
+namespace hunch::io {
+namespace {
+
+/// Calls `body` with a value of the C++ type of `type`.
+template <class Body>
+void with_type(DataType type, Body body) {
+  const auto among = [&](auto... values) {
+    return ((type == data_type_of<decltype(values)>() && (body(values), true)) || ...);
+  };
+  if (!among(float{}, double{}, Float16{}, BFloat16{}, bool{}, int8_t{}, int16_t{}, int32_t{},
+             int64_t{}, uint8_t{}, uint16_t{}, uint32_t{}, uint64_t{})) {
+    fail(ErrorCode::invalid_argument, "a tensor has no element type");
+  }
+}
+
+/// False if `value` does not fit.
+bool set_integer(Tensor& tensor, int64_t index, int64_t value) {
+  bool fits = false;
+  with_type(tensor.data_type(), [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+      fits = std::in_range<T>(value);
+      tensor.as_mutable<T>()[static_cast<size_t>(index)] = static_cast<T>(value);
+    }
+  });
+  return fits;
+}
+
+/// False if a finite `value` became infinite.
+bool set_real(Tensor& tensor, int64_t index, double value) {
+  set_element(tensor, index, value);
+  return !std::isfinite(value) || std::isfinite(get_element(tensor, index));
+}
+
+}  // namespace
+
+double get_element(const TensorView& tensor, int64_t index) {
+  double value = 0;
+  with_type(tensor.type, [&]<class T>(T) {
+    const T element = static_cast<const T*>(tensor.data)[index];
+    if constexpr (std::is_arithmetic_v<T>) {
+      value = static_cast<double>(element);
+    } else {
+      value = to_float(element);
+    }
+  });
+  return value;
+}
+
+void set_element(Tensor& tensor, int64_t index, double value) {
+  with_type(tensor.data_type(), [&]<class T>(T) {
+    T& element = reinterpret_cast<T*>(tensor.mutable_bytes().data())[index];
+    if constexpr (std::is_same_v<T, Float16>) {
+      element = to_float16(static_cast<float>(value));
+    } else if constexpr (std::is_same_v<T, BFloat16>) {
+      element = to_bfloat16(static_cast<float>(value));
+    } else {
+      element = static_cast<T>(value);
+    }
+  });
+}
+
+std::string element_text(const TensorView& tensor, int64_t index) {
+  std::string result;
+  with_type(tensor.type, [&]<class T>(T) {
+    const T element = static_cast<const T*>(tensor.data)[index];
+    if constexpr (std::is_arithmetic_v<T>) {
+      result = text("{}", element);
+    } else {
+      result = text("{:.5g}", to_float(element));
+    }
+  });
+  return result;
+}
+
+Tensor convert(const TensorView& tensor, DataType type) {
+  Tensor result = unwrap(Tensor::zeros(type, tensor.shape));
+  const std::span<const int64_t> integers = tensor.as<int64_t>();
+  const int64_t count = result.count();
+  for (int64_t i = 0; i < count; ++i) {
+    const bool fits = integers.empty() ? set_real(result, i, get_element(tensor, i))
+                                       : set_integer(result, i, integers[static_cast<size_t>(i)]);
+    if (!fits) {
+      fail(ErrorCode::invalid_argument, "the {} value {} (element {}) does not fit in {}",
+           to_string(tensor.type), element_text(tensor, i), i, to_string(type));
+    }
+  }
+  return result;
+}
+
+std::string describe(const TensorView& tensor) {
+  return text("{} {}", to_string(tensor.type), to_string(tensor.shape));
+}
+
+}  // namespace hunch::io

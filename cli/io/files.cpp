@@ -1,0 +1,124 @@
+#include "cli/io/files.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "base/failure.h"
+
+namespace hunch::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path native(std::string_view path) { return std::u8string(path.begin(), path.end()); }
+
+std::string utf8(const fs::path& path) {
+  const std::u8string name = path.u8string();
+  return {name.begin(), name.end()};
+}
+
+void check(const std::error_code& error, std::string_view path, std::string_view action) {
+  if (error) fail(ErrorCode::io, "{}: cannot {}: {}", path, action, error.message());
+}
+
+/// Windows takes these for devices, whatever extension follows.
+bool is_device_name(const std::string& stem) {
+  const std::string name = fold_case(stem.substr(0, stem.find('.')));
+  if (name == "con" || name == "prn" || name == "aux" || name == "nul") return true;
+  return name.size() == 4 && (name.starts_with("com") || name.starts_with("lpt")) &&
+         name[3] >= '0' && name[3] <= '9';
+}
+
+std::string safe_stem(const std::string& name) {
+  constexpr size_t longest = 100;
+  std::string stem = name.substr(0, longest);
+  for (char& c : stem) {
+    const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+    if (!plain && c != '.' && c != '-') c = '_';
+  }
+  if (stem.empty() || stem[0] == '.' || stem[0] == '-' || is_device_name(stem)) stem.insert(0, "_");
+  return stem;
+}
+
+}  // namespace
+
+bool path_exists(std::string_view path) {
+  std::error_code ignored;
+  return fs::exists(native(path), ignored);
+}
+
+bool is_folder(std::string_view path) {
+  std::error_code ignored;
+  return fs::is_directory(native(path), ignored);
+}
+
+bool is_same_file(std::string_view a, std::string_view b) {
+  std::error_code ignored;
+  return fs::equivalent(native(a), native(b), ignored);
+}
+
+std::string real_path(std::string_view path) {
+  std::error_code error;
+  const fs::path real = fs::canonical(native(path), error);
+  check(error, path, "open");
+  return utf8(real);
+}
+
+std::vector<std::string> list_folder(std::string_view folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(native(folder), error);
+       !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    names.push_back(utf8(entry->path().filename()));
+  }
+  check(error, folder, "list the folder");
+  std::ranges::sort(names);
+  return names;
+}
+
+void make_folder(std::string_view folder) {
+  if (folder.empty()) return;
+  std::error_code error;
+  fs::create_directories(native(folder), error);
+  check(error, folder, "make the folder");
+}
+
+std::string join_path(std::string_view folder, std::string_view name) {
+  return utf8(native(folder) / native(name));
+}
+
+std::string parent_of(std::string_view path) { return utf8(native(path).parent_path()); }
+
+std::string name_of(std::string_view path) {
+  std::error_code ignored;
+  const fs::path whole = fs::absolute(native(path), ignored).lexically_normal();
+  return utf8((whole.has_filename() ? whole : whole.parent_path()).filename());
+}
+
+std::string stem_of(std::string_view path) { return utf8(native(path).stem()); }
+
+std::string fold_case(std::string name) {
+  for (char& c : name) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return name;
+}
+
+std::vector<std::string> safe_file_stems(std::span<const std::string> names) {
+  std::vector<std::string> stems(names.size());
+  std::set<std::string> taken;
+  const auto claim = [&](const std::string& stem) { return taken.insert(fold_case(stem)).second; };
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (safe_stem(names[i]) == names[i] && claim(names[i])) stems[i] = names[i];
+  }
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!stems[i].empty()) continue;
+    const std::string stem = safe_stem(names[i]);
+    stems[i] = stem;
+    for (int number = 2; !claim(stems[i]); ++number) stems[i] = text("{}_{}", stem, number);
+  }
+  return stems;
+}
+
+}  // namespace hunch::io

@@ -1,0 +1,41 @@
+// Folders and paths as UTF-8 strings. platform/file.h reads and writes the files themselves.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hunch::io {
+
+bool path_exists(std::string_view path);
+bool is_folder(std::string_view path);
+/// Whether both exist and are one file, through links too.
+bool is_same_file(std::string_view a, std::string_view b);
+/// Absolute, with links resolved. The path must exist.
+std::string real_path(std::string_view path);
+
+/// The names in `folder`, sorted.
+std::vector<std::string> list_folder(std::string_view folder);
+/// With its parents. Does nothing if it exists, or if the path is empty.
+void make_folder(std::string_view folder);
+
+std::string join_path(std::string_view folder, std::string_view name);
+std::string parent_of(std::string_view path);
+/// The last part of `path`, also when that is "." or a slash follows it.
+std::string name_of(std::string_view path);
+/// The last part without its extension.
+std::string stem_of(std::string_view path);
+
+/// With A to Z in lower case: many file systems take two names that are equal so for one.
+std::string fold_case(std::string name);
+/// A file name for each of `names`, to which an extension may be added: legal on every system,
+/// never a path or hidden, and different from the others. A name that is all that already is kept.
+std::vector<std::string> safe_file_stems(std::span<const std::string> names);
+
+inline std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+}  // namespace hunch::io

@@ -1,0 +1,25 @@
+// Image files: PNG, JPEG and BMP in, PNG out.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace hunch::io {
+
+struct Image {
+  static constexpr uint16_t white = 65535;
+
+  int64_t width = 0;
+  int64_t height = 0;
+  int64_t channels = 0;           // 1 grey, 2 grey and alpha, 3 RGB, 4 RGBA
+  std::vector<uint16_t> samples;  // top row first, channels interleaved, from 0 to `white`
+};
+
+bool is_image(std::span<const std::byte> bytes);
+Image decode_image(std::span<const std::byte> bytes);
+/// With 8 bits a sample.
+std::vector<std::byte> encode_png(const Image& image);
+
+}  // namespace hunch::io

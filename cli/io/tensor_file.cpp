@@ -1,0 +1,69 @@
+#include "cli/io/tensor_file.h"
+
+#include "base/failure.h"
+#include "cli/io/elements.h"
+#include "cli/io/image_tensor.h"
+#include "cli/io/npy.h"
+#include "hunch/import.h"
+#include "platform/file.h"
+
+namespace hunch::io {
+namespace {
+
+/// NumPy makes float64 and int64 unless told otherwise, and cannot make bfloat16.
+bool stands_for(DataType stored, DataType wanted) {
+  if (stored == wanted || wanted == DataType::undefined) return false;
+  if (is_floating_point(wanted)) return stored == DataType::float64 || stored == npy_type(wanted);
+  return stored == DataType::int64 && wanted != DataType::boolean;
+}
+
+Tensor decode(std::span<const std::byte> bytes, const TensorDescriptor& input) {
+  if (bytes.empty()) fail(ErrorCode::bad_format, "the file is empty");
+  if (is_image(bytes)) return image_to_tensor(decode_image(bytes), input);
+  if (is_npy(bytes)) {
+    const Tensor tensor = decode_npy(bytes);
+    const DataType wanted = input.data_type();
+    return stands_for(tensor.data_type(), wanted) ? convert(tensor, wanted) : tensor;
+  }
+  // A TensorProto has no signature to know it by.
+  const Result<NamedTensor> proto = import_tensor_proto(bytes);
+  if (!proto) {
+    fail(proto.error().code, "not a .npy, PNG, JPEG or BMP file, nor a readable TensorProto ({})",
+         proto.error().message);
+  }
+  return proto->tensor;
+}
+
+}  // namespace
+
+Tensor read_input_file(std::string_view path, const Port& input) {
+  const auto context = [&] { return text("input '{}'", input.name); };
+  return with_context(context, [&] {
+    const SharedBytes file = read_file(path);
+    const TensorDescriptor& wanted = input.descriptor;
+    Tensor tensor = with_context([&] { return path; }, [&] { return decode(file.bytes, wanted); });
+    const bool type_fits =
+        wanted.data_type() == DataType::undefined || wanted.data_type() == tensor.data_type();
+    if (!type_fits || !wanted.accepts(tensor.shape())) {
+      fail(ErrorCode::invalid_argument, "{}: wrong {}: expected {}, found {}", path,
+           type_fits ? "shape" : "type", to_string(wanted), describe(tensor));
+    }
+    return tensor;
+  });
+}
+
+size_t port_index(std::span<const Port> ports, std::string_view name, std::string_view kind) {
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (ports[i].name == name) return i;
+  }
+  fail(ErrorCode::invalid_argument, "the model has no {} named '{}'; it has {}", kind, name,
+       ports.empty() ? "none" : describe(ports));
+}
+
+std::string describe(std::span<const Port> ports) {
+  return join(ports, ", ", [](const Port& port) {
+    return text("'{}' ({})", port.name, to_string(port.descriptor));
+  });
+}
+
+}  // namespace hunch::io

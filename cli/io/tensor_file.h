@@ -1,0 +1,20 @@
+// A model's inputs from files.
+#pragma once
+
+#include "hunch/model.h"
+
+namespace hunch::io {
+
+/// Reads a .npy file, an ONNX TensorProto or an image, recognised by content, as a value for
+/// `input`. From .npy, float64 and int64 are narrowed to the input's type if the values fit. Any
+/// other difference from the input's type or shape throws.
+Tensor read_input_file(std::string_view path, const Port& input);
+
+/// The index of the port called `name`. Throws a message that lists the ports if there is none;
+/// `kind` is "input" or "output".
+size_t port_index(std::span<const Port> ports, std::string_view name, std::string_view kind);
+
+/// "'obs' (float32 [batch, 4]), 'mask' (bool [batch])"
+std::string describe(std::span<const Port> ports);
+
+}  // namespace hunch::io

@@ -1,0 +1,205 @@
+// The command line's grammar. CLI11 is slow to compile, so it stays in this file.
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <cstdio>
+#include <limits>
+
+#include "base/failure.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+namespace hunch::cli {
+namespace {
+
+/// Stricter than CLI11, which reads 010 as eight and -1 as a large unsigned number.
+template <class T>
+std::optional<T> parse_number(std::string_view word, T lowest, T highest) {
+  T value{};
+  const char* begin = std::to_address(word.begin());
+  const auto [end, error] = std::from_chars(begin, begin + word.size(), value);
+  const bool whole_word = error == std::errc() && end == begin + word.size();
+  return whole_word && value >= lowest && value <= highest ? std::optional(value) : std::nullopt;
+}
+
+template <class T>
+CLI::Option* add_number(CLI::App& app, const std::string& name, T& target, T lowest, T highest,
+                        const std::string& help) {
+  const auto store = [=, &target](const std::string& word) {
+    const std::optional<T> value = parse_number(word, lowest, highest);
+    if (!value) {
+      throw CLI::ValidationError(
+          name, text("expected a number from {} to {}, found '{}'", lowest, highest, word));
+    }
+    target = *value;
+  };
+  return app.add_option_function<std::string>(name, store, help)->type_name("N");
+}
+
+/// "[NAME=]1x3x64x64". The name may hold '=', since the extents cannot.
+ShapeArgument parse_shape(const std::string& word) {
+  ShapeArgument argument;
+  std::string_view rest = word;
+  if (const size_t equals = word.rfind('='); equals != std::string::npos) {
+    argument.input = word.substr(0, equals);
+    rest.remove_prefix(equals + 1);
+  }
+  std::vector<int64_t> extents;
+  for (size_t start = 0; start <= rest.size();) {
+    const size_t end = std::min(rest.find('x', start), rest.size());
+    const auto extent = parse_number<int64_t>(rest.substr(start, end - start), 0,
+                                              std::numeric_limits<int64_t>::max());
+    extents.push_back(extent.value_or(-1));
+    start = end + 1;
+  }
+  argument.shape = Shape(extents);
+  if (!argument.shape.valid()) {
+    throw CLI::ValidationError(
+        "--shape", text("expected a tensor's shape, as in NAME=1x3x64x64, found '{}'", word));
+  }
+  return argument;
+}
+
+std::string not_empty(const std::string& word) { return word.empty() ? "the path is empty" : ""; }
+
+void add_run_options(CLI::App& app, RunOptions& options) {
+  const auto store_backend = [&options](const std::string& word) {
+    for (const Backend backend : {Backend::cpu, Backend::reference}) {
+      options.backend = backend;
+      if (word == to_string(backend)) return;
+    }
+    throw CLI::ValidationError("--backend", text("expected cpu or reference, found '{}'", word));
+  };
+  app.add_option_function<std::string>("--backend", store_backend, "The default is cpu")
+      ->type_name("cpu|reference");
+  add_number(app, "--threads", options.threads, 0, 1024,
+             "Threads that work on a run; 0 is all of them. The default is 1");
+  add_number<int64_t>(app, "--budget-us", options.budget_us, 1, 3'600'000'000,
+                      "Run in steps of N microseconds, as a game does across frames");
+  add_number<uint64_t>(app, "--seed", options.seed, 0, std::numeric_limits<uint64_t>::max(),
+                       "Of random layers and made-up inputs. The default is 0");
+}
+
+void add_model(CLI::App& app, std::string& model, bool& json) {
+  app.add_option("MODEL", model, "An ONNX file or a .hunch asset")->type_name("")->required();
+  app.add_flag("--json", json, "Print JSON");
+}
+
+void add_inputs(CLI::App& app, std::vector<std::string>& inputs) {
+  app.add_option("-i", inputs, "A .npy, .pb or image file; a model's only input needs no NAME=")
+      ->type_name("NAME=FILE")
+      ->allow_extra_args(false);
+}
+
+void describe(CLI::App& app, ImportCommand& command) {
+  app.add_option("SOURCE", command.sources, "ONNX files")->type_name("")->required();
+  app.add_option("-o", command.out, "The asset; with several sources, a folder")
+      ->type_name("OUT")
+      ->required()
+      ->check(not_empty);
+  app.add_option("--weights")
+      ->description("How weights are stored; f32 keeps them as the source has them")
+      ->check([](const std::string& word) {
+        return word == "f32" ? "" : text("expected f32, found '{}'", word);
+      })
+      ->type_name("f32");
+}
+
+void describe(CLI::App& app, InspectCommand& command) {
+  add_model(app, command.model, command.json);
+}
+
+void describe(CLI::App& app, RunCommand& command) {
+  add_model(app, command.model, command.json);
+  add_inputs(app, command.inputs);
+  CLI::Option* folder = app.add_option("-o", command.folder, "Write each output there as .npy")
+                            ->type_name("DIR")
+                            ->check(not_empty);
+  app.add_flag("--png", command.png, "Also write image-shaped outputs as PNG")->needs(folder);
+  add_run_options(app, command.options);
+}
+
+void describe(CLI::App& app, BenchCommand& command) {
+  add_model(app, command.model, command.json);
+  add_inputs(app, command.inputs);
+  const auto store_shapes = [&command](const std::vector<std::string>& words) {
+    for (const std::string& word : words) command.shapes.push_back(parse_shape(word));
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "--shape", store_shapes, "Of a made-up input; otherwise its dynamic dimensions are 1")
+      ->type_name("NAME=1x3x64x64")
+      ->allow_extra_args(false);
+  add_number(app, "--seconds", command.seconds, 0.0, 86400.0,
+             "How long to measure. The default is 1")
+      ->type_name("S");
+  add_run_options(app, command.options);
+}
+
+void describe(CLI::App& app, VerifyCommand& command) {
+  app.add_option("CASE_OR_FOLDER", command.folders, "Cases in ONNX's test layout, at any depth")
+      ->type_name("")
+      ->required();
+  app.add_option("--skip", command.skipped, "Leave out the case whose folder has this name")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  app.add_flag("--via-asset", command.via_asset, "Run each model from the asset made of it");
+  app.add_flag("-v,--verbose", command.verbose, "Name each case before it runs");
+  add_run_options(app, command.options);
+}
+
+void describe(CLI::App& /*app*/, OpsCommand& /*command*/) {}
+
+/// `chosen` is set to the work if the user asks for this subcommand.
+template <class Command>
+void add_command(CLI::App& app, const std::string& name, const std::string& help,
+                 std::function<int()>& chosen) {
+  const auto command = std::make_shared<Command>();
+  CLI::App& subcommand = *app.add_subcommand(name, help);
+  describe(subcommand, *command);
+  subcommand.callback([command, &chosen] { chosen = [command] { return execute(*command); }; });
+}
+
+int wrong_usage(const CLI::App& app, std::string_view cause) {
+  print_error(cause);
+  const std::vector<CLI::App*> used = app.get_subcommands();
+  print_line(text("See 'hunch {}--help'.", used.empty() ? "" : used[0]->get_name() + " "), stderr);
+  return exit_usage;
+}
+
+int parse_and_execute(int argc, char** argv) {
+  CLI::App app("Imports, runs and measures neural networks.", "hunch");
+  app.set_version_flag("--version", "hunch " HUNCH_CLI_VERSION);
+  app.require_subcommand(0, 1);
+  app.allow_windows_style_options(false);
+  app.get_formatter()->column_width(32);
+  std::function<int()> chosen;
+  add_command<ImportCommand>(app, "import", "Optimise models and save them as assets", chosen);
+  add_command<InspectCommand>(app, "inspect", "Show a model's inputs, outputs and layers", chosen);
+  add_command<RunCommand>(app, "run", "Run a model once", chosen);
+  add_command<BenchCommand>(app, "bench", "Time a model and each of its layers", chosen);
+  add_command<VerifyCommand>(app, "verify", "Compare outputs with expected ones", chosen);
+  add_command<OpsCommand>(app, "ops", "List the layer types that this build runs", chosen);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return wrong_usage(app, error.what());
+  }
+  return chosen ? chosen() : wrong_usage(app, "a subcommand is required");
+}
+
+}  // namespace
+}  // namespace hunch::cli
+
+int main(int argc, char** argv) {
+  const hunch::Result<int> status = hunch::guarded([&] {
+    const int result = hunch::cli::parse_and_execute(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      hunch::fail(hunch::ErrorCode::io, "cannot write to standard output");
+    }
+    return result;
+  });
+  if (status) return *status;
+  hunch::cli::print_error(status.error().message);
+  return hunch::cli::exit_failed;
+}

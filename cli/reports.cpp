@@ -1,0 +1,117 @@
+#include "cli/reports.h"
+
+#include <cmath>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "base/failure.h"
+#include "cli/io/npy.h"
+
+namespace hunch::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// In ASCII, with U+FFFD for what is not UTF-8.
+void print(const Json& json) {
+  (void)std::puts(json.dump(2, ' ', true, Json::error_handler_t::replace).c_str());
+}
+
+template <class Range, class ToJson>
+Json array_of(const Range& items, ToJson to_json) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(to_json(item));
+  return array;
+}
+
+Json shape_json(const Shape& shape) { return std::vector(shape.begin(), shape.end()); }
+
+Json dimension_json(const Dimension& dimension) {
+  if (!dimension.is_dynamic()) return dimension.extent;
+  return dimension.name.empty() ? Json() : Json(dimension.name);
+}
+
+Json port_json(const Port& port) {
+  const TensorDescriptor& tensor = port.descriptor;
+  const bool has_type = tensor.data_type() != DataType::undefined;
+  return {{"name", port.name},
+          {"dtype", has_type ? Json(to_string(tensor.data_type())) : Json()},
+          {"shape", tensor.has_shape() ? array_of(tensor.shape(), dimension_json) : Json()}};
+}
+
+Json layer_json(const Layer* layer) {
+  Json json = {{"name", layer->name()}, {"type", layer->type()}};
+  for (const Attribute& attribute : layer->attributes()) {
+    const Subgraph* graph = std::get_if<Subgraph>(&attribute.value);
+    if (graph == nullptr || *graph == nullptr) continue;
+    json["subgraphs"][attribute.name] = array_of(working_layers(**graph), layer_json);
+  }
+  return json;
+}
+
+Json output_json(const RunReport::Output& output) {
+  Json json = {{"name", output.name},
+               {"file", output.file.empty() ? Json() : Json(output.file)},
+               {"dtype", to_string(io::npy_type(output.value.type))},
+               {"shape", shape_json(output.value.shape)}};
+  if (!output.png.empty()) json["png"] = output.png;
+  return json;
+}
+
+Json step_json(const StepProfile& step) {
+  return {{"names", step.layers},
+          {"type", step.type},
+          {"kernel", step.kernel},
+          {"shape", shape_json(step.shape)},
+          {"multiply_adds", step.multiply_adds},
+          {"mean_us", std::round(mean_us(step) * 1000) / 1000}};
+}
+
+}  // namespace
+
+std::vector<const Layer*> working_layers(const Model& model) {
+  std::vector<const Layer*> layers = unwrap(model.sorted_layers());
+  std::erase_if(layers, [](const Layer* layer) {
+    return layer->type() == "Input" || layer->type() == "Output" || layer->type() == "Constant";
+  });
+  return layers;
+}
+
+double mean_us(const StepProfile& step) {
+  if (step.runs == 0) return 0;
+  return static_cast<double>(step.total.count()) / 1000 / static_cast<double>(step.runs);
+}
+
+void print_json(const InspectReport& report) {
+  const Model& model = *report.model;
+  print({{"name", model.name()},
+         {"inputs", array_of(model.inputs(), port_json)},
+         {"outputs", array_of(model.outputs(), port_json)},
+         {"weight_bytes", report.weight_bytes},
+         {"layer_counts", report.layer_counts},
+         {"layers", array_of(working_layers(model), layer_json)}});
+}
+
+void print_json(const RunReport& report) {
+  print({{"outputs", array_of(report.outputs, output_json)},
+         {"fallback_layers", report.fallback_layers}});
+}
+
+void print_json(const BenchReport& report) {
+  Json json = {{"median_us", report.median_us},
+               {"p99_us", report.p99_us},
+               {"runs", report.runs},
+               {"load_us", report.load_us},
+               {"first_run_us", report.first_run_us},
+               {"allocations_per_run", report.allocations_per_run},
+               {"arena_bytes", report.arena_bytes}};
+  if (report.steps) {
+    json["steps_per_run"] = report.steps->per_run;
+    json["step_p99_us"] = report.steps->p99_us;
+    json["step_max_us"] = report.steps->max_us;
+  }
+  json["layers"] = array_of(report.layers, step_json);
+  print(json);
+}
+
+}  // namespace hunch::cli

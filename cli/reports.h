@@ -1,0 +1,55 @@
+// What the subcommands found, and its JSON form, on which scripts rely.
+#pragma once
+
+#include <map>
+
+#include "hunch/worker.h"
+
+namespace hunch::cli {
+
+struct InspectReport {
+  const Model* model = nullptr;
+  // These two take in the subgraphs.
+  std::map<std::string, size_t> layer_counts;
+  size_t weight_bytes = 0;
+};
+
+/// All but the Input, Output and Constant layers, each after its sources.
+std::vector<const Layer*> working_layers(const Model& model);
+
+struct RunReport {
+  struct Output {
+    std::string name;
+    TensorView value;
+    std::string file;  // these two are relative to the folder, and empty if not written
+    std::string png;
+  };
+  std::vector<Output> outputs;
+  int fallback_layers = 0;
+};
+
+struct BenchReport {
+  struct Steps {
+    double per_run = 0;
+    double p99_us = 0;
+    double max_us = 0;
+  };
+  uint64_t runs = 0;
+  double median_us = 0;
+  double p99_us = 0;
+  double load_us = 0;
+  double first_run_us = 0;
+  double allocations_per_run = 0;
+  size_t arena_bytes = 0;
+  std::optional<Steps> steps;  // with a budget
+  std::vector<StepProfile> layers;
+};
+
+/// In a profiled run.
+double mean_us(const StepProfile& step);
+
+void print_json(const InspectReport& report);
+void print_json(const RunReport& report);
+void print_json(const BenchReport& report);
+
+}  // namespace hunch::cli

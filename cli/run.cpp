@@ -1,0 +1,133 @@
+// hunch run
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "cli/io/elements.h"
+#include "cli/io/files.h"
+#include "cli/io/image_tensor.h"
+#include "cli/io/npy.h"
+#include "cli/io/tensor_file.h"
+#include "cli/reports.h"
+#include "cli/running.h"
+#include "cli/terminal.h"
+#include "hunch/import.h"
+#include "platform/file.h"
+
+namespace hunch::cli {
+namespace {
+
+void require_all(std::span<const Port> ports, std::span<const Tensor> values) {
+  std::vector<Port> missing;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (values[i].data_type() == DataType::undefined) missing.push_back(ports[i]);
+  }
+  if (!missing.empty()) {
+    fail(ErrorCode::invalid_argument, "missing {}: {}; give each with -i NAME=FILE",
+         count_text(missing.size(), "input"), io::describe(missing));
+  }
+}
+
+/// Makes every file in memory first, so that one that cannot be made changes nothing on disk.
+void write_outputs(const RunCommand& command, std::span<const Port> ports, RunReport& report) {
+  std::vector<std::string> names(ports.size());
+  std::ranges::transform(ports, names.begin(), &Port::name);
+  const std::vector<std::string> stems = io::safe_file_stems(names);
+
+  std::vector<std::pair<std::string, std::vector<std::byte>>> files;
+  const auto add = [&](const std::string& name, std::vector<std::byte> bytes) {
+    const std::string path = io::join_path(command.folder, name);
+    if (io::is_folder(path)) fail(ErrorCode::io, "{}: cannot write: it is a folder", path);
+    files.emplace_back(path, std::move(bytes));
+    return name;
+  };
+  for (size_t i = 0; i < ports.size(); ++i) {
+    RunReport::Output& output = report.outputs[i];
+    output.file = add(stems[i] + ".npy", io::encode_npy(output.value));
+    if (!command.png) continue;
+    if (const auto image = io::tensor_to_image(output.value, ports[i].descriptor.layout())) {
+      output.png = add(stems[i] + ".png", io::encode_png(*image));
+    }
+  }
+  if (command.png && files.size() == ports.size()) {
+    fail(ErrorCode::invalid_argument, "--png: no output is shaped as one image; they are {}",
+         join(report.outputs, ", ", [](const RunReport::Output& output) {
+           return text("'{}' ({})", output.name, io::describe(output.value));
+         }));
+  }
+  io::make_folder(command.folder);
+  for (const auto& [path, bytes] : files) write_file_atomically(path, bytes);
+}
+
+/// The values if they are few, and otherwise their range.
+std::string summary(const TensorView& tensor) {
+  constexpr int64_t few = 10;
+  const int64_t count = tensor.shape.count();
+  if (count <= few) {
+    std::string values;
+    for (int64_t i = 0; i < count; ++i) {
+      values += is_floating_point(tensor.type) ? text("{:.5g} ", io::get_element(tensor, i))
+                                               : io::element_text(tensor, i) + ' ';
+    }
+    return values;
+  }
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -lowest;
+  double sum = 0;
+  int64_t numbers = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const double value = io::get_element(tensor, i);
+    if (std::isnan(value)) continue;
+    lowest = std::min(lowest, value);
+    highest = std::max(highest, value);
+    sum += value;
+    ++numbers;
+  }
+  if (numbers == 0) return "all NaN";
+  return text("min {:.5g}, max {:.5g}, mean {:.5g}{}", lowest, highest,
+              sum / static_cast<double>(numbers),
+              numbers < count ? text(", {} NaN", count - numbers) : "");
+}
+
+void print_text(const RunReport& report, std::string_view folder) {
+  std::vector<Row> rows;
+  rows.reserve(report.outputs.size());
+  for (const RunReport::Output& output : report.outputs) {
+    rows.push_back({output.name, io::describe(output.value), summary(output.value)});
+  }
+  print_table("lll", std::move(rows));
+  for (const RunReport::Output& output : report.outputs) {
+    for (const std::string& file : {output.file, output.png}) {
+      if (!file.empty()) print_line(text("wrote {}", io::join_path(folder, file)));
+    }
+  }
+}
+
+}  // namespace
+
+int execute(const RunCommand& command) {
+  const Model model = unwrap(import_model(command.model));
+  const Context context({.threads = command.options.threads});
+  Worker worker = make_worker(context, model, command.model, command.options);
+  const std::vector<Tensor> inputs = read_inputs(worker.inputs(), command.inputs);
+  require_all(worker.inputs(), inputs);
+  with_context([&] { return command.model; },
+               [&] {
+                 set_inputs(worker, inputs);
+                 run_once(worker, command.options);
+               });
+
+  RunReport report{.fallback_layers = worker.stats().fallback_layers};
+  for (const Port& port : worker.outputs()) {
+    report.outputs.push_back({.name = port.name, .value = unwrap(worker.output(port.id))});
+  }
+  if (!command.folder.empty()) write_outputs(command, worker.outputs(), report);
+  if (command.json) {
+    print_json(report);
+  } else {
+    print_text(report, command.folder);
+  }
+  return exit_done;
+}
+
+}  // namespace hunch::cli

@@ -1,0 +1,43 @@
+// What `run`, `bench` and `verify` do alike.
+#pragma once
+
+#include "base/failure.h"
+#include "cli/commands.h"
+#include "hunch/context.h"
+
+namespace hunch::cli {
+
+/// A value for each of `ports`, from arguments of the form NAME=FILE. An input that no argument
+/// names has an `undefined` tensor.
+std::vector<Tensor> read_inputs(std::span<const Port> ports,
+                                std::span<const std::string> arguments);
+
+/// The index of the model's only input, for an `argument` that names none. Throws if there are
+/// more or fewer.
+size_t only_input(std::span<const Port> ports, std::string_view argument);
+
+/// Errors name `path`, the model's file.
+Worker make_worker(const Context& context, const Model& model, std::string_view path,
+                   const RunOptions& options);
+
+/// Sets every input, given in the order of the worker's.
+void set_inputs(Worker& worker, std::span<const Tensor> values);
+
+/// One run: whole, or in steps if there is a budget. `around_step` is given each step to call, and
+/// returns its result.
+template <class AroundStep>
+void run_once(Worker& worker, const RunOptions& options, AroundStep around_step) {
+  if (options.budget_us == 0) return unwrap(worker.run());
+  unwrap(worker.schedule());
+  const auto step = [&] {
+    return unwrap(worker.step(std::chrono::microseconds(options.budget_us)));
+  };
+  while (around_step(step) == Progress::running) {
+  }
+}
+
+inline void run_once(Worker& worker, const RunOptions& options) {
+  run_once(worker, options, [](const auto& step) { return step(); });
+}
+
+}  // namespace hunch::cli

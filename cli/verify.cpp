@@ -1,0 +1,92 @@
+// hunch verify
+#include <algorithm>
+
+#include "cli/io/cases.h"
+#include "cli/io/compare.h"
+#include "cli/io/files.h"
+#include "cli/running.h"
+#include "cli/terminal.h"
+
+namespace hunch::cli {
+namespace {
+
+Model through_asset(Model model) {
+  unwrap(optimize(model));
+  return unwrap(Model::load_memory(unwrap(model.serialize())));
+}
+
+void compare_outputs(const Worker& worker, const io::DataSet& data,
+                     std::optional<double> tolerance) {
+  std::vector<std::string> differences;
+  for (const auto& [name, expected] : data.outputs) {
+    if (const auto how = io::find_difference(unwrap(worker.output(name)), expected, tolerance)) {
+      differences.push_back(text("output '{}': {}", name, *how));
+    }
+  }
+  if (differences.empty()) return;
+  const size_t others = differences.size() - 1;
+  fail(ErrorCode::invalid_argument, "{}{}", differences[0],
+       others > 0 ? text("; and {}", count_text(others, "more output")) : "");
+}
+
+/// Throws the first failure, which starts with the path that it concerns.
+void verify_case(const Context& context, const std::string& folder, const VerifyCommand& command) {
+  const io::Case found = io::open_case(folder);
+  Model model = unwrap(import_model(found.model));
+  const auto compile = [&] {
+    if (command.via_asset) model = through_asset(std::move(model));
+    return unwrap(context.compile(model, command.options.backend));
+  };
+  const Program program = with_context([&] { return found.model; }, compile);
+
+  for (const std::string& data_set : found.data_sets) {
+    const io::DataSet data = io::read_data_set(data_set, model);
+    const auto check = [&] {
+      Worker worker = unwrap(context.make_worker(program, {.seed = command.options.seed}));
+      for (const auto& [name, value] : data.inputs) unwrap(worker.set_input(name, value));
+      run_once(worker, command.options);
+      compare_outputs(worker, data, found.tolerance);
+    };
+    with_context([&] { return data_set; }, check);
+  }
+}
+
+std::vector<std::string> all_cases(const std::vector<std::string>& folders) {
+  std::vector<std::string> cases;
+  for (const std::string& folder : folders) {
+    const std::vector<std::string> found = io::find_cases(folder);
+    if (found.empty()) {
+      fail(ErrorCode::invalid_argument,
+           "{}: found no case (a folder with model.onnx and test_data_set_0)", folder);
+    }
+    cases.insert(cases.end(), found.begin(), found.end());
+  }
+  return cases;
+}
+
+}  // namespace
+
+int execute(const VerifyCommand& command) {
+  std::vector<std::string> cases = all_cases(command.folders);
+  const size_t skipped = std::erase_if(cases, [&](const std::string& folder) {
+    return std::ranges::count(command.skipped, io::name_of(folder)) > 0;
+  });
+  if (cases.empty()) fail(ErrorCode::invalid_argument, "--skip leaves no case to verify");
+
+  const Context context({.threads = command.options.threads});
+  size_t failed = 0;
+  for (const std::string& folder : cases) {
+    if (command.verbose) print_line(folder, stderr);
+    const Status status = guarded([&] { verify_case(context, folder, command); });
+    if (status) continue;
+    ++failed;
+    const std::string& cause = status.error().message;
+    const bool names_case = cause.find(folder) != std::string::npos;
+    print_line(text("FAIL {}{}", names_case ? "" : folder + ": ", cause), stderr);
+  }
+  print_line(text("{} passed, {} failed{}", cases.size() - failed, failed,
+                  skipped > 0 ? text(", {} skipped", skipped) : ""));
+  return failed == 0 ? exit_done : exit_failed;
+}
+
+}  // namespace hunch::cli
