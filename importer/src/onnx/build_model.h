@@ -1,0 +1,12 @@
+#pragma once
+
+#include "hunch/model.h"
+#include "onnx/proto.h"
+
+namespace hunch::onnx {
+
+/// The checked Model for a parsed file. External weights are looked for in `folder`; if it is
+/// empty, they are refused.
+Model build_model(const ModelProto& file, std::string_view folder);
+
+}  // namespace hunch::onnx

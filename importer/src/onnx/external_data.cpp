@@ -1,0 +1,98 @@
+#include "onnx/external_data.h"
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <fstream>
+
+#include "base/failure.h"
+
+namespace hunch::onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path to_path(std::string_view utf8) { return std::u8string(utf8.begin(), utf8.end()); }
+
+std::string to_utf8(const fs::path& path) {
+  const std::u8string utf8 = path.u8string();
+  return {utf8.begin(), utf8.end()};
+}
+
+uint64_t parse_size(std::string_view digits, const char* what) {
+  uint64_t value = 0;
+  const char* end = digits.data() + digits.size();
+  const auto parsed = std::from_chars(digits.data(), end, value);
+  if (parsed.ec != std::errc() || parsed.ptr != end) {
+    fail(ErrorCode::bad_format, "its {} '{}' is not a number of bytes", what, digits);
+  }
+  return value;
+}
+
+void check_io(const std::error_code& error) {
+  if (error == std::errc::no_such_file_or_directory) fail(ErrorCode::io, "the file is missing");
+  if (error) fail(ErrorCode::io, "cannot be read: {}", error.message());
+}
+
+fs::path resolve_inside(const fs::path& folder, const fs::path& location) {
+  const fs::path normal = location.lexically_normal();
+  if (normal.has_root_path() || *normal.begin() == "..") {
+    fail(ErrorCode::invalid_model, "it is outside the model's folder");
+  }
+  std::error_code error;
+  const fs::path root = fs::canonical(folder, error);
+  check_io(error);
+  fs::path file = fs::canonical(root / location, error);
+  check_io(error);
+  if (std::mismatch(root.begin(), root.end(), file.begin(), file.end()).first != root.end()) {
+    fail(ErrorCode::invalid_model, "a link leads outside the model's folder");
+  }
+  if (!fs::is_regular_file(file, error)) fail(ErrorCode::io, "it is not a regular file");
+  return file;
+}
+
+Tensor read_range(const fs::path& file, const TensorProto& proto, const TensorView& layout) {
+  const uint64_t size = layout.size_bytes();
+  const uint64_t offset = proto.offset.empty() ? 0 : parse_size(proto.offset, "offset");
+  if (!proto.length.empty() && parse_size(proto.length, "length") != size) {
+    fail(ErrorCode::bad_format, "expected a length of {} bytes, found {}", size, proto.length);
+  }
+  std::error_code error;
+  const uint64_t file_size = fs::file_size(file, error);
+  check_io(error);
+  if (offset > file_size || size > file_size - offset) {
+    fail(ErrorCode::bad_format, "truncated: expected {} bytes at offset {}, but the file has {}",
+         size, offset, file_size);
+  }
+  Tensor tensor = unwrap(Tensor::zeros(layout.type, layout.shape));
+  std::ifstream stream(file, std::ios::binary);
+  stream.seekg(static_cast<std::streamoff>(offset));
+  stream.read(reinterpret_cast<char*>(tensor.mutable_bytes().data()),
+              static_cast<std::streamsize>(size));
+  if (!stream) fail(ErrorCode::io, "cannot be read");
+  return tensor;
+}
+
+}  // namespace
+
+std::string folder_of(std::string_view path) {
+  const fs::path folder = to_path(path).parent_path();
+  return folder.empty() ? "." : to_utf8(folder);
+}
+
+Tensor read_external_tensor(const TensorProto& proto, const TensorView& layout,
+                            std::string_view folder) {
+  if (proto.location.empty() || proto.location.find('\0') != std::string_view::npos) {
+    fail(ErrorCode::bad_format, "its external data has no valid location");
+  }
+  if (folder.empty()) {
+    fail(ErrorCode::invalid_argument,
+         "its data is in the external file '{}', and no weights folder was given", proto.location);
+  }
+  const fs::path location = to_path(proto.location);
+  return with_context(
+      [&] { return text("external weights '{}'", to_utf8(to_path(folder) / location)); },
+      [&] { return read_range(resolve_inside(to_path(folder), location), proto, layout); });
+}
+
+}  // namespace hunch::onnx

@@ -1,0 +1,55 @@
+#include "onnx/frame.h"
+
+#include "base/failure.h"
+
+namespace hunch::onnx {
+namespace {
+
+/// `taken` holds, for each name in use, the last suffix that was tried on it.
+std::string claim_name(std::string_view wanted, std::map<std::string, int>& taken) {
+  const auto [entry, is_new] = taken.try_emplace(std::string(wanted), 1);
+  if (is_new) return entry->first;
+  while (true) {
+    std::string name = text("{}_{}", wanted, ++entry->second);
+    if (taken.try_emplace(name, 1).second) return name;
+  }
+}
+
+}  // namespace
+
+OutputSlot& Frame::add_input(std::string_view name, TensorDescriptor descriptor) {
+  return *unwrap(model_.add_input(claim_name(name, input_names_), std::move(descriptor)));
+}
+
+void Frame::add_output(std::string_view name, OutputSlot& source, TensorDescriptor declared) {
+  unwrap(model_.add_output(claim_name(name, output_names_), source));
+  if (declared != TensorDescriptor()) {
+    source.readers().back()->override_descriptor(std::move(declared));
+  }
+}
+
+OutputSlot* Frame::reach(const Value& value) {
+  if (!value.slot || value.frame == this) return value.slot;
+  if (const Tensor* constant = value.slot->layer().constant()) {
+    OutputSlot*& copy = copied_constants_[value.slot];
+    if (!copy) {
+      copy = &model_.add_constant(value.slot->layer().name(), *constant);
+      copy->set_name(value.slot->name());
+    }
+    return copy;
+  }
+  OutputSlot* outer = parent_->reach(value);
+  const auto [entry, is_new] = captures_->positions.try_emplace(outer, captures_->slots.size());
+  if (is_new) captures_->slots.push_back(outer);
+  add_capture_inputs();
+  return capture_inputs_[entry->second];
+}
+
+void Frame::add_capture_inputs() {
+  for (size_t i = capture_inputs_.size(); i < captures_->slots.size(); ++i) {
+    // The outer descriptor is only a hint, and on an input it would be binding.
+    capture_inputs_.push_back(&add_input(captures_->slots[i]->name(), TensorDescriptor()));
+  }
+}
+
+}  // namespace hunch::onnx
