@@ -1,0 +1,168 @@
+// Layers that choose elements by their values.
+#include <algorithm>
+#include <bit>
+
+#include "kernels/reference/compact.h"
+#include "kernels/reference/sort.h"
+#include "kernels/reference/suppress.h"
+#include "layers/families.h"
+#include "layers/operands.h"
+
+namespace hunch {
+namespace {
+
+/// Roughly the operations that one change to a heap of `size` takes.
+int64_t heap_cost(Dim size) {
+  return 4 * static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(size.planned()))) + 1;
+}
+
+Value allocate_indices(Builder& builder, const Dims& shape) {
+  return builder.allocate(DataType::int64, shape);
+}
+
+void lower_top_k(Lowering& l) {
+  Builder& builder = l.builder();
+  const Value x = typed_input(l, 0, Types::numbers);
+  const int axis = normalize_axis(l.integer("axis"), x.rank());
+  const Dim k = builder.dim(scalar_input(l, 1, Types::integers, "K"));
+  require(k >= 0 && k <= x.dim(axis), "K should be 0 to {}, but is {}", x.dim(axis).planned(),
+          k.planned());
+  Dims shape = x.shape;
+  shape[axis] = k;
+  const Value values = builder.allocate(x.type, shape);
+  const Value indices = allocate_indices(builder, shape);
+  const int last = x.rank() - 1;
+  const Value rows = move_axis(x, axis, last);
+  // Without `sorted` any order will do, so the result is always sorted.
+  Node node{.primitive = &kernels::top_k,
+            .inputs = {rows},
+            .outputs = {move_axis(values, axis, last), move_axis(indices, axis, last),
+                        allocate_indices(builder, {k})},
+            .units = product(extents_of(rows, 0, last)) * (x.dim(axis) + k),
+            .unit_cost = heap_cost(k)};
+  node.set_params(kernels::TopKParams{l.flag("largest")});
+  builder.emit(std::move(node));
+  l.set_output(0, values);
+  l.set_output(1, indices);
+}
+
+/// The padded coordinates [rank, elements] of the elements that are not zero, and their count.
+std::pair<Value, Value> compact(const Value& x) {
+  Builder& builder = *x.builder;
+  const Value coordinates = allocate_indices(builder, {x.rank(), x.count()});
+  const Value count = allocate_indices(builder, {});
+  builder.emit({.primitive = &kernels::compact,
+                .inputs = {x},
+                .outputs = {count, coordinates},
+                .units = x.count() + 1,
+                .unit_cost = x.rank() + 1});
+  return {coordinates, count};
+}
+
+void lower_non_zero(Lowering& l) {
+  const auto [coordinates, count] = compact(l.input(0));
+  l.set_trimmed_output(0, coordinates, 1, count);
+}
+
+/// The first input and its `axis` attribute; without that, the input flattened.
+std::pair<Value, int> along_optional_axis(const Lowering& l) {
+  const Value x = l.input(0);
+  if (!l.has("axis")) return {reshape(x, {x.count()}), 0};
+  return {x, normalize_axis(l.integer("axis"), x.rank())};
+}
+
+void lower_compress(Lowering& l) {
+  const auto [x, axis] = along_optional_axis(l);
+  const Value condition = typed_input(l, 1, Types::booleans, "condition");
+  require_rank(condition, 1, "condition");
+  const auto [places, count] = compact(slice(condition, 0, 0, min(condition.dim(0), x.dim(axis))));
+  l.set_trimmed_output(0, take(x, axis, pick(places, 0, 0)), axis, count);
+}
+
+void lower_unique(Lowering& l) {
+  Builder& builder = l.builder();
+  const auto [x, axis] = along_optional_axis(l);
+  const Value items = move_axis(x, axis, 0);
+  const Dim n = items.dim(0);
+  const Value count = allocate_indices(builder, {});
+  const Value firsts = allocate_indices(builder, {n});
+  const Value inverse = allocate_indices(builder, {n});
+  const Value counts = allocate_indices(builder, {n});
+  Node node{.primitive = &kernels::unique,
+            .inputs = {items},
+            .outputs = {count, firsts, inverse, counts, allocate_indices(builder, {n * 3})},
+            .units = n * 4 + 1,
+            .unit_cost = (product(extents_of(items, 1, items.rank())) + heap_cost(n)).planned()};
+  node.set_params(kernels::UniqueParams{l.flag("sorted")});
+  builder.emit(std::move(node));
+  l.set_trimmed_output(0, take(x, axis, firsts), axis, count);
+  l.set_trimmed_output(1, firsts, 0, count);
+  l.set_output(2, inverse);
+  l.set_trimmed_output(3, counts, 0, count);
+}
+
+void lower_non_max_suppression(Lowering& l) {
+  Builder& builder = l.builder();
+  const Value boxes = typed_input(l, 0, Types::reals, "boxes");
+  const Value scores = typed_input(l, 1, Types::reals, "scores");
+  require(boxes.rank() == 3 && boxes.dim(2) == 4, "boxes should be [batch, boxes, 4], but is {}",
+          to_string(boxes));
+  require(scores.rank() == 3 && scores.dim(0) == boxes.dim(0) && scores.dim(2) == boxes.dim(1),
+          "scores should be [{}, classes, {}], but is {}", boxes.dim(0).planned(),
+          boxes.dim(1).planned(), to_string(scores));
+  const int64_t format = l.integer("center_point_box");
+  require(format == 0 || format == 1, "center_point_box should be 0 or 1, but is {}", format);
+  const Value most = scalar_input(l, 2, Types::integers, "max_output_boxes_per_class");
+  const Value overlap = scalar_input(l, 3, Types::reals, "iou_threshold");
+  const Value least_score = scalar_input(l, 4, Types::reals, "score_threshold");
+  if (overlap && builder.is_constant(overlap)) {
+    const double threshold = builder.real(overlap);
+    require(threshold >= 0 && threshold <= 1, "iou_threshold should be 0 to 1, but is {}",
+            threshold);
+  }
+
+  const Dim n = boxes.dim(1);
+  const Dim groups = scores.dim(0) * scores.dim(1);
+  const Dim limit = most ? min(max(builder.dim(most), 0), n) : 0;
+  const Value count = allocate_indices(builder, {});
+  const Value selected = allocate_indices(builder, {groups * limit, 3});
+  Node node{.primitive = &kernels::suppress,
+            .inputs = {boxes, scores, overlap ? overlap : like(scores, 0)},
+            .outputs = {count, selected, allocate_indices(builder, {n + 2}),
+                        builder.allocate(DataType::float32, {limit * 4})},
+            .sizes = {limit},
+            .units = groups * n * 2 + 1,
+            .unit_cost = heap_cost(n) + std::min<int64_t>(limit.planned(), 256)};
+  if (least_score) node.inputs.push_back(least_score);
+  node.set_params(kernels::SuppressParams{format == 1});
+  builder.emit(std::move(node));
+  l.set_trimmed_output(0, selected, 0, count);
+}
+
+}  // namespace
+
+LayerRows selection_layers() {
+  const AttributeInfo optional_axis = optional_attribute("axis", AttributeKind::integer);
+  return {
+      {"Compress", "input condition", "output", {optional_axis}, lower_compress},
+      {"NonMaxSuppression",
+       "boxes scores max_output_boxes_per_class? iou_threshold? score_threshold?",
+       "selected_indices",
+       {integer_attribute("center_point_box", 0)},
+       lower_non_max_suppression},
+      {"NonZero", "X", "Y", {}, lower_non_zero},
+      {"TopK",
+       "X K",
+       "Values Indices",
+       {integer_attribute("axis", -1), integer_attribute("largest", 1),
+        integer_attribute("sorted", 1)},
+       lower_top_k},
+      {"Unique",
+       "X",
+       "Y indices? inverse_indices? counts?",
+       {optional_axis, integer_attribute("sorted", 1)},
+       lower_unique},
+  };
+}
+
+}  // namespace hunch
