@@ -17,7 +17,7 @@ namespace hunch::onnx {
 namespace {
 
 /// Functions that each call the next one twice make a tiny file expand without bound. The budget is
-/// in estimated bytes of layers, and allows about 250,000 inlined nodes.
+/// in estimated bytes of layers, and allows about 200,000 inlined nodes.
 constexpr size_t max_inlined_bytes = size_t{1} << 28;
 constexpr size_t bytes_per_slot = 256;
 
