@@ -1,0 +1,14 @@
+# The program behind ./dev bench. It loads the other engines' Linux libraries when it runs.
+if(NOT TARGET hunch_tool_io OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  return()
+endif()
+
+hunch_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}")
+add_executable(bench_peers ${sources})
+target_link_libraries(bench_peers PRIVATE hunch_tool_io ${CMAKE_DL_LIBS})
+hunch_use_internals(bench_peers)
+hunch_use_headers(bench_peers CLI/CLI.hpp libcli11-dev)
+# No timed code is in main.cpp, and CLI11 is slow to optimise.
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_OPTIONS -O0
+  COMPILE_DEFINITIONS "HUNCH_BENCH_MODELS=\"${HUNCH_TEST_DATA}/models\"")

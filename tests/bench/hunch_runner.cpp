@@ -1,0 +1,46 @@
+#include "base/failure.h"
+#include "engine.h"
+#include "hunch/context.h"
+
+namespace hunch::bench {
+namespace {
+
+class HunchRunner final : public Runner {
+ public:
+  explicit HunchRunner(const Workload& workload)
+      : worker_(unwrap(Context({.threads = workload.threads})
+                           .make_worker(unwrap(import_model(workload.model_path))))) {
+    for (const auto& [name, tensor] : workload.inputs) {
+      unwrap(worker_.set_input(name, tensor.view()));  // refuses a name that the model lacks
+      for (const Port& port : worker_.inputs()) {
+        if (port.name == name) inputs_.emplace_back(port.id, tensor.view());
+      }
+    }
+  }
+
+  void run() override {
+    for (const auto& [id, value] : inputs_) unwrap(worker_.set_input(id, value));
+    unwrap(worker_.run());
+    for (const Port& port : worker_.outputs()) unwrap(worker_.output(port.id));
+  }
+
+  std::vector<NamedTensor> outputs() const override {
+    std::vector<NamedTensor> copies;
+    for (const Port& port : worker_.outputs()) {
+      copies.push_back({port.name, unwrap(Tensor::copy_of(unwrap(worker_.output(port.id))))});
+    }
+    return copies;
+  }
+
+ private:
+  Worker worker_;
+  std::vector<std::pair<BindingId, TensorView>> inputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> load_with_hunch(const Workload& workload) {
+  return std::make_unique<HunchRunner>(workload);
+}
+
+}  // namespace hunch::bench

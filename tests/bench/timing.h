@@ -1,0 +1,12 @@
+// Times several engines so that whatever else the machine does weighs on all of them alike.
+#pragma once
+
+#include "engine.h"
+
+namespace hunch::bench {
+
+/// The median microseconds of one run of each runner. They take short turns for about `seconds` in
+/// all, or longer if that gives a runner too few runs.
+std::vector<double> median_times(const std::vector<Runner*>& runners, double seconds);
+
+}  // namespace hunch::bench
