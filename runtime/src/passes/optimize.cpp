@@ -1,0 +1,76 @@
+// Runs the passes over a model and its subgraphs.
+#include <algorithm>
+#include <array>
+
+#include "base/failure.h"
+#include "layers/check_layer.h"
+#include "passes/passes.h"
+
+namespace hunch {
+namespace {
+
+constexpr std::array rules{remove_identity, fold_constants, fold_scale_and_bias,
+                           fold_pad,        merge_reshapes, merge_transposes};
+
+// Rules look upstream, so one sweep does nearly everything. Another finds what has lost a reader.
+constexpr int max_rounds = 4;
+
+bool apply_rules(Rewriter& rewriter) {
+  bool changed = false;
+  for (const uint32_t id : rewriter.sorted_ids()) {
+    while (Layer* layer = rewriter.model().find_layer(id)) {
+      const auto apply = [&](auto rule) { return rule(rewriter, *layer); };
+      if (is_preserved(*layer) || std::ranges::none_of(rules, apply)) break;
+      changed = true;
+    }
+  }
+  return changed;
+}
+
+bool optimize_graph(Model& model, bool is_subgraph);
+
+bool optimize_subgraphs(Layer& layer) {
+  bool changed = false;
+  // Setting an attribute that exists moves none of them.
+  for (const Attribute& attribute : layer.attributes()) {
+    const auto* graph = std::get_if<Subgraph>(&attribute.value);
+    if (graph == nullptr) continue;
+    Model copy = (*graph)->clone();
+    if (!with_context([&] { return describe(layer); },
+                      [&] { return optimize_graph(copy, true); })) {
+      continue;
+    }
+    layer.set_attribute(attribute.name, std::make_shared<const Model>(std::move(copy)));
+    changed = true;
+  }
+  return changed;
+}
+
+bool optimize_graph(Model& model, bool is_subgraph) {
+  const std::vector<Port> outputs = model.outputs();
+  Rewriter rewriter(model, is_subgraph);
+  bool changed = remove_dead_layers(rewriter);
+  for (Layer* layer : model.layers()) changed |= optimize_subgraphs(*layer);
+  for (int round = 0; round < max_rounds; ++round) {
+    const bool rewritten = apply_rules(rewriter);
+    if (!merge_duplicates(rewriter) && !rewritten) break;
+    changed = true;
+  }
+  // An output that takes its descriptor from its source may have another source now.
+  for (const Port& port : outputs) {
+    InputSlot& slot = model.find_layer(port.layer_id)->input(0);
+    if (slot.descriptor() != port.descriptor) slot.override_descriptor(port.descriptor);
+  }
+  return changed;
+}
+
+}  // namespace
+
+Status optimize(Model& model) {
+  return guarded([&] {
+    check_layers(model);
+    optimize_graph(model, false);
+  });
+}
+
+}  // namespace hunch

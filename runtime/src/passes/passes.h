@@ -1,0 +1,21 @@
+// The optimiser's passes, one to a file. Each returns whether it changed the graph, which has
+// passed `check_layers`; the types, shapes and values of its constants are still unchecked.
+#pragma once
+
+#include "passes/rewriter.h"
+
+namespace hunch {
+
+bool remove_dead_layers(Rewriter& rewriter);
+bool merge_duplicates(Rewriter& rewriter);
+
+// These are offered each layer that is not preserved, after its sources. They may change or remove
+// it and layers upstream of it.
+bool remove_identity(Rewriter& rewriter, Layer& layer);
+bool fold_constants(Rewriter& rewriter, Layer& layer);
+bool fold_scale_and_bias(Rewriter& rewriter, Layer& layer);
+bool fold_pad(Rewriter& rewriter, Layer& layer);
+bool merge_reshapes(Rewriter& rewriter, Layer& layer);
+bool merge_transposes(Rewriter& rewriter, Layer& layer);
+
+}  // namespace hunch

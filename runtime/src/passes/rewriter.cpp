@@ -1,0 +1,167 @@
+#include "passes/rewriter.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/failure.h"
+#include "hunch/layer_types.h"
+
+namespace hunch {
+namespace {
+
+size_t reader_count(const Layer& layer) {
+  size_t count = 0;
+  for (int i = 0; i < layer.output_count(); ++i) count += layer.output(i).readers().size();
+  return count;
+}
+
+bool holds_preserved_layer(const Layer& layer) {
+  return is_preserved(layer) ||
+         std::ranges::any_of(layer.attributes(), [](const Attribute& attribute) {
+           const auto* graph = std::get_if<Subgraph>(&attribute.value);
+           return graph != nullptr &&
+                  std::ranges::any_of((*graph)->layers(), [](const Layer* inner) {
+                    return holds_preserved_layer(*inner);
+                  });
+         });
+}
+
+bool is_dead(const Layer& layer) {
+  return reader_count(layer) == 0 && layer.type() != "Input" && layer.type() != "Output" &&
+         !holds_preserved_layer(layer);
+}
+
+// Types that are common between the layers of a network, and whose output has their input's rank.
+bool keeps_rank(const Layer& layer) {
+  static constexpr auto types = std::to_array<std::string_view>(
+      {"BatchNormalization", "Cast", "Clip", "Concat", "Dropout", "Elu", "Gelu", "Identity",
+       "LeakyRelu", "Relu", "Selu", "Sigmoid", "Softmax", "Softplus", "Tanh", "Transpose"});
+  if (layer.type() == "MatMul") {
+    const Tensor* weights = constant_input(layer, 1);
+    return weights != nullptr && weights->shape().rank() == 2;
+  }
+  return std::ranges::find(types, layer.type()) != types.end();
+}
+
+std::optional<int> rank_of_size(size_t size) {
+  return size <= max_rank ? std::optional(static_cast<int>(size)) : std::nullopt;
+}
+
+}  // namespace
+
+bool is_preserved(const Layer& layer) { return layer.has_flag(LayerFlags::preserve); }
+
+bool is_random(const Layer& layer) {
+  const LayerTypeInfo* type = find_layer_type(layer.type());
+  return type != nullptr && std::ranges::any_of(type->attributes, [](const AttributeInfo& info) {
+           return info.name == "seed";
+         });
+}
+
+bool has_subgraphs(const Layer& layer) {
+  return std::ranges::any_of(layer.attributes(), [](const Attribute& attribute) {
+    return std::holds_alternative<Subgraph>(attribute.value);
+  });
+}
+
+const OutputSlot* source_of(const Layer& layer, int input) {
+  return input < layer.input_count() ? layer.input(input).source() : nullptr;
+}
+
+Layer* producer_of(Layer& layer, int input) {
+  if (source_of(layer, input) == nullptr) return nullptr;
+  Layer& producer = layer.input(input).source()->layer();
+  return is_preserved(producer) ? nullptr : &producer;
+}
+
+const Tensor* constant_input(const Layer& layer, int input) {
+  const OutputSlot* source = source_of(layer, input);
+  return source != nullptr && !is_preserved(source->layer()) ? source->layer().constant() : nullptr;
+}
+
+std::optional<std::span<const int64_t>> constant_integers(const Layer& layer, int input) {
+  const Tensor* tensor = constant_input(layer, input);
+  if (tensor == nullptr || tensor->data_type() != DataType::int64 || tensor->shape().rank() != 1) {
+    return std::nullopt;
+  }
+  return tensor->as<int64_t>();
+}
+
+bool has_one_reader(const Layer& layer) { return reader_count(layer) == 1; }
+
+bool only_first_output_is_read(const Layer& layer) {
+  return reader_count(layer) == layer.output().readers().size();
+}
+
+Rewriter::Rewriter(Model& model, bool is_subgraph)
+    : model_(model), is_subgraph_(is_subgraph), spare_elements_(int64_t{1} << 20) {
+  // The constants may double, and a little more.
+  for (const Layer* layer : model.layers()) {
+    if (const Tensor* tensor = layer->constant()) spare_elements_ += tensor->count();
+  }
+}
+
+std::vector<uint32_t> Rewriter::sorted_ids() const {
+  std::vector<uint32_t> ids;
+  for (const Layer* layer : unwrap(model_.sorted_layers())) ids.push_back(layer->id());
+  return ids;
+}
+
+std::optional<int> Rewriter::known_rank(const OutputSlot& slot) const {
+  constexpr int max_steps = 16;  // keeps the optimiser linear
+  const OutputSlot* at = &slot;
+  for (int step = 0; step < max_steps && at != nullptr && at->index() == 0; ++step) {
+    const Layer& layer = at->layer();
+    if (layer.type() == "Gemm" || layer.type() == "Flatten") return 2;
+    // Workers enforce the descriptors of the model's own inputs. A subgraph's are hints.
+    if (layer.type() == "Input" && !is_subgraph_ && at->descriptor().has_shape()) {
+      return rank_of_size(at->descriptor().shape().size());
+    }
+    if (layer.type() == "Reshape") {
+      const auto shape = constant_integers(layer, 1);
+      return shape ? rank_of_size(shape->size()) : std::nullopt;
+    }
+    at = keeps_rank(layer) ? source_of(layer, 0) : nullptr;
+  }
+  return std::nullopt;
+}
+
+void Rewriter::rewire(Layer& layer, int input, OutputSlot& source) {
+  layer.set_input_count(std::max(layer.input_count(), input + 1));
+  InputSlot& slot = layer.input(input);
+  OutputSlot* old = slot.source();
+  slot.disconnect();
+  slot.override_descriptor(std::nullopt);
+  unwrap(source.connect(slot));
+  if (old != nullptr) remove_if_dead(old->layer());
+}
+
+void Rewriter::bypass(Layer& layer, OutputSlot& source) {
+  source.layer().absorb(layer);
+  unwrap(layer.output().move_readers_to(source));
+  remove_if_dead(layer);
+}
+
+void Rewriter::merge_into(Layer& layer, OutputSlot& source) {
+  source.set_name(layer.output().name());
+  source.set_descriptor(layer.output().descriptor());
+  bypass(layer, source);
+}
+
+bool Rewriter::remove_if_dead(Layer& layer) {
+  if (!is_dead(layer)) return false;
+  std::vector<uint32_t> candidates{layer.id()};
+  while (!candidates.empty()) {
+    Layer* candidate = model_.find_layer(candidates.back());
+    candidates.pop_back();
+    if (candidate == nullptr || !is_dead(*candidate)) continue;
+    for (int i = 0; i < candidate->input_count(); ++i) {
+      const OutputSlot* source = source_of(*candidate, i);
+      if (source != nullptr) candidates.push_back(source->layer().id());
+    }
+    unwrap(model_.remove(*candidate));
+  }
+  return true;
+}
+
+}  // namespace hunch

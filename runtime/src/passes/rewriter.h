@@ -1,0 +1,65 @@
+// The questions and edits that passes share, all on top of Model's public API.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "hunch/model.h"
+
+namespace hunch {
+
+bool is_preserved(const Layer& layer);
+/// Whether a layer of this type may give other values for the same inputs.
+bool is_random(const Layer& layer);
+bool has_subgraphs(const Layer& layer);
+
+/// Null if the input was left out, or there is no such slot.
+const OutputSlot* source_of(const Layer& layer, int input);
+/// The layer that makes this input. Null if there is none, or if it is preserved.
+Layer* producer_of(Layer& layer, int input);
+/// Null unless the input comes from a Constant that is not preserved. Of any type and shape.
+const Tensor* constant_input(const Layer& layer, int input);
+/// The elements of a constant int64 input of rank 1, else nothing.
+std::optional<std::span<const int64_t>> constant_integers(const Layer& layer, int input);
+/// Whether one slot alone reads this layer.
+bool has_one_reader(const Layer& layer);
+bool only_first_output_is_read(const Layer& layer);
+
+template <class T>
+T attribute_or(const Layer& layer, std::string_view name, T fallback) {
+  const T* value = layer.attribute<T>(name);
+  return value != nullptr ? *value : fallback;
+}
+
+/// Edits one graph. Each edit also removes the layers that it leaves unread, so references to
+/// layers upstream of it may dangle afterwards. Everything throws a Failure.
+class Rewriter {
+ public:
+  Rewriter(Model& model, bool is_subgraph);
+
+  Model& model() { return model_; }
+  /// The ids of the layers, each after its sources.
+  std::vector<uint32_t> sorted_ids() const;
+  /// The rank that `slot` must have in every valid run, if nearby layers settle it.
+  std::optional<int> known_rank(const OutputSlot& slot) const;
+
+  /// How many more elements the graph's constants may grow by.
+  int64_t spare_elements() const { return spare_elements_; }
+  void spend_elements(int64_t count) { spare_elements_ -= count; }
+
+  /// Makes `layer` read `source`, adding slots up to `input` if need be.
+  void rewire(Layer& layer, int input, OutputSlot& source);
+  /// Gives the readers of the first output of `layer` to `source`, which holds the same values.
+  void bypass(Layer& layer, OutputSlot& source);
+  /// As `bypass`, for a `source` that was changed so as to hold them: it takes the tensor's name.
+  void merge_into(Layer& layer, OutputSlot& source);
+  /// Removes `layer` if nothing needs it, then its sources likewise. Returns whether it did.
+  bool remove_if_dead(Layer& layer);
+
+ private:
+  Model& model_;
+  bool is_subgraph_;
+  int64_t spare_elements_;
+};
+
+}  // namespace hunch
