@@ -20,6 +20,7 @@ namespace {
 /// in estimated bytes of layers, and allows about 200,000 inlined nodes.
 constexpr size_t max_inlined_bytes = size_t{1} << 28;
 constexpr size_t bytes_per_slot = 256;
+constexpr size_t bytes_per_name = 32;
 
 struct Scope;
 
@@ -192,6 +193,7 @@ class Builder {
       fail(ErrorCode::limit_exceeded, "subgraphs and function calls are nested more than {} deep",
            max_nesting);
     }
+    charge(scope, 0, hints.size() * bytes_per_name);
     for (const ValueInfoProto& hint : hints) scope.hints[hint.name] = &hint;
     for (const NodeProto* node : sort_nodes(nodes)) {
       const std::string name = scope.layer_name(*node);
@@ -269,6 +271,10 @@ class Builder {
 
   void inline_call(const NodeProto& node, const std::string& name, const FunctionProto& function,
                    Scope& scope) {
+    ++open_calls_;
+    charge(scope, 0,
+           (function.inputs.size() + function.parameters.size() + function.defaults.size()) *
+               bytes_per_name);
     Call call{&function, scope.call, bind_attributes(node, scope)};
     check_call(node, call);
     Scope body{
@@ -287,7 +293,6 @@ class Builder {
       if (hint != scope.hints.end()) body.hints[function.outputs[i]] = hint->second;
     }
 
-    ++open_calls_;
     add_nodes(function.nodes, function.value_info, body);
     --open_calls_;
 

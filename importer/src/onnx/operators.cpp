@@ -63,7 +63,7 @@ constexpr std::pair<Name, int64_t> oldest_opsets[] = {
     {"Xor", 7},
 };
 
-/// The attributes that hold an element type. In the last, 0 stands for a default.
+/// The attributes that hold an element type. What 0 means there is for the layer to say.
 constexpr Name type_attributes[] = {"to", "dtype", "output_datatype", "output_dtype"};
 
 std::span<const Rewrite> rewrites_of(Name domain) {
