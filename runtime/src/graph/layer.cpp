@@ -39,9 +39,7 @@ std::string tensor_label(const OutputSlot* slot) {
 
 template <class Attributes>
 auto position_of(Attributes& attributes, std::string_view name) {
-  return std::lower_bound(
-      attributes.begin(), attributes.end(), name,
-      [](const Attribute& attribute, std::string_view key) { return attribute.name < key; });
+  return std::ranges::lower_bound(attributes, name, {}, &Attribute::name);
 }
 
 }  // namespace
