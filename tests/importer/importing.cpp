@@ -1,18 +1,6 @@
 #include "importing.h"
 
-#include "hunch/context.h"
-
 namespace hunch::test {
-
-Tensor floats(const Shape& shape, const Floats& values) {
-  REQUIRE(shape.count() == std::ssize(values));
-  return unwrap(Tensor::copy_of({values.data(), shape}));
-}
-
-Tensor ints(const Shape& shape, const Ints& values) {
-  REQUIRE(shape.count() == std::ssize(values));
-  return unwrap(Tensor::copy_of({values.data(), shape}));
-}
 
 OnnxValue any_floats(std::string name) {
   return {std::move(name), TensorDescriptor().set_data_type(DataType::float32)};

@@ -6,14 +6,12 @@
 #include "base/failure.h"
 #include "hunch/import.h"
 #include "support/onnx_writer.h"
+#include "support/run_layer.h"
 
 namespace hunch::test {
 
 using Floats = std::vector<float>;
 using Ints = std::vector<int64_t>;
-
-Tensor floats(const Shape& shape, const Floats& values);
-Tensor ints(const Shape& shape, const Ints& values);
 
 template <class T>
 std::vector<T> values_of(const Tensor& tensor) {

@@ -44,9 +44,9 @@ TEST_CASE("both branches of an If take the union of their captures, and share co
   file.graph.initializers = {{"w", floats({1}, {10})}};
   const Model model = imported(file);
   const Layer& layer = layer_of(model, "If_y");
-  CHECK(sources_of(layer) == "c a b");
-  CHECK(input_names(subgraph(layer, "then_branch")) == "a b");
-  CHECK(input_names(subgraph(layer, "else_branch")) == "a b");
+  CHECK(sources_of(layer) == "c b a");
+  CHECK(input_names(subgraph(layer, "then_branch")) == "b a");
+  CHECK(input_names(subgraph(layer, "else_branch")) == "b a");
   CHECK(layer_of(subgraph(layer, "then_branch"), "w").constant()->view().data ==
         layer_of(model, "w").constant()->view().data);
   check_floats(run(file, {floats({1}, {3}), flag(true)})[0], {1}, {-13});
@@ -71,7 +71,7 @@ TEST_CASE("a Loop keeps its first two slots and counts its captures") {
                        .nodes = {{"Add", {"sum", "x"}, {"next"}}},
                        .outputs = {{"go"}, {"next"}}};
   OnnxModel file = x_to_y({{"Loop", {"n", "", "x"}, {"y"}, {{"body", body}}}});
-  file.graph.initializers = {{"n", ints({}, {3})}};
+  file.graph.initializers = {{"n", longs({}, {3})}};
   Model model = imported(file);
   CHECK(sources_of(layer_of(model, "Loop_y")) == "n - x x");
   CHECK(*layer_of(model, "Loop_y").attribute<int64_t>("captures") == 1);
@@ -84,14 +84,32 @@ TEST_CASE("a Loop keeps its first two slots and counts its captures") {
   CHECK(sources_of(layer_of(model, "Loop_y")) == "n - x");
 }
 
-TEST_CASE("a Scan counts its captures, and that of opset 8 is refused") {
+TEST_CASE("a Scan counts its captures") {
   const OnnxGraph body{
       .inputs = {{"row"}}, .nodes = {{"Mul", {"row", "x"}, {"out"}}}, .outputs = {{"out"}}};
   OnnxModel file = x_to_y({{"Scan", {"x"}, {"y"}, {{"body", body}, {"num_scan_inputs", 1}}}}, 9);
   CHECK(*layer_of(imported(file), "Scan_y").attribute<int64_t>("captures") == 1);
   check_floats(run(file, {floats({2}, {2, 3})})[0], {2, 2}, {4, 6, 6, 9});
-  file.opset = 8;
-  check_refused(file, ErrorCode::unsupported, {"Scan", "opset 8"});
+}
+
+TEST_CASE("the Scan of opset 8 runs each item of a batch on its own") {
+  const OnnxGraph body{.inputs = {{"sum"}, {"item"}},
+                       .nodes = {{"Sum", {"sum", "item", "x"}, {"next"}}},
+                       .outputs = {{"next"}, {"next"}}};
+  OnnxModel file = x_to_y({{"Scan",
+                            {"", "start", "items"},
+                            {"last", "y"},
+                            {{"body", body}, {"num_scan_inputs", 1}, {"directions", Ints{1}}}}},
+                          8);
+  file.graph.initializers = {{"start", floats({2}, {0, 10})},
+                             {"items", floats({2, 2}, {1, 2, 3, 4})},
+                             {"lengths", longs({2}, {1, 2})}};
+  file.graph.outputs.push_back({"last"});
+  const std::vector<Tensor> outputs = run(file, {floats({}, {100})});
+  check_floats(outputs[0], {2, 2}, {102, 203, 114, 217});
+  check_floats(outputs[1], {2}, {203, 217});
+  file.graph.nodes[0].inputs[0] = "lengths";
+  check_refused(file, ErrorCode::unsupported, {"Scan", "sequence_lens"});
 }
 
 TEST_CASE("an error inside a subgraph says where it is") {

@@ -88,7 +88,7 @@ TEST_CASE("Clip's and Pad's float attributes suit any element type") {
   const double wide[] = {-5, 9};
   CHECK(values_of<double>(apply(10, "Clip", {unwrap(Tensor::copy_of({wide, {2}}))},
                                 {{"min", 0.5F}})) == std::vector{0.5, 9.0});
-  CHECK(values_of<int64_t>(apply(10, "Pad", {ints({1}, {4})},
+  CHECK(values_of<int64_t>(apply(10, "Pad", {longs({1}, {4})},
                                  {{"pads", Ints{0, 1}}, {"value", 7.0F}})) == Ints{4, 7});
 }
 
@@ -125,7 +125,7 @@ TEST_CASE("Upsample and the older forms of Resize") {
       apply(10, "Resize", {floats({2, 4}, {1, 2, 3, 4, 5, 6, 7, 8}), floats({2}, {2, 0.6F})}),
       {4, 2}, {1, 3, 1, 3, 5, 7, 5, 7});
   const Tensor none = floats({0}, {});
-  check_floats(apply(11, "Resize", {x, none, none, ints({2}, {1, 4})}), {1, 4}, {1, 1, 3, 3});
+  check_floats(apply(11, "Resize", {x, none, none, longs({2}, {1, 4})}), {1, 4}, {1, 1, 3, 3});
   check_floats(apply(11, "Resize", {x, none, twice},
                      {{"coordinate_transformation_mode", "tf_half_pixel_for_nn"}}),
                {1, 4}, {1, 3, 3, 3});
@@ -156,13 +156,13 @@ TEST_CASE("GroupNormalization had a scale and a bias for each group") {
 }
 
 TEST_CASE("Scatter is ScatterElements") {
-  check_floats(apply(9, "Scatter", {one_to_six(), ints({2, 1}, {2, 0}), floats({2, 1}, {8, 9})},
+  check_floats(apply(9, "Scatter", {one_to_six(), longs({2, 1}, {2, 0}), floats({2, 1}, {8, 9})},
                      {{"axis", 1}}),
                {2, 3}, {1, 2, 8, 9, 5, 6});
 }
 
 TEST_CASE("a negative index of OneHot selected nothing before opset 11") {
-  const std::vector<Tensor> inputs{ints({2}, {-1, 0}), ints({}, {2}), floats({2}, {0, 1})};
+  const std::vector<Tensor> inputs{longs({2}, {-1, 0}), longs({}, {2}), floats({2}, {0, 1})};
   check_floats(apply(9, "OneHot", inputs), {2, 2}, {0, 0, 1, 0});
   check_floats(apply(11, "OneHot", inputs), {2, 2}, {0, 1, 1, 0});
 }
@@ -182,7 +182,7 @@ TEST_CASE("GridSample's modes had other names") {
 
 TEST_CASE("RoiAlign did not shift by half a pixel before opset 16") {
   const std::vector<Tensor> inputs{floats({1, 1, 1, 4}, {0, 1, 2, 3}), floats({1, 4}, {1, 0, 3, 1}),
-                                   ints({1}, {0})};
+                                   longs({1}, {0})};
   check_floats(apply(10, "RoiAlign", inputs, {{"sampling_ratio", 1}}), {1, 1, 1, 1}, {2});
   check_floats(apply(16, "RoiAlign", inputs, {{"sampling_ratio", 1}}), {1, 1, 1, 1}, {1.5F});
 }

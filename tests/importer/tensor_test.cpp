@@ -95,16 +95,16 @@ TEST_CASE("tensors that Hunch cannot hold are refused by name") {
 }
 
 TEST_CASE("a sparse initializer is made dense") {
-  for (const Tensor& indices : {ints({2}, {1, 5}), ints({2, 2}, {0, 1, 1, 2})}) {
+  for (const Tensor& indices : {longs({2}, {1, 5}), longs({2, 2}, {0, 1, 1, 2})}) {
     const Model model = imported(sparse(indices, {2, 3}));
     check_floats(*model.layers()[1]->constant(), {2, 3}, {0, 5, 0, 0, 0, 7});
   }
   const ErrorCode bad = ErrorCode::bad_format;
-  check_refused(sparse(ints({2}, {1, 6}), {2, 3}), bad, {"initializer 'y'", "[6] is outside"});
-  check_refused(sparse(ints({2, 2}, {0, 3, 1, 0}), {2, 3}), bad, {"[0, 3] is outside"});
-  check_refused(sparse(ints({2}, {-1, 0}), {2, 3}), bad, {"[-1] is outside"});
-  check_refused(sparse(ints({1}, {0}), {2, 3}), bad, {"int64 [2] or [2, 2]"});
-  check_refused(sparse(ints({2}, {0, 1}), {1 << 20, 1 << 20}), ErrorCode::limit_exceeded,
+  check_refused(sparse(longs({2}, {1, 6}), {2, 3}), bad, {"initializer 'y'", "[6] is outside"});
+  check_refused(sparse(longs({2, 2}, {0, 3, 1, 0}), {2, 3}), bad, {"[0, 3] is outside"});
+  check_refused(sparse(longs({2}, {-1, 0}), {2, 3}), bad, {"[-1] is outside"});
+  check_refused(sparse(longs({1}, {0}), {2, 3}), bad, {"int64 [2] or [2, 2]"});
+  check_refused(sparse(longs({2}, {0, 1}), {1 << 20, 1 << 20}), ErrorCode::limit_exceeded,
                 {"sparse"});
 }
 
@@ -128,7 +128,7 @@ TEST_CASE("each form of Constant becomes a Constant layer") {
         Ints{0});
 
   Proto tensor;
-  tensor.bytes(1, encode_tensor("", floats({1}, {9}))).bytes(2, encode_tensor("", ints({1}, {1})));
+  tensor.bytes(1, encode_tensor("", floats({1}, {9}))).bytes(2, encode_tensor("", longs({1}, {1})));
   tensor.number(3, 2);
   check_floats(constant(OnnxAttribute(Proto().bytes(1, "sparse_value").bytes(22, tensor.str()))),
                {2}, {0, 9});

@@ -21,6 +21,7 @@ class Draft {
   std::vector<OutputSlot*> inputs;  // null: left out
   std::map<std::string, AttributeValue, std::less<>> attributes;
 
+  const std::string& name() const { return name_; }
   int output_count() const { return output_count_; }
 
   /// Throws unless the first `required` inputs are there, and there are at most `most`.

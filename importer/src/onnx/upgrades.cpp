@@ -2,6 +2,7 @@
 // defaults keep the old meaning, needs no row.
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "onnx/rewrites.h"
 
@@ -213,9 +214,32 @@ void roi_align(Draft& node) {
 
 void scatter(Draft& node) { node.type = "ScatterElements"; }
 
-void batched_scan(Draft& /*node*/) {
-  fail(ErrorCode::unsupported,
-       "the batched Scan of opset 8 is not supported; use opset 9 or newer");
+/// Every operand had a batch axis in front. An outer Scan walks that axis, with the node inside it.
+void batched_scan(Draft& node) {
+  if (node.inputs.empty()) fail(ErrorCode::invalid_model, "it has no inputs");
+  if (node.inputs[0]) {
+    fail(ErrorCode::unsupported, "the input sequence_lens of opset 8 is not supported");
+  }
+  node.inputs.erase(node.inputs.begin());
+  const auto captures = node.take_required<int64_t>("captures");
+
+  Model per_item;
+  Draft inner(per_item, "Scan", node.name() + "/item", node.output_count());
+  if (auto directions = node.take<Integers>("directions")) {
+    node.attributes["scan_input_directions"] = std::move(*directions);
+  }
+  inner.attributes = std::exchange(node.attributes, {});
+  inner.attributes["captures"] = captures;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    inner.inputs.push_back(unwrap(per_item.add_input(text("input_{}", i), TensorDescriptor())));
+  }
+  for (OutputSlot* output : inner.emit()) {
+    unwrap(per_item.add_output(text("output_{}", output->index()), *output));
+  }
+
+  node.attributes["body"] = std::make_shared<const Model>(std::move(per_item));
+  node.attributes["captures"] = captures;
+  node.attributes["num_scan_inputs"] = std::ssize(node.inputs) - captures;
 }
 
 constexpr Rewrite table[] = {
