@@ -14,21 +14,40 @@ struct Family {
 LayerRows activation_layers();
 LayerRows arithmetic_layers();
 LayerRows control_layers();
+LayerRows convolution_layers();
 LayerRows generator_layers();
 LayerRows indexing_layers();
+LayerRows normalization_layers();
 LayerRows padding_layers();
+LayerRows pooling_layers();
+LayerRows product_layers();
+LayerRows quantization_layers();
 LayerRows random_layers();
+LayerRows recurrent_layers();
 LayerRows reduction_layers();
+LayerRows resize_layers();
 LayerRows selection_layers();
 LayerRows sequence_layers();
 LayerRows shape_layers();
 
 inline constexpr Family families[] = {
-    {"activation", activation_layers}, {"arithmetic", arithmetic_layers},
-    {"control", control_layers},       {"generator", generator_layers},
-    {"indexing", indexing_layers},     {"padding", padding_layers},
-    {"random", random_layers},         {"reduction", reduction_layers},
-    {"selection", selection_layers},   {"sequence", sequence_layers},
+    {"activation", activation_layers},
+    {"arithmetic", arithmetic_layers},
+    {"control", control_layers},
+    {"convolution", convolution_layers},
+    {"generator", generator_layers},
+    {"indexing", indexing_layers},
+    {"normalization", normalization_layers},
+    {"padding", padding_layers},
+    {"pooling", pooling_layers},
+    {"product", product_layers},
+    {"quantization", quantization_layers},
+    {"random", random_layers},
+    {"recurrent", recurrent_layers},
+    {"reduction", reduction_layers},
+    {"resize", resize_layers},
+    {"selection", selection_layers},
+    {"sequence", sequence_layers},
     {"shape", shape_layers},
 };
 

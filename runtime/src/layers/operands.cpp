@@ -26,9 +26,30 @@ void require_rank(const Value& value, int rank, std::string_view name) {
   fail(ErrorCode::invalid_model, "{} should have rank {}, but is {}", name, rank, to_string(value));
 }
 
+void require_min_rank(const Value& value, int rank, std::string_view name) {
+  if (value.rank() >= rank) return;
+  fail(ErrorCode::invalid_model, "{} should have rank {} or more, but is {}", name, rank,
+       to_string(value));
+}
+
+void require_shape(const Value& value, const Dims& shape, std::string_view name) {
+  if (value.shape == shape) return;
+  fail(ErrorCode::invalid_model, "{} should have shape {}, but is {}", name, to_string(shape),
+       to_string(value));
+}
+
 Value typed_input(const Lowering& l, int index, Types types, std::string_view name) {
   Value value = l.input(index);
   if (value) require_types(value.type, types, name);
+  return value;
+}
+
+Value shaped_input(const Lowering& l, int index, const Value& peer, const Dims& shape,
+                   std::string_view name) {
+  Value value = l.input(index);
+  if (!value) return value;
+  require_same_type(value, peer, name);
+  require_shape(value, shape, name);
   return value;
 }
 

@@ -12,9 +12,14 @@ enum class Types { any, numbers, reals, integers, booleans };
 void require_types(DataType type, Types types, std::string_view name);
 void require_same_type(const Value& value, const Value& other, std::string_view name);
 void require_rank(const Value& value, int rank, std::string_view name);
+void require_min_rank(const Value& value, int rank, std::string_view name);
+void require_shape(const Value& value, const Dims& shape, std::string_view name);
 
 /// These give an absent Value for an optional input that was left out.
 Value typed_input(const Lowering& l, int index, Types types, std::string_view name = "the input");
+/// An input of exactly `shape`, and of the type of `peer`.
+Value shaped_input(const Lowering& l, int index, const Value& peer, const Dims& shape,
+                   std::string_view name);
 /// An input of one element, as rank 0.
 Value scalar_input(const Lowering& l, int index, Types types, std::string_view name);
 

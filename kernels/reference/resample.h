@@ -1,0 +1,59 @@
+// Resizing along one axis: a table says which elements make each new one, and another primitive
+// applies it. For fixed sizes the table is computed once, while planning.
+#pragma once
+
+#include "kernels/primitives.h"
+
+namespace hunch::kernels {
+
+/// Numbered by radius.
+enum class Filter : int32_t { nearest, linear, cubic };
+
+/// The weight of an element at `distance` from the sample, for a linear or cubic filter.
+double filter_weight(Filter filter, double distance, double cubic_a);
+
+/// As ONNX's `coordinate_transformation_mode`.
+enum class Coordinates : int32_t {
+  half_pixel,
+  half_pixel_symmetric,
+  pytorch_half_pixel,
+  align_corners,
+  asymmetric,
+  tf_half_pixel_for_nn,
+  tf_crop_and_resize
+};
+
+enum class Rounding : int32_t { half_down, half_up, down, up };
+
+struct ResizeParams {
+  double scale = 0;  // 0: the ratio among the sizes
+  double roi_start = 0;
+  double roi_end = 1;
+  float cubic_a = 0;
+  Filter filter = Filter::nearest;
+  Coordinates coordinates = Coordinates::half_pixel;
+  Rounding rounding = Rounding::half_down;
+  int32_t antialias = 0;
+  int32_t exclude_outside = 0;
+};
+
+struct ResizeSizes {
+  int64_t from;
+  int64_t to;
+  int64_t numerator;
+  int64_t denominator;
+};
+
+/// The index of the element that nearest-neighbour resizing puts at `place`.
+int64_t nearest_source(const ResizeParams& params, const ResizeSizes& sizes, int64_t place);
+
+/// Gives indices [to, taps], all inside the axis, weights [to, taps], and booleans [to] that say
+/// which samples lie outside it. The call's sizes are a ResizeSizes. A unit is a row.
+extern const Primitive resize_taps;
+
+/// out[..., o, ...] = sum over t of weights[o, t] * in[..., indices[o, t], ...], for inputs in,
+/// indices and weights. With one tap the elements are copied, whatever their type.
+/// Parameters: the axis, as int64_t.
+extern const Primitive resample;
+
+}  // namespace hunch::kernels

@@ -1,0 +1,67 @@
+// Matrix products.
+#include "layers/product.h"
+
+#include <utility>
+
+#include "layers/families.h"
+
+namespace hunch {
+namespace {
+
+Value scaled(const Value& value, float factor) {
+  if (factor == 1) return value;
+  if (is_floating_point(value.type)) return value * factor;
+  return cast(cast(value, DataType::float64) * factor, value.type);
+}
+
+void lower_gemm(Lowering& l) {
+  const auto matrix = [&](int index, const char* name, const char* transposed) {
+    const Value value = typed_input(l, index, Types::numbers, name);
+    require_rank(value, 2, name);
+    return l.flag(transposed) ? transpose(value, {1, 0}) : value;
+  };
+  const Value a = matrix(0, "A", "transA");
+  Value b = matrix(1, "B", "transB");
+  float alpha = l.real("alpha");
+  if (is_floating_point(b.type) && l.builder().is_constant(b)) {
+    b = scaled(b, std::exchange(alpha, 1));
+  }
+
+  Value c = l.input(2);
+  if (!c || l.real("beta") == 0) return l.set_output(scaled(matmul(a, b), alpha));
+  require_same_type(c, a, "C");
+  c = scaled(c, l.real("beta"));
+  if (c.rank() == 2 && c.dim(0).is(1)) c = pick(c, 0, 0);
+  if (alpha == 1 && c.rank() < 2) return l.set_output(matmul(a, b, broadcast_to(c, {b.dim(1)})));
+  const Value y = scaled(matmul(a, b), alpha);
+  l.set_output(y + broadcast_to(c, y.shape));
+}
+
+void lower_matmul(Lowering& l) {
+  l.set_output(multiply_matrices(typed_input(l, 0, Types::numbers, "A"), l.input(1)));
+}
+
+}  // namespace
+
+Value multiply_matrices(const Value& a, const Value& b) {
+  require_min_rank(a, 1, "A");
+  require_min_rank(b, 1, "B");
+  Value y = matmul(a.rank() == 1 ? insert_axis(a, 0) : a, b.rank() == 1 ? insert_axis(b, 1) : b);
+  if (a.rank() == 1) y = pick(y, y.rank() - 2, 0);
+  if (b.rank() == 1) y = pick(y, y.rank() - 1, 0);
+  return y;
+}
+
+LayerRows product_layers() {
+  return {
+      {"Gemm",
+       "A B C?",
+       "Y",
+       {real_attribute("alpha", 1), real_attribute("beta", 1), integer_attribute("transA", 0),
+        integer_attribute("transB", 0)},
+       lower_gemm},
+      {"MatMul", "A B", "Y", {}, lower_matmul},
+  };
+}
+
+}  // namespace hunch

@@ -1,0 +1,276 @@
+// Resize.
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "kernels/reference/resample.h"
+#include "layers/families.h"
+#include "layers/operands.h"
+
+namespace hunch {
+namespace {
+
+using kernels::Coordinates;
+using kernels::Filter;
+using kernels::ResizeParams;
+
+struct ResizedAxis {
+  int axis = 0;
+  ResizeParams params;
+  Dim from;
+  Dim to;
+  // The scale, unless the parameters give it.
+  Dim numerator = 1;
+  Dim denominator = 1;
+};
+
+ResizeParams read_params(const Lowering& l) {
+  ResizeParams params;
+  params.filter = static_cast<Filter>(l.choice("mode", {"nearest", "linear", "cubic"}));
+  params.coordinates = static_cast<Coordinates>(
+      l.choice("coordinate_transformation_mode",
+               {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+                "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"}));
+  params.rounding = static_cast<kernels::Rounding>(
+      l.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}));
+  params.cubic_a = l.real("cubic_coeff_a");
+  params.antialias = l.flag("antialias") && params.filter != Filter::nearest;
+  params.exclude_outside = l.flag("exclude_outside");
+  return params;
+}
+
+/// Older files write an empty tensor for an input that they leave out.
+bool is_given(const Lowering& l, int index) {
+  return l.has_input(index) && l.input(index).count() != 0;
+}
+
+std::vector<double> reals_input(const Lowering& l, int index, const char* name, size_t count) {
+  const Value list = typed_input(l, index, Types::reals, name);
+  require_shape(list, {count}, name);
+  return l.builder().reals(list);
+}
+
+/// floor(extent * scale), with the product rounded to float32 as ONNX's shape inference does.
+Dim scaled_extent(Dim extent, double scale) {
+  // With a scale of few digits nothing is rounded, and the extent can stay dynamic.
+  constexpr int64_t denominator = 256;
+  const double numerator = scale * denominator;
+  if (scale == std::floor(scale)) return extent * static_cast<int64_t>(scale);
+  if (numerator == std::floor(numerator)) {
+    return extent * static_cast<int64_t>(numerator) / denominator;
+  }
+  const float scaled = static_cast<float>(extent.pin()) * static_cast<float>(scale);
+  require(scaled < 0x1p62f, "the scale {} makes too large an extent", scale);
+  return static_cast<int64_t>(scaled);
+}
+
+void apply_scales(const Lowering& l, std::vector<ResizedAxis>& axes) {
+  const std::vector<double> scales = reals_input(l, 2, "scales", axes.size());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    require(scales[i] > 0 && scales[i] <= INT32_MAX,
+            "scales should be positive and at most {}, but holds {}", INT32_MAX, scales[i]);
+    axes[i].params.scale = scales[i];
+    axes[i].to = scaled_extent(axes[i].from, scales[i]);
+  }
+}
+
+void apply_sizes(const Lowering& l, std::vector<ResizedAxis>& axes, int policy) {
+  const Dims sizes = extents_input(l, 3, "sizes");
+  require(sizes.size() == axes.size(), "sizes should have {} values, but has {}", axes.size(),
+          sizes.size());
+  size_t ruling = 0;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    axes[i].numerator = axes[i].to = sizes[i];
+    axes[i].denominator = axes[i].from;
+    if (policy == 0) continue;
+    require(axes[i].from > 0, "an empty tensor has no aspect ratio to keep");
+    const bool smaller = sizes[i] * axes[ruling].from < sizes[ruling] * axes[i].from;
+    if (smaller == (policy == 1)) ruling = i;
+  }
+  if (policy == 0) return;
+  for (ResizedAxis& axis : axes) {
+    axis.numerator = sizes[ruling];
+    axis.denominator = axes[ruling].from;
+    axis.to = (axis.from * axis.numerator * 2 + axis.denominator) / (axis.denominator * 2);
+  }
+}
+
+std::vector<ResizedAxis> read_axes(const Lowering& l, const Value& x) {
+  const ResizeParams params = read_params(l);
+  std::vector<int> listed = normalize_axes(l.integers("axes"), x.rank());
+  if (listed.empty()) listed = all_axes(x.rank());
+  std::vector<ResizedAxis> axes;
+  axes.reserve(listed.size());
+  for (const int axis : listed) axes.push_back({axis, params, x.dim(axis)});
+
+  const int policy = l.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  require(is_given(l, 2) != is_given(l, 3), "needs exactly one of the inputs scales and sizes");
+  if (is_given(l, 2)) {
+    apply_scales(l, axes);
+  } else {
+    apply_sizes(l, axes, policy);
+  }
+  if (params.coordinates == Coordinates::tf_crop_and_resize && is_given(l, 1)) {
+    const std::vector<double> roi = reals_input(l, 1, "roi", 2 * axes.size());
+    for (size_t i = 0; i < axes.size(); ++i) {
+      axes[i].params.roi_start = roi[i];
+      axes[i].params.roi_end = roi[axes.size() + i];
+    }
+  }
+  return axes;
+}
+
+/// The scale, if it is a whole number at every size; else 0.
+int64_t whole_scale(const ResizedAxis& axis) {
+  const double scale = axis.params.scale;
+  if (scale != 0) return scale == std::floor(scale) ? static_cast<int64_t>(scale) : 0;
+  const int64_t factor =
+      axis.numerator.planned() / std::max<int64_t>(axis.denominator.planned(), 1);
+  return same(axis.numerator, axis.denominator * factor) ? factor : 0;
+}
+
+bool is_unchanged(const ResizedAxis& axis) {
+  return axis.params.roi_start == 0 && axis.params.roi_end == 1 && whole_scale(axis) == 1;
+}
+
+/// How many times over the result holds each element, if that is all that happens; else 0.
+int64_t repeats(const ResizedAxis& axis) {
+  const ResizeParams& params = axis.params;
+  if (params.filter != Filter::nearest || params.coordinates == Coordinates::align_corners ||
+      params.coordinates == Coordinates::tf_crop_and_resize) {
+    return 0;
+  }
+  // The other transformations treat every element alike, so the second of three speaks for all.
+  const int64_t factor = whole_scale(axis);
+  if (factor == 0 || factor > INT32_MAX) return 0;
+  const kernels::ResizeSizes sizes{3, 3 * factor, factor, 1};
+  const auto source = [&](int64_t place) { return kernels::nearest_source(params, sizes, place); };
+  return source(factor) == 1 && source(2 * factor - 1) == 1 ? factor : 0;
+}
+
+/// An image keeps the layout of convolutions, and anything else the one that it has.
+Value allocate_like(const Value& x, const Dims& shape, bool image) {
+  return image ? x.builder->allocate_image(x.type, shape)
+               : x.builder->allocate(x.type, shape, memory_order(x));
+}
+
+Value repeat_elements(const Value& x, std::vector<ResizedAxis> axes, bool image) {
+  Dims shape = x.shape;
+  for (const ResizedAxis& axis : axes) shape[axis.axis] = axis.from * repeats(axis);
+  Value y = allocate_like(x, shape, image);
+  Value source = x;
+  Value target = y;
+  std::ranges::sort(axes, std::greater(), &ResizedAxis::axis);
+  for (const ResizedAxis& axis : axes) {
+    source = insert_axis(source, axis.axis + 1, repeats(axis));
+    target = split_axis(target, axis.axis, {axis.from, repeats(axis)});
+  }
+  copy_into(source, target);
+  return y;
+}
+
+/// How many elements the filter can reach.
+Dim tap_count(const ResizedAxis& axis) {
+  const auto radius = static_cast<int64_t>(axis.params.filter);
+  if (radius == 0) return 1;
+  if (!axis.params.antialias) return 2 * radius;
+  if (axis.params.scale == 0) {
+    return max(ceil_div(axis.denominator * radius, max(axis.numerator, 1)), radius) * 2;
+  }
+  const double reach = static_cast<double>(radius) / std::clamp(axis.params.scale, 0x1p-40, 1.0);
+  return min(axis.to, 1) * (2 * static_cast<int64_t>(std::ceil(reach)));
+}
+
+/// The outputs of the primitive `resize_taps`.
+struct Taps {
+  Value indices;
+  Value weights;
+  Value outside;
+};
+
+Taps make_taps(Builder& builder, const ResizedAxis& axis, DataType type) {
+  const Dim count = tap_count(axis);
+  Taps taps{builder.allocate(DataType::int64, {axis.to, count}),
+            builder.allocate(type, {axis.to, count}),
+            builder.allocate(DataType::boolean, {axis.to})};
+  Node node{.primitive = &kernels::resize_taps,
+            .outputs = {taps.indices, taps.weights, taps.outside},
+            .sizes = {axis.from, axis.to, axis.numerator, axis.denominator},
+            .units = axis.to,
+            .unit_cost = 32 * std::max<int64_t>(count.planned(), 1)};
+  node.set_params(axis.params);
+  builder.emit(std::move(node));
+  return taps;
+}
+
+Value resample(const Value& x, int axis, const Taps& taps, bool image) {
+  Dims shape = x.shape;
+  shape[axis] = taps.indices.dim(0);
+  Value y = allocate_like(x, shape, image);
+  // The kernel walks the result in the order of its memory.
+  const std::vector<int> order = memory_order(y);
+  Node node{.primitive = &kernels::resample,
+            .inputs = {transpose(x, order), taps.indices, taps.weights},
+            .outputs = {transpose(y, order)},
+            .units = y.count(),
+            .unit_cost = std::max<int64_t>(taps.indices.dim(1).planned(), 1)};
+  node.set_params(int64_t{std::ranges::find(order, axis) - order.begin()});
+  x.builder->emit(std::move(node));
+  return y;
+}
+
+void lower_resize(Lowering& l) {
+  const Value x = l.input(0);
+  std::vector<ResizedAxis> axes = read_axes(l, x);
+  std::erase_if(axes, is_unchanged);
+  if (axes.empty()) return l.set_output(x);
+  const bool image = std::ranges::min(axes, {}, &ResizedAxis::axis).axis >= 2;
+  if (std::ranges::all_of(axes, repeats)) return l.set_output(repeat_elements(x, axes, image));
+
+  const ResizeParams params = axes[0].params;
+  const bool nearest = params.filter == Filter::nearest;
+  if (!nearest) require_types(x.type, Types::numbers, "X");
+  const bool rounds = !nearest && !is_floating_point(x.type);
+  const bool wide = size_of(x.type) > (rounds ? 2 : 4);
+  const DataType work = wide ? DataType::float64 : DataType::float32;
+
+  // Shrinking first, and growing last, keeps what lies between small.
+  std::ranges::stable_sort(axes, {}, [](const ResizedAxis& axis) {
+    return std::tuple(axis.to.planned() > axis.from.planned(), -axis.axis);
+  });
+  Value y = rounds ? cast(x, work) : x;
+  std::vector<Value> outside;
+  for (const ResizedAxis& axis : axes) {
+    require(axis.from > 0 || axis.to == 0, "axis {} is empty, and cannot grow", axis.axis);
+    const Taps taps = make_taps(l.builder(), axis, work);
+    y = resample(y, axis.axis, taps, image);
+    outside.push_back(taps.outside);
+  }
+  if (params.coordinates == Coordinates::tf_crop_and_resize) {
+    const Value filling = like(y, l.real("extrapolation_value"));
+    for (size_t i = 0; i < axes.size(); ++i) {
+      y = select(spread(outside[i], axes[i].axis, y.shape), filling, y);
+    }
+  }
+  l.set_output(rounds ? cast(map(Op::round, y), x.type) : y);
+}
+
+}  // namespace
+
+LayerRows resize_layers() {
+  return {
+      {"Resize",
+       "X roi? scales? sizes?",
+       "Y",
+       {string_attribute("mode", "nearest"),
+        string_attribute("coordinate_transformation_mode", "half_pixel"),
+        string_attribute("nearest_mode", "round_prefer_floor"),
+        string_attribute("keep_aspect_ratio_policy", "stretch"),
+        optional_attribute("axes", AttributeKind::integers), integer_attribute("antialias", 0),
+        real_attribute("cubic_coeff_a", -0.75f), integer_attribute("exclude_outside", 0),
+        real_attribute("extrapolation_value", 0)},
+       lower_resize},
+  };
+}
+
+}  // namespace hunch
