@@ -1,0 +1,49 @@
+// A large block of memory from the context's allocator.
+#pragma once
+
+#include <utility>
+
+#include "hunch/context.h"
+
+namespace hunch {
+
+class Block {
+ public:
+  static constexpr size_t alignment = 64;
+
+  Block() = default;
+  /// Uninitialised, and never null, even for no bytes. Throws if the allocator has none.
+  Block(const Allocator& allocator, size_t bytes);
+  Block(Block&& other) noexcept { swap(other); }
+  Block& operator=(Block&& other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Block();
+
+  std::byte* data() const { return data_; }
+  size_t size() const { return size_; }
+
+  /// Grows to at least `bytes`, keeping the first `keep`. On failure nothing changes.
+  void reserve(const Allocator& allocator, size_t bytes, size_t keep = 0) {
+    if (!data_ || bytes > size_) grow(allocator, bytes, keep);
+  }
+
+ private:
+  void grow(const Allocator& allocator, size_t bytes, size_t keep);
+  void swap(Block& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    std::swap(allocator_, other.allocator_);
+  }
+
+  std::byte* data_ = nullptr;
+  size_t size_ = 0;
+  Allocator allocator_;
+};
+
+constexpr size_t aligned_size(size_t bytes) {
+  return (bytes + Block::alignment - 1) / Block::alignment * Block::alignment;
+}
+
+}  // namespace hunch

@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <thread>
+
+#include "base/failure.h"
+#include "cpu/tuned.h"
+#include "frame/worker_state.h"
+#include "layers/check_layer.h"
+
+namespace hunch {
+namespace {
+
+constexpr int max_threads = 256;
+
+Model optimized_copy(const Model& source, Backend backend) {
+  check_layers(source);
+  Model model = source.clone();
+  if (backend != Backend::reference) unwrap(optimize(model));
+  return model;
+}
+
+}  // namespace
+
+const char* to_string(Backend backend) { return backend == Backend::cpu ? "cpu" : "reference"; }
+
+int64_t ContextState::now_ns() const {
+  if (options.clock.now_ns) return options.clock.now_ns(options.clock.user);
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void ContextState::log(LogLevel level, const std::string& message) const {
+  if (options.log.write) options.log.write(level, message.c_str(), options.log.user);
+}
+
+ProgramState::ProgramState(std::shared_ptr<ContextState> owner, const Model& source,
+                           Backend backend)
+    : context(std::move(owner)),
+      backend(backend),
+      model(optimized_copy(source, backend)),
+      graph(model),
+      inputs(model.inputs()),
+      outputs(model.outputs()),
+      tools{backend == Backend::cpu ? &choose_kernels() : nullptr, context->options.allocator,
+            &constants} {}
+
+const Model& Program::model() const { return state_->model; }
+Backend Program::backend() const { return state_->backend; }
+
+Context::Context(const ContextOptions& options)
+    : state_(std::make_shared<ContextState>(ContextState{options})) {
+  int& threads = state_->options.threads;
+  if (threads == 0) threads = static_cast<int>(std::thread::hardware_concurrency());
+  threads = std::clamp(threads, 1, max_threads);
+  if (!options.jobs.enqueue || !options.jobs.wait) {
+    state_->pool = std::make_unique<ThreadPool>(threads - 1);
+    state_->options.jobs = state_->pool->as_job_system();
+  }
+}
+
+Result<Program> Context::compile(const Model& model, Backend backend) const {
+  return guarded([&] { return Program(std::make_shared<ProgramState>(state_, model, backend)); });
+}
+
+Result<Worker> Context::make_worker(const Program& program, const WorkerOptions& options) const {
+  return guarded([&] {
+    if (program.state_->context != state_) {
+      fail(ErrorCode::invalid_argument, "the program was compiled by another context");
+    }
+    return Worker(std::make_unique<WorkerState>(program.state_, options));
+  });
+}
+
+Result<Worker> Context::make_worker(const Model& model, const WorkerOptions& options) const {
+  const Result<Program> program = compile(model, options.backend);
+  if (!program) return program.error();
+  return make_worker(*program, options);
+}
+
+int Context::threads() const { return state_->options.threads; }
+
+Result<std::string> Context::cpu_target() const {
+  return guarded([] { return std::string(name_of(choose_kernels())); });
+}
+
+}  // namespace hunch

@@ -1,0 +1,63 @@
+// Shares the tiles of a step between the thread that drives a run and helper tasks.
+//
+// Helpers stay from step to step, so a step costs no system call. The driver waits only for tiles
+// that were claimed, never for a helper to turn up: a job system may run the tasks late, one after
+// another, or not until they are waited for.
+#pragma once
+
+#include <atomic>
+#include <thread>
+
+#include "frame/context_state.h"
+
+namespace hunch {
+
+inline constexpr int64_t no_deadline = INT64_MAX;
+
+class Crew {
+ public:
+  Crew(const ContextState& context, int helpers);
+
+  int size() const { return static_cast<int>(helpers_.size()); }
+  /// Gives each helper this much scratch. No helper may be at work.
+  void reserve_scratch(size_t bytes);
+
+  /// Runs tiles of `step` from `first` until they or the time run out, at least one, and returns
+  /// the first that is left. `env` is the driver's; a helper's fault is reported there too.
+  int64_t run(const Step& step, const kernels::Env& env, int64_t first, int64_t deadline);
+  /// Sends the helpers home. Must follow `run` before control returns to the game.
+  void dismiss();
+
+ private:
+  struct alignas(64) Helper {
+    Crew* crew = nullptr;
+    Block scratch;
+    kernels::Fault fault = kernels::Fault::none;
+    void* handle = nullptr;
+    bool enqueued = false;
+    std::atomic<bool> left = false;
+  };
+
+  void call_helpers(int64_t wanted);
+  void help(Helper& helper);
+  /// Claims some tiles and runs them. False if there are none to claim.
+  bool work(std::byte* scratch, kernels::Fault& fault);
+
+  const ContextState& context_;
+  std::vector<Helper> helpers_;
+  std::thread::id driver_;
+  bool called_ = false;
+
+  // The ticket holds a count of steps above the next tile, so that a claim made on one step cannot
+  // succeed on another. The fields beside it change only while it is closed.
+  static constexpr uint64_t tile_mask = (uint64_t{1} << 40) - 1;
+  alignas(64) std::atomic<uint64_t> ticket_ = tile_mask;
+  std::atomic<int64_t> end_ = 0;
+  std::atomic<int64_t> deadline_ = no_deadline;
+  std::atomic<bool> dismissed_ = true;
+  const Step* step_ = nullptr;
+  const kernels::Env* env_ = nullptr;
+  alignas(64) std::atomic<int64_t> finished_ = 0;
+};
+
+}  // namespace hunch

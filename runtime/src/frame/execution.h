@@ -1,0 +1,50 @@
+// One graph's way through a run: which plan comes next, and the tensors between the plans.
+#pragma once
+
+#include <map>
+
+#include "frame/context_state.h"
+
+namespace hunch {
+
+/// What all of a worker's executions share.
+struct PlanPolicy {
+  const ProgramState* program = nullptr;
+  int max_plans = 1;  // for each segment
+  bool may_plan = true;
+  uint64_t plans = 0;
+  uint64_t rebinds = 0;
+  uint64_t uses = 0;  // counts the plans started, to tell which ran last
+};
+
+class Execution {
+ public:
+  Execution(const GraphIndex& graph, PlanPolicy& policy);
+
+  Cell& input(size_t index) { return cells_[static_cast<size_t>(input_cells_[index])]; }
+  Cell& result(size_t index) { return cells_[static_cast<size_t>(graph_.result_cell(index))]; }
+
+  void restart();
+  /// The next plan to run, attached to its tensors, or null once the results are complete. The plan
+  /// that it gave before must have been run.
+  Plan* next();
+
+  /// The share of the graph's layers before the present plan, and up to its end.
+  std::pair<double, double> span() const;
+  /// Adds the plans that were started after `PlanPolicy::uses` stood at `since`.
+  void collect_plans(uint64_t since, std::vector<const Plan*>& plans) const;
+
+ private:
+  Plan& find_plan();
+
+  const GraphIndex& graph_;
+  PlanPolicy& policy_;
+  std::vector<int> input_cells_;
+  std::vector<Cell> cells_;
+  std::map<int, std::vector<std::unique_ptr<Plan>>> plans_;  // by their first layer
+  int begin_ = 0;
+  int end_ = 0;
+  bool finished_ = false;
+};
+
+}  // namespace hunch

@@ -1,0 +1,130 @@
+#include "frame/runner.h"
+
+#include "base/failure.h"
+#include "layers/check_layer.h"
+#include "plan/binder.h"
+#include "platform/cpu.h"
+
+namespace hunch {
+namespace {
+
+/// Waking a thread takes tens of microseconds, and handing it a step about one.
+constexpr double threaded_plan_ns = 150'000;
+constexpr float threaded_step_ns = 8'000;
+/// Reading the clock takes about 1% of this.
+constexpr float clock_interval_ns = 3'000;
+
+}  // namespace
+
+Runner::Runner(const ContextState& context, int threads)
+    : context_(context), crew_(context, threads - 1) {}
+
+void Runner::start(Plan& plan) {
+  threaded_ = crew_.size() > 0 && plan.estimated_ns >= threaded_plan_ns;
+  arena_.reserve(context_.options.allocator, plan.arena_bytes);
+  scratch_.reserve(context_.options.allocator, plan.scratch_bytes);
+  if (threaded_) crew_.reserve_scratch(plan.scratch_bytes);
+  plan.slots[Plan::arena_slot] = arena_.data();
+  env_ = {plan.slots.data(), scratch_.data(), &random, &fault_};
+  plan_ = &plan;
+  step_ = 0;
+  tile_ = 0;
+}
+
+void Runner::report_fault() {
+  const std::vector<const Layer*>& layers = plan_->info[step_].layers;
+  fail(ErrorCode::invalid_argument, "{}: {}", layers.empty() ? "an output" : describe(*layers[0]),
+       to_string(std::exchange(fault_, {})));
+}
+
+void Runner::run_inline() {
+  for (const size_t end = plan_->steps.size(); step_ < end; ++step_, tile_ = 0) {
+    const Step& step = plan_->steps[step_];
+    if (tile_ < step.tiles) step.kernel(step.args, env_, tile_, step.tiles);
+    if (fault_ != kernels::Fault::none) return;
+  }
+}
+
+bool Runner::run_tiles(const Step& step, int64_t deadline) {
+  const int64_t left = step.tiles - tile_;
+  if (threaded_ && !step.serial && left > 1 &&
+      static_cast<float>(left) * step.tile_ns >= threaded_step_ns) {
+    tile_ = crew_.run(step, env_, tile_, deadline);
+    return deadline == no_deadline || context_.now_ns() < deadline;
+  }
+  while (tile_ < step.tiles) {
+    const int64_t last = deadline == no_deadline ? step.tiles : tile_ + 1;
+    step.kernel(step.args, env_, std::exchange(tile_, last), last);
+    if (deadline == no_deadline || (unclocked_ns_ += step.tile_ns + 50) < clock_interval_ns)
+      continue;
+    unclocked_ns_ = 0;
+    if (context_.now_ns() >= deadline) return false;
+  }
+  return true;
+}
+
+bool Runner::run_observed(const Step& step, int64_t deadline) {
+  StepInfo& info = plan_->info[step_];
+  const ProfilerHooks& hooks = context_.options.profiler;
+  if (hooks.begin)
+    hooks.begin(info.layers.empty() ? "output" : info.layers[0]->name().c_str(), hooks.user);
+  const bool fresh = tile_ == 0;
+  const int64_t start = profiling ? context_.now_ns() : 0;
+  const bool in_time = run_tiles(step, deadline);
+  if (profiling) {
+    const int64_t spent = context_.now_ns() - start;
+    info.last_ns = (fresh ? 0 : info.last_ns) + spent;
+    if (tile_ == step.tiles) {
+      info.total_ns += info.last_ns;
+      ++info.runs;
+    }
+  }
+  if (hooks.end) hooks.end(hooks.user);
+  return in_time;
+}
+
+bool Runner::run_sliced(const Limit& limit) {
+  const bool observed = profiling || context_.options.profiler.begin;
+  unclocked_ns_ = 0;
+  for (bool go_on = true; go_on && step_ < plan_->steps.size();) {
+    const Step& step = plan_->steps[step_];
+    go_on = observed ? run_observed(step, limit.deadline) : run_tiles(step, limit.deadline);
+    if (fault_ != kernels::Fault::none || tile_ < step.tiles) return false;
+    tile_ = 0;
+    if (++step_ < plan_->steps.size() && limit.one_layer) {
+      const auto& done = plan_->info[step_ - 1].layers;
+      const auto& next = plan_->info[step_].layers;
+      go_on = next.empty() || done.empty() || next[0] == done[0];
+    }
+  }
+  return step_ == plan_->steps.size();
+}
+
+bool Runner::advance(const Limit& limit) {
+  bool finished = true;
+  {
+    const FlushDenormals flush;
+    if (limit.deadline == no_deadline && !limit.one_layer && !threaded_ && !profiling &&
+        !context_.options.profiler.begin) {
+      run_inline();
+    } else {
+      finished = run_sliced(limit);
+      crew_.dismiss();
+    }
+  }
+  if (fault_ != kernels::Fault::none) report_fault();
+  return finished;
+}
+
+double Runner::progress() const {
+  double done = 0;
+  double total = 0;
+  for (size_t i = 0; i < plan_->steps.size(); ++i) {
+    const Step& step = plan_->steps[i];
+    total += static_cast<double>(step.tiles) * step.tile_ns;
+    if (i <= step_) done += static_cast<double>(i < step_ ? step.tiles : tile_) * step.tile_ns;
+  }
+  return total > 0 ? done / total : 0;
+}
+
+}  // namespace hunch

@@ -1,0 +1,131 @@
+#include "plan/binder.h"
+
+#include <algorithm>
+
+#include "base/failure.h"
+#include "cpu/tuned.h"
+#include "kernels/reference/call.h"
+
+namespace hunch {
+namespace {
+
+/// Roughly, of one of a Node's operations on a reference kernel.
+constexpr int64_t reference_operation_ns = 8;
+constexpr int64_t reference_tile_ns = 20'000;
+
+int64_t multiply_adds(const Node& node) {
+  const Value& out = node.outputs[0];
+  if (node.is(kernels::matmul)) return out.count().planned() * node.inputs[0].dim(-1).planned();
+  if (node.is(kernels::recurrent)) return node.inputs[0].count().planned() * out.dim(2).planned();
+  if (!node.is(kernels::conv)) return 0;
+  const auto& window = node.params<kernels::Window>();
+  int64_t total = out.count().planned() * node.inputs[0].dim(1).planned();
+  for (int axis = 0; axis < window.rank; ++axis) total *= window.kernel[axis];
+  return total / std::max<int64_t>(node.inputs[kernels::product_weights].dim(0).planned(), 1);
+}
+
+Shape planned_shape(const Value& value) {
+  std::vector<int64_t> extents;
+  for (const Dim extent : value.shape) extents.push_back(extent.planned());
+  return value.rank() <= max_rank ? Shape(extents) : Shape{value.count().planned()};
+}
+
+/// Scratch, tables and buffers are sized for the planned extents, so none may ever be larger.
+void guard_extents(const std::vector<Value>& values) {
+  for (const Value& value : values) {
+    for (const Dim extent : value.shape) (void)(extent <= extent.planned());
+  }
+}
+
+}  // namespace
+
+void Binder::set(int64_t& field, Dim value) {
+  field = pin_ ? value.pin() : value.planned();
+  if (!pin_ && !value.is_static()) plan_.patches.push_back({&field, value.entry()});
+}
+
+void Binder::set(kernels::Ref& ref, const Value& value) {
+  if (!value) return;
+  const Buffer& buffer = trace_.buffer(value);
+  ref.slot = buffer.slot;
+  set(ref.offset, value.offset * size_of(buffer.type) + buffer.offset);
+}
+
+void Binder::add_step(std::string name, kernels::Kernel kernel, const void* args, Dim tiles,
+                      double tile_ns) {
+  plan_.steps.push_back({kernel, args, 0, static_cast<float>(tile_ns), node_->primitive->serial});
+  set(plan_.steps.back().tiles, tiles);
+  plan_.estimated_ns += tile_ns * static_cast<double>(tiles.planned());
+  plan_.info.push_back(
+      {std::move(name), node_->layers, planned_shape(node_->outputs[0]), multiply_adds(*node_)});
+}
+
+void Binder::bind_reference(const Node& node) {
+  if (node.epilogue) fail(ErrorCode::internal, "no kernel takes a fused {}", node.primitive->name);
+  const auto store = [&](const std::vector<Value>& values) {
+    const auto views = make_array<kernels::StoredView>(values.size());
+    for (size_t i = 0; i < values.size(); ++i) {
+      const Value& value = values[i];
+      if (!value) continue;
+      set(views[i].at, value);
+      views[i].type = element(value);
+      views[i].rank = value.rank();
+      for (int axis = 0; axis < value.rank(); ++axis) {
+        set(views[i].shape[axis], value.dim(axis));
+        set(views[i].strides[axis], value.stride(axis));
+      }
+    }
+    return views;
+  };
+  const auto sizes = make_array<int64_t>(node.sizes.size());
+  for (size_t i = 0; i < sizes.size(); ++i) set(sizes[i], node.sizes[i]);
+  plan_.owned.push_back(node.raw_params);
+
+  const int64_t unit_ns =
+      std::clamp<int64_t>(node.unit_cost, 1, INT32_MAX) * reference_operation_ns;
+  auto& args = make<kernels::ReferenceArgs>();
+  args = {node.primitive, node.raw_params.get(), store(node.inputs), store(node.outputs),
+          sizes.data()};
+  set(args.units, node.units);
+  args.units_per_tile = std::max<int64_t>(reference_tile_ns / unit_ns, 1);
+  add_step(std::string(trace_.kernels ? "reference " : "") + node.primitive->name,
+           kernels::run_reference, &args, ceil_div(node.units, args.units_per_tile),
+           static_cast<double>(std::min(args.units_per_tile, node.units.planned()) * unit_ns));
+}
+
+void Binder::bind(const Node& node) {
+  node_ = &node;
+  guard_extents(node.inputs);
+  guard_extents(node.outputs);
+  // While planning, only the tuned kernels that need no packed weights can be used.
+  const bool may_be_tuned = !pin_ || node.is(kernels::copy) || node.is(kernels::map);
+  if (!trace_.kernels || !may_be_tuned || !bind_tuned(*this, node)) bind_reference(node);
+}
+
+void run_now(Trace& trace, const Node& node) {
+  Plan plan;
+  plan.steps.reserve(1);
+  for (const auto* values : {&node.inputs, &node.outputs}) {
+    for (const Value& value : *values) {
+      if (!value) continue;
+      Buffer& buffer = trace.buffer(value);
+      buffer.slot = static_cast<int>(plan.slots.size());
+      plan.slots.push_back(const_cast<std::byte*>(buffer.known));
+    }
+  }
+  Binder(trace, plan, true).bind(node);
+  const Block scratch(Allocator{}, plan.scratch_bytes);
+  kernels::Fault fault = kernels::Fault::none;
+  const Step& step = plan.steps[0];
+  if (step.tiles > 0) {
+    step.kernel(step.args, {plan.slots.data(), scratch.data(), nullptr, &fault}, 0, step.tiles);
+  }
+  if (fault != kernels::Fault::none) fail(ErrorCode::invalid_argument, "{}", to_string(fault));
+}
+
+const char* to_string(kernels::Fault fault) {
+  return fault == kernels::Fault::sequence_length_out_of_range ? "a sequence length is out of range"
+                                                               : "an index is out of range";
+}
+
+}  // namespace hunch

@@ -1,0 +1,58 @@
+// Turns nodes into steps: writes each kernel's arguments, and notes the fields that rebinding must
+// rewrite.
+#pragma once
+
+#include "plan/trace.h"
+
+namespace hunch {
+
+class Binder {
+ public:
+  /// With `pin`, sizes are pinned instead of patched: for a step that runs once, right now.
+  Binder(Trace& trace, Plan& plan, bool pin) : trace_(trace), plan_(plan), pin_(pin) {}
+
+  Trace& trace() const { return trace_; }
+
+  /// Zeroed storage that lives as long as the plan.
+  template <class T>
+  std::span<T> make_array(size_t count) {
+    auto array = std::make_shared<std::vector<T>>(count);
+    plan_.owned.push_back(array);
+    return *array;
+  }
+  template <class T>
+  T& make() {
+    return make_array<T>(1)[0];
+  }
+
+  /// `field` must be in storage from `make`, or elsewhere in the plan.
+  void set(int64_t& field, Dim value);
+  void set(kernels::Ref& ref, const Value& value);
+  kernels::Element element(const Value& value) const {
+    return element_of(trace_.buffer(value).type);
+  }
+  /// Each thread's.
+  void need_scratch(size_t bytes) { plan_.scratch_bytes = std::max(plan_.scratch_bytes, bytes); }
+
+  /// Adds the step for the node being bound.
+  void add_step(std::string name, kernels::Kernel kernel, const void* args, Dim tiles,
+                double tile_ns);
+
+  /// Adds a step for `node`, on a tuned kernel if there is one. The plan's steps must have room.
+  void bind(const Node& node);
+
+ private:
+  void bind_reference(const Node& node);
+
+  Trace& trace_;
+  Plan& plan_;
+  bool pin_;
+  const Node* node_ = nullptr;
+};
+
+/// Runs `node` on its buffers' `known` memory. Throws on a fault.
+void run_now(Trace& trace, const Node& node);
+
+const char* to_string(kernels::Fault fault);
+
+}  // namespace hunch

@@ -1,0 +1,44 @@
+// Tensors that outlive a plan: a graph's inputs and outputs, and what one segment hands to the
+// next.
+#pragma once
+
+#include "base/block.h"
+
+namespace hunch {
+
+struct Held {
+  DataType type = DataType::undefined;
+  Shape shape;
+  /// Empty, or for each axis the extent to plan for. 0 marks an axis that is not expected to
+  /// change.
+  Shape maximum;
+  const std::byte* data = nullptr;
+  Block storage;
+  /// If not empty, a plan writes here instead of into `storage`.
+  std::span<std::byte> external;
+
+  TensorView view() const { return {type, shape, data}; }
+};
+
+/// What one output slot holds during a run. The counterpart of a Flow.
+struct Cell {
+  enum class Form : uint8_t {
+    absent,
+    tensor,
+    sequence,
+    trimmed  // a padded tensor, and the count along `trim_axis`
+  };
+
+  Form form = Form::absent;
+  int trim_axis = 0;
+  int count = 0;  // of the items in use; the rest keep their storage for later
+  std::vector<Held> items;
+
+  void set_form(Form new_form, int new_count) {
+    if (std::ssize(items) < new_count) items.resize(static_cast<size_t>(new_count));
+    form = new_form;
+    count = new_count;
+  }
+};
+
+}  // namespace hunch

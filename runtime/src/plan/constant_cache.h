@@ -1,0 +1,24 @@
+// The constants that a Program's plans compute: folded tensors and packed weights.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "plan/trace.h"
+
+namespace hunch {
+
+/// Thread-safe. Packed weights stay as long as the cache; other constants, which may depend on
+/// input shapes, as long as a plan uses them.
+class ConstantCache {
+ public:
+  /// Fills `known` and `owner` of each of `buffers`, which depend on nothing.
+  void resolve(Trace& trace, std::span<const int> buffers);
+
+ private:
+  std::mutex mutex_;
+  std::map<ConstantKey, std::weak_ptr<Block>> entries_;
+  std::vector<std::shared_ptr<Block>> packed_;
+};
+
+}  // namespace hunch

@@ -1,0 +1,205 @@
+#include "plan/known_values.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/failure.h"
+#include "kernels/reference/call.h"
+#include "plan/binder.h"
+#include "plan/symbolic.h"
+
+namespace hunch {
+namespace {
+
+/// Planning reads shapes, axes and tables, so anything longer is a broken model.
+constexpr int64_t max_known_elements = int64_t{1} << 26;
+
+kernels::View elements_of(const Buffer& buffer) {
+  return {const_cast<std::byte*>(buffer.known), element_of(buffer.type)};
+}
+
+bool is_followed(const Buffer& buffer) {
+  return buffer.symbolic || (!buffer.is_constant() && can_be_symbolic(buffer));
+}
+
+/// The offset of each element of `value` in its buffer, in row-major order.
+std::vector<int64_t> offsets_of(const Value& value) {
+  if (value.count().planned() > max_known_elements) {
+    fail(ErrorCode::limit_exceeded, "the elements of {} are needed while planning; the limit is {}",
+         to_string(value), max_known_elements);
+  }
+  if (value.count().pin() == 0) return {};
+  std::vector<int64_t> offsets = {value.offset.pin()};
+  for (int axis = 0; axis < value.rank(); ++axis) {
+    const int64_t extent = value.dim(axis).pin();
+    if (extent == 1) continue;
+    const int64_t stride = value.stride(axis).pin();
+    std::vector<int64_t> finer;
+    finer.reserve(offsets.size() * static_cast<size_t>(extent));
+    for (const int64_t offset : offsets) {
+      for (int64_t i = 0; i < extent; ++i) finer.push_back(offset + i * stride);
+    }
+    offsets = std::move(finer);
+  }
+  return offsets;
+}
+
+class Evaluator {
+ public:
+  explicit Evaluator(Trace& trace) : trace_(trace) { trace.evaluated.resize(trace.nodes.size()); }
+
+  void evaluate(int buffer) {
+    for (const int index : missing_nodes(buffer)) {
+      const Node& node = trace_.node(index);
+      if (!run_symbolically(node)) run_concretely(node);
+      trace_.evaluated[static_cast<size_t>(index)] = true;
+    }
+  }
+
+  Dims read(const Value& value) {
+    Buffer& buffer = trace_.buffer(value);
+    Dims elements;
+    if (is_followed(buffer)) {
+      const Dims& all = symbolic(buffer);
+      for (const int64_t at : offsets_of(value)) elements.push_back(all[static_cast<size_t>(at)]);
+      return elements;
+    }
+    const kernels::View view = concrete(value);
+    for (const int64_t at : offsets_of(value)) elements.emplace_back(view.get<int64_t>(at));
+    return elements;
+  }
+
+  /// The buffer of `value` as plain numbers, of which those that `value` shows are pinned.
+  kernels::View concrete(const Value& value) {
+    Buffer& buffer = trace_.buffer(value);
+    if (buffer.kind == Buffer::Kind::input) {
+      if (std::ranges::count(trace_.pinned_inputs, buffer.port) == 0) {
+        trace_.pinned_inputs.push_back(buffer.port);
+      }
+      // Planning at a maximum shape has no elements to go with it.
+      if (!buffer.known) fail(ErrorCode::invalid_state, "the input's elements are not known");
+      return elements_of(buffer);
+    }
+    ensure_memory(buffer);
+    if (buffer.symbolic) {
+      for (const int64_t at : offsets_of(value)) {
+        elements_of(buffer).set(at, (*buffer.symbolic)[static_cast<size_t>(at)].pin());
+      }
+    }
+    return elements_of(buffer);
+  }
+
+ private:
+  /// In the order in which they run.
+  std::set<int> missing_nodes(int root) {
+    std::set<int> missing;
+    std::vector<int> pending = {root};
+    while (!pending.empty()) {
+      const Buffer& buffer = trace_.buffer(pending.back());
+      pending.pop_back();
+      if (buffer.kind == Buffer::Kind::constant) continue;
+      for (const int writer : buffer.writers) {
+        const auto index = static_cast<size_t>(writer);
+        if (trace_.evaluated[index] || !missing.insert(writer).second) continue;
+        if (buffer.dependence == Dependence::data && index < trace_.first_node_of_layer) {
+          throw NeedsRun{};
+        }
+        for (const Value& input : trace_.node(writer).inputs) {
+          if (input) pending.push_back(input.buffer);
+        }
+      }
+    }
+    return missing;
+  }
+
+  Dims& symbolic(Buffer& buffer) {
+    if (buffer.symbolic) return *buffer.symbolic;
+    Dims elements(static_cast<size_t>(buffer.count.planned()));
+    for (int i = 0; buffer.kind == Buffer::Kind::input && i < std::ssize(elements); ++i) {
+      elements[static_cast<size_t>(i)] =
+          trace_.add_symbol({buffer.port, i, true}, elements_of(buffer).get<int64_t>(i));
+    }
+    return buffer.symbolic.emplace(std::move(elements));
+  }
+
+  void ensure_memory(Buffer& buffer) {
+    if (buffer.known || buffer.kind == Buffer::Kind::constant) return;
+    buffer.count.pin();
+    buffer.owner = std::make_shared<Block>(trace_.allocator, buffer.planned_bytes());
+    buffer.known = buffer.owner->data();
+  }
+
+  void write(const Value& value, const Dims& elements) {
+    Dims& all = symbolic(trace_.buffer(value));
+    auto element = elements.begin();
+    for (const int64_t at : offsets_of(value)) all[static_cast<size_t>(at)] = *element++;
+  }
+
+  bool run_symbolically(const Node& node) {
+    const auto is_small = [&](const Value& input) {
+      const Buffer& buffer = trace_.buffer(input);
+      return !is_floating_point(buffer.type) && buffer.type != DataType::uint64 &&
+             input.count().planned() <= max_symbolic_elements;
+    };
+    if (!has_symbolic_form(node) || !is_followed(trace_.buffer(node.outputs[0])) ||
+        !std::ranges::all_of(node.inputs, is_small)) {
+      return false;
+    }
+    std::vector<Dims> inputs;
+    for (const Value& input : node.inputs) inputs.push_back(read(input));
+    const std::optional<Dims> result = compute_symbolically(node, inputs);
+    if (result) write(node.outputs[0], *result);
+    return result.has_value();
+  }
+
+  /// A gather or scatter reaches all of a buffer, whatever its view says.
+  Value whole(const Value& value) {
+    return {value.builder, value.buffer, value.type, {trace_.buffer(value).count}, {1}};
+  }
+
+  void run_concretely(const Node& node) {
+    if (node.is(kernels::random)) {
+      fail(ErrorCode::unsupported, "a random value decides a shape or a branch inside a subgraph");
+    }
+    for (const Value& input : node.inputs) {
+      if (input) concrete(node.is(kernels::gather) ? whole(input) : input);
+    }
+    for (const Value& output : node.outputs) {
+      if (!output) continue;
+      ensure_memory(trace_.buffer(output));
+      if (node.is(kernels::scatter)) concrete(whole(output));
+    }
+    run_now(trace_, node);
+    for (const Value& output : node.outputs) {
+      if (!output || !is_followed(trace_.buffer(output))) continue;
+      const Value written = node.is(kernels::scatter) ? whole(output) : output;
+      const kernels::View view = elements_of(trace_.buffer(output));
+      Dims elements;
+      for (const int64_t at : offsets_of(written)) elements.emplace_back(view.get<int64_t>(at));
+      write(written, elements);
+    }
+  }
+
+  Trace& trace_;
+};
+
+}  // namespace
+
+Dims known_dims(Trace& trace, const Value& value) {
+  Evaluator evaluator(trace);
+  evaluator.evaluate(value.buffer);
+  return evaluator.read(value);
+}
+
+std::vector<double> known_reals(Trace& trace, const Value& value) {
+  Evaluator evaluator(trace);
+  evaluator.evaluate(value.buffer);
+  const kernels::View view = evaluator.concrete(value);
+  std::vector<double> numbers;
+  for (const int64_t at : offsets_of(value)) numbers.push_back(view.get<double>(at));
+  return numbers;
+}
+
+void compute_constant(Trace& trace, int buffer) { Evaluator(trace).evaluate(buffer); }
+
+}  // namespace hunch

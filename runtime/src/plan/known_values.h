@@ -1,0 +1,16 @@
+// Works out a tensor's elements while planning, by running the nodes that it comes from. Small
+// integer tensors are computed as Dims, so that shape arithmetic stays dynamic.
+#pragma once
+
+#include "plan/trace.h"
+
+namespace hunch {
+
+/// These throw NeedsRun if earlier layers compute `value` from data.
+Dims known_dims(Trace& trace, const Value& value);
+std::vector<double> known_reals(Trace& trace, const Value& value);
+
+/// Fills `known` of a buffer that depends on nothing.
+void compute_constant(Trace& trace, int buffer);
+
+}  // namespace hunch

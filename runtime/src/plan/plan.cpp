@@ -1,0 +1,86 @@
+#include "plan/plan.h"
+
+#include <algorithm>
+
+#include "base/failure.h"
+#include "kernels/reference/call.h"
+
+namespace hunch {
+namespace {
+
+template <class CellType>
+auto& held(std::span<CellType> cells, const PlanTensor& tensor) {
+  return cells[static_cast<size_t>(tensor.cell)].items[static_cast<size_t>(tensor.item)];
+}
+
+bool tensor_fits(const PlanTensor& planned, const Held& actual) {
+  if (actual.type != planned.type || actual.shape.rank() != planned.shape.rank()) return false;
+  for (int axis = 0; axis < actual.shape.rank(); ++axis) {
+    const int64_t maximum = planned.maximum[axis];
+    if (maximum ? actual.shape[axis] > maximum : actual.shape[axis] != planned.shape[axis]) {
+      return false;
+    }
+  }
+  return !planned.pinned || std::ranges::equal(*planned.pinned, actual.view().bytes());
+}
+
+}  // namespace
+
+bool Plan::fits(std::span<const Cell> cells) const {
+  for (const PlanCell& planned : input_cells) {
+    const Cell& cell = cells[static_cast<size_t>(planned.cell)];
+    if (cell.form != planned.form || cell.count != planned.count ||
+        cell.trim_axis != planned.trim_axis) {
+      return false;
+    }
+  }
+  return std::ranges::all_of(
+      inputs, [&](const PlanTensor& input) { return tensor_fits(input, held(cells, input)); });
+}
+
+bool Plan::accept(std::span<const Cell> cells, uint64_t& rebinds) {
+  if (!fits(cells)) return false;
+  for (size_t i = 0; i < symbols.size(); ++i) {
+    const Symbol& symbol = symbols[i];
+    const Held& input = held(cells, inputs[static_cast<size_t>(symbol.input)]);
+    const kernels::View elements{const_cast<std::byte*>(input.data),
+                                 static_cast<kernels::Element>(input.type)};
+    trial_symbols[i] =
+        symbol.is_element ? elements.get<int64_t>(symbol.index) : input.shape[symbol.index];
+  }
+  if (trial_symbols == bound_symbols) return true;
+  if (!tape.replay(trial_symbols)) return false;
+  for (const Patch& patch : patches) *patch.field = tape.value(patch.entry);
+  bound_symbols.swap(trial_symbols);
+  ++rebinds;
+  return true;
+}
+
+void Plan::attach(std::span<Cell> cells, const Allocator& allocator) {
+  for (const PlanTensor& input : inputs) {
+    slots[static_cast<size_t>(input.slot)] = const_cast<std::byte*>(held(cells, input).data);
+  }
+  for (const PlanCell& output : output_cells) {
+    Cell& cell = cells[static_cast<size_t>(output.cell)];
+    cell.set_form(output.form, output.count);
+    cell.trim_axis = output.trim_axis;
+  }
+  for (const PlanTensor& output : outputs) {
+    Held& target = held(cells, output);
+    target.type = output.type;
+    target.shape = output.shape;
+    target.maximum = output.maximum;
+    std::byte* memory = target.external.data();
+    if (target.external.empty()) {
+      target.storage.reserve(allocator, output.capacity);
+      memory = target.storage.data();
+    } else if (target.view().size_bytes() > target.external.size()) {
+      fail(ErrorCode::invalid_argument, "an output of {} {} needs {} bytes, but is bound to {}",
+           to_string(target.type), to_string(target.shape), target.view().size_bytes(),
+           target.external.size());
+    }
+    target.data = slots[static_cast<size_t>(output.slot)] = memory;
+  }
+}
+
+}  // namespace hunch

@@ -1,0 +1,101 @@
+// A plan: a stretch of a graph's layers, specialised to its inputs, as a flat array of steps with
+// kernels and arguments already bound.
+#pragma once
+
+#include <deque>
+
+#include "kernels/kernel.h"
+#include "plan/cell.h"
+#include "plan/dim.h"
+
+namespace hunch {
+
+struct Step {
+  kernels::Kernel kernel = nullptr;
+  const void* args = nullptr;
+  int64_t tiles = 0;
+  float tile_ns = 0;  // an estimate, for deciding when to read the clock or call for threads
+  bool serial = false;
+};
+
+/// What a run does not need of a step, kept out of its way.
+struct StepInfo {
+  std::string kernel;
+  std::vector<const Layer*> layers;
+  Shape shape;
+  int64_t multiply_adds = 0;
+  uint64_t runs = 0;
+  int64_t total_ns = 0;
+  int64_t last_ns = 0;
+};
+
+/// Where a dynamic size comes from.
+struct Symbol {
+  int input = 0;
+  int index = 0;
+  bool is_element = false;  // of the input's data, rather than an axis of its shape
+};
+
+/// One tensor that a plan reads from a cell or writes to one.
+struct PlanTensor {
+  int cell = 0;
+  int item = 0;
+  int slot = 0;
+  DataType type = DataType::undefined;
+  Shape shape;    // follows rebinding
+  Shape maximum;  // as Held's
+  size_t capacity = 0;
+  /// The only elements of an input for which the plan holds.
+  std::optional<std::vector<std::byte>> pinned;
+};
+
+struct PlanCell {
+  int cell = 0;
+  Cell::Form form = Cell::Form::tensor;
+  int count = 1;
+  int trim_axis = 0;
+};
+
+struct Plan {
+  static constexpr int arena_slot = 0;
+
+  /// Whether the plan holds for what is in `cells`; if so, its steps now have those sizes. Does not
+  /// allocate. Counts in `rebinds` if sizes changed.
+  bool accept(std::span<const Cell> cells, uint64_t& rebinds);
+  /// Points the steps at `cells`, and gives the output cells their shapes and room. Allocates only
+  /// the first time that a cell needs that much.
+  void attach(std::span<Cell> cells, const Allocator& allocator);
+
+  std::vector<Step> steps;
+  std::vector<std::byte*> slots = {nullptr};
+  size_t arena_bytes = 0;
+  size_t scratch_bytes = 0;
+  double estimated_ns = 0;
+  int end = 0;           // the position of the first layer that it leaves to the next plan
+  bool is_last = false;  // it writes the graph's results
+
+  std::vector<PlanCell> input_cells;
+  std::vector<PlanCell> output_cells;
+  std::deque<PlanTensor> inputs;
+  std::deque<PlanTensor> outputs;
+
+  DimTape tape;
+  std::vector<Symbol> symbols;
+  std::vector<int64_t> bound_symbols;  // the values that the steps have now
+  std::vector<int64_t> trial_symbols;
+  struct Patch {
+    int64_t* field;
+    int entry;
+  };
+  std::vector<Patch> patches;
+
+  std::vector<StepInfo> info;
+  /// Arguments, tables and constants.
+  std::vector<std::shared_ptr<const void>> owned;
+  uint64_t last_use = 0;
+
+ private:
+  bool fits(std::span<const Cell> cells) const;
+};
+
+}  // namespace hunch

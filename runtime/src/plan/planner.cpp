@@ -1,0 +1,234 @@
+#include "plan/planner.h"
+
+#include <algorithm>
+
+#include "cpu/tuned.h"
+#include "plan/binder.h"
+#include "plan/lower_graph.h"
+#include "plan/rewrite.h"
+
+namespace hunch {
+namespace {
+
+class Planner {
+ public:
+  Planner(const PlanTools& tools, const GraphIndex& graph, std::span<const Cell> cells,
+          bool at_maximum)
+      : tools_(tools),
+        graph_(graph),
+        cells_(cells),
+        at_maximum_(at_maximum),
+        trace_{tools.kernels, tools.allocator, &plan_->tape},
+        lowering_(builder_, graph, [this](int cell) { return import_cell(cell); }) {}
+
+  std::unique_ptr<Plan> plan(int begin) {
+    lower_layers(begin);
+    export_results(begin);
+    Nodes nodes;
+    take_running_nodes(trace_, 0, nodes);
+    remove_dead_nodes(trace_, nodes);
+    if (tools_.kernels) {
+      fuse_elementwise(trace_, nodes);
+      pack_weights(builder_, nodes);
+      remove_copies(trace_, nodes);
+    }
+    bind(nodes);
+    return std::move(plan_);
+  }
+
+  /// Whether planning at the present sizes would have been any different.
+  bool used_maximum() const { return used_maximum_; }
+
+ private:
+  void lower_layers(int begin) {
+    for (plan_->end = begin; plan_->end < graph_.size();) {
+      const Layer& layer = *graph_.layers[static_cast<size_t>(plan_->end)];
+      // What the first layer needs can only come from the plan's inputs, so it never ends a
+      // segment.
+      trace_.first_node_of_layer = plan_->end == begin ? 0 : trace_.nodes.size();
+      try {
+        lowering_.lower(layer);
+      } catch (const NeedsRun&) {
+        trace_.layer = nullptr;
+        return;
+      }
+      ++plan_->end;
+    }
+  }
+
+  /// The graph's results if they can be had now, and otherwise what later segments will read.
+  void export_results(int begin) {
+    if (plan_->end == graph_.size()) {
+      trace_.first_node_of_layer = trace_.nodes.size();
+      try {
+        std::vector<Flow> results;
+        for (const OutputSlot* slot : graph_.outputs)
+          results.push_back(trimmed(lowering_.flow(*slot)));
+        for (size_t i = 0; i < results.size(); ++i) export_cell(graph_.result_cell(i), results[i]);
+        plan_->is_last = true;
+        return;
+      } catch (const NeedsRun&) {
+        plan_->is_last = false;
+      }
+    }
+    for (int position = begin; position < plan_->end; ++position) {
+      const Layer& layer = *graph_.layers[static_cast<size_t>(position)];
+      for (int i = 0; i < layer.output_count(); ++i) {
+        const int cell = graph_.cell(layer.output(i));
+        if (graph_.last_read[static_cast<size_t>(cell)] < plan_->end) continue;
+        export_cell(cell, lowering_.flow(layer.output(i)));
+      }
+    }
+  }
+
+  int add_slot(const std::byte* base) {
+    plan_->slots.push_back(const_cast<std::byte*>(base));
+    return static_cast<int>(plan_->slots.size()) - 1;
+  }
+
+  int64_t planned_size(int64_t present, int64_t maximum) {
+    if (!at_maximum_ || maximum <= present) return present;
+    used_maximum_ = true;
+    return maximum;
+  }
+
+  Value import_tensor(int cell, int item) {
+    const Held& held = cells_[static_cast<size_t>(cell)].items[static_cast<size_t>(item)];
+    const auto port = static_cast<int>(plan_->inputs.size());
+    PlanTensor& input = plan_->inputs.emplace_back(
+        PlanTensor{cell, item, add_slot(nullptr), held.type, held.shape, held.shape});
+    Dims shape;
+    for (int axis = 0; axis < held.shape.rank(); ++axis) {
+      const int64_t maximum = held.maximum.rank() == held.shape.rank() ? held.maximum[axis] : 0;
+      input.shape[axis] = planned_size(held.shape[axis], maximum);
+      input.maximum[axis] = maximum > 0 ? input.shape[axis] : 0;
+      shape.push_back(input.maximum[axis] ? trace_.add_symbol({port, axis}, input.shape[axis])
+                                          : input.shape[axis]);
+    }
+    const Value value = add_buffer(builder_, Buffer::Kind::input, held.type, shape);
+    Buffer& buffer = trace_.buffer(value);
+    buffer.port = port;
+    buffer.known = input.shape == held.shape ? held.data : nullptr;
+    buffer.dependence = can_be_symbolic(buffer) ? Dependence::steering : Dependence::data;
+    return with_storage(value, compute_type(held.type));
+  }
+
+  Flow import_cell(int index) {
+    const Cell& cell = cells_[static_cast<size_t>(index)];
+    plan_->input_cells.push_back({index, cell.form, cell.count, cell.trim_axis});
+    std::vector<Value> items;
+    for (int item = 0; item < cell.count; ++item) items.push_back(import_tensor(index, item));
+    if (cell.form == Cell::Form::sequence) return {{}, std::move(items)};
+    if (cell.form != Cell::Form::trimmed) return {items.at(0)};
+    const int64_t count =
+        planned_size(cell.items[1].view().as<int64_t>()[0], items[0].dim(cell.trim_axis).planned());
+    const Dim symbol = trace_.add_symbol({trace_.buffer(items[1]).port, 0, true}, count);
+    return {slice(items[0], cell.trim_axis, 0, symbol)};
+  }
+
+  void export_tensor(int cell, int item, const Value& value) {
+    if (value.rank() > max_rank) {
+      fail(ErrorCode::limit_exceeded, "a tensor of {} has a rank above {}", to_string(value),
+           max_rank);
+    }
+    const Value stored = with_storage(value, value.type);
+    const Value target = add_buffer(builder_, Buffer::Kind::output, value.type, value.shape);
+    Buffer& buffer = trace_.buffer(target);
+    buffer.dependence = Dependence::data;
+    buffer.port = static_cast<int>(plan_->outputs.size());
+    (void)(buffer.count <= buffer.count.planned());
+
+    const Shape shape(std::vector<int64_t>(value.shape.size()));
+    PlanTensor& output = plan_->outputs.emplace_back(PlanTensor{
+        cell, item, add_slot(nullptr), value.type, shape, shape, buffer.planned_bytes()});
+    for (int axis = 0; axis < value.rank(); ++axis) {
+      binder_.set(output.shape[axis], value.dim(axis));
+      if (!value.dim(axis).is_static()) output.maximum[axis] = output.shape[axis];
+    }
+    copy_into(stored, target);
+  }
+
+  void export_cell(int cell, const Flow& flow) {
+    std::vector<Value> items = flow.sequence ? *flow.sequence : std::vector{flow.tensor};
+    if (flow.trim_count) items.push_back(cast(flow.trim_count, DataType::int64));
+    const Cell::Form form = flow.sequence     ? Cell::Form::sequence
+                            : flow.trim_count ? Cell::Form::trimmed
+                                              : Cell::Form::tensor;
+    plan_->output_cells.push_back({cell, form, static_cast<int>(items.size()), flow.trim_axis});
+    for (int item = 0; const Value& value : items) export_tensor(cell, item++, value);
+  }
+
+  void place_buffers(const Nodes& nodes) {
+    const Uses uses(trace_, nodes);
+    std::vector<int> constants;
+    for (size_t i = 0; i < trace_.buffers.size(); ++i) {
+      if (trace_.buffers[i].is_constant() && !uses.read[i].empty()) {
+        constants.push_back(static_cast<int>(i));
+      }
+    }
+    tools_.constants->resolve(trace_, constants);
+    for (const int index : constants) {
+      Buffer& buffer = trace_.buffer(index);
+      buffer.slot = add_slot(buffer.known);
+      plan_->owned.push_back(buffer.owner);
+    }
+    for (size_t i = 0; i < trace_.buffers.size(); ++i) {
+      Buffer& buffer = trace_.buffers[i];
+      const auto port = static_cast<size_t>(buffer.port);
+      if (buffer.kind == Buffer::Kind::input) buffer.slot = plan_->inputs[port].slot;
+      if (buffer.kind == Buffer::Kind::output) buffer.slot = plan_->outputs[port].slot;
+      if (buffer.kind != Buffer::Kind::sizes || uses.read[i].empty()) continue;
+      const auto numbers = binder_.make_array<int64_t>(buffer.symbolic->size());
+      for (size_t k = 0; k < numbers.size(); ++k) binder_.set(numbers[k], (*buffer.symbolic)[k]);
+      buffer.slot = add_slot(std::as_bytes(numbers).data());
+    }
+    plan_->arena_bytes = lay_out_arena(trace_, nodes);
+  }
+
+  void bind(const Nodes& nodes) {
+    place_buffers(nodes);
+    plan_->steps.reserve(nodes.size());  // patches point into it
+    for (const Node& node : nodes) binder_.bind(node);
+
+    for (const int port : trace_.pinned_inputs) {
+      PlanTensor& input = plan_->inputs[static_cast<size_t>(port)];
+      const Cell& cell = cells_[static_cast<size_t>(input.cell)];
+      const auto bytes = cell.items[static_cast<size_t>(input.item)].view().bytes();
+      input.pinned.emplace(bytes.begin(), bytes.end());
+    }
+    plan_->symbols = trace_.symbols;
+    plan_->trial_symbols = plan_->bound_symbols = trace_.symbol_values;
+  }
+
+  const PlanTools& tools_;
+  const GraphIndex& graph_;
+  std::span<const Cell> cells_;
+  bool at_maximum_;
+  bool used_maximum_ = false;
+  std::unique_ptr<Plan> plan_ = std::make_unique<Plan>();
+  Trace trace_;
+  Builder builder_{trace_};
+  Binder binder_{trace_, *plan_, false};
+  GraphLowering lowering_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plan> make_plan(const PlanTools& tools, const GraphIndex& graph, int begin,
+                                std::span<const Cell> cells) {
+  {
+    // A graph may be wrong at the maximum sizes, or take another path there, and still be right
+    // now.
+    Planner planner(tools, graph, cells, true);
+    try {
+      std::unique_ptr<Plan> plan = planner.plan(begin);
+      uint64_t rebinds = 0;
+      if (plan->accept(cells, rebinds)) return plan;
+    } catch (const Failure& failure) {
+      if (!planner.used_maximum() || failure.error().code == ErrorCode::out_of_memory) throw;
+    }
+  }
+  return Planner(tools, graph, cells, false).plan(begin);
+}
+
+}  // namespace hunch

@@ -1,0 +1,21 @@
+// Makes the plan for one segment of a graph: from a given layer up to the first one that needs a
+// value which only running the segment can tell.
+#pragma once
+
+#include "plan/constant_cache.h"
+#include "plan/graph_index.h"
+
+namespace hunch {
+
+struct PlanTools {
+  const kernels::KernelSet* kernels = nullptr;  // null for the reference back end
+  Allocator allocator;
+  ConstantCache* constants = nullptr;
+};
+
+/// A plan that has accepted `cells`, and that is made for their maximum sizes where those allow the
+/// present ones. Throws a Failure that names the layer.
+std::unique_ptr<Plan> make_plan(const PlanTools& tools, const GraphIndex& graph, int begin,
+                                std::span<const Cell> cells);
+
+}  // namespace hunch

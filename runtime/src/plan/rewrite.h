@@ -1,0 +1,39 @@
+// The planner's passes over the nodes that will run. Unlike the passes over a Model, they know
+// every shape and layout.
+#pragma once
+
+#include "plan/trace.h"
+
+namespace hunch {
+
+using Nodes = std::vector<Node>;
+
+/// For each buffer, the nodes that read it and that write it, in order and without repeats.
+struct Uses {
+  Uses(const Trace& trace, const Nodes& nodes);
+
+  std::vector<int>& readers(const Value& value) { return read[static_cast<size_t>(value.buffer)]; }
+  std::vector<int>& writers(const Value& value) {
+    return written[static_cast<size_t>(value.buffer)];
+  }
+
+  std::vector<std::vector<int>> read;
+  std::vector<std::vector<int>> written;
+};
+
+/// Moves the trace's nodes from `first` on to `nodes`, but for those that compute constants.
+void take_running_nodes(Trace& trace, size_t first, Nodes& nodes);
+
+/// Drops the nodes that no output needs, and those that a pass emptied.
+void remove_dead_nodes(Trace& trace, Nodes& nodes);
+
+/// Joins chains of Maps, and moves what follows a MatMul or Conv into its epilogue.
+void fuse_elementwise(Trace& trace, Nodes& nodes);
+
+/// Has producers write straight into the Concat or the output that they would be copied to.
+void remove_copies(Trace& trace, Nodes& nodes);
+
+/// Gives each temporary buffer its offset in the arena, and returns the arena's size.
+size_t lay_out_arena(Trace& trace, const Nodes& nodes);
+
+}  // namespace hunch

@@ -1,0 +1,107 @@
+#include "platform/cpu.h"
+
+#if defined(__x86_64__) || defined(_M_X64)
+#define HUNCH_X86
+#include <xmmintrin.h>
+#ifdef _MSC_VER
+#include <intrin.h>
+#else
+#include <cpuid.h>
+#endif
+#endif
+
+namespace hunch {
+namespace {
+
+#ifdef HUNCH_X86
+
+struct Cpuid {
+  uint32_t a = 0, b = 0, c = 0, d = 0;
+};
+
+Cpuid cpuid(uint32_t leaf) {
+  Cpuid result;
+#ifdef _MSC_VER
+  int words[4];
+  __cpuidex(words, static_cast<int>(leaf), 0);
+  result = {uint32_t(words[0]), uint32_t(words[1]), uint32_t(words[2]), uint32_t(words[3])};
+#else
+  __cpuid_count(leaf, 0, result.a, result.b, result.c, result.d);
+#endif
+  return result;
+}
+
+/// The register files that the operating system saves.
+uint32_t saved_registers() {
+#ifdef _MSC_VER
+  return static_cast<uint32_t>(_xgetbv(0));
+#else
+  uint32_t low = 0;
+  uint32_t high = 0;
+  asm volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+  return low;
+#endif
+}
+
+template <class... Bit>
+bool has_bits(uint32_t word, Bit... bits) {
+  return ((word >> bits & 1) && ...);
+}
+
+constexpr uint64_t kernel_mode = 0x9fc0;  // flush to zero, denormals are zero, every trap masked
+uint64_t float_mode() { return _mm_getcsr(); }
+void set_float_mode(uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
+
+#elif defined(__aarch64__)
+
+constexpr uint64_t kernel_mode = uint64_t{1} << 24;  // flush to zero
+uint64_t float_mode() {
+  uint64_t mode = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(mode));
+  return mode;
+}
+void set_float_mode(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+
+#else
+
+constexpr uint64_t kernel_mode = 0;
+uint64_t float_mode() { return 0; }
+void set_float_mode(uint64_t) {}
+
+#endif
+
+}  // namespace
+
+#ifdef HUNCH_X86
+
+bool has_avx2() {
+  // PCLMUL, FMA, SSE4.2, AES, OSXSAVE, AVX and F16C; then BMI, AVX2 and BMI2.
+  return cpuid(0).a >= 7 && has_bits(cpuid(1).c, 1, 12, 20, 25, 27, 28, 29) &&
+         has_bits(saved_registers(), 1, 2) && has_bits(cpuid(7).b, 3, 5, 8);
+}
+
+bool has_avx512() {
+  // F, DQ, CD, BW and VL.
+  return has_avx2() && has_bits(saved_registers(), 5, 6, 7) &&
+         has_bits(cpuid(7).b, 16, 17, 28, 30, 31);
+}
+
+void relax_cpu() { _mm_pause(); }
+
+#else
+
+bool has_avx2() { return false; }
+bool has_avx512() { return false; }
+
+void relax_cpu() {
+#ifdef __aarch64__
+  asm volatile("isb");
+#endif
+}
+
+#endif
+
+FlushDenormals::FlushDenormals() : saved_(float_mode()) { set_float_mode(kernel_mode); }
+FlushDenormals::~FlushDenormals() { set_float_mode(saved_); }
+
+}  // namespace hunch

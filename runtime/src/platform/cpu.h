@@ -1,0 +1,28 @@
+// What differs between processors, outside the kernels.
+#pragma once
+
+#include <cstdint>
+
+namespace hunch {
+
+/// Whether both the processor and the operating system support what those kernels use.
+bool has_avx2();
+bool has_avx512();
+
+/// For the body of a spin loop.
+void relax_cpu();
+
+/// Makes this thread treat denormal floats as zero, which are many times slower than others, and
+/// then puts the caller's mode back. Also rounds to nearest, with no traps, whatever the game set.
+class FlushDenormals {
+ public:
+  FlushDenormals();
+  FlushDenormals(const FlushDenormals&) = delete;
+  FlushDenormals& operator=(const FlushDenormals&) = delete;
+  ~FlushDenormals();
+
+ private:
+  uint64_t saved_;
+};
+
+}  // namespace hunch
