@@ -1,0 +1,42 @@
+# `hunch verify` over the real models and ONNX's operator suite in HUNCH_TEST_DATA.
+if(NOT TARGET hunch_cli)
+  return()
+endif()
+
+# A list cannot pass through a command line whole.
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "|" emulator)
+
+# The script looks for the data and reads the exclusions, so neither needs a new configuration.
+function(hunch_add_case_test name)
+  add_test(NAME ${name}
+           COMMAND "${CMAKE_COMMAND}" ${ARGN} -D "HUNCH=$<TARGET_FILE:hunch_cli>"
+                   -D "EMULATOR=${emulator}" -P "${CMAKE_CURRENT_LIST_DIR}/cases.cmake")
+  set_tests_properties(${name} PROPERTIES LABELS cases
+                       SKIP_REGULAR_EXPRESSION "Skipped: the test data is absent")
+endfunction()
+
+get_filename_component(data "${HUNCH_TEST_DATA}" ABSOLUTE BASE_DIR "${PROJECT_SOURCE_DIR}")
+set(models_source "${data}/models")
+set(models_folder "${models_source}")
+set(conformance_source "${data}/onnx-conformance.tar.xz")
+set(conformance_folder "${CMAKE_CURRENT_BINARY_DIR}/conformance")
+
+hunch_add_case_test(conformance_unpack -D ACTION=unpack -D "SOURCE=${conformance_source}"
+                    -D "FOLDER=${conformance_folder}")
+set_tests_properties(conformance_unpack PROPERTIES FIXTURES_SETUP conformance)
+
+hunch_add_case_test(private_operators -D ACTION=refuse
+                    -D "SOURCE=${data}/other-models/tiny_gpt2_contrib_ops.onnx")
+
+foreach(suite IN ITEMS models conformance)
+  foreach(backend IN ITEMS cpu reference)
+    foreach(route IN ITEMS direct asset)
+      set(name ${suite}_${backend}_${route})
+      hunch_add_case_test(${name} -D ACTION=verify -D "SOURCE=${${suite}_source}"
+                          -D "FOLDER=${${suite}_folder}" -D BACKEND=${backend} -D ROUTE=${route})
+      if(suite STREQUAL "conformance")
+        set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED conformance)
+      endif()
+    endforeach()
+  endforeach()
+endforeach()

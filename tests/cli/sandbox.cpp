@@ -1,0 +1,73 @@
+#include "sandbox.h"
+
+#include <cstdlib>
+
+#include "cli/io/npy.h"
+#include "platform/file.h"
+
+namespace hunch::test {
+namespace {
+
+std::string shell_word(const std::string& word) {
+  std::string result = "'";
+  for (const char c : word) result += c == '\'' ? "'\\''" : std::string(1, c);
+  return result + "'";
+}
+
+}  // namespace
+
+void Sandbox::write(std::string_view name, std::string_view content) const {
+  io::make_folder(io::parent_of(path(name)));
+  write_file_atomically(path(name), bytes_of(content));
+}
+
+std::string Sandbox::read(std::string_view name) const {
+  return std::string(io::as_text(read_file(path(name)).bytes));
+}
+
+bool Sandbox::exists(std::string_view name) const { return io::path_exists(path(name)); }
+
+Outcome Sandbox::hunch(const Words& arguments) const {
+  const std::string line =
+      text("cd {} && {{ {} {} {} >.out 2>.err; echo $? >.status; }}", shell_word(path("")),
+           HUNCH_EMULATOR, shell_word(HUNCH_COMMAND), join(arguments, " ", shell_word));
+  REQUIRE(std::system(line.c_str()) == 0);
+  return {std::stoi(read(".status")), read(".out"), read(".err")};
+}
+
+std::string Sandbox::succeeds(const Words& arguments) const {
+  const Outcome outcome = hunch(arguments);
+  REQUIRE_MESSAGE(outcome.status == 0, text("hunch {}: {}", join(arguments, " "), outcome.err));
+  return outcome.out;
+}
+
+Outcome Sandbox::fails(int status, const Words& arguments, const Words& causes) const {
+  INFO(text("hunch {}", join(arguments, " ")));
+  Outcome outcome = hunch(arguments);
+  CHECK(outcome.status == status);
+  check_contains(outcome.err, causes);
+  return outcome;
+}
+
+void check_contains(const std::string& found, const Words& parts) {
+  for (const std::string& part : parts) {
+    CHECK_MESSAGE(found.find(part) != std::string::npos, text("no \"{}\" in: {}", part, found));
+  }
+}
+
+std::string npy(const Tensor& tensor) { return std::string(io::as_text(io::encode_npy(tensor))); }
+
+std::string sum_model() {
+  const TensorDescriptor pairs(DataType::float32, {"batch", 2});
+  return encode({.graph = {.inputs = {{"a", pairs}, {"b", pairs}},
+                           .nodes = {{"Add", {"a", "b"}, {"sum"}, {}, "adder"},
+                                     {"Sub", {"a", "b"}, {"difference"}, {}, "subtracter"}},
+                           .outputs = {{"sum", pairs}, {"difference", pairs}}}});
+}
+
+std::string relu_model(const TensorDescriptor& x) {
+  return encode(
+      {.graph = {.inputs = {{"x", x}}, .nodes = {{"Relu", {"x"}, {"y"}}}, .outputs = {{"y"}}}});
+}
+
+}  // namespace hunch::test
