@@ -1,3 +1,38 @@
 hunch_sources(sources reference)
 add_library(hunch_kernels STATIC half.cpp ${sources})
 target_include_directories(hunch_kernels PRIVATE "${PROJECT_SOURCE_DIR}")
+
+# Compiles the vector kernels for one instruction set, into the namespace `name`. The runtime learns
+# of it through the macro HUNCH_HAS_<NAME>.
+function(hunch_add_cpu_target name lanes)
+  hunch_sources(sources cpu)
+  add_library(hunch_kernels_${name} OBJECT ${sources})
+  target_include_directories(hunch_kernels_${name} PRIVATE "${PROJECT_SOURCE_DIR}")
+  hunch_use_headers(hunch_kernels_${name} hwy/highway.h libhwy-dev)
+  target_compile_definitions(hunch_kernels_${name} PRIVATE HUNCH_TARGET=${name} HUNCH_LANES=${lanes}
+                                                           HWY_COMPILE_ONLY_STATIC)
+  target_compile_options(hunch_kernels_${name} PRIVATE ${ARGN})
+  target_sources(hunch_kernels PRIVATE $<TARGET_OBJECTS:hunch_kernels_${name}>)
+  string(TOUPPER ${name} upper)
+  target_compile_definitions(hunch_kernels INTERFACE HUNCH_HAS_${upper})
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  hunch_add_cpu_target(neon 4)
+else()
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$" AND MSVC)
+    hunch_add_cpu_target(avx2 8 /arch:AVX2)
+    hunch_add_cpu_target(avx512 16 /arch:AVX512)
+  elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    # Highway's AVX2 target includes AES and carry-less multiplication.
+    set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -maes -mpclmul -mtune=haswell)
+    if(MINGW)
+      list(APPEND avx2 -Wa,-muse-unaligned-vector-move)  # its stack is not aligned for AVX
+    endif()
+    hunch_add_cpu_target(avx2 8 ${avx2})
+    hunch_add_cpu_target(avx512 16 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd)
+  endif()
+  # SSE2 where Highway has that target; in older versions, four emulated lanes that the compiler
+  # vectorises. Highway distrusts those on GCC for operations that these kernels do not use.
+  hunch_add_cpu_target(baseline 4 -DHWY_BROKEN_EMU128=0)
+endif()

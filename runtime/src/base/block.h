@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "hunch/context.h"
+#include "hunch/hooks.h"
 
 namespace hunch {
 

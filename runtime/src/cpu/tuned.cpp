@@ -1,17 +1,116 @@
 #include "cpu/tuned.h"
 
+#include <cstdlib>
+
+#include "base/failure.h"
+#include "cpu/candidates.h"
+#include "platform/cpu.h"
+
 namespace hunch {
 
-struct kernels::KernelSet {};
+// clang-format off
+namespace kernels::avx512 { extern const KernelSet kernel_set; }
+namespace kernels::avx2 { extern const KernelSet kernel_set; }
+namespace kernels::neon { extern const KernelSet kernel_set; }
+namespace kernels::baseline { extern const KernelSet kernel_set; }
+// clang-format on
+
+namespace {
+
+struct CpuTarget {
+  const kernels::KernelSet* kernels;
+  bool (*is_supported)();
+  bool automatic;  // false for kernels that no test has run on real hardware or an emulator
+};
+
+/// The best first.
+constexpr CpuTarget targets[] = {
+#ifdef HUNCH_HAS_AVX512
+    {&kernels::avx512::kernel_set, has_avx512, false},
+#endif
+#ifdef HUNCH_HAS_AVX2
+    {&kernels::avx2::kernel_set, has_avx2, true},
+#endif
+#ifdef HUNCH_HAS_NEON
+    {&kernels::neon::kernel_set, [] { return true; }, true},
+#endif
+#ifdef HUNCH_HAS_BASELINE
+    {&kernels::baseline::kernel_set, [] { return true; }, true},
+#endif
+};
+
+constexpr const Candidate* candidates[] = {
+    &map_candidate,     &copy_candidate,      &gather_candidate,   &pack_candidate,
+    &matmul_candidate,  &conv_candidate,      &pool_candidate,     &reduce_candidate,
+    &softmax_candidate, &normalize_candidate, &recurrent_candidate};
+
+const Candidate* find_candidate(const Node& node) {
+  for (const Candidate* candidate : candidates) {
+    if (candidate->primitive == node.primitive) return candidate;
+  }
+  return nullptr;
+}
+
+const Candidate* applicable_candidate(Trace& trace, const Node& node) {
+  const Candidate* candidate = find_candidate(node);
+  return candidate && (node.packed || candidate->applies(trace, node)) ? candidate : nullptr;
+}
+
+}  // namespace
+
+std::vector<const kernels::KernelSet*> supported_kernels() {
+  std::vector<const kernels::KernelSet*> supported;
+  for (const CpuTarget& target : targets) {
+    if (target.is_supported()) supported.push_back(target.kernels);
+  }
+  return supported;
+}
 
 const kernels::KernelSet& choose_kernels() {
-  static const kernels::KernelSet set;
-  return set;
+  const char* variable = std::getenv("HUNCH_CPU_TARGET");
+  const std::string_view wanted = variable ? variable : "";
+  for (const CpuTarget& target : targets) {
+    if ((wanted.empty() ? target.automatic : wanted == target.kernels->name) &&
+        target.is_supported()) {
+      return *target.kernels;
+    }
+  }
+  fail(ErrorCode::unsupported, "HUNCH_CPU_TARGET is '{}', but this processor runs only: {}", wanted,
+       join(supported_kernels(), ", ", [](const auto* set) { return set->name; }));
 }
-const char* name_of(const kernels::KernelSet&) { return "baseline"; }
-bool is_vectorized(const kernels::MapProgram&) { return false; }
-bool takes_epilogue(Trace&, const Node&) { return false; }
-void pack_weights(Builder&, Nodes&) {}
-bool bind_tuned(Binder&, const Node&) { return false; }
+
+const char* name_of(const kernels::KernelSet& kernels) { return kernels.name; }
+
+bool is_float(Trace& trace, const Node& node) {
+  return trace.buffer(node.inputs[0]).type == DataType::float32 &&
+         trace.buffer(node.outputs[0]).type == DataType::float32;
+}
+
+bool takes_epilogue(Trace& trace, const Node& node) {
+  return (node.is(kernels::matmul) || node.is(kernels::conv)) && applicable_candidate(trace, node);
+}
+
+void pack_weights(Builder& builder, Nodes& nodes) {
+  Trace& trace = builder.trace();
+  for (Node& node : std::exchange(nodes, {})) {
+    const Candidate* candidate = applicable_candidate(trace, node);
+    if (candidate && candidate->pack) {
+      const size_t first = trace.nodes.size();
+      trace.layer = node.layers.empty() ? nullptr : node.layers[0];
+      candidate->pack(builder, node);
+      node.packed = true;
+      take_running_nodes(trace, first, nodes);
+    }
+    nodes.push_back(std::move(node));
+  }
+}
+
+bool bind_tuned(Binder& binder, const Node& node) {
+  const Candidate* candidate = applicable_candidate(binder.trace(), node);
+  // A node that is computed while planning has not been through `pack_weights`.
+  if (!candidate || (candidate->pack && !node.packed)) return false;
+  candidate->bind(binder, node);
+  return true;
+}
 
 }  // namespace hunch

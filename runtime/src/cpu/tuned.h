@@ -11,6 +11,8 @@ namespace hunch {
 /// The kernels for this processor, or the ones that HUNCH_CPU_TARGET names. Throws if it names ones
 /// that cannot run here.
 const kernels::KernelSet& choose_kernels();
+/// All that can run here, the best first.
+std::vector<const kernels::KernelSet*> supported_kernels();
 const char* name_of(const kernels::KernelSet& kernels);
 
 bool is_vectorized(const kernels::MapProgram& program);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "frame/thread_pool.h"
+#include "hunch/context.h"
 #include "plan/planner.h"
 
 namespace hunch {

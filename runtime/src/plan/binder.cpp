@@ -13,17 +13,6 @@ namespace {
 constexpr int64_t reference_operation_ns = 8;
 constexpr int64_t reference_tile_ns = 20'000;
 
-int64_t multiply_adds(const Node& node) {
-  const Value& out = node.outputs[0];
-  if (node.is(kernels::matmul)) return out.count().planned() * node.inputs[0].dim(-1).planned();
-  if (node.is(kernels::recurrent)) return node.inputs[0].count().planned() * out.dim(2).planned();
-  if (!node.is(kernels::conv)) return 0;
-  const auto& window = node.params<kernels::Window>();
-  int64_t total = out.count().planned() * node.inputs[0].dim(1).planned();
-  for (int axis = 0; axis < window.rank; ++axis) total *= window.kernel[axis];
-  return total / std::max<int64_t>(node.inputs[kernels::product_weights].dim(0).planned(), 1);
-}
-
 Shape planned_shape(const Value& value) {
   std::vector<int64_t> extents;
   for (const Dim extent : value.shape) extents.push_back(extent.planned());
@@ -57,7 +46,7 @@ void Binder::add_step(std::string name, kernels::Kernel kernel, const void* args
   set(plan_.steps.back().tiles, tiles);
   plan_.estimated_ns += tile_ns * static_cast<double>(tiles.planned());
   plan_.info.push_back(
-      {std::move(name), node_->layers, planned_shape(node_->outputs[0]), multiply_adds(*node_)});
+      {std::move(name), node_->layers, planned_shape(node_->outputs[0]), node_->multiply_adds});
 }
 
 void Binder::bind_reference(const Node& node) {
@@ -97,9 +86,7 @@ void Binder::bind(const Node& node) {
   node_ = &node;
   guard_extents(node.inputs);
   guard_extents(node.outputs);
-  // While planning, only the tuned kernels that need no packed weights can be used.
-  const bool may_be_tuned = !pin_ || node.is(kernels::copy) || node.is(kernels::map);
-  if (!trace_.kernels || !may_be_tuned || !bind_tuned(*this, node)) bind_reference(node);
+  if (!trace_.kernels || !bind_tuned(*this, node)) bind_reference(node);
 }
 
 void run_now(Trace& trace, const Node& node) {

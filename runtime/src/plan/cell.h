@@ -2,7 +2,10 @@
 // next.
 #pragma once
 
+#include <vector>
+
 #include "base/block.h"
+#include "hunch/tensor.h"
 
 namespace hunch {
 

@@ -20,11 +20,14 @@ struct Node {
   /// The reference kernel's work, and roughly how many operations one unit takes.
   Dim units;
   int64_t unit_cost = 1;
+  int64_t multiply_adds = 0;  // at the planned sizes, for profiles
   /// Changes elements that an earlier node wrote. Without it, writers of a buffer are disjoint.
   bool overwrites = false;
   std::shared_ptr<const void> raw_params;
   size_t params_size = 0;
   std::shared_ptr<const kernels::Epilogue> epilogue;
+  /// The operands are in a tuned kernel's format, so only that kernel can run it.
+  bool packed = false;
   /// The layers whose work this is.
   std::vector<const Layer*> layers;
 

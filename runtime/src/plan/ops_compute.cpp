@@ -55,6 +55,11 @@ kernels::Window make_window(const Value& data, const WindowShape& shape) {
   return window;
 }
 
+int64_t rough_product(Dim a, Dim b) {
+  return static_cast<int64_t>(
+      std::min(static_cast<double>(a.planned()) * static_cast<double>(b.planned()), 1e18));
+}
+
 int64_t tap_count(const WindowShape& window) {
   return product(Dims(window.kernel.begin(), window.kernel.end())).planned();
 }
@@ -99,7 +104,8 @@ Value matmul(const Value& a, const Value& b, const Value& bias) {
                               {}},
                    .outputs = {result},
                    .units = result.count(),
-                   .unit_cost = 4 + a.dim(-1).planned() / 4});
+                   .unit_cost = 4 + a.dim(-1).planned() / 4,
+                   .multiply_adds = rough_product(result.count(), a.dim(-1))});
   return result;
 }
 
@@ -115,12 +121,14 @@ void conv_into(const Value& data, const Value& weights, const Value& bias,
                  target.dim(1) == weights.dim(0) * weights.dim(1),
              "output and grouped weights", target, weights);
   if (bias) check_fits(bias.rank() == 1 && bias.dim(0) == target.dim(1), "bias", bias, target);
-  Node node{.primitive = &kernels::conv,
-            .inputs = {data, weights, bias, {}, {}},
-            .outputs = {target},
-            .sizes = extended(window.pads_before, window.pads_after),
-            .units = target.count(),
-            .unit_cost = tap_count(window) * (2 + weights.dim(2).planned() / 4)};
+  Node node{
+      .primitive = &kernels::conv,
+      .inputs = {data, weights, bias, {}, {}},
+      .outputs = {target},
+      .sizes = extended(window.pads_before, window.pads_after),
+      .units = target.count(),
+      .unit_cost = tap_count(window) * (2 + weights.dim(2).planned() / 4),
+      .multiply_adds = rough_product(target.count(), product(std::span(weights.shape).subspan(2)))};
   node.set_params(params);
   data.builder->emit(std::move(node));
 }
@@ -220,7 +228,8 @@ std::pair<Value, Value> recurrent_into(const kernels::RecurrentParams& params,
             .inputs = std::move(inputs),
             .outputs = {y, h, c, builder.allocate(y.type, {columns + size})},
             .units = max(y.dim(0), 1) * rows,
-            .unit_cost = (columns * (size + 16)).planned()};
+            .unit_cost = (columns * (size + 16)).planned(),
+            .multiply_adds = rough_product(y.count(), columns)};
   node.set_params(params);
   builder.emit(std::move(node));
   return {h, c};

@@ -10,6 +10,8 @@
 
 namespace hunch {
 
+class Layer;
+
 struct Step {
   kernels::Kernel kernel = nullptr;
   const void* args = nullptr;

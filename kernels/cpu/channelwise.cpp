@@ -1,0 +1,204 @@
+// Depthwise convolution and pooling: windows that keep channels apart, with a vector across them.
+#include "kernels/cpu/product.h"
+#include "kernels/cpu/vector_math.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace hunch::kernels::HUNCH_TARGET {
+namespace {
+
+/// The taps of one axis that fall inside the input.
+struct Taps {
+  int64_t origin;  // the input index of tap 0
+  int64_t begin;
+  int64_t end;
+};
+
+HWY_INLINE int64_t taps_before(const WindowAxis& axis, int64_t distance) {
+  if (distance <= 0) return 0;
+  return least(axis.dilation == 1 ? distance : (distance + axis.dilation - 1) / axis.dilation,
+               axis.kernel);
+}
+
+HWY_INLINE Taps taps_of(const WindowAxis& axis, int64_t output) {
+  const int64_t origin = output * axis.stride - axis.pad_before;
+  return {origin, taps_before(axis, -origin), taps_before(axis, axis.input - origin)};
+}
+
+/// One row of the output. `Narrow` is for fewer channels than a vector has lanes; otherwise the
+/// last vector overlaps the one before, so that all are full.
+template <ChannelOp Operation, bool Narrow>
+class Row {
+ public:
+  Row(const ChannelwiseArgs& args, const Env& env, int64_t image, int64_t y)
+      : args_(args),
+        window_(args.window),
+        rows_(taps_of(window_.y, y)),
+        last_channel_(Narrow ? 0 : args.channels - lanes),
+        data_(address(env, window_.data) + image * window_.data_strides.image),
+        weights_(address(env, window_.weights)),
+        output_(address(env, window_.output) + image * window_.output_strides.image +
+                y * window_.output_strides.y),
+        finish_(resolve(env, window_.epilogue, 0,
+                        image * window_.residual_strides.image + y * window_.residual_strides.y)) {}
+
+  float* output() const { return output_; }
+
+  /// Pixels [begin, end), of which those in [inner_begin, inner_end) have every tap inside.
+  void run(int64_t begin, int64_t end, int64_t inner_begin, int64_t inner_end) const {
+    if (inner_end - inner_begin < 4) inner_begin = inner_end = end;
+    for (int64_t x = begin; x < inner_begin; ++x) pixel(x);
+    int64_t x = inner_begin;
+    for (; x + 8 <= inner_end; x += 8) pixels<8>(x);
+    if (inner_end - x > 4 && x > inner_begin) {
+      pixels<8>(inner_end - 8);
+    } else {
+      for (; x < inner_end; x += 4) pixels<4>(least(x, inner_end - 4));
+    }
+    for (x = inner_end; x < end; ++x) pixel(x);
+  }
+
+ private:
+  /// Eight or four pixels side by side share each vector of weights.
+  template <int Count>
+  HWY_NOINLINE void pixels(int64_t x) const {
+    const Taps columns = {x * window_.x.stride - window_.x.pad_before, 0, window_.x.kernel};
+    for (int64_t channel = 0; channel < args_.channels; channel += lanes) {
+      compute<Count, true>(x, columns, least(channel, last_channel_));
+    }
+  }
+
+  /// At the border each pixel has its own taps, so the independent sums go across channels.
+  HWY_NOINLINE void pixel(int64_t x) const {
+    const Taps columns = taps_of(window_.x, x);
+    int64_t channel = 0;
+    for (; args_.channels - channel > 2 * lanes; channel += 4 * lanes)
+      compute<4, false>(x, columns, channel);
+    if (channel < args_.channels) compute<2, false>(x, columns, channel);
+  }
+
+  float average_factor(const Taps& columns) const {
+    const auto count = [&](const WindowAxis& axis, const Taps& taps) {
+      if (args_.op == ChannelOp::average) return most(taps.end - taps.begin, 1);
+      return most(taps_before(axis, axis.input + axis.pad_after - taps.origin), 1);
+    };
+    if (args_.op == ChannelOp::sum) return 1;
+    return 1 / static_cast<float>(count(window_.y, rows_) * count(window_.x, columns));
+  }
+
+  template <int Count, bool AcrossPixels>
+  HWY_INLINE void compute(int64_t x, const Taps& columns, int64_t first_channel) const {
+    const ImageStrides& in = window_.data_strides;
+    const int64_t width = Narrow ? args_.channels : lanes;
+    const int64_t pixel_step = AcrossPixels ? window_.x.stride * in.x : 0;
+    const auto channel = [&](int i) {
+      return AcrossPixels ? first_channel : least(first_channel + i * lanes, last_channel_);
+    };
+    Vec sums[Count];
+    HUNCH_UNROLL
+    for (int i = 0; i < Count; ++i) {
+      sums[i] = Operation == ChannelOp::max ? splat(-infinity)
+                : finish_.bias              ? load(finish_.bias + channel(i))
+                                            : zero();
+    }
+    const int64_t tap_size = round_up(args_.channels);
+    const int64_t tap_step = window_.x.dilation * in.x;
+    for (int64_t ky = rows_.begin; ky < rows_.end; ++ky) {
+      int64_t at = (rows_.origin + ky * window_.y.dilation) * in.y + columns.origin * in.x +
+                   columns.begin * tap_step;
+      int64_t tap = (ky * window_.x.kernel + columns.begin) * tap_size;
+      for (int64_t left = columns.end - columns.begin; left > 0;
+           --left, at += tap_step, tap += tap_size) {
+        const float* source = data_ + at + (AcrossPixels ? first_channel : 0);
+        HUNCH_UNROLL
+        for (int i = 0; i < Count; ++i) {
+          const Vec value =
+              load_first(source + (AcrossPixels ? i * pixel_step : channel(i)), width);
+          if constexpr (Operation == ChannelOp::multiply) {
+            sums[i] = hn::MulAdd(value, load(weights_ + tap + channel(i)), sums[i]);
+          } else {
+            sums[i] =
+                Operation == ChannelOp::max ? at_least(sums[i], value) : hn::Add(sums[i], value);
+          }
+        }
+      }
+    }
+
+    const auto pixel_of = [&](int i) { return AcrossPixels ? x + i : x; };
+    if constexpr (Operation == ChannelOp::sum) {
+      const Vec factor = splat(average_factor(columns));
+      HUNCH_UNROLL
+      for (int i = 0; i < Count; ++i) sums[i] = hn::Mul(sums[i], factor);
+    } else if constexpr (Operation == ChannelOp::multiply) {
+      const Finish finish = finish_;
+      if (finish.residual || finish.slope) {
+        HUNCH_UNROLL
+        for (int i = 0; i < Count; ++i) {
+          sums[i] = finish(sums[i], pixel_of(i) * window_.residual_strides.x, channel(i), width);
+        }
+      } else if (finish.clamps) {
+        HUNCH_UNROLL
+        for (int i = 0; i < Count; ++i) {
+          sums[i] = at_most(at_least(sums[i], splat(finish.low)), splat(finish.high));
+        }
+      }
+    }
+    float* const output = output_;
+    const int64_t output_step = window_.output_strides.x;
+    const int64_t last_channel = last_channel_;
+    HUNCH_UNROLL
+    for (int i = 0; i < Count; ++i) {
+      const int64_t lane =
+          AcrossPixels ? first_channel : least(first_channel + i * lanes, last_channel);
+      store_first(sums[i], output + pixel_of(i) * output_step + lane, width);
+    }
+  }
+
+  const ChannelwiseArgs& args_;
+  const WindowArgs& window_;
+  Taps rows_;
+  int64_t last_channel_;
+  const float* data_;
+  const float* weights_;
+  float* output_;
+  Finish finish_;
+};
+
+template <ChannelOp Operation, bool Narrow>
+void run_units(const ChannelwiseArgs& args, const Env& env, int64_t first, int64_t last) {
+  const WindowArgs& window = args.window;
+  const WindowAxis& x = window.x;
+  const int64_t reach = x.input + x.pad_before - (x.kernel - 1) * x.dilation - 1;
+  const int64_t inner_begin = (most(x.pad_before, 0) + x.stride - 1) / x.stride;
+  const int64_t inner_end = reach < 0 ? 0 : reach / x.stride + 1;
+  for_each_unit(window.tiling, args.loops, first, last, [&](const Cursor<1>& at) {
+    const int64_t begin = at.index[0] * x.block;
+    const int64_t end = least(begin + x.block, x.output);
+    const int64_t top = at.index[1] * window.y.block;
+    for (int64_t y = top; y < least(top + window.y.block, window.y.output); ++y) {
+      const Row<Operation, Narrow> row(args, env, at.index[2], y);
+      row.run(begin, end, most(inner_begin, begin), least(inner_end, end));
+      if (window.epilogue.program.size == 0) continue;
+      apply_program(window.epilogue.program, row.output() + begin * window.output_strides.x,
+                    end - begin, args.channels, window.output_strides.x, env.scratch);
+    }
+  });
+}
+
+template <ChannelOp Operation>
+void run_operation(const ChannelwiseArgs& args, const Env& env, int64_t first, int64_t last) {
+  if (args.channels < lanes) return run_units<Operation, true>(args, env, first, last);
+  run_units<Operation, false>(args, env, first, last);
+}
+
+}  // namespace
+
+void run_channelwise(const void* raw, const Env& env, int64_t first, int64_t last) {
+  const auto& args = *static_cast<const ChannelwiseArgs*>(raw);
+  if (args.op == ChannelOp::multiply)
+    return run_operation<ChannelOp::multiply>(args, env, first, last);
+  if (args.op == ChannelOp::max) return run_operation<ChannelOp::max>(args, env, first, last);
+  run_operation<ChannelOp::sum>(args, env, first, last);
+}
+
+}  // namespace hunch::kernels::HUNCH_TARGET
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,104 @@
+// Transcendental functions on vectors, within a few units in the last place. They keep NaN and
+// handle infinities; denormal results are zero.
+#pragma once
+
+#include "kernels/cpu/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace hunch::kernels::HUNCH_TARGET {
+
+using Ints = hn::RebindToSigned<Floats>;
+
+inline constexpr float infinity = __builtin_huge_valf();
+
+/// Coefficients from the lowest power up.
+template <class... Rest>
+HWY_INLINE Vec polynomial(Vec x, float lowest, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return splat(lowest);
+  } else {
+    return hn::MulAdd(polynomial(x, rest...), x, splat(lowest));
+  }
+}
+
+/// e^x as scale * (1 + fraction), for x from -88 to 88.3.
+struct Exponential {
+  Vec scale;
+  Vec fraction;
+};
+
+HWY_INLINE Exponential split_exponential(Vec x) {
+  // Adding 1.5 * 2^23 rounds to an integer and leaves it, with the exponent's bias, in the low
+  // bits.
+  const Vec rounder = splat(0x1.8p23f + 127);
+  const Vec shifted = hn::MulAdd(x, splat(1.44269504f), rounder);
+  const Vec power = hn::Sub(shifted, rounder);
+  // ln 2 in two parts, the first so short that its product is exact.
+  const Vec r =
+      hn::MulAdd(power, splat(2.12194440e-4f), hn::NegMulAdd(power, splat(0.693359375f), x));
+  const Vec series = polynomial(r, 1.f / 2, 1.f / 6, 1.f / 24, 1.f / 120, 1.f / 720);
+  return {hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(Ints(), shifted))),
+          hn::MulAdd(hn::Mul(r, r), series, r)};
+}
+
+/// For x up to 88.3.
+HWY_INLINE Vec bounded_exp(Vec x) {
+  const Exponential e = split_exponential(at_least(x, splat(-88)));
+  return hn::MulAdd(e.scale, e.fraction, e.scale);
+}
+
+HWY_INLINE Vec exp(Vec x) {
+  // The last binade before overflow is reached with a factor of e.
+  const auto high = hn::Gt(x, splat(88));
+  const Vec lowered = hn::IfThenElse(high, at_most(hn::Sub(x, splat(1)), splat(88)), x);
+  return hn::Mul(bounded_exp(lowered), hn::IfThenElse(high, splat(2.71828183f), splat(1)));
+}
+
+HWY_INLINE Vec sigmoid(Vec x) {
+  return hn::Div(splat(1), hn::Add(splat(1), bounded_exp(at_most(hn::Neg(x), splat(88)))));
+}
+
+HWY_INLINE Vec tanh(Vec x) {
+  const Exponential e = split_exponential(at_most(hn::Abs(hn::Add(x, x)), splat(20)));
+  const Vec less_one = hn::MulAdd(e.scale, e.fraction, hn::Sub(e.scale, splat(1)));
+  return hn::CopySign(hn::Div(less_one, hn::Add(less_one, splat(2))), x);
+}
+
+/// ln(1 + f) = 2 atanh(f / (2 + f)), for f from -0.5 to 1.
+HWY_INLINE Vec log_one_plus(Vec f) {
+  const Vec s = hn::Div(f, hn::Add(f, splat(2)));
+  return hn::Mul(
+      s, polynomial(hn::Mul(s, s), 2.f, 2.f / 3, 2.f / 5, 2.f / 7, 2.f / 9, 2.f / 11, 2.f / 13));
+}
+
+HWY_INLINE Vec log(Vec x) {
+  // x = m * 2^power, with m between the square roots of a half and of two.
+  const auto bits = hn::BitCast(Ints(), x);
+  const auto power = hn::ShiftRight<23>(hn::Sub(bits, hn::Set(Ints(), 0x3f3504f3)));
+  const Vec m = hn::BitCast(Floats(), hn::Sub(bits, hn::ShiftLeft<23>(power)));
+  const Vec result = hn::MulAdd(hn::ConvertTo(Floats(), power), splat(0.693147181f),
+                                log_one_plus(hn::Sub(m, splat(1))));
+  const Vec not_positive =
+      hn::IfThenElse(hn::Eq(x, zero()), splat(-infinity), splat(__builtin_nanf("0")));
+  return hn::IfThenElse(hn::Gt(x, zero()), hn::IfThenElse(hn::Lt(x, splat(infinity)), result, x),
+                        not_positive);
+}
+
+HWY_INLINE Vec softplus(Vec x) {
+  return hn::Add(at_least(x, zero()), log_one_plus(bounded_exp(hn::Neg(hn::Abs(x)))));
+}
+
+HWY_INLINE Vec erf(Vec x) {
+  // Abramowitz and Stegun's formula 7.1.26; near zero, where that cancels, the Taylor series.
+  const Vec square = hn::Mul(x, x);
+  const Vec t = hn::Div(splat(1), hn::MulAdd(hn::Abs(x), splat(0.3275911f), splat(1)));
+  const Vec tail = hn::Mul(
+      t, polynomial(t, 0.254829592f, -0.284496736f, 1.421413741f, -1.453152027f, 1.061405429f));
+  const Vec far = hn::CopySign(hn::NegMulAdd(tail, bounded_exp(hn::Neg(square)), splat(1)), x);
+  constexpr float c = 1.12837917f;
+  const Vec near = hn::Mul(x, polynomial(square, c, -c / 3, c / 10, -c / 42, c / 216));
+  return hn::IfThenElse(hn::Lt(square, splat(0.16f)), near, far);
+}
+
+}  // namespace hunch::kernels::HUNCH_TARGET
+HWY_AFTER_NAMESPACE();

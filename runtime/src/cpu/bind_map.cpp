@@ -1,0 +1,122 @@
+// Map on the vector kernel.
+#include <algorithm>
+
+#include "cpu/candidates.h"
+#include "cpu/tuned.h"
+
+namespace hunch {
+namespace {
+
+using namespace kernels;
+
+bool is_exact_as_float(Element type) {
+  using enum Element;
+  return type == f32 || type == f16 || type == bf16 || type == boolean || type == u8 || type == i8;
+}
+
+bool is_vectorized(const MapProgram& program, const Instruction& instruction) {
+  const Op op = instruction.op;
+  if (op == Op::load && (instruction.type == Element::i32 || instruction.type == Element::i64)) {
+    return true;  // its readers are checked below
+  }
+  if (!is_exact_as_float(instruction.type)) return false;
+  if (arity(op) == 0) return true;
+  const Element from = program.code[instruction.operands[arity(op) - 1]].type;
+  if (op == Op::cast) {
+    // Between integer types a cast wraps, where the kernel saturates.
+    return instruction.type == Element::f32 || instruction.type == Element::boolean ||
+           from == Element::f32 || from == Element::boolean;
+  }
+  if (!is_exact_as_float(from)) return false;
+  if (is_comparison(op) || op == Op::select || op == Op::min || op == Op::max) return true;
+  return from == Element::f32 || (from == Element::boolean &&
+                                  (op == Op::bit_not || (op >= Op::bit_and && op <= Op::bit_xor)));
+}
+
+void bind_operand(Binder& binder, MapOperand& operand, const Value& value,
+                  const std::vector<int>& order) {
+  binder.set(operand.at, value);
+  operand.type = binder.element(value);
+  bind_loops(binder, operand.loops, make_loops({value}, order));
+}
+
+void bind_map(Binder& binder, const Node& node) {
+  const auto& program = node.params<MapProgram>();
+  const std::vector<int> order = memory_order(node.outputs[0]);
+  auto& args = binder.make<MapArgs>();
+  const auto inputs = binder.make_array<MapOperand>(node.inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) bind_operand(binder, inputs[i], node.inputs[i], order);
+  args.inputs = inputs.data();
+  bind_operand(binder, args.output, node.outputs[0], order);
+  binder.need_scratch(bind_program(binder, args.program, program));
+  double element_ns = program_ns(program);
+  for (const MapOperand& input : inputs) {
+    const bool vector = input.type == Element::f32 && input.loops.axes[0].stride[0] <= 1;
+    element_ns += vector ? 0.15 : 1;
+  }
+  add_tiled_step(binder, "map", binder.trace().kernels->map, &args, args.tiling,
+                 node.outputs[0].count(), element_ns, strip_size);
+}
+
+}  // namespace
+
+bool is_vectorized(const MapProgram& program) {
+  return std::all_of(
+      program.code, program.code + program.size,
+      [&](const Instruction& instruction) { return is_vectorized(program, instruction); });
+}
+
+double program_ns(const MapProgram& program) {
+  constexpr Op vector_functions[] = {Op::sqrt, Op::exp,     Op::log,     Op::tanh,
+                                     Op::erf,  Op::sigmoid, Op::softplus};
+  double total = 0;
+  for (const Instruction& instruction :
+       std::span(program.code, static_cast<size_t>(program.size))) {
+    const Op op = instruction.op;
+    if (std::ranges::count(vector_functions, op)) {
+      total += 0.6;
+    } else if ((op >= Op::sin && op <= Op::atanh) || (op >= Op::pow && op <= Op::fmod)) {
+      total += 20;
+    } else if (instruction.type == Element::f16 || instruction.type == Element::bf16) {
+      total += 3;
+    } else if (arity(op) > 0) {
+      total += 0.08;
+    }
+  }
+  return total;
+}
+
+size_t bind_program(Binder& binder, StripProgram& target, const MapProgram& program) {
+  const auto code = binder.make_array<StripInstruction>(static_cast<size_t>(program.size));
+  int last_use[max_instructions] = {};
+  for (int i = 0; i < program.size; ++i) {
+    for (int k = 0; k < arity(program.code[i].op); ++k) last_use[program.code[i].operands[k]] = i;
+  }
+  std::vector<int> busy_until;  // for each strip; an instruction may write over its own operand
+  for (int i = 0; StripInstruction & compiled : code) {
+    const Instruction& source = program.code[i];
+    compiled = {
+        source.op, source.type, {source.operands[0], source.operands[1], source.operands[2]}};
+    if (source.op == Op::constant) {
+      const bool real = source.type == Element::f32 || source.type == Element::f16 ||
+                        source.type == Element::bf16;
+      std::ranges::fill(compiled.constant, real ? static_cast<float>(source.real)
+                                                : static_cast<float>(source.integer));
+    } else {
+      auto strip = std::ranges::find_if(busy_until, [&](int until) { return until <= i; });
+      if (strip == busy_until.end()) strip = busy_until.insert(strip, 0);
+      *strip = last_use[i];
+      compiled.strip = static_cast<uint8_t>(strip - busy_until.begin());
+    }
+    ++i;
+  }
+  target = {program.size, code.data()};
+  return busy_until.size() * strip_size * sizeof(float);
+}
+
+const Candidate map_candidate = {
+    &kernels::map,
+    [](Trace&, const Node& node) { return is_vectorized(node.params<MapProgram>()); }, nullptr,
+    bind_map};
+
+}  // namespace hunch

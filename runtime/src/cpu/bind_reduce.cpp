@@ -1,0 +1,72 @@
+// Reduce, Softmax and Normalize on the vector kernels.
+#include <algorithm>
+
+#include "cpu/candidates.h"
+
+namespace hunch {
+namespace {
+
+using namespace kernels;
+
+bool reduce_applies(Trace& trace, const Node& node) {
+  return is_float(trace, node) && node.params<ReduceOp>() != ReduceOp::product;
+}
+
+void bind_reduce(Binder& binder, const Node& node) {
+  const Value& in = node.inputs[0];
+  const Value& out = node.outputs[0];
+  std::vector<int> reduced = memory_order(in);
+  std::erase_if(reduced, [&](int axis) { return axis < out.rank(); });
+  const Loops inner = make_loops({in}, reduced);
+  Loops loops = make_loops({out, in}, memory_order(out));
+
+  auto& args = binder.make<ReduceArgs>();
+  binder.set(args.input, in);
+  binder.set(args.output, out);
+  args.op = node.params<ReduceOp>();
+  const Dim count = bind_loops(binder, args.reduced, inner);
+  binder.set(args.count, count);
+  const bool across =
+      !loops[0].extent.is(1) && loops[0].strides[0].is(1) && loops[0].strides[1].is(1);
+  binder.set(args.columns, across ? loops[0].extent : -1);
+  if (across) loops[0] = in_blocks(loops[0], reduce_block_vectors * binder.trace().kernels->lanes);
+  const double element_ns = across ? 2 : inner[0].strides[0].is(1) ? 0.15 : 1;
+  add_tiled_step(binder, "reduce", binder.trace().kernels->reduce, &args, args.tiling,
+                 bind_loops(binder, args.loops, loops),
+                 6 + element_ns * static_cast<double>(count.planned()));
+}
+
+bool rows_apply(Trace& trace, const Node& node) {
+  return is_float(trace, node) &&
+         (node.inputs[0].dim(-1).is(1) ||
+          (node.inputs[0].stride(-1).is(1) && node.outputs[0].stride(-1).is(1)));
+}
+
+void bind_rows(Binder& binder, const Node& node) {
+  const Value& out = node.outputs[0];
+  const bool is_softmax = node.is(kernels::softmax);
+  auto& args = binder.make<RowArgs>();
+  binder.set(args.input, node.inputs[0]);
+  binder.set(args.output, out);
+  binder.set(args.length, out.dim(-1));
+  if (is_softmax) {
+    args.softmax = node.params<SoftmaxParams>();
+  } else {
+    args.normalize = node.params<NormalizeParams>();
+  }
+  std::vector<int> order = memory_order(out);
+  std::erase(order, out.rank() - 1);
+  const KernelSet& kernels = *binder.trace().kernels;
+  add_tiled_step(binder, node.primitive->name, is_softmax ? kernels.softmax : kernels.normalize,
+                 &args, args.tiling,
+                 bind_loops(binder, args.loops, make_loops({out, node.inputs[0]}, order)),
+                 20 + (is_softmax ? 0.6 : 0.3) * static_cast<double>(out.dim(-1).planned()));
+}
+
+}  // namespace
+
+const Candidate reduce_candidate = {&kernels::reduce, reduce_applies, nullptr, bind_reduce};
+const Candidate softmax_candidate = {&kernels::softmax, rows_apply, nullptr, bind_rows};
+const Candidate normalize_candidate = {&kernels::normalize, rows_apply, nullptr, bind_rows};
+
+}  // namespace hunch

@@ -1,0 +1,57 @@
+// Turns the axes of views into the loops and tiles of a vector kernel.
+#pragma once
+
+#include "kernels/cpu/args.h"
+#include "plan/binder.h"
+
+namespace hunch {
+
+/// About what a tile should take: long enough to hide claiming it, short enough to meet a deadline.
+inline constexpr double tile_ns = 20'000;
+
+/// One loop over several operands.
+struct Loop {
+  Dim extent;
+  Dims strides;
+};
+
+/// The innermost first.
+using Loops = std::vector<Loop>;
+
+/// The loops over `axes`, given outermost first, of operands of one shape. An absent operand has
+/// strides of zero. Axes that continue one another in every operand become one loop, and there is
+/// always at least one.
+Loops make_loops(const std::vector<Value>& operands, const std::vector<int>& axes);
+
+/// [begin, end)
+std::vector<int> axis_range(int begin, int end);
+
+/// A loop over `loop` in blocks of `size`.
+Loop in_blocks(const Loop& loop, int64_t size);
+
+/// A block size near `wanted`, and a multiple of `multiple`, that cuts `extent` about evenly.
+int64_t even_block(int64_t extent, int64_t wanted, int64_t multiple);
+
+template <class Axis>
+void bind_axis(Binder& binder, Axis& axis, const Loop& loop) {
+  binder.set(axis.extent, loop.extent);
+  for (size_t k = 0; k < loop.strides.size(); ++k) binder.set(axis.stride[k], loop.strides[k]);
+}
+
+/// Returns the number of iterations.
+template <int N>
+Dim bind_loops(Binder& binder, kernels::Nest<N>& nest, const Loops& loops) {
+  Dim count = 1;
+  for (const Loop& loop : loops) {
+    bind_axis(binder, nest.axes[nest.rank++], loop);
+    count = count * loop.extent;
+  }
+  return count;
+}
+
+/// Groups `units` of about `unit_ns` each into tiles, a multiple of `multiple` to each, and adds
+/// the step.
+void add_tiled_step(Binder& binder, const char* name, kernels::Kernel kernel, const void* args,
+                    kernels::Tiling& tiling, Dim units, double unit_ns, int64_t multiple = 1);
+
+}  // namespace hunch
