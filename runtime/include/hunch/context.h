@@ -9,6 +9,8 @@
 
 namespace hunch {
 
+struct CustomLayer;
+
 struct ContextOptions {
   /// How many threads may work on one run, the calling one included. 0: one per hardware thread.
   int threads = 1;
@@ -38,6 +40,10 @@ class Program {
 class Context {
  public:
   explicit Context(const ContextOptions& options = {});
+
+  /// Lets StandIns of this domain and type run; see custom_layer.h. Registering a type again
+  /// replaces it, but Programs and Workers keep what they were made with.
+  Status register_layer(CustomLayer layer);
 
   Result<Program> compile(const Model& model, Backend backend = Backend::cpu) const;
   /// `options.backend` is not used: the Program has one.

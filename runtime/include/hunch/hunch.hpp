@@ -2,6 +2,7 @@
 #pragma once
 
 #include "hunch/context.h"
+#include "hunch/custom_layer.h"
 #include "hunch/layer_types.h"
 #include "hunch/model.h"
 #include "hunch/worker.h"
