@@ -11,6 +11,9 @@ namespace hunch {
 
 struct CustomLayer;
 
+class Batcher;
+struct BatcherOptions;
+
 struct ContextOptions {
   /// How many threads may work on one run, the calling one included. 0: one per hardware thread.
   int threads = 1;
@@ -50,6 +53,9 @@ class Context {
   Result<Worker> make_worker(const Program& program, const WorkerOptions& options = {}) const;
   /// Compiles a Program for this worker alone.
   Result<Worker> make_worker(const Model& model, const WorkerOptions& options = {}) const;
+  /// As `make_worker`, and prepares for the batcher's capacity. See hunch/batcher.h.
+  Result<Batcher> make_batcher(const Program& program, const BatcherOptions& options) const;
+  Result<Batcher> make_batcher(const Model& model, const BatcherOptions& options) const;
 
   int threads() const;
   /// The vector kernels that `Backend::cpu` uses here: "avx512", "avx2", "neon" or "baseline".

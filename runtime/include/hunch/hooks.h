@@ -1,4 +1,6 @@
 // Where a game can put its own allocator, job system, log, profiler and clock.
+//
+// A hook must not throw or call Hunch. Its `user` must outlive all that was made from the context.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +22,8 @@ struct Allocator {
 struct JobSystem {
   /// Arranges for `task(argument)` to be called once, and returns a handle for `wait`.
   void* (*enqueue)(void (*task)(void* argument), void* argument, void* user) = nullptr;
-  /// Returns once that task has finished. Called once for each handle.
+  /// Returns once that task has finished. Called once for each handle, from any thread that uses
+  /// Hunch, and never from inside one of Hunch's tasks.
   void (*wait)(void* handle, void* user) = nullptr;
   void* user = nullptr;
 };

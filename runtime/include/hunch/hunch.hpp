@@ -1,8 +1,10 @@
 // All of the runtime's C++ API.
 #pragma once
 
+#include "hunch/batcher.h"
 #include "hunch/context.h"
 #include "hunch/custom_layer.h"
 #include "hunch/layer_types.h"
 #include "hunch/model.h"
+#include "hunch/scheduler.h"
 #include "hunch/worker.h"

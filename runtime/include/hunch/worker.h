@@ -6,8 +6,10 @@
 //   }
 //   if (worker.step(2ms) == hunch::Progress::done) draw(*worker.output("upscaled"));
 //
-// One thread at a time may use a worker. After an error it is idle and usable, and its outputs and
-// state are those of the last run that finished.
+// One thread at a time may use a worker. After a run fails it is idle and usable, and its outputs
+// and state are those of the last run that finished. Once it is prepared, a call that succeeds
+// allocates only if its comment says so. A worker that was moved from may only be assigned to or
+// destroyed.
 #pragma once
 
 #include <chrono>
@@ -15,6 +17,11 @@
 #include "hunch/model.h"
 
 namespace hunch {
+
+struct ImageView;
+struct MutableImageView;
+struct TextureOptions;
+struct ImageMapping;
 
 enum class Backend {
   cpu,        // vector kernels, fusion and threads
@@ -53,6 +60,8 @@ struct WorkerOptions {
   uint64_t seed = 0;
   /// Time every step; see `Worker::profile`.
   bool profile = false;
+  /// How many of the latest timed slices to keep for `Worker::trace`, at some 64 bytes each.
+  size_t trace_slices = 0;
   /// If false, a run that would need a plan that `prepare` did not make fails instead.
   bool plan_in_frame = true;
   /// How many plans to keep, for inputs of different shapes. The least recently used goes first.
@@ -91,7 +100,7 @@ class Worker {
 
   /// Plans, allocates and warms up, so that later runs do none of it. Inputs that are set serve as
   /// examples; others are taken as zeros, and need a range unless their shape is fixed. Outputs and
-  /// state stay as they are.
+  /// state stay as they are. Call it after `feed_back`.
   Status prepare(std::span<const InputRange> ranges = {});
   Status prepare(std::initializer_list<InputRange> ranges) {
     return prepare(std::span(ranges.begin(), ranges.size()));
@@ -104,6 +113,14 @@ class Worker {
   /// Has runs write the output straight into `memory`, which must be aligned for its type, and is
   /// not to be read while a run is under way. An empty span undoes the binding.
   Status bind_output(Binding output, std::span<std::byte> memory);
+
+  /// Has the next run begin by converting `image` into the input, inside its budget. The pixels
+  /// must stay unchanged until a run has finished. The input then holds until it is set again.
+  Result<ImageMapping> set_input(Binding input, const ImageView& image,
+                                 const TextureOptions& options);
+  /// Has every run end by converting the output into `image`, inside its budget. The pixels are not
+  /// to be read while a run is under way. Binding the output to a span undoes this.
+  Status bind_output(Binding output, const MutableImageView& image, const TextureOptions& options);
 
   /// The output of the last run that finished, valid until the next one finishes.
   Result<TensorView> output(Binding output) const;
@@ -120,19 +137,52 @@ class Worker {
   Result<Progress> step(std::chrono::nanoseconds budget);
   /// Works to the end of the next layer, or of the layers that were fused with it.
   Result<Progress> step_layer();
-  /// Does the rest of the run now. Does nothing on an idle worker.
+
+  /// `schedule`, and hands the run to a task of the context's job system. The run is under way, and
+  /// the outputs stay as they are, until `poll` or `finish` ends it; `step` and `step_layer` only
+  /// poll. With a host's job system the run takes one thread. Without one, the first call starts a
+  /// thread if the context has none.
+  Status run_in_background(uint64_t tag = 0);
+  /// Does no work, and ends a background run if its task is done. Returns as `step` does.
+  Result<Progress> poll();
+
+  /// Does the rest of the run now, or waits for its task. Does nothing on an idle worker.
   Status finish();
-  /// Drops the run. Outputs and state stay those of the last one that finished.
+  /// Drops the run. Outputs and state stay those of the last one that finished. A background task
+  /// is stopped at its next tile, and waited for.
   void cancel();
+
+  /// Makes `input` part of the worker's state: after each run it is that run's `output`, with no
+  /// copy. It starts as a copy of `initial`, or as zeros if its shape is fixed. `set_input` changes
+  /// it until a run finishes. Neither tensor may be bound to the caller's memory. Allocates.
+  Status feed_back(Binding output, Binding input, const TensorView& initial = {});
+  /// Puts fed-back inputs and the random layers back to their start. The worker must be idle.
+  Status reset_state();
+  /// The bytes that `save_state` needs now. It changes only if the state's shapes do.
+  size_t state_size() const;
+  /// Writes the fed-back inputs, and the seed and position of the random layers, as the last run
+  /// that finished left them. Returns the bytes written. Every later version of Hunch reads them,
+  /// on any platform.
+  Result<size_t> save_state(std::span<std::byte> buffer) const;
+  /// Takes the state in `buffer`, which may be longer than what was saved. One that is damaged, or
+  /// is of other inputs, is refused and changes nothing. Outputs stay as they are. The worker must
+  /// be idle.
+  Status restore_state(std::span<const std::byte> buffer);
 
   bool idle() const;
   /// The estimated share of the run's work that is done, from 0 to 1. 1 when idle.
   float progress() const;
 
+  /// During a background run, as they were when it started.
   WorkerStats stats() const;
-  /// The steps of the latest run, in order. Their times are zero unless profiling is on. Allocates.
+  /// The steps of the latest run, in order; none during a background run. Their times are zero
+  /// unless profiling is on. Allocates.
   std::vector<StepProfile> profile() const;
+  /// During a background run, it takes effect with the next run.
   void set_profiling(bool on);
+  /// The latest `trace_slices` stretches of steps that ran with profiling on, as JSON for Perfetto
+  /// or chrome://tracing. Fails during a background run. Allocates.
+  Result<std::string> trace() const;
 
  private:
   friend class Context;

@@ -3,6 +3,7 @@
 
 #include "frame/execution.h"
 #include "frame/runner.h"
+#include "frame/stage.h"
 
 namespace hunch {
 
@@ -17,6 +18,18 @@ class WorkerState {
   void bind_output(const Binding& binding, std::span<std::byte> memory);
   TensorView output(const Binding& binding) const;
   uint64_t output_tag() const { return published_tag_; }
+
+  size_t input_index(const Binding& binding) const;
+  size_t output_index(const Binding& binding) const;
+  /// Where the stage of an input or output is kept, so that it can be used again without an
+  /// allocation. Null at first. These throw unless the worker is idle.
+  std::unique_ptr<Stage>& input_stage(size_t index);
+  std::unique_ptr<Stage>& output_stage(size_t index);
+  /// Sets the input to a tensor of this type and shape, which its stage fills at the start of each
+  /// run until one finishes or the input is set again. If this throws, nothing has changed.
+  void stage_input(size_t index, DataType type, const Shape& shape);
+  /// Has the output's stage read it at the end of every run, until `bind_output`.
+  void stage_output(size_t index);
 
   void prepare(std::span<const InputRange> ranges);
   void schedule(uint64_t tag);
@@ -52,6 +65,10 @@ class WorkerState {
   uint64_t uses_at_start_ = 0;
   uint64_t tag_ = 0;
   uint64_t published_tag_ = 0;
+};
+
+struct WorkerAccess {
+  static WorkerState& state(const Worker& worker) { return *worker.state_; }
 };
 
 }  // namespace hunch

@@ -1,0 +1,105 @@
+// Runs one model for many agents at once, each with its own state and random stream.
+//
+//   auto batcher = context.make_batcher(model, {.capacity = 500, .state = {{"h_out", "h_in"}}});
+//   check(batcher->add_agent(entity));                   // when it spawns
+//   check(batcher->submit(entity, "obs", observation));  // every frame, for each that should act
+//   check(batcher->run());
+//   act(*batcher->output(entity, "action"));
+//
+// One thread at a time may use a batcher. No call that succeeds allocates. After a run fails, every
+// agent is as it was before it. A batcher that was moved from may only be assigned to or destroyed.
+#pragma once
+
+#include "hunch/context.h"
+
+namespace hunch {
+
+/// Any number of the game's choice, such as an entity's id. With `WorkerOptions::seed` it decides
+/// the agent's random stream.
+using AgentId = uint64_t;
+
+struct BatchInput {
+  /// The input's first dynamic axis. If it has none it is shared, unless no input has one: the
+  /// model then runs its agents in turn, and each has its own value of all but the scalars.
+  static constexpr int automatic = -2;
+  /// No batch axis: one value for all agents.
+  static constexpr int shared = -1;
+
+  Binding input;
+  /// If the model fixes this axis at 1, the agents run in turn.
+  int axis = automatic;
+  /// One agent's value, with an extent of 1 along `axis`; zeros if left out. It is needed if other
+  /// axes are dynamic, and fixes them. A shared input or a state starts as a copy of it.
+  TensorView example{};
+};
+
+/// An agent's `output` is its `input` in the next run that it takes part in.
+struct BatchState {
+  Binding output;
+  Binding input;
+};
+
+/// Only read by `Context::make_batcher`. The batch axis of each output is found by trial.
+struct BatcherOptions {
+  /// The most agents that there may be at one time.
+  int capacity = 1;
+  /// Only those for which the defaults won't do.
+  std::vector<BatchInput> inputs{};
+  std::vector<BatchState> state{};
+  WorkerOptions worker{};
+};
+
+class Batcher {
+ public:
+  Batcher(Batcher&& other) noexcept;
+  Batcher& operator=(Batcher&& other) noexcept;
+  /// Cancels a run that is under way.
+  ~Batcher();
+
+  /// Fails if the agent is there already, or the batcher is full.
+  Status add_agent(AgentId agent);
+  /// Drops the agent, with what it submitted and its part in a run that is under way.
+  Status remove_agent(AgentId agent);
+  /// As removing the agent and adding it again.
+  Status reset_agent(AgentId agent);
+  int agent_count() const;
+
+  /// Copies one of the agent's inputs for the next run, which it thereby takes part in; it must
+  /// submit all that are neither shared nor state. The shape may leave out the batch axis. Allowed
+  /// while a run is under way.
+  Status submit(AgentId agent, Binding input, const TensorView& value);
+  /// Copies a value for a shared input. The batcher must be idle.
+  Status set_shared_input(Binding input, const TensorView& value);
+  /// The output of the last finished run that the agent took part in, shaped as for a batch of one.
+  /// Valid until another run finishes, or the agent is removed.
+  Result<TensorView> output(AgentId agent, Binding output) const;
+  /// The tag of that run.
+  Result<uint64_t> output_tag(AgentId agent) const;
+
+  /// As Worker's. A run uses up what was submitted, even if it fails or is cancelled later; if
+  /// `schedule` fails for a missing input, it is all kept. A run of no agents does nothing.
+  Status run(uint64_t tag = 0);
+  Status schedule(uint64_t tag = 0);
+  Result<Progress> step(std::chrono::nanoseconds budget);
+  Status finish();
+  void cancel();
+  bool idle() const;
+  float progress() const;
+
+  /// As Worker's, for all agents: who they are, their state and their random streams. Restoring
+  /// replaces the agents by those that were saved, which have no outputs and nothing submitted.
+  size_t state_size() const;
+  Result<size_t> save_state(std::span<std::byte> buffer) const;
+  Status restore_state(std::span<const std::byte> buffer);
+
+  /// The worker that runs the batches, for its ports, statistics, profile and trace.
+  const Worker& worker() const;
+
+ private:
+  friend class Context;
+  friend class FrameScheduler;
+  explicit Batcher(std::unique_ptr<class BatcherState> state);
+  std::unique_ptr<class BatcherState> state_;
+};
+
+}  // namespace hunch

@@ -1,0 +1,23 @@
+// Work at the edge of a run that is no layer, such as converting a texture. It goes through the
+// worker's Runner, so it is sliced, threaded and profiled like any step.
+#pragma once
+
+#include "plan/plan.h"
+
+namespace hunch {
+
+class Stage {
+ public:
+  virtual ~Stage() = default;
+
+  /// A hand-made plan that fills `tensor.storage` (an input's stage) or reads `tensor.data` (an
+  /// output's). It needs `steps`, as many `info` with a `kernel` name, `scratch_bytes` and
+  /// `estimated_ns`. The plan stays the stage's own.
+  ///
+  /// Called in each run just before the plan runs, on the thread that drives the run. It should not
+  /// allocate, and throws to fail the run. `prepare` calls it too, to make room; the plan of an
+  /// output's stage is then not run.
+  virtual Plan& plan_for(const Held& tensor) = 0;
+};
+
+}  // namespace hunch
