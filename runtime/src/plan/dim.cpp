@@ -56,8 +56,9 @@ int64_t Dim::pin() const {
   return value_;
 }
 
-Dim DimTape::add_symbol(int64_t value) {
-  return {value, this, intern(Op::symbol, symbol_count_++, 0, value, value / 2)};
+Dim DimTape::add_symbol(int64_t value, bool is_element) {
+  const int64_t shadow = value / 2 - (is_element ? 1 : 0);
+  return {value, this, intern(Op::symbol, symbol_count_++, 0, value, shadow)};
 }
 
 int DimTape::intern(Op op, int64_t a, int64_t b, int64_t value, int64_t shadow) {

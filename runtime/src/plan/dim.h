@@ -51,8 +51,9 @@ class DimTape {
   enum class Op : uint8_t { constant, symbol, add, subtract, multiply, divide, min, max };
   enum class Relation : uint8_t { equal, unequal, less, not_less };
 
-  /// A new dynamic size, planned at `value`. Symbols are numbered in order of creation.
-  Dim add_symbol(int64_t value);
+  /// A new dynamic size, planned at `value`. Symbols are numbered in order of creation. Extents
+  /// with one maximum look the `same`; an element, such as a count, never looks like an extent.
+  Dim add_symbol(int64_t value, bool is_element = false);
 
   /// Evaluates every entry for other symbol values. False if a guard fails. Does not allocate.
   bool replay(std::span<const int64_t> symbols);

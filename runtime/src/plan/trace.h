@@ -77,7 +77,7 @@ struct Trace {
   Dim add_symbol(const Symbol& symbol, int64_t value) {
     symbols.push_back(symbol);
     symbol_values.push_back(value);
-    return tape->add_symbol(value);
+    return tape->add_symbol(value, symbol.is_element);
   }
 };
 

@@ -84,7 +84,8 @@ Value slice(const Value& value, int axis, Dim start, Dim count, int64_t step) {
   Value result = value;
   const auto index = static_cast<size_t>(axis);
   if (!count.is(0)) result.offset = value.offset + start * value.strides[index];
-  result.shape[index] = same(count, value.shape[index]) ? value.shape[index] : count;
+  // A count such as min(n, 3) looks the same as a static 3 until n gets small.
+  if (value.dim(axis).is_static() || !same(count, value.dim(axis))) result.shape[index] = count;
   if (!count.is(0) && !count.is(1)) result.strides[index] = value.strides[index] * step;
   return result;
 }
