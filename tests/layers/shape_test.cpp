@@ -45,7 +45,7 @@ TEST_CASE("layers that add, drop and reorder axes") {
   layer("Unsqueeze", {ramp({2}), list({0, -3})}).fails_with("given twice");
   layer("Unsqueeze", {ramp({2}), list({0, 1, 2, 3, 4, 5, 6, 7})}).fails_with("rank");
   layer("Transpose", {ramp({2, 3})}).gives(floats({3, 2}, {0, 3, 1, 4, 2, 5}));
-  layer("Transpose", {ramp({2, 3})}, {{"perm", std::vector<int64_t>{0}}}).fails_with("list 2 axes");
+  layer("Transpose", {ramp({2, 3})}, {{"perm", std::vector<int64_t>{1}}}).fails_with("list 2 axes");
   layer("Shape", {ramp({2, 3, 4})}, {{"start", -2}, {"end", 9}}).gives(longs({2}, {3, 4}));
   layer("Shape", {ramp({2, 3, 4})}, {{"start", 2}, {"end", 1}}).gives(longs({0}, {}));
   layer("Size", {ramp({2, 3})}).gives(longs({}, {6}));
@@ -195,6 +195,8 @@ TEST_CASE("shape layers rebind") {
       padded(x, {0, 2, 1, 1, 0, 0}, "constant"),
       padded(x, {0, 0, 2, 0, 0, 3}, "reflect"),
       layer("CenterCropPad", {x, list({3, 4, 4})}),
+      layer("Pad",
+            {x, joined({list({0}), layer("Sub", {list({8}), extent_of(x, 1)})}), {}, list({1})}),
       layer("Range", {fixed(longs({}, {1})), extent_of(x, 1), fixed(longs({}, {2}))}),
       layer("Trilu", {x}),
       layer("EyeLike", {dynamic("y", {"n", "t"})}),
@@ -204,6 +206,8 @@ TEST_CASE("shape layers rebind") {
     CAPTURE(&call - calls);
     call.rebinds(batch_and_time);
   }
+  layer("Reshape", {x, joined({extent_of(x, 1), list({-1, 4})})})
+      .rebinds({{"n", {6, 2, 5}}, {"t", {6, 3, 1}}});
   for (const char* mode : {"edge", "reflect", "wrap"}) {
     padded(x, {0, 2, 0, 0, 1, 0}, mode).rebinds({{"n", {3, 1, 0}}, {"t", {8, 3, 5}}});
   }

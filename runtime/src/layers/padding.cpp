@@ -42,6 +42,15 @@ Value pad_with(const Value& fill, const Value& x, std::vector<Margin> margins) {
   if (margins.empty()) return x;
   Value padded = allocate_padded(x, margins);
   Value inside = padded;
+  const auto varies = [](const Margin& m) { return !m.before.is_static() || !m.after.is_static(); };
+  if (std::ranges::any_of(margins, varies)) {
+    // A border that fills up to a fixed length grows as the input shrinks, and a step cannot
+    // outgrow its plan.
+    for (const Margin& m : margins) inside = slice(inside, m.axis, m.before, x.dim(m.axis));
+    copy_into(fill, padded);
+    overwrite(x, inside);
+    return padded;
+  }
   for (const auto& [axis, before, after, extent] : margins) {
     if (!before.is(0)) copy_into(fill, slice(inside, axis, 0, before));
     if (!after.is(0)) copy_into(fill, slice(inside, axis, before + x.dim(axis), after));

@@ -8,6 +8,9 @@
 namespace hunch {
 namespace {
 
+/// Equal at every size. Unlike `same`, it does not confuse a height and a width of one maximum.
+bool identical(Dim a, Dim b) { return (a - b).is(0); }
+
 /// The products of the static and of the dynamic extents.
 std::pair<Dim, Dim> static_and_dynamic(const Dims& extents) {
   Dim fixed = 1;
@@ -24,9 +27,8 @@ std::pair<Dim, Dim> static_and_dynamic(const Dims& extents) {
 Dim infer_extent(Dims whole, const Dims& known) {
   Dims rest;
   for (const Dim extent : known) {
-    const auto match = std::ranges::find_if(whole, [&](Dim other) {
-      return extent.is_static() == other.is_static() && same(extent, other);
-    });
+    const auto match =
+        std::ranges::find_if(whole, [&](Dim other) { return identical(extent, other); });
     if (match == whole.end()) {
       rest.push_back(extent);
     } else {
@@ -46,7 +48,7 @@ Dim infer_extent(Dims whole, const Dims& known) {
 /// `extent`, or `original` where that is zero, with no guard against a dynamic one becoming zero.
 Dim unless_zero(Dim extent, Dim original) {
   if (extent.is_static()) return extent.is(0) ? original : extent;
-  return same(extent, original) ? original : extent + (1 - min(extent, 1)) * original;
+  return identical(extent, original) ? original : extent + (1 - min(extent, 1)) * original;
 }
 
 void lower_reshape(Lowering& l) {
@@ -133,7 +135,7 @@ constexpr int64_t unbounded = int64_t{1} << 62;
 Dim clamp_index(Dim index, Dim extent, Dim low, Dim high) {
   if (index < 0) return min(max(index + extent, low), high);
   if (index.is_static() && index >= unbounded) return high;
-  return same(index, high) ? high : min(index, high);
+  return identical(index, high) ? high : min(index, high);
 }
 
 Value slice_axis(const Value& x, int axis, Dim start, Dim end, int64_t step) {
