@@ -13,8 +13,10 @@ struct Family {
 
 LayerRows activation_layers();
 LayerRows arithmetic_layers();
+LayerRows attention_layers();
 LayerRows control_layers();
 LayerRows convolution_layers();
+LayerRows einsum_layers();
 LayerRows generator_layers();
 LayerRows indexing_layers();
 LayerRows normalization_layers();
@@ -26,15 +28,19 @@ LayerRows random_layers();
 LayerRows recurrent_layers();
 LayerRows reduction_layers();
 LayerRows resize_layers();
+LayerRows sampling_layers();
 LayerRows selection_layers();
 LayerRows sequence_layers();
 LayerRows shape_layers();
+LayerRows signal_layers();
 
 inline constexpr Family families[] = {
     {"activation", activation_layers},
     {"arithmetic", arithmetic_layers},
+    {"attention", attention_layers},
     {"control", control_layers},
     {"convolution", convolution_layers},
+    {"einsum", einsum_layers},
     {"generator", generator_layers},
     {"indexing", indexing_layers},
     {"normalization", normalization_layers},
@@ -46,9 +52,11 @@ inline constexpr Family families[] = {
     {"recurrent", recurrent_layers},
     {"reduction", reduction_layers},
     {"resize", resize_layers},
+    {"sampling", sampling_layers},
     {"selection", selection_layers},
     {"sequence", sequence_layers},
     {"shape", shape_layers},
+    {"signal", signal_layers},
 };
 
 }  // namespace hunch

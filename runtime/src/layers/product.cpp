@@ -1,8 +1,9 @@
-// Matrix products.
+// Matrix products and determinants.
 #include "layers/product.h"
 
 #include <utility>
 
+#include "kernels/reference/determinant.h"
 #include "layers/families.h"
 
 namespace hunch {
@@ -41,6 +42,21 @@ void lower_matmul(Lowering& l) {
   l.set_output(multiply_matrices(typed_input(l, 0, Types::numbers, "A"), l.input(1)));
 }
 
+void lower_det(Lowering& l) {
+  Builder& builder = l.builder();
+  const Value x = typed_input(l, 0, Types::reals, "X");
+  require_min_rank(x, 2, "X");
+  const Dim order = x.dim(-1);
+  require(x.dim(-2) == order, "X should hold square matrices, but is {}", to_string(x));
+  const Value y = builder.allocate(x.type, extents_of(x, 0, x.rank() - 2));
+  builder.emit({.primitive = &kernels::determinant,
+                .inputs = {x},
+                .outputs = {y, builder.allocate(DataType::float64, {order * order + 1})},
+                .units = y.count() * (order + 1),
+                .unit_cost = (order * order + 1).planned()});
+  l.set_output(y);
+}
+
 }  // namespace
 
 Value multiply_matrices(const Value& a, const Value& b) {
@@ -54,6 +70,7 @@ Value multiply_matrices(const Value& a, const Value& b) {
 
 LayerRows product_layers() {
   return {
+      {"Det", "X", "Y", {}, lower_det},
       {"Gemm",
        "A B C?",
        "Y",
