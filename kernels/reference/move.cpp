@@ -78,8 +78,8 @@ void run_random(const Call& call, int64_t first, int64_t last) {
     const int64_t row = i / out.shape[1];
     const uint64_t key =
         row < keys.rows ? keys.row_keys[row] : random_bits(keys.key, static_cast<uint64_t>(row));
-    const uint64_t bits =
-        random_bits(random_bits(key, params.stream), static_cast<uint64_t>(i % out.shape[1]));
+    const uint64_t bits = random_bits(random_bits(key, params.stream + call.in[0].get<uint64_t>(0)),
+                                      static_cast<uint64_t>(i % out.shape[1]));
     double sample = unit_interval(bits);
     if (params.normal) {  // Box-Muller
       sample = std::sqrt(-2 * std::log(sample)) *

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/failure.h"
+#include "frame/calls.h"
 
 namespace hunch {
 
@@ -11,9 +12,13 @@ Execution::Execution(const GraphIndex& graph, PlanPolicy& policy)
   for (const OutputSlot* slot : graph.inputs) input_cells_.push_back(graph.cell(*slot));
 }
 
-void Execution::restart() {
+Execution::~Execution() = default;
+
+void Execution::restart(uint64_t iteration) {
+  iteration_ = iteration;
   begin_ = end_ = 0;
-  finished_ = false;
+  plan_ = nullptr;
+  call_ = nullptr;
 }
 
 Plan& Execution::find_plan() {
@@ -37,15 +42,33 @@ Plan& Execution::find_plan() {
   return *plans.emplace_back(std::move(plan));
 }
 
+void Execution::start_call() {
+  std::unique_ptr<Call>& call = calls_[end_];
+  if (!call) call = make_call(*graph_.layers[static_cast<size_t>(end_)], graph_, cells_, policy_);
+  ++end_;
+  call_ = call.get();
+  call_->start(iteration_);
+}
+
 Plan* Execution::next() {
-  if (finished_) return nullptr;
+  if (const Plan* done = std::exchange(plan_, nullptr)) {
+    for (const PlanCell& output : done->output_cells) {
+      cells_[static_cast<size_t>(output.cell)].apply_trim();
+    }
+    if (done->is_last) return nullptr;
+    if (done->calls) start_call();
+  }
+  if (call_) {
+    if (Plan* inner = call_->next()) return inner;
+    call_ = nullptr;
+  }
   begin_ = end_;
   Plan& plan = find_plan();
   plan.attach(cells_, policy_.program->tools.allocator);
   plan.last_use = ++policy_.uses;
+  plan.iteration = iteration_;
   end_ = plan.end;
-  finished_ = plan.is_last;
-  return &plan;
+  return plan_ = &plan;
 }
 
 std::pair<double, double> Execution::span() const {
@@ -58,6 +81,9 @@ void Execution::collect_plans(uint64_t since, std::vector<const Plan*>& plans) c
     for (const auto& plan : cached) {
       if (plan->last_use > since) plans.push_back(plan.get());
     }
+  }
+  for (const auto& [position, call] : calls_) {
+    if (call) call->collect_plans(since, plans);
   }
 }
 

@@ -17,16 +17,20 @@ struct PlanPolicy {
   uint64_t uses = 0;  // counts the plans started, to tell which ran last
 };
 
+class Call;
+
 class Execution {
  public:
   Execution(const GraphIndex& graph, PlanPolicy& policy);
+  ~Execution();
 
   Cell& input(size_t index) { return cells_[static_cast<size_t>(input_cells_[index])]; }
   Cell& result(size_t index) { return cells_[static_cast<size_t>(graph_.result_cell(index))]; }
 
-  void restart();
+  /// `iteration` tells one pass through a subgraph from the others of the same run.
+  void restart(uint64_t iteration = 0);
   /// The next plan to run, attached to its tensors, or null once the results are complete. The plan
-  /// that it gave before must have been run.
+  /// that it gave before must have been run, and after null it must be restarted.
   Plan* next();
 
   /// The share of the graph's layers before the present plan, and up to its end.
@@ -36,15 +40,19 @@ class Execution {
 
  private:
   Plan& find_plan();
+  void start_call();
 
   const GraphIndex& graph_;
   PlanPolicy& policy_;
   std::vector<int> input_cells_;
   std::vector<Cell> cells_;
   std::map<int, std::vector<std::unique_ptr<Plan>>> plans_;  // by their first layer
+  std::map<int, std::unique_ptr<Call>> calls_;               // by their layer
+  uint64_t iteration_ = 0;
   int begin_ = 0;
   int end_ = 0;
-  bool finished_ = false;
+  Plan* plan_ = nullptr;  // the latest of this graph's own, unless a call came after it
+  Call* call_ = nullptr;
 };
 
 }  // namespace hunch

@@ -1,6 +1,7 @@
 // Layers that run subgraphs.
 #include "layers/families.h"
 #include "plan/lower_graph.h"
+#include "plan/trace.h"
 
 namespace hunch {
 namespace {
@@ -20,6 +21,9 @@ void lower_if(Lowering& l) {
   }
 }
 
+/// A body is planned once, apart from the graph around it, and repeated by frame/calls.cpp.
+void lower_repetition(Lowering&) { throw NeedsRun{}; }
+
 }  // namespace
 
 LayerRows control_layers() {
@@ -30,6 +34,21 @@ LayerRows control_layers() {
        {required_attribute("then_branch", AttributeKind::subgraph),
         required_attribute("else_branch", AttributeKind::subgraph)},
        lower_if},
+      {"Loop",
+       "M? cond? v_initial_and_captures?...",
+       "v_final_and_scan_outputs...",
+       {required_attribute("body", AttributeKind::subgraph), integer_attribute("captures", 0)},
+       lower_repetition},
+      {"Scan",
+       "initial_state_and_scan_inputs_and_captures...",
+       "final_state_and_scan_outputs...",
+       {required_attribute("body", AttributeKind::subgraph), integer_attribute("captures", 0),
+        required_attribute("num_scan_inputs", AttributeKind::integer),
+        optional_attribute("scan_input_axes", AttributeKind::integers),
+        optional_attribute("scan_input_directions", AttributeKind::integers),
+        optional_attribute("scan_output_axes", AttributeKind::integers),
+        optional_attribute("scan_output_directions", AttributeKind::integers)},
+       lower_repetition},
   };
 }
 

@@ -23,13 +23,22 @@ struct Held {
   TensorView view() const { return {type, shape, data}; }
 };
 
+/// A dense tensor as `outer` runs of `extent` lines along one axis, each of `line_bytes`.
+struct Lines {
+  Lines(const Held& tensor, int axis);
+
+  size_t outer = 1;
+  size_t extent = 0;
+  size_t line_bytes = 0;
+};
+
 /// What one output slot holds during a run. The counterpart of a Flow.
 struct Cell {
   enum class Form : uint8_t {
     absent,
     tensor,
     sequence,
-    trimmed  // a padded tensor, and the count along `trim_axis`
+    trimmed  // a padded tensor and its count along `trim_axis`, until its plan has run
   };
 
   Form form = Form::absent;
@@ -42,6 +51,11 @@ struct Cell {
     form = new_form;
     count = new_count;
   }
+  /// Shows the tensors of `other`, for as long as that stays unchanged.
+  void borrow(const Cell& other);
+  void borrow(const TensorView& tensor);
+  /// Turns a trimmed cell into a plain tensor, whose maximum is the padded extent.
+  void apply_trim();
 };
 
 }  // namespace hunch

@@ -158,9 +158,6 @@ class Evaluator {
   }
 
   void run_concretely(const Node& node) {
-    if (node.is(kernels::random)) {
-      fail(ErrorCode::unsupported, "a random value decides a shape or a branch inside a subgraph");
-    }
     for (const Value& input : node.inputs) {
       if (input) concrete(node.is(kernels::gather) ? whole(input) : input);
     }

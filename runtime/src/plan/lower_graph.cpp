@@ -73,7 +73,10 @@ std::vector<Flow> lower_subgraph(Builder& builder, const Model& subgraph,
     given[graph.cell(*graph.inputs[i])] = &inputs[i];
   }
   GraphLowering lowering(builder, graph, [&](int cell) { return *given.at(cell); });
-  for (const Layer* layer : graph.layers) lowering.lower(*layer);
+  for (const Layer* layer : graph.layers) {
+    builder.trace().first_node_of_layer = builder.trace().nodes.size();
+    lowering.lower(*layer);
+  }
   std::vector<Flow> outputs;
   for (const OutputSlot* output : graph.outputs) outputs.push_back(lowering.flow(*output));
   return outputs;

@@ -162,7 +162,10 @@ Value random(Builder& builder, const Dims& shape, bool normal, uint64_t salt) {
   Value result = builder.allocate(DataType::float32, shape);
   const Dims rows =
       shape.empty() ? Dims{1, 1} : Dims{shape[0], product(std::span(shape).subspan(1))};
+  const Value iteration = add_buffer(builder, Buffer::Kind::iteration, DataType::uint64, {});
+  builder.trace().buffer(iteration).dependence = Dependence::data;
   Node node{.primitive = &kernels::random,
+            .inputs = {iteration},
             .outputs = {reshape(result, rows)},
             .units = result.count(),
             .unit_cost = normal ? 8 : 2};

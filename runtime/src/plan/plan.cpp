@@ -29,10 +29,7 @@ bool tensor_fits(const PlanTensor& planned, const Held& actual) {
 bool Plan::fits(std::span<const Cell> cells) const {
   for (const PlanCell& planned : input_cells) {
     const Cell& cell = cells[static_cast<size_t>(planned.cell)];
-    if (cell.form != planned.form || cell.count != planned.count ||
-        cell.trim_axis != planned.trim_axis) {
-      return false;
-    }
+    if (cell.form != planned.form || cell.count != planned.count) return false;
   }
   return std::ranges::all_of(
       inputs, [&](const PlanTensor& input) { return tensor_fits(input, held(cells, input)); });

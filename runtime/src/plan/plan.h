@@ -75,6 +75,9 @@ struct Plan {
   double estimated_ns = 0;
   int end = 0;           // the position of the first layer that it leaves to the next plan
   bool is_last = false;  // it writes the graph's results
+  bool calls = false;    // the layer at `end` runs its subgraph through plans of that graph's own
+  /// Tells the passes through a loop's body apart, for its random layers.
+  uint64_t iteration = 0;
 
   std::vector<PlanCell> input_cells;
   std::vector<PlanCell> output_cells;

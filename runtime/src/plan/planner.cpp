@@ -43,33 +43,27 @@ class Planner {
   void lower_layers(int begin) {
     for (plan_->end = begin; plan_->end < graph_.size();) {
       const Layer& layer = *graph_.layers[static_cast<size_t>(plan_->end)];
-      // What the first layer needs can only come from the plan's inputs, so it never ends a
-      // segment.
+      // What the first layer needs can only come from the inputs, unless it is inside a subgraph.
       trace_.first_node_of_layer = plan_->end == begin ? 0 : trace_.nodes.size();
       try {
         lowering_.lower(layer);
       } catch (const NeedsRun&) {
         trace_.layer = nullptr;
+        plan_->calls = plan_->end == begin;
         return;
       }
       ++plan_->end;
     }
   }
 
-  /// The graph's results if they can be had now, and otherwise what later segments will read.
+  /// The graph's results, or else what later segments will read.
   void export_results(int begin) {
-    if (plan_->end == graph_.size()) {
-      trace_.first_node_of_layer = trace_.nodes.size();
-      try {
-        std::vector<Flow> results;
-        for (const OutputSlot* slot : graph_.outputs)
-          results.push_back(trimmed(lowering_.flow(*slot)));
-        for (size_t i = 0; i < results.size(); ++i) export_cell(graph_.result_cell(i), results[i]);
-        plan_->is_last = true;
-        return;
-      } catch (const NeedsRun&) {
-        plan_->is_last = false;
+    plan_->is_last = plan_->end == graph_.size();
+    if (plan_->is_last) {
+      for (size_t i = 0; i < graph_.outputs.size(); ++i) {
+        export_cell(graph_.result_cell(i), lowering_.flow(*graph_.outputs[i]));
       }
+      return;
     }
     for (int position = begin; position < plan_->end; ++position) {
       const Layer& layer = *graph_.layers[static_cast<size_t>(position)];
@@ -115,15 +109,11 @@ class Planner {
 
   Flow import_cell(int index) {
     const Cell& cell = cells_[static_cast<size_t>(index)];
-    plan_->input_cells.push_back({index, cell.form, cell.count, cell.trim_axis});
+    plan_->input_cells.push_back({index, cell.form, cell.count});
     std::vector<Value> items;
     for (int item = 0; item < cell.count; ++item) items.push_back(import_tensor(index, item));
     if (cell.form == Cell::Form::sequence) return {{}, std::move(items)};
-    if (cell.form != Cell::Form::trimmed) return {items.at(0)};
-    const int64_t count =
-        planned_size(cell.items[1].view().as<int64_t>()[0], items[0].dim(cell.trim_axis).planned());
-    const Dim symbol = trace_.add_symbol({trace_.buffer(items[1]).port, 0, true}, count);
-    return {slice(items[0], cell.trim_axis, 0, symbol)};
+    return {items.at(0)};
   }
 
   void export_tensor(int cell, int item, const Value& value) {
@@ -177,6 +167,9 @@ class Planner {
       const auto port = static_cast<size_t>(buffer.port);
       if (buffer.kind == Buffer::Kind::input) buffer.slot = plan_->inputs[port].slot;
       if (buffer.kind == Buffer::Kind::output) buffer.slot = plan_->outputs[port].slot;
+      if (buffer.kind == Buffer::Kind::iteration) {
+        buffer.slot = add_slot(reinterpret_cast<std::byte*>(&plan_->iteration));
+      }
       if (buffer.kind != Buffer::Kind::sizes || uses.read[i].empty()) continue;
       const auto numbers = binder_.make_array<int64_t>(buffer.symbolic->size());
       for (size_t k = 0; k < numbers.size(); ++k) binder_.set(numbers[k], (*buffer.symbolic)[k]);

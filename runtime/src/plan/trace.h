@@ -23,7 +23,7 @@ enum class Dependence : uint8_t {
 using ConstantKey = std::pair<uint64_t, uint64_t>;
 
 struct Buffer {
-  enum class Kind : uint8_t { temporary, constant, sizes, input, output };
+  enum class Kind : uint8_t { temporary, constant, sizes, iteration, input, output };
 
   Kind kind = Kind::temporary;
   DataType type = DataType::undefined;  // as stored
@@ -49,7 +49,8 @@ struct Buffer {
   size_t planned_bytes() const { return static_cast<size_t>(count.planned()) * size_of(type); }
 };
 
-/// Thrown when a lowering needs elements that earlier layers compute from data.
+/// Thrown when a lowering needs elements that earlier layers compute from data, or its layer runs a
+/// subgraph that cannot be inlined.
 struct NeedsRun {};
 
 struct Trace {
@@ -67,7 +68,7 @@ struct Trace {
   std::vector<Node> nodes;
   std::vector<bool> evaluated;
 
-  /// The layer being lowered, and the first node of the outermost one.
+  /// The layer being lowered, and its first node: data from before that takes a run to know.
   const Layer* layer = nullptr;
   size_t first_node_of_layer = 0;
 

@@ -1,0 +1,50 @@
+#include "plan/cell.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace hunch {
+
+Lines::Lines(const Held& tensor, int axis)
+    : extent(static_cast<size_t>(tensor.shape[axis])), line_bytes(size_of(tensor.type)) {
+  for (int other = 0; other < tensor.shape.rank(); ++other) {
+    if (other != axis)
+      (other < axis ? outer : line_bytes) *= static_cast<size_t>(tensor.shape[other]);
+  }
+}
+
+void Cell::borrow(const Cell& other) {
+  set_form(other.form, other.count);
+  for (size_t i = 0; i < static_cast<size_t>(count); ++i) {
+    items[i].type = other.items[i].type;
+    items[i].shape = other.items[i].shape;
+    items[i].maximum = other.items[i].maximum;
+    items[i].data = other.items[i].data;
+  }
+}
+
+void Cell::borrow(const TensorView& tensor) {
+  set_form(Form::tensor, 1);
+  items[0].type = tensor.type;
+  items[0].shape = tensor.shape;
+  items[0].maximum = {};
+  items[0].data = static_cast<const std::byte*>(tensor.data);
+}
+
+void Cell::apply_trim() {
+  if (form != Form::trimmed) return;
+  Held& tensor = items[0];
+  const int64_t padded = tensor.shape[trim_axis];
+  const int64_t kept = std::clamp<int64_t>(items[1].view().as<int64_t>()[0], 0, padded);
+  const Lines lines(tensor, trim_axis);
+  const size_t kept_bytes = static_cast<size_t>(kept) * lines.line_bytes;
+  auto* data = const_cast<std::byte*>(tensor.data);  // a plan has just written it
+  for (size_t run = 1; kept_bytes > 0 && run < lines.outer; ++run) {
+    std::memmove(data + run * kept_bytes, data + run * lines.extent * lines.line_bytes, kept_bytes);
+  }
+  tensor.shape[trim_axis] = kept;
+  tensor.maximum[trim_axis] = std::max(tensor.maximum[trim_axis], padded);
+  set_form(Form::tensor, 1);
+}
+
+}  // namespace hunch
