@@ -186,6 +186,8 @@ TEST_CASE("shape layers rebind") {
       layer("Size", {x}),
       layer("Slice", {x, list({1, -2}), list({INT64_MAX, 100})}),
       layer("Slice", {x, list({-1}), list({INT64_MIN}), list({1}), list({-2})}),
+      joined({layer("Slice", {x, list({0}), list({3}), list({1})}), x}, 1),
+      layer("Flatten", {layer("Slice", {x, list({-2, 1}), list({9, 3}), list({1, 2})})}),
       layer("Slice", {fixed(ramp({10})), list({0}), extent_of(x, 1)}),
       layer("Split", {x}, {{"axis", 1}, {"num_outputs", 2}}, 2),
       joined({x, x}, 1),

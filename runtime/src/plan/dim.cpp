@@ -106,6 +106,8 @@ Dim DimTape::apply(Op op, Dim a, Dim b) {
 
   int64_t shadow = 0;
   compute(op, tape->shadow_of(a), tape->shadow_of(b), shadow);
+  // min(n, 4) must not look like a constant only because both trial sizes are above 4.
+  if ((op == Op::min || op == Op::max) && shadow == value && value > 1) --shadow;
   const int left = tape->entry_of(a);
   return {value, tape, tape->intern(op, left, tape->entry_of(b), value, shadow)};
 }
