@@ -59,7 +59,7 @@ Dims transposed_extents(const Lowering& l, const Value& x, WindowShape& window) 
       share_padding(window, axis, max(full - extents.back(), 0), upper);
     } else if (upper || auto_pad == AutoPad::same_lower) {
       extents.push_back(x.dim(axis + 2) * stride);
-      share_padding(window, axis, max(reach, 0), upper);
+      share_padding(window, axis, reach, upper);
     } else {
       extents.push_back(full - (window.pads_before[axis] + window.pads_after[axis]));
       require(extents.back() > 0, "the padding leaves nothing of axis {}, of extent {}", axis + 2,
