@@ -19,8 +19,8 @@ namespace hunch {
 using AgentId = uint64_t;
 
 struct BatchInput {
-  /// The input's first dynamic axis. If it has none it is shared, unless no input has one: the
-  /// model then runs its agents in turn, and each has its own value of all but the scalars.
+  /// The input's first dynamic axis; if it has none, it is shared. But if no input's first axis is
+  /// dynamic, and no axis is given, the agents run in turn and share only the scalars.
   static constexpr int automatic = -2;
   /// No batch axis: one value for all agents.
   static constexpr int shared = -1;
@@ -65,7 +65,7 @@ class Batcher {
   int agent_count() const;
 
   /// Copies one of the agent's inputs for the next run, which it thereby takes part in; it must
-  /// submit all that are neither shared nor state. The shape may leave out the batch axis. Allowed
+  /// submit all that are neither shared nor state. Axes of extent 1 may be left out. Allowed
   /// while a run is under way.
   Status submit(AgentId agent, Binding input, const TensorView& value);
   /// Copies a value for a shared input. The batcher must be idle.

@@ -100,7 +100,7 @@ class Worker {
 
   /// Plans, allocates and warms up, so that later runs do none of it. Inputs that are set serve as
   /// examples; others are taken as zeros, and need a range unless their shape is fixed. Outputs and
-  /// state stay as they are. Call it after `feed_back`.
+  /// state stay as they are. Views of the outputs must be fetched again. Call it after `feed_back`.
   Status prepare(std::span<const InputRange> ranges = {});
   Status prepare(std::initializer_list<InputRange> ranges) {
     return prepare(std::span(ranges.begin(), ranges.size()));
@@ -122,7 +122,8 @@ class Worker {
   /// to be read while a run is under way. Binding the output to a span undoes this.
   Status bind_output(Binding output, const MutableImageView& image, const TextureOptions& options);
 
-  /// The output of the last run that finished, valid until the next one finishes.
+  /// The output of the last run that finished, valid until the next one finishes. An output that is
+  /// bound to a span is not ready from the start of a run until one finishes.
   Result<TensorView> output(Binding output) const;
   /// The tag that the last run that finished was started with.
   uint64_t output_tag() const;

@@ -27,6 +27,28 @@ int64_t ContextState::now_ns() const {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
+int64_t ContextState::deadline_after(std::chrono::nanoseconds budget) const {
+  const int64_t now = now_ns();
+  return now + std::min(std::max<int64_t>(budget.count(), 0),
+                        no_deadline - 1 - std::max<int64_t>(now, 0));
+}
+
+void ContextState::start(Job& job) const {
+  if (pool) return pool->start(job);
+  job.handle = options.jobs.enqueue(job.function, job.argument, options.jobs.user);
+}
+
+void ContextState::wait(Job& job) const {
+  pool ? pool->wait(job) : options.jobs.wait(job.handle, options.jobs.user);
+}
+
+const std::shared_ptr<ContextState>& ContextAccess::state(const Context& context) {
+  if (!context.state_) {
+    fail(ErrorCode::out_of_memory, "the context could not be made, or was moved from");
+  }
+  return context.state_;
+}
+
 void ContextState::log(LogLevel level, const std::string& message) const {
   if (options.log.write) options.log.write(level, message.c_str(), options.log.user);
 }
@@ -45,19 +67,23 @@ ProgramState::ProgramState(std::shared_ptr<ContextState> owner, const Model& sou
 const Model& Program::model() const { return state_->model; }
 Backend Program::backend() const { return state_->backend; }
 
-Context::Context(const ContextOptions& options)
-    : state_(std::make_shared<ContextState>(ContextState{options})) {
-  int& threads = state_->options.threads;
-  if (threads == 0) threads = static_cast<int>(std::thread::hardware_concurrency());
-  threads = std::clamp(threads, 1, max_threads);
-  if (!options.jobs.enqueue || !options.jobs.wait) {
-    state_->pool = std::make_unique<ThreadPool>(threads - 1);
-    state_->options.jobs = state_->pool->as_job_system();
-  }
+Context::Context(const ContextOptions& options) {
+  (void)guarded([&] {
+    auto state = std::make_shared<ContextState>(ContextState{options});
+    int& threads = state->options.threads;
+    if (threads == 0) threads = static_cast<int>(std::thread::hardware_concurrency());
+    threads = std::clamp(threads, 1, max_threads);
+    if (!options.jobs.enqueue || !options.jobs.wait) {
+      state->pool = std::make_unique<ThreadPool>(threads - 1);
+    }
+    state_ = std::move(state);
+  });
 }
 
 Result<Program> Context::compile(const Model& model, Backend backend) const {
-  return guarded([&] { return Program(std::make_shared<ProgramState>(state_, model, backend)); });
+  return guarded([&] {
+    return Program(std::make_shared<ProgramState>(ContextAccess::state(*this), model, backend));
+  });
 }
 
 Result<Worker> Context::make_worker(const Program& program, const WorkerOptions& options) const {
@@ -70,12 +96,11 @@ Result<Worker> Context::make_worker(const Program& program, const WorkerOptions&
 }
 
 Result<Worker> Context::make_worker(const Model& model, const WorkerOptions& options) const {
-  const Result<Program> program = compile(model, options.backend);
-  if (!program) return program.error();
-  return make_worker(*program, options);
+  return guarded(
+      [&] { return unwrap(make_worker(unwrap(compile(model, options.backend)), options)); });
 }
 
-int Context::threads() const { return state_->options.threads; }
+int Context::threads() const { return state_ ? state_->options.threads : 1; }
 
 Result<std::string> Context::cpu_target() const {
   return guarded([] { return std::string(name_of(choose_kernels())); });

@@ -8,11 +8,38 @@
 namespace hunch {
 
 struct ContextState {
-  ContextOptions options;  // `threads` is at least 1, and `jobs` is set if it is more
-  std::unique_ptr<ThreadPool> pool;
+  ContextOptions options;            // `threads` is at least 1
+  std::unique_ptr<ThreadPool> pool;  // null if the host has a job system
 
   int64_t now_ns() const;
+  /// Never `no_deadline`.
+  int64_t deadline_after(std::chrono::nanoseconds budget) const;
   void log(LogLevel level, const std::string& message) const;
+  /// On the host's job system or on the pool.
+  void start(Job& job) const;
+  void wait(Job& job) const;
+};
+
+struct ContextAccess {
+  /// Throws if the context's constructor ran out of memory.
+  static const std::shared_ptr<ContextState>& state(const Context& context);
+};
+
+inline constexpr int64_t no_deadline = INT64_MAX;
+
+/// Where a slice of work ends.
+struct Limit {
+  int64_t deadline = no_deadline;
+  bool one_layer = false;
+  /// If there is a deadline, another thread can bring it forward to now by setting this.
+  const std::atomic<bool>* stop = nullptr;
+
+  bool timed() const { return deadline != no_deadline; }
+  bool unlimited() const { return !timed() && !one_layer; }
+  bool reached(const ContextState& context) const {
+    return timed() &&
+           ((stop && stop->load(std::memory_order_relaxed)) || context.now_ns() >= deadline);
+  }
 };
 
 struct ProgramState {

@@ -14,7 +14,13 @@ constexpr int idle_spins = 8000;
 
 Crew::Crew(const ContextState& context, int helpers)
     : context_(context), helpers_(static_cast<size_t>(helpers)) {
-  for (Helper& helper : helpers_) helper.crew = this;
+  for (Helper& helper : helpers_) {
+    helper.crew = this;
+    helper.job.function = [](void* self) {
+      static_cast<Helper*>(self)->crew->help(*static_cast<Helper*>(self));
+    };
+    helper.job.argument = &helper;
+  }
 }
 
 void Crew::reserve_scratch(size_t bytes) {
@@ -57,7 +63,6 @@ void Crew::help(Helper& helper) {
 }
 
 void Crew::call_helpers(int64_t wanted) {
-  const JobSystem& jobs = context_.options.jobs;
   if (!called_) {
     called_ = true;
     driver_ = std::this_thread::get_id();
@@ -66,27 +71,24 @@ void Crew::call_helpers(int64_t wanted) {
   for (Helper& helper : helpers_) {
     if (wanted-- <= 0) return;
     if (helper.enqueued && !helper.left.load(std::memory_order_acquire)) continue;
-    if (helper.enqueued) jobs.wait(helper.handle, jobs.user);
+    if (helper.enqueued) context_.wait(helper.job);
     helper.left.store(false, std::memory_order_relaxed);
     helper.enqueued = true;
-    helper.handle = jobs.enqueue(
-        [](void* self) { static_cast<Helper*>(self)->crew->help(*static_cast<Helper*>(self)); },
-        &helper, jobs.user);
+    context_.start(helper.job);
   }
 }
 
-int64_t Crew::run(const Step& step, const kernels::Env& env, int64_t first, int64_t deadline) {
+int64_t Crew::run(const Step& step, const kernels::Env& env, int64_t first, const Limit& limit) {
   step_ = &step;
   env_ = &env;
   finished_.store(first, std::memory_order_relaxed);
   end_.store(step.tiles, std::memory_order_release);
-  deadline_.store(deadline, std::memory_order_release);
+  deadline_.store(limit.deadline, std::memory_order_release);
   const uint64_t epoch = ticket_.load(std::memory_order_relaxed) + 1;  // carries out of the mask
   ticket_.store(epoch + static_cast<uint64_t>(first), std::memory_order_release);
   call_helpers(step.tiles - first - 1);
 
-  while (work(env.scratch, *env.fault) &&
-         (deadline == no_deadline || context_.now_ns() < deadline)) {
+  while (work(env.scratch, *env.fault) && !limit.reached(context_)) {
   }
   const auto claimed = static_cast<int64_t>(
       ticket_.exchange(epoch | tile_mask, std::memory_order_acq_rel) & tile_mask);
@@ -102,9 +104,8 @@ int64_t Crew::run(const Step& step, const kernels::Env& env, int64_t first, int6
 void Crew::dismiss() {
   if (!std::exchange(called_, false)) return;
   dismissed_.store(true, std::memory_order_release);
-  const JobSystem& jobs = context_.options.jobs;
   for (Helper& helper : helpers_) {
-    if (std::exchange(helper.enqueued, false)) jobs.wait(helper.handle, jobs.user);
+    if (std::exchange(helper.enqueued, false)) context_.wait(helper.job);
   }
 }
 

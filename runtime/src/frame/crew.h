@@ -12,8 +12,6 @@
 
 namespace hunch {
 
-inline constexpr int64_t no_deadline = INT64_MAX;
-
 class Crew {
  public:
   Crew(const ContextState& context, int helpers);
@@ -24,7 +22,7 @@ class Crew {
 
   /// Runs tiles of `step` from `first` until they or the time run out, at least one, and returns
   /// the first that is left. `env` is the driver's; a helper's fault is reported there too.
-  int64_t run(const Step& step, const kernels::Env& env, int64_t first, int64_t deadline);
+  int64_t run(const Step& step, const kernels::Env& env, int64_t first, const Limit& limit);
   /// Sends the helpers home. Must follow `run` before control returns to the game.
   void dismiss();
 
@@ -33,7 +31,7 @@ class Crew {
     Crew* crew = nullptr;
     Block scratch;
     kernels::Fault fault = kernels::Fault::none;
-    void* handle = nullptr;
+    Job job;
     bool enqueued = false;
     std::atomic<bool> left = false;
   };

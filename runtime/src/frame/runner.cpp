@@ -16,17 +16,19 @@ constexpr float clock_interval_ns = 3'000;
 
 }  // namespace
 
-Runner::Runner(const ContextState& context, int threads)
-    : context_(context), crew_(context, threads - 1) {}
+Runner::Runner(const ContextState& context, int threads, size_t trace_slices)
+    : timeline(trace_slices), context_(context), crew_(context, threads - 1) {}
 
-void Runner::start(Plan& plan) {
+void Runner::start(Plan& plan, const char* edge) {
   threaded_ = crew_.size() > 0 && plan.estimated_ns >= threaded_plan_ns;
   arena_.reserve(context_.options.allocator, plan.arena_bytes);
   scratch_.reserve(context_.options.allocator, plan.scratch_bytes);
   if (threaded_) crew_.reserve_scratch(plan.scratch_bytes);
   plan.slots[Plan::arena_slot] = arena_.data();
   env_ = {plan.slots.data(), scratch_.data(), &random, &fault_};
+  fault_ = kernels::Fault::none;
   plan_ = &plan;
+  edge_ = edge;
   step_ = 0;
   tile_ = 0;
 }
@@ -45,41 +47,42 @@ void Runner::run_inline() {
   }
 }
 
-bool Runner::run_tiles(const Step& step, int64_t deadline) {
+bool Runner::run_tiles(const Step& step, const Limit& limit) {
   const int64_t left = step.tiles - tile_;
-  if (threaded_ && !step.serial && left > 1 &&
+  if (threaded_ && !alone && !step.serial && left > 1 &&
       static_cast<float>(left) * step.tile_ns >= threaded_step_ns) {
-    tile_ = crew_.run(step, env_, tile_, deadline);
-    return deadline == no_deadline || context_.now_ns() < deadline;
+    tile_ = crew_.run(step, env_, tile_, limit);
+    return !limit.reached(context_);
   }
   while (tile_ < step.tiles) {
-    const int64_t last = deadline == no_deadline ? step.tiles : tile_ + 1;
+    const int64_t last = limit.timed() ? tile_ + 1 : step.tiles;
     step.kernel(step.args, env_, std::exchange(tile_, last), last);
-    if (deadline == no_deadline || (unclocked_ns_ += step.tile_ns + 50) < clock_interval_ns)
-      continue;
+    unclocked_ns_ += step.tile_ns + 50;
+    if (unclocked_ns_ < clock_interval_ns) continue;
     unclocked_ns_ = 0;
-    if (context_.now_ns() >= deadline) return false;
+    if (limit.reached(context_)) return false;
   }
   return true;
 }
 
-bool Runner::run_observed(const Step& step, int64_t deadline) {
+bool Runner::run_observed(const Step& step, const Limit& limit) {
   StepInfo& info = plan_->info[step_];
+  const Layer* layer = info.layers.empty() ? nullptr : info.layers[0];
   const ProfilerHooks& hooks = context_.options.profiler;
-  if (hooks.begin)
-    hooks.begin(info.layers.empty() ? "output" : info.layers[0]->name().c_str(), hooks.user);
+  if (hooks.begin) hooks.begin(layer ? layer->name().c_str() : edge_, hooks.user);
   const bool fresh = tile_ == 0;
   const int64_t start = profiling ? context_.now_ns() : 0;
-  const bool in_time = run_tiles(step, deadline);
+  const bool in_time = run_tiles(step, limit);
   if (profiling) {
-    const int64_t spent = context_.now_ns() - start;
-    info.last_ns = (fresh ? 0 : info.last_ns) + spent;
+    const int64_t end = context_.now_ns();
+    timeline.add_step(start, end, layer, info.kernel);
+    info.last_ns = (fresh ? 0 : info.last_ns) + (end - start);
     if (tile_ == step.tiles) {
       info.total_ns += info.last_ns;
       ++info.runs;
     }
   }
-  if (hooks.end) hooks.end(hooks.user);
+  if (hooks.begin && hooks.end) hooks.end(hooks.user);
   return in_time;
 }
 
@@ -88,7 +91,7 @@ bool Runner::run_sliced(const Limit& limit) {
   unclocked_ns_ = 0;
   for (bool go_on = true; go_on && step_ < plan_->steps.size();) {
     const Step& step = plan_->steps[step_];
-    go_on = observed ? run_observed(step, limit.deadline) : run_tiles(step, limit.deadline);
+    go_on = observed ? run_observed(step, limit) : run_tiles(step, limit);
     if (fault_ != kernels::Fault::none || tile_ < step.tiles) return false;
     tile_ = 0;
     if (++step_ < plan_->steps.size() && limit.one_layer) {
@@ -104,14 +107,14 @@ bool Runner::advance(const Limit& limit) {
   bool finished = true;
   {
     const FlushDenormals flush;
-    if (limit.deadline == no_deadline && !limit.one_layer && !threaded_ && !profiling &&
-        !context_.options.profiler.begin) {
+    if (limit.unlimited() && !threaded_ && !profiling && !context_.options.profiler.begin) {
       run_inline();
     } else {
       finished = run_sliced(limit);
-      crew_.dismiss();
     }
   }
+  // A host may run its own tasks while it waits, and those want its floating-point mode.
+  crew_.dismiss();
   if (fault_ != kernels::Fault::none) report_fault();
   return finished;
 }

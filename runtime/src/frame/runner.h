@@ -2,21 +2,17 @@
 #pragma once
 
 #include "frame/crew.h"
+#include "frame/timeline.h"
 
 namespace hunch {
 
-/// Where a slice of work ends.
-struct Limit {
-  int64_t deadline = no_deadline;
-  bool one_layer = false;
-};
-
 class Runner {
  public:
-  Runner(const ContextState& context, int threads);
+  Runner(const ContextState& context, int threads, size_t trace_slices);
 
-  /// Puts the cursor at the start of `plan`, and makes room for it.
-  void start(Plan& plan);
+  /// Puts the cursor at the start of `plan`, and makes room for it. The host's profiler knows steps
+  /// of no layer as `edge`.
+  void start(Plan& plan, const char* edge);
   /// Does at least one tile. True when the plan is finished. Throws if a kernel reports a fault.
   bool advance(const Limit& limit);
   /// The estimated share of the plan that is done.
@@ -25,13 +21,16 @@ class Runner {
 
   kernels::RandomKeys random;
   bool profiling = false;
+  /// Calls for no helpers.
+  bool alone = false;
+  Timeline timeline;
 
  private:
   void run_inline();
   bool run_sliced(const Limit& limit);
   /// Moves the cursor through the present step. False if time has run out.
-  bool run_tiles(const Step& step, int64_t deadline);
-  bool run_observed(const Step& step, int64_t deadline);
+  bool run_tiles(const Step& step, const Limit& limit);
+  bool run_observed(const Step& step, const Limit& limit);
   [[noreturn]] void report_fault();
 
   const ContextState& context_;
@@ -41,6 +40,7 @@ class Runner {
   kernels::Fault fault_ = kernels::Fault::none;
   kernels::Env env_;
   Plan* plan_ = nullptr;
+  const char* edge_ = nullptr;
   bool threaded_ = false;
   float unclocked_ns_ = 0;  // estimated work since the clock was last read
 

@@ -1,38 +1,18 @@
 #include "frame/thread_pool.h"
 
-#include <algorithm>
-#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
 
+#include "base/failure.h"
 #include "platform/cpu.h"
 
 namespace hunch {
-namespace {
-
-enum class Stage { free, queued, running, done };
-
-struct Task {
-  void (*function)(void*) = nullptr;
-  void* argument = nullptr;
-  std::atomic<Stage> stage = Stage::free;  // written under the lock
-};
-
-}  // namespace
 
 class ThreadPool::State {
  public:
-  explicit State(int threads) : tasks_(threads > 0 ? 4 * static_cast<size_t>(threads) + 64 : 0) {
-    threads_.reserve(static_cast<size_t>(threads));
-    try {
-      while (std::ssize(threads_) < threads) threads_.emplace_back([this] { serve(); });
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): waiters run the tasks
-    }
-  }
-
   ~State() {
     {
       const std::lock_guard lock(mutex_);
@@ -42,75 +22,75 @@ class ThreadPool::State {
     for (std::thread& thread : threads_) thread.join();
   }
 
-  void* enqueue(void (*function)(void*), void* argument) {
-    std::unique_lock lock(mutex_);
-    Task* task = find(Stage::free);
-    if (task) {
-      task->function = function;
-      task->argument = argument;
-      task->stage = Stage::queued;
+  bool grow_to(int threads) {
+    const std::lock_guard lock(mutex_);
+    try {
+      while (std::ssize(threads_) < threads) threads_.emplace_back([this] { serve(); });
+    } catch (const std::system_error&) {
+      return false;
     }
-    lock.unlock();
-    task ? work_arrived_.notify_one() : function(argument);
-    return task;
+    return true;
   }
 
-  void wait(Task* task) {
-    if (!task) return;
+  void start(Job& job) {
+    {
+      const std::lock_guard lock(mutex_);
+      job.phase = Job::Phase::queued;
+      job.next = nullptr;
+      *std::exchange(queue_end_, &job.next) = &job;
+    }
+    work_arrived_.notify_one();
+  }
+
+  void wait(Job& job) {
     // A helper leaves within microseconds of being told to, which is sooner than a sleep ends.
-    for (int spin = 0; spin < 2000 && task->stage == Stage::running; ++spin) relax_cpu();
+    for (int spin = 0; spin < 2000 && job.phase == Job::Phase::running; ++spin) relax_cpu();
+    if (job.phase == Job::Phase::done) return;
     std::unique_lock lock(mutex_);
-    if (task->stage == Stage::queued) run(*task, lock);
-    work_done_.wait(lock, [&] { return task->stage == Stage::done; });
-    task->stage = Stage::free;
+    if (job.phase == Job::Phase::queued) run(job, lock);
+    work_done_.wait(lock, [&] { return job.phase == Job::Phase::done; });
   }
 
  private:
-  Task* find(Stage stage) {
-    const auto found =
-        std::ranges::find_if(tasks_, [&](const Task& t) { return t.stage == stage; });
-    return found == tasks_.end() ? nullptr : &*found;
-  }
-
-  void run(Task& task, std::unique_lock<std::mutex>& lock) {
-    task.stage = Stage::running;
+  void run(Job& job, std::unique_lock<std::mutex>& lock) {
+    Job** link = &queue_;
+    while (*link != &job) link = &(*link)->next;
+    *link = job.next;
+    if (!job.next) queue_end_ = link;
+    job.phase = Job::Phase::running;
     lock.unlock();
-    task.function(task.argument);
+    job.function(job.argument);
     lock.lock();
-    task.stage = Stage::done;
+    job.phase = Job::Phase::done;  // from here on its owner may destroy it
     work_done_.notify_all();
   }
 
   void serve() {
     std::unique_lock lock(mutex_);
-    while (!closing_) {
-      if (Task* task = find(Stage::queued)) {
-        run(*task, lock);
-      } else {
-        work_arrived_.wait(lock);
-      }
-    }
+    while (!closing_) queue_ ? run(*queue_, lock) : work_arrived_.wait(lock);
   }
 
   std::mutex mutex_;
   std::condition_variable work_arrived_;
   std::condition_variable work_done_;
-  std::vector<Task> tasks_;
+  Job* queue_ = nullptr;
+  Job** queue_end_ = &queue_;
   std::vector<std::thread> threads_;
   bool closing_ = false;
 };
 
-ThreadPool::ThreadPool(int threads) : state_(std::make_unique<State>(threads)) {}
+ThreadPool::ThreadPool(int threads) : state_(std::make_unique<State>()) {
+  state_->grow_to(threads);
+}
 ThreadPool::~ThreadPool() = default;
 
-JobSystem ThreadPool::as_job_system() {
-  return {[](void (*task)(void*), void* argument, void* state) {
-            return static_cast<State*>(state)->enqueue(task, argument);
-          },
-          [](void* handle, void* state) {
-            static_cast<State*>(state)->wait(static_cast<Task*>(handle));
-          },
-          state_.get()};
+void ThreadPool::require_thread() {
+  if (!state_->grow_to(1)) {
+    fail(ErrorCode::limit_exceeded, "the system refuses a thread for the background run");
+  }
 }
+
+void ThreadPool::start(Job& job) { state_->start(job); }
+void ThreadPool::wait(Job& job) { state_->wait(job); }
 
 }  // namespace hunch

@@ -1,21 +1,36 @@
 // Hunch's own job system, for a game that does not supply one. Its threads sleep while it is empty.
 #pragma once
 
+#include <atomic>
 #include <memory>
 
-#include "hunch/hooks.h"
-
 namespace hunch {
+
+/// One call of a function on some thread. Its owner keeps it in place until it has waited for it.
+struct Job {
+  enum class Phase { queued, running, done };
+
+  void (*function)(void* argument) = nullptr;
+  void* argument = nullptr;
+  void* handle = nullptr;  // the host's
+  // The pool's, written under its lock.
+  Job* next = nullptr;
+  std::atomic<Phase> phase = Phase::done;
+};
 
 class ThreadPool {
  public:
   /// Makes do with fewer threads if the system refuses some.
   explicit ThreadPool(int threads);
-  /// Every task must have been waited for.
+  /// Every job must have been waited for.
   ~ThreadPool();
 
-  /// Neither of its functions allocates. Waiting for a task that has not started runs it.
-  JobSystem as_job_system();
+  /// Starts a thread if there is none. Throws if it cannot.
+  void require_thread();
+  /// Jobs start in order. Neither of these allocates.
+  void start(Job& job);
+  /// Runs the job itself if no thread has taken it.
+  void wait(Job& job);
 
  private:
   class State;

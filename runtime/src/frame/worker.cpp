@@ -1,16 +1,33 @@
-#include <algorithm>
-
 #include "base/failure.h"
 #include "frame/worker_state.h"
 
 namespace hunch {
-namespace {
 
-Result<Progress> advance(WorkerState& state, const Limit& limit) {
-  return guarded([&] { return state.advance(limit) ? Progress::done : Progress::running; });
+void Runnable::refuse_while_running(const char* action) {
+  fail(ErrorCode::invalid_state, "cannot {} while a run is under way; finish or cancel it first",
+       action);
 }
 
-}  // namespace
+void Runnable::require_running() const {
+  if (idle()) fail(ErrorCode::invalid_state, "no run is under way; schedule one first");
+}
+
+Status run(Runnable& runnable, uint64_t tag) {
+  return guarded([&] {
+    runnable.schedule(tag);
+    runnable.advance({});
+  });
+}
+
+Result<Progress> step(Runnable& runnable, const Limit& limit) {
+  return guarded([&] { return runnable.advance(limit) ? Progress::done : Progress::running; });
+}
+
+Status finish(Runnable& runnable) {
+  return guarded([&] {
+    if (!runnable.idle()) runnable.advance({});
+  });
+}
 
 Worker::Worker(std::unique_ptr<WorkerState> state) : state_(std::move(state)) {}
 Worker::Worker(Worker&& other) noexcept = default;
@@ -42,36 +59,60 @@ Result<TensorView> Worker::output(Binding output) const {
 
 uint64_t Worker::output_tag() const { return state_->output_tag(); }
 
-Status Worker::run(uint64_t tag) {
-  return guarded([&] {
-    state_->schedule(tag);
-    state_->advance({});
-  });
-}
+Status Worker::run(uint64_t tag) { return hunch::run(*state_, tag); }
 
 Status Worker::schedule(uint64_t tag) {
   return guarded([&] { state_->schedule(tag); });
 }
 
 Result<Progress> Worker::step(std::chrono::nanoseconds budget) {
-  constexpr int64_t longest = INT64_MAX / 4;
-  const int64_t now = state_->program().context->now_ns();
-  return advance(*state_, {now + std::clamp<int64_t>(budget.count(), 0, longest)});
+  return hunch::step(*state_, {state_->context().deadline_after(budget)});
 }
 
-Result<Progress> Worker::step_layer() { return advance(*state_, {.one_layer = true}); }
+Result<Progress> Worker::step_layer() { return hunch::step(*state_, {.one_layer = true}); }
 
-Status Worker::finish() {
-  return guarded([&] {
-    if (!state_->idle()) state_->advance({});
-  });
+Status Worker::run_in_background(uint64_t tag) {
+  return guarded([&] { state_->run_in_background(tag); });
 }
 
+Result<Progress> Worker::poll() {
+  return guarded([&] { return state_->poll() ? Progress::done : Progress::running; });
+}
+
+Status Worker::finish() { return hunch::finish(*state_); }
 void Worker::cancel() { state_->cancel(); }
+
+Status Worker::feed_back(Binding output, Binding input, const TensorView& initial) {
+  return guarded([&] { state_->feed_back(output, input, initial); });
+}
+
+Status Worker::reset_state() {
+  return guarded([&] { state_->reset_state(); });
+}
+
+size_t Worker::state_size() const { return state_->state_size(); }
+
+Result<size_t> Worker::save_state(std::span<std::byte> buffer) const {
+  return guarded([&] { return state_->save_state(buffer); });
+}
+
+Status Worker::restore_state(std::span<const std::byte> buffer) {
+  return guarded([&] { state_->restore_state(buffer); });
+}
+
 bool Worker::idle() const { return state_->idle(); }
 float Worker::progress() const { return state_->progress(); }
 WorkerStats Worker::stats() const { return state_->stats(); }
-std::vector<StepProfile> Worker::profile() const { return state_->profile(); }
-void Worker::set_profiling(bool on) { state_->runner().profiling = on; }
+
+std::vector<StepProfile> Worker::profile() const {
+  Result<std::vector<StepProfile>> steps = guarded([&] { return state_->profile(); });
+  return steps ? *std::move(steps) : std::vector<StepProfile>();
+}
+
+void Worker::set_profiling(bool on) { state_->set_profiling(on); }
+
+Result<std::string> Worker::trace() const {
+  return guarded([&] { return state_->trace(); });
+}
 
 }  // namespace hunch

@@ -1,7 +1,7 @@
+// A worker's run: its start, its slices, its task in the background, and its end.
 #include "frame/worker_state.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/failure.h"
 #include "kernels/hash.h"
@@ -9,23 +9,12 @@
 namespace hunch {
 namespace {
 
-size_t find_port(const std::vector<Port>& ports, const Binding& binding, const char* kind) {
-  for (size_t i = 0; i < ports.size(); ++i) {
-    if (binding.by_id ? ports[i].id == binding.id : ports[i].name == binding.name) return i;
-  }
-  fail(ErrorCode::invalid_argument, "the model has no {} {}; its {}s are: {}", kind,
-       binding.by_id ? text("with id {}", static_cast<int>(binding.id))
-                     : text("named '{}'", binding.name),
-       kind, join(ports, ", ", [](const Port& port) { return text("'{}'", port.name); }));
-}
+/// How often a background run reports its progress.
+constexpr std::chrono::milliseconds background_slice{2};
 
 int thread_count(const ContextState& context, const WorkerOptions& options) {
   return options.threads > 0 ? std::min(options.threads, context.options.threads)
                              : context.options.threads;
-}
-
-bool is_aligned(const void* data, DataType type) {
-  return (reinterpret_cast<uintptr_t>(data) & (std::max<size_t>(size_of(type), 1) - 1)) == 0;
 }
 
 }  // namespace
@@ -35,222 +24,232 @@ WorkerState::WorkerState(std::shared_ptr<ProgramState> program, const WorkerOpti
       options_(options),
       policy_{program_.get(), std::max(options.max_plans, 1), options.plan_in_frame},
       execution_(program_->graph, policy_),
-      runner_(*program_->context, thread_count(*program_->context, options)),
-      published_(program_->outputs.size()),
-      bound_outputs_(program_->outputs.size()) {
-  runner_.profiling = options.profile;
-  for (size_t i = 0; i < program_->inputs.size(); ++i) {
+      runner_(context(), thread_count(context(), options), options.trace_slices),
+      inputs_(program_->inputs.size()),
+      outputs_(program_->outputs.size()),
+      seed_(options.seed) {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
     execution_.input(i).set_form(Cell::Form::tensor, 1);
+    input_tensors_.push_back(execution_.input(i).items.data());
   }
-  for (size_t i = 0; i < published_.size(); ++i) {
-    execution_.result(i).set_form(Cell::Form::tensor, 1);
+  for (size_t i = 0; i < outputs_.size(); ++i) execution_.result(i).set_form(Cell::Form::tensor, 1);
+  background_.job.function = [](void* self) {
+    static_cast<WorkerState*>(self)->work_in_background();
+  };
+  background_.job.argument = this;
+}
+
+bool WorkerState::start_stage(Staging& staging, const Held& tensor, const char* name) {
+  staging.latest = nullptr;
+  if (!staging.active || !staging.stage) return false;
+  Plan& plan = staging.stage->plan_for(tensor);
+  runner_.start(plan, name);
+  staging.latest = &plan;
+  return true;
+}
+
+void WorkerState::check_results() {
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    if (execution_.result(i).form != Cell::Form::tensor) {
+      fail(ErrorCode::unsupported, "output '{}' is a sequence", program_->outputs[i].name);
+    }
+  }
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i].source < 0) continue;
+    const auto source = static_cast<size_t>(inputs_[i].source);
+    with_context([&] { return text("output '{}' is fed back", program_->outputs[source].name); },
+                 [&] { check_input(i, result(source).type, result(source).shape); });
   }
 }
 
-void WorkerState::require_idle(const char* action) const {
-  if (running_) {
-    fail(ErrorCode::invalid_state, "cannot {} while a run is under way; finish or cancel it first",
-         action);
+bool WorkerState::start_next_plan() {
+  if (phase_ == Phase::inputs) {
+    while (next_port_ < inputs_.size()) {
+      const size_t i = next_port_++;
+      if (start_stage(inputs_[i].staging, input(i), "input")) return true;
+    }
+    phase_ = Phase::layers;
   }
-}
-
-void WorkerState::check_input(size_t index, DataType type, const Shape& shape) const {
-  const Port& port = program_->inputs[index];
-  const DataType declared = port.descriptor.data_type();
-  if (size_of(type) == 0 || (declared != DataType::undefined && type != declared) ||
-      !shape.valid() || !port.descriptor.accepts(shape)) {
-    fail(ErrorCode::invalid_argument, "input '{}' should be {}, but is {} {}", port.name,
-         to_string(port.descriptor), to_string(type), to_string(shape));
+  if (phase_ == Phase::layers) {
+    if (Plan* plan = execution_.next()) {
+      runner_.start(*plan, "output");
+      return true;
+    }
+    check_results();
+    phase_ = Phase::outputs;
+    next_port_ = 0;
   }
-}
-
-void WorkerState::set_input(const Binding& binding, const TensorView& value, bool copy) {
-  require_idle("set an input");
-  const size_t index = find_port(program_->inputs, binding, "input");
-  Held& held = input(index);
-  if (held.type == DataType::undefined || held.type != value.type || held.shape != value.shape) {
-    check_input(index, value.type, value.shape);
-  }
-  const size_t bytes = value.size_bytes();
-  if ((!value.data && bytes > 0) || (!copy && !is_aligned(value.data, value.type))) {
-    fail(ErrorCode::invalid_argument, "the data of input '{}' is {}", program_->inputs[index].name,
-         value.data ? "not aligned for its type" : "null");
-  }
-  if (copy) {
-    held.storage.reserve(program_->tools.allocator, bytes);
-    if (bytes > 0) std::memmove(held.storage.data(), value.data, bytes);
-  }
-  held.data = copy ? held.storage.data() : static_cast<const std::byte*>(value.data);
-  held.type = value.type;
-  held.shape = value.shape;
-}
-
-void WorkerState::bind_output(const Binding& binding, std::span<std::byte> memory) {
-  require_idle("bind an output");
-  const size_t index = find_port(program_->outputs, binding, "output");
-  const Port& port = program_->outputs[index];
-  if (!is_aligned(memory.data(), port.descriptor.data_type())) {
-    fail(ErrorCode::invalid_argument, "the memory for output '{}' is not aligned for its type",
-         port.name);
-  }
-  bound_outputs_[index] = memory;
-}
-
-TensorView WorkerState::output(const Binding& binding) const {
-  const size_t index = find_port(program_->outputs, binding, "output");
-  if (published_[index].type == DataType::undefined) {
-    fail(ErrorCode::invalid_state, "output '{}' is not ready: no run has finished",
-         program_->outputs[index].name);
-  }
-  return published_[index].view();
-}
-
-void WorkerState::start_plans() {
-  uses_at_start_ = policy_.uses;
-  runner_.random.key = kernels::random_bits(options_.seed, runs_);
-  execution_.restart();
-  runner_.start(*execution_.next());
-}
-
-bool WorkerState::run_plans(const Limit& limit) {
-  while (runner_.advance(limit)) {
-    Plan* plan = execution_.next();
-    if (!plan) return true;
-    runner_.start(*plan);
-    if (limit.one_layer ||
-        (limit.deadline != no_deadline && program_->context->now_ns() >= limit.deadline)) {
-      break;
+  while (next_port_ < outputs_.size()) {
+    const size_t i = next_port_++;
+    const auto start = [&] { return start_stage(outputs_[i].staging, result(i), "output"); };
+    if (!rehearsing_) {
+      if (start()) return true;
+    } else if (const Status status = guarded([&] { start(); });
+               !status && status.error().code == ErrorCode::out_of_memory) {
+      unwrap(status);  // other errors may be due to a size that no run will have
     }
   }
   return false;
 }
 
+void WorkerState::start_run() {
+  uses_at_start_ = policy_.uses;
+  phase_ = rehearsing_ ? Phase::layers : Phase::inputs;
+  next_port_ = 0;
+  runner_.alone = false;
+  execution_.restart();
+  start_next_plan();  // a graph has at least one
+}
+
+bool WorkerState::work(const Limit& limit) {
+  const int64_t begin = runner_.profiling ? context().now_ns() : 0;
+  bool done = false;
+  while (runner_.advance(limit)) {
+    done = !start_next_plan();
+    if (done || limit.one_layer || limit.reached(context())) break;
+  }
+  if (runner_.profiling) {
+    runner_.timeline.add_call(begin, context().now_ns(), limit.unlimited() ? "run" : "step");
+  }
+  return done;
+}
+
 void WorkerState::schedule(uint64_t tag) {
+  schedule(tag, {kernels::random_bits(seed_, random_position_)});
+}
+
+void WorkerState::schedule(uint64_t tag, const kernels::RandomKeys& keys) {
   require_idle("start a run");
-  for (size_t i = 0; i < program_->inputs.size(); ++i) {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
     if (input(i).type == DataType::undefined) {
       fail(ErrorCode::invalid_state, "input '{}' has not been set", program_->inputs[i].name);
     }
   }
-  for (size_t i = 0; i < published_.size(); ++i) result(i).external = bound_outputs_[i];
-  start_plans();
+  for (size_t i = 0; i < outputs_.size(); ++i) result(i).external = outputs_[i].bound;
+  runner_.random = keys;
+  runner_.profiling = options_.profile;
+  runner_.timeline.set_run(tag, false);
+  start_run();
+  for (Output& output : outputs_) {
+    if (!output.bound.empty() && output.published.data == output.bound.data()) {
+      output.published.type = DataType::undefined;  // about to be overwritten
+    }
+  }
   tag_ = tag;
   running_ = true;
+  ++runs_started_;
 }
 
 void WorkerState::publish() {
-  for (size_t i = 0; i < published_.size(); ++i) {
-    if (execution_.result(i).form != Cell::Form::tensor) {
-      fail(ErrorCode::unsupported, "output '{}' is a sequence", program_->outputs[i].name);
-    }
-  }
-  for (size_t i = 0; i < published_.size(); ++i) std::swap(published_[i], result(i));
+  for (size_t i = 0; i < outputs_.size(); ++i) std::swap(outputs_[i].published, result(i));
+  feed_outputs_back();
   published_tag_ = tag_;
+  ++random_position_;
   ++runs_;
 }
 
 bool WorkerState::advance(const Limit& limit) {
-  if (!running_) fail(ErrorCode::invalid_state, "no run is under way; schedule one first");
-  running_ = false;  // and so it stays if this throws
-  running_ = !run_plans(limit);
+  require_running();
+  if (background_.active) {
+    if (!limit.unlimited() && !background_.ended.load(std::memory_order_acquire)) return false;
+    end_background();
+    unwrap(std::exchange(background_.status, {}));
+  } else {
+    running_ = false;  // and so it stays if this throws
+    running_ = !work(limit);
+  }
   if (!running_) publish();
   return !running_;
 }
 
-void WorkerState::warm_up() {
-  for (size_t i = 0; i < published_.size(); ++i) result(i).external = {};
-  start_plans();
-  run_plans({});
-  // Runs write the two sets of outputs in turn, so both need the room.
-  for (size_t i = 0; i < published_.size(); ++i) {
-    Held& other = published_[i];
-    const bool own = other.data == other.storage.data();
-    const size_t kept = own ? other.view().size_bytes() : 0;
-    other.storage.reserve(program_->tools.allocator, result(i).storage.size(), kept);
-    std::memset(other.storage.data() + kept, 0,
-                other.storage.size() - kept);  // faults the pages in
-    if (own) other.data = other.storage.data();
-  }
+bool WorkerState::poll() {
+  require_running();
+  return background_.active && advance({.deadline = 0});
 }
 
-void WorkerState::prepare(std::span<const InputRange> ranges) {
-  require_idle("prepare");
-  const Allocator& allocator = program_->tools.allocator;
-  const std::vector<Port>& ports = program_->inputs;
-  std::vector<std::optional<Shape>> largest(ports.size());
-  for (const InputRange& range : ranges) {
-    largest[find_port(ports, range.input, "input")] = range.maximum;
-  }
-
-  // The warm-up runs on stand-ins, so that the inputs stay as they were set.
-  std::vector<Held> examples(ports.size());
-  for (size_t i = 0; i < ports.size(); ++i) {
-    const TensorDescriptor& declared = ports[i].descriptor;
-    Held& held = input(i);
-    Held& example = examples[i];
-    const bool is_set = held.type != DataType::undefined;
-    const std::optional<Shape> shape = largest[i] ? largest[i]
-                                       : is_set   ? held.shape
-                                                  : declared.fixed_shape();
-    if (!shape) {
-      fail(ErrorCode::invalid_argument, "input '{}' is {}: give it a range, or set an example",
-           ports[i].name, to_string(declared));
-    }
-    example.type = is_set ? held.type : declared.data_type();
-    example.shape = *shape;
-    check_input(i, example.type, example.shape);
-    example.maximum = largest[i] ? *shape : held.maximum;
-    for (int axis = 0; largest[i] && axis < shape->rank(); ++axis) {
-      const bool fixed =
-          declared.has_shape() && !declared.shape()[static_cast<size_t>(axis)].is_dynamic();
-      if (fixed || (*shape)[axis] == 1) example.maximum[axis] = 0;
-    }
-    const size_t bytes = example.view().size_bytes();
-    const bool own = held.data == held.storage.data();
-    held.storage.reserve(allocator, bytes, own ? held.view().size_bytes() : 0);
-    if (own) held.data = held.storage.data();
-    if (!is_set) std::memset(held.storage.data(), 0, bytes);
-    example.data = held.data;
-    if (is_set && held.shape != example.shape) {
-      example.storage = Block(allocator, bytes);
-      example.data = static_cast<std::byte*>(std::memset(example.storage.data(), 0, bytes));
-    }
-  }
-
-  const auto exchange_inputs = [&] {
-    for (size_t i = 0; i < ports.size(); ++i) std::swap(input(i), examples[i]);
-  };
-  exchange_inputs();
-  policy_.may_plan = true;
-  const bool profiling = std::exchange(runner_.profiling, false);
-  const Status status = guarded([&] { warm_up(); });
-  runner_.profiling = profiling;
-  policy_.may_plan = options_.plan_in_frame;
-  exchange_inputs();
-  unwrap(status);
-  for (size_t i = 0; i < ports.size(); ++i) input(i).maximum = examples[i].maximum;
+void WorkerState::run_in_background(uint64_t tag) {
+  require_idle("start a run");
+  if (context().pool) context().pool->require_thread();
+  schedule(tag);
+  // A host's task must not wait for others, which may be queued behind it.
+  runner_.alone = !context().pool;
+  runner_.timeline.set_run(tag, true);
+  background_.stats = stats();
+  background_.stop = background_.ended = false;
+  background_.progress = 0;
+  background_.active = true;
+  context().start(background_.job);
 }
 
-float WorkerState::progress() const {
-  if (!running_) return 1;
+void WorkerState::work_in_background() {
+  background_.status = guarded([&] {
+    while (!background_.stop.load(std::memory_order_relaxed)) {
+      if (work({context().deadline_after(background_slice), false, &background_.stop})) return;
+      background_.progress.store(measure_progress(), std::memory_order_relaxed);
+    }
+  });
+  background_.ended.store(true, std::memory_order_release);
+}
+
+void WorkerState::end_background() {
+  context().wait(background_.job);
+  background_.active = running_ = false;
+}
+
+void WorkerState::cancel() {
+  if (background_.active) {
+    background_.stop = true;
+    end_background();
+  }
+  running_ = false;
+}
+
+float WorkerState::measure_progress() const {
+  if (phase_ != Phase::layers) return phase_ == Phase::inputs ? 0 : 1;
   const auto [begin, end] = execution_.span();
   return static_cast<float>(begin + (end - begin) * runner_.progress());
 }
 
+float WorkerState::progress() const {
+  if (!running_) return 1;
+  if (!background_.active) return measure_progress();
+  return background_.ended ? 1 : background_.progress.load();
+}
+
 WorkerStats WorkerState::stats() const {
+  if (background_.active) return background_.stats;
   return {runs_, policy_.plans, policy_.rebinds, runner_.arena_bytes()};
 }
 
+void WorkerState::set_profiling(bool on) {
+  options_.profile = on;
+  if (!background_.active) runner_.profiling = on;
+}
+
+std::string WorkerState::trace() const {
+  if (background_.active) require_idle("export the trace");
+  return runner_.timeline.to_json(program_->model.name());
+}
+
 std::vector<StepProfile> WorkerState::profile() const {
+  if (background_.active) return {};
   std::vector<const Plan*> plans;
+  for (const Input& port : inputs_) {
+    if (port.staging.latest) plans.push_back(port.staging.latest);
+  }
+  const auto input_plans = std::ssize(plans);
   execution_.collect_plans(uses_at_start_, plans);
-  std::ranges::sort(plans, {}, &Plan::last_use);
+  std::ranges::sort(plans.begin() + input_plans, plans.end(), {}, &Plan::last_use);
+  for (const Output& port : outputs_) {
+    if (port.staging.latest) plans.push_back(port.staging.latest);
+  }
   std::vector<StepProfile> steps;
-  for (const Plan* plan : plans) {
+  for (ptrdiff_t position = 0; const Plan* plan : plans) {
+    const char* edge = position++ < input_plans ? "Input" : "Output";
     for (const StepInfo& info : plan->info) {
       StepProfile& step =
           steps.emplace_back(StepProfile{info.kernel,
-                                         info.layers.empty() ? "Output" : info.layers[0]->type(),
+                                         info.layers.empty() ? edge : info.layers[0]->type(),
                                          {},
                                          info.shape,
                                          info.multiply_adds,

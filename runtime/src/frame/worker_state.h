@@ -2,25 +2,37 @@
 #pragma once
 
 #include "frame/execution.h"
+#include "frame/runnable.h"
 #include "frame/runner.h"
 #include "frame/stage.h"
 
 namespace hunch {
 
-class WorkerState {
+class StateWriter;
+
+class WorkerState final : public Runnable {
  public:
   WorkerState(std::shared_ptr<ProgramState> program, const WorkerOptions& options);
+  ~WorkerState() override { cancel(); }
 
   const ProgramState& program() const { return *program_; }
-  Runner& runner() { return runner_; }
+  const ContextState& context() const override { return *program_->context; }
 
-  void set_input(const Binding& binding, const TensorView& value, bool copy);
-  void bind_output(const Binding& binding, std::span<std::byte> memory);
-  TensorView output(const Binding& binding) const;
-  uint64_t output_tag() const { return published_tag_; }
+  // worker_ports.cpp
 
   size_t input_index(const Binding& binding) const;
   size_t output_index(const Binding& binding) const;
+  /// Throws unless the model's input takes such a tensor.
+  void check_input(size_t index, DataType type, const Shape& shape) const;
+  void set_input(const Binding& binding, const TensorView& value, bool copy) {
+    set_input(input_index(binding), value, copy);
+  }
+  void set_input(size_t index, const TensorView& value, bool copy);
+  void bind_output(const Binding& binding, std::span<std::byte> memory);
+  TensorView output(const Binding& binding) const;
+  const Held& published(size_t index) const { return outputs_[index].published; }
+  uint64_t output_tag() const { return published_tag_; }
+
   /// Where the stage of an input or output is kept, so that it can be used again without an
   /// allocation. Null at first. These throw unless the worker is idle.
   std::unique_ptr<Stage>& input_stage(size_t index);
@@ -31,37 +43,115 @@ class WorkerState {
   /// Has the output's stage read it at the end of every run, until `bind_output`.
   void stage_output(size_t index);
 
+  void feed_back(const Binding& output, const Binding& input, const TensorView& initial);
+  void reset_state();
+  size_t state_size() const;
+  size_t save_state(std::span<std::byte> buffer) const;
+  void restore_state(std::span<const std::byte> buffer);
+
+  // worker_prepare.cpp
+
   void prepare(std::span<const InputRange> ranges);
-  void schedule(uint64_t tag);
-  /// True when the run has ended. On an error the run is dropped.
-  bool advance(const Limit& limit);
-  void cancel() { running_ = false; }
-  bool idle() const { return !running_; }
-  float progress() const;
+  /// Runs on the present inputs as `prepare` does, and leaves the results in `rehearsed`.
+  void rehearse();
+  const Held& rehearsed(size_t index) { return result(index); }
+  /// Finds the first plan for the present inputs. True if it had to make one.
+  bool plan_ahead();
+
+  // worker_state.cpp
+
+  void schedule(uint64_t tag) override;
+  /// With the caller's keys, which must last as long as the run, in place of the worker's own.
+  void schedule(uint64_t tag, const kernels::RandomKeys& keys);
+  void run_in_background(uint64_t tag);
+  /// With any limit, only polls a background run.
+  bool advance(const Limit& limit) override;
+  bool poll();
+  void cancel();
+  bool idle() const override { return !running_; }
+  bool in_background() const override { return background_.active; }
+  float progress() const override;
+  uint64_t replans() const override { return stats().plans - prepared_plans_; }
 
   WorkerStats stats() const;
   std::vector<StepProfile> profile() const;
+  void set_profiling(bool on);
+  std::string trace() const;
 
  private:
-  Held& input(size_t index) { return execution_.input(index).items[0]; }
+  struct Staging {
+    std::unique_ptr<Stage> stage;
+    bool active = false;
+    const Plan* latest = nullptr;  // what it gave in the latest run
+  };
+  struct Input {
+    Staging staging;
+    int source = -1;  // the output that is fed back into it
+    Held initial;
+  };
+  struct Output {
+    Staging staging;
+    std::span<std::byte> bound;
+    Held published;
+  };
+  /// While it is active, the task alone uses the runner, the policy, the plans and the results.
+  struct Background {
+    Job job;
+    bool active = false;
+    WorkerStats stats;
+    std::atomic<bool> stop = false;
+    std::atomic<bool> ended = false;
+    std::atomic<float> progress = 0;
+    Status status;
+  };
+  enum class Phase { inputs, layers, outputs };
+
+  Held& input(size_t index) { return *input_tensors_[index]; }
+  const Held& input(size_t index) const { return *input_tensors_[index]; }
   Held& result(size_t index) { return execution_.result(index).items[0]; }
-  void require_idle(const char* action) const;
-  void check_input(size_t index, DataType type, const Shape& shape) const;
-  void start_plans();
-  bool run_plans(const Limit& limit);
+  void require_not_fed_back(size_t input_index, const char* action) const;
+  void feed_outputs_back();
+  size_t fed_back_count() const;
+  size_t write_state(StateWriter writer) const;
+
+  /// Gives `held` room, and keeps its elements and every input that reads them.
+  void grow(Held& held, size_t bytes);
+  std::vector<Held> make_examples(std::span<const InputRange> ranges);
+  template <class Body>
+  void outside_frame(Body body);
+  void run_aside();
+  void make_room_for_outputs();
+
+  void start_run();
+  /// Hands the runner the run's next plan. False if there is none.
+  bool start_next_plan();
+  bool start_stage(Staging& staging, const Held& tensor, const char* name);
+  void check_results();
+  /// True when the run's work is done.
+  bool work(const Limit& limit);
+  float measure_progress() const;
+  void work_in_background();
+  void end_background();
   void publish();
-  void warm_up();
 
   std::shared_ptr<ProgramState> program_;
   WorkerOptions options_;
   PlanPolicy policy_;
   Execution execution_;
   Runner runner_;
-  std::vector<Held> published_;
-  std::vector<std::span<std::byte>> bound_outputs_;
+  std::vector<Input> inputs_;
+  std::vector<Held*> input_tensors_;
+  std::vector<Output> outputs_;
+  Background background_;
 
   bool running_ = false;
+  bool rehearsing_ = false;
+  Phase phase_ = Phase::inputs;
+  size_t next_port_ = 0;
+  uint64_t seed_ = 0;
+  uint64_t random_position_ = 0;
   uint64_t runs_ = 0;
+  uint64_t prepared_plans_ = 0;
   uint64_t uses_at_start_ = 0;
   uint64_t tag_ = 0;
   uint64_t published_tag_ = 0;

@@ -1,0 +1,411 @@
+#include <algorithm>
+
+#include "base/failure.h"
+#include "frame/batcher_state.h"
+#include "frame/saved_state.h"
+#include "kernels/hash.h"
+
+namespace hunch {
+
+BatcherState::Part::Part(DataType type, const Shape& shape, int axis)
+    : type(type), shape(shape), axis(axis), bytes(TensorView(type, shape, nullptr).size_bytes()) {
+  for (int outer = 0; outer < axis && bytes > 0; ++outer)
+    pieces *= static_cast<size_t>(shape[outer]);
+  piece_bytes = bytes / pieces;
+}
+
+Shape BatcherState::Part::batch_shape(size_t count) const {
+  Shape batch = shape;
+  if (axis >= 0) batch[axis] = static_cast<int64_t>(count);
+  return batch;
+}
+
+void BatcherState::Part::put(const std::byte* own, std::byte* batch, size_t row,
+                             size_t count) const {
+  for (size_t i = 0; i < pieces; ++i) {
+    std::memcpy(batch + (i * count + row) * piece_bytes, own + i * piece_bytes, piece_bytes);
+  }
+}
+
+void BatcherState::Part::take(const std::byte* batch, std::byte* own, size_t row,
+                              size_t count) const {
+  if (axis < 0) row = 0;
+  for (size_t i = 0; i < pieces; ++i) {
+    std::memcpy(own + i * piece_bytes, batch + (i * count + row) * piece_bytes, piece_bytes);
+  }
+}
+
+bool BatcherState::Part::matches(DataType other_type, const Shape& other) const {
+  if (other_type != type || (other.rank() == max_rank && !other.valid())) return false;
+  for (int a = 0, b = 0;; ++a, ++b) {
+    while (a < shape.rank() && shape[a] == 1) ++a;
+    while (b < other.rank() && other[b] == 1) ++b;
+    if (a == shape.rank() || b == other.rank()) return a == shape.rank() && b == other.rank();
+    if (shape[a] != other[b]) return false;
+  }
+}
+
+int BatcherState::slot_of(AgentId id) const {
+  const int slot = agents_.find(id);
+  if (slot < 0) fail(ErrorCode::invalid_argument, "the batcher has no agent {}", id);
+  return slot;
+}
+
+int BatcherState::slot_with_outputs(AgentId id) const {
+  const int slot = slot_of(id);
+  if (!agents_[slot].has_outputs) {
+    fail(ErrorCode::invalid_state,
+         "the outputs of agent {} are not ready: no run with it has finished", id);
+  }
+  return slot;
+}
+
+void BatcherState::add_agent(AgentId id) {
+  if (agents_.find(id) >= 0)
+    fail(ErrorCode::invalid_argument, "the batcher has agent {} already", id);
+  if (agents_.size() == agents_.capacity()) {
+    fail(ErrorCode::limit_exceeded, "cannot add agent {}: the batcher's capacity is {}", id,
+         agents_.capacity());
+  }
+  const int slot = agents_.add(id);
+  for (const Input& input : inputs_) {
+    if (input.role != Role::state) continue;
+    std::memcpy(state_of(slot, input), input.initial.data(), input.part.bytes);
+  }
+}
+
+void BatcherState::drop_waiting_row(size_t row) {
+  const size_t last = waiting_.size() - 1;
+  for (Input& input : inputs_) {
+    if (input.role != Role::observation) continue;
+    std::byte* rows = input.rows[filling_].data();
+    std::memmove(rows + row * input.part.bytes, rows + last * input.part.bytes, input.part.bytes);
+    input.filled[row] = input.filled[last];
+    input.filled[last] = 0;
+  }
+  waiting_[row] = waiting_[last];
+  agents_[waiting_[row]].waiting_row = static_cast<int>(row);
+  waiting_.pop_back();
+}
+
+void BatcherState::remove_agent(AgentId id) {
+  const int slot = slot_of(id);
+  const AgentTable::Agent& agent = agents_[slot];
+  if (agent.waiting_row >= 0) drop_waiting_row(static_cast<size_t>(agent.waiting_row));
+  if (agent.running_row >= 0) rows_[static_cast<size_t>(agent.running_row)] = -1;
+  agents_.remove(slot);
+}
+
+void BatcherState::submit(AgentId id, const Binding& binding, const TensorView& value) {
+  const int slot = slot_of(id);
+  const size_t index = worker_.input_index(binding);
+  Input& input = inputs_[index];
+  const Part& part = input.part;
+  const std::string& name = worker_.program().inputs[index].name;
+  if (input.role != Role::observation) {
+    fail(ErrorCode::invalid_argument, "cannot submit input '{}': it is {}", name,
+         input.role == Role::state ? "a state" : "shared by all agents");
+  }
+  if (!part.matches(value.type, value.shape) || (!value.data && part.bytes > 0)) {
+    fail(ErrorCode::invalid_argument, "input '{}' of agent {} should be {} {}, but is {} {}{}",
+         name, id, to_string(part.type), to_string(part.shape), to_string(value.type),
+         to_string(value.shape), value.data ? "" : " with null data");
+  }
+  int& waiting_row = agents_[slot].waiting_row;
+  if (waiting_row < 0) {
+    if (waiting_.empty()) filling_ = running_ ? 1 - reading_ : 0;
+    waiting_row = static_cast<int>(waiting_.size());
+    waiting_.push_back(slot);
+  }
+  const auto row = static_cast<size_t>(waiting_row);
+  if (part.bytes > 0)
+    std::memcpy(input.rows[filling_].data() + row * part.bytes, value.data, part.bytes);
+  input.filled[row] = 1;
+}
+
+void BatcherState::set_shared_input(const Binding& binding, const TensorView& value) {
+  require_idle("set a shared input");
+  const size_t index = worker_.input_index(binding);
+  if (inputs_[index].role != Role::shared) {
+    fail(ErrorCode::invalid_argument, "input '{}' is not shared: each agent has its own",
+         handle_.inputs()[index].name);
+  }
+  worker_.set_input(index, value, true);
+}
+
+TensorView BatcherState::output(AgentId id, const Binding& binding) const {
+  const Output& output = outputs_[worker_.output_index(binding)];
+  return {output.part.type, output.part.shape, record(slot_with_outputs(id)) + output.offset};
+}
+
+void BatcherState::gather() {
+  const size_t count = rows_.size();
+  for (Input& input : inputs_) {
+    if (input.role == Role::observation) std::fill_n(input.filled.begin(), count, 0);
+    for (size_t row = 0; row < count && input.batch.data(); ++row) {
+      const std::byte* own = input.role == Role::state
+                                 ? state_of(rows_[row], input)
+                                 : input.rows[reading_].data() + row * input.part.bytes;
+      input.part.put(own, input.batch.data(), row, count);
+    }
+  }
+  for (size_t row = 0; row < count; ++row) {
+    AgentTable::Agent& agent = agents_[rows_[row]];
+    agent.running_row = std::exchange(agent.waiting_row, -1);
+    keys_[row] = kernels::random_bits(kernels::random_bits(seed_, agent.id), agent.position);
+  }
+}
+
+void BatcherState::start_worker() {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const Input& input = inputs_[i];
+    if (input.role == Role::shared) continue;
+    const std::byte* data = input.run_data(reading_) + turn_ * input.part.bytes;
+    worker_.set_input(i, {input.part.type, input.part.batch_shape(rows_.size()), data}, false);
+  }
+  worker_.schedule(tag_, in_turn_ ? kernels::RandomKeys{keys_[turn_]}
+                                  : kernels::RandomKeys{seed_, keys_.data(), std::ssize(rows_)});
+}
+
+void BatcherState::schedule(uint64_t tag) {
+  require_idle("start a run");
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i].role != Role::observation) continue;
+    const auto filled = std::span(inputs_[i].filled).first(waiting_.size());
+    if (const auto gap = std::ranges::find(filled, 0); gap != filled.end()) {
+      fail(ErrorCode::invalid_state, "agent {} has submitted some inputs, but not '{}'",
+           agents_[waiting_[static_cast<size_t>(gap - filled.begin())]].id,
+           handle_.inputs()[i].name);
+    }
+  }
+  rows_.swap(waiting_);
+  reading_ = filling_;
+  turn_ = 0;
+  tag_ = tag;
+  running_ = true;
+  ++runs_started_;
+  gather();
+  try {
+    if (!rows_.empty()) start_worker();
+  } catch (...) {
+    cancel();
+    throw;
+  }
+}
+
+void BatcherState::check_outputs(size_t count) const {
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const Held& found = worker_.published(i);
+    const Part& part = outputs_[i].part;
+    if (found.type != part.type || found.shape != part.batch_shape(count)) {
+      fail(ErrorCode::unsupported, "output '{}' should be {} {} for a batch of {}, but is {} {}",
+           handle_.outputs()[i].name, to_string(part.type), to_string(part.batch_shape(count)),
+           count, to_string(found.type), to_string(found.shape));
+    }
+  }
+}
+
+void BatcherState::take_outputs(size_t row, size_t count, std::byte* record) const {
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    outputs_[i].part.take(worker_.published(i).data, record + outputs_[i].offset, row, count);
+  }
+}
+
+void BatcherState::commit() {
+  for (size_t row = 0; row < rows_.size(); ++row) {
+    const int slot = rows_[row];
+    if (slot < 0) continue;
+    if (in_turn_) {
+      std::memcpy(record(slot), turn_records_.data() + row * record_bytes_, record_bytes_);
+    } else {
+      take_outputs(row, rows_.size(), record(slot));
+    }
+    AgentTable::Agent& agent = agents_[slot];
+    ++agent.position;
+    agent.tag = tag_;
+    agent.has_outputs = true;
+  }
+}
+
+bool BatcherState::work(const Limit& limit) {
+  if (rows_.empty()) return true;
+  while (worker_.advance(limit)) {
+    check_outputs(in_turn_ ? 1 : rows_.size());
+    if (!in_turn_) return true;
+    take_outputs(0, 1, turn_records_.data() + turn_ * record_bytes_);
+    if (++turn_ == rows_.size()) return true;
+    start_worker();
+    if (limit.reached(context())) break;
+  }
+  return false;
+}
+
+bool BatcherState::advance(const Limit& limit) {
+  require_running();
+  try {
+    if (!work(limit)) return false;
+  } catch (...) {
+    cancel();
+    throw;
+  }
+  commit();
+  cancel();
+  return true;
+}
+
+void BatcherState::cancel() {
+  worker_.cancel();
+  for (const int slot : rows_) {
+    if (slot >= 0) agents_[slot].running_row = -1;
+  }
+  rows_.clear();
+  running_ = false;
+}
+
+float BatcherState::progress() const {
+  if (!in_turn_ || rows_.empty()) return worker_.progress();
+  return (static_cast<float>(turn_) + worker_.progress()) / static_cast<float>(rows_.size());
+}
+
+size_t BatcherState::write_state(StateWriter writer, bool sorted) const {
+  writer.number(seed_);
+  writer.number(state_count_);
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const Part& part = inputs_[i].part;
+    if (inputs_[i].role == Role::state)
+      writer.header(handle_.inputs()[i].name, part.type, part.shape);
+  }
+  save_order_.clear();
+  for (int slot = 0; slot < agents_.capacity(); ++slot) {
+    if (agents_[slot].present) save_order_.push_back(slot);
+  }
+  // By id, so that equal states give equal bytes.
+  if (sorted) std::ranges::sort(save_order_, {}, [&](int slot) { return agents_[slot].id; });
+  writer.number(static_cast<uint32_t>(agents_.size()));
+  for (const int slot : save_order_) {
+    writer.number(agents_[slot].id);
+    writer.number(agents_[slot].position);
+    for (const Input& input : inputs_) {
+      if (input.role == Role::state) writer.bytes({state_of(slot, input), input.part.bytes});
+    }
+  }
+  return writer.finish();
+}
+
+size_t BatcherState::state_size() const { return write_state({}, false); }
+
+size_t BatcherState::save_state(std::span<std::byte> buffer) const {
+  return write_state({buffer, StateKind::batcher, state_size()}, true);
+}
+
+void BatcherState::restore_state(std::span<const std::byte> buffer) {
+  require_idle("restore a state");
+  StateReader reader(buffer, StateKind::batcher);
+  const auto seed = reader.number<uint64_t>();
+  reader.expect_tensors(state_count_);
+  size_t state_bytes = 0;
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i].role != Role::state) continue;
+    const Part& part = inputs_[i].part;
+    const std::string& name = handle_.inputs()[i].name;
+    const TensorView found = reader.header(name);
+    if (found.type != part.type || found.shape != part.shape) {
+      fail(ErrorCode::invalid_argument, "the saved state: input '{}' should be {} {}, but is {} {}",
+           name, to_string(part.type), to_string(part.shape), to_string(found.type),
+           to_string(found.shape));
+    }
+    state_bytes += part.bytes;
+  }
+  const auto count = reader.number<uint32_t>();
+  if (count > static_cast<uint32_t>(agents_.capacity())) {
+    fail(ErrorCode::limit_exceeded, "the saved state has {} agents, but the capacity is {}", count,
+         agents_.capacity());
+  }
+  StateReader trial = reader;
+  for (AgentId i = 0, previous = 0; i < count; ++i) {
+    const auto id = trial.number<AgentId>();
+    if (i > 0 && id <= previous) StateReader::damaged("its agents are out of order");
+    previous = id;
+    trial.bytes(sizeof(uint64_t) + state_bytes);
+  }
+  trial.expect_end();
+
+  seed_ = seed;
+  agents_.clear();
+  waiting_.clear();
+  for (Input& input : inputs_) std::ranges::fill(input.filled, 0);
+  for (uint32_t i = 0; i < count; ++i) {
+    const int slot = agents_.add(reader.number<AgentId>());
+    agents_[slot].position = reader.number<uint64_t>();
+    for (const Input& input : inputs_) {
+      if (input.role != Role::state) continue;
+      std::memcpy(state_of(slot, input), reader.bytes(input.part.bytes).data(), input.part.bytes);
+    }
+  }
+}
+
+Batcher::Batcher(std::unique_ptr<BatcherState> state) : state_(std::move(state)) {}
+Batcher::Batcher(Batcher&& other) noexcept = default;
+Batcher& Batcher::operator=(Batcher&& other) noexcept = default;
+Batcher::~Batcher() = default;
+
+Status Batcher::add_agent(AgentId agent) {
+  return guarded([&] { state_->add_agent(agent); });
+}
+
+Status Batcher::remove_agent(AgentId agent) {
+  return guarded([&] { state_->remove_agent(agent); });
+}
+
+Status Batcher::reset_agent(AgentId agent) {
+  return guarded([&] {
+    state_->remove_agent(agent);
+    state_->add_agent(agent);
+  });
+}
+
+int Batcher::agent_count() const { return state_->agent_count(); }
+
+Status Batcher::submit(AgentId agent, Binding input, const TensorView& value) {
+  return guarded([&] { state_->submit(agent, input, value); });
+}
+
+Status Batcher::set_shared_input(Binding input, const TensorView& value) {
+  return guarded([&] { state_->set_shared_input(input, value); });
+}
+
+Result<TensorView> Batcher::output(AgentId agent, Binding output) const {
+  return guarded([&] { return state_->output(agent, output); });
+}
+
+Result<uint64_t> Batcher::output_tag(AgentId agent) const {
+  return guarded([&] { return state_->output_tag(agent); });
+}
+
+Status Batcher::run(uint64_t tag) { return hunch::run(*state_, tag); }
+
+Status Batcher::schedule(uint64_t tag) {
+  return guarded([&] { state_->schedule(tag); });
+}
+
+Result<Progress> Batcher::step(std::chrono::nanoseconds budget) {
+  return hunch::step(*state_, {state_->context().deadline_after(budget)});
+}
+
+Status Batcher::finish() { return hunch::finish(*state_); }
+void Batcher::cancel() { state_->cancel(); }
+bool Batcher::idle() const { return state_->idle(); }
+float Batcher::progress() const { return state_->progress(); }
+size_t Batcher::state_size() const { return state_->state_size(); }
+
+Result<size_t> Batcher::save_state(std::span<std::byte> buffer) const {
+  return guarded([&] { return state_->save_state(buffer); });
+}
+
+Status Batcher::restore_state(std::span<const std::byte> buffer) {
+  return guarded([&] { state_->restore_state(buffer); });
+}
+
+const Worker& Batcher::worker() const { return state_->worker(); }
+
+}  // namespace hunch

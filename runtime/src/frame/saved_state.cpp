@@ -1,0 +1,111 @@
+#include "frame/saved_state.h"
+
+#include "asset/format.h"
+#include "base/failure.h"
+
+namespace hunch {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "numbers are copied as they are");
+
+constexpr uint32_t magic = 0x54534e48;  // "HNST"
+constexpr uint16_t version = 1;
+constexpr size_t frame_size = 16;  // magic, version, kind and size
+
+const char* name_of(StateKind kind) { return kind == StateKind::worker ? "worker" : "batcher"; }
+
+std::byte* room_for(std::span<std::byte> buffer, size_t size) {
+  if (buffer.size() < size) {
+    fail(ErrorCode::invalid_argument, "the state needs {} bytes, but the buffer has {}", size,
+         buffer.size());
+  }
+  return buffer.data();
+}
+
+}  // namespace
+
+StateWriter::StateWriter(std::span<std::byte> buffer, StateKind kind, size_t size)
+    : StateWriter(room_for(buffer, size), kind, size) {}
+
+StateWriter::StateWriter(std::byte* out, StateKind kind, size_t size) : out_(out) {
+  number(magic);
+  number(version);
+  number(kind);
+  number<uint64_t>(size);
+}
+
+void StateWriter::header(std::string_view name, DataType type, const Shape& shape) {
+  number(static_cast<uint32_t>(name.size()));
+  bytes(std::as_bytes(std::span(name)));
+  number(type);
+  number(static_cast<uint8_t>(shape.rank()));
+  for (const int64_t extent : shape) number(extent);
+}
+
+size_t StateWriter::finish() {
+  number<uint64_t>(out_ ? asset_checksum({out_, size_}) : 0);
+  return size_;
+}
+
+void StateReader::damaged(const char* cause) {
+  fail(ErrorCode::bad_format, "the saved state is damaged: {}", cause);
+}
+
+StateReader::StateReader(std::span<const std::byte> buffer, StateKind kind) : rest_(buffer) {
+  if (buffer.size() < frame_size || number<uint32_t>() != magic) {
+    fail(ErrorCode::bad_format, "the buffer of {} bytes holds no saved state", buffer.size());
+  }
+  const auto found_version = number<uint16_t>();
+  const auto found_kind = number<StateKind>();
+  const auto size = number<uint64_t>();
+  if (size > buffer.size()) damaged("it is cut short");
+  if (size < frame_size + checksum_size) damaged("its size is too small");
+  const auto checked = buffer.first(static_cast<size_t>(size) - checksum_size);
+  rest_ = buffer.subspan(checked.size());
+  if (number<uint64_t>() != asset_checksum(checked)) damaged("its checksum is wrong");
+  if (found_version != version) {
+    fail(ErrorCode::unsupported, "the saved state has version {}, but this build reads version {}",
+         found_version, version);
+  }
+  if (found_kind != kind) {
+    fail(ErrorCode::invalid_argument, "the saved state is not a {}'s", name_of(kind));
+  }
+  rest_ = checked.subspan(frame_size);
+}
+
+std::span<const std::byte> StateReader::bytes(size_t count) {
+  if (count > rest_.size()) damaged("it ends too early");
+  const auto taken = rest_.first(count);
+  rest_ = rest_.subspan(count);
+  return taken;
+}
+
+void StateReader::expect_tensors(size_t count) {
+  if (const auto found = number<uint32_t>(); found != count) {
+    fail(ErrorCode::invalid_argument, "the saved state should have {} tensors, but has {}", count,
+         found);
+  }
+}
+
+TensorView StateReader::header(std::string_view name) {
+  const auto letters = bytes(number<uint32_t>());
+  const std::string_view found(reinterpret_cast<const char*>(letters.data()), letters.size());
+  if (found != name) {
+    fail(ErrorCode::invalid_argument, "the saved state should have input '{}', but has '{}'", name,
+         found);
+  }
+  const auto type = number<DataType>();
+  const auto rank = number<uint8_t>();
+  if (size_of(type) == 0 || rank > max_rank) damaged("a tensor's type or rank is impossible");
+  std::array<int64_t, max_rank> extents{};
+  for (size_t axis = 0; axis < rank; ++axis) extents[axis] = number<int64_t>();
+  const Shape shape = std::span<const int64_t>(extents.data(), rank);
+  if (!shape.valid()) damaged("a tensor's shape is impossible");
+  return {type, shape, nullptr};
+}
+
+void StateReader::expect_end() const {
+  if (!rest_.empty()) damaged("there is more after its end");
+}
+
+}  // namespace hunch

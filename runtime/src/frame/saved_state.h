@@ -1,0 +1,62 @@
+// The frame around a saved state, and its fields. docs/frame-loop.md has the format.
+#pragma once
+
+#include <cstring>
+
+#include "hunch/tensor.h"
+
+namespace hunch {
+
+enum class StateKind : uint16_t { worker = 1, batcher = 2 };
+
+/// Neither class allocates, except to throw.
+class StateWriter {
+ public:
+  /// Only counts.
+  StateWriter() : StateWriter(nullptr, StateKind::worker, 0) {}
+  /// Throws if `buffer` is smaller than `size`, which a counting writer gave.
+  StateWriter(std::span<std::byte> buffer, StateKind kind, size_t size);
+
+  void bytes(std::span<const std::byte> value) {
+    if (out_ && !value.empty()) std::memcpy(out_ + size_, value.data(), value.size());
+    size_ += value.size();
+  }
+  template <class T>
+  void number(T value) {
+    bytes(std::as_bytes(std::span(&value, 1)));
+  }
+  void header(std::string_view name, DataType type, const Shape& shape);
+  /// Adds the checksum, and returns the size of the whole.
+  size_t finish();
+
+ private:
+  StateWriter(std::byte* out, StateKind kind, size_t size);
+
+  std::byte* out_;
+  size_t size_ = 0;
+};
+
+/// Throws `bad_format` for damage, and `invalid_argument` for a state of something else.
+class StateReader {
+ public:
+  /// Checks the frame and the checksum.
+  StateReader(std::span<const std::byte> buffer, StateKind kind);
+
+  std::span<const std::byte> bytes(size_t count);
+  template <class T>
+  T number() {
+    T value;
+    std::memcpy(&value, bytes(sizeof value).data(), sizeof value);
+    return value;
+  }
+  void expect_tensors(size_t count);
+  /// The type and the valid shape of the tensor `name`, with no data.
+  TensorView header(std::string_view name);
+  void expect_end() const;
+  [[noreturn]] static void damaged(const char* cause);
+
+ private:
+  std::span<const std::byte> rest_;
+};
+
+}  // namespace hunch

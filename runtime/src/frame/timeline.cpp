@@ -1,0 +1,99 @@
+#include "frame/timeline.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "hunch/layer.h"
+
+namespace hunch {
+namespace {
+
+/// The length of the well-formed UTF-8 character at the start of `rest`, or 0.
+size_t character_length(std::string_view rest) {
+  const auto byte = [&](size_t i) -> unsigned {
+    return i < rest.size() ? static_cast<unsigned char>(rest[i]) : 0;
+  };
+  const unsigned lead = byte(0);
+  if (lead < 0x80) return 1;
+  if (lead < 0xc2 || lead > 0xf4) return 0;
+  // These bounds keep out overlong forms, surrogates and what lies past U+10FFFF.
+  const unsigned low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+  const unsigned high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+  if (byte(1) < low || byte(1) > high) return 0;
+  const size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  for (size_t i = 2; i < length; ++i) {
+    if ((byte(i) & 0xc0) != 0x80) return 0;
+  }
+  return length;
+}
+
+/// A JSON string. Names come from model files, and may hold any bytes.
+std::string json_string(std::string_view name) {
+  std::string json = "\"";
+  while (!name.empty()) {
+    const size_t length = character_length(name);
+    const auto first = static_cast<unsigned char>(name[0]);
+    if (length == 0 || first < 0x20 || first == '"' || first == '\\') {
+      json += text("\\u{:04x}", length == 0 ? 0xfffd : first);
+    } else {
+      json += name.substr(0, length);
+    }
+    name.remove_prefix(std::max<size_t>(length, 1));
+  }
+  return json + '"';
+}
+
+std::string microseconds(int64_t ns) { return text("{:.3f}", static_cast<double>(ns) / 1000); }
+
+}  // namespace
+
+void Timeline::add(Slice slice, std::string_view kernel) {
+  if (slices_.empty()) return;
+  kernel.copy(slice.kernel, sizeof slice.kernel - 1);
+  slice.tag = tag_;
+  slice.background = background_;
+  slices_[added_++ % slices_.size()] = slice;
+}
+
+void Timeline::add_step(int64_t begin_ns, int64_t end_ns, const Layer* layer,
+                        std::string_view kernel) {
+  add({.begin_ns = begin_ns, .end_ns = end_ns, .layer = layer}, kernel);
+}
+
+void Timeline::add_call(int64_t begin_ns, int64_t end_ns, std::string_view name) {
+  add({.begin_ns = begin_ns, .end_ns = end_ns, .is_call = true}, name);
+}
+
+std::string Timeline::to_json(std::string_view model_name) const {
+  std::vector<const Slice*> kept;
+  for (uint64_t i = added_ - std::min<uint64_t>(added_, slices_.size()); i < added_; ++i) {
+    kept.push_back(&slices_[i % slices_.size()]);
+  }
+  // Viewers nest events that begin together in the order of the file.
+  std::ranges::stable_sort(kept, {},
+                           [](const Slice* s) { return std::pair(s->begin_ns, !s->is_call); });
+
+  const auto label = [](const char* kind, int track, std::string_view name) {
+    return text(R"({{"ph":"M","pid":1,"tid":{},"name":"{}_name","args":{{"name":{}}}}})", track,
+                kind, json_string(name));
+  };
+  std::string json = text("{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{},\n{},\n{}",
+                          label("process", 1, model_name.empty() ? "hunch" : model_name),
+                          label("thread", 1, "caller"), label("thread", 2, "background"));
+  for (const Slice* slice : kept) {
+    const Layer* layer = slice->layer;
+    const std::string_view type = layer ? std::string_view(layer->type()) : slice->kernel;
+    json += text(
+        ",\n"
+        R"({{"ph":"X","pid":1,"tid":{},"ts":{},"dur":{},"cat":"{}","name":{},"args":{{"tag":{})",
+        slice->background ? 2 : 1, microseconds(slice->begin_ns),
+        microseconds(slice->end_ns - slice->begin_ns), slice->is_call ? "call" : "step",
+        json_string(layer && !layer->name().empty() ? layer->name() : type), slice->tag);
+    if (layer)
+      json += text(R"(,"type":{},"kernel":{})", json_string(type), json_string(slice->kernel));
+    json += "}}";
+  }
+  return json + "\n]}\n";
+}
+
+}  // namespace hunch

@@ -1,0 +1,240 @@
+// A worker's inputs and outputs, and the state that feeds the one into the other.
+#include <algorithm>
+
+#include "base/failure.h"
+#include "frame/saved_state.h"
+#include "frame/worker_state.h"
+
+namespace hunch {
+namespace {
+
+size_t find_port(const std::vector<Port>& ports, const Binding& binding, const char* kind) {
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (binding.by_id ? ports[i].id == binding.id : ports[i].name == binding.name) return i;
+  }
+  fail(ErrorCode::invalid_argument, "the model has no {} {}; its {}s are: {}", kind,
+       binding.by_id ? text("with id {}", static_cast<int>(binding.id))
+                     : text("named '{}'", binding.name),
+       kind, join(ports, ", ", [](const Port& port) { return text("'{}'", port.name); }));
+}
+
+bool is_aligned(const void* data, DataType type) {
+  return (reinterpret_cast<uintptr_t>(data) & (std::max<size_t>(size_of(type), 1) - 1)) == 0;
+}
+
+void point_at(Held& held, const TensorView& value) {
+  held.type = value.type;
+  held.shape = value.shape;
+  held.data = static_cast<const std::byte*>(value.data);
+}
+
+void copy_into(Held& held, const TensorView& value, const Allocator& allocator) {
+  const size_t bytes = value.size_bytes();
+  held.storage.reserve(allocator, bytes);
+  if (bytes > 0) std::memmove(held.storage.data(), value.data, bytes);
+  point_at(held, {value.type, value.shape, held.storage.data()});
+}
+
+}  // namespace
+
+size_t WorkerState::input_index(const Binding& binding) const {
+  return find_port(program_->inputs, binding, "input");
+}
+
+size_t WorkerState::output_index(const Binding& binding) const {
+  return find_port(program_->outputs, binding, "output");
+}
+
+void WorkerState::check_input(size_t index, DataType type, const Shape& shape) const {
+  const Held& held = input(index);
+  if (type != DataType::undefined && held.type == type && held.shape == shape) return;
+  const Port& port = program_->inputs[index];
+  const DataType declared = port.descriptor.data_type();
+  if (size_of(type) == 0 || (declared != DataType::undefined && type != declared) ||
+      !shape.valid() || !port.descriptor.accepts(shape)) {
+    fail(ErrorCode::invalid_argument, "input '{}' should be {}, but is {} {}", port.name,
+         to_string(port.descriptor), to_string(type), to_string(shape));
+  }
+}
+
+void WorkerState::require_not_fed_back(size_t input_index, const char* action) const {
+  if (const int source = inputs_[input_index].source; source >= 0) {
+    fail(ErrorCode::invalid_argument, "cannot {}: output '{}' is fed back into input '{}'", action,
+         program_->outputs[static_cast<size_t>(source)].name, program_->inputs[input_index].name);
+  }
+}
+
+void WorkerState::set_input(size_t index, const TensorView& value, bool copy) {
+  require_idle("set an input");
+  check_input(index, value.type, value.shape);
+  if ((!value.data && value.size_bytes() > 0) || (!copy && !is_aligned(value.data, value.type))) {
+    fail(ErrorCode::invalid_argument, "the data of input '{}' is {}", program_->inputs[index].name,
+         value.data ? "not aligned for its type" : "null");
+  }
+  if (copy) {
+    copy_into(input(index), value, program_->tools.allocator);
+  } else {
+    require_not_fed_back(index, "bind the input");
+    point_at(input(index), value);
+  }
+  inputs_[index].staging.active = false;
+}
+
+void WorkerState::bind_output(const Binding& binding, std::span<std::byte> memory) {
+  require_idle("bind an output");
+  const size_t index = output_index(binding);
+  const Port& port = program_->outputs[index];
+  if (!memory.empty() &&
+      (!memory.data() || !is_aligned(memory.data(), port.descriptor.data_type()))) {
+    fail(ErrorCode::invalid_argument, "the memory for output '{}' is {}", port.name,
+         memory.data() ? "not aligned for its type" : "null");
+  }
+  for (size_t i = 0; i < inputs_.size() && !memory.empty(); ++i) {
+    if (inputs_[i].source == static_cast<int>(index)) require_not_fed_back(i, "bind the output");
+  }
+  outputs_[index].bound = memory;
+  outputs_[index].staging.active = false;
+}
+
+TensorView WorkerState::output(const Binding& binding) const {
+  const size_t index = output_index(binding);
+  if (published(index).type == DataType::undefined) {
+    fail(ErrorCode::invalid_state, "output '{}' is not ready: {}", program_->outputs[index].name,
+         runs_ == 0 ? "no run has finished"
+                    : "the run that writes its bound memory has not finished");
+  }
+  return published(index).view();
+}
+
+std::unique_ptr<Stage>& WorkerState::input_stage(size_t index) {
+  require_idle("set an input");
+  require_not_fed_back(index, "convert into the input");
+  inputs_[index].staging.latest = nullptr;
+  return inputs_[index].staging.stage;
+}
+
+std::unique_ptr<Stage>& WorkerState::output_stage(size_t index) {
+  require_idle("bind an output");
+  outputs_[index].staging.latest = nullptr;
+  return outputs_[index].staging.stage;
+}
+
+void WorkerState::stage_input(size_t index, DataType type, const Shape& shape) {
+  input_stage(index);
+  check_input(index, type, shape);
+  Held& held = input(index);
+  held.storage.reserve(program_->tools.allocator, TensorView(type, shape, nullptr).size_bytes());
+  point_at(held, {type, shape, held.storage.data()});
+  inputs_[index].staging.active = true;
+}
+
+void WorkerState::stage_output(size_t index) {
+  output_stage(index);
+  outputs_[index].bound = {};
+  outputs_[index].staging.active = true;
+}
+
+void WorkerState::feed_back(const Binding& output, const Binding& input_binding,
+                            const TensorView& initial) {
+  require_idle("feed an output back");
+  const size_t from = output_index(output);
+  const size_t to = input_index(input_binding);
+  const Port& port = program_->inputs[to];
+  require_not_fed_back(to, "feed it twice");
+  if (!outputs_[from].bound.empty()) {
+    fail(ErrorCode::invalid_argument, "cannot feed output '{}' back: it is bound",
+         program_->outputs[from].name);
+  }
+  Tensor zeros;
+  if (initial.type == DataType::undefined) {
+    const std::optional<Shape> shape = port.descriptor.fixed_shape();
+    if (!shape || port.descriptor.data_type() == DataType::undefined) {
+      fail(ErrorCode::invalid_argument, "input '{}' is {}: give it an initial value", port.name,
+           to_string(port.descriptor));
+    }
+    zeros = unwrap(Tensor::zeros(port.descriptor.data_type(), *shape));
+  }
+  const TensorView& value = initial.type == DataType::undefined ? zeros.view() : initial;
+  check_input(to, value.type, value.shape);
+  if (!value.data && value.size_bytes() > 0) {
+    fail(ErrorCode::invalid_argument, "the data of input '{}' is null", port.name);
+  }
+  Held start;
+  copy_into(start, value, program_->tools.allocator);
+  inputs_[to].initial = std::move(start);
+  inputs_[to].source = static_cast<int>(from);
+  inputs_[to].staging.active = false;
+  point_at(input(to), inputs_[to].initial.view());
+}
+
+void WorkerState::reset_state() {
+  require_idle("reset the state");
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i].source >= 0) point_at(input(i), inputs_[i].initial.view());
+  }
+  seed_ = options_.seed;
+  random_position_ = 0;
+}
+
+void WorkerState::feed_outputs_back() {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const int source = inputs_[i].source;
+    if (source >= 0) point_at(input(i), published(static_cast<size_t>(source)).view());
+    inputs_[i].staging.active = false;
+  }
+}
+
+size_t WorkerState::fed_back_count() const {
+  return static_cast<size_t>(
+      std::ranges::count_if(inputs_, [](const Input& port) { return port.source >= 0; }));
+}
+
+size_t WorkerState::write_state(StateWriter writer) const {
+  writer.number(seed_);
+  writer.number(random_position_);
+  writer.number(static_cast<uint32_t>(fed_back_count()));
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i].source < 0) continue;
+    writer.header(program_->inputs[i].name, input(i).type, input(i).shape);
+    writer.bytes(input(i).view().bytes());
+  }
+  return writer.finish();
+}
+
+size_t WorkerState::state_size() const { return write_state({}); }
+
+size_t WorkerState::save_state(std::span<std::byte> buffer) const {
+  return write_state({buffer, StateKind::worker, state_size()});
+}
+
+void WorkerState::restore_state(std::span<const std::byte> buffer) {
+  require_idle("restore a state");
+  StateReader start(buffer, StateKind::worker);
+  const auto seed = start.number<uint64_t>();
+  const auto position = start.number<uint64_t>();
+  start.expect_tensors(fed_back_count());
+  const auto for_each_tensor = [&](auto visit) {
+    StateReader reader = start;
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      if (inputs_[i].source < 0) continue;
+      TensorView value = reader.header(program_->inputs[i].name);
+      value.data = reader.bytes(value.size_bytes()).data();
+      visit(i, value);
+    }
+    reader.expect_end();
+  };
+
+  // All that can fail comes before the first change.
+  for_each_tensor([&](size_t i, const TensorView& value) {
+    with_context([] { return "the saved state"; },
+                 [&] { check_input(i, value.type, value.shape); });
+    grow(input(i), value.size_bytes());
+  });
+  for_each_tensor([&](size_t i, const TensorView& value) {
+    copy_into(input(i), value, program_->tools.allocator);
+  });
+  seed_ = seed;
+  random_position_ = position;
+}
+
+}  // namespace hunch

@@ -1,0 +1,136 @@
+// Does ahead of time what would make a worker's first frames slow.
+#include <cstring>
+
+#include "base/failure.h"
+#include "frame/worker_state.h"
+
+namespace hunch {
+
+void WorkerState::grow(Held& held, size_t bytes) {
+  const std::byte* const before = held.storage.data();
+  if (before && bytes <= held.storage.size()) return;
+  const size_t kept = held.storage.size();
+  held.storage.reserve(program_->tools.allocator, bytes, kept);
+  std::memset(held.storage.data() + kept, 0, held.storage.size() - kept);  // faults the pages in
+  if (!before) return;
+  if (held.data == before) held.data = held.storage.data();
+  for (Held* reader : input_tensors_) {
+    if (reader->data == before) reader->data = held.storage.data();
+  }
+}
+
+/// Lets `body` plan, and keeps it out of the profile.
+template <class Body>
+void WorkerState::outside_frame(Body body) {
+  const uint64_t plans = policy_.plans;
+  policy_.may_plan = rehearsing_ = true;
+  runner_.profiling = false;
+  runner_.random = {};
+  for (size_t i = 0; i < outputs_.size(); ++i) result(i).external = {};
+  const Status status = guarded(body);
+  rehearsing_ = false;
+  policy_.may_plan = options_.plan_in_frame;
+  prepared_plans_ += policy_.plans - plans;
+  unwrap(status);
+}
+
+void WorkerState::make_room_for_outputs() {
+  // Runs write the two sets of outputs in turn, so both need the room.
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    grow(outputs_[i].published, result(i).storage.size());
+    grow(result(i), outputs_[i].published.storage.size());
+  }
+}
+
+void WorkerState::run_aside() {
+  outside_frame([&] {
+    start_run();
+    work({});
+  });
+}
+
+void WorkerState::rehearse() {
+  run_aside();
+  make_room_for_outputs();
+}
+
+bool WorkerState::plan_ahead() {
+  const uint64_t plans = policy_.plans;
+  outside_frame([&] { start_run(); });
+  return policy_.plans != plans;
+}
+
+std::vector<Held> WorkerState::make_examples(std::span<const InputRange> ranges) {
+  const std::vector<Port>& ports = program_->inputs;
+  std::vector<std::optional<Shape>> largest(ports.size());
+  for (const InputRange& range : ranges) largest[input_index(range.input)] = range.maximum;
+
+  std::vector<Held> examples(ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    const TensorDescriptor& declared = ports[i].descriptor;
+    Held& held = input(i);
+    Held& example = examples[i];
+    const bool is_set = held.type != DataType::undefined;
+    const std::optional<Shape> shape = largest[i] ? largest[i]
+                                       : is_set   ? held.shape
+                                                  : declared.fixed_shape();
+    if (!shape) {
+      fail(ErrorCode::invalid_argument, "input '{}' is {}: give it a range, or set an example",
+           ports[i].name, to_string(declared));
+    }
+    example.type = is_set ? held.type : declared.data_type();
+    example.shape = *shape;
+    check_input(i, example.type, example.shape);
+    example.maximum = largest[i] ? *shape : held.maximum;
+    for (int axis = 0; largest[i] && axis < shape->rank(); ++axis) {
+      const bool fixed =
+          declared.has_shape() && !declared.shape()[static_cast<size_t>(axis)].is_dynamic();
+      if (fixed || (*shape)[axis] == 1) example.maximum[axis] = 0;
+    }
+    const size_t bytes = example.view().size_bytes();
+    grow(held, bytes);
+    if (Staging& staging = inputs_[i].staging; staging.active) {
+      outside_frame([&] {
+        if (start_stage(staging, held, "input")) runner_.advance({});
+      });
+    }
+    example.data = held.data;
+    if (!is_set || held.shape != example.shape) {
+      grow(example, bytes);
+      example.data = example.storage.data();
+    }
+  }
+  return examples;
+}
+
+void WorkerState::prepare(std::span<const InputRange> ranges) {
+  require_idle("prepare");
+  // The warm-up runs on stand-ins, so that the inputs stay as they were set.
+  std::vector<Held> examples = make_examples(ranges);
+  const auto warm_up = [&] {
+    for (size_t i = 0; i < examples.size(); ++i) std::swap(input(i), examples[i]);
+    const Status status = guarded([&] { run_aside(); });
+    for (size_t i = 0; i < examples.size(); ++i) std::swap(input(i), examples[i]);
+    return status;
+  };
+  unwrap(warm_up());
+
+  // The sizes that are set, such as an empty cache's, may take another path than the largest.
+  bool smaller = false;
+  for (size_t i = 0; i < examples.size(); ++i) {
+    Held& held = input(i);
+    held.maximum = examples[i].maximum;
+    if (held.type == DataType::undefined || held.shape == examples[i].shape) continue;
+    smaller = true;
+    examples[i].shape = held.shape;
+    examples[i].data = held.data;
+  }
+  if (smaller) {
+    // Other inputs may stand at their maximum, which need not go with these sizes.
+    const Status status = warm_up();
+    if (!status && status.error().code == ErrorCode::out_of_memory) unwrap(status);
+  }
+  make_room_for_outputs();
+}
+
+}  // namespace hunch
