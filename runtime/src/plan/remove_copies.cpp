@@ -89,10 +89,13 @@ class CopyRemover {
     // A later reader would see what is written over the target.
     const auto into = static_cast<size_t>(target.buffer);
     if (overwritten_[into] && uses_.readers(source).back() > index) return;
+    // And the target would change with what is later written over the source.
+    const auto from = static_cast<size_t>(source.buffer);
+    if (overwritten_[from] && uses_.writers(source).back() > index) return;
     const std::optional<Home> home = find_home(buffer, source, target);
     if (!home || !move_views(source, *home)) return;
 
-    if (overwritten_[static_cast<size_t>(source.buffer)]) overwritten_[into] = true;
+    if (overwritten_[from]) overwritten_[into] = true;
     trace_.buffer(target).preserved |= buffer.preserved;
     absorb(uses_.readers(target), uses_.readers(source));
     absorb(uses_.writers(target), uses_.writers(source));
