@@ -145,7 +145,9 @@ HWY_INLINE float* in_place(const Operand& operand, int64_t start, int64_t count)
 HWY_INLINE Vec truth(hn::Mask<Floats> mask) { return hn::IfThenElseZero(mask, splat(1)); }
 
 HWY_INLINE Vec saturate(Vec x, float low, float high) {
-  return hn::Trunc(at_most(at_least(hn::IfThenZeroElse(hn::IsNaN(x), x), splat(low)), splat(high)));
+  const Vec clamped =
+      at_most(at_least(hn::IfThenZeroElse(hn::IsNaN(x), x), splat(low)), splat(high));
+  return hn::ConvertTo(Floats(), hn::ConvertTo(Ints(), clamped));  // integers have no -0
 }
 
 // Every strip has room for whole vectors, so these run past `count` to the end of one.

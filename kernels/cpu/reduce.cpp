@@ -20,7 +20,11 @@ HWY_INLINE Vec with_any_nan(Vec lanes_of, Vec result) {
 struct Largest {
   static constexpr float identity = -infinity;
   static HWY_INLINE Vec apply(Vec a, Vec b) { return larger(a, b); }
-  static HWY_INLINE Vec across(Vec a) { return with_any_nan(a, hn::MaxOfLanes(Floats(), a)); }
+  static HWY_INLINE Vec across(Vec a) {
+    // Highway's emulated lanes start from the lowest finite number.
+    if (hn::AllTrue(Floats(), hn::Eq(a, splat(identity)))) return a;
+    return with_any_nan(a, hn::MaxOfLanes(Floats(), a));
+  }
 };
 
 struct Smallest {

@@ -9,9 +9,12 @@ namespace {
 
 using namespace kernels;
 
+bool is_real(Element type) {
+  return type == Element::f32 || type == Element::f16 || type == Element::bf16;
+}
+
 bool is_exact_as_float(Element type) {
-  using enum Element;
-  return type == f32 || type == f16 || type == bf16 || type == boolean || type == u8 || type == i8;
+  return is_real(type) || type == Element::boolean || type == Element::u8 || type == Element::i8;
 }
 
 bool is_vectorized(const MapProgram& program, const Instruction& instruction) {
@@ -25,12 +28,12 @@ bool is_vectorized(const MapProgram& program, const Instruction& instruction) {
   if (op == Op::cast) {
     // Between integer types a cast wraps, where the kernel saturates.
     return instruction.type == Element::f32 || instruction.type == Element::boolean ||
-           from == Element::f32 || from == Element::boolean;
+           is_real(from) || from == Element::boolean;
   }
   if (!is_exact_as_float(from)) return false;
   if (is_comparison(op) || op == Op::select || op == Op::min || op == Op::max) return true;
-  return from == Element::f32 || (from == Element::boolean &&
-                                  (op == Op::bit_not || (op >= Op::bit_and && op <= Op::bit_xor)));
+  return is_real(from) || (from == Element::boolean &&
+                           (op == Op::bit_not || (op >= Op::bit_and && op <= Op::bit_xor)));
 }
 
 void bind_operand(Binder& binder, MapOperand& operand, const Value& value,
@@ -98,10 +101,9 @@ size_t bind_program(Binder& binder, StripProgram& target, const MapProgram& prog
     compiled = {
         source.op, source.type, {source.operands[0], source.operands[1], source.operands[2]}};
     if (source.op == Op::constant) {
-      const bool real = source.type == Element::f32 || source.type == Element::f16 ||
-                        source.type == Element::bf16;
-      std::ranges::fill(compiled.constant, real ? static_cast<float>(source.real)
-                                                : static_cast<float>(source.integer));
+      std::ranges::fill(compiled.constant, is_real(source.type)
+                                               ? static_cast<float>(source.real)
+                                               : static_cast<float>(source.integer));
     } else {
       auto strip = std::ranges::find_if(busy_until, [&](int until) { return until <= i; });
       if (strip == busy_until.end()) strip = busy_until.insert(strip, 0);

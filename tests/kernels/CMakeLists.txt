@@ -1,0 +1,31 @@
+hunch_add_test_program(kernels)
+if(CMAKE_CROSSCOMPILING OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  return()
+endif()
+
+# The scripts look for their tools, so installing one needs no new configuration.
+function(hunch_add_target_test name)
+  add_test(NAME kernels_${name}
+           COMMAND "${CMAKE_COMMAND}" -D ACTION=${name} ${ARGN}
+                   -P "${CMAKE_CURRENT_LIST_DIR}/targets.cmake")
+  set_tests_properties(kernels_${name} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
+endfunction()
+
+# Sanitizers add symbols of their own, and do not start under an emulator.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" configuration)
+if(NOT TARGET hunch_kernels_avx2
+   OR "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${configuration}}" MATCHES "-fsanitize")
+  return()
+endif()
+
+hunch_add_target_test(symbols -D "NM=${CMAKE_NM}"
+  -D "avx2=$<JOIN:$<TARGET_OBJECTS:hunch_kernels_avx2>,|>"
+  -D "avx512=$<JOIN:$<TARGET_OBJECTS:hunch_kernels_avx512>,|>")
+hunch_add_target_test(oldest_x86 -D "PROGRAM=$<TARGET_FILE:test_kernels>")
+
+list(JOIN CMAKE_CXX_COMPILER_LAUNCHER "|" launcher)
+hunch_add_target_test(neon -D "ROOT=${PROJECT_SOURCE_DIR}" -D "FOLDER=${PROJECT_BINARY_DIR}/neon"
+  -D "GENERATOR=${CMAKE_GENERATOR}" -D "LAUNCHER=${launcher}"
+  -D "WARNINGS_AS_ERRORS=${HUNCH_WARNINGS_AS_ERRORS}")
+# It takes the longest, so it starts first.
+set_tests_properties(kernels_neon PROPERTIES COST 1000)

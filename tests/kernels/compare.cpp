@@ -1,0 +1,155 @@
+#include "compare.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/failure.h"
+#include "fenced_memory.h"
+
+namespace hunch::test {
+namespace {
+
+/// Sets HUNCH_CPU_TARGET for as long as it lives.
+class ForcedTarget {
+ public:
+  explicit ForcedTarget(const char* name) { set(name); }
+  ForcedTarget(const ForcedTarget&) = delete;
+  ForcedTarget& operator=(const ForcedTarget&) = delete;
+  ~ForcedTarget() { set(""); }
+
+ private:
+  static void set(const char* name) {
+#ifdef _WIN32
+    _putenv_s("HUNCH_CPU_TARGET", name);
+#else
+    setenv("HUNCH_CPU_TARGET", name, 1);
+#endif
+  }
+};
+
+const std::vector<const char*>& targets() {
+  static const std::vector<const char*> supported = [] {
+    std::vector<const char*> names;
+    for (const char* name : {"avx512", "avx2", "neon", "baseline"}) {
+      const ForcedTarget forced(name);
+      const Result<std::string> chosen = Context().cpu_target();
+      if (chosen && *chosen == name) names.push_back(name);
+    }
+    return names;
+  }();
+  return supported;
+}
+
+std::shared_ptr<std::byte> fenced_bytes(size_t bytes, Fence fence) {
+  const Allocator allocator = fenced_allocator(fence);
+  bytes = std::max<size_t>(bytes, 1);
+  return {static_cast<std::byte*>(allocator.allocate(bytes, 1, nullptr)),
+          [=](std::byte* memory) { allocator.deallocate(memory, bytes, nullptr); }};
+}
+
+/// What is wrong with a run of `worker`, or nothing. Counts its slices.
+std::string check_run(Worker& worker, const Inputs& inputs, const std::vector<Tensor>& right,
+                      const Tolerance& tolerance, Fence fence, int& slices) {
+  std::vector<std::shared_ptr<std::byte>> blocks;
+  for (const auto& [name, value] : inputs) {
+    std::byte* memory = blocks.emplace_back(fenced_bytes(value.bytes().size(), fence)).get();
+    if (value.count() == 0) {
+      memory = nullptr;
+    } else {
+      std::memcpy(memory, value.bytes().data(), value.bytes().size());
+    }
+    unwrap(worker.bind_input(name, {value.data_type(), value.shape(), memory}));
+  }
+  for (size_t i = 0; i < right.size(); ++i) {
+    const size_t bytes = right[i].bytes().size();
+    std::byte* memory = blocks.emplace_back(fenced_bytes(bytes, fence)).get();
+    unwrap(worker.bind_output(worker.outputs()[i].id, {bytes ? memory : nullptr, bytes}));
+  }
+  if (fence == Fence::after) {
+    unwrap(worker.run());
+  } else {
+    slices = std::max(slices, run_in_slices(worker));
+  }
+  for (size_t i = 0; i < right.size(); ++i) {
+    const std::string wrong =
+        difference(unwrap(worker.output(worker.outputs()[i].id)), right[i], tolerance);
+    if (!wrong.empty()) return text("in output {}, {}", i, wrong);
+  }
+  return "";
+}
+
+std::string check_kernels(const Worker& worker, const Expectation& expected) {
+  bool found = false;
+  bool clean = true;
+  for (const StepProfile& step : worker.profile()) {
+    found = found || step.kernel == expected.kernel;
+    clean = clean && step.kernel != expected.absent && !step.kernel.starts_with("reference");
+  }
+  return found && clean ? "" : text("the kernels were: {}", kernels_of(worker));
+}
+
+int compare_runs(const Net& net, const std::vector<Inputs>& runs, const Expectation& expected) {
+  std::vector<InputRange> ranges;
+  for (const auto& [name, value] : runs[0]) ranges.push_back({name, value.shape()});
+  Worker reference = net.worker({.backend = Backend::reference});
+  if (runs.size() > 1) unwrap(reference.prepare(ranges));
+  std::vector<std::vector<Tensor>> right;
+  right.reserve(runs.size());
+  for (const Inputs& inputs : runs) right.push_back(run(reference, inputs));
+
+  REQUIRE(!targets().empty());
+  int slices = 0;
+  for (const char* target : targets()) {
+    const ForcedTarget forced(target);
+    const Context context({.allocator = fenced_allocator(Fence::after)});
+    Worker worker = unwrap(context.make_worker(net.model));
+    if (runs.size() > 1) unwrap(worker.prepare(ranges));
+    std::string wrong;
+    for (size_t i = 0; i < runs.size() && wrong.empty(); ++i) {
+      for (const Fence fence : {Fence::after, Fence::before}) {
+        wrong += check_run(worker, runs[i], right[i], expected.tolerance, fence, slices);
+        if (!wrong.empty()) break;
+      }
+    }
+    if (wrong.empty()) wrong = check_kernels(worker, expected);
+    if (wrong.empty() && worker.stats().plans != 1) wrong = "it needed another plan";
+    CHECK_MESSAGE(wrong.empty(), text("on {}, {}\n{}", target, wrong, net.describe()));
+  }
+  return slices;
+}
+
+}  // namespace
+
+int compare(const Net& net, const Expectation& expected) {
+  return compare_runs(net, {net.inputs}, expected);
+}
+
+void compare_rebound(const Net& net, const std::vector<Inputs>& runs, const Expectation& expected) {
+  std::vector<Inputs> complete = runs;
+  for (Inputs& inputs : complete) inputs.insert(net.inputs.begin(), net.inputs.end());
+  compare_runs(net, complete, expected);
+}
+
+Slot laid_out(Net& net, const Ints& shape, const Ints& order, int64_t gap) {
+  Ints stored;
+  Ints back(order.size());
+  for (const int64_t axis : order) {
+    back[static_cast<size_t>(axis)] = std::ssize(stored);
+    stored.push_back(shape[static_cast<size_t>(axis)]);
+  }
+  stored.back() += gap;
+  Slot x = net.input(net.noise(Shape(stored)));
+  if (gap > 0) x = net.slice(x, -1, gap, stored.back());
+  return std::ranges::is_sorted(order) ? x : net.transpose(x, back);
+}
+
+TEST_CASE("the targets under test are those that the processor should have") {
+  const std::string names = join(targets(), " ");
+  MESSAGE("targets: ", names);
+  const char* wanted = std::getenv("HUNCH_TEST_TARGETS");
+  if (wanted) CHECK(names == wanted);
+  CHECK(names.find(unwrap(Context().cpu_target())) != std::string::npos);
+}
+
+}  // namespace hunch::test

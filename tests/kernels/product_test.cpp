@@ -1,0 +1,146 @@
+#include <cmath>
+
+#include "epilogues.h"
+
+namespace hunch::test {
+
+TEST_CASE("gemm: every tail of a register tile, with weights packed in each run") {
+  Net net;
+  net.output(net.add(
+      "Gemm", {net.input("a", {"m", "k"}), net.input("b", {"k", "n"}), net.input("c", {"n"})}));
+  std::vector<Inputs> runs;
+  const auto add_run = [&](int64_t m, int64_t k, int64_t n) {
+    runs.push_back({{"a", net.noise({m, k})}, {"b", net.noise({k, n})}, {"c", net.noise({n})}});
+  };
+  add_run(17, 5, 211);
+  for (int64_t m = 1; m <= 17; ++m) {
+    // Up to five vectors of each width, whole and partial.
+    for (const int64_t n : {3, 4, 7, 8, 12, 13, 16, 20, 23, 24, 32, 39, 48, 61, 80})
+      add_run(m, 3, n);
+  }
+  for (int64_t n = 1; n <= 35; ++n) add_run(7, 2, n);
+  for (const int64_t n : {63, 64, 65, 127, 128, 129, 192, 211}) add_run(1, 5, n);
+  add_run(5, 0, 9);
+  add_run(0, 3, 9);
+  add_run(5, 3, 0);
+  compare_rebound(net, runs, {"pack"});
+}
+
+TEST_CASE("gemm: constant weights, which are packed once") {
+  for (const int64_t rows : {1, 7}) {
+    for (const int64_t columns : {1, 5, 16, 35, 64, 129, 211}) {
+      Net net;
+      net.output(
+          net.add("Gemm", {net.input(net.noise({rows, 9})), net.constant(net.noise({9, columns})),
+                           net.constant(net.noise({columns}))}));
+      compare(net, {rows == 1 ? "gemv" : "gemm", {}, "pack"});
+    }
+  }
+}
+
+TEST_CASE("gemm: transposed and pitched operands, into a pitched result") {
+  for (const Ints& left : {Ints{0, 1}, {1, 0}}) {
+    for (const Ints& right : {Ints{0, 1}, {1, 0}}) {
+      for (const int64_t columns : {3, 8, 21, 50}) {
+        Net net;
+        const Slot y = net.add("MatMul", {laid_out(net, {13, 6}, left, columns % 3),
+                                          laid_out(net, {6, columns}, right, columns % 4)});
+        net.output(net.add("Concat", {y, net.input(net.noise({13, 2}))}, {{"axis", 1}}));
+        compare(net, {"gemm"});
+      }
+    }
+  }
+}
+
+TEST_CASE("gemm: batches, broadcast on either side") {
+  const std::pair<Ints, Ints> shapes[] = {
+      {{2, 3, 5, 4}, {2, 3, 4, 19}}, {{2, 3, 5, 4}, {4, 19}},    {{5, 4}, {2, 3, 4, 19}},
+      {{2, 1, 5, 4}, {1, 3, 4, 19}}, {{2, 3, 1, 4}, {3, 4, 19}}, {{2, 3, 5, 4}, {4}}};
+  for (const auto& [left, right] : shapes) {
+    for (const bool constant : {false, true}) {
+      Net net;
+      const Slot a = left.size() == 4 && constant ? laid_out(net, left, {0, 2, 1, 3})
+                                                  : net.input(net.noise(Shape(left)));
+      const Tensor b = net.noise(Shape(right));
+      net.output(net.add("MatMul", {a, constant ? net.constant(b) : net.input(b)}));
+      compare(net, {"gemm"});
+    }
+  }
+}
+
+TEST_CASE("gemm: every epilogue, on whole and partial tiles") {
+  for (const Epilogue epilogue : epilogues) {
+    for (const int64_t rows : {1, 13}) {
+      for (const int64_t columns : {3, 48, 147}) {
+        Net net;
+        const Slot sums = net.add(
+            "MatMul", {net.input(net.noise({rows, 5})), net.constant(net.noise({5, columns}))});
+        net.output(add_epilogue(net, sums, epilogue, {rows, columns}, {0, 1}));
+        compare(net, {rows == 1 ? "gemv" : "gemm", {}, "map"});
+      }
+    }
+  }
+}
+
+TEST_CASE("gemm: NaN and infinity pass through an epilogue, and stay in their rows") {
+  Net net;
+  Tensor a = net.noise({13, 5});
+  a.as_mutable<float>()[7] = NAN;
+  a.as_mutable<float>()[61] = INFINITY;
+  const Slot sums = net.add("MatMul", {net.input(a), net.constant(net.noise({5, 35}))});
+  net.output(add_epilogue(net, sums, Epilogue::in_registers, {13, 35}, {0, 1}));
+  compare(net, {"gemm", {}, "map"});
+}
+
+TEST_CASE("gemm: several tiles of rows and of columns") {
+  for (const Shape& size : {Shape{301, 70, 67}, Shape{55, 260, 259}, Shape{1, 500, 1100}}) {
+    Net net;
+    const Slot sums = net.add("MatMul", {net.input(net.noise({size[0], size[1]})),
+                                         net.input(net.noise({size[1], size[2]}))});
+    net.output(add_epilogue(net, sums, Epilogue::all, {size[0], size[2]}, {0, 1}));
+    CHECK(compare(net, {size[0] == 1 ? "gemv" : "gemm", {}, "map"}) > 2);
+  }
+}
+
+TEST_CASE("recurrent: every cell, direction and tail") {
+  struct Cell {
+    const char* type;
+    int64_t gates;
+    std::vector<Attribute> attributes;
+  };
+  const Cell cells[] = {
+      {"RNN", 1, {}}, {"GRU", 3, {}}, {"GRU", 3, {{"linear_before_reset", 1}}}, {"LSTM", 4, {}}};
+  for (const Cell& cell : cells) {
+    for (int turn = 0; const int64_t size : {1, 3, 4, 7, 8, 13, 16, 21, 35}) {
+      Net net;
+      ++turn;
+      const int64_t rows = size == 35 ? 14 : turn % 3 * 6 + 1;
+      const int64_t steps = size == 35 ? 12 : 3;
+      const int64_t directions = 1 + turn % 2;
+      const bool batch_first = turn % 3 == 0;
+      const bool lstm = cell.gates == 4;
+      const Tensor weights = net.noise({directions, cell.gates * size, size}, 1.f / 64);
+      std::vector<Slot> sources = {
+          net.input(net.noise(batch_first ? Shape{rows, steps, 5} : Shape{steps, rows, 5})),
+          net.constant(net.noise({directions, cell.gates * size, 5}, 1.f / 32)),
+          turn % 4 == 0 ? net.input(weights) : net.constant(weights),
+          turn == 2 ? nullptr : net.constant(net.noise({directions, 2 * cell.gates * size})),
+          nullptr};
+      for (int state = 0; turn % 4 != 1 && state < (lstm ? 2 : 1); ++state) {
+        const Ints shape =
+            batch_first ? Ints{rows, directions, size} : Ints{directions, rows, size};
+        sources.push_back(net.input(net.noise(Shape(shape))));
+      }
+      std::vector<Attribute> attributes = cell.attributes;
+      attributes.push_back({"layout", int64_t{batch_first}});
+      attributes.push_back({"direction", std::string(directions == 2 ? "bidirectional"
+                                                     : turn % 4 == 0 ? "reverse"
+                                                                     : "forward")});
+      Layer& added = net.add(cell.type, sources, attributes, lstm ? 3 : 2)->layer();
+      for (int i = 0; i < added.output_count(); ++i) net.output(&added.output(i));
+      compare(net, {"recurrent", {2e-6}});
+    }
+  }
+}
+
+}  // namespace hunch::test

@@ -1,0 +1,226 @@
+#include <cmath>
+
+#include "epilogues.h"
+
+namespace hunch::test {
+namespace {
+
+const Ints planes = {0, 1, 2, 3};
+const Ints channels_last = {0, 2, 3, 1};
+
+struct Window {
+  Ints kernel = {3, 3};
+  Ints pads = {1, 1, 1, 1};
+  Ints strides = {1, 1};
+  Ints dilations = {1, 1};
+
+  std::vector<Attribute> attributes(std::vector<Attribute> more = {}) const {
+    more.insert(
+        more.end(),
+        {{"kernel_shape", kernel}, {"pads", pads}, {"strides", strides}, {"dilations", dilations}});
+    return more;
+  }
+};
+
+/// With and without padding, overlapping and sparse, and reaching wholly into the padding.
+const Window windows[] = {{},
+                          {{3, 3}, {0, 0, 0, 0}},
+                          {{3, 3}, {0, 0, 1, 1}, {2, 2}},
+                          {{2, 2}, {0, 0, 0, 0}, {2, 2}},
+                          {{5, 5}, {2, 2, 2, 2}},
+                          {{1, 4}, {0, 3, 0, 0}, {1, 3}},
+                          {{3, 1}, {2, 0, 1, 0}, {3, 1}},
+                          {{3, 2}, {4, 2, 4, 1}, {1, 2}, {4, 3}},
+                          {{1, 1}, {1, 2, 0, 1}, {2, 1}}};
+
+struct Conv {
+  int64_t inputs = 3;  // in each group
+  int64_t outputs = 5;
+  int64_t groups = 1;
+  Window window = {};
+  bool constant = true;
+
+  Slot add(Net& net, Slot image) const {
+    const Tensor weights =
+        net.noise({groups * outputs, inputs, window.kernel[0], window.kernel[1]});
+    return net.add("Conv",
+                   {image, constant ? net.constant(weights) : net.input(weights),
+                    constant ? net.constant(net.noise({groups * outputs})) : nullptr},
+                   window.attributes({{"group", groups}}));
+  }
+  const char* kernel() const {
+    return groups > 1 && inputs == 1 && outputs == 1 ? "depthwise" : "conv";
+  }
+};
+
+/// As kernels write it, so that the output's fence is theirs.
+void output_image(Net& net, Slot image) { net.output(net.transpose(image, channels_last)); }
+
+/// Images from 7 by 37 down to a single pixel, channels last.
+std::vector<Inputs> shrinking_images(Net& net, int64_t channels) {
+  std::vector<Inputs> runs;
+  for (int64_t width = 37; width > 0; width -= width > 19 ? 9 : 1) {
+    const int64_t height = width == 37 ? 7 : 1 + width % 3;
+    runs.push_back({{"x", net.noise({width == 37 ? 2 : 1 + width % 2, height, width, channels})}});
+  }
+  return runs;
+}
+
+Slot dynamic_image(Net& net, int64_t channels) {
+  return net.transpose(net.input("x", {"n", "h", "w", channels}), {0, 3, 1, 2});
+}
+
+}  // namespace
+
+TEST_CASE("conv: every window, on planes and on pitched channels") {
+  for (const Window& window : windows) {
+    for (const Conv& conv :
+         {Conv{3, 21, 1, window}, Conv{2, 5, 3, window, false}, Conv{1, 2, 4, window},
+          Conv{1, 1, 3, window}, Conv{1, 1, 19, window}, Conv{1, 1, 9, window, false}}) {
+      Net net;
+      const Ints shape = {2, conv.groups * conv.inputs, 6, 17};
+      output_image(net, conv.add(net, laid_out(net, shape, planes)));
+      output_image(net, conv.add(net, laid_out(net, shape, channels_last, conv.groups % 2 * 2)));
+      compare(net, {conv.kernel()});
+    }
+  }
+}
+
+TEST_CASE("conv: every tail of the channels") {
+  for (const int64_t channels : vector_edges) {
+    for (const Conv& conv : {Conv{2, channels}, Conv{channels, 2}, Conv{1, 1, channels}}) {
+      Net net;
+      const Ints shape = {1, conv.groups * conv.inputs, 2, 11};
+      output_image(net, conv.add(net, laid_out(net, shape, channels_last)));
+      compare(net, {conv.kernel()});
+    }
+  }
+}
+
+TEST_CASE("conv: every tail of the pixels") {
+  const Window strided = {{3, 3}, {1, 1, 1, 1}, {2, 2}};
+  for (const Conv& conv :
+       {Conv{2, 3}, Conv{2, 12}, Conv{2, 24}, Conv{1, 48}, Conv{2, 9, 2, strided}, Conv{1, 1, 3},
+        Conv{1, 1, 18}, Conv{1, 1, 18, strided}}) {
+    Net net;
+    const int64_t channels = conv.groups * conv.inputs;
+    output_image(net, conv.add(net, dynamic_image(net, channels)));
+    compare_rebound(net, shrinking_images(net, channels), {conv.kernel()});
+  }
+}
+
+TEST_CASE("conv: a window of one pixel is a matrix product") {
+  for (const int64_t stride : {1, 2}) {
+    for (const Ints& order : {planes, channels_last}) {
+      Net net;
+      const Conv conv = {6, 19, 1, {{1, 1}, {0, 0, 0, 0}, {stride, stride}}};
+      const Slot sums = conv.add(net, laid_out(net, {2, 6, 4, 10}, order));
+      output_image(net, add_epilogue(net, sums, Epilogue::residual,
+                                     {2, 19, 4 / stride, 10 / stride}, channels_last));
+      compare(net, {"gemm", {}, "map"});
+    }
+  }
+}
+
+TEST_CASE("conv: every epilogue, into a pitched result") {
+  for (const Epilogue epilogue : epilogues) {
+    for (Conv conv : {Conv{2, 35}, Conv{2, 5, 3}, Conv{1, 1, 3}, Conv{1, 1, 37}}) {
+      Net net;
+      conv.constant = epilogue == Epilogue::slope;
+      const Slot sums = conv.add(net, laid_out(net, {2, conv.groups * conv.inputs, 3, 13}, planes));
+      const Slot y =
+          add_epilogue(net, sums, epilogue, {2, conv.groups * conv.outputs, 3, 13}, channels_last);
+      const Slot beside = laid_out(net, {2, 2, 3, 13}, channels_last);
+      output_image(net, net.add("Concat", {y, beside}, {{"axis", 1}}));
+      compare(net, {conv.kernel(), {}, "map"});
+    }
+  }
+}
+
+TEST_CASE("conv: one spatial axis") {
+  for (const int64_t groups : {1, 2, 6}) {
+    for (const int64_t pad : {0, 4}) {
+      Net net;
+      for (const Ints& order : {Ints{0, 1, 2}, {0, 2, 1}}) {
+        net.output(net.add(
+            "Conv", {laid_out(net, {2, 6, 41}, order), net.constant(net.noise({6, 6 / groups, 3}))},
+            {{"group", groups}, {"pads", Ints{pad, 0}}, {"dilations", Ints{2}}}));
+      }
+      compare(net, {groups == 6 ? "depthwise" : "conv"});
+    }
+  }
+}
+
+TEST_CASE("conv: the phases of a transposed convolution") {
+  for (const Window& window : windows) {
+    for (const int64_t groups : {1, 2, 6}) {
+      Net net;
+      const int64_t outputs = groups == 6 ? 1 : 9;
+      const Tensor weights = net.noise({6, outputs, window.kernel[0], window.kernel[1]});
+      const Slot y = net.add("ConvTranspose",
+                             {laid_out(net, {2, 6, 4, 7}, groups == 1 ? planes : channels_last),
+                              net.constant(weights), net.constant(net.noise({groups * outputs}))},
+                             window.attributes({{"group", groups}}));
+      output_image(net, y);
+      const bool one_tap = window.kernel == window.strides;
+      compare(net, {groups == 6 ? "depthwise" : groups == 1 && one_tap ? "gemm" : "conv"});
+    }
+  }
+}
+
+TEST_CASE("conv: several tiles across rows, along a row and across the channels") {
+  const Window dilated = {{3, 3}, {5, 1, 5, 1}, {1, 1}, {5, 1}};
+  const std::pair<Conv, Ints> cases[] = {{{4, 20}, {2, 4, 41, 30}},
+                                         {{8, 17, 1, dilated}, {1, 8, 6, 701}},
+                                         {{70, 131}, {1, 70, 9, 9}},
+                                         {{1, 1, 21}, {1, 21, 3, 1301}},
+                                         {{1, 1, 21}, {2, 21, 61, 30}}};
+  for (const auto& [conv, shape] : cases) {
+    Net net;
+    const Slot sums = conv.add(net, laid_out(net, shape, channels_last));
+    const Ints result = {shape[0], conv.groups * conv.outputs, shape[2], shape[3]};
+    const Slot sum = add_epilogue(net, sums, Epilogue::residual, result, channels_last);
+    output_image(net, net.add("Floor", {sum}));
+    CHECK(compare(net, {conv.kernel(), {}, "map"}) > 2);
+  }
+}
+
+TEST_CASE("pool: every operation and window") {
+  for (const Window& window : windows) {
+    for (const int64_t channels : {1, 3, 19}) {
+      Net net;
+      const Slot x = laid_out(net, {2, channels, 6, 17}, channels == 3 ? planes : channels_last);
+      const Attribute ceil_mode = {"ceil_mode", int64_t{channels != 1}};
+      output_image(net, net.add("MaxPool", {x}, window.attributes({ceil_mode})));
+      output_image(net, net.add("LpPool", {x}, window.attributes({ceil_mode, {"p", 1}})));
+      for (const int64_t with_padding : {0, 1}) {
+        const auto attributes = window.attributes({ceil_mode, {"count_include_pad", with_padding}});
+        output_image(net, net.add("AveragePool", {x}, attributes));
+      }
+      compare(net, {"pool", {2e-7}});
+    }
+  }
+}
+
+TEST_CASE("pool: every tail of the pixels and of the channels") {
+  for (const int64_t channels : vector_edges) {
+    Net net;
+    const Slot x = dynamic_image(net, channels);
+    output_image(net,
+                 net.add(channels % 2 ? "MaxPool" : "AveragePool", {x}, Window().attributes()));
+    std::vector<Inputs> runs = shrinking_images(net, channels);
+    if (channels > 17) runs.erase(runs.begin() + 1, runs.end() - 7);
+    compare_rebound(net, runs, {"pool", {2e-7}});
+  }
+}
+
+TEST_CASE("pool: NaN never wins, and infinity does") {
+  Net net;
+  Tensor x = net.noise({1, 9, 4, 13});
+  for (size_t i = 0; i < 468; i += 7) x.as_mutable<float>()[i] = i % 3 ? NAN : -INFINITY;
+  x.as_mutable<float>()[100] = INFINITY;
+  output_image(net, net.add("MaxPool", {net.input(x)}, Window().attributes()));
+  compare(net, {"pool"});
+}
+
+}  // namespace hunch::test
