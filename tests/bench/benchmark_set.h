@@ -1,0 +1,60 @@
+// The cases that are timed.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "base/failure.h"
+
+namespace hunch::bench {
+
+struct Entry {
+  const char* group;
+  const char* model;
+  size_t data_set = 0;
+
+  std::string name() const { return data_set == 0 ? model : text("{}:{}", model, data_set); }
+};
+
+inline constexpr Entry benchmark_set[] = {
+    {"small", "godot_rl_robot_fps"},
+    {"small", "mujoco_g1_walk"},
+    {"small", "mlagents_soccer_twos"},
+    {"small", "mlagents_hallway_lstm"},
+    {"small", "mlagents_sorter_attention"},
+    {"small", "mlagents_visual_food"},
+    {"small", "mnist_cntk"},
+    {"small", "silero_vad"},
+    {"small", "gtcrn_stream"},
+    {"crowd", "godot_rl_robot_fps", 1},
+    {"crowd", "mlagents_soccer_twos", 1},
+    {"crowd", "mlagents_sorter_attention", 1},
+    {"conv", "facemesh_barracuda"},
+    {"conv", "ultraface_rfb320"},
+    {"conv", "yunet_dynamic"},
+    {"conv", "fastestdet"},
+    {"conv", "vit_tracker"},
+    {"conv", "openlipsync_tcn"},
+    {"conv", "squeezenet_fp16"},
+    {"conv", "espcn_x3"},
+};
+
+/// Those whose name contains one of `filters`, or whose class is one. With none, all.
+inline std::vector<Entry> select_cases(const std::vector<std::string>& filters) {
+  std::vector<Entry> selected;
+  for (const Entry& entry : benchmark_set) {
+    const auto matches = [&](const std::string& filter) {
+      return filter == entry.group || entry.name().find(filter) != std::string::npos;
+    };
+    if (filters.empty() || std::any_of(filters.begin(), filters.end(), matches)) {
+      selected.push_back(entry);
+    }
+  }
+  if (selected.empty()) {
+    fail(ErrorCode::invalid_argument, "no case matches {}; the cases are {}", join(filters),
+         join(benchmark_set, ", ", [](const Entry& entry) { return entry.name(); }));
+  }
+  return selected;
+}
+
+}  // namespace hunch::bench

@@ -1,0 +1,184 @@
+#include <map>
+
+#include "fixtures.h"
+
+namespace hunch::test {
+namespace {
+
+using enum ErrorCode;
+using Numbers = std::vector<double>;
+
+Batcher agent_batcher(const Dimension& batch, int capacity) {
+  const Tensor gain = floats({}, {2});
+  const Tensor memory = ramp({2, 1, 4});
+  return unwrap(Context().make_batcher(
+      agent_model(batch),
+      {.capacity = capacity,
+       .inputs = {{.input = "gain", .example = gain}, {.input = "memory", .example = memory}},
+       .state = {{"next", "memory"}},
+       .worker = {.seed = 3, .plan_in_frame = false}}));
+}
+
+void submit(Batcher& batcher, AgentId agent, double value) {
+  unwrap(batcher.submit(agent, "obs", floats({4}, Numbers(4, value))));
+}
+
+/// What `agent_batcher` gives an agent whose observations add up to `sum`.
+Numbers memory_after(double sum) {
+  Numbers memory = numbers(ramp({8}));
+  for (double& value : memory) value += 2 * sum;
+  return memory;
+}
+
+Numbers memory_of(const Batcher& batcher, AgentId agent) {
+  return numbers(unwrap(batcher.output(agent, "next")));
+}
+
+const Dimension batch_extents[] = {"n", 1};
+
+TEST_CASE("each agent has its own state and random stream, whoever else is there") {
+  for (const Dimension& batch : batch_extents) {
+    constexpr AgentId count = 12;
+    Batcher crowd = agent_batcher(batch, count);
+    std::map<AgentId, Batcher> alone;
+    std::map<AgentId, double> sums;
+    for (AgentId frame = 0; frame < 30; ++frame) {
+      const AgentId turning = frame * 5 % count;
+      if (alone.erase(turning)) {
+        unwrap(crowd.remove_agent(turning));
+      } else {
+        unwrap(crowd.add_agent(turning));
+        unwrap(alone.emplace(turning, agent_batcher(batch, 1)).first->second.add_agent(turning));
+        sums[turning] = 0;
+      }
+      std::vector<AgentId> acting;
+      for (AgentId i = 0; i < count; ++i) {
+        const AgentId agent = (i * 7 + frame) % count;
+        if (alone.contains(agent) && (agent + frame) % 4 != 0) acting.push_back(agent);
+      }
+      for (const AgentId agent : acting) submit(crowd, agent, static_cast<double>(agent));
+      unwrap(crowd.run(frame));
+      for (const AgentId agent : acting) {
+        Batcher& own = alone.at(agent);
+        submit(own, agent, static_cast<double>(agent));
+        unwrap(own.run());
+        CHECK(bytes_of(*crowd.output(agent, "action")) == bytes_of(*own.output(agent, "action")));
+        CHECK(memory_of(crowd, agent) == memory_after(sums[agent] += static_cast<double>(agent)));
+        CHECK(crowd.output(agent, "next")->shape == Shape{2, 1, 4});
+        CHECK(numbers(*crowd.output(agent, "version")) == Numbers{3});
+        CHECK(crowd.output_tag(agent) == frame);
+      }
+      CHECK(crowd.agent_count() == std::ssize(alone));
+    }
+  }
+}
+
+TEST_CASE("streams differ between agents and between runs, and a reset starts one again") {
+  for (const Dimension& batch : batch_extents) {
+    Batcher batcher = agent_batcher(batch, 2);
+    const auto actions = [&] {
+      for (const AgentId agent : {1, 2}) submit(batcher, agent, 1);
+      unwrap(batcher.run());
+      return std::pair(bytes_of(*batcher.output(1, "action")),
+                       bytes_of(*batcher.output(2, "action")));
+    };
+    for (const AgentId agent : {1, 2}) unwrap(batcher.add_agent(agent));
+    const auto first = actions();
+    CHECK(first.first != first.second);
+    unwrap(batcher.reset_agent(1));
+    check_error(batcher.output(1, "action"), invalid_state, "not ready");
+    const auto second = actions();
+    CHECK(second.first == first.first);
+    CHECK(second.second != first.second);
+    CHECK(memory_of(batcher, 1) == memory_after(1));
+    CHECK(memory_of(batcher, 2) == memory_after(2));
+  }
+}
+
+TEST_CASE("agents may come, go and submit while a run is under way") {
+  for (const Dimension& batch : batch_extents) {
+    Batcher batcher = agent_batcher(batch, 4);
+    for (const AgentId agent : {1, 2, 3, 4}) {
+      unwrap(batcher.add_agent(agent));
+      submit(batcher, agent, static_cast<double>(agent));
+    }
+    unwrap(batcher.remove_agent(1));
+    unwrap(batcher.schedule());
+    unwrap(batcher.remove_agent(2));
+    unwrap(batcher.add_agent(5));  // in the slot of agent 2
+    submit(batcher, 5, 50);
+    submit(batcher, 4, 40);
+    unwrap(batcher.finish());
+    CHECK(memory_of(batcher, 3) == memory_after(3));
+    CHECK(memory_of(batcher, 4) == memory_after(4));
+    check_error(batcher.output(5, "next"), invalid_state, "not ready");
+
+    unwrap(batcher.set_shared_input("gain", floats({}, {4})));
+    unwrap(batcher.run());
+    CHECK(memory_of(batcher, 3) == memory_after(3));
+    CHECK(memory_of(batcher, 4) == memory_after(84));
+    CHECK(memory_of(batcher, 5) == memory_after(100));
+  }
+}
+
+TEST_CASE("a run that fails or is cancelled changes no agent") {
+  for (const Dimension& batch : batch_extents) {
+    Batcher batcher = unwrap(
+        Context().make_batcher(lookup_model(batch), {.capacity = 2, .state = {{"next", "total"}}}));
+    const auto choose = [&](int64_t second) {
+      unwrap(batcher.submit(1, "index", longs({}, {0})));
+      unwrap(batcher.submit(2, "index", longs({}, {second})));
+    };
+    for (const AgentId agent : {1, 2}) unwrap(batcher.add_agent(agent));
+    const Bytes start = saved(batcher);
+    choose(9);
+    check_error(batcher.run(), invalid_argument, "out of range");
+    choose(1);
+    unwrap(batcher.schedule());
+    batcher.cancel();
+    unwrap(batcher.run());
+    CHECK(saved(batcher) == start);
+    choose(2);
+    unwrap(batcher.run());
+    CHECK(memory_of(batcher, 1) == Numbers{10});
+    CHECK(memory_of(batcher, 2) == Numbers{30});
+  }
+}
+
+TEST_CASE("a batcher names what is wrong") {
+  const Context context;
+  const auto make = [&](const BatcherOptions& options) {
+    return context.make_batcher(agent_model(), options);
+  };
+  check_error(make({.capacity = 0}), invalid_argument, "capacity");
+  check_error(make({.inputs = {{"obs", 2}}}), invalid_argument, "has no axis 2");
+  check_error(make({.inputs = {{"obs", 0, ramp({2, 4})}}}), invalid_argument, "extent of 1");
+  check_error(make({.state = {{"version", "gain"}}}), invalid_argument, "no batch axis");
+  check_error(make({.state = {{"action", "memory"}}}), invalid_argument,
+              "should be float32 [2, 1, 4]");
+  check_error(make({.state = {{"next", "memory"}, {"next", "obs"}}}), invalid_argument,
+              "another state");
+  check_error(context.make_batcher(image_model(), {}), invalid_argument, "give it an example");
+  check_error(context.make_batcher(cache_model(), {}), unsupported,
+              "no one axis counts the agents");
+
+  Batcher batcher = unwrap(make({}));
+  unwrap(batcher.add_agent(UINT64_MAX));
+  check_error(batcher.add_agent(UINT64_MAX), invalid_argument, "already");
+  check_error(batcher.add_agent(0), limit_exceeded, "capacity is 1");
+  check_error(batcher.remove_agent(0), invalid_argument, "no agent 0");
+  check_error(batcher.submit(UINT64_MAX, "obs", ramp({2, 2})), invalid_argument,
+              "but is float32 [2, 2]");
+  check_error(batcher.submit(UINT64_MAX, "obs", {DataType::float32, {4}, nullptr}),
+              invalid_argument, "null");
+  check_error(batcher.submit(UINT64_MAX, "gain", ramp({})), invalid_argument, "shared");
+  check_error(batcher.set_shared_input("obs", ramp({1, 4})), invalid_argument, "not shared");
+  submit(batcher, UINT64_MAX, 1);
+  check_error(batcher.run(), invalid_state, "but not 'memory'");
+  unwrap(batcher.submit(UINT64_MAX, "memory", ramp({2, 4})));
+  unwrap(batcher.run());
+  CHECK(memory_of(batcher, UINT64_MAX) == memory_after(0));
+}
+
+}  // namespace
+}  // namespace hunch::test
