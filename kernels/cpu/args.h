@@ -198,6 +198,21 @@ struct ConvArgs {
   Nest<1> loops;
 };
 
+/// A unit is a block of 4 x 4 squares of output pixels, counted through all images, and a block of
+/// output channels; the first loop counts the latter. Channels are contiguous, and at least a
+/// vector.
+struct WinogradArgs {
+  WindowArgs window;
+  int64_t inputs;
+  int64_t outputs;
+  int64_t squares;
+  int64_t square_block;
+  int64_t column_block;
+  int64_t input_matrix_size;  // of each of the 36 in the scratch
+  int64_t output_matrix_size;
+  Nest<1> loops;
+};
+
 enum class ChannelOp : int64_t { multiply, max, sum, average, average_with_padding };
 
 /// Depthwise convolution, with weights [tap][channels rounded up to a vector], and pooling.
@@ -274,6 +289,7 @@ struct KernelSet {
   Kernel pack;
   Kernel matmul;
   Kernel conv;
+  Kernel winograd;
   Kernel channelwise;
   Kernel softmax;
   Kernel normalize;

@@ -96,6 +96,16 @@ void read(const Operand& input, int64_t start, int64_t count, float* strip) {
                           fill_floats(strip + at, splat(floats[offset]), length);
                         });
   }
+#if HWY_TARGET <= HWY_AVX2 || HWY_ARCH_ARM_A64  // Highway's emulation knows no infinity or NaN
+  if (input.type == Element::f16 && input.loops->rank == 1 && stride == 1 && count % lanes == 0) {
+    const auto* halves = reinterpret_cast<const hwy::float16_t*>(input.data) + start;
+    for (int64_t i = 0; i < count; i += lanes) {
+      store(hn::PromoteTo(Floats(), hn::LoadU(hn::Rebind<hwy::float16_t, Floats>(), halves + i)),
+            strip + i);
+    }
+    return;
+  }
+#endif
   // clang-format off
   switch (input.type) {
     case Element::f16: return read_as<uint16_t>(input, start, count, strip, half_to_float);

@@ -18,7 +18,6 @@ void copy_elements(std::byte* target, const std::byte* source, const Plane& plan
       memcpy(to, from, static_cast<size_t>(inner.extent) * Size);
       continue;
     }
-    HUNCH_UNROLL
     for (int64_t i = 0; i < inner.extent; ++i) {
       memcpy(to + i * inner.stride[0] * Size, from + i * inner.stride[1] * Size, Size);
     }

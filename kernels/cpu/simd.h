@@ -11,9 +11,12 @@
 #include "kernels/cpu/args.h"
 
 #if defined(__GNUC__)
-#define HUNCH_UNROLL _Pragma("GCC unroll 16")
+#define HUNCH_UNROLL _Pragma("GCC unroll 24")
+// Stops the compiler from trading one running address for many precomputed ones, which spill.
+#define HUNCH_KEEP_IN_REGISTER(variable) asm("" : "+r"(variable))
 #else
 #define HUNCH_UNROLL
+#define HUNCH_KEEP_IN_REGISTER(variable)
 #endif
 
 HWY_BEFORE_NAMESPACE();
@@ -171,6 +174,7 @@ void run_gather(const void* args, const Env& env, int64_t first, int64_t last);
 void run_pack(const void* args, const Env& env, int64_t first, int64_t last);
 void run_matmul(const void* args, const Env& env, int64_t first, int64_t last);
 void run_conv(const void* args, const Env& env, int64_t first, int64_t last);
+void run_winograd(const void* args, const Env& env, int64_t first, int64_t last);
 void run_channelwise(const void* args, const Env& env, int64_t first, int64_t last);
 void run_softmax(const void* args, const Env& env, int64_t first, int64_t last);
 void run_normalize(const void* args, const Env& env, int64_t first, int64_t last);

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cpu/candidates.h"
+#include "cpu/windows.h"
 
 namespace hunch {
 namespace {
@@ -36,14 +36,6 @@ bool conv_applies(Trace& trace, const Node& node) {
 }
 
 Value channels_last(const Value& image) { return move_axis(image, 1, image.rank() - 1); }
-
-void make_channels_contiguous(Builder& builder, Node& node) {
-  Value& data = node.inputs[0];
-  if (has_contiguous_channels(data)) return;
-  const Value image = builder.allocate_image(data.type, data.shape);
-  copy_into(data, image);
-  data = image;
-}
 
 /// The data under each output pixel, if the window is one pixel and never leaves the image.
 std::optional<Value> pointwise_data(const Node& node) {
@@ -85,6 +77,7 @@ void pack_conv(Builder& builder, Node& node) {
   if (const auto data = groups == 1 ? pointwise_data(node) : std::nullopt) {
     return turn_into_matmul(builder, node, *data);
   }
+  if (try_winograd(builder, node)) return;
   // The kernels find each group and tap at a fixed place, even if the weights repeat.
   for (int axis = 0; axis < weights.rank(); ++axis) {
     if (weights.dim(axis).pin() != 1 && weights.stride(axis).is(0)) weights = hunch::copy(weights);
@@ -101,71 +94,12 @@ void pack_conv(Builder& builder, Node& node) {
   }
 }
 
-/// A window over one axis is one over an image of a single row.
-struct Axis {
-  Dim input = 1;
-  Dim output = 1;
-  int64_t kernel = 1;
-  int64_t stride = 1;
-  int64_t dilation = 1;
-  Dim pad_before = 0;
-  Dim pad_after = 0;
-
-  int64_t span() const { return (kernel - 1) * dilation + 1; }
-  bool stays_inside() const {
-    return pad_before <= 0 && (output - 1) * stride - pad_before + span() <= input;
-  }
-};
-
-/// y, then x.
-std::array<Axis, 2> axes_of(const Node& node) {
-  const Window& window = window_of(node);
-  std::array<Axis, 2> axes;
-  const auto rank = static_cast<size_t>(window.rank);
-  for (size_t i = 0; i < rank; ++i) {
-    axes[2 - rank + i] = {node.inputs[0].shape[2 + i],
-                          node.outputs[0].shape[2 + i],
-                          window.kernel[i],
-                          window.stride[i],
-                          window.dilation[i],
-                          node.sizes[i],
-                          node.sizes[rank + i]};
-  }
-  return axes;
-}
-
 void bind_strides(Binder& binder, ImageStrides& strides, const Value& image) {
   if (!image) return;
   binder.set(strides.image, image.stride(0));
   binder.set(strides.channel, image.dim(1).is(1) ? 1 : image.stride(1));
   binder.set(strides.y, image.rank() > 3 ? image.stride(2) : 0);
   binder.set(strides.x, image.stride(-1));
-}
-
-/// Binds all but the tiling, with units of about `pixels`. Returns the scratch for the epilogue.
-size_t bind_window(Binder& binder, WindowArgs& args, const Node& node, int64_t pixels,
-                   int64_t multiple) {
-  const auto axes = axes_of(node);
-  for (size_t i = 0; WindowAxis * target : {&args.y, &args.x}) {
-    const Axis& axis = axes[i++];
-    *target = {.kernel = axis.kernel, .stride = axis.stride, .dilation = axis.dilation};
-    binder.set(target->input, axis.input);
-    binder.set(target->output, axis.output);
-    binder.set(target->pad_before, axis.pad_before);
-    binder.set(target->pad_after, axis.pad_after);
-  }
-  const int64_t width = std::max<int64_t>(args.x.output, 1);
-  args.x.block = std::min(even_block(width, pixels, multiple), width);
-  args.y.block =
-      args.x.block < width ? 1 : even_block(args.y.output, (pixels + width / 2) / width, 1);
-  binder.set(args.data, node.inputs[0]);
-  binder.set(args.output, node.outputs[0]);
-  bind_strides(binder, args.data_strides, node.inputs[0]);
-  bind_strides(binder, args.output_strides, node.outputs[0]);
-  if (!node.is(kernels::conv)) return 0;
-  binder.set(args.weights, node.inputs[product_weights]);
-  bind_strides(binder, args.residual_strides, node.inputs[product_residual]);
-  return bind_epilogue(binder, args.epilogue, node);
 }
 
 void bind_channelwise(Binder& binder, const Node& node, ChannelOp op, const char* name) {
@@ -278,6 +212,55 @@ void bind_pool(Binder& binder, const Node& node) {
 }
 
 }  // namespace
+
+std::array<Axis, 2> axes_of(const Node& node) {
+  const Window& window = window_of(node);
+  std::array<Axis, 2> axes;
+  const auto rank = static_cast<size_t>(window.rank);
+  for (size_t i = 0; i < rank; ++i) {
+    axes[2 - rank + i] = {node.inputs[0].shape[2 + i],
+                          node.outputs[0].shape[2 + i],
+                          window.kernel[i],
+                          window.stride[i],
+                          window.dilation[i],
+                          node.sizes[i],
+                          node.sizes[rank + i]};
+  }
+  return axes;
+}
+
+void make_channels_contiguous(Builder& builder, Node& node) {
+  Value& data = node.inputs[0];
+  if (has_contiguous_channels(data)) return;
+  const Value image = builder.allocate_image(data.type, data.shape);
+  copy_into(data, image);
+  data = image;
+}
+
+size_t bind_window(Binder& binder, WindowArgs& args, const Node& node, int64_t pixels,
+                   int64_t multiple) {
+  const auto axes = axes_of(node);
+  for (size_t i = 0; WindowAxis * target : {&args.y, &args.x}) {
+    const Axis& axis = axes[i++];
+    *target = {.kernel = axis.kernel, .stride = axis.stride, .dilation = axis.dilation};
+    binder.set(target->input, axis.input);
+    binder.set(target->output, axis.output);
+    binder.set(target->pad_before, axis.pad_before);
+    binder.set(target->pad_after, axis.pad_after);
+  }
+  const int64_t width = std::max<int64_t>(args.x.output, 1);
+  args.x.block = std::min(even_block(width, pixels, multiple), width);
+  args.y.block =
+      args.x.block < width ? 1 : even_block(args.y.output, (pixels + width / 2) / width, 1);
+  binder.set(args.data, node.inputs[0]);
+  binder.set(args.output, node.outputs[0]);
+  bind_strides(binder, args.data_strides, node.inputs[0]);
+  bind_strides(binder, args.output_strides, node.outputs[0]);
+  if (node.is(kernels::pool)) return 0;
+  binder.set(args.weights, node.inputs[product_weights]);
+  bind_strides(binder, args.residual_strides, node.inputs[product_residual]);
+  return bind_epilogue(binder, args.epilogue, node);
+}
 
 const Candidate conv_candidate = {&kernels::conv, conv_applies, pack_conv, bind_conv};
 const Candidate pool_candidate = {&kernels::pool, window_applies, make_channels_contiguous,

@@ -9,6 +9,7 @@ namespace hunch {
 
 struct Candidate {
   const kernels::Primitive* primitive;
+  /// Null for a primitive that only packing makes.
   bool (*applies)(Trace& trace, const Node& node);
   /// Rewrites the node's operands into what the kernel reads. May be null.
   void (*pack)(Builder& builder, Node& node);
@@ -21,6 +22,7 @@ extern const Candidate gather_candidate;
 extern const Candidate pack_candidate;
 extern const Candidate matmul_candidate;
 extern const Candidate conv_candidate;
+extern const Candidate winograd_candidate;
 extern const Candidate pool_candidate;
 extern const Candidate reduce_candidate;
 extern const Candidate softmax_candidate;

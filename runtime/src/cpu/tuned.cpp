@@ -40,9 +40,9 @@ constexpr CpuTarget targets[] = {
 };
 
 constexpr const Candidate* candidates[] = {
-    &map_candidate,     &copy_candidate,      &gather_candidate,   &pack_candidate,
-    &matmul_candidate,  &conv_candidate,      &pool_candidate,     &reduce_candidate,
-    &softmax_candidate, &normalize_candidate, &recurrent_candidate};
+    &map_candidate,    &copy_candidate,    &gather_candidate,    &pack_candidate,
+    &matmul_candidate, &conv_candidate,    &winograd_candidate,  &pool_candidate,
+    &reduce_candidate, &softmax_candidate, &normalize_candidate, &recurrent_candidate};
 
 const Candidate* find_candidate(const Node& node) {
   for (const Candidate* candidate : candidates) {

@@ -5,6 +5,7 @@
 #include "layers/convolution.h"
 #include "layers/families.h"
 #include "layers/product.h"
+#include "plan/trace.h"
 
 namespace hunch {
 namespace {
@@ -127,9 +128,9 @@ Value convolve_integers(const Lowering& l, const Value& x, const Value& x_zero, 
                         const Value& w_zero) {
   require_min_rank(w, 3, "w");
   const DataType type = sum_type(product(extents_of(w, 1, w.rank())));
-  const Value sums = convolve(l, Quantized(x, -1, "x").centered(x_zero, type),
-                              Quantized(w, 0, "w").centered(w_zero, type), {});
-  return type == DataType::float32 ? map(Op::round, sums) : sums;
+  const Value weights = Quantized(w, 0, "w").centered(w_zero, type);
+  l.builder().trace().buffer(weights).integral = true;
+  return convolve(l, Quantized(x, -1, "x").centered(x_zero, type), weights, {});
 }
 
 struct QuantizedMatrices {

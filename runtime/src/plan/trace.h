@@ -31,6 +31,7 @@ struct Buffer {
   Dependence dependence = Dependence::nothing;
   bool preserved = false;  // a layer asked not to be optimised away
   bool packed = false;     // weights in a kernel's format, which the Program keeps for good
+  bool integral = false;   // weights that are integers held as floats, whose sums must be exact
   int port = -1;           // which input or output of the plan
   std::vector<int> writers;
 
