@@ -24,11 +24,13 @@ struct RunOptions {
 struct ImportCommand {
   std::vector<std::string> sources;
   std::string out;
+  bool stand_ins = false;
 };
 
 struct InspectCommand {
   std::string model;
   bool json = false;
+  bool stand_ins = false;
 };
 
 struct RunCommand {

@@ -12,8 +12,8 @@
 namespace hunch::cli {
 namespace {
 
-void import_one(const std::string& source, const std::string& target) {
-  Model model = unwrap(import_model(source));
+void import_one(const std::string& source, const std::string& target, bool stand_ins) {
+  Model model = unwrap(import_model(source, {.stand_ins = stand_ins}));
   const size_t layers_before = working_layers(model).size();
   with_context([&] { return source; }, [&] { unwrap(optimize(model)); });
   io::make_folder(io::parent_of(target));
@@ -44,7 +44,7 @@ int execute(const ImportCommand& command) {
         fail(ErrorCode::invalid_argument, "{}: {} is already the asset of {}", source, target,
              first->second);
       }
-      import_one(source, target);
+      import_one(source, target, command.stand_ins);
       source_of[io::fold_case(target)] = source;
     });
     if (!imported) {

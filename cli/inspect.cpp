@@ -77,7 +77,7 @@ void print_text(const InspectReport& report, std::string_view path) {
 }  // namespace
 
 int execute(const InspectCommand& command) {
-  const Model model = unwrap(import_model(command.model));
+  const Model model = unwrap(import_model(command.model, {.stand_ins = command.stand_ins}));
   InspectReport report{.model = &model};
   std::set<const void*> counted;
   with_context([&] { return command.model; }, [&] { add_up(model, report, counted); });

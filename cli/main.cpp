@@ -90,6 +90,10 @@ void add_inputs(CLI::App& app, std::vector<std::string>& inputs) {
       ->allow_extra_args(false);
 }
 
+void add_stand_ins(CLI::App& app, bool& stand_ins) {
+  app.add_flag("--stand-ins", stand_ins, "Keep unknown operators as StandIn layers");
+}
+
 void describe(CLI::App& app, ImportCommand& command) {
   app.add_option("SOURCE", command.sources, "ONNX files")->type_name("")->required();
   app.add_option("-o", command.out, "The asset; with several sources, a folder")
@@ -102,10 +106,12 @@ void describe(CLI::App& app, ImportCommand& command) {
         return word == "f32" ? "" : text("expected f32, found '{}'", word);
       })
       ->type_name("f32");
+  add_stand_ins(app, command.stand_ins);
 }
 
 void describe(CLI::App& app, InspectCommand& command) {
   add_model(app, command.model, command.json);
+  add_stand_ins(app, command.stand_ins);
 }
 
 void describe(CLI::App& app, RunCommand& command) {

@@ -29,24 +29,26 @@ onnx::ModelProto parse_or_identify(std::span<const std::byte> bytes) {
   }
 }
 
-Model import_bytes(std::span<const std::byte> bytes, std::string_view weights_folder) {
+Model import_bytes(std::span<const std::byte> bytes, std::string_view weights_folder,
+                   bool stand_ins) {
   if (bytes.empty()) fail(ErrorCode::bad_format, "the file is empty");
   if (is_asset(bytes)) return unwrap(Model::load_memory(bytes));
-  return onnx::build_model(parse_or_identify(bytes), weights_folder);
+  return onnx::build_model(parse_or_identify(bytes), weights_folder, stand_ins);
 }
 
 }  // namespace
 
-Result<Model> import_model(std::string_view path, const ImportOptions& /*options*/) {
+Result<Model> import_model(std::string_view path, const ImportOptions& options) {
   return guarded([&] {
     const SharedBytes file = read_file(path);
-    return with_context([&] { return path; },
-                        [&] { return import_bytes(file.bytes, onnx::folder_of(path)); });
+    return with_context(
+        [&] { return path; },
+        [&] { return import_bytes(file.bytes, onnx::folder_of(path), options.stand_ins); });
   });
 }
 
 Result<Model> import_model_memory(std::span<const std::byte> bytes, const ImportOptions& options) {
-  return guarded([&] { return import_bytes(bytes, options.weights_folder); });
+  return guarded([&] { return import_bytes(bytes, options.weights_folder, options.stand_ins); });
 }
 
 Result<NamedTensor> import_tensor_proto(std::span<const std::byte> bytes) {

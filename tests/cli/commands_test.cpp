@@ -56,6 +56,17 @@ TEST_CASE_FIXTURE(Commands, "import: gives the same asset each time, known by it
   CHECK(floats("out/sum.npy") == Floats{11, 22});
 }
 
+TEST_CASE_FIXTURE(Commands, "import and inspect: keep unknown operators on request") {
+  write("odd.onnx", encode({.graph = {.inputs = {{"x", {DataType::float32, {1, 2}}}},
+                                      .nodes = {{"Odd", {"x"}, {"y"}, {}, "odd", "acme"}},
+                                      .outputs = {{"y"}}},
+                            .domains = {"acme"}}));
+  fails(1, {"inspect", "odd.onnx"}, {"unsupported operator: Odd"});
+  check_contains(succeeds({"inspect", "odd.onnx", "--stand-ins"}), {"StandIn 'odd'", "acme"});
+  succeeds({"import", "odd.onnx", "-o", "odd.hunch", "--stand-ins"});
+  fails(1, {"run", "odd.hunch", "-i", "a.npy"}, {"StandIn 'odd' (id 2) of the type acme.Odd"});
+}
+
 TEST_CASE_FIXTURE(Commands, "import: goes on past a bad source, and overwrites none") {
   write("bad.onnx", "");
   write("other/sum.onnx", relu_model({DataType::float32, {2}}));

@@ -13,6 +13,9 @@ struct ImportOptions {
   /// Where `import_model_memory` finds external weight files. With none, it refuses a model that
   /// has any. `import_model` uses the model's own folder.
   std::string weights_folder{};
+  /// Import an operator that Hunch lacks as a StandIn with its domain, type and attributes, instead
+  /// of failing. See custom_layer.h.
+  bool stand_ins = false;
 };
 
 /// Reads an ONNX file or a `.hunch` asset, recognised by its content. The path is UTF-8. If the

@@ -211,11 +211,17 @@ class Builder {
 
   void add_layers(const NodeProto& node, const std::string& name, Scope& scope) {
     Frame& frame = *scope.frame;
-    Draft draft(frame.model(), std::string(node.type), name, count_outputs(node));
+    const bool supported = is_supported(node);
+    Draft draft(frame.model(), supported ? std::string(node.type) : "StandIn", name,
+                count_outputs(node));
     for (const Name input : node.inputs) draft.inputs.push_back(frame.reach(scope.find(input)));
     while (!draft.inputs.empty() && !draft.inputs.back()) draft.inputs.pop_back();
     add_attributes(node, scope, draft);
-    upgrade(draft, node, *scope.opsets);
+    if (supported) {
+      upgrade(draft, node, *scope.opsets);
+    } else {
+      name_stand_in(draft, node, *scope.opsets);
+    }
 
     const std::vector<OutputSlot*>& outputs = draft.emit();
     if (std::ssize(outputs) < draft.output_count()) {
@@ -320,8 +326,8 @@ class Builder {
 
 }  // namespace
 
-Model build_model(const ModelProto& file, std::string_view folder) {
-  check_operators(file);
+Model build_model(const ModelProto& file, std::string_view folder, bool stand_ins) {
+  if (!stand_ins) check_operators(file);
   Frame frame;
   Scope scope{.frame = &frame, .opsets = &file.opsets};
   Builder(file, folder).add_graph(file.graph, scope);

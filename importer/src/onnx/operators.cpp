@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "hunch/custom_layer.h"
 #include "hunch/layer_types.h"
 #include "onnx/rewrites.h"
 #include "onnx/tensors.h"
@@ -72,21 +73,19 @@ std::span<const Rewrite> rewrites_of(Name domain) {
   return {};
 }
 
-bool is_supported(const NodeProto& node) {
-  if (node.domain.empty() && find_layer_type(node.type)) return true;
-  const std::span<const Rewrite> rewrites = rewrites_of(node.domain);
-  return std::ranges::find(rewrites, node.type, &Rewrite::type) != rewrites.end();
-}
-
 Name domain_name(Name domain) { return domain.empty() ? "ai.onnx" : domain; }
 
-int64_t checked_opset(const NodeProto& node, const Opsets& opsets) {
+int64_t named_opset(const NodeProto& node, const Opsets& opsets) {
   const auto found = opsets.find(node.domain);
   if (found == opsets.end() || found->second < 1) {
     fail(ErrorCode::bad_format, "the file is truncated or damaged: it names no opset for {}",
          domain_name(node.domain));
   }
-  const int64_t opset = found->second;
+  return found->second;
+}
+
+int64_t checked_opset(const NodeProto& node, const Opsets& opsets) {
+  const int64_t opset = named_opset(node, opsets);
   const int64_t newest = node.domain.empty() ? newest_opset : 1;
   if (opset > newest) {
     fail(ErrorCode::unsupported, "opset {} of {} is too new; export the model with {} or older",
@@ -102,6 +101,12 @@ int64_t checked_opset(const NodeProto& node, const Opsets& opsets) {
 }
 
 }  // namespace
+
+bool is_supported(const NodeProto& node) {
+  if (node.domain.empty() && node.type != "StandIn" && find_layer_type(node.type)) return true;
+  const std::span<const Rewrite> rewrites = rewrites_of(node.domain);
+  return std::ranges::find(rewrites, node.type, &Rewrite::type) != rewrites.end();
+}
 
 void check_operators(const ModelProto& model) {
   std::map<std::pair<Name, Name>, size_t> unsupported;
@@ -144,6 +149,17 @@ void upgrade(Draft& draft, const NodeProto& node, const Opsets& opsets) {
   for (const Rewrite& rewrite : rewrites_of(node.domain)) {
     if (opset <= rewrite.last_opset && rewrite.type == node.type) return rewrite.apply(draft);
   }
+}
+
+void name_stand_in(Draft& draft, const NodeProto& node, const Opsets& opsets) {
+  for (const auto& [name, value] : draft.attributes) {
+    if (name.starts_with("stand_in.")) {
+      fail(ErrorCode::unsupported, "the attribute name '{}' is reserved", name);
+    }
+  }
+  draft.attributes[stand_in_domain] = std::string(node.domain);
+  draft.attributes[stand_in_type] = std::string(node.type);
+  draft.attributes[stand_in_version] = named_opset(node, opsets);
 }
 
 }  // namespace hunch::onnx

@@ -6,11 +6,16 @@
 
 namespace hunch::onnx {
 
+bool is_supported(const NodeProto& node);
+
 /// Throws one error that lists every unsupported operator of the graph, its subgraphs and the
 /// functions that they call.
 void check_operators(const ModelProto& model);
 
 /// Brings the draft of `node` to opset 27, or throws if its version cannot be.
 void upgrade(Draft& draft, const NodeProto& node, const Opsets& opsets);
+
+/// Records the domain, type and opset of `node` in the draft of its StandIn.
+void name_stand_in(Draft& draft, const NodeProto& node, const Opsets& opsets);
 
 }  // namespace hunch::onnx

@@ -3,6 +3,7 @@
 
 #include "base/failure.h"
 #include "cpu/tuned.h"
+#include "custom/registry.h"
 #include "frame/worker_state.h"
 #include "layers/check_layer.h"
 
@@ -11,10 +12,11 @@ namespace {
 
 constexpr int max_threads = 256;
 
-Model optimized_copy(const Model& source, Backend backend) {
+Model optimized_copy(const Model& source, Backend backend, const ContextState& context) {
   check_layers(source);
   Model model = source.clone();
   if (backend != Backend::reference) unwrap(optimize(model));
+  bind_stand_ins(model, *context.custom_layers);
   return model;
 }
 
@@ -57,7 +59,7 @@ ProgramState::ProgramState(std::shared_ptr<ContextState> owner, const Model& sou
                            Backend backend)
     : context(std::move(owner)),
       backend(backend),
-      model(optimized_copy(source, backend)),
+      model(optimized_copy(source, backend, *context)),
       graph(model),
       inputs(model.inputs()),
       outputs(model.outputs()),
@@ -76,8 +78,13 @@ Context::Context(const ContextOptions& options) {
     if (!options.jobs.enqueue || !options.jobs.wait) {
       state->pool = std::make_unique<ThreadPool>(threads - 1);
     }
+    state->custom_layers = std::make_shared<CustomRegistry>();
     state_ = std::move(state);
   });
+}
+
+Status Context::register_layer(CustomLayer layer) {
+  return guarded([&] { ContextAccess::state(*this)->custom_layers->add(std::move(layer)); });
 }
 
 Result<Program> Context::compile(const Model& model, Backend backend) const {

@@ -10,6 +10,7 @@ namespace hunch {
 struct ContextState {
   ContextOptions options;            // `threads` is at least 1
   std::unique_ptr<ThreadPool> pool;  // null if the host has a job system
+  std::shared_ptr<class CustomRegistry> custom_layers;
 
   int64_t now_ns() const;
   /// Never `no_deadline`.

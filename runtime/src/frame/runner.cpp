@@ -1,6 +1,7 @@
 #include "frame/runner.h"
 
 #include "base/failure.h"
+#include "custom/custom_step.h"
 #include "layers/check_layer.h"
 #include "plan/binder.h"
 #include "platform/cpu.h"
@@ -35,6 +36,10 @@ void Runner::start(Plan& plan, const char* edge) {
 
 void Runner::report_fault() {
   const std::vector<const Layer*>& layers = plan_->info[step_].layers;
+  if (const std::optional<Error> error = take_custom_error(plan_->steps[step_])) {
+    fault_ = {};
+    fail(error->code, "{}: {}", describe(*layers[0]), error->message);
+  }
   fail(ErrorCode::invalid_argument, "{}: {}", layers.empty() ? "an output" : describe(*layers[0]),
        to_string(std::exchange(fault_, {})));
 }

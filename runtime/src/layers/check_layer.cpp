@@ -50,12 +50,13 @@ void check_operands(const Layer& layer, const LayerTypeInfo& type) {
 void check_attributes(const Layer& layer, const LayerTypeInfo& type) {
   for (const Attribute& attribute : layer.attributes()) {
     const auto info = std::ranges::find(type.attributes, attribute.name, &AttributeInfo::name);
-    if (info == type.attributes.end()) {
+    if (info != type.attributes.end()) {
+      const auto kind = static_cast<AttributeKind>(attribute.value.index());
+      require(kind == info->kind, "attribute '{}' should be {}, but is {}", attribute.name,
+              to_string(info->kind), to_string(kind));
+    } else if (type.name != "StandIn") {  // whose other attributes are for its custom type to check
       fail(ErrorCode::unsupported, "has the unknown attribute '{}'", attribute.name);
     }
-    const auto kind = static_cast<AttributeKind>(attribute.value.index());
-    require(kind == info->kind, "attribute '{}' should be {}, but is {}", attribute.name,
-            to_string(info->kind), to_string(kind));
     const auto* graph = std::get_if<Subgraph>(&attribute.value);
     const auto* tensor = std::get_if<Tensor>(&attribute.value);
     require((!graph || *graph) && (!tensor || tensor->data_type() != DataType::undefined),

@@ -16,6 +16,7 @@ LayerRows arithmetic_layers();
 LayerRows attention_layers();
 LayerRows control_layers();
 LayerRows convolution_layers();
+LayerRows custom_layers();
 LayerRows einsum_layers();
 LayerRows generator_layers();
 LayerRows indexing_layers();
@@ -40,6 +41,7 @@ inline constexpr Family families[] = {
     {"attention", attention_layers},
     {"control", control_layers},
     {"convolution", convolution_layers},
+    {"custom", custom_layers},
     {"einsum", einsum_layers},
     {"generator", generator_layers},
     {"indexing", indexing_layers},

@@ -12,6 +12,7 @@ namespace {
 constexpr int64_t small_result = 16384;
 
 bool may_fold(const Layer& layer) {
+  if (layer.type() == "StandIn") return false;
   // Folding DequantizeLinear would make quantised weights four times as large.
   if (layer.input_count() == 0 || layer.type() == "Output" || layer.type() == "DequantizeLinear") {
     return false;

@@ -82,7 +82,7 @@ struct WorkHash {
 
 bool may_merge(const Layer& layer) {
   return layer.type() != "Input" && layer.type() != "Output" && !is_preserved(layer) &&
-         !has_subgraphs(layer) && !is_random(layer);
+         !has_subgraphs(layer) && !is_random(layer) && layer.type() != "StandIn";
 }
 
 }  // namespace

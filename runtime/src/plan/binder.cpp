@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "cpu/tuned.h"
+#include "custom/custom_step.h"
 #include "kernels/reference/call.h"
 
 namespace hunch {
@@ -86,6 +87,7 @@ void Binder::bind(const Node& node) {
   node_ = &node;
   guard_extents(node.inputs);
   guard_extents(node.outputs);
+  if (is_custom(node)) return bind_custom(*this, node);
   if (!trace_.kernels || !bind_tuned(*this, node)) bind_reference(node);
 }
 

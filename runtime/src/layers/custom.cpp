@@ -1,0 +1,20 @@
+// The layer that stands in for a type which the application registers.
+#include "custom/custom_step.h"
+#include "hunch/custom_layer.h"
+#include "layers/families.h"
+
+namespace hunch {
+
+LayerRows custom_layers() {
+  return {
+      {"StandIn",
+       "inputs?...",
+       "outputs...",
+       {required_attribute(stand_in_type, AttributeKind::string),
+        string_attribute(stand_in_domain, ""),
+        optional_attribute(stand_in_version, AttributeKind::integer)},
+       lower_custom},
+  };
+}
+
+}  // namespace hunch
