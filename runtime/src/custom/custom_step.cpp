@@ -49,7 +49,10 @@ struct CustomArgs {
 
 void run_custom(const void* raw_args, const kernels::Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const CustomArgs*>(raw_args);
-  if (args.failed.load(std::memory_order_relaxed)) return;
+  if (args.failed.load(std::memory_order_relaxed)) {
+    *env.fault = custom_fault;
+    return;
+  }
   TensorView inputs[max_custom_operands];
   MutableTensorView outputs[max_custom_operands];
   for (size_t i = 0; const Operand& input : args.inputs) {

@@ -1,0 +1,15 @@
+hunch_add_test_program(editing)
+
+# Each C++ block of the manual becomes example_N.inc, which manual_test.cpp includes.
+set(manual "${PROJECT_SOURCE_DIR}/docs/editing.md")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${manual}")
+file(READ "${manual}" rest)
+set(count 0)
+while(rest MATCHES "```cpp\r?\n([^`]*)```(.*)")
+  math(EXPR count "${count} + 1")
+  set(example "${CMAKE_MATCH_1}")
+  set(rest "${CMAKE_MATCH_2}")
+  file(CONFIGURE OUTPUT "example_${count}.inc" CONTENT "@example@" @ONLY)
+endwhile()
+target_include_directories(test_editing PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+set_source_files_properties(manual_test.cpp PROPERTIES COMPILE_DEFINITIONS "EXAMPLE_COUNT=${count}")
