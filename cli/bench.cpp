@@ -5,16 +5,20 @@
 
 #include "cli/allocations.h"
 #include "cli/io/elements.h"
+#include "cli/io/files.h"
 #include "cli/made_up_inputs.h"
 #include "cli/reports.h"
 #include "cli/running.h"
 #include "cli/terminal.h"
 #include "hunch/import.h"
+#include "platform/file.h"
 
 namespace hunch::cli {
 namespace {
 
 using SteadyClock = std::chrono::steady_clock;
+
+constexpr size_t trace_slices = 50'000;
 
 double microseconds_since(SteadyClock::time_point start) {
   return std::chrono::duration<double, std::micro>(SteadyClock::now() - start).count();
@@ -161,11 +165,15 @@ std::vector<Row> setup_rows(const Context& context, Backend backend, std::span<c
 
 int execute(const BenchCommand& command) {
   const RunOptions& options = command.options;
+  const bool tracing = !command.trace.empty();
+  if (tracing && io::is_same_file(command.trace, command.model)) {
+    fail(ErrorCode::invalid_argument, "{}: the trace would replace the model", command.trace);
+  }
   const Context context({.threads = options.threads, .allocator = counting_allocator()});
   BenchReport report;
   const auto start = SteadyClock::now();
   const Model model = unwrap(import_model(command.model));
-  Worker worker = make_worker(context, model, command.model, options);
+  Worker worker = make_worker(context, model, command.model, options, tracing ? trace_slices : 0);
   report.load_us = microseconds_since(start);
 
   std::vector<Tensor> inputs = read_inputs(worker.inputs(), command.inputs);
@@ -178,6 +186,11 @@ int execute(const BenchCommand& command) {
     report.first_run_us = timed_run(worker, inputs, options);
     measure(worker, inputs, command, report);
   });
+  if (tracing) {
+    const std::string trace = unwrap(worker.trace());
+    io::make_folder(io::parent_of(command.trace));
+    write_file_atomically(command.trace, std::as_bytes(std::span(trace)));
+  }
 
   if (command.json) {
     print_json(report);

@@ -52,6 +52,7 @@ struct BenchCommand {
   std::vector<std::string> inputs;  // [NAME=]FILE
   std::vector<ShapeArgument> shapes;
   double seconds = 1;
+  std::string trace;  // empty: write none
   bool json = false;
   RunOptions options;
 };

@@ -137,6 +137,9 @@ void describe(CLI::App& app, BenchCommand& command) {
   add_number(app, "--seconds", command.seconds, 0.0, 86400.0,
              "How long to measure. The default is 1")
       ->type_name("S");
+  app.add_option("--trace", command.trace,
+                 "Write the profiled runs for Perfetto or chrome://tracing")
+      ->type_name("FILE");
   add_run_options(app, command.options);
 }
 

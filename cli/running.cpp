@@ -56,8 +56,9 @@ std::vector<Tensor> read_inputs(std::span<const Port> ports,
 }
 
 Worker make_worker(const Context& context, const Model& model, std::string_view path,
-                   const RunOptions& options) {
-  const WorkerOptions chosen{.backend = options.backend, .seed = options.seed};
+                   const RunOptions& options, size_t trace_slices) {
+  const WorkerOptions chosen{
+      .backend = options.backend, .seed = options.seed, .trace_slices = trace_slices};
   return with_context([&] { return path; },
                       [&] { return unwrap(context.make_worker(model, chosen)); });
 }

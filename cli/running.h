@@ -18,7 +18,7 @@ size_t only_input(std::span<const Port> ports, std::string_view argument);
 
 /// Errors name `path`, the model's file.
 Worker make_worker(const Context& context, const Model& model, std::string_view path,
-                   const RunOptions& options);
+                   const RunOptions& options, size_t trace_slices = 0);
 
 /// Sets every input, given in the order of the worker's.
 void set_inputs(Worker& worker, std::span<const Tensor> values);

@@ -4,6 +4,7 @@ if(NOT TARGET hunch_tool_io OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 
 hunch_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}")
+list(FILTER sources EXCLUDE REGEX "/frame[^/]*$")
 add_executable(bench_peers ${sources})
 target_link_libraries(bench_peers PRIVATE hunch_tool_io ${CMAKE_DL_LIBS})
 hunch_use_internals(bench_peers)
@@ -12,3 +13,9 @@ hunch_use_headers(bench_peers CLI/CLI.hpp libcli11-dev)
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS "HUNCH_BENCH_MODELS=\"${HUNCH_TEST_DATA}/models\"")
+
+# The program behind ./dev bench --frame.
+add_executable(bench_frame frame.cpp)
+target_link_libraries(bench_frame PRIVATE hunch_tool_io)
+target_compile_definitions(bench_frame PRIVATE HUNCH_BENCH_MODELS="${HUNCH_TEST_DATA}/models")
+hunch_use_internals(bench_frame)

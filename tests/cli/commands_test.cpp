@@ -182,6 +182,13 @@ TEST_CASE_FIXTURE(Commands, "bench: reports the promised fields") {
   check_contains(sliced.at("layers").dump(), {"adder", "subtracter", "mean_us"});
 }
 
+TEST_CASE_FIXTURE(Commands, "bench: writes a trace, but not over the model") {
+  succeeds({"bench", "sum.onnx", "--seconds", "0", "--trace", "new/trace.json"});
+  check_contains(Json::parse(read("new/trace.json")).at("traceEvents").dump(),
+                 {"adder", "\"dur\""});
+  fails(1, {"bench", "sum.onnx", "--trace", "./sum.onnx"}, {"would replace the model"});
+}
+
 TEST_CASE_FIXTURE(Commands, "bench: makes up what is not given") {
   check_contains(succeeds({"bench", "sum.onnx", "--seconds", "0"}),
                  {"adder", "subtracter", "median", "a: float32 [1, 2]"});
