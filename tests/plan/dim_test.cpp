@@ -87,10 +87,17 @@ TEST_CASE("`same` guards a likeness, and ignores a coincidence") {
   const Dim n = tape.add_symbol(8);
   CHECK(!same(n, 8));
   CHECK(!same(n, 5));
+  CHECK(!same(ceil_div(n, 2) * 2, n));
   CHECK(holds(tape, {5}));
-  CHECK(same(n / 2 * 2, n));
-  CHECK(holds(tape, {6}));
-  CHECK(!holds(tape, {5}));
+
+  DimTape even;
+  const Dim a = even.add_symbol(8);
+  const Dim b = even.add_symbol(8);
+  CHECK(bool(a % 2 == 0));
+  CHECK(same(a / 2 * 2, a));
+  CHECK(same(a, b));
+  CHECK(holds(even, {6, 6}));
+  CHECK(!holds(even, {6, 4}));
 }
 
 TEST_CASE("views change only strides and offsets") {

@@ -168,6 +168,19 @@ TEST_CASE("shape arithmetic follows a rebinding, with no step of its own") {
   CHECK(worker.run().error().code == ErrorCode::invalid_state);
 }
 
+TEST_CASE("a strided convolution keeps its plan, whatever the remainder of the size") {
+  for (const int64_t kernel : {1, 2}) {
+    Net net;
+    const Slot x = net.transpose(net.input("x", {2, "n", 3}), {0, 2, 1});
+    net.output(net.add("Conv", {x, net.constant(net.noise({4, 3, kernel}))},
+                       {{"strides", Ints{2}}, {"pads", Ints{0, kernel - 1}}}));
+    Worker worker = net.worker();
+    unwrap(worker.prepare({{"x", {2, 16, 3}}}));
+    for (const int64_t n : {15, 6, 1}) check_run(net, worker, {{"x", net.noise({2, n, 3})}});
+    CHECK(worker.stats().plans == 1);
+  }
+}
+
 TEST_CASE("an input that steers a slice rebinds the plan") {
   Net net;
   const Slot start = net.input("start", {1}, DataType::int64);

@@ -19,7 +19,10 @@ struct Axis {
 
   int64_t span() const { return (kernel - 1) * dilation + 1; }
   bool stays_inside() const {
-    return pad_before <= 0 && (output - 1) * stride - pad_before + span() <= input;
+    // Whether padding is reached can depend on the size, and asking would tie the plan to it.
+    const bool unpadded = pad_after.is_static() && pad_after <= 0;
+    return pad_before.is_static() && pad_before <= 0 && (unpadded || input.is_static()) &&
+           (output - 1) * stride - pad_before + span() <= input;
   }
 };
 

@@ -128,8 +128,27 @@ bool DimTape::test_less(Dim a, Dim b) {
 
 bool DimTape::test_same(Dim a, Dim b) {
   if (a.value_ != b.value_) return false;
-  const DimTape* tape = a.tape_ ? a.tape_ : b.tape_;
-  return !tape || (tape->shadow_of(a) == tape->shadow_of(b) && a == b);
+  DimTape* tape = a.tape_ ? a.tape_ : b.tape_;
+  if (!tape || identical(a, b)) return true;
+  if (tape->shadow_of(a) != tape->shadow_of(b)) return false;
+  const int left = tape->entry_of(a);
+  const int right = tape->entry_of(b);
+  if (tape->known_.contains({-1 - static_cast<int>(Relation::equal), left, right})) return true;
+
+  // Both trial sizes may be even, and then n looks like (n + 1) / 2 * 2. So try the smallest sizes
+  // and the second largest too, unless the plan has ruled them out already.
+  const std::vector<int64_t> planned = tape->values_;
+  const auto differ = [&](bool smallest) {
+    std::vector<int64_t> symbols;
+    for (size_t i = 0; i < planned.size(); ++i) {
+      if (tape->entries_[i].op != Op::symbol) continue;
+      symbols.push_back(planned[i] <= 1 ? planned[i] : smallest ? 1 : planned[i] - 1);
+    }
+    return tape->replay(symbols) && tape->value(left) != tape->value(right);
+  };
+  const bool by_chance = differ(true) || differ(false);
+  tape->values_ = planned;
+  return !by_chance && a == b;
 }
 
 bool DimTape::replay(std::span<const int64_t> symbols) {
