@@ -30,7 +30,9 @@ inline Slot add_epilogue(Net& net, Slot sums, Epilogue kind, const Ints& shape, 
     sums = net.add("PRelu", {sums, net.constant(net.noise(Shape(per_channel)))});
   }
   if (has(Epilogue::clamp)) sums = net.add("Clip", {sums, net.scalar(-3), net.scalar(6)});
-  if (has(Epilogue::program)) sums = net.add("Sub", {net.add("Floor", {sums}), sums});
+  if (has(Epilogue::program)) {
+    sums = net.add("Sub", {net.add("Abs", {sums}), net.add("Mul", {sums, net.scalar(0.5)})});
+  }
   return sums;
 }
 

@@ -135,6 +135,14 @@ TEST_CASE("map: casts") {
   check(float16, bfloat16);
 }
 
+TEST_CASE("map: every float16 widens exactly") {
+  Tensor halves = *Tensor::zeros(float16, {1 << 16});
+  for (uint16_t bits = 0; Float16 & half : halves.as_mutable<Float16>()) half.bits = bits++;
+  Net net;
+  net.output(cast(net, net.input(halves), float32));
+  compare(net, {"map"});
+}
+
 TEST_CASE("map: a cast inside a chain rounds, and keeps the chain on the vector kernel") {
   for (const DataType type : {float16, bfloat16, uint8, int8}) {
     Net net;

@@ -28,10 +28,14 @@ const Window windows[] = {{},
                           {{3, 3}, {0, 0, 1, 1}, {2, 2}},
                           {{2, 2}, {0, 0, 0, 0}, {2, 2}},
                           {{5, 5}, {2, 2, 2, 2}},
+                          {{5, 5}, {1, 1, 2, 2}, {2, 2}},
                           {{1, 4}, {0, 3, 0, 0}, {1, 3}},
                           {{3, 1}, {2, 0, 1, 0}, {3, 1}},
                           {{3, 2}, {4, 2, 4, 1}, {1, 2}, {4, 3}},
                           {{1, 1}, {1, 2, 0, 1}, {2, 1}}};
+
+/// Its transforms round, by an amount that goes with the largest sums.
+constexpr Tolerance winograd_tolerance = {1e-5, 50};
 
 struct Conv {
   int64_t inputs = 3;  // in each group
@@ -39,13 +43,14 @@ struct Conv {
   int64_t groups = 1;
   Window window = {};
   bool constant = true;
+  bool biased = true;
 
   Slot add(Net& net, Slot image) const {
     const Tensor weights =
         net.noise({groups * outputs, inputs, window.kernel[0], window.kernel[1]});
     return net.add("Conv",
                    {image, constant ? net.constant(weights) : net.input(weights),
-                    constant ? net.constant(net.noise({groups * outputs})) : nullptr},
+                    constant && biased ? net.constant(net.noise({groups * outputs})) : nullptr},
                    window.attributes({{"group", groups}}));
   }
   const char* kernel() const {
@@ -172,7 +177,7 @@ TEST_CASE("conv: several tiles across rows, along a row and across the channels"
   const Window dilated = {{3, 3}, {5, 1, 5, 1}, {1, 1}, {5, 1}};
   const std::pair<Conv, Ints> cases[] = {{{4, 20}, {2, 4, 41, 30}},
                                          {{8, 17, 1, dilated}, {1, 8, 6, 701}},
-                                         {{70, 131}, {1, 70, 9, 9}},
+                                         {{70, 131, 1, {}, false}, {1, 70, 9, 9}},
                                          {{1, 1, 21}, {1, 21, 3, 1301}},
                                          {{1, 1, 21}, {2, 21, 61, 30}}};
   for (const auto& [conv, shape] : cases) {
@@ -183,6 +188,38 @@ TEST_CASE("conv: several tiles across rows, along a row and across the channels"
     output_image(net, net.add("Floor", {sum}));
     CHECK(compare(net, {conv.kernel(), {}, "map"}) > 2);
   }
+}
+
+TEST_CASE("winograd: every tail of the channels, any padding, and every epilogue") {
+  for (int turn = 0; const Epilogue epilogue : epilogues) {
+    for (const int64_t outputs : {3, 16, 37}) {
+      Net net;
+      ++turn;
+      const int64_t pad = turn % 4;
+      Conv conv = {16 + turn % 5 * 3, outputs, 1, {{3, 3}, {pad, 1, 0, pad}}};
+      conv.biased = epilogue == Epilogue::slope || epilogue == Epilogue::clamp;
+      const Ints shape = {1, conv.inputs, 9, 10};
+      const Slot x = laid_out(net, shape, turn % 2 ? planes : channels_last, pad);
+      const Ints result = {1, outputs, 7 + pad, 9 + pad};
+      const Slot y = add_epilogue(net, conv.add(net, x), epilogue, result, channels_last);
+      const Slot beside = laid_out(net, {1, 2, result[2], result[3]}, channels_last);
+      output_image(net, pad == 0 ? y : net.add("Concat", {y, beside}, {{"axis", 1}}));
+      compare(net, {"winograd", winograd_tolerance, "map"});
+    }
+  }
+}
+
+TEST_CASE("winograd: every tail of the squares") {
+  Net net;
+  output_image(net, net.add("Abs", {Conv{17, 9}.add(net, dynamic_image(net, 17))}));
+  compare_rebound(net, shrinking_images(net, 17), {"winograd", winograd_tolerance, "map"});
+}
+
+TEST_CASE("winograd: several tiles of squares and of channels") {
+  Net net;
+  const Slot x = laid_out(net, {1, 64, 7, 53}, channels_last);
+  output_image(net, net.add("Abs", {Conv{64, 101}.add(net, x)}));
+  CHECK(compare(net, {"winograd", {winograd_tolerance.relative, 100}}) > 2);
 }
 
 TEST_CASE("pool: every operation and window") {
