@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "hunch/texture.h"
 #include "hunch/worker.h"
 
 namespace hunch::cli {
@@ -21,6 +22,12 @@ struct RunOptions {
   uint64_t seed = 0;
 };
 
+struct InputArguments {
+  std::vector<std::string> files;  // [NAME=]FILE
+  TextureOptions image;            // for every file that is one
+  std::string image_option;        // the name of one that was given, or empty
+};
+
 struct ImportCommand {
   std::vector<std::string> sources;
   std::string out;
@@ -35,8 +42,8 @@ struct InspectCommand {
 
 struct RunCommand {
   std::string model;
-  std::vector<std::string> inputs;  // [NAME=]FILE
-  std::string folder;               // empty: write nothing
+  InputArguments inputs;
+  std::string folder;  // empty: write nothing
   bool png = false;
   bool json = false;
   RunOptions options;
@@ -49,7 +56,7 @@ struct ShapeArgument {
 
 struct BenchCommand {
   std::string model;
-  std::vector<std::string> inputs;  // [NAME=]FILE
+  InputArguments inputs;
   std::vector<ShapeArgument> shapes;
   double seconds = 1;
   std::string trace;  // empty: write none

@@ -1,25 +1,16 @@
 // The command line's grammar. CLI11 is slow to compile, so it stays in this file.
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <cstdio>
 #include <limits>
 
 #include "base/failure.h"
 #include "cli/commands.h"
+#include "cli/image_options.h"
+#include "cli/numbers.h"
 #include "cli/terminal.h"
 
 namespace hunch::cli {
 namespace {
-
-/// Stricter than CLI11, which reads 010 as eight and -1 as a large unsigned number.
-template <class T>
-std::optional<T> parse_number(std::string_view word, T lowest, T highest) {
-  T value{};
-  const char* begin = std::to_address(word.begin());
-  const auto [end, error] = std::from_chars(begin, begin + word.size(), value);
-  const bool whole_word = error == std::errc() && end == begin + word.size();
-  return whole_word && value >= lowest && value <= highest ? std::optional(value) : std::nullopt;
-}
 
 template <class T>
 CLI::Option* add_number(CLI::App& app, const std::string& name, T& target, T lowest, T highest,
@@ -43,16 +34,9 @@ ShapeArgument parse_shape(const std::string& word) {
     argument.input = word.substr(0, equals);
     rest.remove_prefix(equals + 1);
   }
-  std::vector<int64_t> extents;
-  for (size_t start = 0; start <= rest.size();) {
-    const size_t end = std::min(rest.find('x', start), rest.size());
-    const auto extent = parse_number<int64_t>(rest.substr(start, end - start), 0,
-                                              std::numeric_limits<int64_t>::max());
-    extents.push_back(extent.value_or(-1));
-    start = end + 1;
-  }
+  const auto extents = parse_numbers<int64_t>(rest, 'x', 0, std::numeric_limits<int64_t>::max());
   argument.shape = Shape(extents);
-  if (!argument.shape.valid()) {
+  if (extents.empty() || !argument.shape.valid()) {
     throw CLI::ValidationError(
         "--shape", text("expected a tensor's shape, as in NAME=1x3x64x64, found '{}'", word));
   }
@@ -84,10 +68,24 @@ void add_model(CLI::App& app, std::string& model, bool& json) {
   app.add_flag("--json", json, "Print JSON");
 }
 
-void add_inputs(CLI::App& app, std::vector<std::string>& inputs) {
-  app.add_option("-i", inputs, "A .npy, .pb or image file; a model's only input needs no NAME=")
+void add_inputs(CLI::App& app, InputArguments& inputs) {
+  app.add_option("-i", inputs.files,
+                 "A .npy, .pb or image file; a model's only input needs no NAME=")
       ->type_name("NAME=FILE")
       ->allow_extra_args(false);
+  for (const ImageOption& option : image_options()) {
+    const auto store = [&option, &inputs](const std::string& word) {
+      inputs.image_option = option.name;
+      if (option.store(word, inputs.image)) return;
+      throw CLI::ValidationError(option.name, text("expected {}, found '{}'", option.form, word));
+    };
+    CLI::Option* added = option.form
+                             ? app.add_option_function<std::string>(option.name, store, option.help)
+                                   ->type_name(option.form)
+                             : app.add_flag_callback(
+                                   option.name, [store] { store(""); }, option.help);
+    added->group("Image options");
+  }
 }
 
 void add_stand_ins(CLI::App& app, bool& stand_ins) {

@@ -93,8 +93,15 @@ void print_json(const InspectReport& report) {
 }
 
 void print_json(const RunReport& report) {
-  print({{"outputs", array_of(report.outputs, output_json)},
-         {"fallback_layers", report.fallback_layers}});
+  Json json = {{"outputs", array_of(report.outputs, output_json)},
+               {"fallback_layers", report.fallback_layers}};
+  for (const auto& [name, mapping] : report.images) {
+    json["images"].push_back({{"name", name},
+                              {"width", mapping.width},
+                              {"height", mapping.height},
+                              {"to_image", mapping.matrix}});
+  }
+  print(json);
 }
 
 void print_json(const BenchReport& report) {

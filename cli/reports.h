@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "hunch/texture.h"
 #include "hunch/worker.h"
 
 namespace hunch::cli {
@@ -26,6 +27,8 @@ struct RunReport {
   };
   std::vector<Output> outputs;
   int fallback_layers = 0;
+  std::vector<std::pair<std::string, ImageMapping>> images;  // by input
+  std::vector<double> frames_us;                             // with a budget
 };
 
 struct BenchReport {

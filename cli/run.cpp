@@ -89,7 +89,36 @@ std::string summary(const TensorView& tensor) {
               numbers < count ? text(", {} NaN", count - numbers) : "");
 }
 
-void print_text(const RunReport& report, std::string_view folder) {
+/// With a budget, runs as a game would: prepared beforehand, and then one step in each frame.
+/// Returns the time of each.
+std::vector<double> run_in_frames(Worker& worker, const RunOptions& options) {
+  if (options.budget_us != 0) unwrap(worker.prepare());
+  std::vector<double> frames_us;
+  run_once(worker, options, [&](const auto& step) {
+    const auto start = std::chrono::steady_clock::now();
+    const Progress progress = step();
+    const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+    frames_us.push_back(time.count());
+    return progress;
+  });
+  return frames_us;
+}
+
+void print_frames(const std::vector<double>& frames_us, int64_t budget_us) {
+  constexpr size_t per_line = 12;
+  constexpr size_t most_shown = 10 * per_line;
+  print_line(text("{} with a budget of {} us; the longest took {:.0f} us. Frame times in us:",
+                  count_text(frames_us.size(), "frame"), budget_us, std::ranges::max(frames_us)));
+  const size_t shown = std::min(frames_us.size(), most_shown);
+  for (size_t first = 0; first < shown; first += per_line) {
+    print_line(join(std::span(frames_us).subspan(first, std::min(per_line, shown - first)), "",
+                    [](double us) { return text(" {:6.0f}", us); }));
+  }
+  if (shown < frames_us.size()) print_line(text("  and {} more", frames_us.size() - shown));
+}
+
+void print_text(const RunReport& report, const RunCommand& command) {
+  if (!report.frames_us.empty()) print_frames(report.frames_us, command.options.budget_us);
   std::vector<Row> rows;
   rows.reserve(report.outputs.size());
   for (const RunReport::Output& output : report.outputs) {
@@ -98,7 +127,7 @@ void print_text(const RunReport& report, std::string_view folder) {
   print_table("lll", std::move(rows));
   for (const RunReport::Output& output : report.outputs) {
     for (const std::string& file : {output.file, output.png}) {
-      if (!file.empty()) print_line(text("wrote {}", io::join_path(folder, file)));
+      if (!file.empty()) print_line(text("wrote {}", io::join_path(command.folder, file)));
     }
   }
 }
@@ -109,15 +138,16 @@ int execute(const RunCommand& command) {
   const Model model = unwrap(import_model(command.model));
   const Context context({.threads = command.options.threads});
   Worker worker = make_worker(context, model, command.model, command.options);
-  const std::vector<Tensor> inputs = read_inputs(worker.inputs(), command.inputs);
+  RunReport report;
+  const std::vector<Tensor> inputs = read_inputs(worker.inputs(), command.inputs, &report.images);
   require_all(worker.inputs(), inputs);
   with_context([&] { return command.model; },
                [&] {
                  set_inputs(worker, inputs);
-                 run_once(worker, command.options);
+                 report.frames_us = run_in_frames(worker, command.options);
                });
 
-  RunReport report{.fallback_layers = worker.stats().fallback_layers};
+  report.fallback_layers = worker.stats().fallback_layers;
   for (const Port& port : worker.outputs()) {
     report.outputs.push_back({.name = port.name, .value = unwrap(worker.output(port.id))});
   }
@@ -125,7 +155,7 @@ int execute(const RunCommand& command) {
   if (command.json) {
     print_json(report);
   } else {
-    print_text(report, command.folder);
+    print_text(report, command);
   }
   return exit_done;
 }

@@ -42,15 +42,23 @@ size_t only_input(std::span<const Port> ports, std::string_view argument) {
   return 0;
 }
 
-std::vector<Tensor> read_inputs(std::span<const Port> ports,
-                                std::span<const std::string> arguments) {
+std::vector<Tensor> read_inputs(std::span<const Port> ports, const InputArguments& arguments,
+                                std::vector<std::pair<std::string, ImageMapping>>* images) {
   std::vector<Tensor> values(ports.size());
-  for (const std::string& argument : arguments) {
+  bool any_image = false;
+  for (const std::string& argument : arguments.files) {
     const auto [port, path] = split(ports, argument);
     if (values[port].data_type() != DataType::undefined) {
       fail(ErrorCode::invalid_argument, "input '{}' is given twice", ports[port].name);
     }
-    values[port] = io::read_input_file(path, ports[port]);
+    const io::InputFile file = io::read_input_file(path, ports[port], arguments.image);
+    values[port] = file.tensor;
+    any_image |= file.mapping.has_value();
+    if (file.mapping && images) images->emplace_back(ports[port].name, *file.mapping);
+  }
+  if (!any_image && !arguments.image_option.empty()) {
+    fail(ErrorCode::invalid_argument, "{} is for images, and no input file is one",
+         arguments.image_option);
   }
   return values;
 }

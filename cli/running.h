@@ -7,10 +7,11 @@
 
 namespace hunch::cli {
 
-/// A value for each of `ports`, from arguments of the form NAME=FILE. An input that no argument
-/// names has an `undefined` tensor.
-std::vector<Tensor> read_inputs(std::span<const Port> ports,
-                                std::span<const std::string> arguments);
+/// A value for each of `ports`. An input that no argument names has an `undefined` tensor. Those
+/// that are images are added to `images`.
+std::vector<Tensor> read_inputs(
+    std::span<const Port> ports, const InputArguments& arguments,
+    std::vector<std::pair<std::string, ImageMapping>>* images = nullptr);
 
 /// The index of the model's only input, for an `argument` that names none. Throws if there are
 /// more or fewer.

@@ -17,13 +17,17 @@ bool stands_for(DataType stored, DataType wanted) {
   return stored == DataType::int64 && wanted != DataType::boolean;
 }
 
-Tensor decode(std::span<const std::byte> bytes, const TensorDescriptor& input) {
+InputFile decode(std::span<const std::byte> bytes, const TensorDescriptor& input,
+                 const TextureOptions& options) {
   if (bytes.empty()) fail(ErrorCode::bad_format, "the file is empty");
-  if (is_image(bytes)) return image_to_tensor(decode_image(bytes), input);
+  if (is_image(bytes)) {
+    const ImageTensor image = image_to_tensor(decode_image(bytes), input, options);
+    return {image.tensor, image.mapping};
+  }
   if (is_npy(bytes)) {
     const Tensor tensor = decode_npy(bytes);
     const DataType wanted = input.data_type();
-    return stands_for(tensor.data_type(), wanted) ? convert(tensor, wanted) : tensor;
+    return {stands_for(tensor.data_type(), wanted) ? convert(tensor, wanted) : tensor};
   }
   // A TensorProto has no signature to know it by.
   const Result<NamedTensor> proto = import_tensor_proto(bytes);
@@ -31,24 +35,26 @@ Tensor decode(std::span<const std::byte> bytes, const TensorDescriptor& input) {
     fail(proto.error().code, "not a .npy, PNG, JPEG or BMP file, nor a readable TensorProto ({})",
          proto.error().message);
   }
-  return proto->tensor;
+  return {proto->tensor};
 }
 
 }  // namespace
 
-Tensor read_input_file(std::string_view path, const Port& input) {
+InputFile read_input_file(std::string_view path, const Port& input, const TextureOptions& image) {
   const auto context = [&] { return text("input '{}'", input.name); };
   return with_context(context, [&] {
     const SharedBytes file = read_file(path);
     const TensorDescriptor& wanted = input.descriptor;
-    Tensor tensor = with_context([&] { return path; }, [&] { return decode(file.bytes, wanted); });
+    InputFile decoded =
+        with_context([&] { return path; }, [&] { return decode(file.bytes, wanted, image); });
+    const Tensor& tensor = decoded.tensor;
     const bool type_fits =
         wanted.data_type() == DataType::undefined || wanted.data_type() == tensor.data_type();
     if (!type_fits || !wanted.accepts(tensor.shape())) {
       fail(ErrorCode::invalid_argument, "{}: wrong {}: expected {}, found {}", path,
            type_fits ? "shape" : "type", to_string(wanted), describe(tensor));
     }
-    return tensor;
+    return decoded;
   });
 }
 

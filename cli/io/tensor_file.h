@@ -2,13 +2,20 @@
 #pragma once
 
 #include "hunch/model.h"
+#include "hunch/texture.h"
 
 namespace hunch::io {
+
+struct InputFile {
+  Tensor tensor;
+  std::optional<ImageMapping> mapping{};  // if it is an image
+};
 
 /// Reads a .npy file, an ONNX TensorProto or an image, recognised by content, as a value for
 /// `input`. From .npy, float64 and int64 are narrowed to the input's type if the values fit. Any
 /// other difference from the input's type or shape throws.
-Tensor read_input_file(std::string_view path, const Port& input);
+InputFile read_input_file(std::string_view path, const Port& input,
+                          const TextureOptions& image = {});
 
 /// The index of the port called `name`. Throws a message that lists the ports if there is none;
 /// `kind` is "input" or "output".

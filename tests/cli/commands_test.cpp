@@ -129,6 +129,41 @@ TEST_CASE_FIXTURE(Commands, "run: bfloat16 goes in and out as float32") {
   CHECK(floats("out/y.npy") == Floats{0, 1.5F});
 }
 
+TEST_CASE_FIXTURE(Commands, "run: image options") {
+  // Red and green above blue and white.
+  constexpr uint16_t on = io::Image::white;
+  write("p", io::as_text(io::encode_png({2, 2, 3, {on, 0, 0, 0, on, 0, 0, 0, on, on, on, on}})));
+  write("m.onnx", relu_model({DataType::float32, {1, "a", "b", "c"}}));
+  const auto result = [&](const Words& options) {
+    Words arguments{"run", "m.onnx", "-i", "p", "-o", "out"};
+    arguments.insert(arguments.end(), options.begin(), options.end());
+    succeeds(arguments);
+    return floats("out/y.npy");
+  };
+  CHECK(result({"--channels", "br", "--layout", "nhwc"}) == Floats{0, 1, 0, 0, 1, 0, 1, 1});
+  CHECK(result({"--channels", "g", "--flip-y"}) == Floats{0, 1, 0, 1});
+  CHECK(result({"--channels", "r", "--rotate", "90", "--crop", "0,0,1,1"}) == Floats{1});
+  CHECK(result({"--crop", "0,1,1,1", "--scale", "255", "--mean", "-1,-2,55", "--deviation", "2"}) ==
+        Floats{0.5, 1, 100});
+  CHECK(result({"--channels", "b", "--size", "4x2", "--letterbox", "--fill", "0.5"}) ==
+        Floats{0.5, 0, 0, 0.5, 0.5, 1, 1, 0.5});
+  CHECK(result({"--channels", "r", "--size", "1x1", "--linear"})[0] == doctest::Approx(0.214041));
+  check_json(json({"run", "m.onnx", "-i", "p", "--size", "8x4", "--letterbox"})["images"],
+             R"([{"name": "x", "width": 8, "height": 4, "to_image": [0.5, 0, -1, 0, 0.5, 0]}])");
+
+  fails(2, {"run", "m.onnx", "-i", "p", "--crop", "1,2,3"}, {"--crop", "X,Y,W,H", "'1,2,3'"});
+  fails(2, {"bench", "m.onnx", "-i", "p", "--channels", "xyz"}, {"--channels", "'xyz'"});
+  fails(1, {"run", "m.onnx", "-i", "p", "--deviation", "0"}, {"input 'x'", "deviation"});
+  fails(1, {"run", "sum.onnx", "-i", "a=a.npy", "-i", "b=b.pb", "--flip-y"},
+        {"--flip-y", "images"});
+}
+
+TEST_CASE_FIXTURE(Commands, "run: with a budget, reports the frames") {
+  const Words arguments{"run", "sum.onnx", "-i",          "a=a.npy",
+                        "-i",  "b=b.pb",   "--budget-us", "3600000000"};
+  check_contains(succeeds(arguments), {"1 frame with a budget of 3600000000 us"});
+}
+
 TEST_CASE_FIXTURE(Commands, "run: an image in and an image out") {
   io::Image image{5, 6, 3, std::vector<uint16_t>(90)};
   for (size_t i = 0; i < 90; ++i) image.samples[i] = static_cast<uint16_t>(i * 257);

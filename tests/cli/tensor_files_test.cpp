@@ -83,7 +83,7 @@ TEST_CASE("npy: a bad file is refused with its cause") {
 TEST_CASE_FIXTURE(Sandbox, "NumPy's default types are narrowed where the values fit") {
   const auto as = [&](const Tensor& stored, DataType type) {
     write("x", npy(stored));
-    return io::read_input_file(path("x"), {.name = "x", .descriptor = {type, {2}}});
+    return io::read_input_file(path("x"), {.name = "x", .descriptor = {type, {2}}}).tensor;
   };
   const auto refused = [&](const Tensor& stored, DataType type, const std::string& cause) {
     check_contains(error_of([&] { as(stored, type); }), {"input 'x'", cause});
@@ -152,7 +152,7 @@ io::Image image_of(int64_t width, int64_t height, int64_t channels, const Bytes&
 Bytes pixels(const io::Image& image, const std::vector<Dimension>& shape,
              Layout layout = Layout::unspecified) {
   return values_of<uint8_t>(
-      io::image_to_tensor(image, TensorDescriptor(uint8, shape).set_layout(layout)));
+      io::image_to_tensor(image, TensorDescriptor(uint8, shape).set_layout(layout)).tensor);
 }
 
 TEST_CASE("images: take the input's layout and channels") {
@@ -165,7 +165,7 @@ TEST_CASE("images: take the input's layout and channels") {
   CHECK(pixels(rgba, {1, 2, "h", "w"}) == Bytes{76, 155, 9, 8});
   CHECK(pixels(image_of(1, 1, 1, {7}), {1, 4, "h", "w"}) == Bytes{7, 7, 7, 255});
 
-  const Tensor undeclared = io::image_to_tensor(rgba, {});
+  const Tensor undeclared = io::image_to_tensor(rgba, {}).tensor;
   CHECK(undeclared.shape() == Shape{1, 3, 1, 2});
   CHECK(values_of<float>(undeclared) == std::vector<float>{1, 0, 0, 1, 0, 0.2F});
 
@@ -174,6 +174,19 @@ TEST_CASE("images: take the input's layout and channels") {
                                                                      {float32, {1, 8, 8, 8}},
                                                                      {int64, {3, 8, 8}}}) {
     check_contains(error_of([&] { io::image_to_tensor(rgba, input); }), {to_string(input)});
+  }
+}
+
+TEST_CASE("images: keep 16 bits, and fill any float type") {
+  const io::Image deep{1, 1, 2, {1000, 65535}};
+  CHECK(values_of<float>(io::image_to_tensor(deep, {float32, {3, 1, 1}}).tensor) ==
+        std::vector<float>(3, 1000 / 65535.0F));
+  CHECK(io::image_to_tensor(deep, {}).tensor.shape() == Shape{1, 1, 1, 1});
+  const io::Image grey = image_of(2, 2, 1, {0, 255, 255, 0});
+  for (const DataType type : {float64, bfloat16, float16}) {
+    const Tensor tensor = io::image_to_tensor(grey, {type, {1, 1, 2, 2}}).tensor;
+    CHECK(tensor.data_type() == type);
+    CHECK(io::tensor_to_image(tensor, Layout::unspecified).value().samples == grey.samples);
   }
 }
 

@@ -14,7 +14,8 @@ namespace {
 
 Tensor read_image(const char* path) {
   return io::image_to_tensor(io::decode_image(read_file(path).bytes),
-                             {DataType::float32, {1, 3, "height", "width"}});
+                             {DataType::float32, {1, 3, "height", "width"}})
+      .tensor;
 }
 
 /// Doubles the extent of one axis with the Catmull-Rom kernel, repeating the edges.

@@ -10,4 +10,5 @@
 #include "hunch/layer_types.h"
 #include "hunch/model.h"
 #include "hunch/scheduler.h"
+#include "hunch/texture.h"
 #include "hunch/worker.h"

@@ -1,24 +1,27 @@
 #include "cpu/tuned.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/failure.h"
 #include "cpu/candidates.h"
+#include "cpu/texture_kernel.h"
 #include "platform/cpu.h"
 
 namespace hunch {
 
 // clang-format off
-namespace kernels::avx512 { extern const KernelSet kernel_set; }
-namespace kernels::avx2 { extern const KernelSet kernel_set; }
-namespace kernels::neon { extern const KernelSet kernel_set; }
-namespace kernels::baseline { extern const KernelSet kernel_set; }
+namespace kernels::avx512 { extern const KernelSet kernel_set; extern const Kernel texture_kernel; }
+namespace kernels::avx2 { extern const KernelSet kernel_set; extern const Kernel texture_kernel; }
+namespace kernels::neon { extern const KernelSet kernel_set; extern const Kernel texture_kernel; }
+namespace kernels::baseline { extern const KernelSet kernel_set; extern const Kernel texture_kernel; }
 // clang-format on
 
 namespace {
 
 struct CpuTarget {
   const kernels::KernelSet* kernels;
+  const kernels::Kernel* texture;
   bool (*is_supported)();
   bool automatic;  // false for kernels that no test has run on real hardware or an emulator
 };
@@ -26,16 +29,16 @@ struct CpuTarget {
 /// The best first.
 constexpr CpuTarget targets[] = {
 #ifdef HUNCH_HAS_AVX512
-    {&kernels::avx512::kernel_set, has_avx512, false},
+    {&kernels::avx512::kernel_set, &kernels::avx512::texture_kernel, has_avx512, false},
 #endif
 #ifdef HUNCH_HAS_AVX2
-    {&kernels::avx2::kernel_set, has_avx2, true},
+    {&kernels::avx2::kernel_set, &kernels::avx2::texture_kernel, has_avx2, true},
 #endif
 #ifdef HUNCH_HAS_NEON
-    {&kernels::neon::kernel_set, [] { return true; }, true},
+    {&kernels::neon::kernel_set, &kernels::neon::texture_kernel, [] { return true; }, true},
 #endif
 #ifdef HUNCH_HAS_BASELINE
-    {&kernels::baseline::kernel_set, [] { return true; }, true},
+    {&kernels::baseline::kernel_set, &kernels::baseline::texture_kernel, [] { return true; }, true},
 #endif
 };
 
@@ -77,6 +80,11 @@ const kernels::KernelSet& choose_kernels() {
   }
   fail(ErrorCode::unsupported, "HUNCH_CPU_TARGET is '{}', but this processor runs only: {}", wanted,
        join(supported_kernels(), ", ", [](const auto* set) { return set->name; }));
+}
+
+kernels::Kernel choose_texture_kernel() {
+  const kernels::KernelSet* chosen = &choose_kernels();
+  return *std::ranges::find(targets, chosen, &CpuTarget::kernels)->texture;
 }
 
 const char* name_of(const kernels::KernelSet& kernels) { return kernels.name; }

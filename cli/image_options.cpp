@@ -1,0 +1,95 @@
+#include "cli/image_options.h"
+
+#include <cfloat>
+#include <numbers>
+
+#include "cli/numbers.h"
+
+namespace hunch::cli {
+namespace {
+
+std::vector<float> floats(std::string_view word) {
+  return parse_numbers(word, ',', -FLT_MAX, FLT_MAX);
+}
+
+/// One number stands for the first `repeats` channels.
+bool store_per_channel(std::string_view word, size_t repeats, std::array<float, 4>& target) {
+  std::vector<float> values = floats(word);
+  if (values.empty() || values.size() > target.size()) return false;
+  if (values.size() == 1) values.assign(repeats, float{values[0]});
+  std::ranges::copy(values, target.begin());
+  return true;
+}
+
+bool store_channels(std::string_view word, TextureOptions& options) {
+  constexpr std::string_view letters = "rgbal";  // in the order of Channel
+  if (word.empty() || word.size() > options.swizzle.size() ||
+      word.find_first_not_of(letters) != std::string_view::npos) {
+    return false;
+  }
+  std::ranges::transform(word, options.swizzle.begin(), [&](char letter) {
+    return static_cast<Channel>(letters.find(letter) + 1);
+  });
+  return true;
+}
+
+using Word = std::string_view;
+
+constexpr ImageOption options[] = {
+    {"--layout", "nchw|nhwc", "Where the channels are, if the input's shape leaves it open",
+     [](Word word, TextureOptions& o) {
+       o.layout = word == "nchw" ? Layout::nchw : Layout::nhwc;
+       return word == "nchw" || word == "nhwc";
+     }},
+    {"--size", "WxH", "For an input whose width and height are dynamic",
+     [](Word word, TextureOptions& o) {
+       const std::vector<int> sides = parse_numbers(word, 'x', 1, max_image_side);
+       if (sides.size() != 2) return false;
+       o.width = sides[0];
+       o.height = sides[1];
+       return true;
+     }},
+    {"--channels", "[rgbal]...", "A letter for each channel, as in bgr; l is luma", store_channels},
+    {"--flip-y", nullptr, "Turn the image upside down first",
+     [](Word, TextureOptions& o) { return o.flip_y = true; }},
+    {"--linear", nullptr, "Convert the image's sRGB colours to linear ones",
+     [](Word, TextureOptions& o) {
+       o.tensor_space = ColorSpace::linear;
+       return true;
+     }},
+    {"--scale", "S", "The value of white, other than 0. The default is 1, or 255 for 8 bits",
+     [](Word word, TextureOptions& o) {
+       o.scale = parse_number(word, -FLT_MAX, FLT_MAX).value_or(0);
+       return o.scale != 0;
+     }},
+    {"--mean", "M[,M...]", "Subtracted after scaling: one for all channels, or for each",
+     [](Word word, TextureOptions& o) { return store_per_channel(word, 4, o.mean); }},
+    {"--deviation", "D[,D...]", "Divides the result",
+     [](Word word, TextureOptions& o) { return store_per_channel(word, 4, o.deviation); }},
+    {"--crop", "X,Y,W,H", "The part of the image to take, in pixels",
+     [](Word word, TextureOptions& o) {
+       const std::vector<float> v = floats(word);
+       if (v.size() != 4 || v[2] <= 0 || v[3] <= 0) return false;
+       o.crop = {v[0], v[1], v[2], v[3], o.crop.angle};
+       return true;
+     }},
+    {"--rotate", "DEGREES", "Turn the crop clockwise about its centre",
+     [](Word word, TextureOptions& o) {
+       const std::optional<double> degrees = parse_number(word, -360.0, 360.0);
+       o.crop.angle = static_cast<float>(degrees.value_or(0) * std::numbers::pi / 180);
+       return degrees.has_value();
+     }},
+    {"--letterbox", nullptr, "Keep the aspect ratio, between two bars",
+     [](Word, TextureOptions& o) {
+       o.fit = Fit::letterbox;
+       return true;
+     }},
+    {"--fill", "R[,G,B,A]", "The colour of bars and of what is outside, from 0 to 1",
+     [](Word word, TextureOptions& o) { return store_per_channel(word, 3, o.fill); }},
+};
+
+}  // namespace
+
+std::span<const ImageOption> image_options() { return options; }
+
+}  // namespace hunch::cli

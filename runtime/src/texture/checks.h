@@ -1,0 +1,31 @@
+// What images and texture options must satisfy. The checks throw.
+#pragma once
+
+#include "hunch/texture.h"
+
+namespace hunch {
+
+struct FormatInfo {
+  const char* name;
+  DataType sample;
+  int channels;  // interleaved in the first plane
+  bool is_yuv = false;
+};
+
+/// Throws for a number that names no format.
+const FormatInfo& format_info(PixelFormat format);
+/// These two resolve a pitch of 0.
+size_t row_pitch(const ImageView& image);
+size_t chroma_pitch(const ImageView& image);
+
+void check_image(const ImageView& image);
+/// Also that the format can be written.
+void check_target_image(const MutableImageView& image);
+void check_options(const TextureOptions& options);
+
+/// How many channels the swizzle names.
+int swizzle_size(const TextureOptions& options);
+/// With the image's size if it has none.
+Crop effective_crop(const ImageView& image, const TextureOptions& options);
+
+}  // namespace hunch

@@ -1,0 +1,6 @@
+hunch_add_test_program(texture)
+
+if(TARGET hunch_kernels_baseline)
+  add_test(NAME texture_baseline COMMAND test_texture)
+  set_tests_properties(texture_baseline PROPERTIES ENVIRONMENT HUNCH_CPU_TARGET=baseline)
+endif()
