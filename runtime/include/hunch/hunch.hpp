@@ -11,4 +11,5 @@
 #include "hunch/model.h"
 #include "hunch/scheduler.h"
 #include "hunch/texture.h"
+#include "hunch/typed_tensor.h"
 #include "hunch/worker.h"

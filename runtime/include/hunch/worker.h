@@ -88,6 +88,25 @@ struct WorkerStats {
   int fallback_layers = 0;  // in the latest plan: layers that ran on another device than asked for
 };
 
+/// One run of a worker, whose outputs it never confuses with another's. Using it counts as using
+/// the worker, but that may have been moved or destroyed.
+class RunHandle {
+ public:
+  /// The run is under way.
+  bool pending() const;
+  /// The run has finished, and no later one has.
+  bool has_outputs() const;
+  /// As `Worker::finish`, if the run is pending.
+  Status finish();
+  /// As `Worker::output` if the run has outputs; otherwise the error says why it has none.
+  Result<TensorView> output(Binding output) const;
+
+ private:
+  friend class Worker;
+  std::weak_ptr<class WorkerState> worker_;
+  uint64_t run_ = 0;
+};
+
 class Worker {
  public:
   Worker(Worker&& other) noexcept;
@@ -127,6 +146,8 @@ class Worker {
   Result<TensorView> output(Binding output) const;
   /// The tag that the last run that finished was started with.
   uint64_t output_tag() const;
+  /// The run that was started last, whatever became of it.
+  RunHandle latest_run() const;
 
   /// `schedule`, then `finish`.
   Status run(uint64_t tag = 0);

@@ -144,6 +144,7 @@ void WorkerState::publish() {
   for (size_t i = 0; i < outputs_.size(); ++i) std::swap(outputs_[i].published, result(i));
   feed_outputs_back();
   published_tag_ = tag_;
+  published_run_ = runs_started_;
   ++random_position_;
   ++runs_;
 }

@@ -32,6 +32,8 @@ class WorkerState final : public Runnable {
   TensorView output(const Binding& binding) const;
   const Held& published(size_t index) const { return outputs_[index].published; }
   uint64_t output_tag() const { return published_tag_; }
+  /// As `runs_started` counts them; 0 if none has finished.
+  uint64_t published_run() const { return published_run_; }
 
   /// Where the stage of an input or output is kept, so that it can be used again without an
   /// allocation. Null at first. These throw unless the worker is idle.
@@ -155,6 +157,7 @@ class WorkerState final : public Runnable {
   uint64_t uses_at_start_ = 0;
   uint64_t tag_ = 0;
   uint64_t published_tag_ = 0;
+  uint64_t published_run_ = 0;
 };
 
 struct WorkerAccess {
