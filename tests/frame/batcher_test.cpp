@@ -156,8 +156,11 @@ TEST_CASE("a batcher names what is wrong") {
   check_error(make({.state = {{"version", "gain"}}}), invalid_argument, "no batch axis");
   check_error(make({.state = {{"action", "memory"}}}), invalid_argument,
               "should be float32 [2, 1, 4]");
-  check_error(make({.state = {{"next", "memory"}, {"next", "obs"}}}), invalid_argument,
+  check_error(make({.state = {{"next", "memory"}, {"action", "memory"}}}), invalid_argument,
               "another state");
+  check_error(make({.inputs = {{"obs", BatchInput::shared, ramp({1, 4})}, {"memory", 1}},
+                    .state = {{"next", "memory"}}}),
+              invalid_argument, "nothing to submit");
   check_error(context.make_batcher(image_model(), {}), invalid_argument, "give it an example");
   check_error(context.make_batcher(cache_model(), {}), unsupported,
               "no one axis counts the agents");

@@ -6,21 +6,24 @@ namespace {
 using enum ErrorCode;
 
 struct Game {
+  /// The cost of a run depends on the kernels' tiles, so budgets are shares of it.
   Game() {
-    for (Worker& worker : workers) unwrap(worker.prepare());
-    // The cost of a run depends on the kernels' tiles, so budgets are shares of it.
     FrameScheduler trial(context);
     const ScheduleId id = unwrap(trial.add(workers[0], {.every_n_frames = 1}));
-    unwrap(trial.tick(1h));
-    cost = trial.stats(id)->total_time;
-    REQUIRE(cost >= 100 * FakeClock::tick);
+    Tensor input;
+    for (int64_t side = 96; cost < 100 * FakeClock::tick; side += 16) {
+      REQUIRE(side <= 512);
+      input = image(1, side);
+      unwrap(workers[0].set_input("x", input));
+      unwrap(trial.tick(1h));
+      cost = trial.stats(id)->frame_time;
+    }
+    for (Worker& worker : workers) {
+      unwrap(worker.set_input("x", input));
+      unwrap(worker.prepare());
+    }
   }
 
-  Worker large_worker() const {
-    Worker worker = image_worker(context);
-    unwrap(worker.set_input("x", image(1, 96)));
-    return worker;
-  }
   ScheduleId add(size_t worker, ScheduleOptions options) {
     return unwrap(scheduler.add(workers[worker], std::move(options)));
   }
@@ -35,7 +38,8 @@ struct Game {
 
   FakeClock clock;
   Context context{{.clock = clock.hook()}};
-  std::array<Worker, 3> workers{large_worker(), large_worker(), large_worker()};
+  std::array<Worker, 3> workers{image_worker(context), image_worker(context),
+                                image_worker(context)};
   FrameScheduler scheduler{context};
   std::chrono::nanoseconds cost{};
 };

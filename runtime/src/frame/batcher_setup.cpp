@@ -109,6 +109,10 @@ void BatcherState::describe_inputs(const BatcherOptions& options) {
     const bool unsure = !batched && given[i].axis == BatchInput::automatic;
     make_input(i, given[i], unsure ? BatchInput::shared : axes[i]);
   }
+  if (std::ranges::find(inputs_, Role::observation, &Input::role) == inputs_.end()) {
+    fail(ErrorCode::invalid_argument,
+         "agents have nothing to submit: all inputs are shared or state");
+  }
 }
 
 void BatcherState::make_input(size_t index, const BatchInput& given, int axis) {
