@@ -14,7 +14,18 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
-FOLDERS = (".ci", "assets", "cli", "editor", "importer", "kernels", "runtime", "samples", "tests")
+FOLDERS = (
+    ".ci",
+    "assets",
+    "capi",
+    "cli",
+    "editor",
+    "importer",
+    "kernels",
+    "runtime",
+    "samples",
+    "tests",
+)
 C_SUFFIXES = (".c", ".cpp", ".h", ".hpp")
 
 

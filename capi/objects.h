@@ -1,0 +1,93 @@
+// What handles stand for.
+#pragma once
+
+#include "capi/handles.h"
+#include "hunch/batcher.h"
+
+namespace hunch::capi {
+
+struct ContextObject : Object {
+  static constexpr Kind kind = Kind::context;
+  explicit ContextObject(const ContextOptions& options) : context(options) {}
+
+  Context context;
+  Result<std::string> cpu_target = context.cpu_target();
+};
+
+/// Keeps its ports, since the caller is lent their names.
+struct PortOwner : Object {
+  void keep_ports(std::span<const Port> in, std::span<const Port> out) {
+    inputs.assign(in.begin(), in.end());
+    outputs.assign(out.begin(), out.end());
+  }
+
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+};
+
+struct ModelObject : PortOwner {
+  static constexpr Kind kind = Kind::model;
+  explicit ModelObject(Model made) : model(std::move(made)) {
+    keep_ports(model.inputs(), model.outputs());
+  }
+
+  Model model;
+};
+
+struct ProgramObject : PortOwner {
+  static constexpr Kind kind = Kind::program;
+  explicit ProgramObject(Program made) : program(std::move(made)) {
+    keep_ports(program.model().inputs(), program.model().outputs());
+  }
+
+  Program program;
+};
+
+struct RunnerObject : PortOwner {
+  /// The worker whose statistics these are.
+  virtual const Worker& observed() const = 0;
+
+  std::vector<StepProfile> profile;
+  std::vector<std::vector<const char*>> profile_layers;
+  std::string trace;
+};
+
+struct WorkerObject : RunnerObject {
+  static constexpr Kind kind = Kind::worker;
+  explicit WorkerObject(Worker made) : worker(std::move(made)) {
+    keep_ports(worker.inputs(), worker.outputs());
+  }
+  const Worker& observed() const override { return worker; }
+
+  Worker worker;
+};
+
+struct BatcherObject : RunnerObject {
+  static constexpr Kind kind = Kind::batcher;
+  explicit BatcherObject(Batcher made) : batcher(std::move(made)) {
+    keep_ports(batcher.worker().inputs(), batcher.worker().outputs());
+  }
+  const Worker& observed() const override { return batcher.worker(); }
+
+  Batcher batcher;
+};
+
+inline Worker& worker_of(hunch_worker handle) { return get<WorkerObject>(handle).worker; }
+
+inline RunnerObject& runner_of(hunch_runner handle) {
+  return static_cast<RunnerObject&>(find(handle, {Kind::worker, Kind::batcher}));
+}
+
+/// Calls `use` with the Worker or the Batcher.
+template <class Use>
+auto with_runner(hunch_runner handle, const Use& use) {
+  RunnerObject& object = runner_of(handle);
+  return kind_of(handle) == Kind::worker ? use(static_cast<WorkerObject&>(object).worker)
+                                         : use(static_cast<BatcherObject&>(object).batcher);
+}
+
+inline Backend to_backend(int32_t backend) {
+  return to_enum(backend, Backend::reference, "back end");
+}
+
+}  // namespace hunch::capi

@@ -1,0 +1,206 @@
+// What workers and batchers share: runs, state, profiles, and schedulers.
+#include <algorithm>
+
+#include "capi/objects.h"
+#include "hunch/scheduler.h"
+
+using namespace hunch;
+using namespace hunch::capi;
+using std::chrono::nanoseconds;
+
+namespace {
+
+struct SchedulerObject : Object {
+  static constexpr Kind kind = Kind::scheduler;
+  explicit SchedulerObject(const Context& context) : scheduler(context) {}
+  void check_destroyable() const override {
+    if (ticks > 0)
+      fail(ErrorCode::invalid_state, "a scheduler cannot be destroyed by its callback");
+  }
+
+  FrameScheduler scheduler;
+  int ticks = 0;  // under way
+};
+
+FrameScheduler& scheduler_of(hunch_scheduler handle) {
+  return get<SchedulerObject>(handle).scheduler;
+}
+
+hunch_schedule_options schedule_defaults() {
+  const ScheduleOptions o;
+  return {0, o.priority, o.deadline_frames, o.every_n_frames, o.max_wait_frames};
+}
+
+ScheduleOptions to_options(const hunch_schedule_options* given) {
+  const hunch_schedule_options o = read_options(given, schedule_defaults());
+  ScheduleOptions options{.priority = o.priority,
+                          .deadline_frames = o.deadline_frames,
+                          .every_n_frames = o.every_n_frames,
+                          .max_wait_frames = o.max_wait_frames};
+  if (o.on_start) options.on_start = [o] { return o.on_start(o.user) != 0; };
+  if (o.on_done) {
+    options.on_done = [o](const Status& status) {
+      if (status) return o.on_done(HUNCH_OK, "", o.user);
+      o.on_done(static_cast<hunch_status>(status.error().code), status.error().message.c_str(),
+                o.user);
+    };
+  }
+  return options;
+}
+
+}  // namespace
+
+hunch_status hunch_run(hunch_runner runner, uint64_t tag) {
+  return call(__func__, [&] { unwrap(with_runner(runner, [&](auto& r) { return r.run(tag); })); });
+}
+
+hunch_status hunch_schedule(hunch_runner runner, uint64_t tag) {
+  return call(__func__,
+              [&] { unwrap(with_runner(runner, [&](auto& r) { return r.schedule(tag); })); });
+}
+
+hunch_status hunch_step(hunch_runner runner, int64_t budget_ns, int32_t* done) {
+  return call(__func__, [&] {
+    int32_t& ended = result(done, "done");
+    const auto step = [&](auto& r) { return r.step(nanoseconds(budget_ns)); };
+    ended = unwrap(with_runner(runner, step)) == Progress::done;
+  });
+}
+
+hunch_status hunch_finish(hunch_runner runner) {
+  return call(__func__, [&] { unwrap(with_runner(runner, [](auto& r) { return r.finish(); })); });
+}
+
+hunch_status hunch_cancel(hunch_runner runner) {
+  return call(__func__, [&] { with_runner(runner, [](auto& r) { r.cancel(); }); });
+}
+
+hunch_status hunch_progress(hunch_runner runner, int32_t* idle, float* share) {
+  return call(__func__, [&] {
+    with_runner(runner, [&](const auto& r) {
+      if (idle != nullptr) *idle = r.idle();
+      if (share != nullptr) *share = r.progress();
+    });
+  });
+}
+
+hunch_status hunch_save_state(hunch_runner runner, void* buffer, size_t capacity, size_t* bytes) {
+  return call(__func__, [&] {
+    size_t& size = result(bytes, "bytes");
+    size = with_runner(runner, [&](const auto& r) {
+      return buffer ? unwrap(r.save_state(bytes_at(buffer, capacity, "buffer"))) : r.state_size();
+    });
+  });
+}
+
+hunch_status hunch_restore_state(hunch_runner runner, const void* buffer, size_t bytes) {
+  return call(__func__, [&] {
+    with_runner(runner,
+                [&](auto& r) { unwrap(r.restore_state(bytes_at(buffer, bytes, "buffer"))); });
+  });
+}
+
+hunch_status hunch_get_stats(hunch_runner runner, hunch_stats* stats, size_t size) {
+  return call(__func__, [&] {
+    const WorkerStats s = runner_of(runner).observed().stats();
+    write_struct(stats, size, {s.runs, s.plans, s.rebinds, s.arena_bytes, s.fallback_layers},
+                 "stats");
+  });
+}
+
+hunch_status hunch_take_profile(hunch_runner runner, size_t* steps) {
+  return call(__func__, [&] {
+    size_t& count = result(steps, "steps");
+    RunnerObject& object = runner_of(runner);
+    std::vector<StepProfile> profile = object.observed().profile();
+    std::vector<std::vector<const char*>> layers(profile.size());
+    for (size_t i = 0; i < profile.size(); ++i) {
+      for (const std::string& name : profile[i].layers) layers[i].push_back(name.c_str());
+    }
+    object.profile = std::move(profile);
+    object.profile_layers = std::move(layers);
+    count = object.profile.size();
+  });
+}
+
+hunch_status hunch_get_profile(hunch_runner runner, size_t index, hunch_step_profile* step,
+                               size_t size) {
+  return call(__func__, [&] {
+    const RunnerObject& object = runner_of(runner);
+    if (index >= object.profile.size()) {
+      fail(ErrorCode::invalid_argument, "step {} is out of range: hunch_take_profile found {}",
+           index, object.profile.size());
+    }
+    const StepProfile& s = object.profile[index];
+    hunch_step_profile converted{.kernel = s.kernel.c_str(),
+                                 .type = s.type.c_str(),
+                                 .layers = object.profile_layers[index].data(),
+                                 .layer_count = static_cast<int32_t>(s.layers.size()),
+                                 .rank = s.shape.rank(),
+                                 .multiply_adds = s.multiply_adds,
+                                 .runs = s.runs,
+                                 .total_ns = s.total.count(),
+                                 .last_ns = s.last.count()};
+    std::ranges::copy(s.shape, converted.shape);
+    write_struct(step, size, converted, "step");
+  });
+}
+
+hunch_status hunch_take_trace(hunch_runner runner, const char** json) {
+  return call(__func__, [&] {
+    const char*& found = result(json, "json");
+    RunnerObject& object = runner_of(runner);
+    object.trace = unwrap(object.observed().trace());
+    found = object.trace.c_str();
+  });
+}
+
+hunch_status hunch_schedule_options_init(hunch_schedule_options* options, size_t size) {
+  return init_options(__func__, options, size, schedule_defaults());
+}
+
+hunch_status hunch_scheduler_create(hunch_context context, hunch_scheduler* scheduler) {
+  return call(__func__, [&] {
+    hunch_scheduler& made = result(scheduler, "scheduler");
+    const ContextObject& parent = get<ContextObject>(context);
+    made = make_handle<SchedulerObject>(parent.context, &parent);
+  });
+}
+
+hunch_status hunch_scheduler_add(hunch_scheduler scheduler, hunch_runner runner,
+                                 const hunch_schedule_options* options, uint64_t* id) {
+  return call(__func__, [&] {
+    uint64_t& added = result(id, "id");
+    const auto add = [&](auto& r) { return scheduler_of(scheduler).add(r, to_options(options)); };
+    added = static_cast<uint64_t>(unwrap(with_runner(runner, add)));
+  });
+}
+
+hunch_status hunch_scheduler_remove(hunch_scheduler scheduler, uint64_t id) {
+  return call(__func__, [&] { unwrap(scheduler_of(scheduler).remove(ScheduleId{id})); });
+}
+
+hunch_status hunch_scheduler_tick(hunch_scheduler scheduler, int64_t budget_ns) {
+  return call(__func__, [&] {
+    SchedulerObject& object = get<SchedulerObject>(scheduler);
+    ++object.ticks;
+    Status status = object.scheduler.tick(nanoseconds(budget_ns));
+    --object.ticks;
+    unwrap(std::move(status));
+  });
+}
+
+hunch_status hunch_scheduler_frame(hunch_scheduler scheduler, uint64_t* frame) {
+  return call(__func__, [&] { result(frame, "frame") = scheduler_of(scheduler).frame(); });
+}
+
+hunch_status hunch_scheduler_stats(hunch_scheduler scheduler, uint64_t id,
+                                   hunch_schedule_stats* stats, size_t size) {
+  return call(__func__, [&] {
+    const ScheduleStats s = unwrap(scheduler_of(scheduler).stats(ScheduleId{id}));
+    write_struct(stats, size,
+                 {s.runs, s.failures, s.total_time.count(), s.frame_time.count(), s.latency_frames,
+                  s.max_latency_frames, s.missed_deadlines, s.overruns, s.replans},
+                 "stats");
+  });
+}

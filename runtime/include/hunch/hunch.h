@@ -1,0 +1,573 @@
+/* Hunch's C API, in libhunch. It mirrors the C++ headers beside it, which give each call's full
+ * contract; docs/c-api.md has an example.
+ *
+ * Errors    Calls return HUNCH_OK or a code, and on failure leave a message for hunch_last_error.
+ *           A null, destroyed or wrong kind of handle is such a failure, as is a null pointer that
+ *           is not marked optional. A call that fails to create a handle stores 0.
+ * Options   Fill them with their _init function, then change fields. Null options are the defaults.
+ * Ownership No pointer is kept after a call unless it says so. Strings are UTF-8. Handles may be
+ *           destroyed in any order, but not while another thread uses them.
+ * Threads   Any number may use a context, a model or a program. One at a time may use a worker,
+ *           with the tensors that follow it, or a batcher, a scheduler or another tensor.
+ * Cost      Creating and destroying a handle takes a lock and may allocate. Other calls take no
+ *           lock of their own, and once prepared allocate only on failure or where they say so.
+ * Callbacks must return normally: no exception, no longjmp. */
+#ifndef HUNCH_H
+#define HUNCH_H
+
+/* NOLINTBEGIN(readability-identifier-naming) */
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(_WIN32) && defined(HUNCH_EXPORTS)
+#define HUNCH_API __declspec(dllexport)
+#elif defined(_WIN32)
+#define HUNCH_API __declspec(dllimport)
+#else
+#define HUNCH_API __attribute__((visibility("default")))
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors and handles ---- */
+
+typedef int32_t hunch_status;
+enum {
+  HUNCH_OK = 0,
+  HUNCH_INVALID_ARGUMENT = 1,
+  HUNCH_INVALID_STATE = 2,
+  HUNCH_IO = 3,
+  HUNCH_BAD_FORMAT = 4,
+  HUNCH_INVALID_MODEL = 5,
+  HUNCH_UNSUPPORTED = 6,
+  HUNCH_OUT_OF_MEMORY = 7,
+  HUNCH_LIMIT_EXCEEDED = 8,
+  HUNCH_INTERNAL = 9,
+  HUNCH_INVALID_HANDLE = 100
+};
+
+/* Of this thread's latest call that failed, until its next one that does. Never null. */
+HUNCH_API const char* hunch_last_error(void);
+/* "1.2.3" */
+HUNCH_API const char* hunch_version(void);
+
+/* 0 is no handle. No value is given out twice. */
+typedef uint64_t hunch_handle;
+typedef hunch_handle hunch_context;
+typedef hunch_handle hunch_model;
+typedef hunch_handle hunch_program;
+typedef hunch_handle hunch_worker;
+typedef hunch_handle hunch_batcher;
+typedef hunch_handle hunch_scheduler;
+typedef hunch_handle hunch_tensor;
+/* A worker or a batcher. */
+typedef hunch_handle hunch_runner;
+
+/* Any kind. Cancels a run that is under way. */
+HUNCH_API hunch_status hunch_destroy(hunch_handle handle);
+
+/* ---- Tensors ---- */
+
+enum { HUNCH_MAX_RANK = 8 };
+
+enum {
+  HUNCH_TYPE_UNDEFINED = 0,
+  HUNCH_TYPE_FLOAT32 = 1,
+  HUNCH_TYPE_UINT8 = 2,
+  HUNCH_TYPE_INT8 = 3,
+  HUNCH_TYPE_UINT16 = 4,
+  HUNCH_TYPE_INT16 = 5,
+  HUNCH_TYPE_INT32 = 6,
+  HUNCH_TYPE_INT64 = 7,
+  HUNCH_TYPE_BOOL = 9,
+  HUNCH_TYPE_FLOAT16 = 10,
+  HUNCH_TYPE_FLOAT64 = 11,
+  HUNCH_TYPE_UINT32 = 12,
+  HUNCH_TYPE_UINT64 = 13,
+  HUNCH_TYPE_BFLOAT16 = 16
+};
+
+enum { HUNCH_BACKEND_CPU = 0, HUNCH_BACKEND_REFERENCE = 1 };
+
+/* Someone else's dense, row-major elements. */
+typedef struct hunch_view {
+  int32_t type;
+  int32_t rank;
+  int64_t shape[HUNCH_MAX_RANK];
+  const void* data;
+} hunch_view;
+
+/* Where a back end keeps a tensor. For HUNCH_BACKEND_CPU, `handle` is an address. */
+typedef struct hunch_buffer {
+  int32_t backend;
+  const void* handle;
+  size_t offset;
+  size_t bytes;
+} hunch_buffer;
+
+/* A copy of `view`, or zeros if its data is null. */
+HUNCH_API hunch_status hunch_tensor_create(const hunch_view* view, hunch_tensor* tensor);
+/* Of the type and shape of `view`, with no data until an upload. */
+HUNCH_API hunch_status hunch_tensor_create_without_data(const hunch_view* view,
+                                                        hunch_tensor* tensor);
+/* Replaces all elements. Allocates if there were none. */
+HUNCH_API hunch_status hunch_tensor_upload(hunch_tensor tensor, const void* data, size_t bytes);
+HUNCH_API hunch_status hunch_tensor_reshape(hunch_tensor tensor, const int64_t* shape,
+                                            int32_t rank);
+/* The type and shape, with null data. The rank is -1 for an output that cannot be read. */
+HUNCH_API hunch_status hunch_tensor_describe(hunch_tensor tensor, hunch_view* view);
+/* These two fail if the data is not ready, and hold while the tensor has that data. */
+HUNCH_API hunch_status hunch_tensor_view(hunch_tensor tensor, hunch_view* view);
+HUNCH_API hunch_status hunch_tensor_buffer(hunch_tensor tensor, hunch_buffer* buffer);
+HUNCH_API hunch_status hunch_tensor_is_pending(hunch_tensor tensor, int32_t* pending);
+/* Finishes the run that the tensor waits for. */
+HUNCH_API hunch_status hunch_tensor_complete(hunch_tensor tensor);
+/* A tensor that owns a copy. Unless `wait` is set it is pending as long as `tensor` is; the first
+ * call that then finds it ready makes the copy, and must come before another run finishes. */
+HUNCH_API hunch_status hunch_tensor_readback(hunch_tensor tensor, int32_t wait,
+                                             hunch_tensor* clone);
+
+/* ---- Textures ---- */
+
+enum {
+  HUNCH_FORMAT_R8 = 0,
+  HUNCH_FORMAT_RGB8 = 1,
+  HUNCH_FORMAT_RGBA8 = 2,
+  HUNCH_FORMAT_BGRA8 = 3,
+  HUNCH_FORMAT_RGBA16F = 4,
+  HUNCH_FORMAT_RGBA32F = 5,
+  HUNCH_FORMAT_NV12 = 6,
+  HUNCH_FORMAT_YUY2 = 7
+};
+enum {
+  HUNCH_YUV_BT601 = 0,
+  HUNCH_YUV_BT709 = 1,
+  HUNCH_YUV_BT601_FULL = 2,
+  HUNCH_YUV_BT709_FULL = 3
+};
+enum { HUNCH_LAYOUT_UNSPECIFIED = 0, HUNCH_LAYOUT_NCHW = 1, HUNCH_LAYOUT_NHWC = 2 };
+enum {
+  HUNCH_CHANNEL_NONE = 0,
+  HUNCH_CHANNEL_RED = 1,
+  HUNCH_CHANNEL_GREEN = 2,
+  HUNCH_CHANNEL_BLUE = 3,
+  HUNCH_CHANNEL_ALPHA = 4,
+  HUNCH_CHANNEL_LUMA = 5
+};
+enum { HUNCH_SPACE_SRGB = 0, HUNCH_SPACE_LINEAR = 1 };
+enum { HUNCH_FIT_STRETCH = 0, HUNCH_FIT_LETTERBOX = 1 };
+
+/* As hunch::ImageView; the fields after `format` may be 0. */
+typedef struct hunch_image {
+  void* data;
+  int32_t width;
+  int32_t height;
+  int32_t format;
+  int32_t yuv;
+  size_t pitch;
+  const void* chroma;
+  size_t chroma_pitch;
+} hunch_image;
+
+/* As hunch::TextureOptions. */
+typedef struct hunch_texture_options {
+  size_t size;
+  int32_t layout;
+  int32_t width;
+  int32_t height;
+  int32_t channels;
+  int32_t swizzle[4];
+  int32_t flip_y;
+  int32_t image_space;
+  int32_t tensor_space;
+  int32_t fit;
+  float scale;
+  float mean[4];
+  float deviation[4];
+  float crop[4]; /* x, y, width, height */
+  float crop_angle;
+  float fill[4];
+} hunch_texture_options;
+/* `size` is sizeof *options, here and in every _init function. */
+HUNCH_API hunch_status hunch_texture_options_init(hunch_texture_options* options, size_t size);
+
+/* As hunch::ImageMapping. */
+typedef struct hunch_mapping {
+  int32_t width;
+  int32_t height;
+  float matrix[6];
+} hunch_mapping;
+
+/* Writes a tensor of the type and shape of `form` into `memory`. `mapping` is optional. */
+HUNCH_API hunch_status hunch_image_to_tensor(const hunch_image* image, const hunch_view* form,
+                                             void* memory, size_t bytes,
+                                             const hunch_texture_options* options,
+                                             hunch_mapping* mapping);
+HUNCH_API hunch_status hunch_tensor_to_image(const hunch_view* tensor, const hunch_image* image,
+                                             const hunch_texture_options* options);
+/* These two move `count` pairs of x and y, in place. */
+HUNCH_API hunch_status hunch_map_to_image(const hunch_mapping* mapping, float* points,
+                                          size_t count);
+HUNCH_API hunch_status hunch_map_to_tensor(const hunch_mapping* mapping, float* points,
+                                           size_t count);
+
+/* ---- Contexts ---- */
+
+enum { HUNCH_LOG_DEBUG = 0, HUNCH_LOG_INFO = 1, HUNCH_LOG_WARNING = 2 };
+
+typedef void (*hunch_task)(void* argument);
+
+/* Hooks are as in hooks.h, and optional; of a pair, give both or neither. They must not call Hunch,
+ * and their `user` must outlive every handle that was made from the context. */
+typedef struct hunch_context_options {
+  size_t size;
+  int32_t threads; /* 0: one per hardware thread. The default is 1 */
+  void* (*allocate)(size_t bytes, size_t alignment, void* user);
+  void (*deallocate)(void* memory, size_t bytes, void* user);
+  void* allocator_user;
+  void* (*enqueue)(hunch_task task, void* argument, void* user);
+  void (*wait)(void* job, void* user);
+  void* jobs_user;
+  void (*log)(int32_t level, const char* message, void* user);
+  void* log_user;
+  void (*begin_scope)(const char* name, void* user);
+  void (*end_scope)(void* user);
+  void* profiler_user;
+  int64_t (*now_ns)(void* user);
+  void* clock_user;
+} hunch_context_options;
+HUNCH_API hunch_status hunch_context_options_init(hunch_context_options* options, size_t size);
+
+HUNCH_API hunch_status hunch_context_create(const hunch_context_options* options,
+                                            hunch_context* context);
+/* How many threads it has, and which vector kernels. The name lives as long as the handle. */
+HUNCH_API hunch_status hunch_context_describe(hunch_context context, int32_t* threads,
+                                              const char** cpu_target);
+
+/* ---- Models and programs ---- */
+
+typedef struct hunch_load_options {
+  size_t size;
+  /* Map the file, or keep pointing into the memory, which must be aligned to 64 bytes and stay
+   * unchanged until the model and all that was made from it are destroyed. */
+  int32_t in_place;
+} hunch_load_options;
+HUNCH_API hunch_status hunch_load_options_init(hunch_load_options* options, size_t size);
+
+typedef struct hunch_import_options {
+  size_t size;
+  const char* weights_folder; /* optional: of a model in memory that has external weights */
+  int32_t stand_ins;          /* keep unknown operators, for custom layers to run */
+  int32_t optimize;           /* now, which suits a model that is to be saved */
+} hunch_import_options;
+HUNCH_API hunch_status hunch_import_options_init(hunch_import_options* options, size_t size);
+
+/* From a .hunch asset. */
+HUNCH_API hunch_status hunch_model_load(const char* path, const hunch_load_options* options,
+                                        hunch_model* model);
+HUNCH_API hunch_status hunch_model_load_memory(const void* data, size_t bytes,
+                                               const hunch_load_options* options,
+                                               hunch_model* model);
+/* From any file that Hunch knows. HUNCH_UNSUPPORTED in a library built without the importer. */
+HUNCH_API hunch_status hunch_model_import(const char* path, const hunch_import_options* options,
+                                          hunch_model* model);
+HUNCH_API hunch_status hunch_model_import_memory(const void* data, size_t bytes,
+                                                 const hunch_import_options* options,
+                                                 hunch_model* model);
+/* These two allocate. With a null `buffer`, the second only gives the size. */
+HUNCH_API hunch_status hunch_model_save(hunch_model model, const char* path);
+HUNCH_API hunch_status hunch_model_save_memory(hunch_model model, void* buffer, size_t capacity,
+                                               size_t* bytes);
+
+/* Workers and batchers that are made from one program share its packed weights. */
+HUNCH_API hunch_status hunch_program_create(hunch_context context, hunch_model model,
+                                            int32_t backend, hunch_program* program);
+
+/* An input or output. It is the same in a model and in all that is made or saved from it. */
+typedef int32_t hunch_binding;
+
+/* The strings live as long as the handle that was asked. */
+typedef struct hunch_port {
+  const char* name;
+  hunch_binding binding;
+  int32_t type;
+  int32_t layout;
+  int32_t rank;                  /* -1: unknown */
+  int64_t shape[HUNCH_MAX_RANK]; /* -1: dynamic */
+  const char* dimension_names[HUNCH_MAX_RANK];
+} hunch_port;
+
+/* `owner` is a model, a program, a worker or a batcher. Where a call fills a struct and takes a
+ * `size`, that is the struct's. */
+HUNCH_API hunch_status hunch_count_ports(hunch_handle owner, size_t* inputs, size_t* outputs);
+HUNCH_API hunch_status hunch_describe_input(hunch_handle owner, size_t index, hunch_port* port,
+                                            size_t size);
+HUNCH_API hunch_status hunch_describe_output(hunch_handle owner, size_t index, hunch_port* port,
+                                             size_t size);
+HUNCH_API hunch_status hunch_find_input(hunch_handle owner, const char* name, hunch_binding* input);
+HUNCH_API hunch_status hunch_find_output(hunch_handle owner, const char* name,
+                                         hunch_binding* output);
+
+/* ---- Workers ---- */
+
+/* As hunch::WorkerOptions. */
+typedef struct hunch_worker_options {
+  size_t size;
+  uint64_t seed;
+  size_t trace_slices;
+  int32_t backend; /* not used with a program, which has one */
+  int32_t threads;
+  int32_t profile;
+  int32_t plan_in_frame;
+  int32_t max_plans;
+} hunch_worker_options;
+HUNCH_API hunch_status hunch_worker_options_init(hunch_worker_options* options, size_t size);
+
+/* The largest shape that an input will have. */
+typedef struct hunch_range {
+  hunch_binding input;
+  int32_t rank;
+  int64_t maximum[HUNCH_MAX_RANK];
+} hunch_range;
+
+/* `source` is a model or a program. */
+HUNCH_API hunch_status hunch_worker_create(hunch_context context, hunch_handle source,
+                                           const hunch_worker_options* options,
+                                           hunch_worker* worker);
+/* Plans, allocates and warms up. */
+HUNCH_API hunch_status hunch_worker_prepare(hunch_worker worker, const hunch_range* ranges,
+                                            size_t count);
+
+/* The first copies. The second keeps `value->data`, and reads it in every run. */
+HUNCH_API hunch_status hunch_worker_set_input(hunch_worker worker, hunch_binding input,
+                                              const hunch_view* value);
+HUNCH_API hunch_status hunch_worker_bind_input(hunch_worker worker, hunch_binding input,
+                                               const hunch_view* value);
+/* Keeps `memory`, and writes it in every run. No bytes undo this. */
+HUNCH_API hunch_status hunch_worker_bind_output(hunch_worker worker, hunch_binding output,
+                                                void* memory, size_t bytes);
+/* The next run converts the pixels, which are kept until one finishes. `mapping` is optional. The
+ * first image for an input or output allocates. */
+HUNCH_API hunch_status hunch_worker_set_image(hunch_worker worker, hunch_binding input,
+                                              const hunch_image* image,
+                                              const hunch_texture_options* options,
+                                              hunch_mapping* mapping);
+/* Every run ends by writing the pixels, which are kept until the output is bound again. */
+HUNCH_API hunch_status hunch_worker_bind_image(hunch_worker worker, hunch_binding output,
+                                               const hunch_image* image,
+                                               const hunch_texture_options* options);
+/* Of the last run that finished, and valid until the next one does. `tag` is optional. */
+HUNCH_API hunch_status hunch_worker_output(hunch_worker worker, hunch_binding output,
+                                           hunch_view* value, uint64_t* tag);
+/* Of the latest run, and so pending while that is under way. */
+HUNCH_API hunch_status hunch_worker_output_tensor(hunch_worker worker, hunch_binding output,
+                                                  hunch_tensor* tensor);
+
+HUNCH_API hunch_status hunch_worker_step_layer(hunch_worker worker, int32_t* done);
+HUNCH_API hunch_status hunch_worker_run_in_background(hunch_worker worker, uint64_t tag);
+HUNCH_API hunch_status hunch_worker_poll(hunch_worker worker, int32_t* done);
+
+/* Makes each run's `output` the next one's `input`. `initial` is optional. Allocates. */
+HUNCH_API hunch_status hunch_worker_feed_back(hunch_worker worker, hunch_binding output,
+                                              hunch_binding input, const hunch_view* initial);
+HUNCH_API hunch_status hunch_worker_reset_state(hunch_worker worker);
+HUNCH_API hunch_status hunch_worker_set_profiling(hunch_worker worker, int32_t on);
+
+/* ---- Batchers ---- */
+
+enum { HUNCH_AXIS_AUTOMATIC = -2, HUNCH_AXIS_SHARED = -1 };
+
+/* As hunch::BatchInput. */
+typedef struct hunch_batch_input {
+  hunch_binding input;
+  int32_t axis;
+  const hunch_view* example; /* optional */
+} hunch_batch_input;
+
+typedef struct hunch_batch_state {
+  hunch_binding output;
+  hunch_binding input;
+} hunch_batch_state;
+
+typedef struct hunch_batcher_options {
+  size_t size;
+  int32_t capacity;
+  const hunch_batch_input* inputs;
+  size_t input_count;
+  const hunch_batch_state* state;
+  size_t state_count;
+  const hunch_worker_options* worker; /* optional */
+} hunch_batcher_options;
+HUNCH_API hunch_status hunch_batcher_options_init(hunch_batcher_options* options, size_t size);
+
+/* `source` is a model or a program. */
+HUNCH_API hunch_status hunch_batcher_create(hunch_context context, hunch_handle source,
+                                            const hunch_batcher_options* options,
+                                            hunch_batcher* batcher);
+/* An agent is any number of the game's choice. */
+HUNCH_API hunch_status hunch_batcher_add_agent(hunch_batcher batcher, uint64_t agent);
+HUNCH_API hunch_status hunch_batcher_remove_agent(hunch_batcher batcher, uint64_t agent);
+HUNCH_API hunch_status hunch_batcher_reset_agent(hunch_batcher batcher, uint64_t agent);
+HUNCH_API hunch_status hunch_batcher_count_agents(hunch_batcher batcher, int32_t* count);
+/* These two copy. */
+HUNCH_API hunch_status hunch_batcher_submit(hunch_batcher batcher, uint64_t agent,
+                                            hunch_binding input, const hunch_view* value);
+HUNCH_API hunch_status hunch_batcher_set_shared_input(hunch_batcher batcher, hunch_binding input,
+                                                      const hunch_view* value);
+/* Valid until another run finishes, or the agent is removed. `tag` is optional. */
+HUNCH_API hunch_status hunch_batcher_output(hunch_batcher batcher, uint64_t agent,
+                                            hunch_binding output, hunch_view* value, uint64_t* tag);
+
+/* ---- Runs, state and profiles, of a worker or a batcher ---- */
+
+HUNCH_API hunch_status hunch_run(hunch_runner runner, uint64_t tag);
+HUNCH_API hunch_status hunch_schedule(hunch_runner runner, uint64_t tag);
+/* `*done` is 1 for the call that ends the run. */
+HUNCH_API hunch_status hunch_step(hunch_runner runner, int64_t budget_ns, int32_t* done);
+HUNCH_API hunch_status hunch_finish(hunch_runner runner);
+HUNCH_API hunch_status hunch_cancel(hunch_runner runner);
+/* `share` runs from 0 to 1. Both are optional. */
+HUNCH_API hunch_status hunch_progress(hunch_runner runner, int32_t* idle, float* share);
+
+/* With a null `buffer`, only gives the size. */
+HUNCH_API hunch_status hunch_save_state(hunch_runner runner, void* buffer, size_t capacity,
+                                        size_t* bytes);
+HUNCH_API hunch_status hunch_restore_state(hunch_runner runner, const void* buffer, size_t bytes);
+
+/* As hunch::WorkerStats. */
+typedef struct hunch_stats {
+  uint64_t runs;
+  uint64_t plans;
+  uint64_t rebinds;
+  uint64_t arena_bytes;
+  int64_t fallback_layers;
+} hunch_stats;
+HUNCH_API hunch_status hunch_get_stats(hunch_runner runner, hunch_stats* stats, size_t size);
+
+/* As hunch::StepProfile. The strings live until the runner's next hunch_take_profile. */
+typedef struct hunch_step_profile {
+  const char* kernel;
+  const char* type;
+  const char* const* layers;
+  int32_t layer_count;
+  int32_t rank;
+  int64_t shape[HUNCH_MAX_RANK];
+  int64_t multiply_adds;
+  uint64_t runs;
+  int64_t total_ns;
+  int64_t last_ns;
+} hunch_step_profile;
+/* Takes a snapshot, for hunch_get_profile to read. Allocates. */
+HUNCH_API hunch_status hunch_take_profile(hunch_runner runner, size_t* steps);
+HUNCH_API hunch_status hunch_get_profile(hunch_runner runner, size_t index,
+                                         hunch_step_profile* step, size_t size);
+/* For Perfetto or chrome://tracing. It lives until the runner's next such call. Allocates. */
+HUNCH_API hunch_status hunch_take_trace(hunch_runner runner, const char** json);
+
+/* ---- Schedulers ---- */
+
+/* As hunch::ScheduleOptions. The callbacks are optional, run inside a tick, and may make any call
+ * but a tick or the scheduler's destruction. */
+typedef struct hunch_schedule_options {
+  size_t size;
+  int32_t priority;
+  int32_t deadline_frames;
+  int32_t every_n_frames;
+  int32_t max_wait_frames;
+  int32_t (*on_start)(void* user); /* 0 puts the run off */
+  void (*on_done)(hunch_status status, const char* message, void* user);
+  void* user;
+} hunch_schedule_options;
+HUNCH_API hunch_status hunch_schedule_options_init(hunch_schedule_options* options, size_t size);
+
+/* As hunch::ScheduleStats. */
+typedef struct hunch_schedule_stats {
+  uint64_t runs;
+  uint64_t failures;
+  int64_t total_ns;
+  int64_t frame_ns;
+  uint64_t latency_frames;
+  uint64_t max_latency_frames;
+  uint64_t missed_deadlines;
+  uint64_t overruns;
+  uint64_t replans;
+} hunch_schedule_stats;
+
+HUNCH_API hunch_status hunch_scheduler_create(hunch_context context, hunch_scheduler* scheduler);
+/* Destroying the runner removes it. Allocates. */
+HUNCH_API hunch_status hunch_scheduler_add(hunch_scheduler scheduler, hunch_runner runner,
+                                           const hunch_schedule_options* options, uint64_t* id);
+HUNCH_API hunch_status hunch_scheduler_remove(hunch_scheduler scheduler, uint64_t id);
+HUNCH_API hunch_status hunch_scheduler_tick(hunch_scheduler scheduler, int64_t budget_ns);
+HUNCH_API hunch_status hunch_scheduler_frame(hunch_scheduler scheduler, uint64_t* frame);
+HUNCH_API hunch_status hunch_scheduler_stats(hunch_scheduler scheduler, uint64_t id,
+                                             hunch_schedule_stats* stats, size_t size);
+
+/* ---- Custom layers ---- */
+
+/* The layer that a callback is called for, valid during that call. */
+typedef struct hunch_layer hunch_layer;
+
+/* Integers are int64, floats float32, and a string is uint8, followed by a 0 that is not counted.
+ * The type is HUNCH_TYPE_UNDEFINED if the layer has no such attribute. */
+HUNCH_API hunch_status hunch_layer_attribute(const hunch_layer* layer, const char* name,
+                                             hunch_view* value);
+
+/* As hunch::CustomShapes; no view has data. A callback that fails may point `message` at a string
+ * that outlives it. */
+typedef struct hunch_custom_shapes {
+  const hunch_layer* layer;
+  const hunch_view* inputs;
+  hunch_view* outputs;
+  int32_t input_count;
+  int32_t output_count;
+  int64_t tiles;
+  int64_t tile_ns;
+  size_t scratch_bytes;
+  int32_t serial;
+  int32_t batched;
+  const char* message;
+} hunch_custom_shapes;
+
+/* As hunch::CustomCall. */
+typedef struct hunch_custom_call {
+  const hunch_layer* layer;
+  const hunch_view* inputs;
+  const hunch_view* outputs;
+  void* const* output_data; /* the data of `outputs`, to be written */
+  int32_t input_count;
+  int32_t output_count;
+  int64_t first_tile;
+  int64_t end_tile;
+  int64_t tiles;
+  void* scratch;
+  size_t scratch_bytes;
+  const char* message;
+} hunch_custom_call;
+
+/* `shapes` and `kernel` may be called on several threads at once. */
+typedef struct hunch_custom_layer {
+  size_t size;
+  const char* domain; /* optional */
+  const char* type;
+  hunch_status (*shapes)(hunch_custom_shapes* shapes, void* user);
+  hunch_status (*kernel)(hunch_custom_call* call, void* user);
+  /* Optional. Called once, when nothing uses the type any more; never if registering failed. */
+  void (*release)(void* user);
+  void* user;
+} hunch_custom_layer;
+HUNCH_API hunch_status hunch_custom_layer_init(hunch_custom_layer* layer, size_t size);
+
+/* For programs, workers and batchers that are made from now on. Allocates. */
+HUNCH_API hunch_status hunch_register_layer(hunch_context context, const hunch_custom_layer* layer);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTEND(readability-identifier-naming) */
+
+#endif
