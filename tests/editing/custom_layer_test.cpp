@@ -203,6 +203,12 @@ TEST_CASE("custom layers are neither folded nor merged") {
     unwrap(worker.run());
     CHECK(numbers(unwrap(worker.output("y"))) == Numbers{sum});
   }
+
+  add_stamp(model, "dropped", &zero);
+  add_stamp(model, "kept", &zero)->layer().set_flags(LayerFlags::preserve);
+  calls = 0;
+  unwrap(unwrap(context.make_worker(model)).run());
+  CHECK(calls == 3);
 }
 
 TEST_CASE("a custom layer runs in subgraphs, and can decide a shape") {

@@ -116,7 +116,7 @@ void pin_shape(const Value& input, const std::optional<Dim>& batch) {
 Value as_dense(const Value& value) {
   if (!value) return value;
   const auto is_dense = [](const Value& v) { return same(v.strides, dense_strides(v.shape)); };
-  const Value stored = with_storage(value, value.type);
+  Value stored = with_storage(value, value.type);
   if (is_dense(stored)) return stored;
   Value dense = add_buffer(*value.builder, Buffer::Kind::temporary, value.type, value.shape);
   copy_into(stored, dense);
@@ -128,8 +128,13 @@ std::span<Operand> bind_operands(Binder& binder, const std::vector<Value>& value
   for (size_t i = 0; i < values.size(); ++i) {
     operands[i].spec = spec_of(values[i]);
     binder.set(operands[i].at, values[i]);
+    const Dims dense = dense_strides(values[i].shape);
     for (int axis = 0; axis < values[i].rank(); ++axis) {
       binder.set(operands[i].spec.shape[axis], values[i].dim(axis));
+      if (values[i].count().planned() > 0 && values[i].dim(axis).planned() > 1 &&
+          values[i].stride(axis).planned() != dense[static_cast<size_t>(axis)].planned()) {
+        fail(ErrorCode::internal, "the planner left a custom layer's operand with gaps");
+      }
     }
   }
   return operands;
