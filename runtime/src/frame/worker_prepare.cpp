@@ -109,7 +109,7 @@ void WorkerState::prepare(std::span<const InputRange> ranges) {
   std::vector<Held> examples = make_examples(ranges);
   const auto warm_up = [&] {
     for (size_t i = 0; i < examples.size(); ++i) std::swap(input(i), examples[i]);
-    const Status status = guarded([&] { run_aside(); });
+    Status status = guarded([&] { run_aside(); });
     for (size_t i = 0; i < examples.size(); ++i) std::swap(input(i), examples[i]);
     return status;
   };
