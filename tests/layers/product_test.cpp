@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "support/run_layer.h"
+#include "kernels_of.h"
 
 namespace hunch::test {
 namespace {
@@ -95,6 +95,52 @@ TEST_CASE("integer sums stay exact beyond the digits of float32") {
     const Tensor full = bytes({depth}, std::vector<double>(static_cast<size_t>(depth), 255));
     layer("MatMulInteger", {full, fixed(full)})
         .gives(tensor(DataType::int32, {}, {65025.0 * static_cast<double>(depth)}), 0);
+  }
+}
+
+TEST_CASE("long integer sums are exact in parts") {
+  const auto filled = [](DataType type, const Shape& shape, double value) {
+    return tensor(type, shape, std::vector<double>(static_cast<size_t>(shape.count()), value));
+  };
+  const auto sums = [](const Shape& shape, const std::vector<double>& values) {
+    return tensor(DataType::int32, shape, values);
+  };
+  // The zero points decide how long a part may be.
+  const Tensor a = filled(DataType::uint8, {1, 1001}, 255);
+  const Tensor b = filled(DataType::int8, {1001, 2}, -128);
+  layer("MatMulInteger", {a, fixed(b), {}, fixed(tensor(DataType::int8, {2}, {-1, 127}))})
+      .gives(sums({1, 2}, {-255 * 127 * 1001, -255 * 255 * 1001}), 0);
+  layer("MatMulInteger", {a, filled(DataType::int8, {1002, 2}, 1)}).fails_with("1001 rows");
+
+  // Two groups, of 255s and of 3s.
+  std::vector<double> pixels(size_t{2} * 201 * 4, 255);
+  std::fill(pixels.begin() + std::ssize(pixels) / 2, pixels.end(), 3);
+  const Tensor x = bytes({1, 402, 4}, pixels);
+  const Operand w = fixed(filled(DataType::uint8, {2, 201, 3}, 255));
+  constexpr double high = 255 * 255 * 603;
+  constexpr double low = 3 * 255 * 603;
+  layer("ConvInteger", {x, w}, {{"group", 2}}).gives(sums({1, 2, 2}, {high, high, low, low}), 0);
+  const Tensor one = floats({}, {1});
+  const Tensor zero = bytes({}, {0});
+  layer("QLinearConv",
+        {x, one, zero, w, one, zero, one, zero, fixed(sums({2}, {7 - high, 9 - low}))},
+        {{"group", 2}})
+      .gives(bytes({1, 2, 2}, {7, 7, 9, 9}), 0);
+  // One channel alone is too long for float32.
+  const Tensor wide = filled(DataType::uint8, {1, 1, 301}, 255);
+  layer("ConvInteger", {wide, wide}).gives(sums({1, 1, 1}, {255 * 255 * 301}), 0);
+
+  const Operand rows = dynamic("rows", {"n", "k"}, DataType::uint8);
+  layer("MatMulInteger", {rows, layer("Transpose", {rows})})
+      .rebinds({{"n", {3, 1, 2}}, {"k", {600, 259, 1}}}, 0);
+}
+
+TEST_CASE("long integer sums run on the vector kernels") {
+  const Operand a = fixed(ramp({1, 600}, DataType::uint8));
+  const LayerCall call = layer("MatMulInteger", {a, ramp({600, 2}, DataType::uint8)});
+  for (const std::string& kernel : kernels_of(call)) {
+    CHECK(kernel != "reference matmul");
+    CHECK(kernel != "reference map");
   }
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/reference/accumulate.h"
 #include "layers/convolution.h"
 #include "layers/families.h"
 #include "layers/product.h"
@@ -12,6 +13,8 @@ namespace {
 
 /// float32 holds every integer up to this.
 constexpr int64_t exact_in_float = int64_t{1} << 24;
+/// Each part of a sum is two steps of the plan.
+constexpr int64_t max_parts = 256;
 
 bool is_single(const Value& value) { return value.rank() <= 1 && value.count() == 1; }
 
@@ -109,28 +112,110 @@ struct Quantized {
     return reshape(parameter, shape);
   }
 
-  Value centered(const Value& zero_point, DataType type) const {
+  Value centered(const Value& zero_point) const {
+    const DataType type = DataType::float32;
     if (!zero_point) return cast(values, type);
     require_same_type(zero_point, values, name + "_zero_point");
     return cast(values, type) -
            broadcast_to(cast(align(zero_point, "_zero_point"), type), values.shape);
   }
+
+  /// The most that an element of `centered` can differ from zero.
+  int64_t reach(const Value& zero_point) const {
+    const int64_t lowest = values.type == DataType::int8 ? -128 : 0;
+    const auto from = [&](int64_t zero) { return std::max(zero - lowest, lowest + 255 - zero); };
+    if (!zero_point) return from(0);
+    if (!values.builder->is_constant(zero_point)) return 255;
+    int64_t most = 128;
+    for (const int64_t zero : values.builder->integers(zero_point)) {
+      most = std::max(most, from(zero));
+    }
+    return most;
+  }
 };
 
-/// The type in which to sum `depth` products of 8-bit differences: vectorised float32 if no partial
-/// sum can lose a digit there.
-DataType sum_type(Dim depth) {
-  return depth <= exact_in_float / (255 * 255) ? DataType::float32 : DataType::int32;
-}
+/// A sum of products of 8-bit differences, as parts that are so short that float32, which has the
+/// vector kernels, loses no digit of one. If there would be too many, it is one part in int32.
+class Sums {
+ public:
+  /// `sum(x, y, start, count)` sums that range of `length` terms, each of `products` products.
+  template <class Sum>
+  Sums(const Quantized& a, const Value& a_zero, const Quantized& b, const Value& b_zero, Dim length,
+       Dim products, const Sum& sum) {
+    const Value x = a.centered(a_zero);
+    const Value y = b.centered(b_zero);
+    const Dim longest = exact_in_float / (a.reach(a_zero) * b.reach(b_zero)) / max(products, 1);
+    const int64_t parts = std::max<int64_t>(ceil_div(length, max(longest, 1)).planned(), 1);
+    if (longest < 1 || parts > max_parts) {
+      parts_ = {sum(cast(x, DataType::int32), cast(y, DataType::int32), 0, length)};
+    } else if (parts == 1 && length <= longest) {
+      parts_ = {sum(x, y, 0, length)};
+    } else {
+      const Dim each = ceil_div(length, parts);
+      require(each <= longest, "a sum of {} terms is too long", length.planned());
+      for (int64_t i = 0; i < parts; ++i) {
+        const Dim start = min(each * i, length);
+        parts_.push_back(sum(x, y, start, min(each, length - start)));
+      }
+    }
+  }
 
-/// Exact sums, as int32 or float32.
-Value convolve_integers(const Lowering& l, const Value& x, const Value& x_zero, const Value& w,
-                        const Value& w_zero) {
+  const Dims& shape() const { return parts_[0].shape; }
+
+  /// As int32, plus `start` if that is given.
+  Value integers(Value start = {}) const {
+    if (parts_[0].type == DataType::int32) return start ? parts_[0] + start : parts_[0];
+    for (const Value& part : parts_) start = accumulate(part, start);
+    return start;
+  }
+
+  /// Plus an optional int32 bias for each index of axis 1, and rounded to float32 once.
+  Value reals(const Value& bias = {}) const {
+    const Value& first = parts_[0];
+    const auto exact = [](int64_t term) { return std::abs(term) <= exact_in_float; };
+    if (parts_.size() == 1 && first.type == DataType::float32) {
+      if (!bias) return first;
+      if (first.builder->is_constant(bias) &&
+          std::ranges::all_of(first.builder->integers(bias), exact)) {
+        return first + spread(cast(bias, first.type), 1, shape());
+      }
+    }
+    return cast(integers(bias ? spread(bias, 1, shape()) : bias), DataType::float32);
+  }
+
+ private:
+  static Value accumulate(const Value& part, const Value& before) {
+    const std::vector<int> order = memory_order(part);
+    const auto flat = [&](const Value& v) { return reshape(transpose(v, order), {part.count()}); };
+    const Value after = part.builder->allocate(DataType::int32, {part.count()});
+    part.builder->emit({.primitive = &kernels::accumulate,
+                        .inputs = {flat(part), before ? flat(before) : before},
+                        .outputs = {after},
+                        .units = part.count()});
+    std::vector<int> back(order.size());
+    for (int axis = 0; axis < part.rank(); ++axis) back[order[axis]] = axis;
+    return transpose(reshape(after, transpose(part, order).shape), back);
+  }
+
+  std::vector<Value> parts_;
+};
+
+Sums convolve_integers(const Lowering& l, const Value& x, const Value& x_zero, const Value& w,
+                       const Value& w_zero) {
   require_min_rank(w, 3, "w");
-  const DataType type = sum_type(product(extents_of(w, 1, w.rank())));
-  const Value weights = Quantized(w, 0, "w").centered(w_zero, type);
-  l.builder().trace().buffer(weights).integral = true;
-  return convolve(l, Quantized(x, -1, "x").centered(x_zero, type), weights, {});
+  const Quantized data(x, -1, "x");
+  const Quantized weights(w, 0, "w");
+  Value like_data = w;  // the two may differ in sign
+  like_data.type = x.type;
+  const Dim groups = grouped_weights(l, x, like_data).dim(0);
+  const auto sum = [&](const Value& a, const Value& b, Dim start, Dim count) {
+    Dims shape = a.shape;
+    shape[1] = groups * count;
+    const Value channels = slice(split_axis(a, 1, {groups, b.dim(1)}), 2, start, count);
+    l.builder().trace().buffer(b).integral = true;
+    return convolve(l, reshape(channels, shape), slice(b, 1, start, count), {});
+  };
+  return {data, x_zero, weights, w_zero, w.dim(1), product(extents_of(w, 2, w.rank())), sum};
 }
 
 struct QuantizedMatrices {
@@ -140,25 +225,20 @@ struct QuantizedMatrices {
   QuantizedMatrices(const Value& left, const Value& right)
       : a(left, left.rank() - 2, "a"), b(right, right.rank() > 1 ? right.rank() - 1 : -1, "b") {
     require_min_rank(left, 1, "a");
+    require_min_rank(right, 1, "b");
   }
 
-  /// Exact sums, as int32 or float32.
-  Value multiply(const Value& a_zero, const Value& b_zero) const {
-    const DataType type = sum_type(a.values.dim(-1));
-    return multiply_matrices(a.centered(a_zero, type), b.centered(b_zero, type));
+  Sums multiply(const Value& a_zero, const Value& b_zero) const {
+    const int rows = std::max(b.values.rank() - 2, 0);
+    const Dim depth = a.values.dim(-1);
+    require(b.values.dim(rows) == depth, "b should have {} rows to fit a, but has {}",
+            depth.planned(), b.values.dim(rows).planned());
+    const auto sum = [&](const Value& x, const Value& y, Dim start, Dim count) {
+      return multiply_matrices(slice(x, x.rank() - 1, start, count), slice(y, rows, start, count));
+    };
+    return {a, a_zero, b, b_zero, depth, 1, sum};
   }
 };
-
-/// `sums` plus an int32 bias for each channel, rounded to float32 once.
-Value add_bias(Builder& builder, const Value& sums, const Value& bias) {
-  require(bias.type == DataType::int32, "B should be int32, but is {}", to_string(bias.type));
-  require_shape(bias, {sums.dim(1)}, "B");
-  const auto exact = [](int64_t term) { return std::abs(term) <= exact_in_float; };
-  const bool small =
-      builder.is_constant(bias) && std::ranges::all_of(builder.integers(bias), exact);
-  const DataType type = small ? sums.type : DataType::int32;
-  return cast(sums, type) + spread(cast(bias, type), 1, sums.shape);
-}
 
 Value scale_input(const Lowering& l, int index, const char* name) {
   return cast(typed_input(l, index, Types::reals, name), DataType::float32);
@@ -168,13 +248,17 @@ Value scale_input(const Lowering& l, int index, const char* name) {
 Value requantize(const Lowering& l, const Value& sums, const Value& scale) {
   const Value y_scale = cast(scalar_input(l, 6, Types::reals, "y_scale"), DataType::float32);
   const Value zero_point = scalar_input(l, 7, Types::integers, "y_zero_point");
-  return quantize(cast(sums, DataType::float32) * broadcast_to(scale / y_scale, sums.shape),
-                  zero_point, zero_point.type);
+  return quantize(sums * broadcast_to(scale / y_scale, sums.shape), zero_point, zero_point.type);
 }
 
 void lower_qlinear_conv(Lowering& l) {
-  Value sums = convolve_integers(l, l.input(0), l.input(2), l.input(3), l.input(5));
-  if (l.has_input(8)) sums = add_bias(l.builder(), sums, l.input(8));
+  const Sums parts = convolve_integers(l, l.input(0), l.input(2), l.input(3), l.input(5));
+  const Value bias = l.input(8);
+  if (bias) {
+    require(bias.type == DataType::int32, "B should be int32, but is {}", to_string(bias.type));
+    require_shape(bias, {parts.shape()[1]}, "B");
+  }
+  const Value sums = parts.reals(bias);
   Value w_scale = scale_input(l, 4, "w_scale");
   if (!is_single(w_scale)) require_shape(w_scale, {sums.dim(1)}, "w_scale");
   Dims shape(sums.shape.size() - 1, 1);
@@ -185,7 +269,7 @@ void lower_qlinear_conv(Lowering& l) {
 
 void lower_qlinear_matmul(Lowering& l) {
   const QuantizedMatrices operands(l.input(0), l.input(3));
-  const Value sums = operands.multiply(l.input(2), l.input(5));
+  const Value sums = operands.multiply(l.input(2), l.input(5)).reals();
   Value scale = operands.a.align(scale_input(l, 1, "a_scale"), "_scale") *
                 operands.b.align(scale_input(l, 4, "b_scale"), "_scale");
   // The result of a product with a vector lacks that vector's row or column.
@@ -195,13 +279,12 @@ void lower_qlinear_matmul(Lowering& l) {
 }
 
 void lower_conv_integer(Lowering& l) {
-  const Value sums = convolve_integers(l, l.input(0), l.input(2), l.input(1), l.input(3));
-  l.set_output(cast(sums, DataType::int32));
+  l.set_output(convolve_integers(l, l.input(0), l.input(2), l.input(1), l.input(3)).integers());
 }
 
 void lower_matmul_integer(Lowering& l) {
   const QuantizedMatrices operands(l.input(0), l.input(1));
-  l.set_output(cast(operands.multiply(l.input(2), l.input(3)), DataType::int32));
+  l.set_output(operands.multiply(l.input(2), l.input(3)).integers());
 }
 
 }  // namespace
