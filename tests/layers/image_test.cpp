@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "support/run_layer.h"
+#include "kernels_of.h"
 
 namespace hunch::test {
 namespace {
@@ -126,6 +126,15 @@ TEST_CASE("Resize") {
   scaled(image(), {1, 1, 1.5, 2}, {linear}).rebinds(image_sizes);
   layer("Resize", {image(), {}, {}, list({3, 4})}, {linear, {"axes", Ints{2, 3}}, {"antialias", 1}})
       .rebinds(image_sizes);
+}
+
+TEST_CASE("Resize runs on the vector kernels") {
+  for (const char* mode : {"nearest", "linear", "cubic"}) {
+    CAPTURE(mode);
+    const LayerCall call = scaled(ramp({2, 3, 5, 7}), {1, 1, 2.5, 0.75}, {{"mode", mode}});
+    call.gives(unwrap(call.run({.backend = Backend::reference})));
+    for (const std::string& kernel : kernels_of(call)) CHECK(!kernel.starts_with("reference"));
+  }
 }
 
 TEST_CASE("GridSample and AffineGrid") {

@@ -203,7 +203,27 @@ Taps make_taps(Builder& builder, const ResizedAxis& axis, DataType type) {
   return taps;
 }
 
+/// `resample` out of primitives that have vector kernels: a gather for each tap, and their sum.
+Value gather_taps(const Value& x, int axis, const Taps& taps, int64_t count) {
+  if (count == 1) return take(x, axis, pick(taps.indices, 1, 0));
+  Value sum;
+  for (int64_t tap = 0; tap < count; ++tap) {
+    const Value taken = take(cast(x, DataType::float32), axis, pick(taps.indices, 1, tap));
+    const Value term = taken * spread(pick(taps.weights, 1, tap), axis, taken.shape);
+    sum = sum ? sum + term : term;
+  }
+  sum.type = x.type;
+  return sum;
+}
+
 Value resample(const Value& x, int axis, const Taps& taps, bool image) {
+  // Each gathered tap takes a step, and as much memory as the result.
+  constexpr int64_t max_gathered_taps = 8;
+  const Dim count = taps.indices.dim(1);
+  if (x.builder->tuned() && count.is_static() && count >= 1 && count <= max_gathered_taps &&
+      (count == 1 || taps.weights.type == DataType::float32)) {
+    return gather_taps(x, axis, taps, count.planned());
+  }
   Dims shape = x.shape;
   shape[axis] = taps.indices.dim(0);
   Value y = allocate_like(x, shape, image);
