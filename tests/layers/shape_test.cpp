@@ -152,6 +152,11 @@ TEST_CASE("generators") {
   layer("Range", {longs({}, {3}), longs({}, {1}), longs({}, {1})}).gives(longs({0}, {}));
   layer("Range", {floats({}, {1}), floats({}, {2.1}), floats({}, {0.5})})
       .gives(floats({3}, {1, 1.5, 2}));
+  const Operand seven = layer("Cast", {longs({}, {7})}, {{"to", 1}});
+  layer("Range", {seven, fixed(floats({}, {2})), fixed(floats({}, {-2}))})
+      .gives(floats({3}, {7, 5, 3}));
+  layer("Range", {fixed(floats({}, {5.5})), seven, fixed(floats({}, {1}))})
+      .gives(floats({2}, {5.5, 6.5}));
   layer("Range", {longs({}, {0}), longs({}, {1}), longs({}, {0})}).fails_with("not be zero");
   layer("Range", {floats({}, {0}), floats({}, {1e30}), floats({}, {1})})
       .fails_with("number of elements");
@@ -200,6 +205,8 @@ TEST_CASE("shape layers rebind") {
       layer("Pad",
             {x, joined({list({0}), layer("Sub", {list({8}), extent_of(x, 1)})}), {}, list({1})}),
       layer("Range", {fixed(longs({}, {1})), extent_of(x, 1), fixed(longs({}, {2}))}),
+      layer("Range", {fixed(floats({}, {1})), layer("Cast", {extent_of(x, 1)}, {{"to", 1}}),
+                      fixed(floats({}, {2}))}),
       layer("Trilu", {x}),
       layer("EyeLike", {dynamic("y", {"n", "t"})}),
       layer("OneHot", {dynamic("i", {"n"}, DataType::int64), list({3}), fixed(ramp({2}))}),

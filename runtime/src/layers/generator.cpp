@@ -3,6 +3,7 @@
 
 #include "layers/families.h"
 #include "layers/operands.h"
+#include "plan/known_values.h"
 
 namespace hunch {
 namespace {
@@ -22,9 +23,13 @@ void lower_constant_of_shape(Lowering& l) {
 }
 
 Dim range_length(Builder& builder, const Value& start, const Value& limit, const Value& delta) {
-  if (!is_floating_point(start.type)) {
-    return max(ceil_div(builder.dim(limit) - builder.dim(start), builder.dim(delta)), 0);
-  }
+  const auto whole = [&](const Value& value) -> std::optional<Dim> {
+    return is_floating_point(value.type) ? known_whole(builder.trace(), value) : builder.dim(value);
+  };
+  const std::optional<Dim> from = whole(start);
+  const std::optional<Dim> to = whole(limit);
+  const std::optional<Dim> step = whole(delta);
+  if (from && to && step) return max(ceil_div(*to - *from, *step), 0);
   const double steps = std::ceil((builder.real(limit) - builder.real(start)) / builder.real(delta));
   return to_extent(steps < 0 ? 0 : steps, "the number of elements");
 }

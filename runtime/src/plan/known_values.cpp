@@ -1,6 +1,7 @@
 #include "plan/known_values.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/failure.h"
@@ -195,6 +196,28 @@ std::vector<double> known_reals(Trace& trace, const Value& value) {
   std::vector<double> numbers;
   for (const int64_t at : offsets_of(value)) numbers.push_back(view.get<double>(at));
   return numbers;
+}
+
+std::optional<Dim> known_whole(Trace& trace, const Value& value) {
+  constexpr int64_t exact = int64_t{1} << 24;
+  const Buffer& buffer = trace.buffer(value);
+  if (buffer.is_constant()) {
+    const double number = known_reals(trace, value).at(0);
+    if (number != std::floor(number) || std::abs(number) > exact) return std::nullopt;
+    return static_cast<int64_t>(number);
+  }
+  if (!buffer.count.is(1) || buffer.writers.size() != 1) return std::nullopt;
+  const Node& writer = trace.node(buffer.writers[0]);
+  if (!writer.is(kernels::map)) return std::nullopt;
+  const auto& program = writer.params<kernels::MapProgram>();
+  const kernels::Instruction& last = program.code[program.size - 1];
+  if (last.op != kernels::Op::cast || kernels::element_size(last.type) < 4 ||
+      writer.inputs.size() != 1 || !can_be_symbolic(trace.buffer(writer.inputs[0]))) {
+    return std::nullopt;
+  }
+  const Dim whole = known_dims(trace, writer.inputs[0]).at(0);
+  if (whole < -exact || whole > exact) return std::nullopt;
+  return whole;
 }
 
 void compute_constant(Trace& trace, int buffer) { Evaluator(trace).evaluate(buffer); }
