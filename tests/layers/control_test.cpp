@@ -95,6 +95,44 @@ TEST_CASE("a state that grows does not cost a plan for each pass") {
   CHECK(worker.stats().plans < 12);
 }
 
+/// Stacks a list that starts as [-1], and to which a Loop adds what `add` makes of each pass.
+LayerCall listing(int64_t passes, OutputSlot* (*add)(Graph&, OutputSlot* list, OutputSlot* pass)) {
+  Graph g;
+  OutputSlot* pass = g.input();
+  OutputSlot* condition = g.input();
+  const Subgraph body = g.giving({condition, add(g, g.input(), pass)});
+  const LayerCall start = layer("SequenceConstruct", {fixed(longs({}, {-1}))});
+  return layer("ConcatFromSequence",
+               {layer("Loop", {fixed(longs({}, {passes})), {}, start}, {{"body", body}})},
+               {{"axis", 0}, {"new_axis", 1}});
+}
+
+TEST_CASE("a Loop that appends to a sequence keeps one plan for its body") {
+  const auto append = [](Graph& g, OutputSlot* list, OutputSlot* pass) {
+    return g.add("SequenceInsert", {list, pass});
+  };
+  listing(0, append).gives(longs({1}, {-1}));
+  listing(3, append).gives(longs({4}, {-1, 0, 1, 2}));
+  Worker worker = worker_for(listing(40, append));
+  for (int run = 0; run < 2; ++run) {
+    unwrap(worker.run());
+    CHECK(unwrap(worker.output("0")).shape == Shape{41});
+    CHECK(worker.stats().plans == 4);  // the first list, the Loop, its body, and the stacking
+  }
+  listing(1, [](Graph& g, OutputSlot* list, OutputSlot*) {
+    return g.add("SequenceInsert", {list, g.constant(floats({}, {1}))});
+  }).fails_with("appends float32 to a sequence of int64");
+}
+
+TEST_CASE("a body that does more with a sequence than append sees all of it") {
+  listing(3, [](Graph& g, OutputSlot* list, OutputSlot* pass) {
+    return g.add("SequenceInsert", {list, pass, g.constant(longs({}, {0}))});
+  }).gives(longs({4}, {2, 1, 0, -1}));
+  listing(3, [](Graph& g, OutputSlot* list, OutputSlot*) {
+    return g.add("SequenceInsert", {list, g.add("SequenceLength", {list})});
+  }).gives(longs({4}, {-1, 1, 2, 3}));
+}
+
 TEST_CASE("each pass of a Loop draws its own random numbers") {
   Graph g;
   g.input();

@@ -6,6 +6,7 @@
 #include "kernels/hash.h"
 #include "layers/check_layer.h"
 #include "layers/lowering.h"
+#include "layers/sequence.h"
 
 namespace hunch {
 namespace {
@@ -57,6 +58,23 @@ Shape with_axis(const Shape& shape, int axis, int64_t extent) {
   *std::copy_n(shape.begin(), axis, extents) = extent;
   std::copy(shape.begin() + axis, shape.end(), extents + axis + 1);
   return std::span<const int64_t>(extents, static_cast<size_t>(shape.rank() + 1));
+}
+
+/// Whether a body does nothing with the sequence `state` but append to it and give it as `result`.
+bool only_appends(const OutputSlot* state, const OutputSlot* result) {
+  bool appends = false;
+  while (state != result && state->readers().size() == 1) {
+    const Layer& reader = state->readers()[0]->layer();
+    if (reader.type() == "SequenceInsert") {
+      if (reader.input_count() > 2 && reader.input(2).source()) return false;
+      appends = true;
+    } else if (reader.type() != "Identity") {
+      return false;
+    }
+    if (reader.input(0).source() != state) return false;
+    state = &reader.output();
+  }
+  return appends && state == result && state->readers().size() == 1;
 }
 
 /// What all three layers share: reaching their operands, and naming themselves in errors.
@@ -176,6 +194,11 @@ class Repetition : public LayerCall {
     first_state_ = first_state;
     first_result_ = first_result;
     carried_.resize(static_cast<size_t>(states));
+    for (int i = 0; i < states; ++i) {
+      if (!is_list(i)) continue;
+      carried_[static_cast<size_t>(i)].borrow(input(first_state + i));
+      body_.input(first_state + i).count = 0;
+    }
     pass_ = 0;
     in_pass_ = false;
   }
@@ -225,10 +248,43 @@ class Repetition : public LayerCall {
     }
   }
 
+  /// A sequence that the body only appends to is kept here, and each pass gets an empty one. So one
+  /// plan serves all passes, and no element is copied again.
+  bool is_list(int state) const {
+    return input(first_state_ + state).form == Cell::Form::sequence &&
+           only_appends(body_.graph.inputs[static_cast<size_t>(first_state_ + state)],
+                        body_.graph.outputs[static_cast<size_t>(first_result_ + state)]);
+  }
+
+  void append(Cell& list, const Cell& added) {
+    for (const Held& item : std::span(added.items).first(static_cast<size_t>(added.count))) {
+      if (list.count == max_sequence_length) {
+        fail(ErrorCode::limit_exceeded, "a sequence may have {} elements", max_sequence_length);
+      }
+      if (list.count > 0 && item.type != list.items[0].type) {
+        fail(ErrorCode::invalid_model, "appends {} to a sequence of {}", to_string(item.type),
+             to_string(list.items[0].type));
+      }
+      list.set_form(Cell::Form::sequence, list.count + 1);
+      Held& kept = list.items[static_cast<size_t>(list.count - 1)];
+      kept.storage.reserve(allocator(), item.storage.size());
+      std::ranges::copy(item.view().bytes(), kept.storage.data());
+      kept.type = item.type;
+      kept.shape = item.shape;
+      kept.maximum = item.maximum;
+      kept.data = kept.storage.data();
+    }
+  }
+
   void end_pass() {
-    for (int i = 0; Cell & carried : carried_) {
+    for (int i = 0; i < states(); ++i) {
+      Cell& carried = carried_[static_cast<size_t>(i)];
+      if (is_list(i)) {
+        append(carried, body_.result(first_result_ + i));
+        continue;
+      }
       std::swap(carried, body_.result(first_result_ + i));
-      Cell& state = body_.input(first_state_ + i++);
+      Cell& state = body_.input(first_state_ + i);
       if (carried.form == Cell::Form::tensor && state.form == Cell::Form::tensor) {
         leave_room(carried.items[0], state.items[0]);
       }
@@ -241,7 +297,10 @@ class Repetition : public LayerCall {
   }
 
   void finish() {
-    for (int i = 0; i < states(); ++i) output(i).borrow(body_.input(first_state_ + i));
+    for (int i = 0; i < states(); ++i) {
+      output(i).borrow(is_list(i) ? carried_[static_cast<size_t>(i)]
+                                  : body_.input(first_state_ + i));
+    }
     // With no pass, only the body's declarations tell what the scan outputs would have been.
     for (int i = states(); pass_ == 0 && i < layer_.output_count(); ++i) {
       const TensorDescriptor& declared =

@@ -1,12 +1,12 @@
 // Sequences of tensors. They exist only while planning: each element is a tensor of its own, so a
 // plan is tied to a sequence's length and to the positions used.
+#include "layers/sequence.h"
+
 #include "layers/families.h"
 #include "layers/operands.h"
 
 namespace hunch {
 namespace {
-
-constexpr int64_t max_sequence_length = 1 << 16;
 
 /// The position that an input gives in a sequence of `length`, at most `last`, which is also the
 /// default.
