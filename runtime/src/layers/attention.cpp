@@ -4,7 +4,7 @@
 
 #include "kernels/reference/linear_attention.h"
 #include "layers/families.h"
-#include "layers/operands.h"
+#include "layers/product.h"
 
 namespace hunch {
 namespace {
@@ -123,6 +123,14 @@ void lower_attention(Lowering& l) {
   l.set_output(1, k);
   l.set_output(2, v);
   l.set_output(3, stages[mode]);
+}
+
+void lower_scaled_dot_product(Lowering& l) {
+  Value scores = multiply_matrices(typed_input(l, 0, Types::reals, "Q"), l.input(1));
+  if (l.real("scale") != 1) scores = scores * l.real("scale");
+  if (l.has_input(3)) scores = scores + l.input(3);
+  require_min_rank(scores, 1, "the scores");
+  l.set_output(multiply_matrices(softmax(scores, scores.rank() - 1), l.input(2)));
 }
 
 void lower_rotary_embedding(Lowering& l) {
@@ -254,6 +262,12 @@ LayerRows attention_layers() {
        {integer_attribute("interleaved", 0), optional_attribute("num_heads", integer),
         integer_attribute("rotary_embedding_dim", 0)},
        lower_rotary_embedding},
+      // Hunch's own: softmax(Q @ K_transposed * scale + mask) @ V, broadcast as MatMul and Add do.
+      {"ScaledDotProductAttention",
+       "Q K_transposed V mask?",
+       "Y",
+       {real_attribute("scale", 1)},
+       lower_scaled_dot_product},
   };
 }
 

@@ -17,7 +17,9 @@ LayerRows attention_layers();
 LayerRows control_layers();
 LayerRows convolution_layers();
 LayerRows custom_layers();
+LayerRows detection_layers();
 LayerRows einsum_layers();
+LayerRows extended_lstm_layers();
 LayerRows generator_layers();
 LayerRows indexing_layers();
 LayerRows normalization_layers();
@@ -26,6 +28,7 @@ LayerRows pooling_layers();
 LayerRows product_layers();
 LayerRows quantization_layers();
 LayerRows random_layers();
+LayerRows rearranging_layers();
 LayerRows recurrent_layers();
 LayerRows reduction_layers();
 LayerRows resize_layers();
@@ -42,7 +45,9 @@ inline constexpr Family families[] = {
     {"control", control_layers},
     {"convolution", convolution_layers},
     {"custom", custom_layers},
+    {"detection", detection_layers},
     {"einsum", einsum_layers},
+    {"extended LSTM", extended_lstm_layers},
     {"generator", generator_layers},
     {"indexing", indexing_layers},
     {"normalization", normalization_layers},
@@ -51,6 +56,7 @@ inline constexpr Family families[] = {
     {"product", product_layers},
     {"quantization", quantization_layers},
     {"random", random_layers},
+    {"rearranging", rearranging_layers},
     {"recurrent", recurrent_layers},
     {"reduction", reduction_layers},
     {"resize", resize_layers},

@@ -51,6 +51,14 @@ Value stashed(const Lowering& l, const Value& x) {
   return type == DataType::float64 ? cast(x, type) : x;
 }
 
+/// `y * scale`. The optimiser gives a scale of 1 to a normalisation that it finds without one.
+Value times_scale(const Value& y, const Value& scale) {
+  const Value scaled = y * broadcast_to(scale, y.shape);
+  const bool is_one =
+      scale.rank() == 0 && y.builder->is_constant(scale) && y.builder->real(scale) == 1;
+  return is_one ? y : scaled;
+}
+
 void lower_batch_normalization(Lowering& l) {
   const Value x = channels_input(l, 1);
   Value mean = per_channel(l, 3, x, "input_mean");
@@ -103,7 +111,7 @@ void lower_layer_normalization(Lowering& l) {
   const int axis = normalize_axis(l.integer("axis"), x.rank());
   const float epsilon = l.real("epsilon");
   const Value precise = stashed(l, x);
-  Value y = cast(normalize(precise, axis, epsilon), x.type) * broadcast_to(l.input(1), x.shape);
+  Value y = times_scale(cast(normalize(precise, axis, epsilon), x.type), l.input(1));
   if (l.has_input(2)) y = y + broadcast_to(l.input(2), x.shape);
   l.set_output(y);
   if (l.output_count() == 1) return;
@@ -118,7 +126,7 @@ void lower_rms_normalization(Lowering& l) {
   const Value scale = typed_input(l, 1, Types::reals, "scale");
   const int axis = normalize_axis(l.integer("axis"), x.rank());
   const Value y = normalize(stashed(l, x), axis, l.real("epsilon"), false);
-  l.set_output(cast(y, scale.type) * broadcast_to(scale, x.shape));
+  l.set_output(times_scale(cast(y, scale.type), scale));
 }
 
 void lower_lp_normalization(Lowering& l) {

@@ -1,4 +1,6 @@
 // Layers that choose elements by their values.
+#include "layers/selection.h"
+
 #include <algorithm>
 #include <bit>
 
@@ -27,21 +29,8 @@ void lower_top_k(Lowering& l) {
   const Dim k = builder.dim(scalar_input(l, 1, Types::integers, "K"));
   require(k >= 0 && k <= x.dim(axis), "K should be 0 to {}, but is {}", x.dim(axis).planned(),
           k.planned());
-  Dims shape = x.shape;
-  shape[axis] = k;
-  const Value values = builder.allocate(x.type, shape);
-  const Value indices = allocate_indices(builder, shape);
-  const int last = x.rank() - 1;
-  const Value rows = move_axis(x, axis, last);
   // Without `sorted` any order will do, so the result is always sorted.
-  Node node{.primitive = &kernels::top_k,
-            .inputs = {rows},
-            .outputs = {move_axis(values, axis, last), move_axis(indices, axis, last),
-                        allocate_indices(builder, {k})},
-            .units = product(extents_of(rows, 0, last)) * (x.dim(axis) + k),
-            .unit_cost = heap_cost(k)};
-  node.set_params(kernels::TopKParams{l.flag("largest")});
-  builder.emit(std::move(node));
+  const auto [values, indices] = top_k(x, axis, k, l.flag("largest"));
   l.set_output(0, values);
   l.set_output(1, indices);
 }
@@ -121,25 +110,53 @@ void lower_non_max_suppression(Lowering& l) {
             threshold);
   }
 
+  const auto [selected, count] =
+      suppress(boxes, scores, most ? builder.dim(most) : 0, overlap ? overlap : like(scores, 0),
+               least_score, format == 1);
+  l.set_trimmed_output(0, selected, 0, count);
+}
+
+}  // namespace
+
+std::pair<Value, Value> top_k(const Value& x, int axis, Dim k, bool largest) {
+  Builder& builder = *x.builder;
+  Dims shape = x.shape;
+  shape[axis] = k;
+  const Value values = builder.allocate(x.type, shape);
+  const Value indices = allocate_indices(builder, shape);
+  const int last = x.rank() - 1;
+  const Value rows = move_axis(x, axis, last);
+  Node node{.primitive = &kernels::top_k,
+            .inputs = {rows},
+            .outputs = {move_axis(values, axis, last), move_axis(indices, axis, last),
+                        allocate_indices(builder, {k})},
+            .units = product(extents_of(rows, 0, last)) * (x.dim(axis) + k),
+            .unit_cost = heap_cost(k)};
+  node.set_params(kernels::TopKParams{largest});
+  builder.emit(std::move(node));
+  return {values, indices};
+}
+
+std::pair<Value, Value> suppress(const Value& boxes, const Value& scores, Dim most,
+                                 const Value& overlap, const Value& least_score, bool centered) {
+  Builder& builder = *boxes.builder;
   const Dim n = boxes.dim(1);
   const Dim groups = scores.dim(0) * scores.dim(1);
-  const Dim limit = most ? min(max(builder.dim(most), 0), n) : 0;
+  const Dim limit = min(max(most, 0), n);
   const Value count = allocate_indices(builder, {});
   const Value selected = allocate_indices(builder, {groups * limit, 3});
   Node node{.primitive = &kernels::suppress,
-            .inputs = {boxes, scores, overlap ? overlap : like(scores, 0)},
+            .inputs = {boxes, scores, overlap},
             .outputs = {count, selected, allocate_indices(builder, {n + 2}),
                         builder.allocate(DataType::float32, {limit * 4})},
             .sizes = {limit},
             .units = groups * n * 2 + 1,
             .unit_cost = heap_cost(n) + std::min<int64_t>(limit.planned(), 256)};
   if (least_score) node.inputs.push_back(least_score);
-  node.set_params(kernels::SuppressParams{format == 1});
+  node.set_params(kernels::SuppressParams{centered});
   builder.emit(std::move(node));
-  l.set_trimmed_output(0, selected, 0, count);
+  return {selected, count};
 }
-
-}  // namespace
 
 LayerRows selection_layers() {
   const AttributeInfo optional_axis = optional_attribute("axis", AttributeKind::integer);

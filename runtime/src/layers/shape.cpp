@@ -1,4 +1,6 @@
 // Layers that read a shape, or show the same elements under another. Most are views.
+#include "layers/shape.h"
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -138,27 +140,6 @@ Dim clamp_index(Dim index, Dim extent, Dim low, Dim high) {
   return identical(index, high) ? high : min(index, high);
 }
 
-Value slice_axis(const Value& x, int axis, Dim start, Dim end, int64_t step) {
-  require(step != 0, "the step along axis {} is zero", axis);
-  const Dim extent = x.dim(axis);
-  if (step > INT32_MAX || step < -INT32_MAX) {  // would overflow the stride
-    const int64_t longest = std::max<int64_t>(extent.pin(), 1);
-    step = std::clamp(step, -longest, longest);
-  }
-  Dim first;
-  Dim span;
-  if (step > 0) {
-    first = start.is(0) ? start : clamp_index(start, extent, 0, extent);
-    const Dim stop = clamp_index(end, extent, 0, extent);
-    span = first.is(0) ? stop : max(stop - first, 0);
-  } else {
-    const Dim last = clamp_index(start, extent, 0, extent - 1);
-    span = max(last - clamp_index(end, extent, -1, extent - 1), 0);
-    first = max(last, 0);
-  }
-  return slice(x, axis, first, ceil_div(span, std::abs(step)), step);
-}
-
 void lower_slice(Lowering& l) {
   Value x = l.input(0);
   const Dims starts = dims_input(l, 1, "starts", x.rank());
@@ -279,6 +260,27 @@ void lower_space_to_depth(Lowering& l) {
 
 }  // namespace
 
+Value slice_axis(const Value& x, int axis, Dim start, Dim end, int64_t step) {
+  require(step != 0, "the step along axis {} is zero", axis);
+  const Dim extent = x.dim(axis);
+  if (step > INT32_MAX || step < -INT32_MAX) {  // would overflow the stride
+    const int64_t longest = std::max<int64_t>(extent.pin(), 1);
+    step = std::clamp(step, -longest, longest);
+  }
+  Dim first;
+  Dim span;
+  if (step > 0) {
+    first = start.is(0) ? start : clamp_index(start, extent, 0, extent);
+    const Dim stop = clamp_index(end, extent, 0, extent);
+    span = first.is(0) ? stop : max(stop - first, 0);
+  } else {
+    const Dim last = clamp_index(start, extent, 0, extent - 1);
+    span = max(last - clamp_index(end, extent, -1, extent - 1), 0);
+    first = max(last, 0);
+  }
+  return slice(x, axis, first, ceil_div(span, std::abs(step)), step);
+}
+
 LayerRows shape_layers() {
   using enum AttributeKind;
   return {
@@ -291,6 +293,11 @@ LayerRows shape_layers() {
       {"Expand", "input shape", "output", {}, lower_expand},
       {"Flatten", "input", "output", {integer_attribute("axis", 1)}, lower_flatten},
       {"Identity", "input", "output", {}, [](Lowering& l) { l.set_output_flow(0, l.flow(0)); }},
+      {"Rank",
+       "data",
+       "rank",
+       {},
+       [](Lowering& l) { l.set_output(l.builder().size(l.input(0).rank())); }},
       {"Reshape", "data shape", "reshaped", {integer_attribute("allowzero", 0)}, lower_reshape},
       {"Shape",
        "data",
