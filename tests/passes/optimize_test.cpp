@@ -1,87 +1,11 @@
 #include <doctest/doctest.h>
 
-#include <algorithm>
 #include <cmath>
 
-#include "support/run_layer.h"
+#include "passes/optimizing.h"
 
 namespace hunch::test {
 namespace {
-
-using Integers = std::vector<int64_t>;
-using Types = std::vector<std::string>;
-
-// Uneven values between `middle` - 1 and `middle` + 1.
-Tensor noise(const Shape& shape, double middle = 0) {
-  std::vector<double> values(static_cast<size_t>(shape.count()));
-  for (size_t i = 0; i < values.size(); ++i) values[i] = middle + std::sin(1.7 * (i + 1.0));
-  return floats(shape, values);
-}
-
-Operand weights(const Shape& shape, double middle = 0) { return fixed(noise(shape, middle)); }
-
-Types types_of(const Model& model) {
-  Types types;
-  for (const Layer* each : *model.sorted_layers()) {
-    if (each->type() != "Input" && each->type() != "Output" && each->type() != "Constant") {
-      types.push_back(each->type());
-    }
-  }
-  return types;
-}
-
-// The reference back end runs a model as it is.
-std::vector<Tensor> results_of(const Model& model) {
-  auto worker = Context().make_worker(model, {.backend = Backend::reference});
-  REQUIRE_MESSAGE(worker, worker.error().message);
-  for (const Port& port : model.inputs()) {
-    REQUIRE(worker->set_input(port.id, noise(*port.descriptor.fixed_shape())));
-  }
-  const Status ran = worker->run();
-  REQUIRE_MESSAGE(ran, ran.error().message);
-  std::vector<Tensor> results;
-  for (const Port& port : model.outputs()) {
-    results.push_back(*Tensor::copy_of(*worker->output(port.id)));
-  }
-  return results;
-}
-
-Model optimized(Model model) {
-  const Status status = optimize(model);
-  REQUIRE_MESSAGE(status, status.error().message);
-  return model;
-}
-
-// Checks which layers are left, and that the ports and results are as before.
-void becomes(const Model& model, const Types& expected) {
-  const Model after = optimized(model.clone());
-  std::string found;
-  for (const Layer* each : after.layers()) found += each->to_string() + "\n";
-  INFO(found);
-  CHECK(types_of(after) == expected);
-  CHECK(after.inputs().size() == model.inputs().size());
-  const std::vector<Tensor> old_results = results_of(model);
-  const std::vector<Tensor> new_results = results_of(after);
-  REQUIRE(new_results.size() == old_results.size());
-  for (size_t i = 0; i < old_results.size(); ++i) {
-    CHECK(after.outputs()[i].name == model.outputs()[i].name);
-    CHECK(after.outputs()[i].id == model.outputs()[i].id);
-    REQUIRE(new_results[i].shape() == old_results[i].shape());
-    CHECK(std::ranges::equal(
-        numbers(old_results[i]), numbers(new_results[i]), [](double a, double b) {
-          return a == b || std::abs(a - b) <= 1e-5 * std::max(1.0, std::abs(a));
-        }));
-  }
-}
-
-void becomes(const LayerCall& call, const Types& expected) { becomes(call.model(), expected); }
-void stays(const Model& model) { becomes(model, types_of(model)); }
-void stays(const LayerCall& call) { stays(call.model()); }
-
-Layer& first_of(Model& model, std::string_view type) {
-  const std::vector<Layer*> layers = model.layers();
-  return **std::ranges::find(layers, type, &Layer::type);
-}
 
 LayerCall conv(Operand x = noise({1, 2, 5, 5}), std::vector<Attribute> attributes = {}) {
   return layer("Conv", {std::move(x), weights({3, 2, 3, 3})}, std::move(attributes));
@@ -133,7 +57,46 @@ TEST_CASE("identities go") {
   becomes(layer("Identity", {layer("Dropout", {transpose(noise({2, 3}), {0, 1})})}), {});
   becomes(layer("Sum", {pad(noise({2}), {0, 0})}), {});
   stays(layer("Dropout", {noise({2})}, {}, 2));
-  stays(layer("Dropout", {noise({9}), fixed(floats({}, {0.5})), fixed(bools({}, {1}))}));
+  layer("Dropout", {noise({9}), fixed(floats({}, {0.5})), fixed(bools({}, {1}))})
+      .fails_with("training mode");
+  becomes(layer("Concat", {noise({2})}, {{"axis", int64_t{-1}}}), {});
+  becomes(layer("Cast", {layer("Relu", {noise({2})})}, {{"to", int64_t{1}}}), {"Relu"});
+  stays(layer("Cast", {layer("Cast", {noise({2})}, {{"to", int64_t{10}}})}, {{"to", int64_t{1}}}));
+}
+
+TEST_CASE("an identity that is valid only at some ranks stays until the rank is known") {
+  // The passes know nothing of what Cos makes.
+  const LayerCall unknown = layer("Cos", {noise({2, 3})});
+  stays(transpose(unknown, {0, 1}));
+  stays(pad(unknown, {0, 0, 0, 0}));
+  becomes(transpose(transpose(unknown, {1, 0}), {1, 0}), {"Cos", "Transpose"});
+  for (const Operand& x : {Operand(unknown), Operand(noise({2, 3}))}) {
+    transpose(x, {0, 1, 2}).fails_with("out of range");
+    transpose(transpose(x, {0, 2, 1}), {0, 2, 1}).fails_with("out of range");
+    pad(x, {0, 0}).fails_with("pads should have 4 elements");
+    layer("Pad", {x, list({0, 0}), {}, list({2})}).fails_with("out of range");
+    layer("Pad", {x, list({0, 0, 0, 0})}, {{"mode", std::string("odd")}}).fails_with("odd");
+    layer("Pad", {x, list({0, 0, 0, 0}), list({0})}).fails_with("constant_value should be float32");
+    layer("Concat", {x}, {{"axis", int64_t{2}}}).fails_with("out of range");
+  }
+}
+
+TEST_CASE("a constant that is cast like the data still counts as a constant") {
+  const Operand x = dynamic("x", {1, 2, 5, 5});
+  const auto like = [](double value, const Operand& data) {
+    return layer("CastLike", {fixed(floats({}, {value})), data});
+  };
+  const auto pooled = [&](double fill, const Operand& data) {
+    return layer("MaxPool",
+                 {layer("Pad", {data, list({0, 0, 1, 0, 0, 0, 2, 1}), like(fill, data)})},
+                 {{"kernel_shape", Integers{3, 3}}});
+  };
+  becomes(layer("Clip", {x, like(0, x), like(0.5, x)}), {"Clip"});
+  const Operand doubles = dynamic("x", {3}, DataType::float64);
+  becomes(layer("Clip", {doubles, like(0, doubles)}), {"Clip"});
+  becomes(pooled(-HUGE_VAL, x), {"MaxPool"});
+  becomes(pooled(-HUGE_VAL, layer("Cos", {x})), {"Cos", "MaxPool"});
+  becomes(pooled(2, layer("Cos", {x})), {"Cos", "CastLike", "Pad", "MaxPool"});
 }
 
 TEST_CASE("scales and biases fold into convolutions") {
@@ -145,7 +108,8 @@ TEST_CASE("scales and biases fold into convolutions") {
           {"ConvTranspose"});
   stays(layer("Add", {conv(), weights({3})}));  // along the width
   stays(layer("Add", {conv(), weights({1, 1, 3, 1, 1})}));
-  stays(layer("Div", {weights({}), conv()}));
+  stays(layer("Div", {weights({}),
+                      layer("Conv", {noise({1, 1, 4}), weights({1, 1, 2}), weights({1}, 5)})}));
   stays(layer("Div", {conv(), fixed(floats({}, {0}))}));
   stays(layer("Mul", {layer("Conv", {noise({1, 1, 4}), weights({1, 1, 2})}), weights({5, 1})}));
 

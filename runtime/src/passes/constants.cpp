@@ -73,6 +73,18 @@ Layer& make_heir(Model& model, const std::vector<Layer*>& spent) {
 
 }  // namespace
 
+bool resolve_cast_like(Rewriter& rewriter, Layer& layer) {
+  if (layer.type() != "CastLike" || constant_input(layer, 0) == nullptr ||
+      constant_input(layer, 1) != nullptr) {
+    return false;
+  }
+  const std::optional<DataType> type = rewriter.known_type(*source_of(layer, 1));
+  if (!type) return false;
+  // With a constant of the same type for its target, the layer folds like any other.
+  rewriter.rewire(layer, 1, rewriter.model().add_constant({}, unwrap(Tensor::zeros(*type, {}))));
+  return true;
+}
+
 bool fold_constants(Rewriter& rewriter, Layer& layer) {
   if (!may_fold(layer)) return false;
   const std::vector<Layer*> spent = spent_constants(layer);

@@ -1,4 +1,5 @@
-// Removes layers that hand their first input on unchanged.
+// Removes layers that hand their first input on unchanged. One that is valid only for some ranks
+// stays unless the rank is known: planning must still refuse it, and it costs nothing at run time.
 #include <algorithm>
 
 #include "passes/passes.h"
@@ -12,33 +13,55 @@ bool is_inference_dropout(const Layer& layer) {
   return training != nullptr && training->as<bool>().size() == 1 && !training->as<bool>()[0];
 }
 
-bool keeps_axis_order(const Layer& layer) {
+bool keeps_axis_order(const Layer& layer, int rank) {
   const auto* perm = layer.attribute<std::vector<int64_t>>("perm");
-  if (perm == nullptr || perm->empty()) return false;
+  if (perm == nullptr || std::ssize(*perm) != rank) return false;
   int64_t axis = 0;
   return std::ranges::all_of(*perm, [&](int64_t from) { return from == axis++; });
 }
 
-bool pads_nothing(const Layer& layer) {
+bool pads_nothing(const Rewriter& rewriter, const Layer& layer) {
   const auto pads = constant_integers(layer, 1);
-  return pads && pads->size() % 2 == 0 &&
-         std::ranges::all_of(*pads, [](int64_t pad) { return pad == 0; });
+  if (!pads || !std::ranges::all_of(*pads, [](int64_t pad) { return pad == 0; }) ||
+      source_of(layer, 3) != nullptr) {
+    return false;
+  }
+  const auto mode = attribute_or<std::string>(layer, "mode", "constant");
+  if (mode != "constant" && mode != "reflect" && mode != "edge" && mode != "wrap") return false;
+  const OutputSlot& x = *source_of(layer, 0);
+  const Tensor* fill = constant_input(layer, 2);
+  const std::optional<int> rank = rewriter.known_rank(x);
+  return rank && std::ssize(*pads) == int64_t{2} * *rank &&
+         (source_of(layer, 2) == nullptr ||
+          (fill != nullptr && fill->count() == 1 && rewriter.known_type(x) == fill->data_type()));
 }
 
-bool is_identity(const Layer& layer) {
+bool keeps_type(const Rewriter& rewriter, const Layer& cast) {
+  const std::optional<DataType> type = rewriter.known_type(cast.output());
+  return type && type == rewriter.known_type(*source_of(cast, 0)) &&
+         cast.find_attribute("round_mode") == nullptr;
+}
+
+bool is_identity(const Rewriter& rewriter, const Layer& layer) {
   const std::string& type = layer.type();
+  const auto rank = [&] { return rewriter.known_rank(*source_of(layer, 0)).value_or(-1); };
   if (type == "Identity") return true;
   if (type == "Dropout") return is_inference_dropout(layer) && only_first_output_is_read(layer);
-  if (type == "Transpose") return keeps_axis_order(layer);
-  if (type == "Pad") return pads_nothing(layer);
-  return layer.input_count() == 1 &&
-         (type == "Concat" || type == "Sum" || type == "Mean" || type == "Max" || type == "Min");
+  if (type == "Transpose") return keeps_axis_order(layer, rank());
+  if (type == "Pad") return pads_nothing(rewriter, layer);
+  if (type == "Cast" || type == "CastLike") return keeps_type(rewriter, layer);
+  if (layer.input_count() != 1) return false;
+  if (type == "Concat") {
+    const auto axis = attribute_or<int64_t>(layer, "axis", 0);
+    return (axis < 0 ? -(axis + 1) : axis) < rank();
+  }
+  return type == "Sum" || type == "Mean" || type == "Max" || type == "Min";
 }
 
 }  // namespace
 
 bool remove_identity(Rewriter& rewriter, Layer& layer) {
-  if (source_of(layer, 0) == nullptr || !is_identity(layer)) return false;
+  if (source_of(layer, 0) == nullptr || !is_identity(rewriter, layer)) return false;
   rewriter.bypass(layer, *layer.input(0).source());
   return true;
 }

@@ -61,9 +61,18 @@ std::optional<Integers> add_pads(Integers pads, const Layer& pad) {
   return pads;
 }
 
+// Also seen through a cast to the type of the data, which leaves 0 and the least value what they
+// are.
+const Tensor* fill_of(const Layer& pad) {
+  const Layer& source = source_of(pad, 2)->layer();
+  const bool is_cast = source.type() == "CastLike" && !is_preserved(source) &&
+                       source_of(source, 1) == source_of(pad, 0);
+  return is_cast ? constant_input(source, 0) : constant_input(pad, 2);
+}
+
 bool fills_with_zero(const Layer& pad) {
   if (source_of(pad, 2) == nullptr) return true;
-  const Tensor* value = constant_input(pad, 2);
+  const Tensor* value = fill_of(pad);
   return value != nullptr && value->count() == 1 &&
          std::ranges::all_of(value->bytes(), [](std::byte each) { return each == std::byte{0}; });
 }
@@ -71,7 +80,7 @@ bool fills_with_zero(const Layer& pad) {
 // Whether the fill never exceeds an element of the input.
 bool fills_with_least(const Layer& pad) {
   if (fills_with_zero(pad)) return source_of(pad, 0)->layer().type() == "Relu";
-  const Tensor* value = constant_input(pad, 2);
+  const Tensor* value = fill_of(pad);
   return value != nullptr && value->as<float>().size() == 1 &&
          value->as<float>()[0] == -std::numeric_limits<float>::infinity();
 }

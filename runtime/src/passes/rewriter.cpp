@@ -1,7 +1,6 @@
 #include "passes/rewriter.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/failure.h"
 #include "hunch/layer_types.h"
@@ -29,22 +28,6 @@ bool holds_preserved_layer(const Layer& layer) {
 bool is_dead(const Layer& layer) {
   return reader_count(layer) == 0 && layer.type() != "Input" && layer.type() != "Output" &&
          !holds_preserved_layer(layer);
-}
-
-// Types that are common between the layers of a network, and whose output has their input's rank.
-bool keeps_rank(const Layer& layer) {
-  static constexpr auto types = std::to_array<std::string_view>(
-      {"BatchNormalization", "Cast", "Clip", "Concat", "Dropout", "Elu", "Gelu", "Identity",
-       "LeakyRelu", "Relu", "Selu", "Sigmoid", "Softmax", "Softplus", "Tanh", "Transpose"});
-  if (layer.type() == "MatMul") {
-    const Tensor* weights = constant_input(layer, 1);
-    return weights != nullptr && weights->shape().rank() == 2;
-  }
-  return std::ranges::find(types, layer.type()) != types.end();
-}
-
-std::optional<int> rank_of_size(size_t size) {
-  return size <= max_rank ? std::optional(static_cast<int>(size)) : std::nullopt;
 }
 
 }  // namespace
@@ -105,25 +88,6 @@ std::vector<uint32_t> Rewriter::sorted_ids() const {
   std::vector<uint32_t> ids;
   for (const Layer* layer : unwrap(model_.sorted_layers())) ids.push_back(layer->id());
   return ids;
-}
-
-std::optional<int> Rewriter::known_rank(const OutputSlot& slot) const {
-  constexpr int max_steps = 16;  // keeps the optimiser linear
-  const OutputSlot* at = &slot;
-  for (int step = 0; step < max_steps && at != nullptr && at->index() == 0; ++step) {
-    const Layer& layer = at->layer();
-    if (layer.type() == "Gemm" || layer.type() == "Flatten") return 2;
-    // Workers enforce the descriptors of the model's own inputs. A subgraph's are hints.
-    if (layer.type() == "Input" && !is_subgraph_ && at->descriptor().has_shape()) {
-      return rank_of_size(at->descriptor().shape().size());
-    }
-    if (layer.type() == "Reshape") {
-      const auto shape = constant_integers(layer, 1);
-      return shape ? rank_of_size(shape->size()) : std::nullopt;
-    }
-    at = keeps_rank(layer) ? source_of(layer, 0) : nullptr;
-  }
-  return std::nullopt;
 }
 
 void Rewriter::rewire(Layer& layer, int input, OutputSlot& source) {

@@ -40,8 +40,12 @@ class Rewriter {
   Model& model() { return model_; }
   /// The ids of the layers, each after its sources.
   std::vector<uint32_t> sorted_ids() const;
-  /// The rank that `slot` must have in every valid run, if nearby layers settle it.
+
+  /// What holds of `slot` in every valid run, if nearby layers settle it.
+  std::optional<DataType> known_type(const OutputSlot& slot) const;
   std::optional<int> known_rank(const OutputSlot& slot) const;
+  /// Only an extent above 1, which broadcasting cannot change.
+  std::optional<int64_t> known_last_extent(const OutputSlot& slot) const;
 
   /// How many more elements the graph's constants may grow by.
   int64_t spare_elements() const { return spare_elements_; }

@@ -1,0 +1,102 @@
+// Recognises LayerNormalization and RMSNormalization, and then their scale and bias.
+#include <algorithm>
+
+#include "base/failure.h"
+#include "passes/passes.h"
+#include "passes/pattern.h"
+
+namespace hunch {
+namespace {
+
+/// value / sqrt(mean(value * value) + epsilon)
+Pattern normalized(const Pattern& value) {
+  const Pattern square = either({apply("Pow", {value, number(2)}), value * value});
+  const Pattern variance =
+      apply("ReduceMean", {square, tensor("")}).named("variance") + scalar("epsilon");
+  const Pattern root = apply("Sqrt", {variance});
+  return either({value / root, value * either({apply("Reciprocal", {root}), number(1) / root,
+                                               apply("Rsqrt", {variance}),
+                                               apply("Pow", {variance, number(-0.5)})})});
+}
+
+/// How many axes `mean` reduces and keeps, if they are the last ones; else 0.
+int64_t trailing_axes(const Layer& mean, std::optional<int> rank) {
+  const auto axes = constant_integers(mean, 1);
+  if (!axes || axes->size() > max_rank || attribute_or<int64_t>(mean, "keepdims", 1) == 0) return 0;
+  const int64_t count = std::ssize(*axes);
+  for (int64_t axis = -count; axis < 0; ++axis) {
+    const auto is_axis = [&](int64_t listed) {
+      return listed == axis || (rank && listed >= 0 && listed - *rank == axis);
+    };
+    if (std::ranges::none_of(*axes, is_axis)) return 0;
+  }
+  return count;
+}
+
+bool fuse(Rewriter& rewriter, Layer& layer, const Pattern& pattern, const char* type) {
+  const std::optional<Match> match = find_match(pattern, layer);
+  if (!match || !match->scalars_suit(rewriter, "x")) return false;
+  const std::optional<int> rank = rewriter.known_rank(*match->slot("x"));
+  const int64_t axes = trailing_axes(match->layer("variance"), rank);
+  if (axes == 0 || (match->slot("mean") && trailing_axes(match->layer("mean"), rank) != axes)) {
+    return false;
+  }
+  const float epsilon = match->value("epsilon");
+  Tensor one = unwrap(Tensor::zeros(DataType::float32, {}));
+  one.as_mutable<float>()[0] = 1;
+  match->replace(rewriter, type, {match->slot("x"), &rewriter.model().add_constant({}, one)})
+      .set_attribute("axis", -axes)
+      .set_attribute("epsilon", epsilon);
+  return true;
+}
+
+bool has_unit_scale(const Layer& norm) {
+  const Tensor* scale = constant_input(norm, 1);
+  return scale != nullptr && scale->shape().rank() == 0 && scale->as<float>().size() == 1 &&
+         scale->as<float>()[0] == 1;
+}
+
+/// Makes the other input of `layer` the operand `role` of the normalisation at `input`.
+bool fold_operand(Rewriter& rewriter, Layer& layer, int input, int role) {
+  Layer* norm = producer_of(layer, input);
+  if (norm == nullptr || !has_one_reader(*norm) || source_of(layer, input)->index() != 0) {
+    return false;
+  }
+  const bool has_room = role == 1 ? has_unit_scale(*norm) : norm->type() == "LayerNormalization";
+  if ((norm->type() != "LayerNormalization" && norm->type() != "RMSNormalization") || !has_room ||
+      source_of(*norm, 2) != nullptr) {
+    return false;
+  }
+  // Mul and Add may also broadcast the normalised tensor, which the layer's own operands may not.
+  const Tensor* operand = constant_input(layer, 1 - input);
+  if (operand == nullptr || operand->data_type() != DataType::float32 ||
+      operand->shape().rank() != 1 ||
+      rewriter.known_last_extent(norm->output()) != operand->count() ||
+      rewriter.known_type(norm->output()) != DataType::float32) {
+    return false;
+  }
+  rewriter.rewire(*norm, role, *layer.input(1 - input).source());
+  rewriter.merge_into(layer, norm->output());
+  return true;
+}
+
+}  // namespace
+
+bool fuse_layer_norm(Rewriter& rewriter, Layer& layer) {
+  static const Pattern x = tensor("x");
+  static const Pattern pattern = normalized(x - apply("ReduceMean", {x, tensor("")}).named("mean"));
+  return fuse(rewriter, layer, pattern, "LayerNormalization");
+}
+
+bool fuse_rms_norm(Rewriter& rewriter, Layer& layer) {
+  static const Pattern pattern = normalized(tensor("x"));
+  return fuse(rewriter, layer, pattern, "RMSNormalization");
+}
+
+bool fold_into_norm(Rewriter& rewriter, Layer& layer) {
+  if (layer.type() != "Mul" && layer.type() != "Add") return false;
+  const int role = layer.type() == "Mul" ? 1 : 2;
+  return fold_operand(rewriter, layer, 0, role) || fold_operand(rewriter, layer, 1, role);
+}
+
+}  // namespace hunch
