@@ -50,6 +50,18 @@ TEST_CASE("ChannelShuffle") {
       .gives(floats({1, 6, 2}, {0, 1, 6, 7, 2, 3, 8, 9, 4, 5, 10, 11}));
   layer("ChannelShuffle", {ramp({6})}, {{"group", 3}, {"axis", -1}})
       .gives(floats({6}, {0, 2, 4, 1, 3, 5}));
+  for (const int groups : {2, 3, 4}) {
+    for (const int members : {3, 4, 7, 37}) {
+      const int channels = groups * members;
+      std::vector<double> expected(static_cast<size_t>(channels) * 2);
+      for (int i = 0; i < 2 * channels; ++i) {
+        const int source = i / channels * channels + i % groups * members + i % channels / groups;
+        expected[i] = source;
+      }
+      layer("ChannelShuffle", {ramp({2, channels})}, {{"group", groups}})
+          .gives(floats({2, channels}, expected));
+    }
+  }
   layer("ChannelShuffle", {dynamic("x", {"n", 6, "w"})}, {{"group", 3}})
       .rebinds({{"n", {2, 1}}, {"w", {5, 3}}});
   layer("ChannelShuffle", {ramp({1, 6})}, {{"group", 4}})
