@@ -50,9 +50,10 @@ def compile_commands() -> dict[Path, list[str]]:
 class ClangTidy:
     """Skips a source that was once clean with the same text, headers, flags, checks and version."""
 
-    def __init__(self, cache_folder: Path) -> None:
+    def __init__(self, program: str, cache_folder: Path) -> None:
+        self.program = program
         self.cache_folder = cache_folder
-        self.version = re.findall(r"version \S+", output_of("clang-tidy", "--version"))
+        self.version = re.findall(r"version \S+", output_of(self.program, "--version"))
         self.commands = compile_commands()
 
     def key(self, source: Path) -> str:
@@ -70,7 +71,7 @@ class ClangTidy:
         try:
             clean = self.cache_folder / self.key(source)
             if not clean.exists():
-                output_of("clang-tidy", "--quiet", own_headers, source, "--", *flags)
+                output_of(self.program, "--quiet", own_headers, source, "--", *flags)
                 # A file that was saved meanwhile may not be the one that the key stands for.
                 digest_of.cache_clear()
                 if clean.name == self.key(source):
@@ -110,6 +111,7 @@ def passes(command: str, files: list[Path]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="JOBS=N limits the processes.")
+    parser.add_argument("--tidy", default="clang-tidy", help="the clang-tidy program")
     parser.add_argument("--cache", type=Path, required=True, help="folder for clean results")
     parser.add_argument("paths", type=Path, nargs="*", help="files or folders; by default all")
     arguments = parser.parse_args()
@@ -125,7 +127,7 @@ def main() -> int:
         passes("ruff check --quiet", python),
         passes("ruff format --quiet --diff", python),
         passes("mypy", [file for file in python if not file.is_relative_to(ROOT / "tests")]),
-        ClangTidy(arguments.cache).check(files),
+        ClangTidy(arguments.tidy, arguments.cache).check(files),
     ]
     print("Lint passed." if all(results) else "Lint failed.")
     return 0 if all(results) else 1
