@@ -56,23 +56,6 @@ void transpose(float* target, const float* source, const Plane& plane) {
   }
 }
 
-/// Weaves two or three lines of at least four elements into one.
-void interleave(float* target, const float* source, const Plane& plane) {
-  const hn::FixedTag<float, 4> quad;
-  const int64_t stride = plane.inner.stride[1];
-  const int64_t count = plane.outer.extent;
-  const bool two = plane.inner.extent == 2;
-  for (int64_t j = 0; j < count; j += 4) {
-    const int64_t at = least(j, count - 4);
-    const auto line = [&](int i) { return hn::LoadU(quad, source + at + i * stride); };
-    if (two) {
-      hn::StoreInterleaved2(line(0), line(1), quad, target + at * 2);
-    } else {
-      hn::StoreInterleaved3(line(0), line(1), line(2), quad, target + at * 3);
-    }
-  }
-}
-
 /// Every second element, more than a vector of them. Reads nothing past the last one.
 HWY_INLINE void copy_alternate(float* to, const float* from, int64_t count) {
   int64_t i = 0;
@@ -112,10 +95,6 @@ void copy_plane(float* target, const float* source, const Plane& plane) {
     }
     if (plane.outer.stride[1] == 1 && plane.outer.extent >= 4)
       return transpose(target, source, plane);
-  }
-  if ((count == 2 || count == 3) && plane.inner.stride[0] == 1 && plane.outer.stride[0] == count &&
-      plane.outer.stride[1] == 1 && plane.outer.extent >= 4) {
-    return interleave(target, source, plane);
   }
   copy_elements<4>(reinterpret_cast<std::byte*>(target), reinterpret_cast<const std::byte*>(source),
                    plane);

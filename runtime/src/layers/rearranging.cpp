@@ -119,11 +119,8 @@ void lower_channel_shuffle(Lowering& l) {
   require(groups > 0 && x.dim(axis) % groups == 0,
           "attribute 'group' should divide the {} channels, but is {}", x.dim(axis).planned(),
           groups);
-  const Dim members = x.dim(axis) / groups;
-  const Value y = l.builder().allocate(x.type, x.shape, memory_order(x));
-  copy_into(split_axis(x, axis, {groups, members}),
-            move_axis(split_axis(y, axis, {members, groups}), axis + 1, axis));
-  l.set_output(y);
+  const Value grouped = split_axis(x, axis, {groups, x.dim(axis) / groups});
+  l.set_output(reshape(move_axis(grouped, axis + 1, axis), x.shape));
 }
 
 void lower_stack(Lowering& l) {

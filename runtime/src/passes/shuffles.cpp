@@ -1,5 +1,5 @@
 // Recognises a channel shuffle: a Reshape that splits an axis, a Transpose that swaps the halves,
-// and a Reshape that joins them. Unlike these, ChannelShuffle keeps its input's layout in memory.
+// and a Reshape that joins them.
 #include <algorithm>
 
 #include "base/failure.h"
