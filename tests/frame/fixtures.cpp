@@ -104,7 +104,11 @@ Model lookup_model(const Dimension& batch) {
 }
 
 Clock FakeClock::hook() {
-  return {[](void* self) { return static_cast<FakeClock*>(self)->now += tick.count(); }, this};
+  const auto read = [](void* user) -> int64_t {
+    auto& clock = *static_cast<FakeClock*>(user);
+    return clock.now += clock.advance.count();
+  };
+  return {read, this};
 }
 
 struct Jobs::State {

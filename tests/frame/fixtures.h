@@ -49,6 +49,7 @@ Model lookup_model(const Dimension& batch = "n");
 /// Moves on by 10 microseconds whenever it is read.
 struct FakeClock {
   static constexpr std::chrono::nanoseconds tick = 10us;
+  std::chrono::nanoseconds advance = tick;  // at each reading
   std::atomic<int64_t> now = 0;
   Clock hook();
 };

@@ -5,17 +5,20 @@ namespace {
 
 using enum ErrorCode;
 
+/// So short that a budget of many readings still has a worker take one after every tile.
+constexpr std::chrono::nanoseconds reading = 10ns;
+
 struct Game {
   /// The cost of a run depends on the kernels' tiles, so budgets are shares of it.
   Game() {
     FrameScheduler trial(context);
     const ScheduleId id = unwrap(trial.add(workers[0], {.every_n_frames = 1}));
     Tensor input;
-    for (int64_t side = 96; cost < 100 * FakeClock::tick; side += 16) {
+    for (int64_t side = 96; cost < 100 * reading; side += 16) {
       REQUIRE(side <= 512);
       input = image(1, side);
       unwrap(workers[0].set_input("x", input));
-      unwrap(trial.tick(1h));
+      unwrap(trial.tick(1000 * reading));
       cost = trial.stats(id)->frame_time;
     }
     for (Worker& worker : workers) {
@@ -32,11 +35,11 @@ struct Game {
     for (int frame = 0; frame < frames; ++frame) {
       const int64_t before = clock.now;
       unwrap(scheduler.tick(budget));
-      CHECK(clock.now - before <= (budget + 8 * FakeClock::tick).count());
+      CHECK(clock.now - before <= (budget + 8 * reading).count());
     }
   }
 
-  FakeClock clock;
+  FakeClock clock{reading};
   Context context{{.clock = clock.hook()}};
   std::array<Worker, 3> workers{image_worker(context), image_worker(context),
                                 image_worker(context)};

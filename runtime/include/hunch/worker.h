@@ -171,7 +171,7 @@ class Worker {
   /// Does the rest of the run now, or waits for its task. Does nothing on an idle worker.
   Status finish();
   /// Drops the run. Outputs and state stay those of the last one that finished. A background task
-  /// is stopped at its next tile, and waited for.
+  /// is stopped within a few tiles, and waited for.
   void cancel();
 
   /// Makes `input` part of the worker's state: after each run it is that run's `output`, with no

@@ -83,7 +83,8 @@ ProductBlocks choose_blocks(int64_t rows, int64_t columns, int64_t depth, int64_
 
 double product_ns(const Node& node, int64_t rows, int64_t columns, int64_t depth) {
   const double finish_ns = 0.2 + (node.epilogue ? program_ns(node.epilogue->program) : 0);
-  const auto width = static_cast<double>(std::max<int64_t>(columns, 8));
+  const int64_t padded = (columns + 7) / 8 * 8;
+  const auto width = static_cast<double>(padded);
   const auto height = static_cast<double>(rows);
   return 20 + width * (std::max(height, 4.0) * static_cast<double>(depth) / multiply_adds_per_ns +
                        height * finish_ns);

@@ -106,7 +106,9 @@ void bind_channelwise(Binder& binder, const Node& node, ChannelOp op, const char
   const auto [y, x] = axes_of(node);
   const Value& out = node.outputs[0];
   const auto channels = static_cast<double>(std::max<int64_t>(out.dim(1).planned(), 8));
-  const double pixel_ns = channels * (0.15 + 0.035 * static_cast<double>(y.kernel * x.kernel) +
+  // Fetching the input is much of the cost, and a stride multiplies it.
+  const double pixel_ns = channels * (0.1 * static_cast<double>(1 + y.stride * x.stride) +
+                                      0.035 * static_cast<double>(y.kernel * x.kernel) +
                                       (node.epilogue ? program_ns(node.epilogue->program) : 0));
   auto& args = binder.make<ChannelwiseArgs>();
   args.op = op;

@@ -67,7 +67,7 @@ void bind(Binder& binder, const Node& node) {
   const int64_t lanes = binder.trace().kernels->lanes;
   args.square_block = even_block(squares.planned(), 12, 2);
   if (squares.planned() > 24) args.square_block = 12;
-  constexpr int64_t most_multiply_adds = 1'800'000;
+  constexpr int64_t most_multiply_adds = 900'000;
   args.column_block = even_block(
       args.outputs, most_multiply_adds / (36 * args.square_block * args.inputs), 2 * lanes);
   args.input_matrix_size = matrix_size(args.square_block * args.inputs);
@@ -79,10 +79,12 @@ void bind(Binder& binder, const Node& node) {
   const Dim units = bind_loops(
       binder, args.loops,
       {{ceil_div(args.outputs, args.column_block)}, {ceil_div(squares, args.square_block)}});
+  const int64_t columns = std::min(args.column_block, args.outputs);
+  const double transforms_ns =
+      8.0 * static_cast<double>(args.square_block * (args.inputs + columns));
   add_tiled_step(binder, "winograd", binder.trace().kernels->winograd, &args, args.window.tiling,
                  units,
-                 product_ns(node, 36 * args.square_block, std::min(args.column_block, args.outputs),
-                            args.inputs));
+                 product_ns(node, 36 * args.square_block, columns, args.inputs) + transforms_ns);
 }
 
 }  // namespace

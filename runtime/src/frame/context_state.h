@@ -37,10 +37,12 @@ struct Limit {
 
   bool timed() const { return deadline != no_deadline; }
   bool unlimited() const { return !timed() && !one_layer; }
-  bool reached(const ContextState& context) const {
-    return timed() &&
-           ((stop && stop->load(std::memory_order_relaxed)) || context.now_ns() >= deadline);
+  /// Reads the clock only if there is a deadline.
+  int64_t left_ns(const ContextState& context) const {
+    if (!timed()) return no_deadline;
+    return stop && stop->load(std::memory_order_relaxed) ? 0 : deadline - context.now_ns();
   }
+  bool reached(const ContextState& context) const { return left_ns(context) <= 0; }
 };
 
 struct ProgramState {

@@ -27,7 +27,7 @@ void Crew::reserve_scratch(size_t bytes) {
   for (Helper& helper : helpers_) helper.scratch.reserve(context_.options.allocator, bytes);
 }
 
-bool Crew::work(std::byte* scratch, kernels::Fault& fault) {
+bool Crew::work(std::byte* scratch, kernels::Fault& fault, int64_t spare_ns) {
   uint64_t ticket = ticket_.load(std::memory_order_acquire);
   int64_t first = 0;
   int64_t count = 0;
@@ -35,9 +35,11 @@ bool Crew::work(std::byte* scratch, kernels::Fault& fault) {
     first = static_cast<int64_t>(ticket & tile_mask);
     const int64_t left = end_.load(std::memory_order_acquire) - first;
     if (left <= 0) return false;
-    // Neighbouring tiles share input, so take many while many are left and there is no deadline.
-    const bool timed = deadline_.load(std::memory_order_acquire) != no_deadline;
-    count = timed ? 1 : std::max<int64_t>(left / (2 * (size() + 1)), 1);
+    // Many while many are left, and fewer towards the end so that all threads finish together.
+    count = std::max<int64_t>(left / (2 * (size() + 1)), 1);
+    if (deadline_.load(std::memory_order_acquire) != no_deadline) {
+      count = std::min(count, tiles_at_once(tile_ns_.load(std::memory_order_acquire), spare_ns));
+    }
   } while (!ticket_.compare_exchange_weak(ticket, ticket + static_cast<uint64_t>(count),
                                           std::memory_order_acq_rel));
   step_->kernel(step_->args, {env_->slots, scratch, env_->random, &fault}, first, first + count);
@@ -51,8 +53,9 @@ void Crew::help(Helper& helper) {
     const FlushDenormals flush;
     for (int idle = 0; idle < idle_spins && !dismissed_.load(std::memory_order_acquire); ++idle) {
       const int64_t deadline = deadline_.load(std::memory_order_relaxed);
-      if (deadline != no_deadline && context_.now_ns() >= deadline) break;
-      if (work(helper.scratch.data(), helper.fault)) {
+      const int64_t spare_ns = Limit{deadline}.left_ns(context_);
+      if (spare_ns <= 0) break;
+      if (work(helper.scratch.data(), helper.fault, spare_ns)) {
         idle = 0;
       } else {
         relax_cpu();
@@ -83,12 +86,15 @@ int64_t Crew::run(const Step& step, const kernels::Env& env, int64_t first, cons
   env_ = &env;
   finished_.store(first, std::memory_order_relaxed);
   end_.store(step.tiles, std::memory_order_release);
+  tile_ns_.store(step.tile_ns, std::memory_order_release);
   deadline_.store(limit.deadline, std::memory_order_release);
   const uint64_t epoch = ticket_.load(std::memory_order_relaxed) + 1;  // carries out of the mask
   ticket_.store(epoch + static_cast<uint64_t>(first), std::memory_order_release);
   call_helpers(step.tiles - first - 1);
 
-  while (work(env.scratch, *env.fault) && !limit.reached(context_)) {
+  for (int64_t spare_ns = 0; work(env.scratch, *env.fault, spare_ns);) {
+    spare_ns = limit.left_ns(context_);
+    if (spare_ns <= 0) break;
   }
   const auto claimed = static_cast<int64_t>(
       ticket_.exchange(epoch | tile_mask, std::memory_order_acq_rel) & tile_mask);

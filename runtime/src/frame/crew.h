@@ -5,12 +5,21 @@
 // another, or not until they are waited for.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <thread>
 
 #include "frame/context_state.h"
 
 namespace hunch {
+
+/// How many tiles to take with `spare_ns` to the deadline. Neighbours share work, so a few together
+/// are cheaper, as long as they would end in time even if they were five times slower than
+/// thought.
+inline int64_t tiles_at_once(float tile_ns, int64_t spare_ns) {
+  return static_cast<int64_t>(
+      std::clamp(static_cast<float>(spare_ns) / (5 * tile_ns + 1), 1.f, 8.f));
+}
 
 class Crew {
  public:
@@ -39,7 +48,7 @@ class Crew {
   void call_helpers(int64_t wanted);
   void help(Helper& helper);
   /// Claims some tiles and runs them. False if there are none to claim.
-  bool work(std::byte* scratch, kernels::Fault& fault);
+  bool work(std::byte* scratch, kernels::Fault& fault, int64_t spare_ns);
 
   const ContextState& context_;
   std::vector<Helper> helpers_;
@@ -51,6 +60,7 @@ class Crew {
   static constexpr uint64_t tile_mask = (uint64_t{1} << 40) - 1;
   alignas(64) std::atomic<uint64_t> ticket_ = tile_mask;
   std::atomic<int64_t> end_ = 0;
+  std::atomic<float> tile_ns_ = 0;
   std::atomic<int64_t> deadline_ = no_deadline;
   std::atomic<bool> dismissed_ = true;
   const Step* step_ = nullptr;

@@ -57,15 +57,19 @@ bool Runner::run_tiles(const Step& step, const Limit& limit) {
   if (threaded_ && !alone && !step.serial && left > 1 &&
       static_cast<float>(left) * step.tile_ns >= threaded_step_ns) {
     tile_ = crew_.run(step, env_, tile_, limit);
-    return !limit.reached(context_);
+    spare_ns_ = limit.left_ns(context_);
+    return spare_ns_ > 0;
   }
   while (tile_ < step.tiles) {
-    const int64_t last = limit.timed() ? tile_ + 1 : step.tiles;
-    step.kernel(step.args, env_, std::exchange(tile_, last), last);
-    unclocked_ns_ += step.tile_ns + 50;
+    const int64_t count =
+        std::min(step.tiles - tile_, limit.timed() ? tiles_at_once(step.tile_ns, spare_ns_) : left);
+    step.kernel(step.args, env_, tile_, tile_ + count);
+    tile_ += count;
+    unclocked_ns_ += static_cast<float>(count) * step.tile_ns + 50;
     if (unclocked_ns_ < clock_interval_ns) continue;
     unclocked_ns_ = 0;
-    if (limit.reached(context_)) return false;
+    spare_ns_ = limit.left_ns(context_);
+    if (spare_ns_ <= 0) return false;
   }
   return true;
 }
@@ -94,6 +98,7 @@ bool Runner::run_observed(const Step& step, const Limit& limit) {
 bool Runner::run_sliced(const Limit& limit) {
   const bool observed = profiling || context_.options.profiler.begin;
   unclocked_ns_ = 0;
+  spare_ns_ = 0;
   for (bool go_on = true; go_on && step_ < plan_->steps.size();) {
     const Step& step = plan_->steps[step_];
     go_on = observed ? run_observed(step, limit) : run_tiles(step, limit);

@@ -42,6 +42,7 @@ class Runner {
   Plan* plan_ = nullptr;
   const char* edge_ = nullptr;
   bool threaded_ = false;
+  int64_t spare_ns_ = 0;    // until the deadline, when the clock was last read
   float unclocked_ns_ = 0;  // estimated work since the clock was last read
 
   // The cursor: all that a paused run has to remember.
