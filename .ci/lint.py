@@ -67,7 +67,9 @@ class ClangTidy:
 
     def complaints(self, source: Path) -> str:
         own_headers = f"--header-filter=^{re.escape(str(ROOT))}/({'|'.join(FOLDERS)})/"
-        flags = [*self.commands[source][1:], "-Wno-unknown-warning-option"]
+        # The last two come from doctest's macros and from inside GCC 12's library.
+        quiet = ("unknown-warning-option", "c2y-extensions", "deprecated-declarations")
+        flags = [*self.commands[source][1:], *(f"-Wno-{name}" for name in quiet)]
         try:
             clean = self.cache_folder / self.key(source)
             if not clean.exists():

@@ -166,13 +166,6 @@ double apply_real(Op op, double a, double b) {
   // clang-format on
 }
 
-double round_to(Element type, double value) {
-  alignas(8) std::byte cell[8];
-  const View view{cell, type};
-  view.set(0, value);
-  return view.get<double>(0);
-}
-
 const Primitive map = {"map", run_map};
 
 }  // namespace hunch::kernels

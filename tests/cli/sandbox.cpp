@@ -31,6 +31,7 @@ Outcome Sandbox::hunch(const Words& arguments) const {
   const std::string line =
       text("cd {} && {{ {} {} {} >.out 2>.err; echo $? >.status; }}", shell_word(path("")),
            HUNCH_EMULATOR, shell_word(HUNCH_COMMAND), join(arguments, " ", shell_word));
+  // NOLINTNEXTLINE(bugprone-command-processor): a shell is how users run it
   REQUIRE(std::system(line.c_str()) == 0);
   return {std::stoi(read(".status")), read(".out"), read(".err")};
 }

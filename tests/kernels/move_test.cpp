@@ -9,6 +9,7 @@ constexpr DataType one_of_each_size[] = {uint8, int16, float32, int64};
 
 Slot counting_input(Net& net, const Shape& shape, DataType type) {
   std::vector<double> values;
+  values.reserve(static_cast<size_t>(shape.count()));
   for (int64_t i = 0; i < shape.count(); ++i) values.push_back(static_cast<double>(i % 251));
   return net.input(tensor(type, shape, values));
 }

@@ -100,6 +100,7 @@ TEST_CASE("RotaryEmbedding, LinearAttention and CausalConvWithState") {
 TEST_CASE("DFT matches its definition at powers of two, mixed radices and primes") {
   for (const int64_t length : {1, 6, 37, 64, 90, 202}) {
     std::vector<double> signal;
+    signal.reserve(static_cast<size_t>(length));
     for (int64_t i = 0; i < length; ++i) signal.push_back(static_cast<double>(i * i % 7 - 3) / 8);
     std::vector<double> spectrum(2 * signal.size());
     for (size_t k = 0; k < signal.size(); ++k) {

@@ -21,8 +21,8 @@ std::string to_utf8(const fs::path& path) {
 
 uint64_t parse_size(std::string_view digits, const char* what) {
   uint64_t value = 0;
-  const char* end = digits.data() + digits.size();
-  const auto parsed = std::from_chars(digits.data(), end, value);
+  const char* end = std::to_address(digits.end());
+  const auto parsed = std::from_chars(std::to_address(digits.begin()), end, value);
   if (parsed.ec != std::errc() || parsed.ptr != end) {
     fail(ErrorCode::bad_format, "its {} '{}' is not a number of bytes", what, digits);
   }

@@ -230,6 +230,8 @@ class Reader {
       refuse("a quantisation has {} scales but {} zero points", result.scales.size(),
              result.zero_points.size());
     }
+    // FlatBuffers' optional is not always the standard's.
+    // NOLINTNEXTLINE(bugprone-optional-value-conversion)
     if (from.axis().has_value()) result.axis = from.axis().value();
     return result;
   }

@@ -26,7 +26,7 @@ bool has_one_reader(const Layer& layer);
 bool only_first_output_is_read(const Layer& layer);
 
 template <class T>
-T attribute_or(const Layer& layer, std::string_view name, T fallback) {
+T attribute_or(const Layer& layer, std::string_view name, const T& fallback) {
   const T* value = layer.attribute<T>(name);
   return value != nullptr ? *value : fallback;
 }

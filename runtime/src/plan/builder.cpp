@@ -189,13 +189,15 @@ Dims Builder::dims(const Value& value) {
 }
 
 std::vector<int64_t> Builder::integers(const Value& value) {
+  if (is_constant(value) && !is_floating_point(value.type))
+    return known_numbers<int64_t>(trace_, value);
   std::vector<int64_t> numbers;
   for (const Dim element : dims(value)) numbers.push_back(element.pin());
   return numbers;
 }
 
 std::vector<double> Builder::reals(const Value& value) {
-  return value ? known_reals(trace_, value) : std::vector<double>();
+  return value ? known_numbers<double>(trace_, value) : std::vector<double>();
 }
 
 Dim Builder::dim(const Value& value) { return only_element(value, dims(value)); }

@@ -147,6 +147,7 @@ class Evaluator {
       return false;
     }
     std::vector<Dims> inputs;
+    inputs.reserve(node.inputs.size());
     for (const Value& input : node.inputs) inputs.push_back(read(input));
     const std::optional<Dims> result = compute_symbolically(node, inputs);
     if (result) write(node.outputs[0], *result);
@@ -189,20 +190,30 @@ Dims known_dims(Trace& trace, const Value& value) {
   return evaluator.read(value);
 }
 
-std::vector<double> known_reals(Trace& trace, const Value& value) {
+template <class T>
+std::vector<T> known_numbers(Trace& trace, const Value& value) {
   Evaluator evaluator(trace);
   evaluator.evaluate(value.buffer);
   const kernels::View view = evaluator.concrete(value);
-  std::vector<double> numbers;
-  for (const int64_t at : offsets_of(value)) numbers.push_back(view.get<double>(at));
+  const std::vector<int64_t> offsets = offsets_of(value);
+  std::vector<T> numbers(offsets.size());
+  if (trace.buffer(value).type == data_type_of<T>()) {
+    const auto* elements = reinterpret_cast<const T*>(view.data);
+    std::ranges::transform(offsets, numbers.begin(), [&](int64_t at) { return elements[at]; });
+  } else {
+    std::ranges::transform(offsets, numbers.begin(), [&](int64_t at) { return view.get<T>(at); });
+  }
   return numbers;
 }
+
+template std::vector<double> known_numbers(Trace&, const Value&);
+template std::vector<int64_t> known_numbers(Trace&, const Value&);
 
 std::optional<Dim> known_whole(Trace& trace, const Value& value) {
   constexpr int64_t exact = int64_t{1} << 24;
   const Buffer& buffer = trace.buffer(value);
   if (buffer.is_constant()) {
-    const double number = known_reals(trace, value).at(0);
+    const double number = known_numbers<double>(trace, value).at(0);
     if (number != std::floor(number) || std::abs(number) > exact) return std::nullopt;
     return static_cast<int64_t>(number);
   }

@@ -8,7 +8,9 @@ namespace hunch {
 
 /// These throw NeedsRun if earlier layers compute `value` from data.
 Dims known_dims(Trace& trace, const Value& value);
-std::vector<double> known_reals(Trace& trace, const Value& value);
+/// T is double or int64_t.
+template <class T>
+std::vector<T> known_numbers(Trace& trace, const Value& value);
 /// The one element of a real `value`, if it is a whole constant or an integer that was cast. This
 /// keeps a size dynamic that a model passes around as a real number.
 std::optional<Dim> known_whole(Trace& trace, const Value& value);

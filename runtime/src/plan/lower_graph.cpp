@@ -78,6 +78,7 @@ std::vector<Flow> lower_subgraph(Builder& builder, const Model& subgraph,
     lowering.lower(*layer);
   }
   std::vector<Flow> outputs;
+  outputs.reserve(graph.outputs.size());
   for (const OutputSlot* output : graph.outputs) outputs.push_back(lowering.flow(*output));
   return outputs;
 }

@@ -111,6 +111,7 @@ class Planner {
     const Cell& cell = cells_[static_cast<size_t>(index)];
     plan_->input_cells.push_back({index, cell.form, cell.count});
     std::vector<Value> items;
+    items.reserve(static_cast<size_t>(cell.count));
     for (int item = 0; item < cell.count; ++item) items.push_back(import_tensor(index, item));
     if (cell.form == Cell::Form::sequence) return {{}, std::move(items)};
     return {items.at(0)};

@@ -28,6 +28,7 @@ void take_running_nodes(Trace& trace, size_t first, Nodes& nodes) {
 
 void remove_dead_nodes(Trace& trace, Nodes& nodes) {
   std::vector<bool> needed;
+  needed.reserve(trace.buffers.size());
   for (const Buffer& buffer : trace.buffers) {
     needed.push_back(buffer.kind == Buffer::Kind::output || buffer.preserved);
   }

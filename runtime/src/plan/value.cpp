@@ -15,9 +15,14 @@ std::vector<int> identity_order(size_t rank) {
   return order;
 }
 
+constexpr size_t usual_rank = 6;
+
 /// `value` with no axes.
 Value origin_of(const Value& value) {
-  return {value.builder, value.buffer, value.type, {}, {}, value.offset};
+  Value origin{value.builder, value.buffer, value.type, {}, {}, value.offset};
+  origin.shape.reserve(usual_rank);
+  origin.strides.reserve(usual_rank);
+  return origin;
 }
 
 void add_axis(Value& value, Dim extent, Dim stride) {
