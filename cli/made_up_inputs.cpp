@@ -1,5 +1,7 @@
 #include "cli/made_up_inputs.h"
 
+#include <algorithm>
+#include <functional>
 #include <map>
 #include <random>
 
@@ -50,10 +52,16 @@ Shape guess_shape(const TensorDescriptor& input, const NamedExtents& named) {
   if (!input.has_shape()) {
     fail(ErrorCode::invalid_argument, "the model declares no shape; give one with --shape or -i");
   }
+  // An image's sides must survive the network's strides; a single pixel would also time nothing.
+  const std::vector<Dimension>& axes = input.shape();
+  const bool image = axes.size() == 4 && std::count_if(axes.begin() + 1, axes.end(),
+                                                       std::mem_fn(&Dimension::is_dynamic)) == 2;
   std::vector<int64_t> extents;
-  for (const Dimension& dimension : input.shape()) {
+  for (const Dimension& dimension : axes) {
     const auto known = named.find(dimension.name);
-    const int64_t guess = known != named.end() ? known->second : 1;
+    const int64_t guess = known != named.end()        ? known->second
+                          : image && !extents.empty() ? 256
+                                                      : 1;
     extents.push_back(dimension.is_dynamic() ? guess : dimension.extent);
   }
   return {extents};

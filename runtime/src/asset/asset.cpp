@@ -50,8 +50,7 @@ Result<Model> Model::load_memory(std::span<const std::byte> bytes, const LoadOpt
            "cannot load an asset in place: its memory must be aligned to {} bytes",
            tensor_alignment);
     }
-    return with_context([] { return "cannot load an asset from memory"; },
-                        [&] { return read_asset(file); });
+    return with_context([] { return "cannot load the asset"; }, [&] { return read_asset(file); });
   });
 }
 

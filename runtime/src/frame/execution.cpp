@@ -6,6 +6,17 @@
 #include "frame/calls.h"
 
 namespace hunch {
+namespace {
+
+/// Only the outermost graph's results are ever bound to the caller's memory.
+void check_room(const Held& result, const ProgramState& program, size_t output) {
+  if (result.external.empty() || result.view().size_bytes() <= result.external.size()) return;
+  fail(ErrorCode::invalid_argument, "output '{}' of {} {} needs {} bytes, but is bound to {}",
+       program.outputs[output].name, to_string(result.type), to_string(result.shape),
+       result.view().size_bytes(), result.external.size());
+}
+
+}  // namespace
 
 Execution::Execution(const GraphIndex& graph, PlanPolicy& policy)
     : graph_(graph), policy_(policy), cells_(graph.cell_count()) {
@@ -65,6 +76,9 @@ Plan* Execution::next() {
   begin_ = end_;
   Plan& plan = find_plan();
   plan.attach(cells_, policy_.program->tools.allocator);
+  for (size_t i = 0; plan.is_last && i < graph_.outputs.size(); ++i) {
+    if (result(i).count > 0) check_room(result(i).items[0], *policy_.program, i);
+  }
   plan.last_use = ++policy_.uses;
   plan.iteration = iteration_;
   end_ = plan.end;

@@ -1,10 +1,20 @@
 // Does ahead of time what would make a worker's first frames slow.
+#include <algorithm>
 #include <cstring>
 
 #include "base/failure.h"
 #include "frame/worker_state.h"
 
 namespace hunch {
+namespace {
+
+void fill_by_repeating(std::byte* target, size_t size, std::span<const std::byte> pattern) {
+  for (size_t done = 0; !pattern.empty() && done < size; done += pattern.size()) {
+    std::memcpy(target + done, pattern.data(), std::min(pattern.size(), size - done));
+  }
+}
+
+}  // namespace
 
 void WorkerState::grow(Held& held, size_t bytes) {
   const std::byte* const before = held.storage.data();
@@ -98,6 +108,7 @@ std::vector<Held> WorkerState::make_examples(std::span<const InputRange> ranges)
     if (!is_set || held.shape != example.shape) {
       grow(example, bytes);
       example.data = example.storage.data();
+      if (is_set) fill_by_repeating(example.storage.data(), bytes, held.view().bytes());
     }
   }
   return examples;
@@ -113,7 +124,16 @@ void WorkerState::prepare(std::span<const InputRange> ranges) {
     for (size_t i = 0; i < examples.size(); ++i) std::swap(input(i), examples[i]);
     return status;
   };
-  unwrap(warm_up());
+  if (const Status status = warm_up(); !status) {
+    std::vector<std::string> unset;
+    for (size_t i = 0; i < examples.size(); ++i) {
+      if (input(i).type == DataType::undefined) unset.push_back(program_->inputs[i].name);
+    }
+    if (unset.empty() || status.error().code == ErrorCode::out_of_memory) unwrap(status);
+    fail(status.error().code,
+         "{} (warming up on zeros for '{}'; if those don't suit, set an example)",
+         status.error().message, join(unset, "', '"));
+  }
 
   // The sizes that are set, such as an empty cache's, may take another path than the largest.
   bool smaller = false;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/failure.h"
 #include "kernels/reference/call.h"
 
 namespace hunch {
@@ -71,10 +70,6 @@ void Plan::attach(std::span<Cell> cells, const Allocator& allocator) {
     if (target.external.empty()) {
       target.storage.reserve(allocator, output.capacity);
       memory = target.storage.data();
-    } else if (target.view().size_bytes() > target.external.size()) {
-      fail(ErrorCode::invalid_argument, "an output of {} {} needs {} bytes, but is bound to {}",
-           to_string(target.type), to_string(target.shape), target.view().size_bytes(),
-           target.external.size());
     }
     target.data = slots[static_cast<size_t>(output.slot)] = memory;
   }
