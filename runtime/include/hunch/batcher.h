@@ -67,12 +67,12 @@ class Batcher {
   /// Copies one of the agent's inputs for the next run, which it thereby takes part in; it must
   /// submit all that are neither shared nor state. Axes of extent 1 may be left out. Allowed
   /// while a run is under way.
-  Status submit(AgentId agent, Binding input, const TensorView& value);
+  Status submit(AgentId agent, const Binding& input, const TensorView& value);
   /// Copies a value for a shared input. The batcher must be idle.
   Status set_shared_input(Binding input, const TensorView& value);
   /// The output of the last finished run that the agent took part in, shaped as for a batch of one.
   /// Valid until another run finishes, or the agent is removed.
-  Result<TensorView> output(AgentId agent, Binding output) const;
+  Result<TensorView> output(AgentId agent, const Binding& output) const;
   /// The tag of that run.
   Result<uint64_t> output_tag(AgentId agent) const;
 

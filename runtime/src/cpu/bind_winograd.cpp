@@ -34,13 +34,14 @@ std::vector<float> filter_transform() {
 }
 
 Value transform_weights(Builder& builder, const Value& weights) {
+  static const std::vector<float> transform = filter_transform();
   const Value panels = pack_panels(pick(weights, 0, 0), 3);
   const Dim lanes = panels.dim(-1);
   const Dim vectors = panels.count() / (lanes * 9);
   Value result = builder.allocate(DataType::float32, {36, vectors * lanes});
   builder.trace().buffer(result).packed = true;
   builder.emit({.primitive = &kernels::matmul,
-                .inputs = {reshape(builder.table(filter_transform()), {36, 9}),
+                .inputs = {reshape(builder.table(transform), {36, 9}),
                            reshape(panels, {vectors, 9, lanes}),
                            {},
                            {},

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "base/failure.h"
 #include "frame/batcher_state.h"
@@ -6,6 +7,21 @@
 #include "kernels/hash.h"
 
 namespace hunch {
+namespace {
+
+/// Most parts are a few numbers, for which calling memcpy costs more than the copy.
+inline void copy_part(std::byte* to, const std::byte* from, size_t bytes) {
+  if (bytes == 4) {
+    std::memcpy(to, from, 4);
+  } else if (bytes >= 16 && bytes <= 64) {
+    for (size_t i = 0; i + 16 < bytes; i += 16) std::memcpy(to + i, from + i, 16);
+    std::memcpy(to + bytes - 16, from + bytes - 16, 16);
+  } else {
+    std::memcpy(to, from, bytes);
+  }
+}
+
+}  // namespace
 
 BatcherState::Part::Part(DataType type, const Shape& shape, int axis)
     : type(type), shape(shape), axis(axis), bytes(TensorView(type, shape, nullptr).size_bytes()) {
@@ -23,7 +39,7 @@ Shape BatcherState::Part::batch_shape(size_t count) const {
 void BatcherState::Part::put(const std::byte* own, std::byte* batch, size_t row,
                              size_t count) const {
   for (size_t i = 0; i < pieces; ++i) {
-    std::memcpy(batch + (i * count + row) * piece_bytes, own + i * piece_bytes, piece_bytes);
+    copy_part(batch + (i * count + row) * piece_bytes, own + i * piece_bytes, piece_bytes);
   }
 }
 
@@ -31,7 +47,7 @@ void BatcherState::Part::take(const std::byte* batch, std::byte* own, size_t row
                               size_t count) const {
   if (axis < 0) row = 0;
   for (size_t i = 0; i < pieces; ++i) {
-    std::memcpy(own + i * piece_bytes, batch + (i * count + row) * piece_bytes, piece_bytes);
+    copy_part(own + i * piece_bytes, batch + (i * count + row) * piece_bytes, piece_bytes);
   }
 }
 
@@ -149,10 +165,11 @@ void BatcherState::gather() {
       input.part.put(own, input.batch.data(), row, count);
     }
   }
+  const uint64_t seed = seed_;
   for (size_t row = 0; row < count; ++row) {
     AgentTable::Agent& agent = agents_[rows_[row]];
     agent.running_row = std::exchange(agent.waiting_row, -1);
-    keys_[row] = kernels::random_bits(kernels::random_bits(seed_, agent.id), agent.position);
+    keys_[row] = kernels::random_bits(kernels::random_bits(seed, agent.id), agent.position);
   }
 }
 
@@ -366,7 +383,7 @@ Status Batcher::reset_agent(AgentId agent) {
 
 int Batcher::agent_count() const { return state_->agent_count(); }
 
-Status Batcher::submit(AgentId agent, Binding input, const TensorView& value) {
+Status Batcher::submit(AgentId agent, const Binding& input, const TensorView& value) {
   return guarded([&] { state_->submit(agent, input, value); });
 }
 
@@ -374,7 +391,7 @@ Status Batcher::set_shared_input(Binding input, const TensorView& value) {
   return guarded([&] { state_->set_shared_input(input, value); });
 }
 
-Result<TensorView> Batcher::output(AgentId agent, Binding output) const {
+Result<TensorView> Batcher::output(AgentId agent, const Binding& output) const {
   return guarded([&] { return state_->output(agent, output); });
 }
 

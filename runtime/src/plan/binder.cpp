@@ -23,7 +23,9 @@ Shape planned_shape(const Value& value) {
 /// Scratch, tables and buffers are sized for the planned extents, so none may ever be larger.
 void guard_extents(const std::vector<Value>& values) {
   for (const Value& value : values) {
-    for (const Dim extent : value.shape) (void)(extent <= extent.planned());
+    for (const Dim extent : value.shape) {
+      if (!extent.is_static()) (void)(extent <= extent.planned());
+    }
   }
 }
 

@@ -173,7 +173,9 @@ bool same(const Dims& a, const Dims& b) {
 Dim product(std::span<const Dim> dims) {
   if (std::ranges::any_of(dims, [](Dim dim) { return dim.is(0); })) return 0;
   Dim total = 1;
-  for (const Dim dim : dims) total = total * dim;
+  for (const Dim dim : dims) {
+    if (!dim.is(1)) total = total.is(1) ? dim : total * dim;
+  }
   return total;
 }
 
