@@ -213,6 +213,7 @@ TEST_CASE("workers of one program may prepare and run on their own threads") {
   const Program program = unwrap(context.compile(image_model()));
   std::vector<Bytes> results(4);
   std::vector<std::thread> threads;
+  threads.reserve(results.size());
   for (Bytes& result : results) {
     threads.emplace_back([&] {
       Worker worker = unwrap(context.make_worker(program));

@@ -160,6 +160,7 @@ TEST_CASE("map: every tail of a vector and of a strip") {
     std::vector<Inputs> runs;
     for (int64_t length = 530; length >= 0; length -= length > 34 ? 31 : 1) {
       std::vector<double> values;
+      values.reserve(static_cast<size_t>(length));
       for (int64_t i = 0; i < length; ++i) values.push_back(static_cast<double>(i * 7 % 200));
       runs.push_back({{"x", vector_of(values, type)}});
     }
