@@ -5,18 +5,12 @@
 #include <set>
 
 #include "base/failure.h"
+#include "platform/path.h"
 
 namespace hunch::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path native(std::string_view path) { return std::u8string(path.begin(), path.end()); }
-
-std::string utf8(const fs::path& path) {
-  const std::u8string name = path.u8string();
-  return {name.begin(), name.end()};
-}
 
 void check(const std::error_code& error, std::string_view path, std::string_view action) {
   if (error) fail(ErrorCode::io, "{}: cannot {}: {}", path, action, error.message());
@@ -45,32 +39,32 @@ std::string safe_stem(const std::string& name) {
 
 bool path_exists(std::string_view path) {
   std::error_code ignored;
-  return fs::exists(native(path), ignored);
+  return fs::exists(to_path(path), ignored);
 }
 
 bool is_folder(std::string_view path) {
   std::error_code ignored;
-  return fs::is_directory(native(path), ignored);
+  return fs::is_directory(to_path(path), ignored);
 }
 
 bool is_same_file(std::string_view a, std::string_view b) {
   std::error_code ignored;
-  return fs::equivalent(native(a), native(b), ignored);
+  return fs::equivalent(to_path(a), to_path(b), ignored);
 }
 
 std::string real_path(std::string_view path) {
   std::error_code error;
-  const fs::path real = fs::canonical(native(path), error);
+  const fs::path real = fs::canonical(to_path(path), error);
   check(error, path, "open");
-  return utf8(real);
+  return to_utf8(real);
 }
 
 std::vector<std::string> list_folder(std::string_view folder) {
   std::vector<std::string> names;
   std::error_code error;
-  for (fs::directory_iterator entry(native(folder), error);
+  for (fs::directory_iterator entry(to_path(folder), error);
        !error && entry != fs::directory_iterator(); entry.increment(error)) {
-    names.push_back(utf8(entry->path().filename()));
+    names.push_back(to_utf8(entry->path().filename()));
   }
   check(error, folder, "list the folder");
   std::ranges::sort(names);
@@ -80,23 +74,23 @@ std::vector<std::string> list_folder(std::string_view folder) {
 void make_folder(std::string_view folder) {
   if (folder.empty()) return;
   std::error_code error;
-  fs::create_directories(native(folder), error);
+  fs::create_directories(to_path(folder), error);
   check(error, folder, "make the folder");
 }
 
 std::string join_path(std::string_view folder, std::string_view name) {
-  return utf8(native(folder) / native(name));
+  return to_utf8(to_path(folder) / to_path(name));
 }
 
-std::string parent_of(std::string_view path) { return utf8(native(path).parent_path()); }
+std::string parent_of(std::string_view path) { return to_utf8(to_path(path).parent_path()); }
 
 std::string name_of(std::string_view path) {
   std::error_code ignored;
-  const fs::path whole = fs::absolute(native(path), ignored).lexically_normal();
-  return utf8((whole.has_filename() ? whole : whole.parent_path()).filename());
+  const fs::path whole = fs::absolute(to_path(path), ignored).lexically_normal();
+  return to_utf8((whole.has_filename() ? whole : whole.parent_path()).filename());
 }
 
-std::string stem_of(std::string_view path) { return utf8(native(path).stem()); }
+std::string stem_of(std::string_view path) { return to_utf8(to_path(path).stem()); }
 
 std::string fold_case(std::string name) {
   for (char& c : name) {

@@ -6,18 +6,12 @@
 #include <fstream>
 
 #include "base/failure.h"
+#include "platform/path.h"
 
 namespace hunch::onnx {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path to_path(std::string_view utf8) { return std::u8string(utf8.begin(), utf8.end()); }
-
-std::string to_utf8(const fs::path& path) {
-  const std::u8string utf8 = path.u8string();
-  return {utf8.begin(), utf8.end()};
-}
 
 uint64_t parse_size(std::string_view digits, const char* what) {
   uint64_t value = 0;
