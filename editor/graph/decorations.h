@@ -1,0 +1,37 @@
+// What runs have found out about a model's layers, for the graph to show.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace hunch::editor {
+
+enum class ColorMode { family, time, memory, backend, error };
+
+enum class LayerMark { none, unsupported, failed };
+
+struct LayerDecoration {
+  /// Share a fused step's time out among its layers: the optimised graph adds them up again.
+  std::optional<double> seconds;
+  std::optional<double> bytes;
+  /// Relative to the largest magnitude in the other run's tensor. NaN counts as the worst.
+  std::optional<double> error;
+  std::string backend;
+  LayerMark mark = LayerMark::none;
+  /// For the tooltip: why the layer is marked, or which kernel ran it.
+  std::string note;
+  /// Of each output, as its edges are to show it. Where empty, they show what the model declares.
+  std::vector<std::string> shapes;
+};
+
+struct GraphDecorations {
+  /// By id in the source model. Layers of subgraphs have none.
+  std::unordered_map<uint32_t, LayerDecoration> layers;
+  /// The layer before which a stepped run is paused.
+  std::optional<uint32_t> next_layer;
+};
+
+}  // namespace hunch::editor
