@@ -45,6 +45,7 @@ struct BatcherOptions {
   int capacity = 1;
   /// Only those for which the defaults won't do.
   std::vector<BatchInput> inputs{};
+  /// Beside the model's own `feed_backs`, whose initial values serve as examples.
   std::vector<BatchState> state{};
   WorkerOptions worker{};
 };

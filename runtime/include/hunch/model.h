@@ -9,7 +9,10 @@
 // Any number of threads may read a model while none edits it.
 #pragma once
 
+#include <map>
+
 #include "hunch/layer.h"
+#include "hunch/texture.h"
 
 namespace hunch {
 
@@ -17,19 +20,60 @@ namespace hunch {
 /// survive editing, optimising and saving, and finding a tensor by id compares no strings.
 enum class BindingId : int32_t {};
 
+/// An input or output, by name or by id. Borrows the name.
+struct Binding {
+  Binding(BindingId id) : id(id), by_id(true) {}
+  Binding(std::string_view name) : name(name) {}
+  Binding(const std::string& name) : name(name) {}
+  Binding(const char* name) : name(name) {}
+
+  std::string_view name;
+  BindingId id{};
+  bool by_id = false;
+};
+
 /// A model's input or output.
 struct Port {
   std::string name;
   BindingId id{};
   TensorDescriptor descriptor;
   uint32_t layer_id = 0;  // its Input or Output layer
+  /// What each class of an output is called.
+  std::vector<std::string> labels{};
+  /// How the tensor relates to an image, if it is one.
+  std::optional<TextureOptions> texture{};
+
+  bool matches(const Binding& binding) const {
+    return binding.by_id ? id == binding.id : name == binding.name;
+  }
 };
+
+/// State: after each run, `input` is that run's `output`.
+struct FeedBack {
+  BindingId output{};
+  BindingId input{};
+  /// With no tensor, the state starts as zeros, with an extent of 1 for each dynamic dimension.
+  Tensor initial{};
+};
+
+/// Free text about a model, such as its licence or training run. Hunch gives no key a meaning.
+using Metadata = std::map<std::string, std::string, std::less<>>;
 
 struct LoadOptions {
   /// Use the weights where they lie: map the file, or keep pointing into the caller's memory, which
   /// must be aligned to 64 bytes. The bytes must stay unchanged until the model and everything made
   /// from it are destroyed.
   bool in_place = false;
+};
+
+/// Where an asset's bytes come from, in order: a pack file, a decompressor, a cipher.
+struct AssetReader {
+  /// Writes up to `bytes` into `buffer`, and returns how many: 0 at the end, and a negative number
+  /// on failure. Only called during `Model::load`, on its thread.
+  int64_t (*read)(void* buffer, size_t bytes, void* user) = nullptr;
+  void* user = nullptr;
+  /// The asset's length, past which nothing is read. 0: to the end, which takes more memory.
+  uint64_t size = 0;
 };
 
 class Model {
@@ -43,6 +87,7 @@ class Model {
   static Result<Model> load(std::string_view path, const LoadOptions& options = {});
   static Result<Model> load_memory(std::span<const std::byte> bytes,
                                    const LoadOptions& options = {});
+  static Result<Model> load(const AssetReader& reader);
   /// Replaces `path` atomically: on any failure the old file is whole. Equal models give equal
   /// bytes.
   Status save(std::string_view path) const;
@@ -53,6 +98,8 @@ class Model {
 
   const std::string& name() const;
   void set_name(std::string name);
+  Metadata& metadata();
+  const Metadata& metadata() const;
 
   /// Fails if there is an input of that name already.
   Result<OutputSlot*> add_input(std::string name, TensorDescriptor descriptor);
@@ -87,6 +134,20 @@ class Model {
   /// In the order in which they were added.
   std::vector<Port> inputs() const;
   std::vector<Port> outputs() const;
+
+  // What game code would otherwise repeat. Each lasts as long as its ports do.
+
+  Status set_labels(Binding output, std::vector<std::string> labels);
+  /// Workers convert images with these options unless they are given others.
+  Status set_input_texture(Binding input, const std::optional<TextureOptions>& options);
+  Status set_output_texture(Binding output, const std::optional<TextureOptions>& options);
+  /// Has every worker and batcher of this model keep `input` as state. Replaces what fed `input`
+  /// before. Fails if `output` feeds another input, or if the types or shapes cannot agree.
+  Status feed_back(Binding output, Binding input, Tensor initial = {});
+  /// Makes `input` an ordinary one.
+  Status remove_feed_back(Binding input);
+  /// In the order of their inputs.
+  std::vector<FeedBack> feed_backs() const;
 
  private:
   friend struct ModelAccess;

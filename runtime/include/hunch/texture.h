@@ -77,6 +77,8 @@ struct Crop {
   float width = 0;
   float height = 0;
   float angle = 0;  // radians, clockwise about its centre
+
+  bool operator==(const Crop& other) const = default;
 };
 
 /// How a tensor relates to an image. The same options take it back to where it came from.
@@ -105,6 +107,8 @@ struct TextureOptions {
   Fit fit = Fit::stretch;
   /// RGBA, in the tensor's colour space: for the bars, and for what a crop takes from outside.
   std::array<float, 4> fill{0, 0, 0, 1};
+
+  bool operator==(const TextureOptions& other) const = default;
 };
 
 /// Takes what a network found back to the image.

@@ -18,11 +18,6 @@
 
 namespace hunch {
 
-struct ImageView;
-struct MutableImageView;
-struct TextureOptions;
-struct ImageMapping;
-
 enum class Backend {
   cpu,        // vector kernels, fusion and threads
   reference,  // plain kernels and no optimisation: slow, for checking results
@@ -32,18 +27,6 @@ enum class Backend {
 const char* to_string(Backend backend);
 
 enum class Progress { running, done };
-
-/// An input or output, by name or by id. Borrows the name.
-struct Binding {
-  Binding(BindingId id) : id(id), by_id(true) {}
-  Binding(std::string_view name) : name(name) {}
-  Binding(const std::string& name) : name(name) {}
-  Binding(const char* name) : name(name) {}
-
-  std::string_view name;
-  BindingId id{};
-  bool by_id = false;
-};
 
 /// The largest shape that an input will have. Its dynamic dimensions may then take any smaller
 /// size, from run to run, with no new plan and no allocation.
@@ -66,6 +49,8 @@ struct WorkerOptions {
   bool plan_in_frame = true;
   /// How many plans to keep, for inputs of different shapes. The least recently used goes first.
   int max_plans = 8;
+  /// If false, the model's own `feed_backs` are ignored, and are ordinary inputs and outputs.
+  bool feed_back = true;
 };
 
 /// One step of a plan: a kernel that does the work of one or more layers.
@@ -140,6 +125,16 @@ class Worker {
   /// Has every run end by converting the output into `image`, inside its budget. The pixels are not
   /// to be read while a run is under way. Binding the output to a span undoes this.
   Status bind_output(Binding output, const MutableImageView& image, const TextureOptions& options);
+  /// The same two, with the port's own `texture` options, or the defaults if it has none. They are
+  /// templates so that braces always mean a tensor or a span.
+  template <std::convertible_to<ImageView> Image>
+  Result<ImageMapping> set_input(Binding input, const Image& image) {
+    return set_input(input, image, texture_of(inputs(), input));
+  }
+  template <std::same_as<MutableImageView> Image>
+  Status bind_output(Binding output, const Image& image) {
+    return bind_output(output, image, texture_of(outputs(), output));
+  }
 
   /// The output of the last run that finished, valid until the next one finishes. An output that is
   /// bound to a span is not ready from the start of a run until one finishes.
@@ -176,7 +171,8 @@ class Worker {
 
   /// Makes `input` part of the worker's state: after each run it is that run's `output`, with no
   /// copy. It starts as a copy of `initial`, or as zeros if its shape is fixed. `set_input` changes
-  /// it until a run finishes. Neither tensor may be bound to the caller's memory. Allocates.
+  /// it until a run finishes. Neither tensor may be bound to the caller's memory. Allocates. A new
+  /// worker has the model's `feed_backs`; repeating one gives it another start.
   Status feed_back(Binding output, Binding input, const TensorView& initial = {});
   /// Puts fed-back inputs and the random layers back to their start. The worker must be idle.
   Status reset_state();
@@ -209,6 +205,7 @@ class Worker {
  private:
   friend class Context;
   friend struct WorkerAccess;
+  static TextureOptions texture_of(std::span<const Port> ports, const Binding& binding);
   explicit Worker(std::unique_ptr<class WorkerState> state);
   std::unique_ptr<class WorkerState> state_;
 };

@@ -24,6 +24,31 @@ std::vector<std::byte> write_and_check(const Model& model) {
   return bytes;
 }
 
+SharedBytes read_all(const AssetReader& reader) {
+  if (reader.read == nullptr) fail(ErrorCode::invalid_argument, "the reader has no function");
+  if (reader.size > PTRDIFF_MAX) {
+    fail(ErrorCode::limit_exceeded, "{} bytes are more than memory can hold", reader.size);
+  }
+  size_t capacity = reader.size > 0 ? static_cast<size_t>(reader.size) : size_t{1} << 16;
+  std::shared_ptr<std::byte> memory = allocate_aligned(capacity);
+  size_t filled = 0;
+  while (reader.size == 0 || filled < capacity) {
+    if (filled == capacity) {
+      const std::shared_ptr<std::byte> larger = allocate_aligned(capacity *= 2);
+      std::copy_n(memory.get(), filled, larger.get());
+      memory = larger;
+    }
+    const int64_t count = reader.read(memory.get() + filled, capacity - filled, reader.user);
+    if (count == 0) break;
+    if (count < 0 || static_cast<uint64_t>(count) > capacity - filled) {
+      fail(ErrorCode::io, "the reader returned {} when it was asked for {} bytes at offset {}",
+           count, capacity - filled, filled);
+    }
+    filled += static_cast<size_t>(count);
+  }
+  return {{memory.get(), filled}, memory};
+}
+
 }  // namespace
 
 uint64_t asset_checksum(std::span<const std::byte> bytes) {
@@ -51,6 +76,13 @@ Result<Model> Model::load_memory(std::span<const std::byte> bytes, const LoadOpt
            tensor_alignment);
     }
     return with_context([] { return "cannot load the asset"; }, [&] { return read_asset(file); });
+  });
+}
+
+Result<Model> Model::load(const AssetReader& reader) {
+  return guarded([&] {
+    return with_context([] { return "cannot load the asset"; },
+                        [&] { return read_asset(read_all(reader)); });
   });
 }
 

@@ -7,6 +7,8 @@
 
 #include "base/failure.h"
 #include "edit/graft.h"
+#include "graph/model_access.h"
+#include "graph/notes.h"
 #include "layers/check_layer.h"
 
 namespace hunch {
@@ -136,14 +138,18 @@ void change_descriptors(Model& model, const Change& change) {
   for (auto& [slot, descriptor] : overrides) slot->override_descriptor(std::move(descriptor));
 }
 
-const Port& bound_input(const std::vector<Port>& ports, const Binding& input) {
-  if (!input.by_id) return ports[port_index(ports, input.name, "input")];
-  const auto found = std::ranges::find(ports, input.id, &Port::id);
-  if (found == ports.end()) {
-    fail(ErrorCode::invalid_argument, "the model has no input with id {}",
-         static_cast<int>(input.id));
+/// Gives the ports of `joined` that come from `second` their labels, textures and state.
+void join_notes(Model& joined, const Model& second, const std::map<BindingId, BindingId>& ids) {
+  const ModelNotes& from = ModelAccess::notes(second);
+  ModelNotes& to = ModelAccess::notes(joined);
+  to.metadata.insert(from.metadata.begin(), from.metadata.end());
+  for (const auto& [id, notes] : from.ports) {
+    if (ids.contains(id)) to.ports[ids.at(id)] = notes;
   }
-  return *found;
+  for (const FeedBack& link : second.feed_backs()) {
+    if (!ids.contains(link.input)) continue;
+    unwrap(joined.feed_back(ids.at(link.output), ids.at(link.input), link.initial));
+  }
 }
 
 }  // namespace
@@ -214,18 +220,21 @@ Result<Model> join_models(const Model& first, const Model& second, const std::ve
       fail(ErrorCode::invalid_argument, "{}; give the second model a prefix",
            added.error().message);
     };
+    std::map<BindingId, BindingId> ids;
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (sources[i]) continue;
+      ids[inputs[i].id] = BindingId{ModelAccess::next_ids(joined).binding};
       sources[i] =
           add_port(joined.add_input(text("{}{}", prefix, inputs[i].name), inputs[i].descriptor));
     }
     const std::vector<OutputSlot*> results = graft(joined, second, sources, prefix);
     for (size_t i = 0; const Port& port : second.outputs()) {
       OutputSlot& result = *results[i++];
-      add_port(joined.add_output(text("{}{}", prefix, port.name), result));
+      ids[port.id] = add_port(joined.add_output(text("{}{}", prefix, port.name), result));
       InputSlot& reader = *result.readers().back();
       if (reader.descriptor() != port.descriptor) reader.override_descriptor(port.descriptor);
     }
+    join_notes(joined, second, ids);
     return joined;
   });
 }
@@ -258,7 +267,7 @@ Status fix_dimension(Model& model, std::string_view name, int64_t extent) {
 Status set_dimension(Model& model, Binding input, int axis, Dimension dimension) {
   return guarded([&] {
     const std::vector<Port> inputs = model.inputs();
-    const Port& port = bound_input(inputs, input);
+    const Port& port = inputs[find_port(inputs, input, "input")];
     std::vector<Dimension> shape = port.descriptor.shape();
     const auto rank = static_cast<int>(shape.size());
     if (axis < -rank || axis >= rank) {

@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "frame/batcher_state.h"
+#include "graph/notes.h"
 
 namespace hunch {
 namespace {
@@ -55,6 +56,26 @@ Shape agent_shape(const Port& port, const BatchInput& given, int axis) {
          port.name, to_string(port.descriptor));
   }
   return *shape;
+}
+
+/// The examples that it adds point into `model`.
+BatcherOptions with_feed_backs(BatcherOptions options, const Model& model) {
+  if (!options.worker.feed_back) return options;
+  const std::vector<Port> ports = model.inputs();
+  for (const FeedBack& link : model.feed_backs()) {
+    const Port& port = ports[find_port(ports, link.input, "input")];
+    const auto is_for_port = [&](const auto& given) { return port.matches(given.input); };
+    if (std::ranges::none_of(options.state, is_for_port)) {
+      options.state.push_back({link.output, link.input});
+    }
+    if (std::ranges::none_of(options.inputs, is_for_port)) options.inputs.push_back({link.input});
+    for (BatchInput& given : options.inputs) {
+      if (is_for_port(given) && given.example.type == DataType::undefined) {
+        given.example = link.initial;
+      }
+    }
+  }
+  return options;
 }
 
 }  // namespace
@@ -246,7 +267,9 @@ Result<Batcher> Context::make_batcher(const Program& program, const BatcherOptio
   return guarded([&] {
     WorkerOptions worker = options.worker;
     worker.max_plans = std::max(worker.max_plans, 64);  // no count's plan may push out another's
-    return Batcher(std::make_unique<BatcherState>(unwrap(make_worker(program, worker)), options));
+    worker.feed_back = false;                           // each agent has its own state
+    return Batcher(std::make_unique<BatcherState>(unwrap(make_worker(program, worker)),
+                                                  with_feed_backs(options, program.model())));
   });
 }
 

@@ -5,6 +5,7 @@
 #include "cpu/tuned.h"
 #include "custom/registry.h"
 #include "frame/worker_state.h"
+#include "graph/notes.h"
 #include "layers/check_layer.h"
 
 namespace hunch {
@@ -18,6 +19,13 @@ Model optimized_copy(const Model& source, Backend backend, const ContextState& c
   if (backend != Backend::reference) unwrap(optimize(model));
   bind_stand_ins(model, *context.custom_layers);
   return model;
+}
+
+void apply_feed_backs(const Model& model, Worker& worker) {
+  for (const FeedBack& link : model.feed_backs()) {
+    const Port& input = worker.inputs()[find_port(worker.inputs(), link.input, "input")];
+    unwrap(worker.feed_back(link.output, link.input, initial_state(link, input)));
+  }
 }
 
 }  // namespace
@@ -98,7 +106,9 @@ Result<Worker> Context::make_worker(const Program& program, const WorkerOptions&
     if (program.state_->context != state_) {
       fail(ErrorCode::invalid_argument, "the program was compiled by another context");
     }
-    return Worker(std::make_unique<WorkerState>(program.state_, options));
+    Worker worker(std::make_unique<WorkerState>(program.state_, options));
+    if (options.feed_back) apply_feed_backs(program.model(), worker);
+    return worker;
   });
 }
 

@@ -4,19 +4,10 @@
 #include "base/failure.h"
 #include "frame/saved_state.h"
 #include "frame/worker_state.h"
+#include "graph/notes.h"
 
 namespace hunch {
 namespace {
-
-size_t find_port(const std::vector<Port>& ports, const Binding& binding, const char* kind) {
-  for (size_t i = 0; i < ports.size(); ++i) {
-    if (binding.by_id ? ports[i].id == binding.id : ports[i].name == binding.name) return i;
-  }
-  fail(ErrorCode::invalid_argument, "the model has no {} {}; its {}s are: {}", kind,
-       binding.by_id ? text("with id {}", static_cast<int>(binding.id))
-                     : text("named '{}'", binding.name),
-       kind, join(ports, ", ", [](const Port& port) { return text("'{}'", port.name); }));
-}
 
 bool is_aligned(const void* data, DataType type) {
   return (reinterpret_cast<uintptr_t>(data) & (std::max<size_t>(size_of(type), 1) - 1)) == 0;
@@ -140,7 +131,7 @@ void WorkerState::feed_back(const Binding& output, const Binding& input_binding,
   const size_t from = output_index(output);
   const size_t to = input_index(input_binding);
   const Port& port = program_->inputs[to];
-  require_not_fed_back(to, "feed it twice");
+  if (inputs_[to].source != static_cast<int>(from)) require_not_fed_back(to, "feed it twice");
   if (!outputs_[from].bound.empty()) {
     fail(ErrorCode::invalid_argument, "cannot feed output '{}' back: it is bound",
          program_->outputs[from].name);

@@ -8,6 +8,7 @@
 
 #include "base/failure.h"
 #include "graph/model_access.h"
+#include "graph/notes.h"
 #include "layers/check_layer.h"
 
 namespace hunch {
@@ -16,6 +17,7 @@ struct Model::Impl {
   using Bindings = std::map<uint32_t, BindingId>;  // by layer id
 
   std::string name;
+  ModelNotes notes;
   // Ids only grow, so these maps are in the order of adding.
   std::map<uint32_t, std::unique_ptr<Layer>> layers;
   Bindings inputs;
@@ -60,6 +62,10 @@ struct Model::Impl {
       all.push_back(
           {layer.name(), binding,
            &bindings == &inputs ? layer.output().descriptor() : layer.input(0).descriptor(), id});
+      if (const auto found = notes.ports.find(binding); found != notes.ports.end()) {
+        all.back().labels = found->second.labels;
+        all.back().texture = found->second.texture;
+      }
     }
     return all;
   }
@@ -120,8 +126,9 @@ struct Model::Impl {
       while (!slot.readers().empty()) slot.readers().back()->disconnect();
     }
     const uint32_t id = layer.id();
-    inputs.erase(id);
-    outputs.erase(id);
+    for (Bindings* bindings : {&inputs, &outputs}) {
+      if (const auto port = bindings->extract(id)) notes.forget(port.mapped());
+    }
     layers.erase(id);
   }
 };
@@ -172,6 +179,7 @@ Model Model::clone() const {
   Model copy;
   Impl& to = Impl::of(copy);
   to.name = from.name;
+  to.notes = from.notes;
   to.next = from.next;
   for (const auto& [id, layer] : from.layers) {
     Layer& twin =
@@ -344,6 +352,9 @@ const Layer* Model::find_layer(std::string_view name) const { return Impl::of(*t
 
 std::vector<Port> Model::inputs() const { return Impl::of(*this).ports(Impl::of(*this).inputs); }
 std::vector<Port> Model::outputs() const { return Impl::of(*this).ports(Impl::of(*this).outputs); }
+
+ModelNotes& ModelAccess::notes(Model& model) { return Model::Impl::of(model).notes; }
+const ModelNotes& ModelAccess::notes(const Model& model) { return Model::Impl::of(model).notes; }
 
 NextIds ModelAccess::next_ids(const Model& model) { return Model::Impl::of(model).next; }
 void ModelAccess::set_next_ids(Model& model, NextIds ids) { Model::Impl::of(model).next = ids; }

@@ -16,7 +16,12 @@ struct NextIds {
   int32_t binding = 0;
 };
 
+struct ModelNotes;
+
 struct ModelAccess {
+  static ModelNotes& notes(Model& model);
+  static const ModelNotes& notes(const Model& model);
+
   static NextIds next_ids(const Model& model);
   static void set_next_ids(Model& model, NextIds ids);
 

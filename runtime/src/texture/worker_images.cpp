@@ -64,6 +64,13 @@ class ImageStage final : public Stage {
 
 }  // namespace
 
+TextureOptions Worker::texture_of(std::span<const Port> ports, const Binding& binding) {
+  for (const Port& port : ports) {
+    if (port.matches(binding) && port.texture) return *port.texture;
+  }
+  return {};
+}
+
 Result<ImageMapping> Worker::set_input(Binding input, const ImageView& image,
                                        const TextureOptions& options) {
   return guarded([&] {
