@@ -145,6 +145,7 @@ struct RecurrentParams {
   int32_t couple_input_and_forget = 0;
   float clip = 0;                 // of each gate before its activation; 0 for none
   GateActivation activations[3];  // ONNX's f, g and h
+  float cell_clip = 0;            // of an LSTM's new c; 0 for none
 };
 
 /// With G gates in ONNX's order (z r h; i o f c):

@@ -268,6 +268,7 @@ struct RecurrentArgs {
   Tiling tiling;
   Cell cell;
   bool reverse;
+  float cell_clip;  // 0 for none
   int64_t steps;
   int64_t rows;
   int64_t size;

@@ -104,8 +104,10 @@ class Block {
 
   HWY_INLINE void lstm(const Lanes& v) const {
     float* c = at(args_.state[1], v.row) + v.unit;
-    const Vec cell =
-        hn::MulAdd(sigmoid(v.sum(2)), v.read(c), hn::Mul(sigmoid(v.sum(0)), tanh(v.sum(3))));
+    Vec cell = hn::MulAdd(sigmoid(v.sum(2)), v.read(c), hn::Mul(sigmoid(v.sum(0)), tanh(v.sum(3))));
+    if (args_.cell_clip > 0) {
+      cell = at_most(at_least(cell, splat(-args_.cell_clip)), splat(args_.cell_clip));
+    }
     store_first(cell, c, size_ - v.unit);
     v.emit(hn::Mul(sigmoid(v.sum(1)), tanh(cell)));
   }

@@ -104,7 +104,8 @@ class CellStep {
       const double forget = params_.couple_input_and_forget
                                 ? 1 - input
                                 : gate(0, sum(2, j) + peepholes[2 * size_ + j] * c_[j]);
-      const double cell = forget * c_[j] + input * gate(1, sum(3, j));
+      double cell = forget * c_[j] + input * gate(1, sum(3, j));
+      if (const double limit = params_.cell_clip; limit > 0) cell = std::clamp(cell, -limit, limit);
       c_.set(j, cell);
       h_.set(j, gate(0, sum(1, j) + peepholes[size_ + j] * cell) *
                     activate(params_.activations[2], cell));

@@ -47,6 +47,7 @@ void bind(Binder& binder, const Node& node) {
   auto& args = binder.make<RecurrentArgs>();
   args.cell = params.cell;
   args.reverse = params.reverse != 0;
+  args.cell_clip = params.cell_clip;
   binder.set(args.steps, y.dim(0));
   binder.set(args.rows, y.dim(1));
   binder.set(args.size, y.dim(2));

@@ -1,5 +1,6 @@
 // The LSTM of TensorFlow Lite and Arm NN, in floating point and quantised. The recurrent primitive
-// has no normalisation, projection or rounding, so time is unrolled into vectorised steps.
+// has no normalisation, projection or rounding, so for those time is unrolled into vectorised
+// steps.
 #include <array>
 #include <cmath>
 
@@ -92,11 +93,6 @@ class Lstm {
     const int64_t layout = l_.integer("layout");
     require(layout == 0 || layout == 1, "attribute 'layout' should be 0 or 1, but is {}", layout);
     const int time_axis = static_cast<int>(layout);
-    const int64_t steps = in_.x.dim(time_axis).pin();
-    if (steps > max_time_steps) {
-      fail(ErrorCode::limit_exceeded, "X has {} time steps; the limit is {}", steps,
-           max_time_steps);
-    }
     const Dim batch = in_.x.dim(1 - time_axis);
     const auto state = [&](const Value& initial, Dim extent, const char* name) {
       return initial ? checked(initial, {batch, extent}, name)
@@ -104,6 +100,13 @@ class Lstm {
     };
     Value h = state(in_.h, width_, "initial_h");
     Value c = state(in_.c, size_, "initial_c");
+    if (is_plain()) return run_whole(time_axis, h, c);
+
+    const int64_t steps = in_.x.dim(time_axis).pin();
+    if (steps > max_time_steps) {
+      fail(ErrorCode::limit_exceeded, "X has {} time steps; the limit is {}", steps,
+           max_time_steps);
+    }
     // A normalised gate gets its bias afterwards.
     const Value inputs = matmul(in_.x, transpose(in_.w, {1, 0}), norm_ ? Value() : bias_);
     const Value y = l_.builder().allocate(in_.x.type, {in_.x.dim(0), in_.x.dim(1), width_});
@@ -116,6 +119,30 @@ class Lstm {
   }
 
  private:
+  /// Whether the recurrent primitive has a vector kernel for this cell.
+  bool is_plain() const {
+    return !coupled_ && !norm_ && !peepholes_ && !in_.projection &&
+           in_.c_grid.type == DataType::undefined && l_.string("activation") == "tanh";
+  }
+
+  std::array<Value, 3> run_whole(int time_axis, const Value& h, const Value& c) const {
+    // The primitive takes the gates as i, o, f, c.
+    const auto reordered = [&](const Value& all) {
+      return concat({part(all, 0), part(all, 3), part(all, 1), part(all, 2)}, all.rank() - 1);
+    };
+    const Value inputs =
+        matmul(in_.x, reordered(transpose(in_.w, {1, 0})), bias_ ? reordered(bias_) : bias_);
+    const Value y = l_.builder().allocate(in_.x.type, {in_.x.dim(0), in_.x.dim(1), width_});
+    const auto [last_h, last_c] =
+        recurrent_into({.cell = kernels::Cell::lstm,
+                        .reverse = l_.flag("reverse"),
+                        .activations = {{kernels::GateFunction::sigmoid}},
+                        .cell_clip = limit_of("cell_clip")},
+                       {move_axis(inputs, time_axis, 0), reordered(transpose(in_.r, {1, 0})), h, c},
+                       move_axis(y, time_axis, 0));
+    return {y, last_h, last_c};
+  }
+
   Value checked(const Value& value, const Dims& shape, const char* name) const {
     if (!value) return value;
     require_same_type(value, in_.x, name);
@@ -144,9 +171,14 @@ class Lstm {
     return function == 2 ? positive : map(Op::min, positive, 6.0);
   }
 
-  Value clipped(const Value& x, const char* name) const {
-    const double limit = l_.real(name);
+  float limit_of(const char* name) const {
+    const float limit = l_.real(name);
     require(limit >= 0, "attribute '{}' should not be negative, but is {}", name, limit);
+    return limit;
+  }
+
+  Value clipped(const Value& x, const char* name) const {
+    const double limit = limit_of(name);
     return limit == 0 ? x : map(Op::min, map(Op::max, x, -limit), limit);
   }
 
