@@ -1,53 +1,15 @@
 #include "cli/running.h"
 
-#include "cli/io/files.h"
 #include "cli/io/tensor_file.h"
 
 namespace hunch::cli {
-namespace {
-
-struct InputArgument {
-  size_t port = 0;
-  std::string_view path;
-};
-
-/// Both names and paths may hold '=', so the model's names and the files that exist decide where
-/// the one ends and the other begins.
-InputArgument split(std::span<const Port> ports, std::string_view argument) {
-  std::optional<InputArgument> best;
-  const auto merit = [](const InputArgument& candidate) {
-    return std::pair(io::path_exists(candidate.path), -std::ssize(candidate.path));
-  };
-  for (size_t i = 0; i < ports.size(); ++i) {
-    if (!argument.starts_with(ports[i].name + '=')) continue;
-    const InputArgument candidate{i, argument.substr(ports[i].name.size() + 1)};
-    if (!best || merit(candidate) > merit(*best)) best = candidate;
-  }
-  if (best) return *best;
-  const size_t equals = argument.rfind('=');
-  if (equals == std::string_view::npos || io::path_exists(argument)) {
-    return {only_input(ports, argument), argument};
-  }
-  return {io::port_index(ports, argument.substr(0, equals), "input"), argument.substr(equals + 1)};
-}
-
-}  // namespace
-
-size_t only_input(std::span<const Port> ports, std::string_view argument) {
-  if (ports.empty()) fail(ErrorCode::invalid_argument, "{}: the model has no inputs", argument);
-  if (ports.size() > 1) {
-    fail(ErrorCode::invalid_argument, "{}: put NAME= in front; the model's inputs are {}", argument,
-         io::describe(ports));
-  }
-  return 0;
-}
 
 std::vector<Tensor> read_inputs(std::span<const Port> ports, const InputArguments& arguments,
                                 std::vector<std::pair<std::string, ImageMapping>>* images) {
   std::vector<Tensor> values(ports.size());
   bool any_image = false;
   for (const std::string& argument : arguments.files) {
-    const auto [port, path] = split(ports, argument);
+    const auto [port, path] = io::split_input_argument(ports, argument);
     if (values[port].data_type() != DataType::undefined) {
       fail(ErrorCode::invalid_argument, "input '{}' is given twice", ports[port].name);
     }

@@ -13,10 +13,6 @@ std::vector<Tensor> read_inputs(
     std::span<const Port> ports, const InputArguments& arguments,
     std::vector<std::pair<std::string, ImageMapping>>* images = nullptr);
 
-/// The index of the model's only input, for an `argument` that names none. Throws if there are
-/// more or fewer.
-size_t only_input(std::span<const Port> ports, std::string_view argument);
-
 /// Errors name `path`, the model's file.
 Worker make_worker(const Context& context, const Model& model, std::string_view path,
                    const RunOptions& options, size_t trace_slices = 0);

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/io/printable.h"
+
 namespace hunch::cli {
 
 void print_line(std::string_view line = {}, std::FILE* stream = stdout);
@@ -17,9 +19,7 @@ using Row = std::vector<std::string>;
 /// `alignment` has an 'l' or an 'r' for each column.
 void print_table(std::string_view alignment, std::vector<Row> rows, std::string_view indent = {});
 
-/// "512 B", "1.5 MiB"
-std::string size_text(size_t bytes);
-/// "1 layer", "2 layers"
-std::string count_text(size_t count, std::string_view noun);
+using io::count_text;
+using io::size_text;
 
 }  // namespace hunch::cli

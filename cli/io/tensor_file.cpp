@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "cli/io/elements.h"
+#include "cli/io/files.h"
 #include "cli/io/image_tensor.h"
 #include "cli/io/npy.h"
 #include "hunch/import.h"
@@ -64,6 +65,33 @@ size_t port_index(std::span<const Port> ports, std::string_view name, std::strin
   }
   fail(ErrorCode::invalid_argument, "the model has no {} named '{}'; it has {}", kind, name,
        ports.empty() ? "none" : describe(ports));
+}
+
+InputArgument split_input_argument(std::span<const Port> ports, std::string_view argument) {
+  std::optional<InputArgument> best;
+  const auto merit = [](const InputArgument& candidate) {
+    return std::pair(path_exists(candidate.path), -std::ssize(candidate.path));
+  };
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (!argument.starts_with(ports[i].name + '=')) continue;
+    const InputArgument candidate{i, argument.substr(ports[i].name.size() + 1)};
+    if (!best || merit(candidate) > merit(*best)) best = candidate;
+  }
+  if (best) return *best;
+  const size_t equals = argument.rfind('=');
+  if (equals == std::string_view::npos || path_exists(argument)) {
+    return {only_input(ports, argument), argument};
+  }
+  return {port_index(ports, argument.substr(0, equals), "input"), argument.substr(equals + 1)};
+}
+
+size_t only_input(std::span<const Port> ports, std::string_view argument) {
+  if (ports.empty()) fail(ErrorCode::invalid_argument, "{}: the model has no inputs", argument);
+  if (ports.size() > 1) {
+    fail(ErrorCode::invalid_argument, "{}: put NAME= in front; the model's inputs are {}", argument,
+         describe(ports));
+  }
+  return 0;
 }
 
 std::string describe(std::span<const Port> ports) {
