@@ -12,6 +12,7 @@ option(HUNCH_BUILD_EDITOR "Build hunch-editor and its panels library" ${hunch_fo
 set(HUNCH_IMGUI_TARGET ""
     CACHE STRING "A game's own Dear ImGui target, against which to build hunch::editor_panels")
 option(HUNCH_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(HUNCH_BUNDLE_SOURCES "Compile several sources at a time, which halves a full build" ON)
 option(HUNCH_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(HUNCH_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared"
     CACHE PATH "Folder with real models and ONNX's test suite; tests skip what is absent")

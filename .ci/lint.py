@@ -47,6 +47,13 @@ def compile_commands() -> dict[Path, list[str]]:
     return commands
 
 
+def members_of(source: Path) -> set[Path]:
+    """The sources that a bundle includes, or else the source itself."""
+    if source.parent.name != "bundles":
+        return {source}
+    return {ROOT / name for name in re.findall(r'#include "(.*)"', source.read_text())}
+
+
 class ClangTidy:
     """Skips a source that was once clean with the same text, headers, flags, checks and version."""
 
@@ -85,7 +92,10 @@ class ClangTidy:
     def check(self, files: list[Path]) -> bool:
         """Headers are checked as part of the sources that include them."""
         # Largest first, so that no core is left with a long one at the end.
-        sources = sorted(self.commands.keys() & files, key=lambda file: -file.stat().st_size)
+        sources = sorted(
+            (source for source in self.commands if not members_of(source).isdisjoint(files)),
+            key=lambda source: -sum(file.stat().st_size for file in members_of(source)),
+        )
         print(f"clang-tidy: {len(sources)} files", flush=True)
         generated = output_of("ninja", "-t", "targets", "rule", "CUSTOM_COMMAND").splitlines()
         if headers := [name for name in generated if name.endswith(".h")]:

@@ -5,7 +5,7 @@ target_include_directories(hunch_kernels PRIVATE "${PROJECT_SOURCE_DIR}")
 # Compiles the vector kernels for one instruction set, into the namespace `name`. The runtime learns
 # of it through the macro HUNCH_HAS_<NAME>.
 function(hunch_add_cpu_target name lanes)
-  hunch_sources(sources cpu)
+  hunch_sources(sources APART cpu)
   add_library(hunch_kernels_${name} OBJECT ${sources})
   target_include_directories(hunch_kernels_${name} PRIVATE "${PROJECT_SOURCE_DIR}")
   hunch_use_headers(hunch_kernels_${name} hwy/highway.h libhwy-dev)

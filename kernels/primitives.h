@@ -117,7 +117,7 @@ enum class ScatterOp : int64_t { replace, add, multiply, max, min };
 /// ... Serial; a unit is one update. Parameters: ScatterOp.
 extern const Primitive scatter;
 
-enum class Cell : int32_t { rnn, gru, gru_linear_before_reset, lstm };
+enum class CellKind : int32_t { rnn, gru, gru_linear_before_reset, lstm };
 
 enum class GateFunction : int32_t {
   relu,
@@ -140,7 +140,7 @@ struct GateActivation {
 };
 
 struct RecurrentParams {
-  Cell cell = Cell::rnn;
+  CellKind cell = CellKind::rnn;
   int32_t reverse = 0;
   int32_t couple_input_and_forget = 0;
   float clip = 0;                 // of each gate before its activation; 0 for none

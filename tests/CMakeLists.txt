@@ -1,5 +1,5 @@
 add_library(hunch_test_support STATIC)
-hunch_sources(sources support)
+hunch_sources(sources APART support)
 target_sources(hunch_test_support PRIVATE ${sources})
 target_link_libraries(hunch_test_support PUBLIC hunch_importer)
 target_include_directories(hunch_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")

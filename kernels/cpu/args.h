@@ -266,7 +266,7 @@ struct RecurrentArgs {
   };
 
   Tiling tiling;
-  Cell cell;
+  CellKind cell;
   bool reverse;
   float cell_clip;  // 0 for none
   int64_t steps;

@@ -20,7 +20,7 @@ class Block {
         gates_(reinterpret_cast<float*>(env.scratch)) {}
 
   void start() const {
-    for (int state = 0; state < (args_.cell == Cell::lstm ? 2 : 1); ++state) {
+    for (int state = 0; state < (args_.cell == CellKind::lstm ? 2 : 1); ++state) {
       for (int64_t row = 0; row < rows_; ++row) {
         if (args_.initial[state].at.slot < 0) {
           fill_floats(at(args_.state[state], row), zero(), size_);
@@ -32,8 +32,8 @@ class Block {
   }
 
   void advance() const {
-    const int gates = args_.cell == Cell::lstm ? 4 : args_.cell == Cell::rnn ? 1 : 3;
-    const bool resets_first = args_.cell == Cell::gru;
+    const int gates = args_.cell == CellKind::lstm ? 4 : args_.cell == CellKind::rnn ? 1 : 3;
+    const bool resets_first = args_.cell == CellKind::gru;
     multiply_gates(at(args_.state[0], 0), args_.state[0].row_stride, 0, resets_first ? 2 : gates);
     if (resets_first) {
       for_each_vector([&](const Lanes& v) {
@@ -41,8 +41,8 @@ class Block {
       });
       multiply_gates(gates_ + 3 * padded_, 4 * padded_, 2, 1);
     }
-    if (args_.cell == Cell::lstm) return for_each_vector([&](const Lanes& v) { lstm(v); });
-    if (args_.cell != Cell::rnn) return for_each_vector([&](const Lanes& v) { gru(v); });
+    if (args_.cell == CellKind::lstm) return for_each_vector([&](const Lanes& v) { lstm(v); });
+    if (args_.cell != CellKind::rnn) return for_each_vector([&](const Lanes& v) { gru(v); });
     for_each_vector([](const Lanes& v) { v.emit(tanh(v.sum(0))); });
   }
 
@@ -97,7 +97,7 @@ class Block {
   HWY_INLINE void gru(const Lanes& v) const {
     const float* bias = address(env_, args_.reset_bias);
     Vec remembered = bias ? hn::Add(v.remembered(2), v.read(bias + v.unit)) : v.remembered(2);
-    if (args_.cell != Cell::gru) remembered = hn::Mul(remembered, sigmoid(v.sum(1)));
+    if (args_.cell != CellKind::gru) remembered = hn::Mul(remembered, sigmoid(v.sum(1)));
     const Vec candidate = tanh(hn::Add(v.input(2), remembered));
     v.emit(hn::MulAdd(sigmoid(v.sum(0)), hn::Sub(v.read(v.h), candidate), candidate));
   }

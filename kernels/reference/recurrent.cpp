@@ -60,8 +60,8 @@ class CellStep {
   void run() const {
     const int64_t columns = call_.in[recurrent_weights].shape[1];
     for (int64_t j = 0; j < columns; ++j) work_.set(j, times_weights(h_, 0, j));
-    if (params_.cell == Cell::lstm) return lstm();
-    if (params_.cell != Cell::rnn) return gru();
+    if (params_.cell == CellKind::lstm) return lstm();
+    if (params_.cell != CellKind::rnn) return gru();
     for (int64_t j = 0; j < size_; ++j) h_.set(j, gate(0, sum(0, j)));
   }
 
@@ -89,7 +89,7 @@ class CellStep {
     const Vector reset_bias(call_.in[recurrent_reset_bias], 0);
     for (int64_t j = 0; j < size_; ++j) work_.set(3 * size_ + j, gate(0, sum(1, j)) * h_[j]);
     for (int64_t j = 0; j < size_; ++j) {
-      const double remembered = params_.cell == Cell::gru
+      const double remembered = params_.cell == CellKind::gru
                                     ? times_weights(work_, 3 * size_, 2 * size_ + j) + reset_bias[j]
                                     : gate(0, sum(1, j)) * (work_[2 * size_ + j] + reset_bias[j]);
       const double keep = gate(0, sum(0, j));

@@ -3,7 +3,7 @@ if(NOT TARGET hunch_tool_io OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   return()
 endif()
 
-hunch_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}")
+hunch_sources(sources APART "${CMAKE_CURRENT_SOURCE_DIR}")
 list(FILTER sources EXCLUDE REGEX "/frame[^/]*$")
 add_executable(bench_peers ${sources})
 target_link_libraries(bench_peers PRIVATE hunch_tool_io ${CMAKE_DL_LIBS})

@@ -4,9 +4,6 @@
 namespace hunch::test {
 namespace {
 
-constexpr ErrorCode invalid = ErrorCode::invalid_model;
-constexpr ErrorCode unsupported = ErrorCode::unsupported;
-
 TEST_CASE("names, attributes and declared shapes are kept") {
   OnnxModel file = x_to_y({{"LeakyRelu", {"x"}, {"t:0"}, {{"alpha", 0.5F}}, "first"},
                            {"Relu", {"t:0"}, {"y"}, {}, "", "ai.onnx"}});

@@ -10,6 +10,9 @@
 
 namespace hunch::test {
 
+inline constexpr ErrorCode invalid = ErrorCode::invalid_model;
+inline constexpr ErrorCode unsupported = ErrorCode::unsupported;
+
 using Floats = std::vector<float>;
 using Ints = std::vector<int64_t>;
 

@@ -4,8 +4,6 @@
 namespace hunch::test {
 namespace {
 
-constexpr ErrorCode invalid = ErrorCode::invalid_model;
-
 OnnxGraph branch(const std::string& type, std::vector<std::string> inputs) {
   return {.nodes = {{type, std::move(inputs), {"result"}}}, .outputs = {{"result"}}};
 }

@@ -189,7 +189,6 @@ TEST_CASE("RoiAlign did not shift by half a pixel before opset 16") {
 
 TEST_CASE("a form of the wrong opset is refused, never ignored") {
   const Tensor x = one_to_six();
-  const ErrorCode invalid = ErrorCode::invalid_model;
   check_refused(single(9, "Slice", {x}), invalid, {"Slice 'node'", "'starts' is missing"});
   check_refused(single(9, "TopK", {x}, {{"k", 1.0F}}), invalid, {"'k'", "an integer", "a float"});
   check_refused(single(10, "Clip", {x, x}), invalid, {"at most 1 inputs"});

@@ -79,7 +79,7 @@ Colour converted(Colour colour, ColorSpace from, ColorSpace to) {
   return colour;
 }
 
-double luma(const Colour& c) { return 0.299 * c[0] + 0.587 * c[1] + 0.114 * c[2]; }
+double luma_of(const Colour& c) { return 0.299 * c[0] + 0.587 * c[1] + 0.114 * c[2]; }
 
 /// Nothing outside the `width` by `height` pixels that `at` gives.
 template <class At>
@@ -191,7 +191,7 @@ std::vector<double> expected_tensor(const Picture& picture, DataType type,
       for (int c = 0; c < options.channels; ++c) {
         const Channel channel = channel_at(options, c);
         double value =
-            channel == Channel::luma ? luma(colour) : colour[static_cast<int>(channel) - 1];
+            channel == Channel::luma ? luma_of(colour) : colour[static_cast<int>(channel) - 1];
         value = (value * scale_of(type, options) - options.mean[c]) / options.deviation[c];
         if (!is_floating_point(type)) value = std::clamp(value, 0.0, 255.0);
         result[tensor_index(options, x, y, c)] = type == DataType::int8 ? value - 128 : value;
@@ -232,7 +232,7 @@ std::vector<double> expected_samples(const TensorView& tensor, const Picture& be
                    g.width, g.height, at);
       if (!found) continue;
       Colour colour = converted(*found, options.tensor_space, options.image_space);
-      if (before.format == r8) colour[0] = luma(colour);
+      if (before.format == r8) colour[0] = luma_of(colour);
       if (before.format == bgra8) std::swap(colour[0], colour[2]);
       for (int c = 0; c < size; ++c) {
         result[stored_row(before, y, options) * row_length(before) + x * size + c] =

@@ -126,7 +126,7 @@ void fused_mat_mul(Draft& node) {
 
 void same_as_standard(Draft& /*node*/) {}
 
-constexpr Rewrite table[] = {
+constexpr Rewrite private_operators[] = {
     {"FusedConv", 1, fused_conv},
     {"FusedGemm", 1, fused_gemm},
     {"FusedMatMul", 1, fused_mat_mul},
@@ -135,6 +135,6 @@ constexpr Rewrite table[] = {
 
 }  // namespace
 
-std::span<const Rewrite> onnx_runtime_rewrites() { return table; }
+std::span<const Rewrite> onnx_runtime_rewrites() { return private_operators; }
 
 }  // namespace hunch::onnx

@@ -242,7 +242,7 @@ void batched_scan(Draft& node) {
   node.attributes["num_scan_inputs"] = std::ssize(node.inputs) - captures;
 }
 
-constexpr Rewrite table[] = {
+constexpr Rewrite upgrade_table[] = {
     {"BatchNormalization", 13, batch_normalization},
     {"Clip", 10, clip},
     {"Constant", newest_opset, constant},
@@ -282,6 +282,6 @@ constexpr Rewrite table[] = {
 
 }  // namespace
 
-std::span<const Rewrite> upgrades() { return table; }
+std::span<const Rewrite> upgrades() { return upgrade_table; }
 
 }  // namespace hunch::onnx

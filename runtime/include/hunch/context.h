@@ -14,6 +14,26 @@ struct CustomLayer;
 class Batcher;
 struct BatcherOptions;
 
+struct DeviceInfo;
+
+/// For `Backend::opencl`. The device is opened when it is first needed.
+struct OpenClOptions {
+  /// An index into `opencl_devices`, or a part of a name. Empty: what the environment variable
+  /// HUNCH_OPENCL_DEVICE says, or else the first of the list.
+  std::string device{};
+  /// The game's own `cl_context`, or its `cl_command_queue`, which must be in order and have
+  /// profiling enabled. Both are retained, and a queue implies its context and device.
+  void* context = nullptr;
+  void* queue = nullptr;
+  /// Where built programs and tuning are kept. Empty: what HUNCH_CACHE says, or else "hunch" in the
+  /// user's cache folder.
+  std::string cache_folder{};
+  bool use_cache = true;
+  /// Share textures, if the driver can, with the OpenGL context that is current when the device is
+  /// opened. See opengl.h.
+  bool share_with_opengl = false;
+};
+
 struct ContextOptions {
   /// How many threads may work on one run, the calling one included. 0: one per hardware thread.
   int threads = 1;
@@ -22,6 +42,7 @@ struct ContextOptions {
   Log log{};
   ProfilerHooks profiler{};
   Clock clock{};
+  OpenClOptions opencl{};
 };
 
 /// A model optimised for one back end. Workers made from one Program share its packed weights.
@@ -49,7 +70,7 @@ class Context {
   Status register_layer(CustomLayer layer);
 
   Result<Program> compile(const Model& model, Backend backend = Backend::cpu) const;
-  /// `options.backend` is not used: the Program has one.
+  /// `options.backend` and `fallbacks` are not used: the Program has a back end.
   Result<Worker> make_worker(const Program& program, const WorkerOptions& options = {}) const;
   /// Compiles a Program for this worker alone.
   Result<Worker> make_worker(const Model& model, const WorkerOptions& options = {}) const;
@@ -61,6 +82,8 @@ class Context {
   /// The vector kernels that `Backend::cpu` uses here: "avx512", "avx2", "neon" or "baseline".
   /// Fails if the environment variable HUNCH_CPU_TARGET names one that this processor lacks.
   Result<std::string> cpu_target() const;
+  /// Opens the device that `Backend::opencl` uses, or says why there is none. See opencl.h.
+  Result<DeviceInfo> opencl_device() const;
 
  private:
   friend struct ContextAccess;

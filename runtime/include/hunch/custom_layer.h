@@ -57,6 +57,12 @@ struct CustomShapes {
   /// maximum such a layer follows the batch without a new plan; any other change of shape needs
   /// one.
   bool batched = false;
+
+  /// For an OpenCL function: how often to call it, for one row if `batched`. 0: once for each
+  /// element of output 0.
+  int64_t opencl_items = 0;
+  /// OpenCL C to put before its source, such as `#define`s of sizes and attributes.
+  std::string opencl_definitions{};
 };
 
 /// Dense row-major elements to be written, aligned for their type.
@@ -100,6 +106,10 @@ struct CustomLayer {
   /// application's state: a custom layer is never folded into a constant or merged with its twin.
   /// It is dropped if nothing reads it, unless it has `LayerFlags::preserve`.
   std::function<Status(const CustomCall& call)> kernel{};
+  /// Optional OpenCL C 1.2 for `Backend::opencl`, which otherwise falls back to `kernel`. It
+  /// defines `void run(int item, global const T* input..., global U* output...)`, with a pointer
+  /// for each operand that is present. Items run in any order, and at the same time.
+  std::string opencl_source{};
 };
 
 /// Adds a StandIn, as `Model::add_layer` adds other layers. Set its attributes afterwards.

@@ -9,6 +9,8 @@
 #include "hunch/functional.h"
 #include "hunch/layer_types.h"
 #include "hunch/model.h"
+#include "hunch/opencl.h"
+#include "hunch/opengl.h"
 #include "hunch/scheduler.h"
 #include "hunch/texture.h"
 #include "hunch/typed_tensor.h"

@@ -18,12 +18,17 @@
 
 namespace hunch {
 
+struct DeviceBuffer;
+struct DeviceImage;
+struct DeviceTensor;
+
 enum class Backend {
   cpu,        // vector kernels, fusion and threads
   reference,  // plain kernels and no optimisation: slow, for checking results
+  opencl,     // a GPU, or any other OpenCL 1.2 device; see opencl.h
 };
 
-/// "cpu", "reference"
+/// "cpu", "reference", "opencl"
 const char* to_string(Backend backend);
 
 enum class Progress { running, done };
@@ -51,6 +56,11 @@ struct WorkerOptions {
   int max_plans = 8;
   /// If false, the model's own `feed_backs` are ignored, and are ordinary inputs and outputs.
   bool feed_back = true;
+  /// What to try next, in this order, if `backend` is not to be had on this machine.
+  std::vector<Backend> fallbacks{};
+  /// On `opencl`: keep the weights and activations of convolutions and matrix products as float16.
+  /// Sums are still taken in float32.
+  bool float16_storage = false;
 };
 
 /// One step of a plan: a kernel that does the work of one or more layers.
@@ -63,6 +73,8 @@ struct StepProfile {
   uint64_t runs = 0;                 // timed runs
   std::chrono::nanoseconds total{};  // over these runs, without the pauses between slices
   std::chrono::nanoseconds last{};   // in the latest one
+  Backend backend = Backend::cpu;    // `cpu` on an `opencl` worker marks a fallback
+  size_t arena_bytes = 0;            // of the intermediate tensors that are alive during the step
 };
 
 struct WorkerStats {
@@ -70,7 +82,7 @@ struct WorkerStats {
   uint64_t plans = 0;       // made
   uint64_t rebinds = 0;     // times that a plan took other sizes
   size_t arena_bytes = 0;   // for intermediate tensors
-  int fallback_layers = 0;  // in the latest plan: layers that ran on another device than asked for
+  int fallback_layers = 0;  // in the latest run: layers that `opencl` left to the CPU
 };
 
 /// One run of a worker, whose outputs it never confuses with another's. Using it counts as using
@@ -99,6 +111,9 @@ class Worker {
   /// Cancels a run that is under way.
   ~Worker();
 
+  /// The graph after optimisation.
+  const Model& model() const;
+  Backend backend() const;
   std::span<const Port> inputs() const;
   std::span<const Port> outputs() const;
 
@@ -186,6 +201,32 @@ class Worker {
   /// is of other inputs, is refused and changes nothing. Outputs stay as they are. The worker must
   /// be idle.
   Status restore_state(std::span<const std::byte> buffer);
+
+  // For the `opencl` back end alone; opencl.h has the types and the rules.
+
+  /// Reads `value` in place in every run from now on.
+  Status bind_device_input(Binding input, const DeviceTensor& value);
+  /// Has every run from now on begin by converting `image` into the input.
+  Result<ImageMapping> bind_device_input(Binding input, const DeviceImage& image,
+                                         const TextureOptions& options);
+  /// Has every run end by copying or converting the output into the game's memory, and not read it
+  /// back. `bind_output` undoes these three, even with an empty span.
+  Status bind_device_output(Binding output, const DeviceBuffer& memory);
+  Status bind_device_output(Binding output, const DeviceImage& image,
+                            const TextureOptions& options);
+  /// Has runs not read the output back.
+  Status keep_on_device(Binding output);
+  /// The output of the run that `enqueue` started, or else of the last that finished. Valid as long
+  /// as that run's `output` would be.
+  Result<DeviceTensor> device_output(Binding output) const;
+  /// `schedule`, and queues the whole run behind the `cl_event` `after`, which may be null. Returns
+  /// the `cl_event` of its end, which the worker releases when its next run starts. The run is
+  /// under way until `poll` or `finish` ends it. Refuses a run that needs the CPU midway.
+  Result<void*> enqueue(void* after = nullptr, uint64_t tag = 0);
+  /// Times the variants of each kernel on the inputs that are set, and stores the fastest beside
+  /// the cached programs, for all later plans on this device. Takes seconds to minutes. Ends with
+  /// `prepare`.
+  Status tune();
 
   bool idle() const;
   /// The estimated share of the run's work that is done, from 0 to 1. 1 when idle.

@@ -4,7 +4,7 @@
 namespace hunch {
 namespace {
 
-using kernels::Cell;
+using kernels::CellKind;
 using kernels::GateFunction;
 using kernels::RecurrentArgs;
 using kernels::RecurrentParams;
@@ -13,12 +13,12 @@ bool has_default_activations(const RecurrentParams& params) {
   const auto is = [&](int index, GateFunction function) {
     return params.activations[index].function == function;
   };
-  if (params.cell == Cell::rnn) return is(0, GateFunction::tanh);
+  if (params.cell == CellKind::rnn) return is(0, GateFunction::tanh);
   return is(0, GateFunction::sigmoid) && is(1, GateFunction::tanh) &&
-         (params.cell != Cell::lstm || is(2, GateFunction::tanh));
+         (params.cell != CellKind::lstm || is(2, GateFunction::tanh));
 }
 
-bool applies(Trace& trace, const Node& node) {
+bool takes_recurrent(Trace& trace, const Node& node) {
   const auto& params = node.params<RecurrentParams>();
   const Value& y = node.outputs[kernels::recurrent_y];
   return is_float(trace, node) && has_default_activations(params) && params.clip <= 0 &&
@@ -27,9 +27,9 @@ bool applies(Trace& trace, const Node& node) {
          y.dim(0) > 0 && y.dim(2) > 0;
 }
 
-void pack(Builder&, Node& node) {
+void pack_recurrent(Builder&, Node& node) {
   Value& weights = node.inputs[kernels::recurrent_weights];
-  if (weights.stride(1).is(0)) weights = copy(weights);  // each gate needs its own panels
+  if (weights.stride(1).is(0)) weights = hunch::copy(weights);  // each gate needs its own panels
   const Value gates = split_axis(weights, 1, {weights.dim(1) / weights.dim(0), weights.dim(0)});
   weights = pack_panels(move_axis(gates, 0, 2), 1);
 }
@@ -41,7 +41,7 @@ void bind_rows(Binder& binder, RecurrentArgs::Rows& rows, const Value& value) {
   binder.set(rows.row_stride, value.stride(-2));
 }
 
-void bind(Binder& binder, const Node& node) {
+void bind_recurrent(Binder& binder, const Node& node) {
   const auto& params = node.params<RecurrentParams>();
   const Value& y = node.outputs[kernels::recurrent_y];
   auto& args = binder.make<RecurrentArgs>();
@@ -71,6 +71,7 @@ void bind(Binder& binder, const Node& node) {
 
 }  // namespace
 
-const Candidate recurrent_candidate = {&kernels::recurrent, applies, pack, bind};
+const Candidate recurrent_candidate = {&kernels::recurrent, takes_recurrent, pack_recurrent,
+                                       bind_recurrent};
 
 }  // namespace hunch

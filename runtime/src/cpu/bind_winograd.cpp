@@ -54,7 +54,7 @@ Value transform_weights(Builder& builder, const Value& weights) {
 /// A matrix that is a little larger keeps the 36 of them out of each other's cache sets.
 int64_t matrix_size(int64_t floats) { return (floats + 31) / 32 * 32 + max_lanes; }
 
-void bind(Binder& binder, const Node& node) {
+void bind_winograd(Binder& binder, const Node& node) {
   const auto [y, x] = axes_of(node);
   const Value& out = node.outputs[0];
   auto& args = binder.make<WinogradArgs>();
@@ -110,6 +110,6 @@ bool try_winograd(Builder& builder, Node& node) {
   return true;
 }
 
-const Candidate winograd_candidate = {&winograd, nullptr, nullptr, bind};
+const Candidate winograd_candidate = {&winograd, nullptr, nullptr, bind_winograd};
 
 }  // namespace hunch

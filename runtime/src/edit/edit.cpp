@@ -14,7 +14,7 @@
 namespace hunch {
 namespace {
 
-using Layers = std::unordered_set<const Layer*>;
+using LayerSet = std::unordered_set<const Layer*>;
 
 const OutputSlot& tensor_named(const Model& model, std::string_view name) {
   std::vector<const OutputSlot*> by_tensor;
@@ -67,8 +67,8 @@ const TensorDescriptor& declared(const OutputSlot& slot) {
 enum class Direction { upstream, downstream };
 
 /// With the layers that it starts from.
-Layers reachable(std::vector<const Layer*> pending, Direction direction) {
-  Layers reached;
+LayerSet reachable(std::vector<const Layer*> pending, Direction direction) {
+  LayerSet reached;
   while (!pending.empty()) {
     const Layer* layer = pending.back();
     pending.pop_back();
@@ -175,7 +175,7 @@ Result<Model> cut_model(const Model& model, const Cut& cut) {
     Model part = model.clone();
     std::vector<const Layer*> outputs = cut_outputs(part, cut.outputs);
     const std::vector<const Layer*> inputs = cut_inputs(part, cut.inputs);
-    const Layers needed = reachable(std::move(outputs), Direction::upstream);
+    const LayerSet needed = reachable(std::move(outputs), Direction::upstream);
     for (const Layer* input : inputs) {
       if (needed.contains(input)) continue;
       fail(ErrorCode::invalid_argument, "no output of the cut depends on its input '{}'",
@@ -280,7 +280,8 @@ Status set_dimension(Model& model, Binding input, int axis, Dimension dimension)
     changed = std::move(dimension);
 
     const Layer* input_layer = model.find_layer(port.layer_id);
-    const Layers outdated = outdates ? reachable({input_layer}, Direction::downstream) : Layers();
+    const LayerSet outdated =
+        outdates ? reachable({input_layer}, Direction::downstream) : LayerSet();
     change_descriptors(model, [&](const Layer& layer, TensorDescriptor& descriptor) {
       if (&layer == input_layer) {
         descriptor.set_shape(shape);

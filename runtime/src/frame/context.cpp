@@ -14,6 +14,7 @@ namespace {
 constexpr int max_threads = 256;
 
 Model optimized_copy(const Model& source, Backend backend, const ContextState& context) {
+  if (backend == Backend::opencl) fail(ErrorCode::unsupported, "this build has no OpenCL");
   check_layers(source);
   Model model = source.clone();
   if (backend != Backend::reference) unwrap(optimize(model));
@@ -30,7 +31,9 @@ void apply_feed_backs(const Model& model, Worker& worker) {
 
 }  // namespace
 
-const char* to_string(Backend backend) { return backend == Backend::cpu ? "cpu" : "reference"; }
+const char* to_string(Backend backend) {
+  return backend == Backend::cpu ? "cpu" : backend == Backend::opencl ? "opencl" : "reference";
+}
 
 int64_t ContextState::now_ns() const {
   if (options.clock.now_ns) return options.clock.now_ns(options.clock.user);

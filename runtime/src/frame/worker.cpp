@@ -34,6 +34,8 @@ Worker::Worker(Worker&& other) noexcept = default;
 Worker& Worker::operator=(Worker&& other) noexcept = default;
 Worker::~Worker() = default;
 
+const Model& Worker::model() const { return state_->program().model; }
+Backend Worker::backend() const { return state_->program().backend; }
 std::span<const Port> Worker::inputs() const { return state_->program().inputs; }
 std::span<const Port> Worker::outputs() const { return state_->program().outputs; }
 

@@ -256,7 +256,9 @@ std::vector<StepProfile> WorkerState::profile() const {
                                          info.multiply_adds,
                                          info.runs,
                                          std::chrono::nanoseconds(info.total_ns),
-                                         std::chrono::nanoseconds(info.last_ns)});
+                                         std::chrono::nanoseconds(info.last_ns),
+                                         program_->backend,
+                                         info.arena_bytes});
       for (const Layer* layer : info.layers) {
         step.layers.push_back(layer->name());
         step.layers.insert(step.layers.end(), layer->absorbed().begin(), layer->absorbed().end());

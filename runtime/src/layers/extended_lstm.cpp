@@ -61,14 +61,14 @@ struct Grid {
 };
 
 /// The operands that may be quantised, as real numbers.
-struct Operands {
+struct LstmOperands {
   Value x, w, r, h, c, projection;
   Grid h_grid, c_grid, hidden_grid;
 };
 
 class Lstm {
  public:
-  Lstm(const Lowering& l, const Operands& in)
+  Lstm(const Lowering& l, const LstmOperands& in)
       : l_(l), in_(in), coupled_(l.flag("coupled_gates")), gates_(coupled_ ? 3 : 4) {
     require_rank(in.x, 3, "X");
     require_rank(in.w, 2, "W");
@@ -134,7 +134,7 @@ class Lstm {
         matmul(in_.x, reordered(transpose(in_.w, {1, 0})), bias_ ? reordered(bias_) : bias_);
     const Value y = l_.builder().allocate(in_.x.type, {in_.x.dim(0), in_.x.dim(1), width_});
     const auto [last_h, last_c] =
-        recurrent_into({.cell = kernels::Cell::lstm,
+        recurrent_into({.cell = kernels::CellKind::lstm,
                         .reverse = l_.flag("reverse"),
                         .activations = {{kernels::GateFunction::sigmoid}},
                         .cell_clip = limit_of("cell_clip")},
@@ -197,7 +197,7 @@ class Lstm {
   }
 
   const Lowering& l_;
-  const Operands& in_;
+  const LstmOperands& in_;
   bool coupled_;
   int gates_;
   Dim size_;   // of c
@@ -205,7 +205,7 @@ class Lstm {
   Value bias_, norm_, peepholes_;
 };
 
-void set_outputs(Lowering& l, const Operands& in) {
+void set_outputs(Lowering& l, const LstmOperands& in) {
   const auto [y, h, c] = Lstm(l, in).run();
   l.set_output(0, in.h_grid.to_stored(y));
   l.set_output(1, in.h_grid.to_stored(h));
@@ -256,7 +256,7 @@ Value real_weights(const Lowering& l, int index, int scale_index, const char* na
 
 void lower_quantized(Lowering& l) {
   const DataType type = byte_type(l.input(x_at), "X");
-  Operands in;
+  LstmOperands in;
   in.h_grid = read_grid(l, type, "h_scale", "h_zero_point");
   in.c_grid = read_grid(l, DataType::int16, "c_scale", nullptr);
   if (l.has("hidden_scale"))

@@ -7,7 +7,7 @@
 namespace hunch {
 namespace {
 
-using kernels::Cell;
+using kernels::CellKind;
 using kernels::GateActivation;
 using kernels::GateFunction;
 
@@ -43,15 +43,15 @@ const NamedActivation& find_activation(const std::string& name) {
 }
 
 /// The activations of each direction in turn.
-std::vector<GateActivation> read_activations(const Lowering& l, Cell cell, int directions) {
+std::vector<GateActivation> read_activations(const Lowering& l, CellKind cell, int directions) {
   std::vector<std::string> usual = {"Sigmoid", "Tanh"};
-  if (cell == Cell::rnn) usual = {"Tanh"};
-  if (cell == Cell::lstm) usual.emplace_back("Tanh");
+  if (cell == CellKind::rnn) usual = {"Tanh"};
+  if (cell == CellKind::lstm) usual.emplace_back("Tanh");
   const size_t count = usual.size() * static_cast<size_t>(directions);
 
   std::vector<std::string> names = l.strings("activations");
   // RNN's default lists two whatever the direction, and files repeat it.
-  if (cell == Cell::rnn && names.size() == 2) names.resize(count);
+  if (cell == CellKind::rnn && names.size() == 2) names.resize(count);
   require(names.empty() || names.size() == count,
           "attribute 'activations' should have {} names, but has {}", count, names.size());
 
@@ -70,12 +70,12 @@ std::vector<GateActivation> read_activations(const Lowering& l, Cell cell, int d
   return activations;
 }
 
-kernels::RecurrentParams read_params(const Lowering& l, Cell cell) {
+kernels::RecurrentParams read_params(const Lowering& l, CellKind cell) {
   kernels::RecurrentParams params{.cell = cell};
-  if (cell == Cell::gru && l.flag("linear_before_reset")) {
-    params.cell = Cell::gru_linear_before_reset;
+  if (cell == CellKind::gru && l.flag("linear_before_reset")) {
+    params.cell = CellKind::gru_linear_before_reset;
   }
-  params.couple_input_and_forget = cell == Cell::lstm && l.flag("input_forget");
+  params.couple_input_and_forget = cell == CellKind::lstm && l.flag("input_forget");
   if (l.has("clip")) {
     params.clip = l.real("clip");
     require(params.clip > 0, "attribute 'clip' should be positive, but is {}", params.clip);
@@ -118,7 +118,7 @@ Operands read_operands(const Lowering& l, int gates, int directions, bool batch_
 }
 
 /// The inputs of the recurrent primitive for one direction.
-std::vector<Value> direction_inputs(const Operands& in, int direction, Cell cell) {
+std::vector<Value> direction_inputs(const Operands& in, int direction, CellKind cell) {
   const auto own = [&](const Value& value) { return value ? pick(value, 0, direction) : value; };
   std::vector<Value> inputs(kernels::recurrent_reset_bias + 1);
   Value bias;
@@ -127,7 +127,7 @@ std::vector<Value> direction_inputs(const Operands& in, int direction, Cell cell
     const Value of_input = slice(own(in.bias), 0, 0, width);
     const Value of_state = slice(own(in.bias), 0, width, width);
     bias = of_input + of_state;
-    if (cell == Cell::gru_linear_before_reset) {
+    if (cell == CellKind::gru_linear_before_reset) {
       const Dim gated = in.hidden * 2;
       bias = concat({slice(bias, 0, 0, gated), slice(of_input, 0, gated, in.hidden)}, 0);
       inputs[kernels::recurrent_reset_bias] = slice(of_state, 0, gated, in.hidden);
@@ -142,7 +142,7 @@ std::vector<Value> direction_inputs(const Operands& in, int direction, Cell cell
   return inputs;
 }
 
-template <Cell cell, int gates>
+template <CellKind cell, int gates>
 void lower_recurrent(Lowering& l) {
   const int way = l.choice("direction", {"forward", "reverse", "bidirectional"});
   const int directions = way == 2 ? 2 : 1;
@@ -167,14 +167,14 @@ void lower_recurrent(Lowering& l) {
     const auto [h, c] =
         recurrent_into(params, direction_inputs(in, direction, params.cell), pick(y, 1, direction));
     last_h.push_back(insert_axis(h, state_axis));
-    if (cell == Cell::lstm) last_c.push_back(insert_axis(c, state_axis));
+    if (cell == CellKind::lstm) last_c.push_back(insert_axis(c, state_axis));
   }
   const auto joined = [&](const std::vector<Value>& parts) {
     return directions == 1 ? parts[0] : concat(parts, state_axis);
   };
   l.set_output(0, layout == 1 ? move_axis(y, 2, 0) : y);
   l.set_output(1, joined(last_h));
-  if (cell == Cell::lstm) l.set_output(2, joined(last_c));
+  if (cell == CellKind::lstm) l.set_output(2, joined(last_c));
 }
 
 std::vector<AttributeInfo> recurrent_attributes(std::initializer_list<AttributeInfo> others) {
@@ -196,12 +196,12 @@ LayerRows recurrent_layers() {
   return {
       {"GRU", "X W R B? sequence_lens? initial_h?", "Y? Y_h?",
        recurrent_attributes({integer_attribute("linear_before_reset", 0)}),
-       lower_recurrent<Cell::gru, 3>},
+       lower_recurrent<CellKind::gru, 3>},
       {"LSTM", "X W R B? sequence_lens? initial_h? initial_c? P?", "Y? Y_h? Y_c?",
        recurrent_attributes({integer_attribute("input_forget", 0)}),
-       lower_recurrent<Cell::lstm, 4>},
+       lower_recurrent<CellKind::lstm, 4>},
       {"RNN", "X W R B? sequence_lens? initial_h?", "Y? Y_h?", recurrent_attributes({}),
-       lower_recurrent<Cell::rnn, 1>},
+       lower_recurrent<CellKind::rnn, 1>},
   };
 }
 

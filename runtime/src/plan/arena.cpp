@@ -11,6 +11,8 @@ namespace {
 /// Best fit among the gaps below the highest address used so far.
 class Gaps {
  public:
+  explicit Gaps(size_t page_bytes) : page_bytes_(page_bytes) {}
+
   size_t top() const { return top_; }
 
   size_t take(size_t size) {
@@ -25,19 +27,24 @@ class Gaps {
       const auto [last, room] = *by_start_.rbegin();
       if (last + room == top_) remove(start = last, room);
     }
+    if (const size_t left = page_bytes_ - start % page_bytes_; size > left) {
+      add(start, left);
+      start += left;
+    }
     top_ = start + size;
     return start;
   }
 
   void give_back(size_t start, size_t size) {
     if (size == 0) return;
-    if (const auto next = by_start_.find(start + size); next != by_start_.end()) {
+    if (const auto next = by_start_.find(start + size);
+        next != by_start_.end() && next->first % page_bytes_ != 0) {
       size += next->second;
       remove(next->first, next->second);
     }
     if (auto before = by_start_.lower_bound(start); before != by_start_.begin()) {
       const auto [other, room] = *--before;
-      if (other + room == start) {
+      if (other + room == start && start % page_bytes_ != 0) {
         remove(start = other, room);
         size += room;
       }
@@ -58,12 +65,13 @@ class Gaps {
 
   std::map<size_t, size_t> by_start_;
   std::set<std::pair<size_t, size_t>> by_size_;
+  size_t page_bytes_;
   size_t top_ = 0;
 };
 
 }  // namespace
 
-size_t lay_out_arena(Trace& trace, const Nodes& nodes) {
+ArenaLayout lay_out_arena(Trace& trace, const Nodes& nodes, size_t page_bytes) {
   const Uses uses(trace, nodes);
   std::vector<std::vector<Buffer*>> born(nodes.size());
   std::vector<std::vector<Buffer*>> dying(nodes.size());
@@ -78,16 +86,22 @@ size_t lay_out_arena(Trace& trace, const Nodes& nodes) {
     born[static_cast<size_t>(uses.written[i].front())].push_back(&buffer);
     dying[static_cast<size_t>(last)].push_back(&buffer);
   }
-  Gaps gaps;
+  Gaps gaps(page_bytes);
+  ArenaLayout layout;
+  size_t alive = 0;
   for (size_t i = 0; i < nodes.size(); ++i) {
     for (Buffer* buffer : born[i]) {
       buffer->offset = static_cast<int64_t>(gaps.take(aligned_size(buffer->planned_bytes())));
+      alive += buffer->planned_bytes();
     }
+    layout.alive.push_back(alive);
     for (const Buffer* buffer : dying[i]) {
       gaps.give_back(static_cast<size_t>(buffer->offset), aligned_size(buffer->planned_bytes()));
+      alive -= buffer->planned_bytes();
     }
   }
-  return gaps.top();
+  layout.bytes = gaps.top();
+  return layout;
 }
 
 }  // namespace hunch

@@ -85,10 +85,14 @@ void Binder::bind_reference(const Node& node) {
            static_cast<double>(std::min(args.units_per_tile, node.units.planned()) * unit_ns));
 }
 
-void Binder::bind(const Node& node) {
+void Binder::begin(const Node& node) {
   node_ = &node;
   guard_extents(node.inputs);
   guard_extents(node.outputs);
+}
+
+void Binder::bind(const Node& node) {
+  begin(node);
   if (is_custom(node)) return bind_custom(*this, node);
   if (!trace_.kernels || !bind_tuned(*this, node)) bind_reference(node);
 }

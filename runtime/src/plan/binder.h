@@ -12,6 +12,7 @@ class Binder {
   Binder(Trace& trace, Plan& plan, bool pin) : trace_(trace), plan_(plan), pin_(pin) {}
 
   Trace& trace() const { return trace_; }
+  Plan& plan() const { return plan_; }
 
   /// Zeroed storage that lives as long as the plan.
   template <class T>
@@ -40,6 +41,8 @@ class Binder {
 
   /// Adds a step for `node`, on a tuned kernel if there is one. The plan's steps must have room.
   void bind(const Node& node);
+  /// Makes `node` the one being bound, for a back end that adds its steps itself.
+  void begin(const Node& node);
 
  private:
   void bind_reference(const Node& node);

@@ -2,12 +2,25 @@
 // next.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "base/block.h"
 #include "hunch/tensor.h"
 
 namespace hunch {
+
+namespace opencl {
+class Memory;
+struct DevicePlan;
+struct Target;
+}  // namespace opencl
+
+/// An address on an OpenCL device.
+struct DevicePlace {
+  void* buffer = nullptr;  // a cl_mem
+  size_t offset = 0;       // in bytes
+};
 
 struct Held {
   DataType type = DataType::undefined;
@@ -19,6 +32,12 @@ struct Held {
   Block storage;
   /// If not empty, a plan writes here instead of into `storage`.
   std::span<std::byte> external;
+
+  /// On the `opencl` back end: where the device has these elements, if it has them.
+  DevicePlace place;
+  /// `data` does not hold them.
+  bool device_only = false;
+  std::shared_ptr<opencl::Memory> device_storage;
 
   TensorView view() const { return {type, shape, data}; }
 };

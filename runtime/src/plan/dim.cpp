@@ -8,7 +8,7 @@
 namespace hunch {
 namespace {
 
-using Op = DimTape::Op;
+using TapeOp = DimTape::Op;
 using Relation = DimTape::Relation;
 
 bool multiply(int64_t a, int64_t b, int64_t& result) {
@@ -19,24 +19,24 @@ bool multiply(int64_t a, int64_t b, int64_t& result) {
 }
 
 /// False on overflow or division by zero.
-bool compute(Op op, int64_t a, int64_t b, int64_t& result) {
+bool compute(TapeOp op, int64_t a, int64_t b, int64_t& result) {
   switch (op) {
-    case Op::add:
+    case TapeOp::add:
       if (b > 0 ? a > INT64_MAX - b : a < INT64_MIN - b) return false;
       result = a + b;
       return true;
-    case Op::subtract:
+    case TapeOp::subtract:
       if (b < 0 ? a > INT64_MAX + b : a < INT64_MIN + b) return false;
       result = a - b;
       return true;
-    case Op::multiply:
+    case TapeOp::multiply:
       return multiply(a, b, result);
-    case Op::divide:
+    case TapeOp::divide:
       if (b == 0 || (a == INT64_MIN && b == -1)) return false;
       result = a / b - (a % b != 0 && (a < 0) != (b < 0));
       return true;
     default:
-      result = op == Op::min ? std::min(a, b) : std::max(a, b);
+      result = op == TapeOp::min ? std::min(a, b) : std::max(a, b);
       return true;
   }
 }
@@ -58,10 +58,10 @@ int64_t Dim::pin() const {
 
 Dim DimTape::add_symbol(int64_t value, bool is_element) {
   const int64_t shadow = value / 2 - (is_element ? 1 : 0);
-  return {value, this, intern(Op::symbol, symbol_count_++, 0, value, shadow)};
+  return {value, this, intern(TapeOp::symbol, symbol_count_++, 0, value, shadow)};
 }
 
-int DimTape::intern(Op op, int64_t a, int64_t b, int64_t value, int64_t shadow) {
+int DimTape::intern(TapeOp op, int64_t a, int64_t b, int64_t value, int64_t shadow) {
   const auto [place, added] =
       known_.try_emplace({static_cast<int>(op), a, b}, static_cast<int>(entries_.size()));
   if (added) {
@@ -72,7 +72,8 @@ int DimTape::intern(Op op, int64_t a, int64_t b, int64_t value, int64_t shadow) 
 }
 
 int DimTape::entry_of(Dim dim) {
-  return dim.is_static() ? intern(Op::constant, dim.value_, 0, dim.value_, dim.value_) : dim.entry_;
+  return dim.is_static() ? intern(TapeOp::constant, dim.value_, 0, dim.value_, dim.value_)
+                         : dim.entry_;
 }
 
 int64_t DimTape::shadow_of(Dim dim) const {
@@ -86,7 +87,7 @@ void DimTape::guard(Relation relation, Dim a, Dim b) {
   }
 }
 
-Dim DimTape::apply(Op op, Dim a, Dim b) {
+Dim DimTape::apply(TapeOp op, Dim a, Dim b) {
   int64_t value = 0;
   if (!compute(op, a.value_, b.value_, value)) {
     fail(ErrorCode::invalid_model, "size arithmetic on {} and {} {}", a.value_, b.value_,
@@ -96,18 +97,18 @@ Dim DimTape::apply(Op op, Dim a, Dim b) {
   if (!tape) return value;
 
   // Only identities that keep a static size static, or a dynamic one recognisable.
-  const bool commutes = op != Op::subtract && op != Op::divide;
+  const bool commutes = op != TapeOp::subtract && op != TapeOp::divide;
   if (commutes && a.entry_ < b.entry_) std::swap(a, b);
-  if (b.is(0) && (op == Op::add || op == Op::subtract)) return a;
-  if (b.is(1) && (op == Op::multiply || op == Op::divide)) return a;
-  if (b.is(0) && op == Op::multiply) return 0;
-  if (identical(a, b) && op == Op::subtract) return 0;
-  if (identical(a, b) && (op == Op::min || op == Op::max)) return a;
+  if (b.is(0) && (op == TapeOp::add || op == TapeOp::subtract)) return a;
+  if (b.is(1) && (op == TapeOp::multiply || op == TapeOp::divide)) return a;
+  if (b.is(0) && op == TapeOp::multiply) return 0;
+  if (identical(a, b) && op == TapeOp::subtract) return 0;
+  if (identical(a, b) && (op == TapeOp::min || op == TapeOp::max)) return a;
 
   int64_t shadow = 0;
   compute(op, tape->shadow_of(a), tape->shadow_of(b), shadow);
   // min(n, 4) must not look like a constant only because both trial sizes are above 4.
-  if ((op == Op::min || op == Op::max) && shadow == value && value > 1) --shadow;
+  if ((op == TapeOp::min || op == TapeOp::max) && shadow == value && value > 1) --shadow;
   const int left = tape->entry_of(a);
   return {value, tape, tape->intern(op, left, tape->entry_of(b), value, shadow)};
 }
@@ -141,7 +142,7 @@ bool DimTape::test_same(Dim a, Dim b) {
   const auto differ = [&](bool smallest) {
     std::vector<int64_t> symbols;
     for (size_t i = 0; i < planned.size(); ++i) {
-      if (tape->entries_[i].op != Op::symbol) continue;
+      if (tape->entries_[i].op != TapeOp::symbol) continue;
       symbols.push_back(planned[i] <= 1 ? planned[i] : smallest ? 1 : planned[i] - 1);
     }
     return tape->replay(symbols) && tape->value(left) != tape->value(right);
@@ -155,8 +156,8 @@ bool DimTape::replay(std::span<const int64_t> symbols) {
   for (size_t i = 0; i < entries_.size(); ++i) {
     const Entry& entry = entries_[i];
     const auto a = static_cast<size_t>(entry.a);
-    if (entry.op == Op::constant) continue;
-    if (entry.op == Op::symbol) {
+    if (entry.op == TapeOp::constant) continue;
+    if (entry.op == TapeOp::symbol) {
       values_[i] = symbols[a];
     } else if (!compute(entry.op, values_[a], values_[static_cast<size_t>(entry.b)], values_[i])) {
       return false;

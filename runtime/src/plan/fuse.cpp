@@ -9,7 +9,8 @@
 namespace hunch {
 namespace {
 
-using namespace kernels;
+using kernels::Epilogue, kernels::Instruction, kernels::MapProgram, kernels::Op;
+using enum kernels::ProductInput;
 
 void add_layers(Node& node, const Node& other) {
   for (const Layer* layer : other.layers) {
@@ -23,7 +24,7 @@ class MapMerger {
   /// Appends `map`, whose loads of `replaced` take the result `replacement`. Returns its result.
   int append(const Node& map, int replaced = -1, int replacement = 0) {
     const auto& source = map.params<MapProgram>();
-    int moved[max_instructions] = {};
+    int moved[kernels::max_instructions] = {};
     for (int i = 0; i < source.size; ++i) {
       Instruction instruction = source.code[i];
       if (instruction.op == Op::load) {
@@ -44,7 +45,8 @@ class MapMerger {
 
   /// False if the result is too large for one Map.
   bool store(Node& node, int result) {
-    if (code_.size() > max_instructions || inputs_.size() > max_map_inputs) return false;
+    if (code_.size() > kernels::max_instructions || inputs_.size() > kernels::max_map_inputs)
+      return false;
     MapProgram program{result + 1};
     std::ranges::copy(code_, program.code);
     node.set_params(program);

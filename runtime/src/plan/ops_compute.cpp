@@ -201,10 +201,10 @@ std::pair<Value, Value> recurrent_into(const kernels::RecurrentParams& params,
   Builder& builder = *y.builder;
   check_real(y);
   inputs.resize(recurrent_reset_bias + 1);
-  const bool lstm = params.cell == Cell::lstm;
+  const bool lstm = params.cell == CellKind::lstm;
   const Dim rows = y.dim(1);
   const Dim size = y.dim(2);
-  const Dim columns = size * (lstm ? 4 : params.cell == Cell::rnn ? 1 : 3);
+  const Dim columns = size * (lstm ? 4 : params.cell == CellKind::rnn ? 1 : 3);
   const std::pair<const char*, Dims> expected[] = {
       {"the projected input", {y.dim(0), rows, columns}},
       {"the recurrent weights", {size, columns}},

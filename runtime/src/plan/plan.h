@@ -13,6 +13,7 @@ namespace hunch {
 class Layer;
 
 struct Step {
+  /// Null for a device's step, whose `args` are an opencl::Command.
   kernels::Kernel kernel = nullptr;
   const void* args = nullptr;
   int64_t tiles = 0;
@@ -29,6 +30,7 @@ struct StepInfo {
   uint64_t runs = 0;
   int64_t total_ns = 0;
   int64_t last_ns = 0;
+  size_t arena_bytes = 0;  // alive during the step
 };
 
 /// Where a dynamic size comes from.
@@ -49,6 +51,8 @@ struct PlanTensor {
   size_t capacity = 0;
   /// The only elements of an input for which the plan holds.
   std::optional<std::vector<std::byte>> pinned;
+  bool device_only = false;  // an input whose elements the plan could not look at
+  Held* attached = nullptr;  // in the present run
 };
 
 struct PlanCell {
@@ -97,6 +101,7 @@ struct Plan {
   std::vector<StepInfo> info;
   /// Arguments, tables and constants.
   std::vector<std::shared_ptr<const void>> owned;
+  std::shared_ptr<opencl::DevicePlan> device;
   uint64_t last_use = 0;
 
  private:

@@ -176,13 +176,17 @@ class Planner {
       for (size_t k = 0; k < numbers.size(); ++k) binder_.set(numbers[k], (*buffer.symbolic)[k]);
       buffer.slot = add_slot(std::as_bytes(numbers).data());
     }
-    plan_->arena_bytes = lay_out_arena(trace_, nodes);
   }
 
   void bind(const Nodes& nodes) {
     place_buffers(nodes);
     plan_->steps.reserve(nodes.size());  // patches point into it
-    for (const Node& node : nodes) binder_.bind(node);
+    const ArenaLayout arena = lay_out_arena(trace_, nodes);
+    plan_->arena_bytes = arena.bytes;
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      binder_.bind(nodes[i]);
+      plan_->info.back().arena_bytes = arena.alive[i];
+    }
 
     for (const int port : trace_.pinned_inputs) {
       PlanTensor& input = plan_->inputs[static_cast<size_t>(port)];

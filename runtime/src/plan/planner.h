@@ -11,6 +11,7 @@ struct PlanTools {
   const kernels::KernelSet* kernels = nullptr;  // null for the reference back end
   Allocator allocator;
   ConstantCache* constants = nullptr;
+  const opencl::Target* device = nullptr;
 };
 
 /// A plan that has accepted `cells`, and that is made for their maximum sizes where those allow the

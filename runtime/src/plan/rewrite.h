@@ -33,7 +33,13 @@ void fuse_elementwise(Trace& trace, Nodes& nodes);
 /// Has producers write straight into the Concat or the output that they would be copied to.
 void remove_copies(Trace& trace, Nodes& nodes);
 
-/// Gives each temporary buffer its offset in the arena, and returns the arena's size.
-size_t lay_out_arena(Trace& trace, const Nodes& nodes);
+struct ArenaLayout {
+  size_t bytes = 0;
+  std::vector<size_t> alive;  // bytes, for each node
+};
+
+/// Gives each temporary buffer its offset in the arena. None lies across a multiple of
+/// `page_bytes`.
+ArenaLayout lay_out_arena(Trace& trace, const Nodes& nodes, size_t page_bytes = SIZE_MAX);
 
 }  // namespace hunch

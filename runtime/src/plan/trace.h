@@ -60,6 +60,8 @@ struct Trace {
   Allocator allocator;
 
   DimTape* tape = nullptr;
+  /// For the `opencl` back end, where `kernels` only compute constants and fallbacks.
+  const opencl::Target* device = nullptr;
   std::vector<Symbol> symbols;
   std::vector<int64_t> symbol_values;
   /// Inputs whose very elements the plan depends on.
