@@ -11,7 +11,7 @@
 #include <memory>
 #include <string_view>
 
-#include "decorations.h"
+#include "editor/graph/decorations.h"
 #include "hunch/model.h"
 
 namespace hunch::editor {
