@@ -6,6 +6,9 @@
 
 #include "asset/format.h"
 #include "base/failure.h"
+#include "graph/model_access.h"
+#include "graph/notes.h"
+#include "platform/path.h"
 #include "tensor/aligned_memory.h"
 
 namespace hunch {
@@ -58,8 +61,14 @@ uint64_t asset_checksum(std::span<const std::byte> bytes) {
 Result<Model> Model::load(std::string_view path, const LoadOptions& options) {
   return guarded([&] {
     const SharedBytes file = options.in_place ? map_file(path) : read_file(path);
-    return with_context([&] { return text("cannot load '{}'", path); },
-                        [&] { return read_asset(file); });
+    Model model = with_context([&] { return text("cannot load '{}'", path); },
+                               [&] { return read_asset(file); });
+    if (options.in_place) {
+      std::error_code ignored;
+      ModelAccess::notes(model).mapped_file =
+          to_utf8(std::filesystem::absolute(to_path(path), ignored));
+    }
+    return model;
   });
 }
 

@@ -22,8 +22,11 @@ inline constexpr AssetFeature layers_feature{"layers", 1};
 inline constexpr AssetFeature weights_feature{"weights", 1};
 inline constexpr AssetFeature subgraphs_feature{"subgraphs", 1};
 inline constexpr AssetFeature quantization_feature{"quantization", 1};
-inline constexpr std::array asset_features{graph_feature, layers_feature, weights_feature,
-                                           subgraphs_feature, quantization_feature};
+inline constexpr AssetFeature textures_feature{"textures", 1};
+inline constexpr AssetFeature state_feature{"state", 1};
+inline constexpr std::array asset_features{
+    graph_feature,        layers_feature,   weights_feature, subgraphs_feature,
+    quantization_feature, textures_feature, state_feature};
 
 inline constexpr size_t checksum_size = sizeof(uint64_t);
 inline constexpr int max_subgraph_depth = 64;

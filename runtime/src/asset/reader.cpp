@@ -10,8 +10,10 @@
 #include "asset/identify.h"
 #include "base/failure.h"
 #include "graph/model_access.h"
+#include "graph/notes.h"
 #include "layers/check_layer.h"
 #include "tensor/aligned_memory.h"
+#include "texture/checks.h"
 
 namespace hunch {
 namespace {
@@ -101,6 +103,19 @@ DataType read_data_type(uint8_t number) {
   return type;
 }
 
+// Runs one of the model's own checks, whose failure here means a bad file.
+template <class Check>
+void refuse_unless(std::string_view subject, Check check) {
+  if (const Status status = guarded(check); !status)
+    refuse("{}: {}", subject, status.error().message);
+}
+
+std::map<BindingId, Port> by_binding(const std::vector<Port>& ports) {
+  std::map<BindingId, Port> found;
+  for (const Port& port : ports) found[port.id] = port;
+  return found;
+}
+
 // Sees to it that inputs differ in name, outputs too, and all of them in binding.
 class PortChecker {
  public:
@@ -165,6 +180,7 @@ class Reader {
                      read_slots(model, *layers[i], stored);
                    });
     }
+    read_notes(model, from);
     return model;
   }
 
@@ -190,11 +206,16 @@ class Reader {
   }
 
   template <class T, class Read>
-  std::vector<std::invoke_result_t<Read, const T&>> each(const Tables<T>* from, Read read) {
+  void for_each(const Tables<T>* from, Read read) {
     spend(uint64_t{length(from)} * table_cost);
+    for (uint32_t i = 0; i < length(from); ++i) read(*from->Get(i));
+  }
+
+  template <class T, class Read>
+  std::vector<std::invoke_result_t<Read, const T&>> each(const Tables<T>* from, Read read) {
     std::vector<std::invoke_result_t<Read, const T&>> values;
     values.reserve(length(from));
-    for (uint32_t i = 0; i < length(from); ++i) values.push_back(read(*from->Get(i)));
+    for_each(from, [&](const T& stored) { values.push_back(read(stored)); });
     return values;
   }
 
@@ -330,6 +351,67 @@ class Reader {
     }
   }
 
+  template <class T, size_t Size, class Stored>
+  std::array<T, Size> fixed_list(const flatbuffers::Vector<Stored>* from) {
+    if (length(from) != Size) refuse("a list has {} items instead of {}", length(from), Size);
+    std::array<T, Size> items{};
+    std::ranges::transform(numbers(from), items.begin(),
+                           [](Stored item) { return static_cast<T>(item); });
+    return items;
+  }
+
+  TextureOptions texture(const schema::Texture& from) {
+    const auto [x, y, width, height, angle] = fixed_list<float, 5>(from.crop());
+    const TextureOptions options{.layout = static_cast<Layout>(from.layout()),
+                                 .width = from.width(),
+                                 .height = from.height(),
+                                 .channels = from.channels(),
+                                 .swizzle = fixed_list<Channel, 4>(from.swizzle()),
+                                 .flip_y = from.flip_y(),
+                                 .image_space = static_cast<ColorSpace>(from.image_space()),
+                                 .tensor_space = static_cast<ColorSpace>(from.tensor_space()),
+                                 .scale = from.scale(),
+                                 .mean = fixed_list<float, 4>(from.mean()),
+                                 .deviation = fixed_list<float, 4>(from.deviation()),
+                                 .crop = {x, y, width, height, angle},
+                                 .fit = static_cast<Fit>(from.fit()),
+                                 .fill = fixed_list<float, 4>(from.fill())};
+    refuse_unless("texture options", [&] { check_options(options); });
+    return options;
+  }
+
+  void read_notes(Model& model, const schema::Graph& from) {
+    ModelNotes& notes = ModelAccess::notes(model);
+    for_each(from.metadata(), [&](const schema::Entry& stored) {
+      if (notes.metadata.emplace(string(stored.key()), string(stored.value())).second) return;
+      refuse("the metadata key '{}' is repeated", stored.key()->str());
+    });
+    if (length(from.ports()) == 0 && length(from.feed_backs()) == 0) return;
+    auto inputs = by_binding(model.inputs());
+    auto outputs = by_binding(model.outputs());
+    for_each(from.ports(), [&](const schema::PortNotes& stored) {
+      const BindingId id{stored.binding()};
+      if (notes.ports.contains(id) || (!inputs.contains(id) && !outputs.contains(id))) {
+        refuse("the port {} is described twice, or does not exist", stored.binding());
+      }
+      notes.ports[id].labels = texts(stored.labels());
+      if (stored.texture() != nullptr) notes.ports[id].texture = texture(*stored.texture());
+    });
+    for_each(from.feed_backs(), [&](const schema::FeedBack& stored) {
+      const FeedBack link{BindingId{stored.output()}, BindingId{stored.input()},
+                          stored.initial() != nullptr ? tensor(*stored.initial()) : Tensor()};
+      const auto output = outputs.extract(link.output);
+      const auto input = inputs.extract(link.input);
+      if (!output || !input) {
+        refuse("port {} feeds port {}, but one of them does not exist or is in another state",
+               stored.output(), stored.input());
+      }
+      refuse_unless(text("the state '{}'", input.mapped().name),
+                    [&] { check_feed_back(output.mapped(), input.mapped(), link.initial); });
+      notes.feed_backs[link.input] = link;
+    });
+  }
+
   static constexpr uint64_t table_cost = 64;
 
   const Tables<schema::Graph>* graphs_;
@@ -349,7 +431,9 @@ Model read_asset(const SharedBytes& file) {
   check_checksum(file.bytes, root);
   if (root == nullptr) refuse("it is damaged: its FlatBuffer is malformed");
   check_features(*root);
-  return Reader(*root, file).graph(0, 0);
+  Model model = Reader(*root, file).graph(0, 0);
+  ModelAccess::notes(model).origin = root->origin();
+  return model;
 }
 
 }  // namespace hunch

@@ -10,6 +10,7 @@
 #include "asset/format.h"
 #include "base/failure.h"
 #include "graph/model_access.h"
+#include "graph/notes.h"
 #include "layers/check_layer.h"
 #include "tensor/aligned_memory.h"
 
@@ -73,13 +74,16 @@ class Writer {
     std::vector<AssetFeature> used{graph_feature, layers_feature, weights_feature};
     if (graphs_.size() > 1) used.push_back(subgraphs_feature);
     if (quantized_) used.push_back(quantization_feature);
+    if (has_textures_) used.push_back(textures_feature);
+    if (has_state_) used.push_back(state_feature);
     const auto features = tables(used, [&](const AssetFeature& feature) {
       return schema::CreateFeature(builder_, name(feature.name), feature.version);
     });
     // The offset is known only once the buffer is finished; any value but the default holds a
     // place.
     schema::FinishAssetBuffer(builder_,
-                              schema::CreateAsset(builder_, features, 1, weights_.size(), graphs));
+                              schema::CreateAsset(builder_, features, 1, weights_.size(), graphs,
+                                                  ModelAccess::notes(model).origin));
     const size_t weights_offset = aligned_size(builder_.GetSize());
     schema::GetMutableAsset(builder_.GetBufferPointer())->mutate_weights_offset(weights_offset);
 
@@ -169,6 +173,12 @@ class Writer {
                                     quantization(from.quantization()));
   }
 
+  Offset<schema::Tensor> tensor(const Tensor& from) {
+    const auto shape = list(std::vector(from.shape().begin(), from.shape().end()));
+    return schema::CreateTensor(builder_, static_cast<uint8_t>(from.data_type()), shape,
+                                weights_.add(from.bytes()));
+  }
+
   Value value(int64_t from, int /*depth*/) { return schema::CreateInteger(builder_, from); }
   Value value(float from, int /*depth*/) { return schema::CreateReal(builder_, from); }
   Value value(const std::string& from, int /*depth*/) { return text_table(from); }
@@ -181,11 +191,7 @@ class Writer {
   Value value(const std::vector<std::string>& from, int /*depth*/) {
     return schema::CreateTexts(builder_, texts(from));
   }
-  Value value(const Tensor& from, int /*depth*/) {
-    const auto shape = list(std::vector(from.shape().begin(), from.shape().end()));
-    return schema::CreateTensor(builder_, static_cast<uint8_t>(from.data_type()), shape,
-                                weights_.add(from.bytes()));
-  }
+  Value value(const Tensor& from, int /*depth*/) { return tensor(from); }
   Value value(const Subgraph& from, int depth) {
     if (!from) fail(ErrorCode::invalid_model, "a subgraph attribute is null");
     return schema::CreateSubgraph(builder_, add_graph(*from, depth + 1));
@@ -221,6 +227,44 @@ class Writer {
                                inputs, outputs, attributes, texts(from.absorbed()));
   }
 
+  Offset<schema::Texture> texture(const TextureOptions& from) {
+    has_textures_ = true;
+    const auto number = [](auto item) { return static_cast<uint8_t>(item); };
+    const auto floats = [&](std::span<const float> all) {
+      return builder_.CreateVector(all.data(), all.size());
+    };
+    std::vector<uint8_t> channels(from.swizzle.size());
+    std::ranges::transform(from.swizzle, channels.begin(), number);
+    const auto swizzle = list(channels);
+    const auto mean = floats(from.mean);
+    const auto deviation = floats(from.deviation);
+    const auto [x, y, width, height, angle] = from.crop;
+    const auto crop = floats(std::array{x, y, width, height, angle});
+    return schema::CreateTexture(builder_, number(from.layout), from.width, from.height,
+                                 from.channels, swizzle, from.flip_y, number(from.image_space),
+                                 number(from.tensor_space), from.scale, mean, deviation, crop,
+                                 number(from.fit), floats(from.fill));
+  }
+
+  List<Offset<schema::PortNotes>> port_notes(const ModelNotes& notes) {
+    std::vector<Offset<schema::PortNotes>> made;
+    for (const auto& [id, port] : notes.ports) {
+      if (port.labels.empty() && !port.texture) continue;
+      const auto labels = texts(port.labels);
+      made.push_back(schema::CreatePortNotes(builder_, static_cast<int32_t>(id), labels,
+                                             port.texture ? texture(*port.texture) : 0));
+    }
+    return list(made);
+  }
+
+  Offset<schema::FeedBack> feed_back(const FeedBack& link) {
+    has_state_ = true;
+    const bool zeros = link.initial.data_type() == DataType::undefined;
+    return schema::CreateFeedBack(builder_, static_cast<int32_t>(link.output),
+                                  static_cast<int32_t>(link.input),
+                                  zeros ? 0 : tensor(link.initial));
+  }
+
   uint32_t add_graph(const Model& model, int depth) {
     if (depth > max_subgraph_depth) {
       fail(ErrorCode::limit_exceeded, "subgraphs are nested more than {} deep", max_subgraph_depth);
@@ -237,8 +281,15 @@ class Writer {
           [&] { return layer(*each, port != bindings.end() ? port->second : BindingId{}, depth); });
     });
     const NextIds next = ModelAccess::next_ids(model);
-    graphs_[index] =
-        schema::CreateGraph(builder_, string(model.name()), layers, next.layer, next.binding);
+    const auto metadata = tables(model.metadata(), [&](const auto& entry) {
+      const auto key = name(entry.first);
+      return schema::CreateEntry(builder_, key, string(entry.second));
+    });
+    const auto ports = port_notes(ModelAccess::notes(model));
+    const auto feed_backs =
+        tables(model.feed_backs(), [&](const FeedBack& link) { return feed_back(link); });
+    graphs_[index] = schema::CreateGraph(builder_, string(model.name()), layers, next.layer,
+                                         next.binding, metadata, ports, feed_backs);
     return static_cast<uint32_t>(index);
   }
 
@@ -246,6 +297,8 @@ class Writer {
   std::vector<Offset<schema::Graph>> graphs_;
   Weights weights_;
   bool quantized_ = false;
+  bool has_textures_ = false;
+  bool has_state_ = false;
 };
 
 }  // namespace

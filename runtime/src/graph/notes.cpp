@@ -26,6 +26,8 @@ bool types_may_agree(DataType a, DataType b) {
   return a == b || a == DataType::undefined || b == DataType::undefined;
 }
 
+}  // namespace
+
 // An output's declared shape is only a hint, so a run checks that.
 void check_feed_back(const Port& output, const Port& input, const Tensor& initial) {
   const TensorDescriptor& declared = input.descriptor;
@@ -44,8 +46,6 @@ void check_feed_back(const Port& output, const Port& input, const Tensor& initia
          to_string(declared), to_string(initial.data_type()), to_string(initial.shape()));
   }
 }
-
-}  // namespace
 
 void ModelNotes::forget(BindingId port) {
   ports.erase(port);

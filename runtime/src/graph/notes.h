@@ -14,6 +14,8 @@ struct ModelNotes {
   Metadata metadata;
   std::map<BindingId, PortNotes> ports;
   std::map<BindingId, FeedBack> feed_backs;  // by input
+  uint64_t origin = 0;                       // see the schema
+  std::string mapped_file;                   // absolute, if the weights lie in one
 
   /// Drops all that refers to a port.
   void forget(BindingId port);
@@ -22,7 +24,9 @@ struct ModelNotes {
 /// The index of a port. `kind` is "input" or "output". Throws a Failure that lists them all.
 size_t find_port(std::span<const Port> ports, const Binding& binding, const char* kind);
 
-/// The value that a state starts with. Throws if it has none, and `input` has no type or no rank.
+/// Throws unless `output` can feed `input`, starting from `initial`.
+void check_feed_back(const Port& output, const Port& input, const Tensor& initial);
+/// The value that a state starts with.
 Tensor initial_state(const FeedBack& link, const Port& input);
 
 }  // namespace hunch
