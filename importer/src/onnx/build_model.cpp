@@ -332,6 +332,7 @@ Model build_model(const ModelProto& file, std::string_view folder, bool stand_in
   Scope scope{.frame = &frame, .opsets = &file.opsets};
   Builder(file, folder).add_graph(file.graph, scope);
   check_layers(frame.model());
+  for (const auto& [key, value] : file.metadata) frame.model().metadata().emplace(key, value);
   return std::move(frame.model());
 }
 

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "base/failure.h"
 #include "platform/path.h"
@@ -67,7 +68,52 @@ Tensor read_range(const fs::path& file, const TensorProto& proto, const TensorVi
   return tensor;
 }
 
+class LocationFinder {
+ public:
+  std::set<std::string_view> locations;
+
+  void add(const StoredTensor& tensor) {
+    if (tensor.values.is_external) locations.insert(tensor.values.location);
+    if (tensor.indices && tensor.indices->is_external) locations.insert(tensor.indices->location);
+  }
+  void add(const AttributeProto& attribute) {
+    if (attribute.tensor) add(*attribute.tensor);
+    if (attribute.graph) add(*attribute.graph);
+  }
+  void add(const NodeProto& node) { add(node.attributes); }
+  void add(const GraphProto& graph) {
+    add(graph.initializers);
+    add(graph.nodes);
+  }
+  template <class T>
+  void add(const std::vector<T>& all) {
+    for (const T& item : all) add(item);
+  }
+};
+
 }  // namespace
+
+std::vector<std::string> external_files(std::span<const std::byte> bytes, std::string_view path) {
+  const Result<ModelProto> file = guarded([&] {
+    return parse_model({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  });
+  if (!file) return {};
+  LocationFinder finder;
+  finder.add(file->graph);
+  for (const auto& [key, function] : file->functions) {
+    finder.add(function.defaults);
+    finder.add(function.nodes);
+  }
+  std::vector<std::string> paths;
+  for (const std::string_view location : finder.locations) {
+    if (location.empty() || location.find('\0') != std::string_view::npos) continue;
+    const auto found =
+        guarded([&] { return resolve_inside(to_path(folder_of(path)), to_path(location)); });
+    if (!found && found.error().code != ErrorCode::io) continue;
+    paths.push_back(to_utf8(to_path(path).parent_path() / to_path(location)));
+  }
+  return paths;
+}
 
 std::string folder_of(std::string_view path) {
   const fs::path folder = to_path(path).parent_path();

@@ -10,7 +10,7 @@ namespace {
 
 // The field numbers of onnx.proto.
 namespace model_field {
-enum { graph = 7, opset_import = 8, functions = 25 };
+enum { graph = 7, opset_import = 8, metadata_props = 14, functions = 25 };
 }
 namespace opset_field {
 enum { domain = 1, version = 2 };
@@ -82,13 +82,18 @@ void parse_opset(std::string_view bytes, Opsets& opsets) {
   opsets[domain] = std::max(opsets[domain], version);
 }
 
-void parse_external_entry(std::string_view bytes, TensorProto& tensor) {
+std::pair<std::string_view, std::string_view> parse_entry(std::string_view bytes) {
   std::string_view key;
   std::string_view value;
   for_each_field(bytes, [&](Field& field) {
     if (field.number() == entry_field::key) key = field.bytes();
     if (field.number() == entry_field::value) value = field.bytes();
   });
+  return {key, value};
+}
+
+void parse_external_entry(std::string_view bytes, TensorProto& tensor) {
+  const auto [key, value] = parse_entry(bytes);
   if (key == "location") tensor.location = value;
   if (key == "offset") tensor.offset = value;
   if (key == "length") tensor.length = value;
@@ -319,6 +324,8 @@ ModelProto parse_model(std::string_view bytes) {
   for_each_field(bytes, [&](Field& field) {
     if (field.number() == model_field::opset_import) parse_opset(field.bytes(), model.opsets);
     if (field.number() == model_field::functions) parse_function(field.bytes(), model);
+    if (field.number() == model_field::metadata_props)
+      model.metadata.insert(parse_entry(field.bytes()));
     if (field.number() == model_field::graph) {
       model.graph = parse_graph(field.bytes(), 0);
       ++graphs;

@@ -88,6 +88,7 @@ struct ModelProto {
   GraphProto graph;
   Opsets opsets;
   std::map<std::tuple<Name, Name, Name>, FunctionProto> functions;  // by domain, name and overload
+  std::map<Name, std::string_view> metadata;
 
   /// Null if `node` is not a call.
   const FunctionProto* find_function(const NodeProto& node) const;

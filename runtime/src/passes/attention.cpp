@@ -21,7 +21,7 @@ bool fuse_attention(Rewriter& rewriter, Layer& layer) {
   static const Pattern pattern = attention_pattern();
   const std::optional<Match> match = find_match(pattern, layer);
   // A product with constant weights is better left for scales and biases to fold into.
-  if (!match || constant_input(layer, 1) != nullptr) return false;
+  if (!match || stored_weights(layer, 1) != nullptr) return false;
   const auto axis = attribute_or<int64_t>(match->layer("weights"), "axis", -1);
   if (axis != -1 &&
       (axis < 0 || axis != rewriter.known_rank(*match->slot("weights")).value_or(0) - 1)) {

@@ -13,10 +13,9 @@ constexpr int64_t small_result = 16384;
 
 bool may_fold(const Layer& layer) {
   if (layer.type() == "StandIn") return false;
-  // Folding DequantizeLinear would make quantised weights four times as large.
-  if (layer.input_count() == 0 || layer.type() == "Output" || layer.type() == "DequantizeLinear") {
-    return false;
-  }
+  if (layer.input_count() == 0 || layer.type() == "Output") return false;
+  // Folding these would make small weights two or four times as large.
+  if (layer.type() == "DequantizeLinear" || widens_weights(layer)) return false;
   for (int i = 0; i < layer.input_count(); ++i) {
     if (source_of(layer, i) != nullptr && constant_input(layer, i) == nullptr) return false;
   }

@@ -128,7 +128,7 @@ class RankFinder {
       return descriptor->has_shape() ? std::ssize(descriptor->shape()) : -1;
     }
     if (is_among(layer, {"Flatten", "Gemm"})) return 2;
-    if (is_among(layer, {"Conv", "ConvTranspose"}) && constant_input(layer, 1) != nullptr) {
+    if (is_among(layer, {"Conv", "ConvTranspose"}) && stored_weights(layer, 1) != nullptr) {
       return input(layer, 1);
     }
     if (const auto* perm = layer.attribute<std::vector<int64_t>>("perm")) {
@@ -192,9 +192,9 @@ int64_t own_last_extent(const OutputSlot& slot, bool is_subgraph) {
     const std::vector<Dimension>& shape = descriptor->shape();
     return shape.empty() ? 0 : shape.back().extent;
   }
-  if (layer.type() == "MatMul") return last(constant_input(layer, 1), 2);
+  if (layer.type() == "MatMul") return last(stored_weights(layer, 1), 2);
   if (layer.type() == "Gemm") {
-    const Tensor* weights = constant_input(layer, 1);
+    const Tensor* weights = stored_weights(layer, 1);
     const bool flipped = attribute_or<int64_t>(layer, "transB", 0) != 0;
     return flipped && last(weights, 2) > 0 ? weights->shape()[0] : last(weights, 2);
   }

@@ -18,7 +18,7 @@ bool all_equal(const Integers& values, int64_t wanted) {
 
 // Empty if not known.
 Integers kernel_shape(const Layer& layer) {
-  const Tensor* weights = constant_input(layer, 1);
+  const Tensor* weights = stored_weights(layer, 1);
   if (weights == nullptr || weights->shape().rank() < 3) {
     return attribute_or<Integers>(layer, "kernel_shape", {});
   }

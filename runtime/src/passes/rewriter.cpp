@@ -62,6 +62,21 @@ const Tensor* constant_input(const Layer& layer, int input) {
   return source != nullptr && !is_preserved(source->layer()) ? source->layer().constant() : nullptr;
 }
 
+bool widens_weights(const Layer& layer) {
+  const Tensor* stored = layer.type() == "Cast" ? constant_input(layer, 0) : nullptr;
+  return stored != nullptr && stored->count() >= min_small_weights &&
+         is_floating_point(stored->data_type()) && size_of(stored->data_type()) == 2 &&
+         attribute_or<int64_t>(layer, "to", 0) == static_cast<int64_t>(DataType::float32);
+}
+
+const Tensor* stored_weights(const Layer& layer, int input) {
+  const OutputSlot* source = source_of(layer, input);
+  if (source == nullptr) return nullptr;
+  const bool decodes =
+      widens_weights(source->layer()) || source->layer().type() == "DequantizeLinear";
+  return decodes ? constant_input(source->layer(), 0) : constant_input(layer, input);
+}
+
 std::optional<std::span<const int64_t>> constant_integers(const Layer& layer, int input) {
   const Tensor* tensor = constant_input(layer, input);
   if (tensor == nullptr || tensor->data_type() != DataType::int64 || tensor->shape().rank() != 1) {

@@ -19,6 +19,13 @@ const OutputSlot* source_of(const Layer& layer, int input);
 Layer* producer_of(Layer& layer, int input);
 /// Null unless the input comes from a Constant that is not preserved. Of any type and shape.
 const Tensor* constant_input(const Layer& layer, int input);
+/// Weights of fewer elements are not worth storing in a smaller type.
+inline constexpr int64_t min_small_weights = 256;
+/// Whether `layer` casts a constant of that many 16-bit floats to float32.
+bool widens_weights(const Layer& layer);
+/// As `constant_input`, but also the tensor, of the same shape and another type, that such a Cast
+/// or a DequantizeLinear reads.
+const Tensor* stored_weights(const Layer& layer, int input);
 /// The elements of a constant int64 input of rank 1, else nothing.
 std::optional<std::span<const int64_t>> constant_integers(const Layer& layer, int input);
 /// Whether one slot alone reads this layer.

@@ -1,0 +1,331 @@
+// ImportSettings to JSON and back. One list of keys for each struct serves both ways.
+//
+// Files of every version stay readable: never remove a key or change its meaning. A new key or
+// value raises `settings_version`, which is then written only into the files that use it.
+#include <cmath>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/failure.h"
+#include "hunch/import_settings.h"
+#include "platform/file.h"
+#include "platform/path.h"
+
+namespace hunch {
+namespace {
+
+// With floats for its numbers, 0.485 is written back as 0.485.
+using Json = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, int64_t,
+                                  uint64_t, float>;
+
+constexpr int64_t settings_version = 1;
+
+// The names of each enumeration's values, in order.
+using Names = std::vector<const char*>;
+Names names_of(WeightFormat /*any*/) { return {"f32", "f16", "int8"}; }
+Names names_of(Layout /*any*/) { return {"unspecified", "nchw", "nhwc"}; }
+Names names_of(Channel /*any*/) { return {"none", "red", "green", "blue", "alpha", "luma"}; }
+Names names_of(ColorSpace /*any*/) { return {"srgb", "linear"}; }
+Names names_of(Fit /*any*/) { return {"stretch", "letterbox"}; }
+
+// Each calls `key(name, member)` for all of a struct's keys.
+void keys_of(const Crop& /*any*/, const auto& key) {
+  key("x", &Crop::x);
+  key("y", &Crop::y);
+  key("width", &Crop::width);
+  key("height", &Crop::height);
+  key("angle", &Crop::angle);
+}
+
+void keys_of(const TextureOptions& /*any*/, const auto& key) {
+  key("layout", &TextureOptions::layout);
+  key("width", &TextureOptions::width);
+  key("height", &TextureOptions::height);
+  key("channels", &TextureOptions::channels);
+  key("swizzle", &TextureOptions::swizzle);
+  key("flip_y", &TextureOptions::flip_y);
+  key("image_space", &TextureOptions::image_space);
+  key("tensor_space", &TextureOptions::tensor_space);
+  key("scale", &TextureOptions::scale);
+  key("mean", &TextureOptions::mean);
+  key("deviation", &TextureOptions::deviation);
+  key("crop", &TextureOptions::crop);
+  key("fit", &TextureOptions::fit);
+  key("fill", &TextureOptions::fill);
+}
+
+void keys_of(const FeedBackSettings& /*any*/, const auto& key) {
+  key("output", &FeedBackSettings::output);
+  key("shape", &FeedBackSettings::shape);
+  key("values", &FeedBackSettings::values);
+}
+
+void keys_of(const InputSettings& /*any*/, const auto& key) {
+  key("shape", &InputSettings::shape);
+  key("texture", &InputSettings::texture);
+  key("bake_normalization", &InputSettings::bake_normalization);
+  key("feed_back", &InputSettings::feed_back);
+}
+
+void keys_of(const OutputSettings& /*any*/, const auto& key) {
+  key("labels", &OutputSettings::labels);
+  key("texture", &OutputSettings::texture);
+}
+
+void keys_of(const ImportSettings& /*any*/, const auto& key) {
+  key("weights", &ImportSettings::weights);
+  key("stand_ins", &ImportSettings::stand_ins);
+  key("dimensions", &ImportSettings::dimensions);
+  key("keep_outputs", &ImportSettings::keep_outputs);
+  key("metadata", &ImportSettings::metadata);
+  key("inputs", &ImportSettings::inputs);
+  key("outputs", &ImportSettings::outputs);
+}
+
+template <class T>
+concept Map = requires {
+  typename T::mapped_type;
+};
+template <class T>
+concept Optional = requires(T value) {
+  value.has_value();
+};
+template <class T>
+concept Sequence = std::ranges::random_access_range<T> && !std::same_as<T, std::string>;
+template <class T>
+concept Resizable = requires(T value) {
+  value.resize(0);
+};
+
+void expect(bool holds, std::string_view expected, const Json& found) {
+  if (holds) return;
+  fail(ErrorCode::bad_format, "expected {}, found {:.60}", expected,
+       found.is_object()  ? "an object"
+       : found.is_array() ? text("a list of {}", found.size())
+                          : found.dump());
+}
+
+template <class T>
+void read_value(const Json& json, T& value);
+
+template <class T>
+void read_member(const std::string& name, const Json& json, T& value) {
+  with_context([&] { return text("'{}'", name); }, [&] { read_value(json, value); });
+}
+
+template <class T>
+void read_struct(const Json& json, T& value) {
+  expect(json.is_object(), "an object", json);
+  for (const auto& item : json.items()) {
+    Names known;
+    keys_of(value, [&](const char* name, auto member) {
+      known.push_back(name);
+      if (item.key() == name) read_member(name, item.value(), value.*member);
+    });
+    if (std::ranges::find(known, item.key()) != known.end()) continue;
+    fail(ErrorCode::bad_format, "unknown key '{}'; the keys here are {}", item.key(), join(known));
+  }
+}
+
+template <class T>
+void read_sequence(const Json& json, T& value) {
+  expect(json.is_array(), "a list", json);
+  if constexpr (Resizable<T>) value.resize(json.size());
+  expect(json.size() <= value.size(), text("a list of at most {}", value.size()), json);
+  for (size_t i = 0; i < json.size(); ++i) {
+    with_context([&] { return text("item {}", i); }, [&] { read_value(json[i], value[i]); });
+  }
+}
+
+template <class T>
+void read_integer(const Json& json, T& value) {
+  const bool fits = json.is_number_unsigned()
+                        ? std::in_range<T>(json.get<uint64_t>())
+                        : json.is_number_integer() && std::in_range<T>(json.get<int64_t>());
+  expect(fits, text("a whole number of {} bits", sizeof(T) * 8), json);
+  value = json.get<T>();
+}
+
+template <class T>
+void read_value(const Json& json, T& value) {
+  if constexpr (std::same_as<T, bool>) {
+    expect(json.is_boolean(), "true or false", json);
+    value = json.get<bool>();
+  } else if constexpr (std::integral<T>) {
+    read_integer(json, value);
+  } else if constexpr (std::same_as<T, float>) {
+    expect(json.is_number(), "a finite number", json);
+    value = json.get<float>();
+  } else if constexpr (std::same_as<T, std::string>) {
+    expect(json.is_string(), "a string", json);
+    value = json.get<std::string>();
+  } else if constexpr (std::is_enum_v<T>) {
+    const Names names = names_of(value);
+    const auto found = std::ranges::find(names, json.is_string() ? json.get<std::string>() : "");
+    expect(found != names.end(), text("one of {}", join(names)), json);
+    value = static_cast<T>(found - names.begin());
+  } else if constexpr (Optional<T>) {
+    if (!json.is_null()) read_value(json, value.emplace());
+  } else if constexpr (Map<T>) {
+    expect(json.is_object(), "an object", json);
+    for (const auto& item : json.items()) read_member(item.key(), item.value(), value[item.key()]);
+  } else if constexpr (Sequence<T>) {
+    read_sequence(json, value);
+  } else {
+    read_struct(json, value);
+  }
+}
+
+template <class T>
+Json json_of(const T& value) {
+  if constexpr (std::is_arithmetic_v<T> || std::same_as<T, std::string>) {
+    return value;
+  } else if constexpr (std::is_enum_v<T>) {
+    const Names names = names_of(value);
+    const auto index = static_cast<size_t>(value);
+    return index < names.size() ? Json(names[index]) : Json(index);
+  } else if constexpr (Optional<T>) {
+    return value ? json_of(*value) : Json();
+  } else if constexpr (Sequence<T>) {
+    Json list = Json::array();
+    for (const auto& item : value) list.push_back(json_of(item));
+    return list;
+  } else {
+    Json object = Json::object();
+    if constexpr (Map<T>) {
+      for (const auto& [name, item] : value) object[name] = json_of(item);
+    } else {
+      const T usual{};
+      keys_of(value, [&](const char* name, auto member) {
+        if (value.*member != usual.*member) object[name] = json_of(value.*member);
+      });
+    }
+    return object;
+  }
+}
+
+// Windows PowerShell writes UTF-16 unless told otherwise. The parser skips UTF-8's own mark.
+std::string as_utf8(std::string_view bytes) {
+  const bool little = bytes.starts_with("\xFF\xFE");
+  if (!little && !bytes.starts_with("\xFE\xFF")) return std::string(bytes);
+  std::u16string units;
+  for (size_t i = 2; i + 1 < bytes.size(); i += 2) {
+    const auto low = static_cast<uint8_t>(bytes[little ? i : i + 1]);
+    const auto high = static_cast<uint8_t>(bytes[little ? i + 1 : i]);
+    units += static_cast<char16_t>(high << 8U | low);
+  }
+  try {
+    return to_utf8(std::filesystem::path(units));
+  } catch (const std::system_error&) {
+    fail(ErrorCode::bad_format, "it begins as UTF-16 does, but is not valid UTF-16");
+  }
+}
+
+// Without nlohmann's "[json.exception.parse_error.101] ".
+std::string_view cause_of(const Json::exception& error) {
+  const std::string_view message = error.what();
+  return message.substr(message.find("] ") + 2);
+}
+
+Json parse_json(const std::string& content) {
+  constexpr int max_depth = 16;
+  std::vector<std::set<std::string>> keys;  // of the objects that are open
+  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > max_depth) fail(ErrorCode::bad_format, "it nests more than {} deep", max_depth);
+    if (event == Json::parse_event_t::object_start) keys.emplace_back();
+    if (event == Json::parse_event_t::object_end) keys.pop_back();
+    if (event == Json::parse_event_t::key &&
+        !keys.back().insert(parsed.get<std::string>()).second) {
+      fail(ErrorCode::bad_format, "the key '{}' is repeated", parsed.get<std::string>());
+    }
+    return true;
+  };
+  try {
+    return Json::parse(content, check);
+  } catch (const Json::exception& error) {
+    fail(ErrorCode::bad_format, "{:.300}", cause_of(error));
+  }
+}
+
+ImportSettings read_settings(std::string_view content) {
+  Json json = parse_json(as_utf8(content));
+  expect(json.is_object(), "an object", json);
+  int64_t version = 1;
+  if (json.contains("version")) read_member("version", json["version"], version);
+  if (version < 1) fail(ErrorCode::bad_format, "'version': expected 1 or more, found {}", version);
+  if (version > settings_version) {
+    fail(ErrorCode::unsupported,
+         "it was made by a newer Hunch, and has version {}, where this build reads up to {}",
+         version, settings_version);
+  }
+  json.erase("version");
+  ImportSettings settings;
+  read_struct(json, settings);
+  return settings;
+}
+
+}  // namespace
+
+const char* to_string(WeightFormat format) {
+  return format == WeightFormat::int8 ? "int8" : format == WeightFormat::f16 ? "f16" : "f32";
+}
+
+std::string ImportSettings::path_for(std::string_view source) {
+  return std::string(source) + ".import.json";
+}
+
+Result<ImportSettings> ImportSettings::load_for(std::string_view source) {
+  return guarded([&] {
+    const std::string path = path_for(source);
+    std::error_code ignored;
+    const bool exists =
+        std::filesystem::exists(std::filesystem::symlink_status(to_path(path), ignored));
+    return exists ? unwrap(load(path)) : ImportSettings();
+  });
+}
+
+Result<ImportSettings> ImportSettings::load(std::string_view path) {
+  return guarded([&] {
+    const SharedBytes file = read_file(path);
+    const std::string_view content(reinterpret_cast<const char*>(file.bytes.data()),
+                                   file.bytes.size());
+    return with_context([&] { return path; }, [&] { return read_settings(content); });
+  });
+}
+
+Result<ImportSettings> ImportSettings::from_json(std::string_view json) {
+  return guarded([&] {
+    return with_context([] { return "import settings"; }, [&] { return read_settings(json); });
+  });
+}
+
+Status ImportSettings::save(std::string_view path) const {
+  return guarded([&] {
+    const std::string content = with_context([&] { return text("cannot save '{}'", path); },
+                                             [&] { return unwrap(to_json()); });
+    write_file_atomically(path, std::as_bytes(std::span(content)));
+  });
+}
+
+Result<std::string> ImportSettings::to_json() const {
+  return guarded([&] {
+    Json json = Json::object();
+    json["version"] = settings_version;
+    json.update(json_of(*this));
+    std::string content;
+    try {
+      content = json.dump(2) + '\n';
+    } catch (const Json::exception& error) {
+      fail(ErrorCode::invalid_argument, "import settings: a text is not UTF-8: {}",
+           cause_of(error));
+    }
+    // What is saved always loads: a NaN, for one, would be written as null.
+    if (const Result<ImportSettings> back = from_json(content); !back) {
+      fail(ErrorCode::invalid_argument, "{}", back.error().message);
+    }
+    return content;
+  });
+}
+
+}  // namespace hunch

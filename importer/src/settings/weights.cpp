@@ -1,0 +1,175 @@
+#include "settings/weights.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/failure.h"
+#include "passes/rewriter.h"
+
+namespace hunch {
+namespace {
+
+/// With fewer in a channel, as in a depthwise or first convolution, the scale takes much of what
+/// int8 would save, and rounding errors have little to average out against.
+constexpr int64_t min_int8_channel = 16;
+/// A narrower table holds coordinates or indices rather than an embedding.
+constexpr int64_t min_embedding = 16;
+constexpr int no_axis = -1;
+
+/// The axis of the output channels if `reader` takes weights of `shape`, or `no_axis` if that is
+/// not known. Nothing if what it takes are not weights.
+std::optional<int> channel_axis(const InputSlot& reader, const Shape& shape) {
+  const Layer& layer = reader.layer();
+  const std::string& type = layer.type();
+  const int input = reader.index();
+  const int rank = shape.rank();
+  const auto integer = [&](const char* name) { return attribute_or<int64_t>(layer, name, 0); };
+  if (rank < 2) return std::nullopt;
+  if ((type == "Conv" || type == "DeformConv" || type == "CausalConvWithState") && input == 1) {
+    return 0;
+  }
+  if (type == "ConvTranspose" && input == 1) return integer("group") > 1 ? 0 : 1;
+  if (type == "Gemm" && input == 0) return integer("transA") != 0 ? 1 : 0;
+  if (type == "Gemm" && input == 1) return integer("transB") != 0 ? 0 : 1;
+  if (type == "MatMul") return input == 0 ? rank - 2 : rank - 1;
+  if (type == "LSTM" || type == "GRU" || type == "RNN" || type == "ExtendedLSTM") {
+    return input == 1 || input == 2 ? std::optional(rank - 2) : std::nullopt;
+  }
+  if (type == "Gather" && input == 0 && rank == 2 && integer("axis") == 0) {
+    return shape[1] >= min_embedding ? std::optional(0) : std::nullopt;
+  }
+  return type == "Einsum" ? std::optional(no_axis) : std::nullopt;
+}
+
+std::optional<int> channel_axis(const OutputSlot& slot, const Shape& shape) {
+  std::optional<int> first;
+  for (const InputSlot* reader : slot.readers()) {
+    const std::optional<int> axis = channel_axis(*reader, shape);
+    if (!axis) return std::nullopt;
+    if (!first) first = axis;
+  }
+  return first;
+}
+
+/// Nothing unless `tensor` is float32 or float16.
+std::optional<Tensor> as_float32(const Tensor& tensor) {
+  if (tensor.data_type() == DataType::float32) return tensor;
+  if (tensor.data_type() != DataType::float16) return std::nullopt;
+  Tensor wide = unwrap(Tensor::zeros(DataType::float32, tensor.shape()));
+  std::ranges::transform(tensor.as<Float16>(), wide.as_mutable<float>().begin(),
+                         [](Float16 value) { return to_float(value); });
+  return wide;
+}
+
+/// Puts a layer of `type` between a Constant and its readers, and gives the Constant `stored`.
+Layer& decode_with(Model& model, Layer& constant, const char* type, Tensor stored) {
+  OutputSlot& slot = constant.output();
+  Layer& decoder = *unwrap(model.add_layer(type, {}, {nullptr}));
+  unwrap(slot.move_readers_to(decoder.output()));
+  unwrap(slot.connect(decoder.input(0)));
+  decoder.output().set_name(slot.name());
+  slot.set_name({});
+  slot.set_descriptor({});
+  constant.set_attribute("value", std::move(stored));
+  return decoder;
+}
+
+/// Leaves weights that overflow, or are all so small that they would lose digits.
+void store_as_float16(Model& model, Layer& constant, bool only_if_exact) {
+  constexpr float largest_half = 65504;
+  constexpr float smallest_normal_half = 0x1p-14F;
+  const std::span<const float> values = constant.constant()->as<float>();
+  Tensor halves = unwrap(Tensor::zeros(DataType::float16, constant.constant()->shape()));
+  const std::span<Float16> stored = halves.as_mutable<Float16>();
+  float largest = 0;
+  bool exact = true;
+  for (size_t i = 0; i < values.size(); ++i) {
+    stored[i] = to_float16(values[i]);
+    exact = exact && to_float(stored[i]) == values[i];
+    if (std::isfinite(values[i])) largest = std::max(largest, std::abs(values[i]));
+  }
+  if (!exact && (only_if_exact || largest > largest_half || largest < smallest_normal_half)) return;
+  decode_with(model, constant, "Cast", std::move(halves))
+      .set_attribute("to", static_cast<int64_t>(DataType::float32));
+}
+
+/// Symmetric, so that zero stays zero. False if it does not suit these weights.
+bool store_as_int8(Model& model, Layer& constant, const Tensor& weights, int axis) {
+  const Shape& shape = weights.shape();
+  const std::span<const float> values = weights.as<float>();
+  if (axis == no_axis || weights.count() / shape[axis] < min_int8_channel ||
+      !std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
+    return false;
+  }
+  size_t inner = 1;
+  for (int i = axis + 1; i < shape.rank(); ++i) inner *= static_cast<size_t>(shape[i]);
+  Tensor scales = unwrap(Tensor::zeros(DataType::float32, {shape[axis]}));
+  const std::span<float> steps = scales.as_mutable<float>();
+  const auto step_of = [&](size_t i) -> float& { return steps[i / inner % steps.size()]; };
+  for (size_t i = 0; i < values.size(); ++i) {
+    step_of(i) = std::max(step_of(i), std::abs(values[i]));
+  }
+  // Kernels flush a denormal scale to zero.
+  for (float& step : steps) step = std::max(step / 127, std::numeric_limits<float>::min());
+
+  Tensor integers = unwrap(Tensor::zeros(DataType::int8, shape));
+  const std::span<int8_t> stored = integers.as_mutable<int8_t>();
+  for (size_t i = 0; i < values.size(); ++i) {
+    stored[i] = static_cast<int8_t>(std::lround(values[i] / step_of(i)));
+  }
+  const DataType type = constant.constant()->data_type();
+  Layer& decoder = decode_with(model, constant, "DequantizeLinear", std::move(integers));
+  decoder.set_attribute("axis", int64_t{axis}).set_input_count(2);
+  if (type != DataType::float32) decoder.set_attribute("output_dtype", static_cast<int64_t>(type));
+  unwrap(model.add_constant({}, std::move(scales)).connect(decoder.input(1)));
+  return true;
+}
+
+void convert_constant(Model& model, Layer& layer, WeightFormat format) {
+  const Tensor* tensor = layer.constant();
+  if (tensor == nullptr || is_preserved(layer) || tensor->count() < min_small_weights) return;
+  const std::optional<Tensor> weights = as_float32(*tensor);
+  if (!weights) return;
+  const std::optional<int> axis = channel_axis(layer.output(), tensor->shape());
+  if (axis && format == WeightFormat::int8 && store_as_int8(model, layer, *weights, *axis)) return;
+  // Other constants, such as anchors and masks, may need every digit.
+  if (tensor->data_type() == DataType::float32) store_as_float16(model, layer, !axis);
+}
+
+/// Turns float16 weights that are cast to float32 into float32 constants.
+void widen_constant(Model& model, Layer& layer) {
+  if (!widens_weights(layer) || is_preserved(layer)) return;
+  const std::optional<Tensor> wide = as_float32(*constant_input(layer, 0));
+  if (!wide) return;
+  OutputSlot& constant = model.add_constant(source_of(layer, 0)->layer().name(), *wide);
+  constant.set_name(layer.output().name());
+  unwrap(layer.output().move_readers_to(constant));
+}
+
+/// Calls `change(graph, layer)` for the layers that `model` and its subgraphs have now.
+template <class Change>
+void change_all_layers(Model& model, const Change& change) {
+  for (Layer* layer : model.layers()) {
+    // Setting an attribute that exists moves none of them.
+    for (const Attribute& attribute : layer->attributes()) {
+      const auto* graph = std::get_if<Subgraph>(&attribute.value);
+      if (graph == nullptr || *graph == nullptr) continue;
+      Model copy = (*graph)->clone();
+      change_all_layers(copy, change);
+      layer->set_attribute(attribute.name, std::make_shared<const Model>(std::move(copy)));
+    }
+    change(model, *layer);
+  }
+}
+
+}  // namespace
+
+void optimize_and_convert_weights(Model& model, WeightFormat format) {
+  if (format == WeightFormat::f32) return unwrap(optimize(model));
+  change_all_layers(model, widen_constant);
+  unwrap(optimize(model));
+  change_all_layers(model,
+                    [&](Model& graph, Layer& layer) { convert_constant(graph, layer, format); });
+}
+
+}  // namespace hunch
