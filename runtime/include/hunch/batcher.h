@@ -99,6 +99,7 @@ class Batcher {
  private:
   friend class Context;
   friend class FrameScheduler;
+  friend struct Handover;
   explicit Batcher(std::unique_ptr<class BatcherState> state);
   std::unique_ptr<class BatcherState> state_;
 };

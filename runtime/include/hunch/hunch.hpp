@@ -7,6 +7,7 @@
 #include "hunch/eager.h"
 #include "hunch/edit.h"
 #include "hunch/functional.h"
+#include "hunch/hot_reload.h"
 #include "hunch/layer_types.h"
 #include "hunch/model.h"
 #include "hunch/opencl.h"

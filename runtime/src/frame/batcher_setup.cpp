@@ -139,6 +139,7 @@ void BatcherState::describe_inputs(const BatcherOptions& options) {
 void BatcherState::make_input(size_t index, const BatchInput& given, int axis) {
   const Port& port = handle_.inputs()[index];
   Input& input = inputs_[index];
+  input.given_axis = given.axis;
   const bool has_example = given.example.type != DataType::undefined;
   const DataType type = has_example ? given.example.type : port.descriptor.data_type();
   const Shape shape = agent_shape(port, given, axis);

@@ -7,6 +7,7 @@
 
 #include "frame/agent_table.h"
 #include "frame/worker_state.h"
+#include "hunch/batcher.h"
 
 namespace hunch {
 
@@ -39,6 +40,8 @@ class BatcherState final : public Runnable {
   void restore_state(std::span<const std::byte> buffer);
 
  private:
+  friend struct Handover;
+
   /// One agent's part of a tensor. In a batch of n, it is `pieces` pieces that lie n apart.
   struct Part {
     DataType type = DataType::undefined;
@@ -60,6 +63,7 @@ class BatcherState final : public Runnable {
   enum class Role { observation, state, shared };
   struct Input {
     Role role = Role::observation;
+    int given_axis = BatchInput::automatic;
     Part part;
     size_t source = 0;  // a state's output
     Block initial;

@@ -10,7 +10,12 @@ namespace {
 /// How long a helper looks for work before it gives its thread back: a few hundred microseconds.
 constexpr int idle_spins = 8000;
 
+thread_local int without_helpers = 0;
+
 }  // namespace
+
+WithoutHelpers::WithoutHelpers() { ++without_helpers; }
+WithoutHelpers::~WithoutHelpers() { --without_helpers; }
 
 Crew::Crew(const ContextState& context, int helpers)
     : context_(context), helpers_(static_cast<size_t>(helpers)) {
@@ -66,6 +71,7 @@ void Crew::help(Helper& helper) {
 }
 
 void Crew::call_helpers(int64_t wanted) {
+  if (without_helpers > 0) return;
   if (!called_) {
     called_ = true;
     driver_ = std::this_thread::get_id();

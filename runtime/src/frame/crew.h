@@ -21,6 +21,16 @@ inline int64_t tiles_at_once(float tile_ns, int64_t spare_ns) {
       std::clamp(static_cast<float>(spare_ns) / (5 * tile_ns + 1), 1.f, 8.f));
 }
 
+/// While one lives, runs that its thread drives call for no helpers. A host's task must not wait
+/// for others, and work off the frame should leave the threads to the frame.
+class WithoutHelpers {
+ public:
+  WithoutHelpers();
+  WithoutHelpers(const WithoutHelpers&) = delete;
+  WithoutHelpers& operator=(const WithoutHelpers&) = delete;
+  ~WithoutHelpers();
+};
+
 class Crew {
  public:
   Crew(const ContextState& context, int helpers);

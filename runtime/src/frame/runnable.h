@@ -26,6 +26,8 @@ class Runnable {
   uint64_t runs_started() const { return runs_started_; }
   /// Expires with this object.
   std::weak_ptr<Runnable> watch() const { return self_; }
+  /// Points to this object, or to the one that a hot reload put in its place; expires with that.
+  std::weak_ptr<Runnable*> follow() const { return place_; }
 
  protected:
   void require_idle(const char* action) const {
@@ -36,9 +38,11 @@ class Runnable {
   uint64_t runs_started_ = 0;
 
  private:
+  friend struct Handover;
   [[noreturn]] static void refuse_while_running(const char* action);
 
   std::shared_ptr<Runnable> self_{this, [](Runnable*) {}};
+  std::shared_ptr<Runnable*> place_ = std::make_shared<Runnable*>(this);
 };
 
 /// The bodies of the public functions of these names.

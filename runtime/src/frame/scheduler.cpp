@@ -17,8 +17,8 @@ constexpr double pace_margin = 1.25;
 
 struct Entry {
   ScheduleId id{};
-  Runnable* runnable = nullptr;
-  std::weak_ptr<Runnable> watch;  // reset on removal
+  Runnable* const* place = nullptr;
+  std::weak_ptr<Runnable*> watch;  // reset on removal
   ScheduleOptions options;
   ScheduleStats stats;
   uint64_t replans_at_add = 0;
@@ -32,6 +32,7 @@ struct Entry {
   uint64_t served_frame = 0;  // the latest in which it got time
   nanoseconds spent{};
 
+  Runnable& runnable() const { return **place; }
   bool alive() const { return !watch.expired(); }
   uint64_t last_frame() const {
     const int frames = options.deadline_frames;
@@ -66,15 +67,19 @@ class SchedulerState {
            options.deadline_frames, options.every_n_frames, options.max_wait_frames);
     }
     for (const auto& entry : entries_) {
-      if (entry->alive() && entry->runnable == &runnable) {
+      if (entry->alive() && &entry->runnable() == &runnable) {
         fail(ErrorCode::invalid_argument, "the worker is in the scheduler already");
       }
     }
     sweep();
     order_.reserve(std::bit_ceil(entries_.size() + 1));
     const ScheduleId id{++ids_};
-    entries_.push_back(std::make_unique<Entry>(
-        Entry{id, &runnable, runnable.watch(), std::move(options), {}, runnable.replans()}));
+    entries_.push_back(std::make_unique<Entry>(Entry{id,
+                                                     runnable.follow().lock().get(),
+                                                     runnable.follow(),
+                                                     std::move(options),
+                                                     {},
+                                                     runnable.replans()}));
     return id;
   }
 
@@ -86,7 +91,7 @@ class SchedulerState {
   ScheduleStats stats(ScheduleId id) const {
     const Entry& entry = find(id);
     ScheduleStats stats = entry.stats;
-    stats.replans = entry.runnable->replans() - entry.replans_at_add;
+    stats.replans = entry.runnable().replans() - entry.replans_at_add;
     return stats;
   }
 
@@ -121,11 +126,11 @@ class SchedulerState {
   /// Catches up with what the game did to the worker. True if there is a run to work on.
   bool refresh(Entry& entry) const {
     if (!entry.alive()) return false;
-    const bool idle = entry.runnable->idle();
+    const bool idle = entry.runnable().idle();
     if (idle && (entry.options.every_n_frames == 0 || frame_ < entry.next_start)) {
       return entry.active = false;
     }
-    const uint64_t run = idle ? never : entry.runnable->runs_started();
+    const uint64_t run = idle ? never : entry.runnable().runs_started();
     if (!entry.active || entry.run != run) {
       // A game that replaces its run in every frame must still get its turn.
       if (!entry.active) entry.served_frame = frame_ - 1;
@@ -142,7 +147,7 @@ class SchedulerState {
     const auto frames = static_cast<double>(entry.last_frame() - frame_ + 1);
     if (frames == 1) return budget;
     const auto spent = static_cast<double>(entry.spent.count());
-    const double done = entry.run == never ? 0 : entry.runnable->progress();
+    const double done = entry.run == never ? 0 : entry.runnable().progress();
     double left = static_cast<double>(entry.last_cost.count()) - spent;
     if (left <= 0) left = done > 0 ? spent / done - spent : static_cast<double>(budget.count());
     const double share = pace_margin * left / frames;
@@ -162,7 +167,7 @@ class SchedulerState {
     for (size_t i = 0, count = entries_.size(); i < count; ++i) {
       Entry& entry = *entries_[i];
       if (!refresh(entry)) continue;
-      entry.runnable->in_background() ? serve(entry, {}) : order_.push_back(&entry);
+      entry.runnable().in_background() ? serve(entry, {}) : order_.push_back(&entry);
     }
     progressed_ = false;
 
@@ -196,14 +201,14 @@ class SchedulerState {
       const bool wanted = !entry.options.on_start || entry.options.on_start();
       if (!wanted || !entry.alive()) return std::nullopt;
       entry.next_start = frame_ + static_cast<uint64_t>(entry.options.every_n_frames);
-      if (entry.runnable->idle()) {
-        const Status status = guarded([&] { entry.runnable->schedule(frame_); });
+      if (entry.runnable().idle()) {
+        const Status status = guarded([&] { entry.runnable().schedule(frame_); });
         if (!status) return status.error();
       }
-      entry.run = entry.runnable->runs_started();
+      entry.run = entry.runnable().runs_started();
     }
     progressed_ = true;
-    return step(*entry.runnable, {deadline});
+    return step(entry.runnable(), {deadline});
   }
 
   void serve(Entry& entry, nanoseconds allowance) {

@@ -81,6 +81,8 @@ class WorkerState final : public Runnable {
   std::string trace() const;
 
  private:
+  friend struct Handover;
+
   struct Staging {
     std::unique_ptr<Stage> stage;
     bool active = false;

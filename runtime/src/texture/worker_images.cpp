@@ -12,7 +12,8 @@ namespace {
 /// Keeps the request and not the kernel's arguments, since the tensor may move between runs.
 class ImageStage final : public Stage {
  public:
-  ImageStage(const Port& port, bool is_input) : port_(port), is_input_(is_input) {
+  ImageStage(const Port& port, bool is_input)
+      : port_(describe_port(port, is_input)), is_input_(is_input) {
     plan_.steps.push_back({choose_texture_kernel(), &conversion_.args});
     plan_.info.push_back({is_input ? "image to tensor" : "tensor to image"});
   }
@@ -31,7 +32,7 @@ class ImageStage final : public Stage {
   }
 
   Plan& plan_for(const Held& tensor) override {
-    const auto describe = [&] { return describe_port(port_, is_input_); };
+    const auto describe = [&] { return port_; };
     conversion_ = with_context(describe, [&] {
       if (is_input_) {
         const TensorView target(tensor.type, tensor.shape, tensor.storage.data());
@@ -53,7 +54,7 @@ class ImageStage final : public Stage {
   }
 
  private:
-  const Port& port_;
+  std::string port_;  // described; the stage outlives a model that is reloaded
   bool is_input_;
   ImageView image_;
   Layout layout_ = Layout::unspecified;
