@@ -17,9 +17,11 @@ hunch_use_headers(hunch_tool_io stb/stb_image.h libstb-dev)
 hunch_use_headers(hunch_tool_io nlohmann/json.hpp nlohmann-json3-dev)
 
 # The replaced operators new and delete must not be inlined into their callers.
-hunch_sources(sources FLAT . EXCEPT allocations.cpp main.cpp)
+hunch_sources(sources FLAT . import EXCEPT allocations.cpp main.cpp)
 add_executable(hunch_cli allocations.cpp main.cpp ${sources})
+add_executable(hunch::cli ALIAS hunch_cli)
 set_target_properties(hunch_cli PROPERTIES OUTPUT_NAME hunch)
+target_include_directories(hunch_cli PRIVATE "${PROJECT_SOURCE_DIR}/importer/src")
 target_link_libraries(hunch_cli PRIVATE hunch_tool_io)
 target_compile_definitions(hunch_cli PRIVATE HUNCH_CLI_VERSION="${PROJECT_VERSION}")
 hunch_use_internals(hunch_cli)

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "hunch/texture.h"
+#include "cli/image_options.h"
+#include "hunch/import_settings.h"
 #include "hunch/worker.h"
 
 namespace hunch::cli {
@@ -23,20 +24,44 @@ struct RunOptions {
 };
 
 struct InputArguments {
-  std::vector<std::string> files;  // [NAME=]FILE
-  TextureOptions image;            // for every file that is one
-  std::string image_option;        // the name of one that was given, or empty
+  std::vector<std::string> files;    // [NAME=]FILE
+  std::vector<ImageArgument> image;  // for every file that is one
+};
+
+struct ShapeArgument {
+  std::optional<std::string> input;
+  Shape shape;
 };
 
 struct ImportCommand {
   std::vector<std::string> sources;
   std::string out;
+  std::string settings;  // empty: the file beside each source
+  bool save_settings = false;
+
+  // These change the settings.
+  std::optional<WeightFormat> weights;
   bool stand_ins = false;
+  std::map<std::string, int64_t> dimensions;
+  std::vector<ShapeArgument> shapes;
+  std::vector<std::string> keep_outputs;
+  Metadata metadata;
+  std::vector<std::string> labels;      // [NAME=]FILE
+  std::vector<std::string> feed_backs;  // OUTPUT=INPUT
+  std::vector<std::string> images;      // inputs
+  bool bake = false;
+
+  InputArguments samples;  // its image options are the inputs' too
+  bool force = false;
+  bool watch = false;
+  std::string depfile;  // these two are empty if not wanted
+  std::string embed;
 };
 
 struct InspectCommand {
   std::string model;
   bool json = false;
+  bool dot = false;
   bool stand_ins = false;
 };
 
@@ -47,11 +72,6 @@ struct RunCommand {
   bool png = false;
   bool json = false;
   RunOptions options;
-};
-
-struct ShapeArgument {
-  std::optional<std::string> input;
-  Shape shape;
 };
 
 struct BenchCommand {

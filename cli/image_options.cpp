@@ -27,6 +27,7 @@ bool store_channels(std::string_view word, TextureOptions& options) {
       word.find_first_not_of(letters) != std::string_view::npos) {
     return false;
   }
+  options.swizzle = {};
   std::ranges::transform(word, options.swizzle.begin(), [&](char letter) {
     return static_cast<Channel>(letters.find(letter) + 1);
   });
@@ -35,7 +36,7 @@ bool store_channels(std::string_view word, TextureOptions& options) {
 
 using Word = std::string_view;
 
-constexpr ImageOption options[] = {
+constexpr ImageOption all_image_options[] = {
     {"--layout", "nchw|nhwc", "Where the channels are, if the input's shape leaves it open",
      [](Word word, TextureOptions& o) {
        o.layout = word == "nchw" ? Layout::nchw : Layout::nhwc;
@@ -90,6 +91,11 @@ constexpr ImageOption options[] = {
 
 }  // namespace
 
-std::span<const ImageOption> image_options() { return options; }
+std::span<const ImageOption> image_options() { return all_image_options; }
+
+TextureOptions with_arguments(TextureOptions options, std::span<const ImageArgument> arguments) {
+  for (const ImageArgument& argument : arguments) argument.option->store(argument.word, options);
+  return options;
+}
 
 }  // namespace hunch::cli

@@ -17,4 +17,13 @@ struct ImageOption {
 
 std::span<const ImageOption> image_options();
 
+/// An option that was given, with a `word` of its form.
+struct ImageArgument {
+  const ImageOption* option;
+  std::string word;
+};
+
+/// `options`, changed by `arguments`.
+TextureOptions with_arguments(TextureOptions options, std::span<const ImageArgument> arguments);
+
 }  // namespace hunch::cli

@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "cli/commands.h"
+#include "cli/inspect_dot.h"
 #include "cli/reports.h"
 #include "cli/terminal.h"
 #include "hunch/import.h"
@@ -38,12 +39,34 @@ void print_section(std::string_view title, std::string_view alignment, std::vect
   print_table(alignment, std::move(rows), "  ");
 }
 
-void print_ports(std::string_view title, const std::vector<Port>& ports) {
+/// What the model says of a port beside its type and shape.
+std::string notes_of(const Model& model, const Port& port) {
+  constexpr size_t shown = 3;
+  std::vector<std::string> notes;
+  if (port.texture) notes.emplace_back("has texture options");
+  if (!port.labels.empty()) {
+    notes.push_back(text("{}: {}{}", count_text(port.labels.size(), "label"),
+                         join(std::span(port.labels).first(std::min(shown, port.labels.size()))),
+                         port.labels.size() > shown ? ", ..." : ""));
+  }
+  if (const std::optional<std::string> output = feeding_output(model, port)) {
+    notes.push_back(text("fed by '{}'", *output));
+  }
+  return join(notes, "; ");
+}
+
+void print_ports(std::string_view title, const Model& model, const std::vector<Port>& ports) {
   std::vector<Row> rows(ports.size());
-  std::ranges::transform(ports, rows.begin(), [](const Port& port) {
-    return Row{port.name, to_string(port.descriptor)};
+  std::ranges::transform(ports, rows.begin(), [&](const Port& port) {
+    return Row{port.name, to_string(port.descriptor), notes_of(model, port)};
   });
-  print_section(title, "ll", std::move(rows));
+  print_section(title, "lll", std::move(rows));
+}
+
+void print_metadata(const Model& model) {
+  std::vector<Row> rows;
+  for (const auto& [key, value] : model.metadata()) rows.push_back({key, value});
+  if (!rows.empty()) print_section("Metadata", "ll", std::move(rows));
 }
 
 void print_layers(const Model& model, const std::string& indent) {
@@ -67,8 +90,9 @@ void print_text(const InspectReport& report, std::string_view path) {
   }
   print_line(text("{}: {}, {} of weights", path, count_text(layers, "layer"),
                   size_text(report.weight_bytes)));
-  print_ports("Inputs", report.model->inputs());
-  print_ports("Outputs", report.model->outputs());
+  print_metadata(*report.model);
+  print_ports("Inputs", *report.model, report.model->inputs());
+  print_ports("Outputs", *report.model, report.model->outputs());
   print_section("Layer types", "lr", std::move(counts));
   print_section("Layers", "", {});
   print_layers(*report.model, "  ");
@@ -78,6 +102,10 @@ void print_text(const InspectReport& report, std::string_view path) {
 
 int execute(const InspectCommand& command) {
   const Model model = unwrap(import_model(command.model, {.stand_ins = command.stand_ins}));
+  if (command.dot) {
+    with_context([&] { return command.model; }, [&] { print_dot(model); });
+    return exit_done;
+  }
   InspectReport report{.model = &model};
   std::set<const void*> counted;
   with_context([&] { return command.model; }, [&] { add_up(model, report, counted); });

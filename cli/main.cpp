@@ -75,8 +75,8 @@ void add_inputs(CLI::App& app, InputArguments& inputs) {
       ->allow_extra_args(false);
   for (const ImageOption& option : image_options()) {
     const auto store = [&option, &inputs](const std::string& word) {
-      inputs.image_option = option.name;
-      if (option.store(word, inputs.image)) return;
+      inputs.image.push_back({&option, word});
+      if (TextureOptions trial; option.store(word, trial)) return;
       throw CLI::ValidationError(option.name, text("expected {}, found '{}'", option.form, word));
     };
     CLI::Option* added = option.form
@@ -92,23 +92,99 @@ void add_stand_ins(CLI::App& app, bool& stand_ins) {
   app.add_flag("--stand-ins", stand_ins, "Keep unknown operators as StandIn layers");
 }
 
+/// An option that may be repeated, with one word each time.
+CLI::Option* add_words(CLI::App& app, const std::string& name, const std::string& form,
+                       const std::string& help, std::function<void(const std::string&)> store) {
+  const auto store_all = [store = std::move(store)](const std::vector<std::string>& words) {
+    for (const std::string& word : words) store(word);
+  };
+  return app.add_option_function<std::vector<std::string>>(name, store_all, help)
+      ->type_name(form)
+      ->allow_extra_args(false);
+}
+
+CLI::Option* add_list(CLI::App& app, const std::string& name, const std::string& form,
+                      const std::string& help, std::vector<std::string>& list) {
+  return add_words(app, name, form, help,
+                   [&list](const std::string& word) { list.push_back(word); });
+}
+
+CLI::Option* add_shapes(CLI::App& app, const std::string& help,
+                        std::vector<ShapeArgument>& shapes) {
+  return add_words(app, "--shape", "NAME=1x3x64x64", help,
+                   [&shapes](const std::string& word) { shapes.push_back(parse_shape(word)); });
+}
+
+void add_settings(CLI::App& app, ImportCommand& command) {
+  const auto store_weights = [&command](const std::string& word) {
+    for (const WeightFormat format : {WeightFormat::f32, WeightFormat::f16, WeightFormat::int8}) {
+      command.weights = format;
+      if (word == to_string(format)) return;
+    }
+    throw CLI::ValidationError("--weights", text("expected f32, f16 or int8, found '{}'", word));
+  };
+  const auto store_dimension = [&command](const std::string& word) {
+    const size_t equals = word.rfind('=');
+    const auto extent =
+        parse_number<int64_t>(word.substr(equals + 1), 0, std::numeric_limits<int64_t>::max());
+    if (equals == std::string::npos || !extent) {
+      throw CLI::ValidationError("--dimension", text("expected NAME=N, found '{}'", word));
+    }
+    command.dimensions[word.substr(0, equals)] = *extent;
+  };
+  const auto store_metadata = [&command](const std::string& word) {
+    const size_t equals = word.find('=');
+    if (equals == std::string::npos) {
+      throw CLI::ValidationError("--metadata", text("expected KEY=TEXT, found '{}'", word));
+    }
+    command.metadata[word.substr(0, equals)] = word.substr(equals + 1);
+  };
+  for (CLI::Option* option :
+       {app.add_option_function<std::string>(
+               "--weights", store_weights,
+               "How weights are stored; f32 keeps them as the source has them")
+            ->type_name("f32|f16|int8"),
+        add_words(app, "--dimension", "NAME=N", "Fix a named dimension", store_dimension),
+        add_shapes(app, "Fix an input's shape", command.shapes),
+        add_list(app, "--keep-output", "TENSOR", "Keep only these as outputs",
+                 command.keep_outputs),
+        add_words(app, "--metadata", "KEY=TEXT", "Store a text", store_metadata),
+        add_list(app, "--labels", "NAME=FILE", "An output's class labels, one on each line",
+                 command.labels),
+        add_list(app, "--feed-back", "OUTPUT=INPUT", "Keep an input as state", command.feed_backs),
+        add_list(app, "--image", "NAME",
+                 "The input that image options are stored for, if several are images",
+                 command.images),
+        app.add_flag("--bake-normalization", command.bake,
+                     "Move an image's scale, mean and deviation into the model")}) {
+    option->group("Settings");
+  }
+}
+
 void describe(CLI::App& app, ImportCommand& command) {
-  app.add_option("SOURCE", command.sources, "ONNX files")->type_name("")->required();
-  app.add_option("-o", command.out, "The asset; with several sources, a folder")
+  const auto add_path = [&](const char* name, std::string& path, const char* help) {
+    return app.add_option(name, path, help)->type_name("FILE")->check(not_empty);
+  };
+  app.add_option("SOURCE", command.sources, "ONNX or TFLite files, or folders of them")
+      ->type_name("")
+      ->required();
+  add_path("-o", command.out, "The asset; with several sources, a folder")
       ->type_name("OUT")
-      ->required()
-      ->check(not_empty);
-  app.add_option("--weights")
-      ->description("How weights are stored; f32 keeps them as the source has them")
-      ->check([](const std::string& word) {
-        return word == "f32" ? "" : text("expected f32, found '{}'", word);
-      })
-      ->type_name("f32");
+      ->required();
+  add_path("--settings", command.settings, "Take the place of SOURCE.import.json");
+  app.add_flag("--save-settings", command.save_settings, "Write the options into that file");
+  app.add_flag("--force", command.force, "Also import what is up to date");
+  app.add_flag("--watch", command.watch, "Go on importing what changes, until interrupted");
+  add_path("--depfile", command.depfile, "Write the files that were read, as Makefile rules");
+  add_path("--embed", command.embed, "Also write the asset as C source");
   add_stand_ins(app, command.stand_ins);
+  add_settings(app, command);
+  add_inputs(app, command.samples);
 }
 
 void describe(CLI::App& app, InspectCommand& command) {
   add_model(app, command.model, command.json);
+  app.add_flag("--dot", command.dot, "Print the graph for Graphviz")->excludes("--json");
   add_stand_ins(app, command.stand_ins);
 }
 
@@ -125,13 +201,7 @@ void describe(CLI::App& app, RunCommand& command) {
 void describe(CLI::App& app, BenchCommand& command) {
   add_model(app, command.model, command.json);
   add_inputs(app, command.inputs);
-  const auto store_shapes = [&command](const std::vector<std::string>& words) {
-    for (const std::string& word : words) command.shapes.push_back(parse_shape(word));
-  };
-  app.add_option_function<std::vector<std::string>>(
-         "--shape", store_shapes, "Of a made-up input; otherwise its dynamic dimensions are 1")
-      ->type_name("NAME=1x3x64x64")
-      ->allow_extra_args(false);
+  add_shapes(app, "Of a made-up input; otherwise its dynamic dimensions are 1", command.shapes);
   add_number(app, "--seconds", command.seconds, 0.0, 86400.0,
              "How long to measure. The default is 1")
       ->type_name("S");

@@ -6,6 +6,8 @@
 
 #include "base/failure.h"
 #include "cli/io/npy.h"
+#include "graph/notes.h"
+#include "hunch/import_settings.h"
 
 namespace hunch::cli {
 namespace {
@@ -31,12 +33,23 @@ Json dimension_json(const Dimension& dimension) {
   return dimension.name.empty() ? Json() : Json(dimension.name);
 }
 
-Json port_json(const Port& port) {
+/// As a settings file has it.
+Json texture_json(const TextureOptions& options) {
+  ImportSettings settings;
+  settings.inputs["any"].texture = options;
+  return Json::parse(unwrap(settings.to_json()))["inputs"]["any"]["texture"];
+}
+
+Json port_json(const Model& model, const Port& port) {
   const TensorDescriptor& tensor = port.descriptor;
   const bool has_type = tensor.data_type() != DataType::undefined;
-  return {{"name", port.name},
-          {"dtype", has_type ? Json(to_string(tensor.data_type())) : Json()},
-          {"shape", tensor.has_shape() ? array_of(tensor.shape(), dimension_json) : Json()}};
+  Json json = {{"name", port.name},
+               {"dtype", has_type ? Json(to_string(tensor.data_type())) : Json()},
+               {"shape", tensor.has_shape() ? array_of(tensor.shape(), dimension_json) : Json()}};
+  if (!port.labels.empty()) json["labels"] = port.labels;
+  if (port.texture) json["texture"] = texture_json(*port.texture);
+  if (const auto output = feeding_output(model, port)) json["fed_by"] = *output;
+  return json;
 }
 
 Json layer_json(const Layer* layer) {
@@ -77,6 +90,15 @@ std::vector<const Layer*> working_layers(const Model& model) {
   return layers;
 }
 
+std::optional<std::string> feeding_output(const Model& model, const Port& port) {
+  for (const FeedBack& link : model.feed_backs()) {
+    if (link.input != port.id) continue;
+    const std::vector<Port> outputs = model.outputs();
+    return outputs[find_port(outputs, link.output, "output")].name;
+  }
+  return std::nullopt;
+}
+
 double mean_us(const StepProfile& step) {
   if (step.runs == 0) return 0;
   return static_cast<double>(step.total.count()) / 1000 / static_cast<double>(step.runs);
@@ -84,9 +106,11 @@ double mean_us(const StepProfile& step) {
 
 void print_json(const InspectReport& report) {
   const Model& model = *report.model;
+  const auto of_port = [&](const Port& port) { return port_json(model, port); };
   print({{"name", model.name()},
-         {"inputs", array_of(model.inputs(), port_json)},
-         {"outputs", array_of(model.outputs(), port_json)},
+         {"metadata", model.metadata()},
+         {"inputs", array_of(model.inputs(), of_port)},
+         {"outputs", array_of(model.outputs(), of_port)},
          {"weight_bytes", report.weight_bytes},
          {"layer_counts", report.layer_counts},
          {"layers", array_of(working_layers(model), layer_json)}});

@@ -17,17 +17,6 @@
 namespace hunch::cli {
 namespace {
 
-void require_all(std::span<const Port> ports, std::span<const Tensor> values) {
-  std::vector<Port> missing;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    if (values[i].data_type() == DataType::undefined) missing.push_back(ports[i]);
-  }
-  if (!missing.empty()) {
-    fail(ErrorCode::invalid_argument, "missing {}: {}; give each with -i NAME=FILE",
-         count_text(missing.size(), "input"), io::describe(missing));
-  }
-}
-
 /// Makes every file in memory first, so that one that cannot be made changes nothing on disk.
 void write_outputs(const RunCommand& command, std::span<const Port> ports, RunReport& report) {
   std::vector<std::string> names(ports.size());
@@ -140,7 +129,7 @@ int execute(const RunCommand& command) {
   Worker worker = make_worker(context, model, command.model, command.options);
   RunReport report;
   const std::vector<Tensor> inputs = read_inputs(worker.inputs(), command.inputs, &report.images);
-  require_all(worker.inputs(), inputs);
+  require_inputs(model, inputs);
   with_context([&] { return command.model; },
                [&] {
                  set_inputs(worker, inputs);

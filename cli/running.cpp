@@ -1,6 +1,7 @@
 #include "cli/running.h"
 
 #include "cli/io/tensor_file.h"
+#include "cli/terminal.h"
 
 namespace hunch::cli {
 
@@ -13,14 +14,16 @@ std::vector<Tensor> read_inputs(std::span<const Port> ports, const InputArgument
     if (values[port].data_type() != DataType::undefined) {
       fail(ErrorCode::invalid_argument, "input '{}' is given twice", ports[port].name);
     }
-    const io::InputFile file = io::read_input_file(path, ports[port], arguments.image);
+    const io::InputFile file = io::read_input_file(
+        path, ports[port],
+        with_arguments(ports[port].texture.value_or(TextureOptions()), arguments.image));
     values[port] = file.tensor;
     any_image |= file.mapping.has_value();
     if (file.mapping && images) images->emplace_back(ports[port].name, *file.mapping);
   }
-  if (!any_image && !arguments.image_option.empty()) {
+  if (!any_image && !arguments.image.empty()) {
     fail(ErrorCode::invalid_argument, "{} is for images, and no input file is one",
-         arguments.image_option);
+         arguments.image[0].option->name);
   }
   return values;
 }
@@ -35,7 +38,24 @@ Worker make_worker(const Context& context, const Model& model, std::string_view 
 
 void set_inputs(Worker& worker, std::span<const Tensor> values) {
   const std::span<const Port> ports = worker.inputs();
-  for (size_t i = 0; i < ports.size(); ++i) unwrap(worker.set_input(ports[i].id, values[i]));
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (values[i].data_type() != DataType::undefined)
+      unwrap(worker.set_input(ports[i].id, values[i]));
+  }
+}
+
+void require_inputs(const Model& model, std::span<const Tensor> values) {
+  const std::vector<Port> ports = model.inputs();
+  const std::vector<FeedBack> state = model.feed_backs();
+  std::vector<Port> missing;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (values[i].data_type() != DataType::undefined) continue;
+    if (std::ranges::count(state, ports[i].id, &FeedBack::input) == 0) missing.push_back(ports[i]);
+  }
+  if (!missing.empty()) {
+    fail(ErrorCode::invalid_argument, "missing {}: {}; give each with -i NAME=FILE",
+         count_text(missing.size(), "input"), io::describe(missing));
+  }
 }
 
 }  // namespace hunch::cli

@@ -13,11 +13,14 @@ std::vector<Tensor> read_inputs(
     std::span<const Port> ports, const InputArguments& arguments,
     std::vector<std::pair<std::string, ImageMapping>>* images = nullptr);
 
+/// Throws unless `values` has one for each input of `model` that is not state.
+void require_inputs(const Model& model, std::span<const Tensor> values);
+
 /// Errors name `path`, the model's file.
 Worker make_worker(const Context& context, const Model& model, std::string_view path,
                    const RunOptions& options, size_t trace_slices = 0);
 
-/// Sets every input, given in the order of the worker's.
+/// Sets the inputs that have a value, given in the order of the worker's.
 void set_inputs(Worker& worker, std::span<const Tensor> values);
 
 /// One run: whole, or in steps if there is a budget. `around_step` is given each step to call, and

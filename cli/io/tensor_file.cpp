@@ -67,7 +67,8 @@ size_t port_index(std::span<const Port> ports, std::string_view name, std::strin
        ports.empty() ? "none" : describe(ports));
 }
 
-InputArgument split_input_argument(std::span<const Port> ports, std::string_view argument) {
+InputArgument split_input_argument(std::span<const Port> ports, std::string_view argument,
+                                   std::string_view kind) {
   std::optional<InputArgument> best;
   const auto merit = [](const InputArgument& candidate) {
     return std::pair(path_exists(candidate.path), -std::ssize(candidate.path));
@@ -80,16 +81,16 @@ InputArgument split_input_argument(std::span<const Port> ports, std::string_view
   if (best) return *best;
   const size_t equals = argument.rfind('=');
   if (equals == std::string_view::npos || path_exists(argument)) {
-    return {only_input(ports, argument), argument};
+    return {only_input(ports, argument, kind), argument};
   }
-  return {port_index(ports, argument.substr(0, equals), "input"), argument.substr(equals + 1)};
+  return {port_index(ports, argument.substr(0, equals), kind), argument.substr(equals + 1)};
 }
 
-size_t only_input(std::span<const Port> ports, std::string_view argument) {
-  if (ports.empty()) fail(ErrorCode::invalid_argument, "{}: the model has no inputs", argument);
+size_t only_input(std::span<const Port> ports, std::string_view argument, std::string_view kind) {
+  if (ports.empty()) fail(ErrorCode::invalid_argument, "{}: the model has no {}s", argument, kind);
   if (ports.size() > 1) {
-    fail(ErrorCode::invalid_argument, "{}: put NAME= in front; the model's inputs are {}", argument,
-         describe(ports));
+    fail(ErrorCode::invalid_argument, "{}: put NAME= in front; the model's {}s are {}", argument,
+         kind, describe(ports));
   }
   return 0;
 }

@@ -23,7 +23,8 @@ size_t port_index(std::span<const Port> ports, std::string_view name, std::strin
 
 /// The index of the model's only input, for an `argument` that names none. Throws if there are
 /// more or fewer.
-size_t only_input(std::span<const Port> ports, std::string_view argument);
+size_t only_input(std::span<const Port> ports, std::string_view argument,
+                  std::string_view kind = "input");
 
 struct InputArgument {
   size_t port = 0;
@@ -32,7 +33,8 @@ struct InputArgument {
 
 /// Reads [NAME=]FILE. Both names and paths may hold '=', so the model's names and the files that
 /// exist decide where the one ends and the other begins.
-InputArgument split_input_argument(std::span<const Port> ports, std::string_view argument);
+InputArgument split_input_argument(std::span<const Port> ports, std::string_view argument,
+                                   std::string_view kind = "input");
 
 /// "'obs' (float32 [batch, 4]), 'mask' (bool [batch])"
 std::string describe(std::span<const Port> ports);

@@ -1,0 +1,76 @@
+#include "cli/import/build_files.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/failure.h"
+#include "cli/io/files.h"
+#include "platform/path.h"
+
+namespace hunch::cli {
+namespace {
+
+std::string rule_word(const std::string& path) {
+  std::string word;
+  for (const char8_t c : std::filesystem::absolute(to_path(path)).generic_u8string()) {
+    if (c == '\n' || c == '\r') {
+      fail(ErrorCode::invalid_argument, "{}: a depfile cannot name a path with a line break", path);
+    }
+    if (c == ' ' || c == '#') word += '\\';
+    if (c == '$') word += '$';
+    word += static_cast<char>(c);
+  }
+  return word;
+}
+
+/// As CMake's string(MAKE_C_IDENTIFIER).
+std::string c_identifier(std::string name) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  for (char& c : name) {
+    if (!is_digit(c) && (c < 'a' || c > 'z') && (c < 'A' || c > 'Z')) c = '_';
+  }
+  return name.empty() || is_digit(name[0]) ? '_' + name : name;
+}
+
+}  // namespace
+
+std::string dependency_rule(const std::string& target, const std::vector<std::string>& read) {
+  return text("{}: {}\n", rule_word(target), join(read, " \\\n  ", rule_word));
+}
+
+// Compilers take eight times fewer numbers that much faster, and MSVC limits a string to 64 KiB.
+std::string embedding_source(const std::string& path, std::span<const std::byte> asset) {
+  constexpr size_t words_per_line = 5;
+  std::string source = R"(/* Made by hunch import. The words are for a little-endian processor. */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef _MSC_VER
+__declspec(align(64))
+#else
+__attribute__((aligned(64)))
+#endif
+static const uint64_t words[] = {)";
+  for (size_t at = 0; at < asset.size(); at += sizeof(uint64_t)) {
+    uint64_t word = 0;
+    std::memcpy(&word, &asset[at], std::min(sizeof word, asset.size() - at));
+    source += text("{}{:#x},", at % (words_per_line * sizeof word) == 0 ? "\n" : "", word);
+  }
+  return source + text(R"(
+}};
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+const void* {0}_data(void);
+size_t {0}_size(void);
+const void* {0}_data(void) {{ return words; }}
+size_t {0}_size(void) {{ return {1}; }}
+#ifdef __cplusplus
+}}
+#endif
+)",
+                       c_identifier(io::stem_of(path)), asset.size());
+}
+
+}  // namespace hunch::cli

@@ -1,0 +1,153 @@
+#include "cli/import/import_one.h"
+
+#include "asset/format.h"
+#include "base/failure.h"
+#include "cli/import/build_files.h"
+#include "cli/import/errors.h"
+#include "cli/import/options.h"
+#include "cli/io/files.h"
+#include "cli/reports.h"
+#include "cli/terminal.h"
+#include "graph/model_access.h"
+#include "graph/notes.h"
+#include "hunch/import.h"
+#include "onnx/external_data.h"
+#include "platform/path.h"
+
+namespace hunch::cli {
+namespace {
+
+uint64_t hash_of(std::string_view content) {
+  return asset_checksum(std::as_bytes(std::span(content)));
+}
+
+/// The origin of the asset at `path`; 0 unless it is whole. A pipe is not read.
+uint64_t origin_of(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(to_path(path), ignored)) return 0;
+  const Result<Model> asset = Model::load(path);
+  return asset ? ModelAccess::notes(*asset).origin : 0;
+}
+
+void write_to(const std::string& path, std::span<const std::byte> bytes) {
+  io::make_folder(io::parent_of(path));
+  write_file_atomically(path, bytes);
+}
+
+class SourceImport {
+ public:
+  SourceImport(const ImportCommand& command, const ImportJob& job, std::vector<std::string>& read)
+      : command_(command),
+        job_(job),
+        read_(read),
+        settings_path_(command.settings.empty() ? ImportSettings::path_for(job.source)
+                                                : command.settings) {}
+
+  Imported run() {
+    read_ = {job_.source, settings_path_};
+    read_source();
+    refuse_to_replace_what_was_read();
+    // Times would miss other options, and a source that is put back to an older version.
+    const uint64_t origin =
+        hash_of(text("{} {} {}", HUNCH_CLI_VERSION, join(hashes_), unwrap(settings_.to_json())));
+    Imported result;
+    result.was_up_to_date =
+        !command_.force && command_.samples.files.empty() && origin_of(job_.target) == origin;
+    if (!result.was_up_to_date) {
+      write_to(job_.target, with_context([&] { return job_.source; },
+                                         [&] { return convert(origin, result.report); }));
+    }
+    if (command_.save_settings && settings_ != stored_) unwrap(settings_.save(settings_path_));
+    if (!command_.embed.empty()) {
+      const std::string source = embedding_source(command_.embed, read_file(job_.target).bytes);
+      write_to(command_.embed, std::as_bytes(std::span(source)));
+    }
+    return result;
+  }
+
+ private:
+  // Each file is hashed no later than it is used, so one that changes meanwhile is imported again.
+  void read_source() {
+    const SharedBytes file = read_file(job_.source);
+    hashes_ = {asset_checksum(file.bytes)};
+    const std::vector<std::string> external = onnx::external_files(file.bytes, job_.source);
+    read_.insert(read_.end(), external.begin(), external.end());
+    for (const std::string& path : external) {
+      // If it cannot be read, the importer says which tensor needs it.
+      const Result<uint64_t> hash = guarded([&] { return asset_checksum(read_file(path).bytes); });
+      hashes_.push_back(hash ? *hash : 0);
+    }
+    if (command_.settings.empty()) {
+      stored_ = unwrap(ImportSettings::load_for(job_.source));
+    } else if (!command_.save_settings || io::path_exists(settings_path_)) {
+      stored_ = unwrap(ImportSettings::load(settings_path_));
+    }
+    settings_ = stored_;
+    settings_.stand_ins |= command_.stand_ins;
+    const ImportOptions options{onnx::folder_of(job_.source), settings_.stand_ins};
+    with_context([&] { return job_.source; },
+                 [&] {
+                   source_ = unwrap(import_model_memory(file.bytes, options));
+                   add_options(command_, source_, settings_, read_);
+                 });
+  }
+
+  void refuse_to_replace_what_was_read() const {
+    for (const std::string& path : read_) {
+      for (const std::string& written : {job_.target, command_.embed, command_.depfile}) {
+        if (!io::is_same_file(path, written)) continue;
+        fail(ErrorCode::invalid_argument, "{}: writing {} would replace {}, which it needs",
+             job_.source, written, path);
+      }
+    }
+  }
+
+  std::vector<std::byte> convert(uint64_t origin, std::vector<std::string>& report) const {
+    const auto make = [&](WeightFormat weights) {
+      ImportSettings settings = settings_;
+      settings.weights = weights;
+      Model model = unwrap(apply_settings(source_, settings));
+      ModelAccess::notes(model).origin = origin;
+      return model;
+    };
+    const Model exact = make(WeightFormat::f32);
+    std::vector<std::byte> bytes = unwrap(exact.serialize());
+    std::string summary = text("{}, from {}; ", count_text(working_layers(exact).size(), "layer"),
+                               working_layers(source_).size());
+    std::optional<Model> small;
+    if (settings_.weights == WeightFormat::f32) {
+      summary += size_text(bytes.size());
+    } else {
+      const size_t before = bytes.size();
+      bytes = unwrap(small.emplace(make(settings_.weights)).serialize());
+      summary += text("{} with {} weights, {:.2f}x of {}, which saves {}", size_text(bytes.size()),
+                      to_string(settings_.weights),
+                      static_cast<double>(bytes.size()) / static_cast<double>(before),
+                      size_text(before), size_text(before - std::min(before, bytes.size())));
+    }
+    if (!command_.samples.files.empty()) {
+      report = describe_errors(exact, small ? *small : exact, command_.samples.files);
+    }
+    report.insert(report.begin(), summary);
+    return bytes;
+  }
+
+  const ImportCommand& command_;
+  const ImportJob& job_;
+  std::vector<std::string>& read_;
+  std::string settings_path_;
+  std::vector<uint64_t> hashes_;
+  ImportSettings stored_;
+  ImportSettings settings_;
+  Model source_;
+};
+
+}  // namespace
+
+Imported import_one(const ImportCommand& command, const ImportJob& job,
+                    std::vector<std::string>& read) {
+  if (!job.problem.empty()) fail(ErrorCode::invalid_argument, "{}", job.problem);
+  return SourceImport(command, job, read).run();
+}
+
+}  // namespace hunch::cli
