@@ -18,6 +18,7 @@ set(HUNCH_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared"
     CACHE PATH "Folder with real models and ONNX's test suite; tests skip what is absent")
 
 include(cmake/settings.cmake)
+include(cmake/hunch_add_model.cmake)
 
 add_subdirectory(kernels)
 add_subdirectory(runtime)
@@ -29,6 +30,13 @@ if(HUNCH_BUILD_C_API)
 endif()
 if(HUNCH_BUILD_CLI)
   add_subdirectory(cli)
+elseif(HUNCH_BUILD_IMPORTER AND NOT PROJECT_IS_TOP_LEVEL AND NOT CMAKE_CROSSCOMPILING)
+  # For hunch_add_model, which alone has it built. A game that does not call that needs neither.
+  find_path(HUNCH_libcli11_dev_INCLUDE CLI/CLI.hpp)
+  find_path(HUNCH_libstb_dev_INCLUDE stb/stb_image.h)
+  if(HUNCH_libcli11_dev_INCLUDE AND HUNCH_libstb_dev_INCLUDE)
+    add_subdirectory(cli EXCLUDE_FROM_ALL)
+  endif()
 endif()
 if(HUNCH_BUILD_EDITOR OR HUNCH_IMGUI_TARGET)
   add_subdirectory(editor)
