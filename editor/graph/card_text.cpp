@@ -23,14 +23,14 @@ struct CategoryRow {
 // In the order of Category.
 constexpr CategoryRow category_rows[] = {
     {"Convolution", {"convolution"}},
-    {"Pool, resize, reduce", {"pooling", "resize", "sampling", "reduction"}},
+    {"Pool, reduce", {"pooling", "resize", "sampling", "reduction"}},
     {"Arithmetic", {"arithmetic", "quantization"}},
-    {"Recurrent, signal", {"recurrent", "extended LSTM", "signal"}},
+    {"Recurrent", {"recurrent", "extended LSTM", "signal"}},
     {"Activation", {"activation"}},
-    {"Normalisation", {"normalization"}},
-    {"Index, select", {"indexing", "selection", "detection"}},
-    {"Control, other", {}},
-    {"Matrix product", {"product", "einsum", "attention"}},
+    {"Norm", {"normalization"}},
+    {"Index", {"indexing", "selection", "detection"}},
+    {"Other", {}},
+    {"Product", {"product", "einsum", "attention"}},
     {"Shape", {"shape", "rearranging", "padding", "generator"}},
     {"Input, output", {}},
 };

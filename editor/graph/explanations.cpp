@@ -73,62 +73,49 @@ void explain_wire(const Picture& picture, int index) {
     tip_fact("As", input_name(*to.layer, picture.scene.wire_inputs[index]));
 }
 
-void paint_ramp(ImDrawList& list, const std::vector<std::string>& labels, const Box& box,
-                float size) {
-  constexpr int steps = 16;
-  const float bottom = box.max.y - size - theme::scaled(3);
-  for (int i = 0; i < steps; ++i) {
-    const float from = static_cast<float>(i) / steps;
-    const float to = static_cast<float>(i + 1) / steps;
-    list.AddRectFilledMultiColor({box.min.x + from * box.width(), box.min.y},
-                                 {box.min.x + to * box.width(), bottom}, heat_color(from),
-                                 heat_color(to), heat_color(to), heat_color(from));
+// Puts the parts of a legend one after another.
+struct LegendPen {
+  Point at;
+  float size;
+
+  void write(const std::string& text, float space_after) {
+    ImGui::GetWindowDrawList()->AddText(ImGui::GetFont(), size, vec(at), theme::dim_text,
+                                        text.c_str());
+    at.x += std::round(compat::text_width(text, size) + theme::scaled(space_after));
   }
-  for (size_t i = 0; i < labels.size(); ++i) {
-    const float spare = box.width() - compat::text_width(labels[i], size);
-    list.AddText(ImGui::GetFont(), size,
-                 {box.min.x + spare * static_cast<float>(i) / 2, box.max.y - size}, theme::dim_text,
-                 labels[i].c_str());
+
+  // Takes the colour of each point from its share of the way, from 0 to 1.
+  template <class Color>
+  void bar(float width, Color color) {
+    const float inset = std::round(theme::scaled(2));
+    for (int x = 0; x < static_cast<int>(width); ++x) {
+      const float left = at.x + static_cast<float>(x);
+      ImGui::GetWindowDrawList()->AddRectFilled({left, at.y + inset},
+                                                {left + 1, at.y + size - inset},
+                                                color(static_cast<float>(x) / width));
+    }
+    at.x += std::round(width + theme::scaled(5));
   }
-}
+};
 
 }  // namespace
 
-void paint_legend(const Coloring& coloring, const Box& canvas) {
+void paint_legend(const Coloring& coloring, const Box& strip) {
   const float size = std::floor(theme::scaled(detail_size));
-  const float line = size + theme::scaled(3);
-  Point extent;
-  if (coloring.hint != nullptr) {
-    extent = {compat::text_width(coloring.hint, size), size};
-  } else if (!coloring.ramp_labels.empty()) {
-    extent = {theme::scaled(190), line + theme::scaled(9)};
-  } else {
-    for (const auto& [color, name] : coloring.swatches) {
-      extent = {std::max(extent.x, line + compat::text_width(name, size)), extent.y + line};
-    }
-    // Cards name their types anyway, so in a small pane the room is better left to them.
-    if (extent.y == 0 || (coloring.mode == ColorMode::family && extent.x * 4 > canvas.width()))
-      return;
-    extent.y -= line - size;
+  LegendPen pen{{strip.min.x + theme::scaled(2), std::round(strip.center().y - size / 2) + 1},
+                size};
+  if (coloring.hint != nullptr) return pen.write(coloring.hint, 0);
+  for (size_t i = 0; i < coloring.ramp_labels.size(); ++i) {
+    const float start = static_cast<float>(i) / 2 - 0.5f;
+    if (i > 0)
+      pen.bar(theme::scaled(64), [&](float share) { return heat_color(start + share / 2); });
+    pen.write(coloring.ramp_labels[i], 5);
   }
-
-  ImDrawList& list = *ImGui::GetWindowDrawList();
-  const float margin = theme::scaled(16);
-  const Point corner{canvas.min.x + margin, std::round(canvas.max.y - margin - extent.y)};
-  const Box box{corner, corner + extent};
-  const Box plate = box.grown(margin / 2);
-  list.AddRectFilled(vec(plate.min), vec(plate.max), theme::with_alpha(theme::surface, 235),
-                     theme::scaled(6));
-  if (coloring.hint != nullptr) {
-    list.AddText(ImGui::GetFont(), size, vec(corner), theme::dim_text, coloring.hint);
-    return;
-  }
-  if (!coloring.ramp_labels.empty()) paint_ramp(list, coloring.ramp_labels, box, size);
-  for (Point at = corner; const auto& [color, name] : coloring.swatches) {
-    const Box swatch = Box{at, at + Point{size, size}}.grown(-theme::scaled(2));
-    list.AddRectFilled(vec(swatch.min), vec(swatch.max), color, theme::scaled(2));
-    list.AddText(ImGui::GetFont(), size, {at.x + line, at.y}, theme::dim_text, name.c_str());
-    at.y += line;
+  for (const auto& swatch : coloring.swatches) {
+    // Cards name their types and back ends anyway.
+    if (pen.at.x + size + compat::text_width(swatch.second, size) > strip.max.x) break;
+    pen.bar(theme::scaled(10), [&](float) { return swatch.first; });
+    pen.write(swatch.second, 12);
   }
 }
 

@@ -26,6 +26,7 @@ struct GraphView::State {
 
   std::array<char, 256> query{};
   bool focus_search = false;
+  int searching_frames = 0;  // outlasts the frames in which Enter takes the focus away
   bool fit = false;
   double idle_at = 0;  // when the navigator last had no work, so that quick work shows no notice
   std::optional<Spot> hovered;
@@ -107,6 +108,7 @@ struct GraphView::State {
     name_control("search",
                  "Find layers by name, type or tensor (/).\nEnter selects the next, Shift+Enter "
                  "the one before.");
+    searching_frames = ImGui::IsItemActive() || entered ? 3 : std::max(searching_frames - 1, 0);
     if (before != query.data()) {
       navigator.search(query.data());
       minimap.invalidate();
@@ -268,7 +270,8 @@ struct GraphView::State {
 
   void draw_canvas() {
     const Point corner = point_of(ImGui::GetCursorScreenPos());
-    const Point size = point_of(ImGui::GetContentRegionAvail());
+    const float legend = std::round(theme::scaled(24));
+    const Point size = point_of(ImGui::GetContentRegionAvail()) - Point{0, legend};
     if (size.x < 1 || size.y < 1) return;
     const float strip =
         show_minimap && size.x > theme::scaled(280) ? std::round(theme::scaled(72)) : 0;
@@ -295,11 +298,12 @@ struct GraphView::State {
     camera.advance(ImGui::GetIO().DeltaTime);
 
     const graph::Picture picture{*navigator.scene(),   coloring, decorations,  camera,
-                                 navigator.selected(), hovered,  hovered_wire, navigator.found()};
+                                 navigator.selected(), hovered,  hovered_wire, navigator.found(),
+                                 searching_frames > 0};
     list.PushClipRect(vec(camera.screen.min), vec(camera.screen.max), true);
     graph::paint_graph(picture);
-    graph::paint_legend(coloring, camera.screen);
     list.PopClipRect();
+    graph::paint_legend(coloring, {corner + Point{0, size.y}, corner + size + Point{0, legend}});
     draw_breadcrumbs();
     draw_notice();
     if (strip > 0) {
@@ -315,6 +319,8 @@ GraphView::~GraphView() = default;
 
 void GraphView::set_model(const Model& model) {
   state_->navigator.set_model(model, false);
+  state_->query = {};
+  state_->navigator.search({});
   set_decorations({});
 }
 

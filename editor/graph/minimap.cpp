@@ -37,6 +37,12 @@ void Minimap::rebuild(const Picture& picture) {
   for (size_t card = 0; card < layout.nodes.size(); ++card) {
     const CardLook& look = picture.coloring.cards[card];
     Mark mark{mark_box(layout.nodes[card]), look.color};
+    // A speck needs size and light to be seen.
+    if (mark.box.width() < theme::scaled(4)) {
+      mark.box = mark.box.joined({mark.box.min - Point{1, 0} * std::round(theme::scaled(1)),
+                                  mark.box.min + Point{3, 2} * std::round(theme::scaled(1))});
+      mark.color = mixed(mark.color, theme::text, 0.12f);
+    }
     uint32_t importance = (look.color >> IM_COL32_R_SHIFT) & 255U;  // hotter is redder
     if (picture.coloring.ramp_labels.empty()) importance = 0;
     if (!picture.found.empty()) {

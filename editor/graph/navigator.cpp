@@ -133,7 +133,7 @@ View Navigator::opening_view() const {
   if (fitted.zoom >= 0.75f) return fitted;
   const Box& all = scene_->layout.bounds;
   const Point half = (camera.screen.max - camera.screen.min) * (0.5f / camera.unit);
-  const Box band{all.min, {all.max.x, all.min.y + 2 * half.y}};
+  const Box band{all.min, {all.max.x, all.min.y + 1.5f * half.y}};
   std::optional<Box> top;
   for (const Box& box : scene_->layout.nodes) {
     if (band.overlaps(box)) top = top.value_or(box).joined(box);

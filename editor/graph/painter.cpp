@@ -46,12 +46,12 @@ class GraphPainter {
 
  private:
   static ImU32 mark_color(LayerMark mark) {
-    return mark == LayerMark::failed ? theme::error : theme::rgb(0xff9a5c);
+    return mark == LayerMark::failed ? theme::error : theme::warning;
   }
 
   // The search dims what it did not find.
   ImU32 shade(int card, ImU32 color) const {
-    const bool dim = !picture_.found.empty() && !picture_.found[card];
+    const bool dim = picture_.searching && !picture_.found.empty() && !picture_.found[card];
     return dim ? mixed(color, theme::canvas, 0.62f) : color;
   }
 

@@ -20,6 +20,8 @@ struct Picture {
   std::optional<int> hovered_wire;
   /// For each card, whether the search found it. Empty without a search.
   const std::vector<bool>& found;
+  /// The user is at the search field, so the canvas dims what was not found, as the minimap does.
+  bool searching = false;
 
   /// Of a card's output: what runs have shown, or else what the model declares.
   std::string shape_of(int card, int output) const;
@@ -27,8 +29,8 @@ struct Picture {
 
 /// Takes time in proportion to what is in view, but for a comparison for each card and wire.
 void paint_graph(const Picture& picture);
-/// In the canvas's lower left corner.
-void paint_legend(const Coloring& coloring, const Box& canvas);
+/// On one line.
+void paint_legend(const Coloring& coloring, const Box& strip);
 /// For whatever is hovered.
 void show_tooltip(const Picture& picture);
 

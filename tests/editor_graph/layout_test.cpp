@@ -164,6 +164,15 @@ TEST_CASE("only the crossings that cannot be avoided are left") {
   }
 }
 
+TEST_CASE("skips that overlap take different sides of the chain") {
+  Edges edges;
+  for (int node = 0; node < 100; ++node) edges.push_back({node, 0, node + 1});
+  for (int node = 0; node + 6 <= 100; node += 4) edges.push_back({node, 0, node + 6});
+  const GraphLayout layout = lay_out_equal(101, edges);
+  CHECK(crossings_of(layout, edges) == 0);
+  CHECK(layout.nodes[0].min.x == layout.nodes[100].min.x);
+}
+
 TEST_CASE("random graphs are sound, and report the crossings that they have") {
   for (uint64_t seed = 0; seed < 60; ++seed) {
     CAPTURE(seed);

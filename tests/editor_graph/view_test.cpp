@@ -96,7 +96,7 @@ TEST_CASE("fit, the wheel and the minimap move the view") {
   CHECK(std::abs(shown.at("Relu0").y - relu.y) < 1);
   CHECK(shown.at("Add0").y - relu.y < 0.8 * pitch);
 
-  shown.click({880, 680});
+  shown.click({880, 655});
   CHECK(shown.on_screen("Sigmoid59"));
   CHECK_FALSE(shown.on_screen("Conv0"));
   shown.click(shown.control("fit"));

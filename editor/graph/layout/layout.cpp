@@ -12,6 +12,7 @@ namespace {
 constexpr float least_gap = 44;  // between ranks: room for a label and an arrow
 constexpr float most_gap = 200;
 constexpr float port_pitch = 16;
+constexpr int64_t sifting_work_limit = 30'000'000;  // about a tenth of a second
 
 class LayoutMaker {
  public:
@@ -24,8 +25,7 @@ class LayoutMaker {
     break_cycles();
     rank_nodes();
     link_items(edge_priorities());
-    layout_.crossings = order_items(graph_);
-    place_items(graph_);
+    arrange_items();
     stack_ranks();
     route_edges();
     return std::move(layout_);
@@ -123,28 +123,46 @@ class LayoutMaker {
   }
 
   void link_items(const std::vector<int>& priorities) {
+    const int longest = priorities.empty() ? 0 : std::ranges::max(priorities);
+    const auto link = [&](int gap, int upper, int lower, int edge) {
+      // The main chain outweighs all else, so it never moves across a trunk.
+      const int weight = edges_[edge].minor ? 2 : (priorities[edge] == longest ? 1000 : 4);
+      graph_.gaps[gap].push_back(
+          {upper, lower, weight + (span(edge) == 1 ? 1 : 0), priorities[edge]});
+    };
     for (int node = 0; node < node_count(); ++node) {
       std::vector<int>& edges = leaving_[node];
       std::ranges::sort(edges, {},
                         [&](int e) { return std::tuple(edges_[e].output, -span(e), e); });
       for (size_t i = 0; i < edges.size(); ++i) {
         const LayoutEdge& edge = edges_[edges[i]];
-        const int priority = priorities[edges[i]];
         const bool starts_net = i == 0 || edge.output != edges_[edges[i - 1]].output;
         Net& net = starts_net ? nets_.emplace_back() : nets_.back();
         net.edges.push_back(edges[i]);
         if (span(edges[i]) == 1) {
-          graph_.gaps[rank(node)].push_back({node, edge.to, edge.minor ? 3 : 5, priority});
+          link(rank(node), node, edge.to, edges[i]);
           continue;
         }
         if (starts_net) {
           net.trunk = static_cast<int>(graph_.items.size());
           graph_.items.push_back({rank(node) + 1, rank(edge.to) - 1});
-          graph_.gaps[rank(node)].push_back({node, net.trunk, edge.minor ? 2 : 4, priority});
+          link(rank(node), node, net.trunk, edges[i]);
         }
-        graph_.gaps[rank(edge.to) - 1].push_back(
-            {net.trunk, edge.to, edge.minor ? 2 : 4, priority});
+        link(rank(edge.to) - 1, net.trunk, edge.to, edges[i]);
       }
+    }
+  }
+
+  void arrange_items() {
+    layout_.crossings = order_items(graph_);
+    place_items(graph_);
+    // Placing makes new columns, which can be sifted again.
+    for (int64_t work = sifting_work_limit; layout_.crossings > 0 && work > 0;
+         work -= 400 * std::ssize(graph_.items)) {
+      const int64_t saved = sift_columns(graph_, work);
+      if (saved == 0) break;
+      layout_.crossings -= saved;
+      place_items(graph_);
     }
   }
 

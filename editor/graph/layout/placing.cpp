@@ -110,7 +110,10 @@ void place_items(RankedGraph& graph) {
   }
 
   const std::vector<int64_t> x = separate(variables, separations);
-  for (size_t i = 0; i < column.size(); ++i) graph.items[i].x = static_cast<float>(x[column[i]]);
+  for (size_t i = 0; i < column.size(); ++i) {
+    graph.items[i].column = column[i];
+    graph.items[i].x = static_cast<float>(x[column[i]]);
+  }
 }
 
 }  // namespace hunch::editor::graph

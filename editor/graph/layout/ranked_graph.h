@@ -13,7 +13,8 @@ struct Item {
   float width = 0;  // 0 for a trunk
   /// Its index in the row of its first rank. That fixes all rows, without storing them.
   int place = 0;
-  float x = 0;  // of its middle
+  int column = 0;  // shared by items that straight links join
+  float x = 0;     // of its middle
 };
 
 struct ItemLink {
@@ -33,8 +34,11 @@ struct RankedGraph {
 
 /// Sets each item's `place`, and returns the number of crossings.
 int64_t order_items(RankedGraph& graph);
-/// Sets each item's `x`, given its `place`.
+/// Sets each item's `column` and `x`, given its `place`.
 void place_items(RankedGraph& graph);
+/// Improves the `place`s of placed items, and returns the number of crossings saved. Takes its
+/// steps from `work`, and stops when that is spent.
+int64_t sift_columns(RankedGraph& graph, int64_t& work);
 
 /// Where an item is in a row: its index, and where that is among the trunks that span a gap beside
 /// the row: 2 n after n of them, or 2 n + 1 if it is the next one itself.
