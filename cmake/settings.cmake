@@ -112,3 +112,25 @@ function(hunch_use_internals target)
                                                "${PROJECT_SOURCE_DIR}")
   hunch_use_headers(${target} fmt/core.h libfmt-dev)
 endfunction()
+
+# Lets `target` include NAME_generated.h, which the new target `generator` makes from `schema`,
+# NAME.fbs. Further arguments go to flatc.
+function(hunch_use_schema target generator schema)
+  # flatc runs on the build machine, so it is never looked for in a cross-compiler's root.
+  find_program(HUNCH_FLATC flatc NO_CMAKE_FIND_ROOT_PATH)
+  if(NOT HUNCH_FLATC)
+    message(FATAL_ERROR "flatc was not found. On Debian and Ubuntu it is in flatbuffers-compiler.")
+  endif()
+  cmake_path(GET schema STEM name)
+  set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+  add_custom_command(
+    OUTPUT "${generated}/${name}_generated.h"
+    COMMAND "${HUNCH_FLATC}" --cpp --scoped-enums ${ARGN} -o "${generated}" "${schema}"
+    DEPENDS "${schema}" "${HUNCH_FLATC}"
+    COMMENT "Generating ${name}_generated.h"
+    VERBATIM)
+  add_custom_target(${generator} DEPENDS "${generated}/${name}_generated.h")
+  add_dependencies(${target} ${generator})
+  target_include_directories(${target} SYSTEM PRIVATE "${generated}")
+  hunch_use_headers(${target} flatbuffers/flatbuffers.h libflatbuffers-dev)
+endfunction()

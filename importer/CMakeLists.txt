@@ -6,3 +6,7 @@ target_link_libraries(hunch_importer PUBLIC hunch_runtime)
 hunch_use_internals(hunch_importer)
 hunch_use_headers(hunch_importer nlohmann/json.hpp nlohmann-json3-dev)
 hunch_use_headers(hunch_importer protozero/pbf_reader.hpp libprotozero-dev)
+hunch_use_schema(hunch_importer hunch_tflite_schema
+                 "${CMAKE_CURRENT_SOURCE_DIR}/src/tflite/tflite.fbs" --no-warnings)
+# Otherwise FlexBuffers' number parsing, which Hunch does not use, needs FlatBuffers' own library.
+target_compile_definitions(hunch_importer PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)

@@ -6,6 +6,7 @@
 #include "onnx/external_data.h"
 #include "onnx/tensors.h"
 #include "platform/file.h"
+#include "tflite/build_model.h"
 
 namespace hunch {
 namespace {
@@ -24,7 +25,7 @@ onnx::ModelProto parse_or_identify(std::span<const std::byte> bytes) {
       fail(ErrorCode::bad_format, "the ONNX file is {}", failure.error().message);
     }
     const std::string kind = describe_foreign_file(bytes);
-    fail(ErrorCode::bad_format, "not an ONNX model or a Hunch asset{}{}",
+    fail(ErrorCode::bad_format, "not an ONNX model, a TFLite model or a Hunch asset{}{}",
          kind.empty() ? "" : ": it is ", kind);
   }
 }
@@ -33,6 +34,7 @@ Model import_bytes(std::span<const std::byte> bytes, std::string_view weights_fo
                    bool stand_ins) {
   if (bytes.empty()) fail(ErrorCode::bad_format, "the file is empty");
   if (is_asset(bytes)) return unwrap(Model::load_memory(bytes));
+  if (tflite::has_signature(bytes)) return tflite::build_model(bytes, stand_ins);
   return onnx::build_model(parse_or_identify(bytes), weights_folder, stand_ins);
 }
 

@@ -44,13 +44,5 @@ foreach(name IN LISTS excluded)
   list(APPEND options --skip "${name}")
 endforeach()
 
-# Only ONNX files can be imported.
-file(GLOB other_formats "${FOLDER}/*/model.tflite")
-foreach(model IN LISTS other_formats)
-  cmake_path(GET model PARENT_PATH case)
-  cmake_path(GET case FILENAME name)
-  list(APPEND options --skip "${name}")
-endforeach()
-
 execute_process(COMMAND ${emulator} "${HUNCH}" verify "${FOLDER}" ${options}
                 COMMAND_ERROR_IS_FATAL ANY)

@@ -18,8 +18,8 @@ struct ImportOptions {
   bool stand_ins = false;
 };
 
-/// Reads an ONNX file or a `.hunch` asset, recognised by its content. The path is UTF-8. If the
-/// file uses operators that Hunch lacks, the error lists them all.
+/// Reads an ONNX or TFLite file or a `.hunch` asset, recognised by its content. The path is UTF-8.
+/// If the file uses operators that Hunch lacks, the error lists them all.
 Result<Model> import_model(std::string_view path, const ImportOptions& options = {});
 /// The model keeps no pointer into `bytes`.
 Result<Model> import_model_memory(std::span<const std::byte> bytes,

@@ -3,26 +3,13 @@
 #include "base/failure.h"
 
 namespace hunch::onnx {
-namespace {
-
-/// `taken` holds, for each name in use, the last suffix that was tried on it.
-std::string claim_name(std::string_view wanted, std::map<std::string, int>& taken) {
-  const auto [entry, is_new] = taken.try_emplace(std::string(wanted), 1);
-  if (is_new) return entry->first;
-  while (true) {
-    std::string name = text("{}_{}", wanted, ++entry->second);
-    if (taken.try_emplace(name, 1).second) return name;
-  }
-}
-
-}  // namespace
 
 OutputSlot& Frame::add_input(std::string_view name, TensorDescriptor descriptor) {
-  return *unwrap(model_.add_input(claim_name(name, input_names_), std::move(descriptor)));
+  return *unwrap(model_.add_input(input_names_.claim(name), std::move(descriptor)));
 }
 
 void Frame::add_output(std::string_view name, OutputSlot& source, TensorDescriptor declared) {
-  unwrap(model_.add_output(claim_name(name, output_names_), source));
+  unwrap(model_.add_output(output_names_.claim(name), source));
   if (declared != TensorDescriptor()) {
     source.readers().back()->override_descriptor(std::move(declared));
   }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "hunch/model.h"
+#include "unique_names.h"
 
 namespace hunch::onnx {
 
@@ -48,8 +49,8 @@ class Frame {
   Captures* captures_ = nullptr;
   std::vector<OutputSlot*> capture_inputs_;
   std::map<const OutputSlot*, OutputSlot*> copied_constants_;
-  std::map<std::string, int> input_names_;
-  std::map<std::string, int> output_names_;
+  UniqueNames input_names_;
+  UniqueNames output_names_;
 };
 
 }  // namespace hunch::onnx

@@ -1,0 +1,225 @@
+// The main graph: its inputs and outputs, and the variables that become its state.
+#include "tflite/build_model.h"
+
+#include <algorithm>
+#include <set>
+
+#include "layers/check_layer.h"
+#include "tflite/operators.h"
+#include "tflite/scope.h"
+
+namespace hunch::tflite {
+namespace {
+
+Integers called_subgraphs(const schema::Operator& source) {
+  if (const auto* branches = source.options_as_IfOptions()) {
+    return {branches->then_subgraph(), branches->else_subgraph()};
+  }
+  if (const auto* loop = source.options_as_WhileOptions()) {
+    return {loop->condition_subgraph(), loop->body_subgraph()};
+  }
+  if (const auto* once = source.options_as_CallOnceOptions()) return {once->subgraph()};
+  const auto* composite = source.options2_as_StableHLOCompositeOptions();
+  return composite ? Integers{composite->decomposition_subgraph()} : Integers();
+}
+
+/// Of the main subgraph and all that it calls. Others serve signatures that are not imported.
+struct Survey {
+  std::set<int64_t> subgraphs = {0};
+  std::set<int64_t> initializers;  // subgraphs that CALL_ONCE runs
+  std::map<OperatorName, size_t> unsupported;
+
+  explicit Survey(File& file) {
+    for (Integers pending = {0}; !pending.empty();) {
+      const auto* operators = file.subgraph(pending.back()).operators();
+      pending.pop_back();
+      for (int64_t i = 0; i < count_of(operators); ++i) {
+        const schema::Operator& source = item_of(operators, i, "operator");
+        const OperatorName name = file.name_of(source);
+        if (!find_operator(name.name, name.custom)) ++unsupported[name];
+        for (const int64_t called : called_subgraphs(source)) {
+          if (subgraphs.insert(called).second) pending.push_back(called);
+          if (source.options_as_CallOnceOptions()) initializers.insert(called);
+        }
+      }
+    }
+  }
+
+  void require_supported() const {
+    if (unsupported.empty()) return;
+    fail(ErrorCode::unsupported, "unsupported operator{}: {}", unsupported.size() == 1 ? "" : "s",
+         join(unsupported, ", ", [](const auto& entry) {
+           const auto& [name, count] = entry;
+           return text("{} ({}{} node{})", name.name, name.custom ? "custom, " : "", count,
+                       count == 1 ? "" : "s");
+         }));
+  }
+};
+
+class MainGraph {
+ public:
+  explicit MainGraph(Source& source)
+      : source_(source), graph_(source.file), scope_(source, graph_, variables_, 0) {
+    const auto* tensors = scope_.subgraph().tensors();
+    ranks_are_marked_ = tensors && std::any_of(tensors->begin(), tensors->end(),
+                                               [](const auto* t) { return t->has_rank(); });
+  }
+
+  Model build(const Survey& survey) {
+    const schema::Subgraph& main = scope_.subgraph();
+    graph_.model().set_name(std::string(text_of(main.name())));
+    std::vector<Operand> arguments;
+    for (const int64_t index : source_.file.read(main.inputs())) {
+      arguments.push_back(add_input(index, arguments.size()));
+    }
+    for (const int64_t subgraph : survey.initializers) add_resource_variables(subgraph);
+    for (const int64_t subgraph : survey.subgraphs) add_variable_tensors(subgraph);
+
+    const std::vector<Operand> results = scope_.convert(arguments);
+    const Integers outputs = source_.file.read(main.outputs());
+    if (outputs.empty()) fail(ErrorCode::invalid_model, "the graph has no outputs");
+    for (size_t i = 0; i < outputs.size(); ++i) add_output(outputs[i], i, results[i]);
+    close_state();
+    return std::move(graph_.model());
+  }
+
+ private:
+  struct State {
+    Term input;
+    Term initial;
+  };
+
+  std::string port_name(int64_t index, std::string_view kind, size_t position) const {
+    const std::string_view name = text_of(scope_.tensor(index).name());
+    return name.empty() ? text("{}_{}", kind, position) : std::string(name);
+  }
+
+  TensorDescriptor port_descriptor(int64_t index) const {
+    const schema::Tensor& tensor = scope_.tensor(index);
+    TensorDescriptor descriptor = scope_.descriptor(index);
+    std::vector<Dimension> shape = descriptor.shape();
+    // Older converters write a scalar and an unknown rank alike.
+    if (shape.empty() && ranks_are_marked_ && !tensor.has_rank()) return descriptor.clear_shape();
+    if (is_complex(tensor)) shape.emplace_back(2);
+    return descriptor.set_shape(std::move(shape));
+  }
+
+  Operand add_input(int64_t index, size_t position) {
+    const TensorDescriptor descriptor = port_descriptor(index);
+    const std::string name = port_name(index, "input", position);
+    const Term term = graph_.add_input(name, descriptor);
+    graph_.set_stem(name);
+    if (is_complex(scope_.tensor(index))) return complex_operand(term);
+    Operand operand(term, descriptor.quantization());
+    operand.origin = term.slot;
+    return operand;
+  }
+
+  void add_output(int64_t index, size_t position, const Operand& result) {
+    const std::string name = port_name(index, "output", position);
+    graph_.set_stem(name);
+    TensorDescriptor descriptor = port_descriptor(index);
+    if (result.channels_first) descriptor.set_layout(Layout::nhwc);
+    Term term = scope_.about(index, [&] { return result.with_channels_first(false).value(); });
+    if (result.imaginary) term = compute("Stack", {term, result.imaginary}, {{"axis", -1}});
+    if (term.slot && term.slot->name().empty()) term.slot->set_name(name);
+    graph_.add_output(name, term, std::move(descriptor));
+  }
+
+  void add_state(const std::string& key, std::string_view name, const Term& initial,
+                 const Quantization& quantization = {}) {
+    const Term input = graph_.add_input(
+        name, TensorDescriptor(initial.constant.view()).set_quantization(quantization));
+    state_[key] = {input, initial};
+    variables_[key] = input;
+  }
+
+  void add_resource_variables(int64_t initializer) {
+    Variables assigned;
+    with_context([] { return "CALL_ONCE"; },
+                 [&] { Scope(source_, graph_, assigned, initializer).convert({}); });
+    for (const auto& [key, value] : assigned) {
+      const std::string name = key.substr(key.find(' ') + 1);
+      if (!value.is_constant()) {
+        fail(ErrorCode::unsupported, "CALL_ONCE should give variable '{}' a constant", name);
+      }
+      if (!state_.contains(key)) add_state(key, name, value);
+    }
+  }
+
+  void add_variable_tensors(int64_t subgraph) {
+    const Scope scope(source_, graph_, variables_, subgraph);
+    const Integers listed = source_.file.read(scope.subgraph().inputs());
+    const std::set<int64_t> inputs(listed.begin(), listed.end());
+    for (int64_t i = 0; i < count_of(scope.subgraph().tensors()); ++i) {
+      const schema::Tensor& tensor = scope.tensor(i);
+      if (!tensor.is_variable() || inputs.contains(i)) continue;
+      const TensorDescriptor descriptor = scope.descriptor(i);
+      const std::string_view name = text_of(tensor.name());
+      const Term zeros = scope.about(i, [&] { return real_zeros(tensor, descriptor); });
+      add_state(variable_key(subgraph, i), name.empty() ? "state" : name, zeros,
+                descriptor.quantization());
+    }
+  }
+
+  Term real_zeros(const schema::Tensor& tensor, const TensorDescriptor& descriptor) {
+    const DataType type = descriptor.data_type();
+    const Shape shape(source_.file.read(tensor.shape()));
+    if (shape.valid()) source_.file.spend(static_cast<uint64_t>(shape.count()) * size_of(type));
+    Tensor zeros = unwrap(Tensor::zeros(type, shape));
+    if (const Integers& points = descriptor.quantization().zero_points;
+        size_of(type) == 1 && !points.empty()) {
+      std::ranges::fill(zeros.mutable_bytes(), static_cast<std::byte>(points[0]));
+    }
+    return graph_.constant(std::move(zeros));
+  }
+
+  /// Only a variable that is both read and written needs to last from one run to the next.
+  void close_state() {
+    Model& model = graph_.model();
+    for (const auto& [key, state] : state_) {
+      OutputSlot& input = *state.input.slot;
+      const Term& last = variables_.at(key);
+      const auto holds_input = [&](const auto& other) { return other.second.slot == &input; };
+      source_.file.spend(variables_.size());
+      const bool changes = !last.is(state.input);
+      const bool is_copied = std::ranges::count_if(variables_, holds_input) > (changes ? 0 : 1);
+      if (!is_copied && (!changes || input.readers().empty())) continue;
+      const std::string name = input.name();
+      const BindingId output = graph_.add_output(name + "/next", last, input.descriptor());
+      unwrap(model.feed_back(output, name, state.initial.constant));
+      fed_back_.insert(&input);
+    }
+    for (const auto& [key, state] : state_) {
+      OutputSlot& input = *state.input.slot;
+      if (fed_back_.contains(&input)) continue;
+      if (!input.readers().empty()) unwrap(input.move_readers_to(*graph_.slot_of(state.initial)));
+      unwrap(model.remove(input.layer()));
+    }
+  }
+
+  Source& source_;
+  Graph graph_;
+  Variables variables_;
+  Scope scope_;
+  std::map<std::string, State> state_;
+  std::set<const OutputSlot*> fed_back_;
+  bool ranks_are_marked_ = false;
+};
+
+}  // namespace
+
+bool has_signature(std::span<const std::byte> bytes) {
+  return bytes.size() >= 8 && schema::RootBufferHasIdentifier(bytes.data());
+}
+
+Model build_model(std::span<const std::byte> bytes, bool stand_ins) {
+  Source source(bytes);
+  const Survey survey(source.file);
+  if (!stand_ins) survey.require_supported();
+  Model model = MainGraph(source).build(survey);
+  check_layers(model);
+  return model;
+}
+
+}  // namespace hunch::tflite

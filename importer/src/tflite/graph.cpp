@@ -1,0 +1,245 @@
+#include "tflite/graph.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "plan/evaluate.h"
+
+namespace hunch::tflite {
+namespace {
+
+/// What a layer, or computing one, counts against the import's limit.
+constexpr uint64_t layer_cost = 2048;
+constexpr uint64_t slot_cost = 256;
+/// No list of extents, axes or margins is longer.
+constexpr int64_t short_list = 64;
+
+bool is_among(std::string_view type, std::initializer_list<std::string_view> types) {
+  return std::ranges::find(types, type) != types.end();
+}
+
+bool is_worth_folding(std::string_view type, const Terms& inputs) {
+  if (!std::ranges::all_of(inputs, [](const Term& input) { return input.slot == nullptr; })) {
+    return false;
+  }
+  if (is_among(type, {"Concat", "Reshape", "Shape", "Squeeze", "Transpose", "Unsqueeze"})) {
+    return true;
+  }
+  // A Cast of float16 weights stays, and they stay small.
+  const auto is_short = [](const Term& input) { return input.constant.count() <= short_list; };
+  return std::ranges::all_of(inputs, is_short) &&
+         is_among(type, {"Add", "Cast", "Div", "Equal", "Expand", "Gather", "Less", "Max", "Min",
+                         "Mul", "Range", "ReduceSum", "Slice", "Stack", "Sub", "Where"});
+}
+
+DataType result_type(std::string_view type, const Terms& inputs, const Attributes& attributes) {
+  if (is_among(type, {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"})) {
+    return DataType::boolean;
+  }
+  if (is_among(type, {"ArgMax", "ArgMin", "NonMaxSuppression", "NonZero", "Rank", "Shape"})) {
+    return DataType::int64;
+  }
+  for (const Attribute& attribute : attributes) {
+    if (attribute.name == "to" || attribute.name == "dtype") {
+      return static_cast<DataType>(std::get<int64_t>(attribute.value));
+    }
+  }
+  if (type == "Where" || type == "DequantizeLinear") return inputs[1].type;
+  return inputs[type == "QuantizeLinear" || type == "OneHot" ? 2 : 0].type;
+}
+
+std::string identity_of(const Term& term) {
+  if (term.slot) return text("{}", static_cast<const void*>(term.slot));
+  return text("{} {} {}", term.constant.view().data, to_string(term.type),
+              to_string(term.constant.shape()));
+}
+
+template <class T>
+Tensor tensor_of(const T* numbers, const Shape& shape) {
+  return unwrap(Tensor::copy_of(TensorView(numbers, shape)));
+}
+
+}  // namespace
+
+bool Term::is(const Term& other) const { return identity_of(*this) == identity_of(other); }
+
+Term Graph::add_input(std::string_view name, TensorDescriptor descriptor) {
+  file_.spend(layer_cost + 4 * name.size());
+  const DataType type = descriptor.data_type();
+  return {this, type, unwrap(model_.add_input(input_names_.claim(name), std::move(descriptor)))};
+}
+
+BindingId Graph::add_output(std::string_view name, const Term& source, TensorDescriptor declared) {
+  file_.spend(layer_cost + 4 * name.size());
+  OutputSlot& slot = *slot_of(source);
+  const BindingId id = unwrap(model_.add_output(output_names_.claim(name), slot));
+  if (declared != TensorDescriptor()) {
+    slot.readers().back()->override_descriptor(std::move(declared));
+  }
+  return id;
+}
+
+Terms Graph::add(const std::string& type, const Terms& inputs, const Attributes& attributes,
+                 const std::vector<DataType>& results) {
+  file_.spend(layer_cost + slot_cost * (inputs.size() + results.size()));
+  if (is_worth_folding(type, inputs)) {
+    if (Term folded = fold(type, inputs, attributes)) return {folded};
+  }
+  std::vector<OutputSlot*> sources;
+  sources.reserve(inputs.size());
+  for (const Term& input : inputs) sources.push_back(slot_of(input));
+  while (!sources.empty() && !sources.back()) sources.pop_back();
+  Layer& layer =
+      *unwrap(model_.add_layer(type, layer_name(type), sources, static_cast<int>(results.size())));
+  for (const Attribute& attribute : attributes) {
+    layer.set_attribute(attribute.name, attribute.value);
+  }
+  Terms outputs;
+  outputs.reserve(results.size());
+  for (const DataType result : results) {
+    outputs.push_back({this, result, &layer.output(static_cast<int>(outputs.size()))});
+  }
+  return outputs;
+}
+
+Term Graph::fold(const std::string& type, const Terms& inputs, const Attributes& attributes) {
+  std::vector<Tensor> values;
+  std::vector<OutputSlot*> sources;
+  Model scratch;
+  int64_t elements = 0;
+  for (const Term& input : inputs) {
+    // A new shape needs no new elements.
+    if (!is_among(type, {"Reshape", "Shape"})) file_.spend(input.constant.bytes().size());
+    values.push_back(input.constant);
+    sources.push_back(input ? &scratch.add_constant({}, input.constant) : nullptr);
+    elements += input.constant.count();
+  }
+  Layer& layer = *unwrap(scratch.add_layer(type, {}, sources));
+  for (const Attribute& attribute : attributes) {
+    layer.set_attribute(attribute.name, attribute.value);
+  }
+  const auto results = evaluate_layer(layer, values, std::max(elements, short_list));
+  if (!results) return {};
+  const Tensor& result = results->at(0);
+  return constant(type == "Reshape" ? unwrap(values[0].reshaped(result.shape())) : result,
+                  inputs[0].name);
+}
+
+std::string Graph::layer_name(std::string_view label) {
+  file_.spend(4 * stem_.size());
+  return layer_names_.claim(text("{}/{}", stem_, label));
+}
+
+OutputSlot* Graph::slot_of(const Term& term) {
+  if (!term.is_constant()) return term.slot;
+  OutputSlot*& slot = constant_slots_[identity_of(term)];
+  if (!slot) {
+    file_.spend(layer_cost + 4 * term.name.size());
+    slot = &model_.add_constant(
+        term.name.empty() ? layer_name("constant") : layer_names_.claim(term.name), term.constant);
+  }
+  return slot;
+}
+
+Term Graph::constant(Tensor value, std::string_view name) {
+  const DataType type = value.data_type();
+  return {this, type, nullptr, std::move(value), name};
+}
+
+Term Graph::list(const Integers& numbers) {
+  file_.spend(numbers.size() * sizeof(int64_t));
+  return constant(tensor_of(numbers.data(), {std::ssize(numbers)}));
+}
+
+Term Graph::scalar(int64_t number) { return constant(tensor_of(&number, {})); }
+
+Term Graph::reals(const std::vector<float>& numbers) {
+  file_.spend(numbers.size() * sizeof(float));
+  return constant(tensor_of(numbers.data(), {std::ssize(numbers)}));
+}
+
+Term Graph::transposed(const Term& term, const Integers& order) {
+  auto& [source, result] = transposes_[text("{} {}", identity_of(term), join(order))];
+  if (!result) {
+    source = term;
+    result = compute("Transpose", {term}, {{"perm", order}});
+  }
+  return result;
+}
+
+Term compute(const std::string& type, const Terms& inputs, const Attributes& attributes) {
+  return inputs[0].graph->add(type, inputs, attributes, {result_type(type, inputs, attributes)})[0];
+}
+
+Term cast(const Term& term, DataType type) {
+  return term.type == type ? term : compute("Cast", {term}, {{"to", static_cast<int64_t>(type)}});
+}
+
+Term like(const Term& term, double number) {
+  if (term.type == DataType::float32) {
+    const auto real = static_cast<float>(number);
+    return term.graph->constant(tensor_of(&real, {}));
+  }
+  return cast(term.graph->constant(tensor_of(&number, {})), term.type);
+}
+
+Term transpose(const Term& term, const Integers& order) {
+  return order == moved_axis(std::ssize(order), 0, 0) ? term : term.graph->transposed(term, order);
+}
+
+Term reshape(const Term& term, const Integers& shape) {
+  return compute("Reshape", {term, term.graph->list(shape)});
+}
+
+Term unsqueeze(const Term& term, const Integers& axes) {
+  return compute("Unsqueeze", {term, term.graph->list(axes)});
+}
+
+Term concat(const Terms& parts, int64_t axis) { return compute("Concat", parts, {{"axis", axis}}); }
+
+Term pick(const Term& term, int64_t axis, int64_t index) {
+  return compute("Gather", {term, term.graph->scalar(index)}, {{"axis", axis}});
+}
+
+Term slice(const Term& term, int64_t axis, int64_t begin, int64_t end) {
+  Graph& graph = *term.graph;
+  return compute("Slice", {term, graph.list({begin}), graph.list({end}), graph.list({axis})});
+}
+
+Term shape_of(const Term& term) { return compute("Shape", {term}); }
+
+Term extent_of(const Term& term, int64_t axis) { return pick(shape_of(term), 0, axis); }
+
+Term iota(const Term& count) { return compute("Range", {like(count, 0), count, like(count, 1)}); }
+
+Term select(const Term& condition, const Term& chosen, const Term& other) {
+  return compute("Where", {condition, chosen, other});
+}
+
+Integers integers_of(const Term& constant) {
+  const Term wide = cast(constant, DataType::int64);
+  if (!wide.is_constant()) {
+    fail(ErrorCode::unsupported, "expected a constant of at most {} integers", short_list);
+  }
+  const std::span<const int64_t> numbers = wide.constant.as<int64_t>();
+  return {numbers.begin(), numbers.end()};
+}
+
+Integers moved_axis(int64_t rank, int64_t from, int64_t to) {
+  Integers order(static_cast<size_t>(rank));
+  std::iota(order.begin(), order.end(), 0);
+  if (from == to) return order;
+  check_index(from, rank, "axis");
+  check_index(to, rank, "axis");
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + to, from);
+  return order;
+}
+
+Integers inverse_of(const Integers& order) {
+  Integers inverse(order.size());
+  for (int64_t i = 0; i < std::ssize(order); ++i) inverse[order[i]] = i;
+  return inverse;
+}
+
+}  // namespace hunch::tflite

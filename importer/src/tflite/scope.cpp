@@ -1,0 +1,109 @@
+#include "tflite/scope.h"
+
+#include "tflite/operators.h"
+
+namespace hunch::tflite {
+namespace {
+
+constexpr int max_depth = 64;
+/// What giving a tensor a value counts against the import's limit.
+constexpr uint64_t value_cost = 1024;
+
+}  // namespace
+
+std::string variable_key(int64_t subgraph, int64_t tensor) {
+  return text("tensor {} {}", subgraph, tensor);
+}
+
+Operand complex_operand(const Term& pairs) {
+  Operand operand(pick(pairs, -1, 0));
+  operand.imaginary = pick(pairs, -1, 1);
+  return operand;
+}
+
+Scope::Scope(Source& source, Graph& graph, Variables& variables, int64_t subgraph)
+    : source_(source),
+      graph_(graph),
+      variables_(variables),
+      index_(subgraph),
+      subgraph_(source.file.subgraph(subgraph)) {}
+
+std::vector<Operand> Scope::convert(const std::vector<Operand>& arguments) {
+  if (++source_.depth > max_depth) {
+    fail(ErrorCode::limit_exceeded, "subgraphs are recursive, or nested more than {} deep",
+         max_depth);
+  }
+  File& file = source_.file;
+  const Integers inputs = file.read(subgraph_.inputs());
+  if (inputs.size() != arguments.size()) {
+    fail(ErrorCode::invalid_model, "subgraph {} takes {} inputs, but is given {}", index_,
+         inputs.size(), arguments.size());
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) set(inputs[i], arguments[i]);
+  for (int64_t i = 0; i < count_of(subgraph_.operators()); ++i) {
+    file.spend(value_cost);
+    convert_operator(*this, item_of(subgraph_.operators(), i, "operator"), i);
+  }
+  std::vector<Operand> results;
+  for (const int64_t output : file.read(subgraph_.outputs())) results.push_back(get(output));
+  --source_.depth;
+  return results;
+}
+
+const schema::Tensor& Scope::tensor(int64_t index) const {
+  return item_of(subgraph_.tensors(), index, "tensor");
+}
+
+TensorDescriptor Scope::descriptor(int64_t index) const {
+  return about(index, [&] { return descriptor_of(source_.file, tensor(index)); });
+}
+
+Operand Scope::get(int64_t index) const {
+  source_.file.spend(value_cost / 4);
+  if (const auto found = values_.find(index); found != values_.end()) {
+    const Operand& operand = found->second;
+    source_.file.spend(16 * operand.quantization.scales.size() + operand.variable.size());
+    return operand;
+  }
+  if (const auto found = variables_.find(variable_key(index_, index)); found != variables_.end()) {
+    return Operand(found->second, descriptor(index).quantization());
+  }
+  return about(index, [&] { return read_constant(index); });
+}
+
+Operand Scope::read_constant(int64_t index) const {
+  const auto term_of = [&](int64_t at) {
+    Tensor value = source_.constants.read(tensor(at));
+    if (value.data_type() == DataType::undefined) {
+      fail(ErrorCode::invalid_model, "it is no input or constant, and no operator has made it yet");
+    }
+    return graph_.constant(std::move(value), text_of(tensor(at).name()));
+  };
+  const schema::Tensor& stored = tensor(index);
+  if (is_complex(stored)) return complex_operand(term_of(index));
+  Operand operand(term_of(index), descriptor_of(source_.file, stored).quantization());
+  const schema::Quantization* quantization = stored.quantization();
+  if (const auto* blocks = quantization ? quantization->details_as_BlockQuantization() : nullptr) {
+    if (blocks->zero_points() >= 0 || count_of(blocks->block_shape()) > 0) {
+      fail(ErrorCode::unsupported, "blocks with zero points or a shape are not supported");
+    }
+    const Shape& shape = operand.stored.constant.shape();
+    Integers extents(shape.begin(), shape.end());
+    if (!extents.empty()) extents.back() = -1;
+    operand.block_scales = reshape(term_of(blocks->scales()), extents);
+    operand.block_size = blocks->block_size();
+  }
+  return operand;
+}
+
+void Scope::set(int64_t index, Operand operand) {
+  tensor(index);
+  source_.file.spend(value_cost);
+  if (const auto found = variables_.find(variable_key(index_, index)); found != variables_.end()) {
+    found->second = operand.with_channels_first(false).value();
+  } else {
+    values_[index] = std::move(operand);
+  }
+}
+
+}  // namespace hunch::tflite

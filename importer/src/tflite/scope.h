@@ -1,0 +1,63 @@
+// One use of one of the file's subgraphs: what its tensors stand for, as its operators are
+// converted in order.
+#pragma once
+
+#include "tflite/operand.h"
+#include "tflite/tensors.h"
+
+namespace hunch::tflite {
+
+/// What all the scopes of one import share.
+struct Source {
+  explicit Source(std::span<const std::byte> bytes) : file(bytes), constants(file) {}
+
+  File file;
+  Constants constants;
+  int depth = 0;
+};
+
+/// The present value of each variable tensor and resource variable. The former are known by
+/// `variable_key`, and the latter as "resource NAME".
+using Variables = std::map<std::string, Term>;
+std::string variable_key(int64_t subgraph, int64_t tensor);
+
+class Scope {
+ public:
+  Scope(Source& source, Graph& graph, Variables& variables, int64_t subgraph);
+
+  Source& source() const { return source_; }
+  Graph& graph() const { return graph_; }
+  Variables& variables() const { return variables_; }
+  const schema::Subgraph& subgraph() const { return subgraph_; }
+
+  /// Adds the subgraph's layers to the graph, and gives its outputs.
+  std::vector<Operand> convert(const std::vector<Operand>& arguments);
+
+  const schema::Tensor& tensor(int64_t index) const;
+  TensorDescriptor descriptor(int64_t index) const;
+  /// Throws if nothing has given the tensor a value.
+  Operand get(int64_t index) const;
+  void set(int64_t index, Operand operand);
+
+  /// Runs `body`, and names the tensor in its errors.
+  template <class Body>
+  decltype(auto) about(int64_t index, Body&& body) const {
+    const std::string_view name = text_of(tensor(index).name());
+    return with_context([&] { return text("tensor {} '{}'", index, name); }, body);
+  }
+
+ private:
+  Operand read_constant(int64_t index) const;
+
+  Source& source_;
+  Graph& graph_;
+  Variables& variables_;
+  int64_t index_;
+  const schema::Subgraph& subgraph_;
+  std::map<int64_t, Operand> values_;
+};
+
+/// A complex tensor from its parts along the last axis of `pairs`.
+Operand complex_operand(const Term& pairs);
+
+}  // namespace hunch::tflite
