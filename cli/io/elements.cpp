@@ -8,18 +8,6 @@
 namespace hunch::io {
 namespace {
 
-/// Calls `body` with a value of the C++ type of `type`.
-template <class Body>
-void with_type(DataType type, Body body) {
-  const auto among = [&](auto... values) {
-    return ((type == data_type_of<decltype(values)>() && (body(values), true)) || ...);
-  };
-  if (!among(float{}, double{}, Float16{}, BFloat16{}, bool{}, int8_t{}, int16_t{}, int32_t{},
-             int64_t{}, uint8_t{}, uint16_t{}, uint32_t{}, uint64_t{})) {
-    fail(ErrorCode::invalid_argument, "a tensor has no element type");
-  }
-}
-
 /// False if `value` does not fit.
 bool set_integer(Tensor& tensor, int64_t index, int64_t value) {
   bool fits = false;
@@ -42,14 +30,8 @@ bool set_real(Tensor& tensor, int64_t index, double value) {
 
 double get_element(const TensorView& tensor, int64_t index) {
   double value = 0;
-  with_type(tensor.type, [&]<class T>(T) {
-    const T element = static_cast<const T*>(tensor.data)[index];
-    if constexpr (std::is_arithmetic_v<T>) {
-      value = static_cast<double>(element);
-    } else {
-      value = to_float(element);
-    }
-  });
+  with_type(tensor.type,
+            [&]<class T>(T) { value = to_double(static_cast<const T*>(tensor.data)[index]); });
   return value;
 }
 

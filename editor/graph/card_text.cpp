@@ -35,18 +35,6 @@ constexpr CategoryRow category_rows[] = {
     {"Input, output", {}},
 };
 
-Category category_of(const Layer& layer) {
-  if (layer.type() == "Input" || layer.type() == "Output") return Category::port;
-  if (layer.constant() != nullptr) return Category::shape;
-  const LayerTypeInfo* type = find_layer_type(layer.type());
-  for (size_t i = 0; type != nullptr && i < std::size(category_rows); ++i) {
-    if (std::ranges::count(category_rows[i].families, type->family) > 0) {
-      return static_cast<Category>(i);
-    }
-  }
-  return Category::other;
-}
-
 // The attributes that tell most about a layer at a glance. Lists of ones tell nothing.
 std::string attribute_summary(const Layer& layer) {
   struct Key {
@@ -171,6 +159,18 @@ Point card_size(const Card& card, const FontWidths& font) {
   width = std::clamp(std::ceil((width + 2 * card_padding) / 32) * 32, 192.0f, 320.0f);
   const auto rows = static_cast<float>(card.rows.size());
   return {width, heading_height + (rows > 0 ? rows * row_height + 2 * rows_margin : 0)};
+}
+
+Category category_of(const Layer& layer) {
+  if (layer.type() == "Input" || layer.type() == "Output") return Category::port;
+  if (layer.constant() != nullptr) return Category::shape;
+  const LayerTypeInfo* type = find_layer_type(layer.type());
+  for (size_t i = 0; type != nullptr && i < std::size(category_rows); ++i) {
+    if (std::ranges::count(category_rows[i].families, type->family) > 0) {
+      return static_cast<Category>(i);
+    }
+  }
+  return Category::other;
 }
 
 const char* category_name(Category category) {

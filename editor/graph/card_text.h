@@ -10,6 +10,7 @@ namespace hunch::editor::graph {
 Card describe_layer(const Layer& layer,
                     const std::unordered_map<std::string_view, const Layer*>& sources);
 Point card_size(const Card& card, const FontWidths& font);
+Category category_of(const Layer& layer);
 const char* category_name(Category category);
 
 /// Whether the layer is a constant that its readers show, with no card of its own.

@@ -51,6 +51,13 @@ inline bool background_button(const char* id, ImVec2 size, ImGuiButtonFlags flag
 #endif
 }
 
+#if IMGUI_VERSION_NUM >= 18970
+inline constexpr ImGuiSelectableFlags selectable_allows_overlap = ImGuiSelectableFlags_AllowOverlap;
+#else
+inline constexpr ImGuiSelectableFlags selectable_allows_overlap =
+    ImGuiSelectableFlags_AllowItemOverlap;
+#endif
+
 /// Of text in the current font at `size` pixels.
 inline float text_width(std::string_view text, float size) {
   if (text.empty()) return 0;

@@ -20,7 +20,6 @@ void apply_style(float scale) {
   style.ScaleAllSizes(scale);
 
   constexpr ImU32 clear = 0;
-  constexpr ImU32 bright_fill = rgb(0x3873c6);
   constexpr std::pair<ImGuiCol, ImU32> colors[] = {
       {ImGuiCol_Text, text},
       {ImGuiCol_TextDisabled, dim_text},

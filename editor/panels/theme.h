@@ -23,6 +23,7 @@ inline constexpr ImU32 text = rgb(0xe4e7ee);
 inline constexpr ImU32 dim_text = rgb(0x98a1b5);
 inline constexpr ImU32 accent = rgb(0x5aa2ff);  // the selection
 inline constexpr ImU32 accent_fill = rgb(0x2b5fa8);
+inline constexpr ImU32 bright_fill = rgb(0x3873c6);
 inline constexpr ImU32 good = rgb(0x62c98d);
 inline constexpr ImU32 warning = rgb(0xf2b450);
 inline constexpr ImU32 error = rgb(0xff7078);

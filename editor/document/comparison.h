@@ -1,0 +1,49 @@
+// Two runs on the same inputs, tensor by tensor.
+#pragma once
+
+#include "editor/document/capture.h"
+
+namespace hunch::editor {
+
+/// What to compare with.
+struct Rival {
+  std::string label;
+  Backend backend = Backend::reference;
+  /// Makes its model, on a job's thread. Without it, the model is the same.
+  std::function<Model()> make_model{};
+};
+
+struct Difference {
+  const OutputSlot* tensor = nullptr;
+  /// Infinite if the shapes differ, or if only one of two elements is NaN or infinite.
+  double largest = 0;
+  /// The same over the largest finite magnitude in the two tensors.
+  double relative = 0;
+  double root_mean_square = 0;
+  int64_t worst_element = -1;
+  std::string note{};  // how the shapes differ
+};
+
+/// The two must be of one shape.
+Difference difference_between(const TensorView& a, const TensorView& b);
+/// `a - b`, as float32, and 0 where they are the same NaN or infinity.
+Tensor subtract(const TensorView& a, const TensorView& b);
+
+struct Comparison {
+  /// Null if there is none.
+  const Difference* first_beyond(double tolerance) const;
+
+  std::string label;
+  Subject rival;
+  std::vector<Difference> rows;  // in the outline's order
+  /// Tensors that the rival lacks, or has in a type that cannot be compared.
+  size_t unmatched = 0;
+};
+
+/// Throws if the rival cannot be made or run, or the two have no tensor in common.
+Comparison compare(const Subject& subject, const Rival& rival, Job& job);
+
+/// Real values in place of quantised ones, if `declared` says how.
+Tensor dequantized(const Tensor& tensor, const TensorDescriptor& declared);
+
+}  // namespace hunch::editor

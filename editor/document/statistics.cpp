@@ -1,0 +1,118 @@
+#include "editor/document/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cli/io/elements.h"
+
+namespace hunch::editor {
+namespace {
+
+constexpr int64_t histogram_bins = 48;
+using Block = std::array<double, MeasuredTensor::block>;
+
+/// Calls `body(first, values)` for each block of elements.
+template <class Body>
+void for_blocks(const TensorView& tensor, Body body) {
+  Block buffer;
+  const int64_t count = tensor.shape.count();
+  for (int64_t first = 0; first < count; first += MeasuredTensor::block) {
+    const auto size = static_cast<size_t>(std::min(MeasuredTensor::block, count - first));
+    read_elements(tensor, first, 1, {buffer.data(), size});
+    body(first, std::span<const double>(buffer.data(), size));
+  }
+}
+
+Range finite_range(std::span<const double> values) {
+  Range range;
+  for (const double value : values) {
+    if (std::isfinite(value)) range.add({value, value});
+  }
+  return range;
+}
+
+}  // namespace
+
+void read_elements(const TensorView& tensor, int64_t first, int64_t stride, std::span<double> out) {
+  io::with_type(tensor.type, [&]<class T>(T) {
+    int64_t index = first;
+    for (double& value : out) {
+      value = io::to_double(static_cast<const T*>(tensor.data)[index]);
+      index += stride;
+    }
+  });
+}
+
+Shape index_of(const Shape& shape, int64_t element) {
+  Shape index = shape;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    index[axis] = element % shape[axis];
+    element /= shape[axis];
+  }
+  return index;
+}
+
+double Range::share(double value) const {
+  const double half_width = high / 2 - low / 2;
+  return half_width > 0 ? std::clamp((value / 2 - low / 2) / half_width, 0.0, 1.0) : 0.5;
+}
+
+Statistics measure(const TensorView& tensor) {
+  Statistics found;
+  // Sums about the first finite value keep their digits when the mean is far from zero.
+  double origin = 0;
+  double sum = 0;
+  double squares = 0;
+  for_blocks(tensor, [&](int64_t index, std::span<const double> values) {
+    for (const double value : values) {
+      if (std::isnan(value)) {
+        if (found.nans++ == 0) found.first_nan = index;
+      } else if (std::isinf(value)) {
+        if (found.infinities++ == 0) found.first_infinity = index;
+      } else {
+        if (found.lowest < 0) origin = value;
+        if (value < found.range.low) found.lowest = index;
+        if (value > found.range.high) found.highest = index;
+        found.range.add({value, value});
+        found.zeros += value == 0;
+        sum += value - origin;
+        squares += (value - origin) * (value - origin);
+      }
+      ++index;
+    }
+  });
+  if (found.range.empty()) return found;
+  const auto finite = static_cast<double>(tensor.shape.count() - found.nans - found.infinities);
+  found.mean = origin + sum / finite;
+  found.deviation = std::sqrt(std::max(squares / finite - std::pow(sum / finite, 2), 0.0));
+  return found;
+}
+
+MeasuredTensor::MeasuredTensor(Tensor value)
+    : tensor(std::move(value)), statistics(measure(tensor)), histogram(histogram_bins) {
+  for_blocks(tensor, [&](int64_t, std::span<const double> values) {
+    blocks.push_back(finite_range(values));
+    for (const double element : values) {
+      if (!std::isfinite(element)) continue;
+      const auto bin = static_cast<int64_t>(statistics.range.share(element) * histogram_bins);
+      ++histogram[static_cast<size_t>(std::min(bin, histogram_bins - 1))];
+    }
+  });
+}
+
+Range MeasuredTensor::range_of(int64_t first, int64_t stride, int64_t count) const {
+  if (stride == 1 && count > block) {
+    const int64_t first_block = (first + block - 1) / block;
+    const int64_t end_block = (first + count) / block;
+    Range range = range_of(first, 1, first_block * block - first);
+    range.add(range_of(end_block * block, 1, first + count - end_block * block));
+    for (int64_t i = first_block; i < end_block; ++i) range.add(blocks[static_cast<size_t>(i)]);
+    return range;
+  }
+  Block buffer;
+  const std::span<double> values(buffer.data(), static_cast<size_t>(std::min(count, block)));
+  read_elements(tensor, first, stride * std::max<int64_t>(count / block, 1), values);
+  return finite_range(values);
+}
+
+}  // namespace hunch::editor

@@ -1,0 +1,64 @@
+#include "editor/document/worker_watch.h"
+
+#include <algorithm>
+
+#include "base/failure.h"
+#include "frame/worker_state.h"
+
+namespace hunch::editor {
+namespace {
+
+constexpr double seconds_between_copies = 0.25;
+
+/// Nothing unless all of them are set, and in the host's memory.
+std::optional<std::vector<Tensor>> copy_inputs(const Worker& worker) {
+  std::vector<Tensor> inputs;
+  for (size_t i = 0; i < worker.inputs().size(); ++i) {
+    const TensorView value = WorkerAccess::state(worker).present_input(i);
+    if (value.type == DataType::undefined || (!value.data && value.size_bytes() > 0))
+      return std::nullopt;
+    inputs.push_back(unwrap(Tensor::copy_of(value)));
+  }
+  return inputs;
+}
+
+}  // namespace
+
+bool WorkerWatch::Handed::is_due(uint64_t runs_now, double now) {
+  if (runs_now == runs || (runs > 0 && now - time < seconds_between_copies)) return false;
+  *this = {runs_now, now};
+  return true;
+}
+
+void WorkerWatch::update(Worker& worker, Document& document, Needs needs, double now) {
+  const WorkerState& state = WorkerAccess::state(worker);
+  if (program_.lock() != state.shared_program()) {
+    *this = {};
+    const bool is_reload =
+        document.outline() && std::ranges::equal(document.outline()->outputs, worker.outputs(), {},
+                                                 &Port::name, &Port::name);
+    document.open(std::make_shared<Outline>(worker.model().clone()), is_reload);
+    document.share_custom_layers(state.context().custom_layers);
+    document.set_settings({worker.backend()});
+    program_ = state.shared_program();
+  }
+  worker.set_profiling(true);
+  document.update();
+  if (state.in_background()) return;
+
+  const uint64_t runs = worker.stats().runs;
+  history_.add(worker);
+  if (history_.size() > 0 && timings_.is_due(runs, now)) {
+    document.show_timings(history_.summary(*document.outline()));
+  }
+  if (needs.inputs && inputs_.is_due(runs, now)) {
+    if (auto inputs = copy_inputs(worker)) document.advance_inputs(std::move(*inputs));
+  }
+  if (needs.trace && trace_.is_due(runs, now)) {
+    // A worker that keeps no slices leaves the document to trace a run of its own.
+    std::string json = unwrap(worker.trace());
+    if (json.find(R"("ph":"X")") != std::string::npos) document.show_timeline(std::move(json));
+  }
+}
+
+}  // namespace hunch::editor

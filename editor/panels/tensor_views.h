@@ -1,0 +1,88 @@
+// The ways to show a slice of a tensor. Each fills the rest of the window, in a time that does not
+// depend on the tensor's size. The tensor must have elements.
+#pragma once
+
+#include "editor/document/picture.h"
+#include "editor/panels/widgets.h"
+#include "hunch/editor_panels.h"
+
+namespace hunch::editor {
+
+struct TensorSlice {
+  std::shared_ptr<const MeasuredTensor> value;
+  Slicing slicing;
+  /// What the classes along the last axis are called, or nothing.
+  std::span<const std::string> labels;
+  /// An element to point out, or -1.
+  int64_t marked = -1;
+
+  /// "[0, 3] = 0.25"
+  std::string describe(int64_t element) const;
+};
+
+class TensorTable {
+ public:
+  /// Returns the element that was clicked, or -1.
+  int64_t draw(const TensorSlice& slice, bool go_to_mark);
+
+ private:
+  int64_t first_row_ = 0;
+  int64_t first_column_ = 0;
+};
+
+class TensorPicture {
+ public:
+  explicit TensorPicture(const PanelTextures& textures) : textures_(textures) {}
+  TensorPicture(const TensorPicture&) = delete;
+  TensorPicture& operator=(const TensorPicture&) = delete;
+  ~TensorPicture() { drop_texture(); }
+
+  /// Returns the element that was clicked, or -1.
+  int64_t draw(const TensorSlice& slice, PictureKind kind);
+  /// As the latest `draw` laid it out.
+  double aspect() const { return aspect_; }
+
+ private:
+  /// All that decides the pixels.
+  struct Raster {
+    std::shared_ptr<const MeasuredTensor> value;
+    Slicing slicing;
+    PictureKind kind = PictureKind::heat_map;
+    double x = 0;
+    double y = 0;
+    double step = 0;
+    int columns = 0;
+    int rows = 0;
+    bool operator==(const Raster& other) const = default;
+  };
+
+  void steer(const Picture& picture, const ui::Box& canvas, bool hovered);
+  void show(const Picture& picture, const TensorSlice& slice, PictureKind kind,
+            const ui::Box& canvas);
+  void drop_texture();
+
+  PanelTextures textures_;
+  uintptr_t texture_ = 0;
+  Raster raster_;
+  std::vector<Pixel> pixels_;
+  double aspect_ = 1;
+  std::pair<int64_t, int64_t> size_;  // of the picture that the view is for
+  // The view: the point of the picture at the canvas's corner, and pixels for each element.
+  bool fitted_ = true;
+  double left_ = 0;
+  double top_ = 0;
+  double zoom_ = 1;
+};
+
+/// Along the columns of one row.
+class TensorPlot {
+ public:
+  /// Returns the element that was clicked, or -1.
+  int64_t draw(const TensorSlice& slice);
+
+ private:
+  Range shown_;
+  int64_t length_ = 0;
+};
+
+}  // namespace hunch::editor
