@@ -35,6 +35,7 @@ CardLook gather_look(const Card& card, const GraphDecorations& decorations) {
       look.error = layer.error;
     }
     if (look.backend.empty()) look.backend = layer.backend;
+    if (!look.fused_into) look.fused_into = layer.fused_into;
     look.mark = std::max(look.mark, layer.mark);
   }
   return look;

@@ -13,6 +13,7 @@ struct CardLook {
   /// Over all the layers that it stands for: the sums of times and sizes, and the worst error.
   std::optional<double> seconds, bytes, error;
   std::string_view backend;  // points into the decorations
+  std::optional<uint32_t> fused_into;
 };
 
 struct Coloring {

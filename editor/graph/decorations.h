@@ -20,6 +20,8 @@ struct LayerDecoration {
   /// Relative to the largest magnitude in the other run's tensor. NaN counts as the worst.
   std::optional<double> error;
   std::string backend;
+  /// The first layer of the step that does its work, if that step has others. The graph joins them.
+  std::optional<uint32_t> fused_into;
   LayerMark mark = LayerMark::none;
   /// For the tooltip: why the layer is marked, or which kernel ran it.
   std::string note;

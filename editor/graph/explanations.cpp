@@ -50,6 +50,11 @@ void explain_card(const Picture& picture, int index) {
   if (look.bytes) tip_fact("Memory", measure_text(ColorMode::memory, *look.bytes));
   if (look.error) tip_fact("Error", measure_text(ColorMode::error, *look.error));
   tip_fact("Back end", look.backend);
+  if (const Layer* first =
+          look.fused_into ? picture.scene.subject.source->find_layer(*look.fused_into) : nullptr;
+      first != nullptr && first->id() != card.source_ids[0]) {
+    tip_fact("In one step with", clipped(first->name()));
+  }
   for (const uint32_t id : card.source_ids) {
     const auto found = picture.decorations.layers.find(id);
     if (found == picture.decorations.layers.end()) continue;

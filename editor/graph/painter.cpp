@@ -30,6 +30,7 @@ class GraphPainter {
 
   void paint() {
     paint_grid();
+    paint_welds();
     paint_wires();
     paint_lit_wires();
     for (int card = 0; card < std::ssize(scene_.cards); ++card) {
@@ -73,6 +74,27 @@ class GraphPainter {
         const Point dot = snapped(corner + step * (pitch * scale_));
         list_.AddRectFilled(vec(dot), vec(dot + Point{2, 2} * hairline_), theme::rgb(0x1f222a));
       }
+    }
+  }
+
+  // A band joins neighbouring cards that run as one step.
+  void paint_welds() {
+    if (zoom_ < outline_zoom) return;
+    for (const LayoutEdge& wire : scene_.wires) {
+      const CardLook& look = picture_.coloring.cards[wire.from];
+      if (!look.fused_into || look.fused_into != picture_.coloring.cards[wire.to].fused_into)
+        continue;
+      const Box& from = scene_.layout.nodes[wire.from];
+      const Box& to = scene_.layout.nodes[wire.to];
+      const float half = std::min(from.width(), to.width()) / 2 - 2 * corner_radius;
+      const Box band{{from.center().x - half, from.max.y}, {to.center().x + half, to.min.y}};
+      if (from.center().x != to.center().x || band.height() < 0 || !visible_.overlaps(band))
+        continue;
+      const Box box = pixels(band);
+      const ImU32 top = theme::with_alpha(shade(wire.from, look.color), 64);
+      const ImU32 bottom =
+          theme::with_alpha(shade(wire.to, picture_.coloring.cards[wire.to].color), 64);
+      list_.AddRectFilledMultiColor(vec(box.min), vec(box.max), top, top, bottom, bottom);
     }
   }
 

@@ -2,6 +2,7 @@
 // they see one rank at a time, and so never take a long trunk over to the other side of a chain.
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "editor/graph/layout/ranked_graph.h"
 
@@ -22,14 +23,28 @@ class Sifter {
     index_.resize(members_.size());
   }
 
-  int64_t run() {
-    int64_t saved = 0;
-    for (int64_t before = -1; saved > before;) {
-      before = saved;
-      for (moving_ = 0; moving_ < std::ssize(members_) && work_ > 0; ++moving_) saved += sift();
-    }
-    if (saved > 0) set_places();
+  // Returns the crossings saved. With `afresh`, a first pass goes from the top and heeds only the
+  // columns that it has been through, which can undo what no single move can.
+  int64_t improve(bool afresh) {
+    int64_t saved = afresh ? pass(true) : 0;
+    while (const int64_t more = pass(false)) saved += more;
     return saved;
+  }
+
+  void set_places() {
+    number_columns();
+    const auto index = [&](int item) { return index_[graph_.items[item].column]; };
+    std::vector<int> row;
+    for (RowWalker walker(graph_, true); walker.advance(); walker.fill(row)) {
+      std::vector<int> newcomers = walker.newcomers();
+      std::ranges::sort(newcomers, {}, index);
+      row.clear();
+      std::ranges::merge(walker.stayers(), newcomers, std::back_inserter(row), {}, index, index);
+      for (int place = 0; place < std::ssize(row); ++place) {
+        Item& item = graph_.items[row[place]];
+        if (item.first_rank == walker.rank()) item.place = place;
+      }
+    }
   }
 
  private:
@@ -47,12 +62,19 @@ class Sifter {
     for (int i = 0; i < std::ssize(order_); ++i) index_[order_[i]] = i;
   }
 
+  int64_t pass(bool afresh) {
+    int64_t saved = 0;
+    for (moving_ = 0; moving_ < std::ssize(members_) && work_ > 0; ++moving_) saved += sift(afresh);
+    return saved;
+  }
+
   // Returns the crossings saved. Slot n is to the right of n other columns.
-  int64_t sift() {
+  int64_t sift(bool afresh) {
     const auto home = std::ranges::find(order_, moving_) - order_.begin();
     order_.erase(order_.begin() + home);
     number_columns();
     costs_.assign(members_.size() + 1, 0);
+    early_costs_ = costs_;
     work_ -= 2 * std::ssize(members_);
 
     int first = graph_.ranks();
@@ -71,13 +93,15 @@ class Sifter {
       }
     }
 
-    // Costs that were left incomplete say nothing.
-    if (work_ <= 0) costs_.assign(costs_.size(), 0);
     std::partial_sum(costs_.begin(), costs_.end(), costs_.begin());
+    std::partial_sum(early_costs_.begin(), early_costs_.end(), early_costs_.begin());
+    const auto rating = [&](auto slot) {
+      return std::tuple(afresh ? early_costs_[slot] : 0, costs_[slot], std::abs(slot - home));
+    };
     auto best = home;
-    for (int slot = 0; slot < std::ssize(members_); ++slot) {
-      const bool nearer = std::abs(slot - home) < std::abs(best - home);
-      if (costs_[slot] < costs_[best] || (costs_[slot] == costs_[best] && nearer)) best = slot;
+    // Once the work is spent, the costs are incomplete.
+    for (int slot = 0; slot < std::ssize(members_) && work_ > 0; ++slot) {
+      if (rating(slot) < rating(best)) best = slot;
     }
     order_.insert(order_.begin() + best, moving_);
     return costs_[home] - costs_[best];
@@ -115,23 +139,12 @@ class Sifter {
     };
     const int above = passing(a.upper, b.upper);
     const int below = passing(a.lower, b.lower);
-    if (above > 0) costs_[above] += crossed(above) - crossed(above - 1);
-    if (below > 0 && below != above) costs_[below] += crossed(below) - crossed(below - 1);
-  }
-
-  void set_places() {
-    number_columns();
-    const auto index = [&](int item) { return index_[graph_.items[item].column]; };
-    std::vector<int> row;
-    for (RowWalker walker(graph_, true); walker.advance(); walker.fill(row)) {
-      std::vector<int> newcomers = walker.newcomers();
-      std::ranges::sort(newcomers, {}, index);
-      row.clear();
-      std::ranges::merge(walker.stayers(), newcomers, std::back_inserter(row), {}, index, index);
-      for (int place = 0; place < std::ssize(row); ++place) {
-        Item& item = graph_.items[row[place]];
-        if (item.first_rank == walker.rank()) item.place = place;
-      }
+    const bool early = std::max({a.upper, a.lower, b.upper, b.lower}) == moving_;
+    for (const int slot : {above, below == above ? 0 : below}) {
+      if (slot == 0) continue;
+      const int change = crossed(slot) - crossed(slot - 1);
+      costs_[slot] += change;
+      if (early) early_costs_[slot] += change;
     }
   }
 
@@ -143,10 +156,19 @@ class Sifter {
   std::vector<int> index_;  // of each column in that
   int moving_ = 0;
   std::vector<int64_t> costs_;
+  std::vector<int64_t> early_costs_;  // against the columns before it, which start no lower
 };
 
 }  // namespace
 
-int64_t sift_columns(RankedGraph& graph, int64_t& work) { return Sifter(graph, work).run(); }
+int64_t sift_columns(RankedGraph& graph, int64_t& work) {
+  Sifter plain(graph, work);
+  Sifter fresh(graph, work);
+  const int64_t plain_saved = plain.improve(false);
+  const int64_t fresh_saved = fresh.improve(true);
+  const int64_t saved = std::max(plain_saved, fresh_saved);
+  if (saved > 0) (saved == plain_saved ? plain : fresh).set_places();
+  return saved;
+}
 
 }  // namespace hunch::editor::graph
