@@ -14,16 +14,9 @@ static_assert(HUNCH_MAX_RANK == max_rank);
 thread_local char last_error[4096];
 
 void keep_message(std::string_view function, std::string_view message) {
-  constexpr std::string_view cut_mark = "...";
   char* end = std::ranges::copy(function, last_error).out;
   end = std::ranges::copy(std::string_view(": "), end).out;
-  const size_t room = static_cast<size_t>(std::end(last_error) - end) - cut_mark.size() - 1;
-  size_t kept = std::min(message.size(), room);
-  const auto continues_character = [](char byte) { return (byte & 0xc0) == 0x80; };
-  while (kept > 0 && kept < message.size() && continues_character(message[kept])) --kept;
-  end = std::ranges::replace_copy(message.substr(0, kept), end, '\0', '?').out;
-  if (kept < message.size()) end = std::ranges::copy(cut_mark, end).out;
-  *end = '\0';
+  write_text({end, std::end(last_error)}, message);
 }
 
 void check_size(size_t size) {
@@ -45,6 +38,22 @@ hunch_status report_current_error(const char* function) noexcept {
 }
 
 void refuse_null(const char* name) { fail(ErrorCode::invalid_argument, "'{}' is null", name); }
+
+void check_index(size_t index, size_t count) {
+  if (index >= count) {
+    fail(ErrorCode::invalid_argument, "index {} is out of range: there are {}", index, count);
+  }
+}
+
+void write_text(std::span<char> room, std::string_view text) {
+  constexpr std::string_view cut_mark = "...";
+  size_t kept = std::min(text.size(), room.size() - cut_mark.size() - 1);
+  const auto continues_character = [](char byte) { return (byte & 0xc0) == 0x80; };
+  while (kept > 0 && kept < text.size() && continues_character(text[kept])) --kept;
+  char* end = std::ranges::replace_copy(text.substr(0, kept), room.data(), '\0', '?').out;
+  if (kept < text.size()) end = std::ranges::copy(cut_mark, end).out;
+  *end = '\0';
+}
 
 void write_struct(void* theirs, size_t their_size, const void* ours, size_t our_size,
                   const char* name) {

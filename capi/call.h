@@ -48,6 +48,11 @@ inline std::span<std::byte> bytes_at(void* data, size_t bytes, const char* name)
   return array(static_cast<std::byte*>(data), bytes, name);
 }
 
+inline const char* or_empty(const char* text) { return text != nullptr ? text : ""; }
+
+/// Throws unless `index` is below `count`.
+void check_index(size_t index, size_t count);
+
 template <class Enum>
 Enum to_enum(int32_t value, Enum last, const char* name) {
   if (value < 0 || value > static_cast<int32_t>(last)) {
@@ -78,6 +83,9 @@ Options read_options(const Options* given, Options defaults) {
   if (given != nullptr) read_struct(given, given->size, &defaults, sizeof defaults);
   return defaults;
 }
+
+/// Writes a C string into `room`. A text that is too long ends in "...", between two characters.
+void write_text(std::span<char> room, std::string_view text);
 
 Shape to_shape(const int64_t* extents, int32_t rank);
 TensorView to_view(const hunch_view* view, const char* name);

@@ -55,6 +55,8 @@ void find_shapes(const hunch_custom_layer& custom, CustomShapes& shapes) {
   shapes.scratch_bytes = asked.scratch_bytes;
   shapes.serial = asked.serial != 0;
   shapes.batched = asked.batched != 0;
+  shapes.opencl_items = asked.opencl_items;
+  shapes.opencl_definitions = or_empty(asked.opencl_definitions);
 }
 
 void run_kernel(const hunch_custom_layer& custom, const CustomCall& call) {
@@ -120,7 +122,7 @@ hunch_status hunch_register_layer(hunch_context context, const hunch_custom_laye
         read_options(required(layer, "layer"), {});
     required(custom.shapes, "shapes");
     required(custom.kernel, "kernel");
-    unwrap(target.register_layer({.domain = custom.domain ? custom.domain : "",
+    unwrap(target.register_layer({.domain = or_empty(custom.domain),
                                   .type = required(custom.type, "type"),
                                   .shapes =
                                       [callbacks](CustomShapes& shapes) {
@@ -130,7 +132,8 @@ hunch_status hunch_register_layer(hunch_context context, const hunch_custom_laye
                                   .kernel =
                                       [callbacks](const CustomCall& work) {
                                         return guarded([&] { run_kernel(callbacks->layer, work); });
-                                      }}));
+                                      },
+                                  .opencl_source = or_empty(custom.opencl_source)}));
     callbacks->registered = true;
   });
 }

@@ -7,7 +7,16 @@
 
 namespace hunch::capi {
 
-enum class Kind : uint8_t { context = 1, model, program, worker, batcher, scheduler, tensor };
+enum class Kind : uint8_t {
+  context = 1,
+  model,
+  program,
+  worker,
+  batcher,
+  scheduler,
+  tensor,
+  reloader
+};
 
 struct Object {
   virtual ~Object() = default;

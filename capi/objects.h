@@ -14,31 +14,31 @@ struct ContextObject : Object {
   Result<std::string> cpu_target = context.cpu_target();
 };
 
+struct KeptPort : Port {
+  std::vector<const char*> label_texts{};
+  bool is_state = false;
+};
+
 /// Keeps its ports, since the caller is lent their names.
 struct PortOwner : Object {
-  void keep_ports(std::span<const Port> in, std::span<const Port> out) {
-    inputs.assign(in.begin(), in.end());
-    outputs.assign(out.begin(), out.end());
-  }
+  void keep_ports(const Model& model);
+  /// Null if no input or output has that id.
+  const KeptPort* find_port(hunch_binding id) const;
 
-  std::vector<Port> inputs;
-  std::vector<Port> outputs;
+  std::vector<KeptPort> inputs;
+  std::vector<KeptPort> outputs;
 };
 
 struct ModelObject : PortOwner {
   static constexpr Kind kind = Kind::model;
-  explicit ModelObject(Model made) : model(std::move(made)) {
-    keep_ports(model.inputs(), model.outputs());
-  }
+  explicit ModelObject(Model made) : model(std::move(made)) { keep_ports(model); }
 
   Model model;
 };
 
 struct ProgramObject : PortOwner {
   static constexpr Kind kind = Kind::program;
-  explicit ProgramObject(Program made) : program(std::move(made)) {
-    keep_ports(program.model().inputs(), program.model().outputs());
-  }
+  explicit ProgramObject(Program made) : program(std::move(made)) { keep_ports(program.model()); }
 
   Program program;
 };
@@ -54,9 +54,7 @@ struct RunnerObject : PortOwner {
 
 struct WorkerObject : RunnerObject {
   static constexpr Kind kind = Kind::worker;
-  explicit WorkerObject(Worker made) : worker(std::move(made)) {
-    keep_ports(worker.inputs(), worker.outputs());
-  }
+  explicit WorkerObject(Worker made) : worker(std::move(made)) { keep_ports(worker.model()); }
   const Worker& observed() const override { return worker; }
 
   Worker worker;
@@ -65,12 +63,17 @@ struct WorkerObject : RunnerObject {
 struct BatcherObject : RunnerObject {
   static constexpr Kind kind = Kind::batcher;
   explicit BatcherObject(Batcher made) : batcher(std::move(made)) {
-    keep_ports(batcher.worker().inputs(), batcher.worker().outputs());
+    keep_ports(batcher.worker().model());
   }
   const Worker& observed() const override { return batcher.worker(); }
 
   Batcher batcher;
 };
+
+inline const PortOwner& ports_of(hunch_handle handle) {
+  return static_cast<PortOwner&>(
+      find(handle, {Kind::model, Kind::program, Kind::worker, Kind::batcher}));
+}
 
 inline Worker& worker_of(hunch_worker handle) { return get<WorkerObject>(handle).worker; }
 
@@ -86,8 +89,6 @@ auto with_runner(hunch_runner handle, const Use& use) {
                                          : use(static_cast<BatcherObject&>(object).batcher);
 }
 
-inline Backend to_backend(int32_t backend) {
-  return to_enum(backend, Backend::reference, "back end");
-}
+inline Backend to_backend(int32_t backend) { return to_enum(backend, Backend::opencl, "back end"); }
 
 }  // namespace hunch::capi

@@ -102,8 +102,11 @@ hunch_status hunch_restore_state(hunch_runner runner, const void* buffer, size_t
 
 hunch_status hunch_get_stats(hunch_runner runner, hunch_stats* stats, size_t size) {
   return call(__func__, [&] {
-    const WorkerStats s = runner_of(runner).observed().stats();
-    write_struct(stats, size, {s.runs, s.plans, s.rebinds, s.arena_bytes, s.fallback_layers},
+    const Worker& worker = runner_of(runner).observed();
+    const WorkerStats s = worker.stats();
+    write_struct(stats, size,
+                 {s.runs, s.plans, s.rebinds, s.arena_bytes, s.fallback_layers,
+                  static_cast<int32_t>(worker.backend())},
                  "stats");
   });
 }
@@ -140,7 +143,9 @@ hunch_status hunch_get_profile(hunch_runner runner, size_t index, hunch_step_pro
                                  .multiply_adds = s.multiply_adds,
                                  .runs = s.runs,
                                  .total_ns = s.total.count(),
-                                 .last_ns = s.last.count()};
+                                 .last_ns = s.last.count(),
+                                 .arena_bytes = s.arena_bytes,
+                                 .backend = static_cast<int32_t>(s.backend)};
     std::ranges::copy(s.shape, converted.shape);
     write_struct(step, size, converted, "step");
   });

@@ -1,4 +1,6 @@
 // Making workers and batchers, and the calls that only one of the two has.
+#include <algorithm>
+
 #include "capi/objects.h"
 
 using namespace hunch;
@@ -11,21 +13,37 @@ static_assert(HUNCH_AXIS_AUTOMATIC == BatchInput::automatic &&
 
 hunch_worker_options worker_defaults() {
   const WorkerOptions o;
-  return {0,         o.seed,    o.trace_slices,  static_cast<int32_t>(o.backend),
-          o.threads, o.profile, o.plan_in_frame, o.max_plans};
+  return {.seed = o.seed,
+          .trace_slices = o.trace_slices,
+          .backend = static_cast<int32_t>(o.backend),
+          .threads = o.threads,
+          .profile = o.profile,
+          .plan_in_frame = o.plan_in_frame,
+          .max_plans = o.max_plans,
+          .feed_back = o.feed_back,
+          .float16_storage = o.float16_storage};
 }
 
 constexpr hunch_batcher_options batcher_defaults{.capacity = 1};
 
 WorkerOptions to_options(const hunch_worker_options* given) {
   const hunch_worker_options o = read_options(given, worker_defaults());
+  if (o.fallback_count < 0 || o.fallback_count > std::ssize(o.fallbacks)) {
+    fail(ErrorCode::invalid_argument, "there may be 0 to {} fallbacks, but there are {}",
+         std::size(o.fallbacks), o.fallback_count);
+  }
+  std::vector<Backend> fallbacks(static_cast<size_t>(o.fallback_count));
+  std::transform(o.fallbacks, o.fallbacks + o.fallback_count, fallbacks.begin(), to_backend);
   return {.backend = to_backend(o.backend),
           .threads = o.threads,
           .seed = o.seed,
           .profile = o.profile != 0,
           .trace_slices = o.trace_slices,
           .plan_in_frame = o.plan_in_frame != 0,
-          .max_plans = o.max_plans};
+          .max_plans = o.max_plans,
+          .feed_back = o.feed_back != 0,
+          .fallbacks = std::move(fallbacks),
+          .float16_storage = o.float16_storage != 0};
 }
 
 BatcherOptions to_options(const hunch_batcher_options* given) {

@@ -126,5 +126,6 @@ int main(int argc, char** argv) {
   CHECK(argc == 2);
   test_errors();
   test_runs(argv[1]);
+  test_assets(argv[1]);
   return 0;
 }

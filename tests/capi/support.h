@@ -26,6 +26,8 @@ int holds(const hunch_view* view, float first, float second);
 long heap_allocations(void);
 
 void test_errors(void);
+void test_assets(const char* scratch_file);
+void test_devices(void);
 void test_runs(const char* scratch_file);
 
 #endif

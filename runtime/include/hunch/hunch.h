@@ -8,7 +8,7 @@
  * Ownership No pointer is kept after a call unless it says so. Strings are UTF-8. Handles may be
  *           destroyed in any order, but not while another thread uses them.
  * Threads   Any number may use a context, a model or a program. One at a time may use a worker,
- *           with the tensors that follow it, or a batcher, a scheduler or another tensor.
+ *           with the tensors that follow it, or any other handle.
  * Cost      Creating and destroying a handle takes a lock and may allocate. Other calls take no
  *           lock of their own, and once prepared allocate only on failure or where they say so.
  * Callbacks must return normally: no exception, no longjmp. */
@@ -63,6 +63,7 @@ typedef hunch_handle hunch_worker;
 typedef hunch_handle hunch_batcher;
 typedef hunch_handle hunch_scheduler;
 typedef hunch_handle hunch_tensor;
+typedef hunch_handle hunch_reloader;
 /* A worker or a batcher. */
 typedef hunch_handle hunch_runner;
 
@@ -90,7 +91,7 @@ enum {
   HUNCH_TYPE_BFLOAT16 = 16
 };
 
-enum { HUNCH_BACKEND_CPU = 0, HUNCH_BACKEND_REFERENCE = 1 };
+enum { HUNCH_BACKEND_CPU = 0, HUNCH_BACKEND_REFERENCE = 1, HUNCH_BACKEND_OPENCL = 2 };
 
 /* Someone else's dense, row-major elements. */
 typedef struct hunch_view {
@@ -100,7 +101,7 @@ typedef struct hunch_view {
   const void* data;
 } hunch_view;
 
-/* Where a back end keeps a tensor. For HUNCH_BACKEND_CPU, `handle` is an address. */
+/* Where a back end keeps a tensor. `handle` is an address, or for OpenCL a cl_mem. */
 typedef struct hunch_buffer {
   int32_t backend;
   const void* handle;
@@ -170,6 +171,7 @@ typedef struct hunch_image {
   size_t pitch;
   const void* chroma;
   size_t chroma_pitch;
+  size_t bytes; /* how many there are at `data`, to have that checked */
 } hunch_image;
 
 /* As hunch::TextureOptions. */
@@ -238,6 +240,16 @@ typedef struct hunch_context_options {
   void* profiler_user;
   int64_t (*now_ns)(void* user);
   void* clock_user;
+  /* Called once, when no hook will be again; never if creating the context failed. */
+  void (*release)(void* user);
+  void* release_user;
+  /* As hunch::OpenClOptions, and all optional. */
+  const char* opencl_device;
+  void* opencl_context;
+  void* opencl_queue;
+  const char* opencl_cache_folder;
+  int32_t opencl_use_cache;
+  int32_t opencl_share_with_opengl;
 } hunch_context_options;
 HUNCH_API hunch_status hunch_context_options_init(hunch_context_options* options, size_t size);
 
@@ -254,6 +266,7 @@ typedef struct hunch_load_options {
   /* Map the file, or keep pointing into the memory, which must be aligned to 64 bytes and stay
    * unchanged until the model and all that was made from it are destroyed. */
   int32_t in_place;
+  int32_t reserved;
 } hunch_load_options;
 HUNCH_API hunch_status hunch_load_options_init(hunch_load_options* options, size_t size);
 
@@ -262,6 +275,7 @@ typedef struct hunch_import_options {
   const char* weights_folder; /* optional: of a model in memory that has external weights */
   int32_t stand_ins;          /* keep unknown operators, for custom layers to run */
   int32_t optimize;           /* now, which suits a model that is to be saved */
+  const char* settings;       /* optional: the JSON of an .import.json file. Implies `optimize` */
 } hunch_import_options;
 HUNCH_API hunch_status hunch_import_options_init(hunch_import_options* options, size_t size);
 
@@ -270,6 +284,11 @@ HUNCH_API hunch_status hunch_model_load(const char* path, const hunch_load_optio
                                         hunch_model* model);
 HUNCH_API hunch_status hunch_model_load_memory(const void* data, size_t bytes,
                                                const hunch_load_options* options,
+                                               hunch_model* model);
+/* Writes up to `bytes` into `buffer`, and returns how many: 0 at the end, or -1 on failure. */
+typedef int64_t (*hunch_read)(void* buffer, size_t bytes, void* user);
+/* `bytes` is the asset's length, or 0 to read to the end. */
+HUNCH_API hunch_status hunch_model_load_reader(hunch_read read, void* user, uint64_t bytes,
                                                hunch_model* model);
 /* From any file that Hunch knows. HUNCH_UNSUPPORTED in a library built without the importer. */
 HUNCH_API hunch_status hunch_model_import(const char* path, const hunch_import_options* options,
@@ -282,6 +301,11 @@ HUNCH_API hunch_status hunch_model_save(hunch_model model, const char* path);
 HUNCH_API hunch_status hunch_model_save_memory(hunch_model model, void* buffer, size_t capacity,
                                                size_t* bytes);
 
+/* In the order of the keys. The strings live as long as the handle. */
+HUNCH_API hunch_status hunch_model_count_metadata(hunch_model model, size_t* count);
+HUNCH_API hunch_status hunch_model_get_metadata(hunch_model model, size_t index, const char** key,
+                                                const char** value);
+
 /* Workers and batchers that are made from one program share its packed weights. */
 HUNCH_API hunch_status hunch_program_create(hunch_context context, hunch_model model,
                                             int32_t backend, hunch_program* program);
@@ -289,7 +313,7 @@ HUNCH_API hunch_status hunch_program_create(hunch_context context, hunch_model m
 /* An input or output. It is the same in a model and in all that is made or saved from it. */
 typedef int32_t hunch_binding;
 
-/* The strings live as long as the handle that was asked. */
+/* The strings live until the handle that was asked is destroyed or reloaded. */
 typedef struct hunch_port {
   const char* name;
   hunch_binding binding;
@@ -298,6 +322,10 @@ typedef struct hunch_port {
   int32_t rank;                  /* -1: unknown */
   int64_t shape[HUNCH_MAX_RANK]; /* -1: dynamic */
   const char* dimension_names[HUNCH_MAX_RANK];
+  const char* const* labels; /* what each class of an output is called */
+  size_t label_count;
+  int32_t has_texture; /* the model carries texture options for it */
+  int32_t is_state;    /* the model itself feeds it back */
 } hunch_port;
 
 /* `owner` is a model, a program, a worker or a batcher. Where a call fills a struct and takes a
@@ -310,6 +338,10 @@ HUNCH_API hunch_status hunch_describe_output(hunch_handle owner, size_t index, h
 HUNCH_API hunch_status hunch_find_input(hunch_handle owner, const char* name, hunch_binding* input);
 HUNCH_API hunch_status hunch_find_output(hunch_handle owner, const char* name,
                                          hunch_binding* output);
+/* The options that the model carries for an input or output, or else the defaults. Workers use
+ * these where they are given none. */
+HUNCH_API hunch_status hunch_get_texture_options(hunch_handle owner, hunch_binding port,
+                                                 hunch_texture_options* options, size_t size);
 
 /* ---- Workers ---- */
 
@@ -323,6 +355,10 @@ typedef struct hunch_worker_options {
   int32_t profile;
   int32_t plan_in_frame;
   int32_t max_plans;
+  int32_t feed_back;
+  int32_t float16_storage;
+  int32_t fallback_count;
+  int32_t fallbacks[4]; /* the back ends to try next, if `backend` is not to be had */
 } hunch_worker_options;
 HUNCH_API hunch_status hunch_worker_options_init(hunch_worker_options* options, size_t size);
 
@@ -443,7 +479,8 @@ typedef struct hunch_stats {
   uint64_t plans;
   uint64_t rebinds;
   uint64_t arena_bytes;
-  int64_t fallback_layers;
+  int32_t fallback_layers;
+  int32_t backend; /* the one that it got */
 } hunch_stats;
 HUNCH_API hunch_status hunch_get_stats(hunch_runner runner, hunch_stats* stats, size_t size);
 
@@ -459,6 +496,9 @@ typedef struct hunch_step_profile {
   uint64_t runs;
   int64_t total_ns;
   int64_t last_ns;
+  uint64_t arena_bytes;
+  int32_t backend;
+  int32_t reserved;
 } hunch_step_profile;
 /* Takes a snapshot, for hunch_get_profile to read. Allocates. */
 HUNCH_API hunch_status hunch_take_profile(hunch_runner runner, size_t* steps);
@@ -506,6 +546,27 @@ HUNCH_API hunch_status hunch_scheduler_frame(hunch_scheduler scheduler, uint64_t
 HUNCH_API hunch_status hunch_scheduler_stats(hunch_scheduler scheduler, uint64_t id,
                                              hunch_schedule_stats* stats, size_t size);
 
+/* ---- Hot reload ---- */
+
+typedef struct hunch_reloader_options {
+  size_t size;
+  int64_t interval_ns; /* from one look at the file to the next */
+} hunch_reloader_options;
+HUNCH_API hunch_status hunch_reloader_options_init(hunch_reloader_options* options, size_t size);
+
+/* Watches a .hunch asset. What the file holds now is taken to be what the runners run. */
+HUNCH_API hunch_status hunch_reloader_create(hunch_context context, const char* path,
+                                             const hunch_reloader_options* options,
+                                             hunch_reloader* reloader);
+/* `*swapped` is 1 if the runner, which must be idle for that, got a new model. An asset that is
+ * bad fails once for each runner, and the old model goes on. */
+HUNCH_API hunch_status hunch_reloader_update(hunch_reloader reloader, hunch_runner runner,
+                                             int32_t* swapped);
+
+/* ---- OpenCL; opencl.h has the rules ---- */
+
+enum { HUNCH_DEVICE_GPU = 0, HUNCH_DEVICE_ACCELERATOR = 1, HUNCH_DEVICE_CPU = 2 };
+
 /* ---- Custom layers ---- */
 
 /* The layer that a callback is called for, valid during that call. */
@@ -530,6 +591,8 @@ typedef struct hunch_custom_shapes {
   int32_t serial;
   int32_t batched;
   const char* message;
+  int64_t opencl_items;
+  const char* opencl_definitions; /* optional; as `message`, it outlives the callback */
 } hunch_custom_shapes;
 
 /* As hunch::CustomCall. */
@@ -558,6 +621,7 @@ typedef struct hunch_custom_layer {
   /* Optional. Called once, when nothing uses the type any more; never if registering failed. */
   void (*release)(void* user);
   void* user;
+  const char* opencl_source; /* optional */
 } hunch_custom_layer;
 HUNCH_API hunch_status hunch_custom_layer_init(hunch_custom_layer* layer, size_t size);
 

@@ -77,6 +77,16 @@ size_t chroma_pitch(const ImageView& image) {
   return image.chroma_pitch != 0 ? image.chroma_pitch : even(row_pitch(image));
 }
 
+size_t bytes_at_data(const ImageView& image) {
+  check_image(image);
+  const auto rows = static_cast<size_t>(image.height);
+  if (image.format != PixelFormat::nv12 || image.chroma != nullptr) {
+    return (rows - 1) * row_pitch(image) + row_bytes(image);
+  }
+  return rows * row_pitch(image) + (even(rows) / 2 - 1) * chroma_pitch(image) +
+         even(row_bytes(image));
+}
+
 void check_image(const ImageView& image) {
   const FormatInfo& info = format_info(image.format);
   check_enum("YUV encoding", image.yuv, YuvEncoding::bt709_full);

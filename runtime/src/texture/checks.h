@@ -18,6 +18,9 @@ const FormatInfo& format_info(PixelFormat format);
 size_t row_pitch(const ImageView& image);
 size_t chroma_pitch(const ImageView& image);
 
+/// How far the image reaches from its `data`. Checks it first.
+size_t bytes_at_data(const ImageView& image);
+
 void check_image(const ImageView& image);
 /// Also that the format can be written.
 void check_target_image(const MutableImageView& image);

@@ -1,0 +1,170 @@
+// Images, into tensors and workers and out of them.
+#include "capi/textures.h"
+
+#include <algorithm>
+
+#include "capi/objects.h"
+#include "texture/checks.h"
+
+using namespace hunch;
+using namespace hunch::capi;
+
+namespace {
+
+static_assert(HUNCH_FORMAT_YUY2 == static_cast<int>(PixelFormat::yuy2) &&
+              HUNCH_YUV_BT709_FULL == static_cast<int>(YuvEncoding::bt709_full) &&
+              HUNCH_CHANNEL_LUMA == static_cast<int>(Channel::luma) &&
+              HUNCH_LAYOUT_NHWC == static_cast<int>(Layout::nhwc));
+
+hunch_texture_options from_options(const TextureOptions& o) {
+  hunch_texture_options options{.layout = static_cast<int32_t>(o.layout),
+                                .width = o.width,
+                                .height = o.height,
+                                .channels = o.channels,
+                                .flip_y = o.flip_y,
+                                .image_space = static_cast<int32_t>(o.image_space),
+                                .tensor_space = static_cast<int32_t>(o.tensor_space),
+                                .fit = static_cast<int32_t>(o.fit),
+                                .scale = o.scale,
+                                .crop = {o.crop.x, o.crop.y, o.crop.width, o.crop.height},
+                                .crop_angle = o.crop.angle};
+  std::ranges::transform(o.swizzle, options.swizzle,
+                         [](Channel channel) { return static_cast<int32_t>(channel); });
+  std::ranges::copy(o.mean, options.mean);
+  std::ranges::copy(o.deviation, options.deviation);
+  std::ranges::copy(o.fill, options.fill);
+  return options;
+}
+
+ImageView to_source(const hunch_image* image) {
+  required(image, "image");
+  const ImageView view{
+      image->data,  image->width,  image->height,       to_pixel_format(image->format),
+      image->pitch, image->chroma, image->chroma_pitch, to_yuv(image->yuv)};
+  if (image->bytes != 0 && image->bytes < bytes_at_data(view)) {
+    fail(ErrorCode::invalid_argument, "a {}x{} {} image needs {} bytes, but this has {}",
+         view.width, view.height, format_info(view.format).name, bytes_at_data(view), image->bytes);
+  }
+  return view;
+}
+
+MutableImageView to_target(const hunch_image* image) {
+  const ImageView view = to_source(image);
+  return {image->data, view.width, view.height, view.format, view.pitch};
+}
+
+void move_points(const hunch_mapping* given, float* points, size_t count,
+                 Point (ImageMapping::*move)(Point) const) {
+  required(given, "mapping");
+  const ImageMapping mapping{given->width, given->height, std::to_array(given->matrix)};
+  if (count > 0) required(points, "points");
+  for (size_t i = 0; i < count; ++i, points += 2) {
+    const Point moved = (mapping.*move)({points[0], points[1]});
+    points[0] = moved.x;
+    points[1] = moved.y;
+  }
+}
+
+}  // namespace
+
+namespace hunch::capi {
+
+TextureOptions to_texture_options(const hunch_texture_options* given) {
+  if (given == nullptr) return {};
+  const hunch_texture_options o = read_options(given, from_options({}));
+  TextureOptions options{
+      .layout = to_enum(o.layout, Layout::nhwc, "layout"),
+      .width = o.width,
+      .height = o.height,
+      .channels = o.channels,
+      .flip_y = o.flip_y != 0,
+      .image_space = to_enum(o.image_space, ColorSpace::linear, "colour space"),
+      .tensor_space = to_enum(o.tensor_space, ColorSpace::linear, "colour space"),
+      .scale = o.scale,
+      .mean = std::to_array(o.mean),
+      .deviation = std::to_array(o.deviation),
+      .crop = {o.crop[0], o.crop[1], o.crop[2], o.crop[3], o.crop_angle},
+      .fit = to_enum(o.fit, Fit::letterbox, "fit"),
+      .fill = std::to_array(o.fill)};
+  std::ranges::transform(o.swizzle, options.swizzle.begin(), [](int32_t channel) {
+    return to_enum(channel, Channel::luma, "channel");
+  });
+  return options;
+}
+
+TextureOptions to_texture_options(const hunch_texture_options* given, hunch_handle owner,
+                                  hunch_binding id) {
+  const KeptPort* port = given == nullptr ? ports_of(owner).find_port(id) : nullptr;
+  return port != nullptr && port->texture ? *port->texture : to_texture_options(given);
+}
+
+void give_mapping(const ImageMapping& found, hunch_mapping* mapping) {
+  if (mapping == nullptr) return;
+  *mapping = {found.width, found.height};
+  std::ranges::copy(found.matrix, mapping->matrix);
+}
+
+}  // namespace hunch::capi
+
+hunch_status hunch_texture_options_init(hunch_texture_options* options, size_t size) {
+  return init_options(__func__, options, size, from_options({}));
+}
+
+hunch_status hunch_get_texture_options(hunch_handle owner, hunch_binding port,
+                                       hunch_texture_options* options, size_t size) {
+  return call(__func__, [&] {
+    if (ports_of(owner).find_port(port) == nullptr) {
+      fail(ErrorCode::invalid_argument, "the model has no input or output with id {}", port);
+    }
+    hunch_texture_options found = from_options(to_texture_options(nullptr, owner, port));
+    found.size = size;
+    write_struct(options, size, found, "options");
+  });
+}
+
+hunch_status hunch_image_to_tensor(const hunch_image* image, const hunch_view* form, void* memory,
+                                   size_t bytes, const hunch_texture_options* options,
+                                   hunch_mapping* mapping) {
+  return call(__func__, [&] {
+    const TensorView tensor = to_view(form, "form");
+    give_mapping(
+        unwrap(image_to_tensor(to_source(image), tensor.type, tensor.shape,
+                               bytes_at(memory, bytes, "memory"), to_texture_options(options))),
+        mapping);
+  });
+}
+
+hunch_status hunch_tensor_to_image(const hunch_view* tensor, const hunch_image* image,
+                                   const hunch_texture_options* options) {
+  return call(__func__, [&] {
+    unwrap(
+        tensor_to_image(to_view(tensor, "tensor"), to_target(image), to_texture_options(options)));
+  });
+}
+
+hunch_status hunch_map_to_image(const hunch_mapping* mapping, float* points, size_t count) {
+  return call(__func__, [&] { move_points(mapping, points, count, &ImageMapping::to_image); });
+}
+
+hunch_status hunch_map_to_tensor(const hunch_mapping* mapping, float* points, size_t count) {
+  return call(__func__, [&] { move_points(mapping, points, count, &ImageMapping::to_tensor); });
+}
+
+hunch_status hunch_worker_set_image(hunch_worker worker, hunch_binding input,
+                                    const hunch_image* image, const hunch_texture_options* options,
+                                    hunch_mapping* mapping) {
+  return call(__func__, [&] {
+    give_mapping(unwrap(worker_of(worker).set_input(BindingId{input}, to_source(image),
+                                                    to_texture_options(options, worker, input))),
+                 mapping);
+  });
+}
+
+hunch_status hunch_worker_bind_image(hunch_worker worker, hunch_binding output,
+                                     const hunch_image* image,
+                                     const hunch_texture_options* options) {
+  return call(__func__, [&] {
+    unwrap(worker_of(worker).bind_output(BindingId{output}, to_target(image),
+                                         to_texture_options(options, worker, output)));
+  });
+}
