@@ -1,0 +1,89 @@
+#nullable enable
+using System;
+using Hunch.Interop;
+
+namespace Hunch
+{
+    /// <summary>An element of a float16 tensor. Where there is a System.Half, that serves too.</summary>
+    public struct Float16
+    {
+        public ushort Bits;
+    }
+
+    /// <summary>An element of a bfloat16 tensor: the upper half of a float.</summary>
+    public struct BFloat16
+    {
+        public ushort Bits;
+    }
+
+    /// <summary>Checks the type and number of elements that pass to and from native code.</summary>
+    internal static unsafe class Elements<T> where T : unmanaged
+    {
+        private static readonly DataType Type = default(T) switch
+        {
+            float _ => DataType.Float32,
+            double _ => DataType.Float64,
+            Float16 _ => DataType.Float16,
+            BFloat16 _ => DataType.BFloat16,
+            bool _ => DataType.Bool,
+            byte _ => DataType.UInt8,
+            sbyte _ => DataType.Int8,
+            ushort _ => DataType.UInt16,
+            short _ => DataType.Int16,
+            uint _ => DataType.UInt32,
+            int _ => DataType.Int32,
+            ulong _ => DataType.UInt64,
+            long _ => DataType.Int64,
+            _ => typeof(T).FullName == "System.Half" ? DataType.Float16 : DataType.Undefined,
+        };
+
+        public static hunch_view View(in Shape shape)
+        {
+            if (Type == DataType.Undefined) throw Calls.Invalid($"no tensor holds {typeof(T)}");
+            var view = new hunch_view { type = (int)Type, rank = shape.Rank };
+            shape.CopyTo(view.shape);
+            return view;
+        }
+
+        public static hunch_view View(in Shape shape, void* data, int length)
+        {
+            if (shape.Count != length)
+            {
+                throw Calls.Invalid($"{length} elements do not make a tensor of shape {shape}");
+            }
+            hunch_view view = View(shape);
+            view.data = data;
+            return view;
+        }
+
+        public static void Require(DataType found)
+        {
+            if (found != Type || found == DataType.Undefined)
+            {
+                throw Calls.Invalid($"the tensor holds {found}, not {typeof(T)}");
+            }
+        }
+
+        public static Span<T> Of(hunch_view* view)
+        {
+            Require((DataType)view->type);
+            long count = 1;
+            for (int axis = 0; axis < view->rank; ++axis) count *= view->shape[axis];
+            if (count > int.MaxValue)
+            {
+                throw new HunchException(
+                    ErrorCode.LimitExceeded, $"{count} elements are too many for a span");
+            }
+            return new Span<T>(view->data, (int)count);
+        }
+
+        public static void Copy(ReadOnlySpan<T> source, Span<T> target)
+        {
+            if (!source.TryCopyTo(target))
+            {
+                throw Calls.Invalid(
+                    $"the tensor has {source.Length} elements, but the span {target.Length}");
+            }
+        }
+    }
+}

@@ -1,0 +1,211 @@
+#nullable enable
+using System;
+using System.Buffers;
+using Hunch.Interop;
+using static Hunch.Interop.Calls;
+using static Hunch.Interop.Native;
+
+namespace Hunch
+{
+    /// <summary>
+    /// Runs one model, whole or a slice at a time. Once it is prepared, a call that succeeds makes
+    /// no garbage unless it returns an object. Inputs are set and bound while it is idle.
+    /// </summary>
+    public sealed unsafe partial class Worker : Runner
+    {
+        internal Worker(ulong handle) : base(handle) =>
+            Handle.Pins = new MemoryHandle[Inputs.Count + Outputs.Count];
+
+        /// <summary>
+        /// Plans, allocates and warms up, so that no frame does. Give the largest shape of each
+        /// dynamic input, or set the input first. Call it after FeedBack.
+        /// </summary>
+        public void Prepare(params (string Input, Shape Maximum)[] ranges)
+        {
+            using var self = Handle.Use();
+            fixed (hunch_range* converted = new hunch_range[ranges.Length])
+            {
+                for (int i = 0; i < ranges.Length; ++i)
+                {
+                    converted[i].input = FindInput(ranges[i].Input).Binding;
+                    converted[i].rank = ranges[i].Maximum.Rank;
+                    ranges[i].Maximum.CopyTo(converted[i].maximum);
+                }
+                Check(Outdating(hunch_worker_prepare(self, converted, (nuint)ranges.Length)));
+            }
+        }
+
+        /// <summary>Copies the values. Their number decides one dynamic dimension at most.</summary>
+        public void SetInput<T>(string input, ReadOnlySpan<T> values) where T : unmanaged
+        {
+            Port port = FindInput(input);
+            SetInput(port, values, port.ShapeFor(values.Length));
+        }
+
+        /// <summary>Copies the values.</summary>
+        public void SetInput<T>(string input, ReadOnlySpan<T> values, in Shape shape) where T : unmanaged =>
+            SetInput(FindInput(input), values, shape);
+
+        // C# infers no T from an array or a Span, so the usual type has overloads of its own.
+        public void SetInput(string input, ReadOnlySpan<float> values) => SetInput<float>(input, values);
+
+        public void SetInput(string input, ReadOnlySpan<float> values, in Shape shape) =>
+            SetInput<float>(input, values, shape);
+
+        /// <summary>Copies another worker's output.</summary>
+        public void SetInput<T>(string input, in TensorView<T> value) where T : unmanaged
+        {
+            using var lease = value.Use();
+            SetInput(FindInput(input), value.ToNative());
+        }
+
+        /// <summary>Copies a tensor, which must not be pending.</summary>
+        public void SetInput(string input, Tensor value)
+        {
+            using var tensor = value.Handle.Use();
+            SetInput(FindInput(input), Tensor.ViewOf(tensor));
+        }
+
+        /// <summary>Pins the values, and reads them in every run. They must not change during one.</summary>
+        public void BindInput<T>(string input, ReadOnlyMemory<T> values, in Shape shape) where T : unmanaged
+        {
+            using var self = Handle.Use();
+            Port port = FindInput(input);
+            hunch_view view = Elements<T>.View(shape, null, values.Length);
+            MemoryHandle pin = values.Pin();
+            view.data = pin.Pointer;
+            Keep(port, pin, hunch_worker_bind_input(self, port.Binding, &view));
+        }
+
+        /// <summary>
+        /// Pins the memory, and has runs write the output into it. It is not to be read during one.
+        /// Empty memory undoes the binding.
+        /// </summary>
+        public void BindOutput<T>(string output, Memory<T> memory) where T : unmanaged
+        {
+            using var self = Handle.Use();
+            Port port = FindOutput(output);
+            if (port.Type != DataType.Undefined) Elements<T>.Require(port.Type);
+            MemoryHandle pin = memory.Pin();
+            Keep(port, pin, Outdating(
+                hunch_worker_bind_output(self, port.Binding, pin.Pointer, BytesOf<T>(memory.Length))));
+        }
+
+        /// <summary>
+        /// Has the next run begin by converting the image, inside its budget. The pixels must stay
+        /// unchanged until a run has finished. With no options, it uses the model's own.
+        /// </summary>
+        public ImageMapping SetImage(string input, in ImageView image, TextureOptions? options = null)
+        {
+            using var self = Handle.Use();
+            Port port = FindInput(input);
+            hunch_texture_options how;
+            hunch_mapping mapping;
+            MemoryHandle pin = image.Pin(out hunch_image pinned);
+            Keep(port, pin, hunch_worker_set_image(
+                self, port.Binding, &pinned, TextureOptions.Point(options, &how), &mapping));
+            return new ImageMapping(mapping);
+        }
+
+        /// <summary>Has every run end by converting the output into the image, inside its budget.</summary>
+        public void BindImage(string output, in ImageView image, TextureOptions? options = null)
+        {
+            using var self = Handle.Use();
+            Port port = FindOutput(output);
+            hunch_texture_options how;
+            MemoryHandle pin = image.Pin(out hunch_image pinned);
+            Keep(port, pin, Outdating(
+                hunch_worker_bind_image(self, port.Binding, &pinned, TextureOptions.Point(options, &how))));
+        }
+
+        /// <summary>The output of the last run that finished.</summary>
+        public TensorView<T> GetOutput<T>(string output) where T : unmanaged
+        {
+            using var self = Handle.Use();
+            hunch_view view;
+            ulong tag;
+            Check(hunch_worker_output(self, FindOutput(output).Binding, &view, &tag));
+            return new TensorView<T>(this, &view, tag);
+        }
+
+        /// <summary>The output of the latest run, and so pending while that is under way.</summary>
+        public Tensor<T> GetOutputTensor<T>(string output) where T : unmanaged
+        {
+            using var self = Handle.Use();
+            Port port = FindOutput(output);
+            if (port.Type != DataType.Undefined) Elements<T>.Require(port.Type);
+            ulong tensor;
+            Check(hunch_worker_output_tensor(self, port.Binding, &tensor));
+            return new Tensor<T>(tensor, this);
+        }
+
+        /// <summary>Works to the end of the next layer. True from the call that ends the run.</summary>
+        public bool StepLayer()
+        {
+            using var self = Handle.Use();
+            int done;
+            return Ended(hunch_worker_step_layer(self, &done), done);
+        }
+
+        /// <summary>Hands a run to one of Hunch's threads. Poll or Finish ends it.</summary>
+        public void RunInBackground(ulong tag = 0)
+        {
+            using var self = Handle.Use();
+            Check(hunch_worker_run_in_background(self, tag));
+        }
+
+        /// <summary>Does no work. True from the call that ends a background run.</summary>
+        public bool Poll()
+        {
+            using var self = Handle.Use();
+            int done;
+            return Ended(hunch_worker_poll(self, &done), done);
+        }
+
+        /// <summary>
+        /// Makes each run's output the next one's input. It starts as a copy of the tensor, or as
+        /// zeros if its shape is fixed.
+        /// </summary>
+        public void FeedBack(string output, string input, Tensor? initial = null)
+        {
+            using var self = Handle.Use();
+            using var tensor = initial?.Handle.Use();
+            hunch_view view = tensor is { } held ? Tensor.ViewOf(held) : default;
+            Check(Outdating(hunch_worker_feed_back(
+                self, FindOutput(output).Binding, FindInput(input).Binding, initial != null ? &view : null)));
+        }
+
+        /// <summary>Puts what is fed back, and the random layers, back to their start.</summary>
+        public void ResetState()
+        {
+            using var self = Handle.Use();
+            Check(hunch_worker_reset_state(self));
+        }
+
+        /// <summary>Whether to time every step, for GetProfile and GetTrace.</summary>
+        public void SetProfiling(bool on)
+        {
+            using var self = Handle.Use();
+            Check(hunch_worker_set_profiling(self, on ? 1 : 0));
+        }
+
+        private void SetInput<T>(Port port, ReadOnlySpan<T> values, in Shape shape) where T : unmanaged
+        {
+            fixed (T* data = &First(values)) SetInput(port, Elements<T>.View(shape, data, values.Length));
+        }
+
+        private void SetInput(Port port, hunch_view view)
+        {
+            using var self = Handle.Use();
+            Keep(port, default, hunch_worker_set_input(self, port.Binding, &view));
+        }
+
+        /// <summary>Makes the pin the port's if the call succeeded, and frees the one that is over.</summary>
+        private void Keep(Port port, MemoryHandle pin, int status)
+        {
+            if (status == HUNCH_OK) (pin, Handle.Pins[port.Slot]) = (Handle.Pins[port.Slot], pin);
+            pin.Dispose();
+            Check(status);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+-- Runs one model for many agents at once. An agent is any whole number of the game's choice.
+local here = (...):match("^(.*%.)")
+local ffi = require("ffi")
+local Runner = require(here .. "runner")
+local Worker = require(here .. "worker")
+local native = require(here .. "native")
+local tensor = require(here .. "tensor")
+local C, check = native.C, native.check
+
+local Batcher = native.class(Runner)
+local count = ffi.new("int32_t[1]")
+
+local function id(agent)
+  if type(agent) == "cdata" or type(agent) == "number" and agent >= 0 and agent % 1 == 0 then
+    return agent
+  end
+  native.fail("an agent should be a whole number from 0 on, but is %s", tostring(agent))
+end
+
+function Batcher:addAgent(agent) check(C.hunch_batcher_add_agent(self._handle, id(agent))) end
+function Batcher:removeAgent(agent) self:_outdating(C.hunch_batcher_remove_agent(self._handle, id(agent))) end
+function Batcher:resetAgent(agent) self:_outdating(C.hunch_batcher_reset_agent(self._handle, id(agent))) end
+
+function Batcher:getAgentCount()
+  check(C.hunch_batcher_count_agents(self._handle, count))
+  return count[0]
+end
+
+--- Copies one of the agent's inputs for the next run, which it thereby takes part in.
+function Batcher:submit(agent, input, value, shape)
+  local port = self._inputs[input]
+  check(C.hunch_batcher_submit(self._handle, id(agent), port.binding, tensor.passing(value, port, shape)))
+end
+
+function Batcher:setSharedInput(input, value, shape)
+  local port = self._inputs[input]
+  check(C.hunch_batcher_set_shared_input(self._handle, port.binding, tensor.passing(value, port, shape)))
+end
+
+--- A view of the output of the last finished run that the agent took part in.
+function Batcher:getOutput(agent, output)
+  local view, tag = tensor.blank()
+  check(C.hunch_batcher_output(self._handle, id(agent), self._outputs[output].binding, view, tag))
+  return tensor.ofOutput(self, view)
+end
+
+local batcherOptions = native.options("hunch_batcher_options", {
+  capacity = "number", inputs = native.ignore, state = native.ignore, worker = native.ignore,
+})
+local namedAxis = native.enum("AXIS", "axis")
+
+local function keysOf(map)
+  local keys = {}
+  for key in pairs(map or {}) do keys[#keys + 1] = key end
+  return keys
+end
+
+function Batcher._create(context, source, given)
+  local model, options = native.handleOf(source, "a model"), batcherOptions(given)
+  given = given or {}
+  local inputs, outputs = keysOf(given.inputs), keysOf(given.state)
+  -- All that `options` points to is in this table until the batcher is made.
+  local held = {
+    given = given,
+    worker = Worker._options(given.worker),
+    inputs = ffi.new("hunch_batch_input[?]", #inputs),
+    state = ffi.new("hunch_batch_state[?]", #outputs),
+  }
+  for i, name in ipairs(inputs) do
+    local input, how = held.inputs[i - 1], given.inputs[name]
+    input.input, input.example = source._inputs[name].binding, how.example and tensor.view(how.example)
+    if type(how.axis) == "number" and how.axis < 1 then native.fail("axes count from 1") end
+    input.axis = type(how.axis) == "number" and how.axis - 1 or namedAxis(how.axis or "automatic")
+  end
+  for i, name in ipairs(outputs) do
+    local state = held.state[i - 1]
+    state.output, state.input = source._outputs[name].binding, source._inputs[given.state[name]].binding
+  end
+  options.worker, options.inputs, options.state = held.worker, held.inputs, held.state
+  options.input_count, options.state_count = #inputs, #outputs
+  held.batcher = Batcher:_new(function(box) return C.hunch_batcher_create(context, model, options, box) end)
+  return held.batcher
+end
+
+return Batcher
