@@ -19,3 +19,5 @@ add_executable(bench_frame frame.cpp)
 target_link_libraries(bench_frame PRIVATE hunch_tool_io)
 target_compile_definitions(bench_frame PRIVATE HUNCH_BENCH_MODELS="${HUNCH_TEST_DATA}/models")
 hunch_use_internals(bench_frame)
+
+add_subdirectory(bindings)

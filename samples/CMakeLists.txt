@@ -1,0 +1,10 @@
+if(NOT TARGET hunch::cli)
+  message(STATUS "The samples are not built: importing their models needs HUNCH_BUILD_CLI.")
+  return()
+endif()
+
+file(GLOB samples CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(sample IN LISTS samples)
+  get_filename_component(folder "${sample}" DIRECTORY)
+  add_subdirectory("${folder}")
+endforeach()
