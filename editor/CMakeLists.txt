@@ -45,3 +45,38 @@ target_include_directories(hunch_editor_panels PUBLIC include)
 target_link_libraries(hunch_editor_panels PUBLIC hunch_runtime hunch_imgui
                                           PRIVATE hunch_editor_document)
 hunch_use_internals(hunch_editor_panels)
+
+if(NOT HUNCH_BUILD_EDITOR)
+  return()
+endif()
+if(NOT TARGET hunch_tool_io)
+  message(FATAL_ERROR "The editor reads files as the hunch command does: turn HUNCH_BUILD_CLI on, "
+                      "or HUNCH_BUILD_EDITOR off.")
+endif()
+find_package(glfw3 3.3 QUIET)
+find_package(OpenGL QUIET)
+if(NOT glfw3_FOUND OR NOT OPENGL_FOUND)
+  message(FATAL_ERROR "GLFW or OpenGL was not found. On Debian and Ubuntu they are in libglfw3-dev "
+                      "and libgl-dev. Or turn HUNCH_BUILD_EDITOR off.")
+endif()
+
+# All but `main`, so that tests can drive the real window and look inside it.
+hunch_sources(sources app EXCEPT app/main.cpp)
+add_library(hunch_editor_app STATIC ${sources})
+target_link_libraries(hunch_editor_app PUBLIC hunch_editor_panels hunch_editor_document
+                                       PRIVATE glfw OpenGL::GL)
+hunch_use_internals(hunch_editor_app)
+# ImGui's back ends call GLFW, so it comes after them for the linker.
+target_link_libraries(hunch_editor_app INTERFACE hunch_imgui glfw)
+
+add_executable(hunch_editor app/main.cpp)
+set_target_properties(hunch_editor PROPERTIES OUTPUT_NAME hunch-editor)
+target_link_libraries(hunch_editor PRIVATE hunch_editor_app)
+target_compile_definitions(hunch_editor PRIVATE HUNCH_EDITOR_VERSION="${PROJECT_VERSION}")
+hunch_use_internals(hunch_editor)
+if(NOT MSVC)
+  # Nothing here is hot.
+  foreach(target hunch_editor_app hunch_editor)
+    target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+  endforeach()
+endif()

@@ -33,7 +33,7 @@ Subject subject_for(const Subject& own, const Rival& rival) {
   Subject other = own;
   other.settings.backend = rival.backend;
   if (!rival.make_model) return other;
-  other.outline = std::make_shared<Outline>(rival.make_model());
+  other.outline = std::make_shared<Outline>(rival.make_model(own.outline->model()));
   const std::vector<Port>& ports = own.outline->inputs;
   if (other.outline->inputs.size() != ports.size()) {
     fail(ErrorCode::invalid_argument, "it has {} inputs, and this model has {}",

@@ -9,8 +9,8 @@ namespace hunch::editor {
 struct Rival {
   std::string label;
   Backend backend = Backend::reference;
-  /// Makes its model, on a job's thread. Without it, the model is the same.
-  std::function<Model()> make_model{};
+  /// Makes its model from this one, on a job's thread. Without it, the model is the same.
+  std::function<Model(const Model&)> make_model{};
 };
 
 struct Difference {

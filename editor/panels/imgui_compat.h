@@ -2,6 +2,9 @@
 #pragma once
 
 #include <imgui.h>
+#if IMGUI_VERSION_NUM >= 18700
+#include <imgui_internal.h>
+#endif
 
 #include <cfloat>
 #include <cstdint>
@@ -20,6 +23,15 @@ inline bool key_pressed(ImGuiKey key, bool repeat = true) {
   return ImGui::IsKeyPressed(key, repeat);
 #else
   return ImGui::IsKeyPressed(ImGui::GetKeyIndex(key), repeat);
+#endif
+}
+
+/// Whether ImGui's own queue holds events for the coming frames.
+inline bool has_queued_input() {
+#if IMGUI_VERSION_NUM >= 18700
+  return !ImGui::GetCurrentContext()->InputEventsQueue.empty();
+#else
+  return false;
 #endif
 }
 

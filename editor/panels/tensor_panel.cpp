@@ -112,11 +112,7 @@ void TensorPanel::draw_export(const std::string& name) {
     exports_.npy(name, slice_.value->tensor);
   ui::observe("export npy");
   if (ImGui::MenuItem("The picture as PNG...", nullptr, false, can_show(View::heat_map))) {
-    const Picture picture(*slice_.value, slice_.slicing, picture_kind(current_view()),
-                          picture_.aspect());
-    std::vector<Pixel> pixels(static_cast<size_t>(picture.width() * picture.height()));
-    picture.paint(0, 0, 1, static_cast<size_t>(picture.width()), pixels);
-    exports_.png(name, std::move(pixels), picture.width());
+    exports_.png(name, slice_, picture_kind(current_view()), picture_.aspect());
   }
   ui::observe("export png");
   ImGui::EndPopup();

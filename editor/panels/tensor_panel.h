@@ -9,7 +9,9 @@ namespace hunch::editor {
 /// How an application writes files. Without it, the panel offers no export.
 struct TensorExport {
   std::function<void(const std::string& name, const Tensor& tensor)> npy;
-  std::function<void(const std::string& name, std::vector<Pixel> pixels, int64_t width)> png;
+  std::function<void(const std::string& name, const TensorSlice& slice, PictureKind kind,
+                     double aspect)>
+      png;
 };
 
 class TensorPanel {

@@ -318,6 +318,15 @@ void scrollbar(const char* id, const Box& track, int64_t& first, int64_t visible
                                             lit ? theme::line : theme::hovered, scaled(4));
 }
 
+bool begin_dialog(const char* title, ImVec2 size) {
+  const ImVec2 display = ImGui::GetIO().DisplaySize;
+  ImGui::SetNextWindowPos({display.x / 2, display.y / 2}, ImGuiCond_Always, {0.5f, 0.5f});
+  ImGui::SetNextWindowSize(
+      {std::min(scaled(size.x), display.x), std::min(scaled(size.y), display.y)});
+  return ImGui::BeginPopupModal(title, nullptr,
+                                ImGuiWindowFlags_NoResize | ImGuiWindowFlags_NoMove);
+}
+
 Form::Form(const char* id, float name_share)
     : visible_(ImGui::BeginTable(id, 2, ImGuiTableFlags_NoSavedSettings)) {
   if (!visible_) return;

@@ -101,6 +101,9 @@ bool edit_text(const char* id, const char* hint, std::string& value, ImGuiInputT
 /// Shows `visible` of `total` from `first`, exactly, however large they are.
 void scrollbar(const char* id, const Box& track, int64_t& first, int64_t visible, int64_t total);
 
+/// A modal popup in the middle of the display. `size` is before scaling. End it with EndPopup.
+bool begin_dialog(const char* title, ImVec2 size);
+
 /// Names on the left and values on the right, for as long as it lives.
 class Form {
  public:

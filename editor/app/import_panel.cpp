@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <set>
+
+#include "base/format.h"
+#include "cli/io/files.h"
+#include "cli/numbers.h"
+#include "editor/app/project_panels.h"
+#include "editor/panels/widgets.h"
+
+namespace hunch::editor {
+namespace {
+
+/// With a name from the model beside it.
+bool named_checkbox(const std::string& name, bool& checked) {
+  ImGui::PushID(name.data(), name.data() + name.size());
+  const bool changed = ImGui::Checkbox("##on", &checked);
+  ui::observe("checkbox", name);
+  ImGui::PopID();
+  ImGui::SameLine();
+  ui::line(name);
+  return changed;
+}
+
+/// 0 stands for a dimension that stays dynamic.
+bool edit_fixed_extent(const std::string& key, int64_t& extent) {
+  ImGui::PushID(key.data(), key.data() + key.size());
+  std::string words = extent > 0 ? text("{}", extent) : "";
+  const bool changed =
+      ui::edit_text("##fixed", "dynamic", words,
+                    ImGuiInputTextFlags_CharsDecimal | ImGuiInputTextFlags_AutoSelectAll);
+  ui::observe("fixed extent", key);
+  ui::tip("A number fixes the dimension in the asset.");
+  ImGui::PopID();
+  if (changed) extent = cli::parse_number<int64_t>(words, 1, INT32_MAX).value_or(0);
+  return changed;
+}
+
+/// Drops what says nothing, so that untouched settings equal those that were read.
+template <class Edit>
+void edit_input(ImportSettings& settings, const std::string& name, Edit edit) {
+  InputSettings& input = settings.inputs[name];
+  edit(input);
+  if (std::ranges::count(input.shape, -1) == std::ssize(input.shape)) input.shape.clear();
+  if (input == InputSettings()) settings.inputs.erase(name);
+}
+
+void edit_dimensions(const Outline& outline, ImportSettings& settings) {
+  const auto has_dynamic = [](const Port& port) {
+    return port.descriptor.has_shape() && !port.descriptor.fixed_shape();
+  };
+  if (std::ranges::none_of(outline.inputs, has_dynamic)) return;
+  ui::heading("Fixed dimensions");
+  ui::Form form("dimensions", 0.55f);
+  std::set<std::string> shown;
+  for (const Port& input : outline.inputs) {
+    const std::vector<Dimension>& axes = input.descriptor.shape();
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      const std::string key = dimension_key(input, static_cast<int>(axis));
+      if (!axes[axis].is_dynamic() || !shown.insert(key).second) continue;
+      form.row(key, true);
+      if (!axes[axis].name.empty()) {
+        int64_t extent = settings.dimensions.contains(key) ? settings.dimensions[key] : 0;
+        if (!edit_fixed_extent(key, extent)) continue;
+        settings.dimensions[key] = extent;
+        if (extent == 0) settings.dimensions.erase(key);
+        continue;
+      }
+      const auto known = settings.inputs.find(input.name);
+      int64_t extent = known != settings.inputs.end() && axis < known->second.shape.size()
+                           ? known->second.shape[axis]
+                           : 0;
+      if (!edit_fixed_extent(key, extent)) continue;
+      edit_input(settings, input.name, [&](InputSettings& edited) {
+        edited.shape.resize(axes.size(), -1);
+        edited.shape[axis] = extent > 0 ? extent : -1;
+      });
+    }
+  }
+}
+
+void edit_outputs(const Document& document, ImportSettings& settings) {
+  const Outline& outline = *document.outline();
+  std::vector<std::string> own;
+  for (const Port& port : outline.outputs) own.push_back(port.name);
+  const std::vector<std::string> before =
+      settings.keep_outputs.empty() ? own : settings.keep_outputs;
+  std::vector<std::string> offered = own;
+  const auto offer = [&](const std::string& name) {
+    if (std::ranges::count(offered, name) == 0) offered.push_back(name);
+  };
+  for (const std::string& name : before) offer(name);
+  if (const Layer* layer = document.selection().layer;
+      layer && does_work(*layer) && !outline.place_of(*layer)->holder) {
+    if (const OutputSlot* tensor = tensor_of(*layer, document.selection().output))
+      offer(title_of(*tensor));
+  }
+
+  ui::heading("Outputs to keep");
+  ui::tip("Select a layer to offer its tensor too. Layers that no output needs are left out.");
+  std::vector<std::string> kept;
+  bool changed = false;
+  for (const std::string& name : offered) {
+    bool checked = std::ranges::count(before, name) > 0;
+    ImGui::BeginDisabled(checked && before.size() == 1);
+    changed |= named_checkbox(name, checked);
+    ImGui::EndDisabled();
+    if (checked) kept.push_back(name);
+  }
+  if (changed) settings.keep_outputs = kept == own ? std::vector<std::string>() : kept;
+}
+
+void edit_textures(Project& project) {
+  const Outline& outline = *project.document.outline();
+  for (size_t i = 0, listed = 0; i < outline.inputs.size(); ++i) {
+    if (!project.values()[i].is_image) continue;
+    if (listed++ == 0) {
+      ui::heading("Image options to keep");
+      ui::tip(
+          "Workers then convert images with the options under Inputs, unless the game gives "
+          "others.");
+    }
+    const std::string& name = outline.inputs[i].name;
+    const TextureOptions& options = project.sources[i].texture;
+    const auto known = project.settings.inputs.find(name);
+    bool checked = known != project.settings.inputs.end() && known->second.texture == options;
+    ImGui::PushID("textures");
+    if (named_checkbox(name, checked)) {
+      edit_input(project.settings, name, [&](InputSettings& edited) {
+        edited.texture = checked ? std::optional(options) : std::nullopt;
+        edited.bake_normalization &= checked;
+      });
+    }
+    ImGui::PopID();
+  }
+}
+
+}  // namespace
+
+void save_asset(Project& project, FileBrowser& browser) {
+  std::string target = io::join_path(io::parent_of(project.path()), io::stem_of(project.path()));
+  target += target + ".hunch" == project.path() ? "-edited.hunch" : ".hunch";
+  browser.open({"Save the asset", true, {".hunch"}, target, [&project](const std::string& path) {
+                  project.save_asset(path);
+                }});
+}
+
+void draw_import_panel(Project& project, FileBrowser& browser) {
+  const Outline& outline = *project.document.outline();
+  ImportSettings& settings = project.settings;
+  if (!project.settings_error().empty())
+    return ui::paragraph(project.settings_error(), theme::error);
+  if (compat::begin_child("settings", {0, -ImGui::GetFrameHeightWithSpacing()})) {
+    ImGui::AlignTextToFramePadding();
+    ui::strong_line("Weights");
+    constexpr ui::Choice formats[] = {
+        {"As they are"},
+        {"float16", "Half the size of float32. The Compare panel shows what it costs."},
+        {"int8", "A quarter of the size of float32. The Compare panel shows what it costs."}};
+    ui::same_line_if_fits(ui::segments_width(formats));
+    ui::choose(ui::segments, formats, settings.weights);
+    if (std::ranges::count(outline.layers(), "StandIn", &Layer::type) > 0) {
+      ImGui::Checkbox("Keep unknown operators", &settings.stand_ins);
+      ui::tip("As stand-ins, for the game to supply as custom layers");
+    }
+    edit_dimensions(outline, settings);
+    edit_outputs(project.document, settings);
+    edit_textures(project);
+  }
+  ImGui::EndChild();
+  if (ui::button("Save asset...",
+                 "Write a .hunch file, and these settings beside the model (Ctrl+S)", true))
+    save_asset(project, browser);
+}
+
+}  // namespace hunch::editor

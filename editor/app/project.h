@@ -1,0 +1,81 @@
+// The files behind a Document: the model, its inputs and its import settings. Has no ImGui.
+//
+// As with a Document, no call waits: files are read and written by jobs, which `update` finishes.
+#pragma once
+
+#include <filesystem>
+
+#include "editor/app/input_sources.h"
+#include "editor/document/document.h"
+#include "hunch/import_settings.h"
+
+namespace hunch::editor {
+
+class Project {
+ public:
+  explicit Project(const std::function<void()>& wake = {}) : document(wake), files_(wake) {}
+
+  void update();
+  std::optional<Activity> activity() const;
+
+  /// Imports and runs a model. If that fails, the one that was open stays. `inputs` are
+  /// [NAME=]FILE.
+  void open(const std::string& path, std::vector<std::string> inputs = {});
+  void reload();
+  void close();
+  /// Opens a model among them, or else gives each to the input that it fits.
+  void drop(std::vector<std::string> paths);
+  /// Reloads what has changed on disk, and has then stayed as it is since the previous call.
+  /// Returns whether anything had.
+  bool follow_files();
+
+  /// Absolute; empty if no model is open.
+  const std::string& path() const { return path_; }
+  /// Why the latest model or input file did not open.
+  std::string error;
+
+  /// One for each input. Call `apply_inputs` after changing these two.
+  std::vector<InputSource> sources;
+  io::NamedExtents extents;
+  /// Makes the inputs, and runs on them.
+  void apply_inputs();
+  /// One for each input.
+  const std::vector<InputValue>& values() const { return values_; }
+  void set_run_settings(const RunSettings& chosen);
+
+  ImportSettings settings;
+  /// Why the settings beside the model could not be read. They are then never overwritten.
+  const std::string& settings_error() const { return settings_error_; }
+  /// Writes the asset, and the settings beside the model. The document's notice says how it went.
+  void save_asset(const std::string& target);
+  /// `encode` is called by a job.
+  void write_file(const std::string& target, std::function<std::vector<std::byte>()> encode);
+
+  Document document;
+
+ private:
+  enum Kind { job_save, job_open, job_drop, job_inputs, job_first_write };
+  using Stamp = std::pair<uintmax_t, std::filesystem::file_time_type>;
+  struct Watched {
+    std::string path;
+    Stamp read;  // when it was last read
+    Stamp seen;  // at the latest look
+  };
+  struct Loaded;
+
+  static Watched watch(const std::string& path);
+  static bool has_changed(Watched& file);
+  void take(Loaded loaded);
+  void report(const Error& failure) { document.notice = {failure.message, Notice::Tone::bad}; }
+
+  std::string path_;
+  std::vector<InputValue> values_;
+  ImportSettings saved_settings_;
+  std::string settings_error_;
+  Watched model_file_;
+  std::vector<Watched> input_files_;
+  int writes_ = 0;
+  Jobs files_;
+};
+
+}  // namespace hunch::editor
