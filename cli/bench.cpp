@@ -99,6 +99,7 @@ void measure(Worker& worker, std::span<const Tensor> inputs, const BenchCommand&
   report.p99_us = runs.quantile(0.99);
   report.allocations_per_run = per_run(allocations);
   report.arena_bytes = worker.stats().arena_bytes;
+  report.fallback_layers = worker.stats().fallback_layers;
   if (steps.count() > 0) {
     report.steps = {per_run(steps.count()), steps.quantile(0.99), steps.largest()};
   }
@@ -119,23 +120,28 @@ std::string names_text(const std::vector<std::string>& names) {
   return text("{}, and {} more", join(std::span(names).first(shown - 1)), names.size() - shown + 1);
 }
 
-void print_layers(const std::vector<StepProfile>& layers) {
+void print_layers(const std::vector<StepProfile>& layers, bool has_fallbacks) {
   double total_us = 0;
   for (const StepProfile& step : layers) total_us += mean_us(step);
   std::vector<Row> rows{{"us", "%", "GFLOP/s", "Type", "Kernel", "Shape", "Layers"}};
   for (const StepProfile& step : layers) {
     const double us = mean_us(step);
     const double flops = 2 * static_cast<double>(step.multiply_adds);
-    rows.push_back({text("{:.2f}", us), us > 0 ? text("{:.1f}", 100 * us / total_us) : "",
-                    us > 0 && flops > 0 ? text("{:.1f}", flops / us / 1000) : "", step.type,
-                    step.kernel, to_string(step.shape), names_text(step.layers)});
+    rows.push_back(
+        {text("{:.2f}", us), us > 0 ? text("{:.1f}", 100 * us / total_us) : "",
+         us > 0 && flops > 0 ? text("{:.1f}", flops / us / 1000) : "", step.type,
+         step.kernel + (has_fallbacks && step.backend == Backend::cpu ? " (on the CPU)" : ""),
+         to_string(step.shape), names_text(step.layers)});
   }
   print_table("rrrllll", std::move(rows));
 }
 
 void print_text(const BenchReport& report, std::vector<Row> rows) {
-  print_layers(report.layers);
+  print_layers(report.layers, report.fallback_layers > 0);
   print_line();
+  if (const auto count = static_cast<size_t>(report.fallback_layers)) {
+    rows.push_back({"fallback", count_text(count, "layer") + " on the CPU"});
+  }
   rows.push_back({"load", time_text(report.load_us)});
   rows.push_back({"first run", time_text(report.first_run_us)});
   rows.push_back({"arena", size_text(report.arena_bytes)});
@@ -155,6 +161,10 @@ std::vector<Row> setup_rows(const Context& context, Backend backend, std::span<c
       backend == Backend::cpu ? text(" ({})", unwrap(context.cpu_target())) : "";
   const std::string threads = count_text(static_cast<size_t>(context.threads()), "thread");
   std::vector<Row> rows{{"back end", text("{}{}, {}", to_string(backend), target, threads)}};
+  if (backend == Backend::opencl) {
+    const DeviceInfo device = unwrap(context.opencl_device());
+    rows[0][1] = text("opencl on the {} '{}'", to_string(device.kind), device.name);
+  }
   for (size_t i = 0; i < ports.size(); ++i) {
     rows.push_back({"input", text("{}: {}", ports[i].name, io::describe(inputs[i]))});
   }
@@ -169,7 +179,10 @@ int execute(const BenchCommand& command) {
   if (tracing && io::is_same_file(command.trace, command.model)) {
     fail(ErrorCode::invalid_argument, "{}: the trace would replace the model", command.trace);
   }
-  const Context context({.threads = options.threads, .allocator = counting_allocator()});
+  if (command.tune && options.backend != Backend::opencl) {
+    fail(ErrorCode::invalid_argument, "--tune needs --backend opencl");
+  }
+  const Context context = make_context(options, counting_allocator());
   BenchReport report;
   const auto start = SteadyClock::now();
   const Model model = unwrap(import_model(command.model));
@@ -184,6 +197,7 @@ int execute(const BenchCommand& command) {
   };
   with_context(where, [&] {
     report.first_run_us = timed_run(worker, inputs, options);
+    if (command.tune) unwrap(worker.tune());
     measure(worker, inputs, command, report);
   });
   if (tracing) {

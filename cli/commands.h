@@ -21,6 +21,8 @@ struct RunOptions {
   int threads = 1;
   int64_t budget_us = 0;  // 0: run in one piece
   uint64_t seed = 0;
+  std::string device;  // these two are for opencl
+  bool float16_storage = false;
 };
 
 struct InputArguments {
@@ -80,6 +82,7 @@ struct BenchCommand {
   std::vector<ShapeArgument> shapes;
   double seconds = 1;
   std::string trace;  // empty: write none
+  bool tune = false;
   bool json = false;
   RunOptions options;
 };
@@ -94,11 +97,16 @@ struct VerifyCommand {
 
 struct OpsCommand {};
 
+struct DevicesCommand {
+  bool json = false;
+};
+
 int execute(const ImportCommand& command);
 int execute(const InspectCommand& command);
 int execute(const RunCommand& command);
 int execute(const BenchCommand& command);
 int execute(const VerifyCommand& command);
 int execute(const OpsCommand& command);
+int execute(const DevicesCommand& command);
 
 }  // namespace hunch::cli

@@ -47,14 +47,19 @@ std::string not_empty(const std::string& word) { return word.empty() ? "the path
 
 void add_run_options(CLI::App& app, RunOptions& options) {
   const auto store_backend = [&options](const std::string& word) {
-    for (const Backend backend : {Backend::cpu, Backend::reference}) {
+    for (const Backend backend : {Backend::cpu, Backend::opencl, Backend::reference}) {
       options.backend = backend;
       if (word == to_string(backend)) return;
     }
-    throw CLI::ValidationError("--backend", text("expected cpu or reference, found '{}'", word));
+    throw CLI::ValidationError("--backend",
+                               text("expected cpu, opencl or reference, found '{}'", word));
   };
   app.add_option_function<std::string>("--backend", store_backend, "The default is cpu")
-      ->type_name("cpu|reference");
+      ->type_name("cpu|opencl|reference");
+  app.add_option("--device", options.device, "For opencl: a number from 'hunch devices', or a name")
+      ->type_name("DEVICE");
+  app.add_flag("--float16-storage", options.float16_storage,
+               "For opencl: keep weights and activations as float16");
   add_number(app, "--threads", options.threads, 0, 1024,
              "Threads that work on a run; 0 is all of them. The default is 1");
   add_number<int64_t>(app, "--budget-us", options.budget_us, 1, 3'600'000'000,
@@ -208,6 +213,7 @@ void describe(CLI::App& app, BenchCommand& command) {
   app.add_option("--trace", command.trace,
                  "Write the profiled runs for Perfetto or chrome://tracing")
       ->type_name("FILE");
+  app.add_flag("--tune", command.tune, "For opencl: first find and store the fastest kernels");
   add_run_options(app, command.options);
 }
 
@@ -224,6 +230,10 @@ void describe(CLI::App& app, VerifyCommand& command) {
 }
 
 void describe(CLI::App& /*app*/, OpsCommand& /*command*/) {}
+
+void describe(CLI::App& app, DevicesCommand& command) {
+  app.add_flag("--json", command.json, "Print JSON");
+}
 
 /// `chosen` is set to the work if the user asks for this subcommand.
 template <class Command>
@@ -255,6 +265,7 @@ int parse_and_execute(int argc, char** argv) {
   add_command<BenchCommand>(app, "bench", "Time a model and each of its layers", chosen);
   add_command<VerifyCommand>(app, "verify", "Compare outputs with expected ones", chosen);
   add_command<OpsCommand>(app, "ops", "List the layer types that this build runs", chosen);
+  add_command<DevicesCommand>(app, "devices", "List what models can run on", chosen);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -75,6 +75,7 @@ Json step_json(const StepProfile& step) {
   return {{"names", step.layers},
           {"type", step.type},
           {"kernel", step.kernel},
+          {"backend", to_string(step.backend)},
           {"shape", shape_json(step.shape)},
           {"multiply_adds", step.multiply_adds},
           {"mean_us", std::round(mean_us(step) * 1000) / 1000}};
@@ -135,13 +136,33 @@ void print_json(const BenchReport& report) {
                {"load_us", report.load_us},
                {"first_run_us", report.first_run_us},
                {"allocations_per_run", report.allocations_per_run},
-               {"arena_bytes", report.arena_bytes}};
+               {"arena_bytes", report.arena_bytes},
+               {"fallback_layers", report.fallback_layers}};
   if (report.steps) {
     json["steps_per_run"] = report.steps->per_run;
     json["step_p99_us"] = report.steps->p99_us;
     json["step_max_us"] = report.steps->max_us;
   }
   json["layers"] = array_of(report.layers, step_json);
+  print(json);
+}
+
+void print_json(const DevicesReport& report) {
+  Json json = {{"cpu", {{"target", report.cpu_target}, {"threads", report.threads}}},
+               {"opencl", Json::array()}};
+  if (!report.opencl) json["opencl_error"] = report.opencl.error().message;
+  for (const DeviceInfo& device : report.opencl ? *report.opencl : std::vector<DeviceInfo>()) {
+    json["opencl"].push_back({{"name", device.name},
+                              {"kind", to_string(device.kind)},
+                              {"vendor", device.vendor},
+                              {"platform", device.platform},
+                              {"version", device.version},
+                              {"driver", device.driver},
+                              {"compute_units", device.compute_units},
+                              {"memory_bytes", device.memory_bytes},
+                              {"float64", device.float64},
+                              {"gl_sharing", device.gl_sharing}});
+  }
   print(json);
 }
 

@@ -3,8 +3,7 @@
 
 #include <map>
 
-#include "hunch/texture.h"
-#include "hunch/worker.h"
+#include "hunch/opencl.h"
 
 namespace hunch::cli {
 
@@ -47,8 +46,15 @@ struct BenchReport {
   double first_run_us = 0;
   double allocations_per_run = 0;
   size_t arena_bytes = 0;
+  int fallback_layers = 0;
   std::optional<Steps> steps;  // with a budget
   std::vector<StepProfile> layers;
+};
+
+struct DevicesReport {
+  std::string cpu_target;
+  int threads = 1;
+  Result<std::vector<DeviceInfo>> opencl;
 };
 
 /// In a profiled run.
@@ -57,5 +63,6 @@ double mean_us(const StepProfile& step);
 void print_json(const InspectReport& report);
 void print_json(const RunReport& report);
 void print_json(const BenchReport& report);
+void print_json(const DevicesReport& report);
 
 }  // namespace hunch::cli

@@ -125,7 +125,7 @@ void print_text(const RunReport& report, const RunCommand& command) {
 
 int execute(const RunCommand& command) {
   const Model model = unwrap(import_model(command.model));
-  const Context context({.threads = command.options.threads});
+  const Context context = make_context(command.options);
   Worker worker = make_worker(context, model, command.model, command.options);
   RunReport report;
   const std::vector<Tensor> inputs = read_inputs(worker.inputs(), command.inputs, &report.images);

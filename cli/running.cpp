@@ -2,6 +2,7 @@
 
 #include "cli/io/tensor_file.h"
 #include "cli/terminal.h"
+#include "hunch/opencl.h"
 
 namespace hunch::cli {
 
@@ -28,10 +29,29 @@ std::vector<Tensor> read_inputs(std::span<const Port> ports, const InputArgument
   return values;
 }
 
+Context make_context(const RunOptions& options, const Allocator& allocator) {
+  const bool on_device = options.backend == Backend::opencl;
+  if (!on_device && (!options.device.empty() || options.float16_storage)) {
+    fail(ErrorCode::invalid_argument, "{} needs --backend opencl",
+         options.float16_storage ? "--float16-storage" : "--device");
+  }
+  const Log warnings{[](LogLevel level, const char* message, void*) {
+    if (level == LogLevel::warning) print_error(message);
+  }};
+  const Context context({.threads = options.threads,
+                         .allocator = allocator,
+                         .log = warnings,
+                         .opencl = {.device = options.device}});
+  if (on_device) unwrap(context.opencl_device());
+  return context;
+}
+
 Worker make_worker(const Context& context, const Model& model, std::string_view path,
                    const RunOptions& options, size_t trace_slices) {
-  const WorkerOptions chosen{
-      .backend = options.backend, .seed = options.seed, .trace_slices = trace_slices};
+  const WorkerOptions chosen{.backend = options.backend,
+                             .seed = options.seed,
+                             .trace_slices = trace_slices,
+                             .float16_storage = options.float16_storage};
   return with_context([&] { return path; },
                       [&] { return unwrap(context.make_worker(model, chosen)); });
 }

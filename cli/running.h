@@ -16,6 +16,9 @@ std::vector<Tensor> read_inputs(
 /// Throws unless `values` has one for each input of `model` that is not state.
 void require_inputs(const Model& model, std::span<const Tensor> values);
 
+/// Throws if the options do not go together.
+Context make_context(const RunOptions& options, const Allocator& allocator = {});
+
 /// Errors name `path`, the model's file.
 Worker make_worker(const Context& context, const Model& model, std::string_view path,
                    const RunOptions& options, size_t trace_slices = 0);

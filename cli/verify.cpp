@@ -73,7 +73,7 @@ int execute(const VerifyCommand& command) {
   });
   if (cases.empty()) fail(ErrorCode::invalid_argument, "--skip leaves no case to verify");
 
-  const Context context({.threads = command.options.threads});
+  const Context context = make_context(command.options);
   size_t failed = 0;
   for (const std::string& folder : cases) {
     if (command.verbose) print_line(folder, stderr);

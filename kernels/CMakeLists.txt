@@ -1,5 +1,14 @@
+file(GLOB opencl_files CONFIGURE_DEPENDS opencl/*.cl)
+set(embedded "${CMAKE_CURRENT_BINARY_DIR}/opencl_files.cpp")
+add_custom_command(
+  OUTPUT "${embedded}"
+  COMMAND "${CMAKE_COMMAND}" -D "OUTPUT=${embedded}" -P "${CMAKE_CURRENT_SOURCE_DIR}/opencl/embed.cmake"
+  DEPENDS ${opencl_files} opencl/embed.cmake
+  COMMENT "Embedding the OpenCL kernels"
+  VERBATIM)
+
 hunch_sources(sources reference)
-add_library(hunch_kernels STATIC half.cpp ${sources})
+add_library(hunch_kernels STATIC half.cpp "${embedded}" ${sources})
 target_include_directories(hunch_kernels PRIVATE "${PROJECT_SOURCE_DIR}")
 
 # Compiles the vector kernels for one instruction set, into the namespace `name`. The runtime learns

@@ -22,6 +22,38 @@ function(hunch_add_test_program name)
   add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 endfunction()
 
+# Keeps what the given tests build out of the user's cache. PoCL would otherwise compile each kernel
+# again for each size of work-group.
+function(hunch_use_opencl)
+  set_property(TEST ${ARGN} APPEND PROPERTY ENVIRONMENT "HUNCH_CACHE=${PROJECT_BINARY_DIR}/cache"
+                                                        POCL_WORK_GROUP_SPECIALIZATION=0)
+  set_property(TEST ${ARGN} APPEND PROPERTY LABELS opencl)
+  set_property(TEST ${ARGN} PROPERTY SKIP_REGULAR_EXPRESSION "Skipped: ")
+endfunction()
+
+# As hunch_add_test_program, for tests that need an OpenCL device. The program also runs under
+# Oclgrind with the given doctest options, as NAME_oclgrind and, with work-groups of at most 64, as
+# NAME_oclgrind_64. Any report fails these.
+find_program(HUNCH_OCLGRIND oclgrind)
+function(hunch_add_opencl_test_program name)
+  hunch_add_test_program(${name})
+  hunch_use_headers(test_${name} CL/cl.h opencl-c-headers)
+  hunch_use_opencl(${name})
+  if(CMAKE_CROSSCOMPILING OR (NOT HUNCH_OCLGRIND AND NOT "$ENV{CI}" STREQUAL "true"))
+    return()
+  endif()
+  set(command "${HUNCH_OCLGRIND}" --data-races --uninitialized --check-api)
+  add_test(NAME ${name}_oclgrind COMMAND ${command} $<TARGET_FILE:test_${name}> ${ARGN})
+  add_test(NAME ${name}_oclgrind_64
+           COMMAND ${command} --max-wgsize 64 $<TARGET_FILE:test_${name}> ${ARGN})
+  set_tests_properties(${name}_oclgrind ${name}_oclgrind_64 PROPERTIES
+    ENVIRONMENT HUNCH_OPENCL_LIBRARY=liboclgrind-rt.so
+    FAIL_REGULAR_EXPRESSION "Kernel: ;Oclgrind - ;OCLGRIND;Invalid (read|write);Skipped: "
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  hunch_use_opencl(${name}_oclgrind ${name}_oclgrind_64)
+  set_property(TEST ${name}_oclgrind ${name}_oclgrind_64 PROPERTY SKIP_REGULAR_EXPRESSION)
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)
   get_filename_component(folder "${suite}" DIRECTORY)

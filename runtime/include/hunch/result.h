@@ -20,6 +20,7 @@ enum class ErrorCode {
   out_of_memory,
   limit_exceeded,
   internal,  // a bug in Hunch
+  device,    // the GPU or its driver failed
 };
 
 struct Error {

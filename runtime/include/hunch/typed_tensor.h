@@ -20,7 +20,7 @@ namespace hunch {
 /// Where a back end keeps a tensor's elements.
 struct BackendBuffer {
   Backend backend = Backend::cpu;
-  const void* handle = nullptr;  // for `cpu`, an address
+  const void* handle = nullptr;  // for `cpu`, an address; for `opencl`, a cl_mem
   size_t offset = 0;             // these two in bytes
   size_t size = 0;
 };

@@ -97,6 +97,9 @@ class RunHandle {
   Status finish();
   /// As `Worker::output` if the run has outputs; otherwise the error says why it has none.
   Result<TensorView> output(Binding output) const;
+  /// The same for `Worker::device_output`, which a run that was queued whole has while it is
+  /// pending.
+  Result<DeviceTensor> device_output(Binding output) const;
 
  private:
   friend class Worker;

@@ -276,7 +276,9 @@ Result<Batcher> Context::make_batcher(const Program& program, const BatcherOptio
 
 Result<Batcher> Context::make_batcher(const Model& model, const BatcherOptions& options) const {
   return guarded([&] {
-    return unwrap(make_batcher(unwrap(compile(model, options.worker.backend)), options));
+    return unwrap(make_batcher(
+        unwrap(compile(model, ContextAccess::state(*this)->choose_backend(options.worker))),
+        options));
   });
 }
 

@@ -30,6 +30,9 @@ struct Body {
 
 const Held& tensor_in(const Cell& cell, const char* what) {
   require(cell.form == Cell::Form::tensor, "{} should be a tensor", what);
+  if (cell.items[0].device_only) {
+    fail(ErrorCode::unsupported, "{} must be in the CPU's memory, but is only on the device", what);
+  }
   return cell.items[0];
 }
 
@@ -269,10 +272,8 @@ class Repetition : public LayerCall {
       Held& kept = list.items[static_cast<size_t>(list.count - 1)];
       kept.storage.reserve(allocator(), item.storage.size());
       std::ranges::copy(item.view().bytes(), kept.storage.data());
-      kept.type = item.type;
-      kept.shape = item.shape;
+      kept.show({item.type, item.shape, kept.storage.data()});
       kept.maximum = item.maximum;
-      kept.data = kept.storage.data();
     }
   }
 

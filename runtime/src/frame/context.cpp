@@ -7,6 +7,8 @@
 #include "frame/worker_state.h"
 #include "graph/notes.h"
 #include "layers/check_layer.h"
+#include "opencl/device.h"
+#include "opencl/target.h"
 
 namespace hunch {
 namespace {
@@ -14,7 +16,6 @@ namespace {
 constexpr int max_threads = 256;
 
 Model optimized_copy(const Model& source, Backend backend, const ContextState& context) {
-  if (backend == Backend::opencl) fail(ErrorCode::unsupported, "this build has no OpenCL");
   check_layers(source);
   Model model = source.clone();
   if (backend != Backend::reference) unwrap(optimize(model));
@@ -66,6 +67,24 @@ void ContextState::log(LogLevel level, const std::string& message) const {
   if (options.log.write) options.log.write(level, message.c_str(), options.log.user);
 }
 
+opencl::Device& ContextState::device() {
+  const std::lock_guard lock(device_mutex);
+  if (!opened_device) opened_device = std::make_shared<opencl::Device>(options.opencl, options.log);
+  return *opened_device;
+}
+
+Backend ContextState::choose_backend(const WorkerOptions& wanted) {
+  Backend backend = wanted.backend;
+  for (const Backend next : wanted.fallbacks) {
+    if (backend != Backend::opencl) break;
+    const Status status = guarded([&] { device(); });
+    if (status) break;
+    log(LogLevel::warning, text("using {}: {}", to_string(next), status.error().message));
+    backend = next;
+  }
+  return backend;
+}
+
 ProgramState::ProgramState(std::shared_ptr<ContextState> owner, const Model& source,
                            Backend backend)
     : context(std::move(owner)),
@@ -74,15 +93,21 @@ ProgramState::ProgramState(std::shared_ptr<ContextState> owner, const Model& sou
       graph(model),
       inputs(model.inputs()),
       outputs(model.outputs()),
-      tools{backend == Backend::cpu ? &choose_kernels() : nullptr, context->options.allocator,
-            &constants} {}
+      tools{backend == Backend::reference ? nullptr : &choose_kernels(), context->options.allocator,
+            &constants} {
+  if (backend != Backend::opencl) return;
+  device = &context->device();
+  device_constants = opencl::make_device_constants();
+  tools.allocator = device->pinned_allocator();
+}
 
 const Model& Program::model() const { return state_->model; }
 Backend Program::backend() const { return state_->backend; }
 
 Context::Context(const ContextOptions& options) {
   (void)guarded([&] {
-    auto state = std::make_shared<ContextState>(ContextState{options});
+    auto state = std::make_shared<ContextState>();
+    state->options = options;
     int& threads = state->options.threads;
     if (threads == 0) threads = static_cast<int>(std::thread::hardware_concurrency());
     threads = std::clamp(threads, 1, max_threads);
@@ -116,14 +141,20 @@ Result<Worker> Context::make_worker(const Program& program, const WorkerOptions&
 }
 
 Result<Worker> Context::make_worker(const Model& model, const WorkerOptions& options) const {
-  return guarded(
-      [&] { return unwrap(make_worker(unwrap(compile(model, options.backend)), options)); });
+  return guarded([&] {
+    const Backend backend = ContextAccess::state(*this)->choose_backend(options);
+    return unwrap(make_worker(unwrap(compile(model, backend)), options));
+  });
 }
 
 int Context::threads() const { return state_ ? state_->options.threads : 1; }
 
 Result<std::string> Context::cpu_target() const {
   return guarded([] { return std::string(name_of(choose_kernels())); });
+}
+
+Result<DeviceInfo> Context::opencl_device() const {
+  return guarded([&] { return ContextAccess::state(*this)->device().info(); });
 }
 
 }  // namespace hunch

@@ -1,17 +1,30 @@
 // What stands behind the Context and Program handles.
 #pragma once
 
+#include <mutex>
+
 #include "frame/thread_pool.h"
 #include "hunch/context.h"
 #include "plan/planner.h"
 
 namespace hunch {
 
+namespace opencl {
+class Device;
+class DeviceConstants;
+}  // namespace opencl
+
 struct ContextState {
   ContextOptions options;            // `threads` is at least 1
   std::unique_ptr<ThreadPool> pool;  // null if the host has a job system
   std::shared_ptr<class CustomRegistry> custom_layers;
+  std::mutex device_mutex;
+  std::shared_ptr<opencl::Device> opened_device;
 
+  /// Opens it the first time. Throws if there is none.
+  opencl::Device& device();
+  /// The first of the options' back ends that is to be had.
+  Backend choose_backend(const WorkerOptions& wanted);
   int64_t now_ns() const;
   /// Never `no_deadline`.
   int64_t deadline_after(std::chrono::nanoseconds budget) const;
@@ -34,7 +47,11 @@ struct Limit {
   bool one_layer = false;
   /// If there is a deadline, another thread can bring it forward to now by setting this.
   const std::atomic<bool>* stop = nullptr;
+  /// All is submitted to the device, and nothing is waited for.
+  bool queues = false;
 
+  /// For a device. A slice with `stop` is a background task's.
+  bool may_wait() const { return !queues && (!timed() || stop); }
   bool timed() const { return deadline != no_deadline; }
   bool unlimited() const { return !timed() && !one_layer; }
   /// Reads the clock only if there is a deadline.
@@ -55,7 +72,10 @@ struct ProgramState {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   ConstantCache constants;
+  /// Its allocator is for the tensors between plans, which on `opencl` are pinned.
   PlanTools tools;
+  opencl::Device* device = nullptr;
+  std::shared_ptr<opencl::DeviceConstants> device_constants;
 };
 
 }  // namespace hunch

@@ -42,7 +42,9 @@ Plan& Execution::find_plan() {
          "these inputs need a plan that prepare did not make, and plan_in_frame is off");
   }
   const ProgramState& program = *policy_.program;
-  std::unique_ptr<Plan> plan = make_plan(program.tools, graph_, begin_, cells_);
+  const PlanTools tools{program.tools.kernels, program.context->options.allocator,
+                        program.tools.constants, policy_.device};
+  std::unique_ptr<Plan> plan = make_plan(tools, graph_, begin_, cells_);
   ++policy_.plans;
   program.context->log(LogLevel::info,
                        text("planned {} layers of '{}' as {} steps", plan->end - begin_,
@@ -83,6 +85,17 @@ Plan* Execution::next() {
   plan.iteration = iteration_;
   end_ = plan.end;
   return plan_ = &plan;
+}
+
+bool Execution::ends_on_device() const {
+  return plan_ && plan_->is_last &&
+         std::ranges::count(plan_->output_cells, Cell::Form::trimmed, &PlanCell::form) == 0;
+}
+
+void Execution::drop_plans() {
+  restart();
+  calls_.clear();
+  plans_.clear();
 }
 
 std::pair<double, double> Execution::span() const {

@@ -12,6 +12,7 @@ struct PlanPolicy {
   const ProgramState* program = nullptr;
   int max_plans = 1;  // for each segment
   bool may_plan = true;
+  const opencl::Target* device = nullptr;
   uint64_t plans = 0;
   uint64_t rebinds = 0;
   uint64_t uses = 0;  // counts the plans started, to tell which ran last
@@ -32,6 +33,10 @@ class Execution {
   /// The next plan to run, attached to its tensors, or null once the results are complete. The plan
   /// that it gave before must have been run, and after null it must be restarted.
   Plan* next();
+
+  /// Whether the plan from `next` writes the results, and leaves the host nothing to do with them.
+  bool ends_on_device() const;
+  void drop_plans();
 
   /// The share of the graph's layers before the present plan, and up to its end.
   std::pair<double, double> span() const;

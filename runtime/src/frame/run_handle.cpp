@@ -1,5 +1,6 @@
 #include "base/failure.h"
 #include "frame/worker_state.h"
+#include "hunch/opencl.h"
 
 namespace hunch {
 
@@ -33,6 +34,19 @@ Result<TensorView> RunHandle::output(Binding output) const {
          : pending()                      ? "it is pending until its run ends"
          : worker->published_run() > run_ ? "a later run has finished since"
                                           : "its run failed or was cancelled");
+  });
+}
+
+Result<DeviceTensor> RunHandle::device_output(Binding output) const {
+  // Typed tensors ask this of every worker, and must not allocate for the answer.
+  const auto worker = worker_.lock();
+  if (worker && worker->program().backend != Backend::opencl) {
+    return Error{ErrorCode::invalid_argument, "not on opencl"};
+  }
+  return guarded([&] {
+    const bool queued = pending() && worker->is_queued();
+    if (!queued && !has_outputs()) unwrap(this->output(output));
+    return worker->device_output(worker->output_index(output), queued);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "custom/custom_step.h"
+#include "frame/submitter.h"
 #include "layers/check_layer.h"
 #include "plan/binder.h"
 #include "platform/cpu.h"
@@ -17,12 +18,27 @@ constexpr float clock_interval_ns = 3'000;
 
 }  // namespace
 
-Runner::Runner(const ContextState& context, int threads, size_t trace_slices)
-    : timeline(trace_slices), context_(context), crew_(context, threads - 1) {}
+Runner::Runner(const ProgramState& program, int threads, size_t trace_slices)
+    : timeline(trace_slices),
+      context_(*program.context),
+      crew_(context_, threads - 1),
+      arena_allocator_(program.tools.allocator) {
+  if (program.device) {
+    submitter_ = std::make_unique<Submitter>(*program.device, context_, timeline, random);
+  }
+}
+
+Runner::~Runner() = default;
+
+size_t Runner::arena_bytes() const {
+  return submitter_ ? submitter_->arena_bytes() : arena_.size();
+}
 
 void Runner::start(Plan& plan, const char* edge) {
   threaded_ = crew_.size() > 0 && plan.estimated_ns >= threaded_plan_ns;
-  arena_.reserve(context_.options.allocator, plan.arena_bytes);
+  if (submitter_) submitter_->start(plan);
+  if (!plan.device || plan.device->has_host_steps)
+    arena_.reserve(arena_allocator_, plan.arena_bytes);
   scratch_.reserve(context_.options.allocator, plan.scratch_bytes);
   if (threaded_) crew_.reserve_scratch(plan.scratch_bytes);
   plan.slots[Plan::arena_slot] = arena_.data();
@@ -104,16 +120,48 @@ bool Runner::run_sliced(const Limit& limit) {
     go_on = observed ? run_observed(step, limit) : run_tiles(step, limit);
     if (fault_ != kernels::Fault::none || tile_ < step.tiles) return false;
     tile_ = 0;
-    if (++step_ < plan_->steps.size() && limit.one_layer) {
-      const auto& done = plan_->info[step_ - 1].layers;
-      const auto& next = plan_->info[step_].layers;
-      go_on = next.empty() || done.empty() || next[0] == done[0];
-    }
+    if (++step_ < plan_->steps.size() && limit.one_layer) go_on = !is_past_layer(limit);
   }
   return step_ == plan_->steps.size();
 }
 
+bool Runner::is_past_layer(const Limit& limit) const {
+  if (!limit.one_layer || step_ == plan_->steps.size()) return false;
+  const auto& done = plan_->info[step_ - 1].layers;
+  const auto& next = plan_->info[step_].layers;
+  return !next.empty() && !done.empty() && next[0] != done[0];
+}
+
+bool Runner::run_with_device(const Limit& limit) {
+  while (step_ < plan_->steps.size()) {
+    const Step& step = plan_->steps[step_];
+    if (!step.kernel) {
+      tile_ = submitter_->submit(step_, tile_, limit);
+    } else if (submitter_->settle(limit)) {
+      {
+        const FlushDenormals flush;
+        unclocked_ns_ = 0;
+        spare_ns_ = 0;
+        run_observed(step, limit);
+      }
+      crew_.dismiss();
+      if (fault_ != kernels::Fault::none) report_fault();
+    } else {
+      return false;
+    }
+    if (tile_ < step.tiles) return false;
+    tile_ = 0;
+    ++step_;
+    if (is_past_layer(limit)) {
+      submitter_->settle(limit);
+      return false;
+    }
+  }
+  return true;
+}
+
 bool Runner::advance(const Limit& limit) {
+  if (submitter_) return run_with_device(limit);
   bool finished = true;
   {
     const FlushDenormals flush;

@@ -6,9 +6,15 @@
 
 namespace hunch {
 
+class Submitter;
+
 class Runner {
  public:
-  Runner(const ContextState& context, int threads, size_t trace_slices);
+  Runner(const ProgramState& program, int threads, size_t trace_slices);
+  ~Runner();
+
+  /// Null unless the plans are a device's. Such a plan is finished once it has been submitted.
+  Submitter* submitter() const { return submitter_.get(); }
 
   /// Puts the cursor at the start of `plan`, and makes room for it. The host's profiler knows steps
   /// of no layer as `edge`.
@@ -17,7 +23,7 @@ class Runner {
   bool advance(const Limit& limit);
   /// The estimated share of the plan that is done.
   double progress() const;
-  size_t arena_bytes() const { return arena_.size(); }
+  size_t arena_bytes() const;
 
   kernels::RandomKeys random;
   bool profiling = false;
@@ -28,6 +34,9 @@ class Runner {
  private:
   void run_inline();
   bool run_sliced(const Limit& limit);
+  bool run_with_device(const Limit& limit);
+  /// For a cursor that has just moved on to a step.
+  bool is_past_layer(const Limit& limit) const;
   /// Moves the cursor through the present step. False if time has run out.
   bool run_tiles(const Step& step, const Limit& limit);
   bool run_observed(const Step& step, const Limit& limit);
@@ -37,6 +46,8 @@ class Runner {
   Crew crew_;
   Block arena_;
   Block scratch_;
+  Allocator arena_allocator_;
+  std::unique_ptr<Submitter> submitter_;
   kernels::Fault fault_ = kernels::Fault::none;
   kernels::Env env_;
   Plan* plan_ = nullptr;

@@ -14,6 +14,8 @@ class Stage {
   /// output's). It needs `steps`, as many `info` with a `kernel` name, `scratch_bytes` and
   /// `estimated_ns`. The plan stays the stage's own.
   ///
+  /// On `opencl` the tensor is at `tensor.place` instead, and the steps are opencl::Commands.
+  ///
   /// Called in each run just before the plan runs, on the thread that drives the run. It should not
   /// allocate, and throws to fail the run. `prepare` calls it too, to make room; the plan of an
   /// output's stage is then not run.

@@ -60,6 +60,11 @@ void Timeline::add_step(int64_t begin_ns, int64_t end_ns, const Layer* layer,
   add({.begin_ns = begin_ns, .end_ns = end_ns, .layer = layer}, kernel);
 }
 
+void Timeline::add_device_step(int64_t begin_ns, int64_t end_ns, const Layer* layer,
+                               std::string_view kernel) {
+  add({.begin_ns = begin_ns, .end_ns = end_ns, .layer = layer, .on_device = true}, kernel);
+}
+
 void Timeline::add_call(int64_t begin_ns, int64_t end_ns, std::string_view name) {
   add({.begin_ns = begin_ns, .end_ns = end_ns, .is_call = true}, name);
 }
@@ -80,14 +85,19 @@ std::string Timeline::to_json(std::string_view model_name) const {
   std::string json = text("{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{},\n{},\n{}",
                           label("process", 1, model_name.empty() ? "hunch" : model_name),
                           label("thread", 1, "caller"), label("thread", 2, "background"));
+  if (std::ranges::any_of(kept, &Slice::on_device))
+    json += ",\n" + label("thread", 3, "OpenCL queue");
   for (const Slice* slice : kept) {
     const Layer* layer = slice->layer;
     const std::string_view type = layer ? std::string_view(layer->type()) : slice->kernel;
     json += text(
         ",\n"
         R"({{"ph":"X","pid":1,"tid":{},"ts":{},"dur":{},"cat":"{}","name":{},"args":{{"tag":{})",
-        slice->background ? 2 : 1, microseconds(slice->begin_ns),
-        microseconds(slice->end_ns - slice->begin_ns), slice->is_call ? "call" : "step",
+        slice->on_device    ? 3
+        : slice->background ? 2
+                            : 1,
+        microseconds(slice->begin_ns), microseconds(slice->end_ns - slice->begin_ns),
+        slice->is_call ? "call" : "step",
         json_string(layer && !layer->name().empty() ? layer->name() : type), slice->tag);
     if (layer)
       json += text(R"(,"type":{},"kernel":{})", json_string(type), json_string(slice->kernel));

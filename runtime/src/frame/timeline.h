@@ -17,9 +17,10 @@ class Timeline {
     int64_t end_ns = 0;
     uint64_t tag = 0;
     const Layer* layer = nullptr;
-    char kernel[30] = {};
+    char kernel[29] = {};
     bool is_call = false;  // all the work of one call, around the slices of its steps
     bool background = false;
+    bool on_device = false;
   };
 
   explicit Timeline(size_t capacity) : slices_(capacity) {}
@@ -30,6 +31,8 @@ class Timeline {
     background_ = background;
   }
   void add_step(int64_t begin_ns, int64_t end_ns, const Layer* layer, std::string_view kernel);
+  void add_device_step(int64_t begin_ns, int64_t end_ns, const Layer* layer,
+                       std::string_view kernel);
   void add_call(int64_t begin_ns, int64_t end_ns, std::string_view name);
 
   /// In Chrome's Trace Event Format.

@@ -5,6 +5,7 @@
 #include "frame/saved_state.h"
 #include "frame/worker_state.h"
 #include "graph/notes.h"
+#include "opencl/device.h"
 
 namespace hunch {
 namespace {
@@ -13,17 +14,11 @@ bool is_aligned(const void* data, DataType type) {
   return (reinterpret_cast<uintptr_t>(data) & (std::max<size_t>(size_of(type), 1) - 1)) == 0;
 }
 
-void point_at(Held& held, const TensorView& value) {
-  held.type = value.type;
-  held.shape = value.shape;
-  held.data = static_cast<const std::byte*>(value.data);
-}
-
 void copy_into(Held& held, const TensorView& value, const Allocator& allocator) {
   const size_t bytes = value.size_bytes();
   held.storage.reserve(allocator, bytes);
   if (bytes > 0) std::memmove(held.storage.data(), value.data, bytes);
-  point_at(held, {value.type, value.shape, held.storage.data()});
+  held.show({value.type, value.shape, held.storage.data()});
 }
 
 }  // namespace
@@ -66,7 +61,7 @@ void WorkerState::set_input(size_t index, const TensorView& value, bool copy) {
     copy_into(input(index), value, program_->tools.allocator);
   } else {
     require_not_fed_back(index, "bind the input");
-    point_at(input(index), value);
+    input(index).show(value);
   }
   inputs_[index].staging.active = false;
 }
@@ -84,6 +79,7 @@ void WorkerState::bind_output(const Binding& binding, std::span<std::byte> memor
     if (inputs_[i].source == static_cast<int>(index)) require_not_fed_back(i, "bind the output");
   }
   outputs_[index].bound = memory;
+  outputs_[index].on_device = false;
   outputs_[index].staging.active = false;
 }
 
@@ -93,6 +89,10 @@ TensorView WorkerState::output(const Binding& binding) const {
     fail(ErrorCode::invalid_state, "output '{}' is not ready: {}", program_->outputs[index].name,
          runs_ == 0 ? "no run has finished"
                     : "the run that writes its bound memory has not finished");
+  }
+  if (published(index).device_only) {
+    fail(ErrorCode::invalid_state, "output '{}' was kept on the device; see device_output",
+         program_->outputs[index].name);
   }
   return published(index).view();
 }
@@ -110,12 +110,21 @@ std::unique_ptr<Stage>& WorkerState::output_stage(size_t index) {
   return outputs_[index].staging.stage;
 }
 
-void WorkerState::stage_input(size_t index, DataType type, const Shape& shape) {
+void WorkerState::stage_input(size_t index, DataType type, const Shape& shape, bool repeats) {
   input_stage(index);
   check_input(index, type, shape);
   Held& held = input(index);
-  held.storage.reserve(program_->tools.allocator, TensorView(type, shape, nullptr).size_bytes());
-  point_at(held, {type, shape, held.storage.data()});
+  const size_t bytes = TensorView(type, shape, nullptr).size_bytes();
+  if (target_) {
+    grow_on_device(held, bytes);
+    held.show({type, shape, nullptr});
+    held.place = {held.device_storage->get()};
+    held.device_only = true;
+  } else {
+    held.storage.reserve(program_->tools.allocator, bytes);
+    held.show({type, shape, held.storage.data()});
+  }
+  inputs_[index].staging.repeats = repeats;
   inputs_[index].staging.active = true;
 }
 
@@ -155,13 +164,13 @@ void WorkerState::feed_back(const Binding& output, const Binding& input_binding,
   inputs_[to].initial = std::move(start);
   inputs_[to].source = static_cast<int>(from);
   inputs_[to].staging.active = false;
-  point_at(input(to), inputs_[to].initial.view());
+  input(to).show(inputs_[to].initial.view());
 }
 
 void WorkerState::reset_state() {
   require_idle("reset the state");
   for (size_t i = 0; i < inputs_.size(); ++i) {
-    if (inputs_[i].source >= 0) point_at(input(i), inputs_[i].initial.view());
+    if (inputs_[i].source >= 0) input(i).show(inputs_[i].initial.view());
   }
   seed_ = options_.seed;
   random_position_ = 0;
@@ -170,8 +179,8 @@ void WorkerState::reset_state() {
 void WorkerState::feed_outputs_back() {
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const int source = inputs_[i].source;
-    if (source >= 0) point_at(input(i), published(static_cast<size_t>(source)).view());
-    inputs_[i].staging.active = false;
+    if (source >= 0) input(i).show(published(static_cast<size_t>(source)));
+    inputs_[i].staging.active &= inputs_[i].staging.repeats;
   }
 }
 
@@ -195,6 +204,7 @@ size_t WorkerState::write_state(StateWriter writer) const {
 size_t WorkerState::state_size() const { return write_state({}); }
 
 size_t WorkerState::save_state(std::span<std::byte> buffer) const {
+  read_state_back();
   return write_state({buffer, StateKind::worker, state_size()});
 }
 

@@ -49,13 +49,19 @@ void WorkerState::make_room_for_outputs() {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     grow(outputs_[i].published, result(i).storage.size());
     grow(result(i), outputs_[i].published.storage.size());
+    if (!target_) continue;
+    for (Held* held : {&outputs_[i].published, &result(i)})
+      grow_on_device(*held, held->storage.size());
   }
 }
 
 void WorkerState::run_aside() {
   outside_frame([&] {
-    start_run();
-    work({});
+    // A device's first launches are slow, and budgets need their usual times.
+    for (int runs = target_ ? 2 : 1; runs > 0; --runs) {
+      start_run();
+      work({});
+    }
   });
 }
 
@@ -100,15 +106,21 @@ std::vector<Held> WorkerState::make_examples(std::span<const InputRange> ranges)
     const size_t bytes = example.view().size_bytes();
     grow(held, bytes);
     if (Staging& staging = inputs_[i].staging; staging.active) {
+      if (target_) grow_on_device(held, bytes);
       outside_frame([&] {
-        if (start_stage(staging, held, "input")) runner_.advance({});
+        if (!start_stage(staging, held, "input")) return;
+        // With nothing after it, the stage is all the work there is.
+        phase_ = Phase::outputs;
+        next_port_ = outputs_.size();
+        work({});
       });
     }
-    example.data = held.data;
+    if (is_set && held.shape == example.shape) example.show(held);
     if (!is_set || held.shape != example.shape) {
       grow(example, bytes);
       example.data = example.storage.data();
-      if (is_set) fill_by_repeating(example.storage.data(), bytes, held.view().bytes());
+      if (is_set && !held.device_only)
+        fill_by_repeating(example.storage.data(), bytes, held.view().bytes());
     }
   }
   return examples;
@@ -142,8 +154,7 @@ void WorkerState::prepare(std::span<const InputRange> ranges) {
     held.maximum = examples[i].maximum;
     if (held.type == DataType::undefined || held.shape == examples[i].shape) continue;
     smaller = true;
-    examples[i].shape = held.shape;
-    examples[i].data = held.data;
+    examples[i].show(held);
   }
   if (smaller) {
     // Other inputs may stand at their maximum, which need not go with these sizes.

@@ -4,7 +4,9 @@
 #include <algorithm>
 
 #include "base/failure.h"
+#include "frame/submitter.h"
 #include "kernels/hash.h"
+#include "opencl/target.h"
 
 namespace hunch {
 namespace {
@@ -17,14 +19,23 @@ int thread_count(const ContextState& context, const WorkerOptions& options) {
                              : context.options.threads;
 }
 
+std::unique_ptr<opencl::Target> make_target(const ProgramState& program,
+                                            const WorkerOptions& options) {
+  if (!program.device) return nullptr;
+  return std::make_unique<opencl::Target>(opencl::Target{*program.device, program.device_constants,
+                                                         options.float16_storage,
+                                                         program.device->limits().work_group});
+}
+
 }  // namespace
 
 WorkerState::WorkerState(std::shared_ptr<ProgramState> program, const WorkerOptions& options)
     : program_(std::move(program)),
       options_(options),
-      policy_{program_.get(), std::max(options.max_plans, 1), options.plan_in_frame},
+      target_(make_target(*program_, options)),
+      policy_{program_.get(), std::max(options.max_plans, 1), options.plan_in_frame, target_.get()},
       execution_(program_->graph, policy_),
-      runner_(context(), thread_count(context(), options), options.trace_slices),
+      runner_(*program_, thread_count(context(), options), options.trace_slices),
       inputs_(program_->inputs.size()),
       outputs_(program_->outputs.size()),
       seed_(options.seed) {
@@ -39,6 +50,8 @@ WorkerState::WorkerState(std::shared_ptr<ProgramState> program, const WorkerOpti
   background_.job.argument = this;
 }
 
+WorkerState::~WorkerState() { cancel(); }
+
 bool WorkerState::start_stage(Staging& staging, const Held& tensor, const char* name) {
   staging.latest = nullptr;
   if (!staging.active || !staging.stage) return false;
@@ -52,6 +65,10 @@ void WorkerState::check_results() {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     if (execution_.result(i).form != Cell::Form::tensor) {
       fail(ErrorCode::unsupported, "output '{}' is a sequence", program_->outputs[i].name);
+    }
+    if (target_ && !result(i).place.buffer &&
+        (outputs_[i].on_device || outputs_[i].staging.active)) {
+      runner_.submitter()->upload(result(i));
     }
   }
   for (size_t i = 0; i < inputs_.size(); ++i) {
@@ -73,6 +90,10 @@ bool WorkerState::start_next_plan() {
   if (phase_ == Phase::layers) {
     if (Plan* plan = execution_.next()) {
       runner_.start(*plan, "output");
+      if (plan->device && plan->device->counted_use <= uses_at_start_) {
+        plan->device->counted_use = plan->last_use;
+        fallback_layers_ += static_cast<int>(plan->device->fallback_layers.size());
+      }
       return true;
     }
     check_results();
@@ -96,18 +117,42 @@ void WorkerState::start_run() {
   uses_at_start_ = policy_.uses;
   phase_ = rehearsing_ ? Phase::layers : Phase::inputs;
   next_port_ = 0;
-  runner_.alone = false;
+  runner_.alone = queued_ = false;
+  fallback_layers_ = 0;
+  for (size_t i = 0; target_ && i < outputs_.size(); ++i)
+    result(i).device_only = outputs_[i].on_device;
   execution_.restart();
   start_next_plan();  // a graph has at least one
 }
 
+bool WorkerState::work_on_plans(const Limit& limit) {
+  Submitter* const submitter = runner_.submitter();
+  while (runner_.advance(limit)) {
+    // The next plan may depend on this one's results.
+    const bool looks = submitter && phase_ == Phase::layers && !execution_.ends_on_device();
+    if (looks && !submitter->settle(limit)) break;
+    if (!start_next_plan()) return !submitter || submitter->settle(limit);
+    if (limit.one_layer || limit.reached(context())) break;
+  }
+  return false;
+}
+
+bool WorkerState::work_on_device(const Limit& limit) {
+  Submitter& submitter = *runner_.submitter();
+  try {
+    submitter.begin_slice(limit, runner_.profiling);
+    const bool done = work_on_plans(limit);
+    submitter.end_slice();
+    return done;
+  } catch (...) {
+    submitter.abandon();
+    throw;
+  }
+}
+
 bool WorkerState::work(const Limit& limit) {
   const int64_t begin = runner_.profiling ? context().now_ns() : 0;
-  bool done = false;
-  while (runner_.advance(limit)) {
-    done = !start_next_plan();
-    if (done || limit.one_layer || limit.reached(context())) break;
-  }
+  const bool done = target_ ? work_on_device(limit) : work_on_plans(limit);
   if (runner_.profiling) {
     runner_.timeline.add_call(begin, context().now_ns(), limit.unlimited() ? "run" : "step");
   }
@@ -118,13 +163,17 @@ void WorkerState::schedule(uint64_t tag) {
   schedule(tag, {kernels::random_bits(seed_, random_position_)});
 }
 
-void WorkerState::schedule(uint64_t tag, const kernels::RandomKeys& keys) {
-  require_idle("start a run");
+void WorkerState::require_inputs() const {
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (input(i).type == DataType::undefined) {
       fail(ErrorCode::invalid_state, "input '{}' has not been set", program_->inputs[i].name);
     }
   }
+}
+
+void WorkerState::schedule(uint64_t tag, const kernels::RandomKeys& keys) {
+  require_idle("start a run");
+  require_inputs();
   for (size_t i = 0; i < outputs_.size(); ++i) result(i).external = outputs_[i].bound;
   runner_.random = keys;
   runner_.profiling = options_.profile;
@@ -165,7 +214,7 @@ bool WorkerState::advance(const Limit& limit) {
 
 bool WorkerState::poll() {
   require_running();
-  return background_.active && advance({.deadline = 0});
+  return (background_.active || queued_) && advance({.deadline = 0});
 }
 
 void WorkerState::run_in_background(uint64_t tag) {
@@ -202,6 +251,7 @@ void WorkerState::cancel() {
     background_.stop = true;
     end_background();
   }
+  if (target_) runner_.submitter()->abandon();
   running_ = false;
 }
 
@@ -219,7 +269,7 @@ float WorkerState::progress() const {
 
 WorkerStats WorkerState::stats() const {
   if (background_.active) return background_.stats;
-  return {runs_, policy_.plans, policy_.rebinds, runner_.arena_bytes()};
+  return {runs_, policy_.plans, policy_.rebinds, runner_.arena_bytes(), fallback_layers_};
 }
 
 void WorkerState::set_profiling(bool on) {
@@ -247,18 +297,20 @@ std::vector<StepProfile> WorkerState::profile() const {
   std::vector<StepProfile> steps;
   for (ptrdiff_t position = 0; const Plan* plan : plans) {
     const char* edge = position++ < input_plans ? "Input" : "Output";
-    for (const StepInfo& info : plan->info) {
-      StepProfile& step =
-          steps.emplace_back(StepProfile{info.kernel,
-                                         info.layers.empty() ? edge : info.layers[0]->type(),
-                                         {},
-                                         info.shape,
-                                         info.multiply_adds,
-                                         info.runs,
-                                         std::chrono::nanoseconds(info.total_ns),
-                                         std::chrono::nanoseconds(info.last_ns),
-                                         program_->backend,
-                                         info.arena_bytes});
+    for (size_t i = 0; const StepInfo& info : plan->info) {
+      const bool fallback = plan->steps[i++].kernel && target_;
+      if (info.kernel.empty()) continue;
+      StepProfile& step = steps.emplace_back(StepProfile{
+          info.kernel,
+          info.layers.empty() ? (info.kernel == "upload" ? "Input" : edge) : info.layers[0]->type(),
+          {},
+          info.shape,
+          info.multiply_adds,
+          info.runs,
+          std::chrono::nanoseconds(info.total_ns),
+          std::chrono::nanoseconds(info.last_ns),
+          fallback ? Backend::cpu : program_->backend,
+          info.arena_bytes});
       for (const Layer* layer : info.layers) {
         step.layers.push_back(layer->name());
         step.layers.insert(step.layers.end(), layer->absorbed().begin(), layer->absorbed().end());

@@ -13,7 +13,7 @@ class StateWriter;
 class WorkerState final : public Runnable {
  public:
   WorkerState(std::shared_ptr<ProgramState> program, const WorkerOptions& options);
-  ~WorkerState() override { cancel(); }
+  ~WorkerState() override;
 
   const ProgramState& program() const { return *program_; }
   const std::shared_ptr<ProgramState>& shared_program() const { return program_; }
@@ -43,8 +43,9 @@ class WorkerState final : public Runnable {
   std::unique_ptr<Stage>& input_stage(size_t index);
   std::unique_ptr<Stage>& output_stage(size_t index);
   /// Sets the input to a tensor of this type and shape, which its stage fills at the start of each
-  /// run until one finishes or the input is set again. If this throws, nothing has changed.
-  void stage_input(size_t index, DataType type, const Shape& shape);
+  /// run until one finishes, unless it `repeats`, or the input is set again. On `opencl` the tensor
+  /// is only at its `place`. If this throws, nothing has changed.
+  void stage_input(size_t index, DataType type, const Shape& shape, bool repeats = false);
   /// Has the output's stage read it at the end of every run, until `bind_output`.
   void stage_output(size_t index);
 
@@ -53,6 +54,19 @@ class WorkerState final : public Runnable {
   size_t state_size() const;
   size_t save_state(std::span<std::byte> buffer) const;
   void restore_state(std::span<const std::byte> buffer);
+
+  // worker_device.cpp. These throw on other back ends than `opencl`.
+
+  opencl::Device& device() const;
+  void bind_device_input(size_t index, const DeviceTensor& value);
+  void bind_device_output(size_t index, const DeviceBuffer& memory);
+  void keep_on_device(size_t index);
+  DeviceTensor device_output(size_t index, bool of_queued_run);
+  void* enqueue(void* after, uint64_t tag);
+  bool is_queued() const { return running_ && queued_; }
+  void tune();
+  /// Null on other back ends.
+  opencl::Target* target() const { return target_.get(); }
 
   // worker_prepare.cpp
 
@@ -89,16 +103,19 @@ class WorkerState final : public Runnable {
   struct Staging {
     std::unique_ptr<Stage> stage;
     bool active = false;
+    bool repeats = false;
     const Plan* latest = nullptr;  // what it gave in the latest run
   };
   struct Input {
     Staging staging;
     int source = -1;  // the output that is fed back into it
     Held initial;
+    std::shared_ptr<opencl::Memory> retained;
   };
   struct Output {
     Staging staging;
     std::span<std::byte> bound;
+    bool on_device = false;
     Held published;
   };
   /// While it is active, the task alone uses the runner, the policy, the plans and the results.
@@ -123,12 +140,16 @@ class WorkerState final : public Runnable {
 
   /// Gives `held` room, and keeps its elements and every input that reads them.
   void grow(Held& held, size_t bytes);
+  void grow_on_device(Held& held, size_t bytes);
+  /// Waits for the fed-back inputs that are only on the device.
+  void read_state_back() const;
   std::vector<Held> make_examples(std::span<const InputRange> ranges);
   template <class Body>
   void outside_frame(Body body);
   void run_aside();
   void make_room_for_outputs();
 
+  void require_inputs() const;
   void start_run();
   /// Hands the runner the run's next plan. False if there is none.
   bool start_next_plan();
@@ -136,6 +157,8 @@ class WorkerState final : public Runnable {
   void check_results();
   /// True when the run's work is done.
   bool work(const Limit& limit);
+  bool work_on_plans(const Limit& limit);
+  bool work_on_device(const Limit& limit);
   float measure_progress() const;
   void work_in_background();
   void end_background();
@@ -143,6 +166,7 @@ class WorkerState final : public Runnable {
 
   std::shared_ptr<ProgramState> program_;
   WorkerOptions options_;
+  std::unique_ptr<opencl::Target> target_;
   PlanPolicy policy_;
   Execution execution_;
   Runner runner_;
@@ -152,7 +176,9 @@ class WorkerState final : public Runnable {
   Background background_;
 
   bool running_ = false;
+  bool queued_ = false;
   bool rehearsing_ = false;
+  int fallback_layers_ = 0;
   Phase phase_ = Phase::inputs;
   size_t next_port_ = 0;
   uint64_t seed_ = 0;

@@ -16,19 +16,15 @@ Lines::Lines(const Held& tensor, int axis)
 void Cell::borrow(const Cell& other) {
   set_form(other.form, other.count);
   for (size_t i = 0; i < static_cast<size_t>(count); ++i) {
-    items[i].type = other.items[i].type;
-    items[i].shape = other.items[i].shape;
+    items[i].show(other.items[i]);
     items[i].maximum = other.items[i].maximum;
-    items[i].data = other.items[i].data;
   }
 }
 
 void Cell::borrow(const TensorView& tensor) {
   set_form(Form::tensor, 1);
-  items[0].type = tensor.type;
-  items[0].shape = tensor.shape;
+  items[0].show(tensor);
   items[0].maximum = {};
-  items[0].data = static_cast<const std::byte*>(tensor.data);
 }
 
 void Cell::apply_trim() {
@@ -43,6 +39,7 @@ void Cell::apply_trim() {
     std::memmove(data + run * kept_bytes, data + run * lines.extent * lines.line_bytes, kept_bytes);
   }
   tensor.shape[trim_axis] = kept;
+  tensor.place = {};
   tensor.maximum[trim_axis] = std::max(tensor.maximum[trim_axis], padded);
   set_form(Form::tensor, 1);
 }

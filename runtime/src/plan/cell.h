@@ -40,6 +40,21 @@ struct Held {
   std::shared_ptr<opencl::Memory> device_storage;
 
   TensorView view() const { return {type, shape, data}; }
+  /// Makes it these elements of the host's, or those of `other`, wherever they are.
+  void show(const TensorView& tensor) {
+    type = tensor.type;
+    shape = tensor.shape;
+    data = static_cast<const std::byte*>(tensor.data);
+    place = {};
+    device_only = false;
+  }
+  void show(const Held& other) {
+    type = other.type;
+    shape = other.shape;
+    data = other.data;
+    place = other.place;
+    device_only = other.device_only;
+  }
 };
 
 /// A dense tensor as `outer` runs of `extent` lines along one axis, each of `line_bytes`.

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "cpu/tuned.h"
+#include "opencl/target.h"
 #include "plan/rewrite.h"
 
 namespace hunch {
@@ -97,7 +98,7 @@ class Fuser {
     if (!map.is(kernels::map) || trace_.buffer(map.outputs[0]).type != DataType::float32) return;
     for (const Value& input : map.inputs) {
       const int from = private_producer(index, input);
-      if (from < 0 || !takes_epilogue(trace_, node(from))) continue;
+      if (from < 0 || !has_epilogue(node(from))) continue;
       Node product = node(from);
       if (!is_contiguous(map.outputs[0], channel_axis(product)) ||
           !extend_epilogue(product, map, input.buffer, any_program)) {
@@ -113,6 +114,14 @@ class Fuser {
 
  private:
   Node& node(int index) { return nodes_[static_cast<size_t>(index)]; }
+
+  bool has_epilogue(const Node& product) {
+    return trace_.device ? opencl::takes_epilogue(trace_, product)
+                         : takes_epilogue(trace_, product);
+  }
+  bool is_fast(const MapProgram& program) const {
+    return trace_.device ? opencl::takes(trace_, program) : is_vectorized(program);
+  }
 
   /// The node that makes `input` for this reader alone, element for element; or -1.
   int private_producer(int reader, const Value& input) {
@@ -143,8 +152,8 @@ class Fuser {
     Node& producer = node(from);
     Node& consumer = node(to);
     // One operation without a vector kernel would slow down the whole chain.
-    if (!producer.is(kernels::map) || is_vectorized(producer.params<MapProgram>()) !=
-                                          is_vectorized(consumer.params<MapProgram>())) {
+    if (!producer.is(kernels::map) ||
+        is_fast(producer.params<MapProgram>()) != is_fast(consumer.params<MapProgram>())) {
       return false;
     }
     MapMerger merger;
@@ -179,7 +188,7 @@ class Fuser {
     constexpr float infinity = std::numeric_limits<float>::infinity();
     Epilogue epilogue = product.epilogue ? *product.epilogue : Epilogue{false, -infinity, infinity};
     const auto& program = map.params<MapProgram>();
-    if (epilogue.program.size > 0 || !is_vectorized(program)) return false;
+    if (epilogue.program.size > 0 || !is_fast(program)) return false;
     if (any_program && map.inputs.size() == 1) {
       epilogue.program = program;
     } else if (!absorb_operation(product, epilogue, map, sums)) {

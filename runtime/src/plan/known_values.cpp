@@ -19,6 +19,13 @@ kernels::View elements_of(const Buffer& buffer) {
   return {const_cast<std::byte*>(buffer.known), element_of(buffer.type)};
 }
 
+/// Planning at a maximum shape has none either, but is then tried again at the present one.
+void require_elements(const Buffer& input) {
+  if (input.known) return;
+  fail(ErrorCode::invalid_state,
+       "it depends on an input's elements, which must then be in the CPU's memory");
+}
+
 bool is_followed(const Buffer& buffer) {
   return buffer.symbolic || (!buffer.is_constant() && can_be_symbolic(buffer));
 }
@@ -77,8 +84,7 @@ class Evaluator {
       if (std::ranges::count(trace_.pinned_inputs, buffer.port) == 0) {
         trace_.pinned_inputs.push_back(buffer.port);
       }
-      // Planning at a maximum shape has no elements to go with it.
-      if (!buffer.known) fail(ErrorCode::invalid_state, "the input's elements are not known");
+      require_elements(buffer);
       return elements_of(buffer);
     }
     ensure_memory(buffer);
@@ -115,6 +121,7 @@ class Evaluator {
 
   Dims& symbolic(Buffer& buffer) {
     if (buffer.symbolic) return *buffer.symbolic;
+    if (buffer.kind == Buffer::Kind::input && !buffer.count.is(0)) require_elements(buffer);
     Dims elements(static_cast<size_t>(buffer.count.planned()));
     for (int i = 0; buffer.kind == Buffer::Kind::input && i < std::ssize(elements); ++i) {
       elements[static_cast<size_t>(i)] =

@@ -20,7 +20,8 @@ bool tensor_fits(const PlanTensor& planned, const Held& actual) {
       return false;
     }
   }
-  return !planned.pinned || std::ranges::equal(*planned.pinned, actual.view().bytes());
+  return !planned.pinned ||
+         (!actual.device_only && std::ranges::equal(*planned.pinned, actual.view().bytes()));
 }
 
 }  // namespace
@@ -39,6 +40,7 @@ bool Plan::accept(std::span<const Cell> cells, uint64_t& rebinds) {
   for (size_t i = 0; i < symbols.size(); ++i) {
     const Symbol& symbol = symbols[i];
     const Held& input = held(cells, inputs[static_cast<size_t>(symbol.input)]);
+    if (symbol.is_element && input.device_only) return false;
     const kernels::View elements{const_cast<std::byte*>(input.data),
                                  static_cast<kernels::Element>(input.type)};
     trial_symbols[i] =
@@ -53,16 +55,18 @@ bool Plan::accept(std::span<const Cell> cells, uint64_t& rebinds) {
 }
 
 void Plan::attach(std::span<Cell> cells, const Allocator& allocator) {
-  for (const PlanTensor& input : inputs) {
-    slots[static_cast<size_t>(input.slot)] = const_cast<std::byte*>(held(cells, input).data);
+  for (PlanTensor& input : inputs) {
+    input.attached = &held(cells, input);
+    slots[static_cast<size_t>(input.slot)] = const_cast<std::byte*>(input.attached->data);
   }
   for (const PlanCell& output : output_cells) {
     Cell& cell = cells[static_cast<size_t>(output.cell)];
     cell.set_form(output.form, output.count);
     cell.trim_axis = output.trim_axis;
   }
-  for (const PlanTensor& output : outputs) {
+  for (PlanTensor& output : outputs) {
     Held& target = held(cells, output);
+    output.attached = &target;
     target.type = output.type;
     target.shape = output.shape;
     target.maximum = output.maximum;

@@ -51,7 +51,6 @@ struct PlanTensor {
   size_t capacity = 0;
   /// The only elements of an input for which the plan holds.
   std::optional<std::vector<std::byte>> pinned;
-  bool device_only = false;  // an input whose elements the plan could not look at
   Held* attached = nullptr;  // in the present run
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/tuned.h"
+#include "opencl/target.h"
 #include "plan/binder.h"
 #include "plan/lower_graph.h"
 #include "plan/rewrite.h"
@@ -18,7 +19,7 @@ class Planner {
         graph_(graph),
         cells_(cells),
         at_maximum_(at_maximum),
-        trace_{tools.kernels, tools.allocator, &plan_->tape},
+        trace_{tools.kernels, tools.allocator, &plan_->tape, tools.device},
         lowering_(builder_, graph, [this](int cell) { return import_cell(cell); }) {}
 
   std::unique_ptr<Plan> plan(int begin) {
@@ -29,8 +30,9 @@ class Planner {
     remove_dead_nodes(trace_, nodes);
     if (tools_.kernels) {
       fuse_elementwise(trace_, nodes);
-      pack_weights(builder_, nodes);
+      tools_.device ? opencl::pack_nodes(builder_, nodes) : pack_weights(builder_, nodes);
       remove_copies(trace_, nodes);
+      if (tools_.device) opencl::halve_storage(trace_, nodes);
     }
     bind(nodes);
     return std::move(plan_);
@@ -102,7 +104,7 @@ class Planner {
     const Value value = add_buffer(builder_, Buffer::Kind::input, held.type, shape);
     Buffer& buffer = trace_.buffer(value);
     buffer.port = port;
-    buffer.known = input.shape == held.shape ? held.data : nullptr;
+    buffer.known = input.shape == held.shape && !held.device_only ? held.data : nullptr;
     buffer.dependence = can_be_symbolic(buffer) ? Dependence::steering : Dependence::data;
     return with_storage(value, compute_type(held.type));
   }
@@ -178,8 +180,7 @@ class Planner {
     }
   }
 
-  void bind(const Nodes& nodes) {
-    place_buffers(nodes);
+  void bind_on_cpu(const Nodes& nodes) {
     plan_->steps.reserve(nodes.size());  // patches point into it
     const ArenaLayout arena = lay_out_arena(trace_, nodes);
     plan_->arena_bytes = arena.bytes;
@@ -187,6 +188,11 @@ class Planner {
       binder_.bind(nodes[i]);
       plan_->info.back().arena_bytes = arena.alive[i];
     }
+  }
+
+  void bind(const Nodes& nodes) {
+    place_buffers(nodes);
+    tools_.device ? opencl::bind_plan(binder_, nodes) : bind_on_cpu(nodes);
 
     for (const int port : trace_.pinned_inputs) {
       PlanTensor& input = plan_->inputs[static_cast<size_t>(port)];
@@ -210,10 +216,8 @@ class Planner {
   GraphLowering lowering_;
 };
 
-}  // namespace
-
-std::unique_ptr<Plan> make_plan(const PlanTools& tools, const GraphIndex& graph, int begin,
-                                std::span<const Cell> cells) {
+std::unique_ptr<Plan> plan_at_largest_sizes(const PlanTools& tools, const GraphIndex& graph,
+                                            int begin, std::span<const Cell> cells) {
   {
     // A graph may be wrong at the maximum sizes, or take another path there, and still be right
     // now.
@@ -227,6 +231,19 @@ std::unique_ptr<Plan> make_plan(const PlanTools& tools, const GraphIndex& graph,
     }
   }
   return Planner(tools, graph, cells, false).plan(begin);
+}
+
+}  // namespace
+
+std::unique_ptr<Plan> make_plan(const PlanTools& tools, const GraphIndex& graph, int begin,
+                                std::span<const Cell> cells) {
+  while (true) {
+    try {
+      return plan_at_largest_sizes(tools, graph, begin, cells);
+    } catch (const opencl::PlanAgain&) {
+      continue;
+    }
+  }
 }
 
 }  // namespace hunch

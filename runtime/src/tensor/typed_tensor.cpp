@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/failure.h"
+#include "hunch/opencl.h"
 
 namespace hunch {
 namespace {
@@ -142,6 +143,11 @@ Result<TensorView> AnyTensor::view() const {
 
 Result<BackendBuffer> AnyTensor::buffer() const {
   return guarded([&] {
+    settle();
+    if (const Result<DeviceTensor> there = run_ ? run_->device_output(output_) : Error()) {
+      return BackendBuffer{Backend::opencl, there->data.buffer, there->data.offset,
+                           TensorView(there->type, there->shape, nullptr).size_bytes()};
+    }
     const TensorView found = unwrap(view());
     return BackendBuffer{Backend::cpu, found.data, 0, found.size_bytes()};
   });

@@ -1,0 +1,16 @@
+// The kernel sources of this folder, which the build embeds.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace hunch::kernels {
+
+struct OpenClFile {
+  std::string_view name;  // without ".cl"
+  std::string_view text;
+};
+
+std::span<const OpenClFile> opencl_files();
+
+}  // namespace hunch::kernels

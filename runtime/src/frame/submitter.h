@@ -1,0 +1,89 @@
+// Feeds a worker's commands to the device's queue: about a budget's worth at a time, judged from
+// what they took before.
+#pragma once
+
+#include "frame/context_state.h"
+#include "frame/timeline.h"
+#include "opencl/command.h"
+
+namespace hunch {
+
+class Submitter {
+ public:
+  Submitter(opencl::Device& device, const ContextState& context, Timeline& timeline,
+            const kernels::RandomKeys& random);
+  ~Submitter() { abandon(); }
+
+  /// Points `plan` at its tensors on the device, and makes room for it.
+  void start(Plan& plan);
+  /// Before each call's first `submit` or `settle`.
+  void begin_slice(const Limit& limit, bool profiling);
+  /// Submits tiles of a step from `first`, as far as the budget goes, and returns the first that is
+  /// left. A slice that finds nothing in flight submits some.
+  int64_t submit(size_t step, int64_t first, const Limit& limit);
+  /// Whether all that was submitted has ended. Waits only if `limit` allows it. Throws if a command
+  /// failed, or a kernel met a bad value.
+  bool settle(const Limit& limit);
+  /// Hands what was submitted to the driver.
+  void end_slice();
+  /// Waits for what is in flight, which may use the host's memory, and forgets it.
+  void abandon() noexcept;
+
+  /// Has what follows wait for one of the game's events.
+  void wait_for(cl_event event);
+  /// Of all that was submitted before the latest `settle`.
+  cl_event end_event() const { return end_.get(); }
+  /// Gives a tensor that is on the host alone its place in its own device storage.
+  void upload(Held& tensor);
+  size_t arena_bytes() const;
+
+ private:
+  struct InFlight {
+    cl_event event = nullptr;
+    Plan* plan = nullptr;
+    size_t step = 0;
+    int64_t first = 0;
+    int64_t last = 0;
+    int64_t expected_ns = 0;
+    int64_t submitted_ns = 0;  // negative unless it is profiled
+  };
+
+  void reserve_arena(const Plan& plan);
+  void attach(Plan& plan);
+  int64_t tiles_that_fit(const Step& step, int64_t left, int64_t now_ns) const;
+  void enqueue(size_t step, int64_t first, int64_t last, int64_t now_ns);
+  /// Takes the timings of the commands that have ended.
+  void retire();
+  void record(const InFlight& command);
+  void wait_for_oldest();
+  void check_faults();
+  opencl::Submission submission() const;
+  InFlight& oldest() { return ring_[retired_ % ring_.size()]; }
+
+  opencl::Device& device_;
+  const opencl::Api& api_;
+  const ContextState& context_;
+  Timeline& timeline_;
+  const kernels::RandomKeys& random_;
+  std::vector<opencl::Memory> arena_;
+  opencl::Memory row_keys_;
+  Plan* plan_ = nullptr;
+  const Plan* unchecked_ = nullptr;  // has a fault to look at
+
+  std::vector<InFlight> ring_;
+  size_t submitted_ = 0;
+  size_t retired_ = 0;
+  int64_t in_flight_ns_ = 0;
+  int64_t busy_until_ns_ = 0;            // what this last made the device's
+  std::optional<int64_t> clock_offset_;  // from the device's to the context's
+  opencl::Handle<cl_event> end_;
+  bool unsettled_ = false;
+  bool unflushed_ = false;
+
+  // Of the present slice.
+  int64_t budget_ns_ = 0;
+  bool profiling_ = false;
+  bool progressed_ = false;
+};
+
+}  // namespace hunch

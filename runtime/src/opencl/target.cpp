@@ -1,0 +1,124 @@
+#include "opencl/target.h"
+
+#include <algorithm>
+
+#include "opencl/candidates.h"
+#include "opencl/tuning.h"
+
+namespace hunch::opencl {
+namespace {
+
+const Candidates& all_candidates() {
+  static const Candidates all = [] {
+    Candidates joined;
+    for (const auto family : {product_candidates, core_candidates, rare_candidates}) {
+      std::ranges::copy(family(), std::back_inserter(joined));
+    }
+    return joined;
+  }();
+  return all;
+}
+
+/// What no kernel can do, whatever its primitive.
+bool is_beyond_device(Trace& trace, const Node& node) {
+  for (const auto* values : {&node.inputs, &node.outputs}) {
+    for (const Value& value : *values) {
+      if (!value) continue;
+      // A broadcast view can be far larger than its buffer.
+      if (value.count().planned() > INT32_MAX - 4096) return true;
+      // Copies only move bits.
+      if (trace.buffer(value).type == DataType::float64 && !trace.device->device.info().float64 &&
+          !node.is(kernels::copy) && !node.is(kernels::gather)) {
+        return true;
+      }
+    }
+  }
+  return node.is(kernels::map) && !takes(trace, node.params<kernels::MapProgram>());
+}
+
+}  // namespace
+
+Choice Target::choose(std::string problem, const std::vector<std::string>& variants) const {
+  most_variants = std::max(most_variants, static_cast<int>(variants.size()));
+  auto index = static_cast<size_t>(trial);
+  if (trial < 0) {
+    const std::optional<std::string> best = device.tuning().find(problem);
+    index = static_cast<size_t>(std::ranges::find(variants, best.value_or("")) - variants.begin());
+  }
+  if (index >= variants.size()) index = 0;
+  return {std::move(problem), variants.at(index), index};
+}
+
+const Candidate* find_candidate(Trace& trace, const Node& node) {
+  if (!node.packed && is_beyond_device(trace, node)) return nullptr;
+  for (const Candidate& candidate : all_candidates()) {
+    if (candidate.primitive != node.primitive) continue;
+    // Only a candidate that packs can have packed it.
+    if (!candidate.applies || (node.packed && candidate.pack) || candidate.applies(trace, node)) {
+      return &candidate;
+    }
+  }
+  return nullptr;
+}
+
+bool takes(Trace& trace, const Node& node) { return find_candidate(trace, node) != nullptr; }
+
+bool takes(const Trace& trace, const kernels::MapProgram& program) {
+  return trace.device->device.info().float64 ||
+         std::ranges::none_of(std::span(program.code, static_cast<size_t>(program.size)),
+                              [](const auto& code) { return code.type == kernels::Element::f64; });
+}
+
+bool takes_epilogue(Trace& trace, const Node& node) {
+  const Candidate* candidate = find_candidate(trace, node);
+  return candidate && candidate->has_epilogue;
+}
+
+void pack_nodes(Builder& builder, Nodes& nodes) {
+  Trace& trace = builder.trace();
+  for (Node& node : std::exchange(nodes, {})) {
+    const Candidate* candidate = find_candidate(trace, node);
+    if (candidate && candidate->pack) {
+      const size_t first = trace.nodes.size();
+      trace.layer = node.layers.empty() ? nullptr : node.layers[0];
+      candidate->pack(builder, node);
+      node.packed = true;
+      take_running_nodes(trace, first, nodes);
+    }
+    nodes.push_back(std::move(node));
+  }
+}
+
+void halve_storage(Trace& trace, const Nodes& nodes) {
+  if (!trace.device->float16_storage) return;
+  // Sums of squares, coordinates and the sums of quantised products need all their bits. So only
+  // what a product of real weights makes is halved, and what another reads after Maps and copies.
+  std::vector<bool> wanted(trace.buffers.size());
+  std::vector<bool> barred(trace.buffers.size());
+  const auto mark = [](std::vector<bool>& marks, const Value& value) {
+    if (value) marks[static_cast<size_t>(value.buffer)] = true;
+  };
+  for (const Node& node : nodes) {
+    const Candidate* candidate = find_candidate(trace, node);
+    const bool casts_bits = node.is(kernels::copy) &&
+                            trace.buffer(node.inputs[0]).type != trace.buffer(node.outputs[0]).type;
+    const bool product = candidate && candidate->has_epilogue;
+    const bool exact = product && trace.buffer(node.inputs[kernels::product_weights]).integral;
+    if (!candidate || !candidate->converts || casts_bits || exact) {
+      for (const Value& value : node.inputs) mark(barred, value);
+      for (const Value& value : node.outputs) mark(barred, value);
+    } else if (product && trace.buffer(node.inputs[kernels::product_weights]).is_constant()) {
+      mark(wanted, node.inputs[kernels::product_data]);
+      mark(wanted, node.outputs[0]);
+    }
+  }
+  for (size_t i = 0; i < trace.buffers.size(); ++i) {
+    Buffer& buffer = trace.buffers[i];
+    if (wanted[i] && !barred[i] && buffer.kind == Buffer::Kind::temporary &&
+        !buffer.is_constant() && buffer.type == DataType::float32) {
+      buffer.type = DataType::float16;
+    }
+  }
+}
+
+}  // namespace hunch::opencl
