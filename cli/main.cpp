@@ -69,7 +69,9 @@ void add_run_options(CLI::App& app, RunOptions& options) {
 }
 
 void add_model(CLI::App& app, std::string& model, bool& json) {
-  app.add_option("MODEL", model, "An ONNX file or a .hunch asset")->type_name("")->required();
+  app.add_option("MODEL", model, "An ONNX or TFLite file, or a .hunch asset")
+      ->type_name("")
+      ->required();
   app.add_flag("--json", json, "Print JSON");
 }
 

@@ -1,23 +1,16 @@
 // The frame loop's promises on real models.
-#include <cstdlib>
 #include <map>
 
 #include "bench/benchmark_set.h"
 #include "cli/io/cases.h"
 #include "cli/io/files.h"
 #include "fixtures.h"
+#include "support/test_data.h"
 
 namespace hunch::test {
 namespace {
 
-bool has_models() {
-  if (io::is_folder(HUNCH_MODELS)) return true;
-  const char* ci = std::getenv("CI");
-  REQUIRE_MESSAGE((!ci || std::string_view(ci) != "true"),
-                  "CI=true, but " HUNCH_MODELS " does not exist. Set HUNCH_TEST_DATA.");
-  MESSAGE("Skipped: the test data is absent");
-  return false;
-}
+bool has_models() { return has_test_data(HUNCH_MODELS); }
 
 struct RealCase {
   explicit RealCase(const char* name, size_t data_set = 0)

@@ -156,19 +156,20 @@ class MainGraph {
       if (!tensor.is_variable() || inputs.contains(i)) continue;
       const TensorDescriptor descriptor = scope.descriptor(i);
       const std::string_view name = text_of(tensor.name());
-      const Term zeros = scope.about(i, [&] { return real_zeros(tensor, descriptor); });
+      const Term zeros = scope.about(i, [&] { return initial_state(tensor, descriptor); });
       add_state(variable_key(subgraph, i), name.empty() ? "state" : name, zeros,
                 descriptor.quantization());
     }
   }
 
-  Term real_zeros(const schema::Tensor& tensor, const TensorDescriptor& descriptor) {
+  /// As in the interpreter, which honours the zero point of int8 alone.
+  Term initial_state(const schema::Tensor& tensor, const TensorDescriptor& descriptor) {
     const DataType type = descriptor.data_type();
     const Shape shape(source_.file.read(tensor.shape()));
     if (shape.valid()) source_.file.spend(static_cast<uint64_t>(shape.count()) * size_of(type));
     Tensor zeros = unwrap(Tensor::zeros(type, shape));
     if (const Integers& points = descriptor.quantization().zero_points;
-        size_of(type) == 1 && !points.empty()) {
+        type == DataType::int8 && !points.empty()) {
       std::ranges::fill(zeros.mutable_bytes(), static_cast<std::byte>(points[0]));
     }
     return graph_.constant(std::move(zeros));

@@ -52,8 +52,8 @@ Term overlaps_with(const Term& boxes, const Term& index) {
   return select(zero < common, common / united, zero);
 }
 
-/// Each pass takes the best box, and lowers the scores of those that it overlaps. With a sigma of 0
-/// it removes them instead, if they overlap enough.
+/// Each pass takes the best box, removes those that it overlaps too much, and lowers the scores of
+/// those that it overlaps less.
 Survivors suppress_softly(const Operation& op, const Suppression& outer) {
   Closure body(op);
   body.parameter("iteration", DataType::int64);
@@ -72,7 +72,7 @@ Survivors suppress_softly(const Operation& op, const Suppression& outer) {
   const Term lowered = scores * compute("Exp", {overlaps * overlaps * decay});
   const Term is_other = compute("Not", {compute("Equal", {iota(extent_of(scores, 0)), best})});
   const Term is_left = compute("And", {is_other, least_score < scores});
-  const Term stays = compute("And", {is_left, compute("Or", {soft, overlaps < threshold})});
+  const Term stays = compute("And", {is_left, overlaps < threshold});
   const Term rest = select(stays, lowered, like(scores, -HUGE_VAL));
 
   const Term passes = compute("Min", {reshape(outer.most, {}), extent_of(outer.scores, 0)});
