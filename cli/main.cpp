@@ -8,6 +8,7 @@
 #include "cli/image_options.h"
 #include "cli/numbers.h"
 #include "cli/terminal.h"
+#include "platform/process.h"
 
 namespace hunch::cli {
 namespace {
@@ -282,6 +283,7 @@ int parse_and_execute(int argc, char** argv) {
 }  // namespace hunch::cli
 
 int main(int argc, char** argv) {
+  const hunch::Utf8Process process(argc, argv);
   const hunch::Result<int> status = hunch::guarded([&] {
     const int result = hunch::cli::parse_and_execute(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

@@ -3,8 +3,11 @@
 
 #include <algorithm>
 #include <charconv>
+#include <locale>
 #include <optional>
+#include <sstream>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace hunch::cli {
@@ -13,9 +16,17 @@ namespace hunch::cli {
 template <class T>
 std::optional<T> parse_number(std::string_view word, T lowest, T highest) {
   T value{};
-  const char* begin = std::to_address(word.begin());
-  const auto [end, error] = std::from_chars(begin, begin + word.size(), value);
-  const bool whole_word = error == std::errc() && end == begin + word.size();
+  bool whole_word = false;
+  if constexpr (std::is_floating_point_v<T>) {
+    // Apple's library has from_chars for integers only.
+    std::istringstream stream{std::string(word)};
+    stream.imbue(std::locale::classic());
+    whole_word = stream >> std::noskipws >> value && stream.eof();
+  } else {
+    const char* begin = std::to_address(word.begin());
+    const auto [end, error] = std::from_chars(begin, begin + word.size(), value);
+    whole_word = error == std::errc() && end == begin + word.size();
+  }
   return whole_word && value >= lowest && value <= highest ? std::optional(value) : std::nullopt;
 }
 

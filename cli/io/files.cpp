@@ -54,7 +54,7 @@ bool is_same_file(std::string_view a, std::string_view b) {
 
 std::string real_path(std::string_view path) {
   std::error_code error;
-  const fs::path real = fs::canonical(to_path(path), error);
+  const fs::path real = resolve_links(to_path(path), error);
   check(error, path, "open");
   return to_utf8(real);
 }

@@ -14,7 +14,7 @@ struct Sum {
 };
 
 HWY_INLINE Vec with_any_nan(Vec lanes_of, Vec result) {
-  return hn::AllFalse(Floats(), hn::IsNaN(lanes_of)) ? result : splat(__builtin_nanf("0"));
+  return hn::AllFalse(Floats(), hn::IsNaN(lanes_of)) ? result : splat(not_a_number);
 }
 
 struct Largest {

@@ -8,6 +8,8 @@
 #include <hwy/highway.h>
 #include <string.h>  // NOLINT(modernize-deprecated-headers)
 
+#include <limits>
+
 #include "kernels/cpu/args.h"
 
 #if defined(__GNUC__)
@@ -28,6 +30,9 @@ using Floats = hn::ScalableTag<float>;
 using Vec = hn::Vec<Floats>;
 inline constexpr int64_t lanes = hn::MaxLanes(Floats());
 static_assert(lanes >= 4 && lanes <= max_lanes && !HWY_HAVE_SCALABLE);
+
+inline constexpr float infinity = std::numeric_limits<float>::infinity();
+inline constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 
 constexpr int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 constexpr int64_t most(int64_t a, int64_t b) { return a < b ? b : a; }

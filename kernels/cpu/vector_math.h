@@ -9,8 +9,6 @@ namespace hunch::kernels::HUNCH_TARGET {
 
 using Ints = hn::RebindToSigned<Floats>;
 
-inline constexpr float infinity = __builtin_huge_valf();
-
 /// Coefficients from the lowest power up.
 template <class... Rest>
 HWY_INLINE Vec polynomial(Vec x, float lowest, Rest... rest) {
@@ -78,8 +76,7 @@ HWY_INLINE Vec log(Vec x) {
   const Vec m = hn::BitCast(Floats(), hn::Sub(bits, hn::ShiftLeft<23>(power)));
   const Vec result = hn::MulAdd(hn::ConvertTo(Floats(), power), splat(0.693147181f),
                                 log_one_plus(hn::Sub(m, splat(1))));
-  const Vec not_positive =
-      hn::IfThenElse(hn::Eq(x, zero()), splat(-infinity), splat(__builtin_nanf("0")));
+  const Vec not_positive = hn::IfThenElse(hn::Eq(x, zero()), splat(-infinity), splat(not_a_number));
   return hn::IfThenElse(hn::Gt(x, zero()), hn::IfThenElse(hn::Lt(x, splat(infinity)), result, x),
                         not_positive);
 }

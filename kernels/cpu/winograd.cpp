@@ -104,8 +104,8 @@ void write_square(const WinogradArgs& args, const float* from, const Finish& giv
   const ImageStrides out = args.window.output_strides;
   const ImageStrides& added = args.window.residual_strides;
   const int64_t matrix_size = args.output_matrix_size;
-  const Vec low = splat(finish.clamps ? finish.low : -__builtin_huge_valf());
-  const Vec high = splat(finish.clamps ? finish.high : __builtin_huge_valf());
+  const Vec low = splat(finish.clamps ? finish.low : -infinity);
+  const Vec high = splat(finish.clamps ? finish.high : infinity);
   for (int64_t channel = 0; channel < columns; channel += lanes) {
     Vec half[4][6];
     for (int x = 0; x < 6; ++x) {

@@ -1,4 +1,3 @@
-#include <pthread.h>
 #include <string.h>
 
 #include "support.h"
@@ -104,7 +103,7 @@ static void struct_sizes(void) {
 }
 
 /* Enough handles to grow the table while other threads look theirs up. */
-static void* churn(void* unused) {
+static void churn(void) {
   enum { count = 600 };
   hunch_tensor tensors[count];
   CHECK(hunch_last_error()[0] == '\0');
@@ -120,14 +119,11 @@ static void* churn(void* unused) {
     OK(hunch_destroy(tensors[i]));
     FAILS(hunch_tensor_view(tensors[i], &view), HUNCH_INVALID_HANDLE, "destroyed");
   }
-  return unused;
 }
 
 static void threads(void) {
-  pthread_t others[3];
   CHECK(hunch_cancel(0) == HUNCH_INVALID_HANDLE);
-  for (int i = 0; i < 3; ++i) CHECK(pthread_create(&others[i], NULL, churn, NULL) == 0);
-  for (int i = 0; i < 3; ++i) CHECK(pthread_join(others[i], NULL) == 0);
+  run_on_several_threads(churn);
   CHECK(last_error_has("hunch_cancel"));
 }
 

@@ -99,29 +99,6 @@ int holds(const hunch_view* view, float first, float second) {
          view->shape[1] == 2 && values[0] == first && values[1] == second;
 }
 
-static long allocations = 0;
-
-long heap_allocations(void) { return __atomic_load_n(&allocations, __ATOMIC_RELAXED); }
-
-#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && \
-    !defined(__clang__)
-/* NOLINTBEGIN(readability-identifier-naming) */
-void* __libc_malloc(size_t bytes);
-void* __libc_memalign(size_t alignment, size_t bytes);
-/* NOLINTEND(readability-identifier-naming) */
-
-/* The two that operator new calls. */
-void* malloc(size_t bytes) {
-  __atomic_add_fetch(&allocations, 1, __ATOMIC_RELAXED);
-  return __libc_malloc(bytes);
-}
-
-void* aligned_alloc(size_t alignment, size_t bytes) {
-  __atomic_add_fetch(&allocations, 1, __ATOMIC_RELAXED);
-  return __libc_memalign(alignment, bytes);
-}
-#endif
-
 int main(int argc, char** argv) {
   CHECK(argc == 2);
   test_errors();

@@ -22,6 +22,9 @@ hunch_view rows_of(const float* data, int64_t rows);
 /* Whether `view` is float32 [1, 2] with these values. */
 int holds(const hunch_view* view, float first, float second);
 
+/* All at once; returns when they have ended. */
+void run_on_several_threads(void (*body)(void));
+
 /* Calls of malloc and its kin so far, or always 0 where they cannot be counted. */
 long heap_allocations(void);
 

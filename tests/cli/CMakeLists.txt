@@ -7,6 +7,10 @@ target_link_libraries(test_cli PRIVATE hunch_tool_io)
 hunch_use_headers(test_cli nlohmann/json.hpp nlohmann-json3-dev)
 add_dependencies(test_cli hunch_cli)
 
-list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
-target_compile_definitions(test_cli PRIVATE HUNCH_EMULATOR="${emulator}"
-                                            HUNCH_COMMAND="$<TARGET_FILE:hunch_cli>")
+# A program under qemu starts another through qemu too. Under Wine it starts it directly.
+set(words "$<TARGET_FILE:hunch_cli>")
+if(NOT WIN32)
+  list(PREPEND words ${CMAKE_CROSSCOMPILING_EMULATOR})
+endif()
+list(JOIN words "\",\"" words)
+target_compile_definitions(test_cli PRIVATE "HUNCH_COMMAND_WORDS=\"${words}\"")

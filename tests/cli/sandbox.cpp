@@ -1,20 +1,10 @@
 #include "sandbox.h"
 
-#include <cstdlib>
-
 #include "cli/io/npy.h"
 #include "platform/file.h"
+#include "support/platform/system.h"
 
 namespace hunch::test {
-namespace {
-
-std::string shell_word(const std::string& word) {
-  std::string result = "'";
-  for (const char c : word) result += c == '\'' ? "'\\''" : std::string(1, c);
-  return result + "'";
-}
-
-}  // namespace
 
 void Sandbox::write(std::string_view name, std::string_view content) const {
   io::make_folder(io::parent_of(path(name)));
@@ -28,12 +18,10 @@ std::string Sandbox::read(std::string_view name) const {
 bool Sandbox::exists(std::string_view name) const { return io::path_exists(path(name)); }
 
 Outcome Sandbox::hunch(const Words& arguments) const {
-  const std::string line =
-      text("cd {} && {{ {} {} {} >.out 2>.err; echo $? >.status; }}", shell_word(path("")),
-           HUNCH_EMULATOR, shell_word(HUNCH_COMMAND), join(arguments, " ", shell_word));
-  // NOLINTNEXTLINE(bugprone-command-processor): a shell is how users run it
-  REQUIRE(std::system(line.c_str()) == 0);
-  return {std::stoi(read(".status")), read(".out"), read(".err")};
+  Words command{HUNCH_COMMAND_WORDS};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  const int status = run_program(command, path(""), path(".out"), path(".err"));
+  return {status, read(".out"), read(".err")};
 }
 
 std::string Sandbox::succeeds(const Words& arguments) const {

@@ -6,6 +6,7 @@
 
 #include "base/failure.h"
 #include "fenced_memory.h"
+#include "support/platform/system.h"
 
 namespace hunch::test {
 namespace {
@@ -19,13 +20,7 @@ class ForcedTarget {
   ~ForcedTarget() { set(""); }
 
  private:
-  static void set(const char* name) {
-#ifdef _WIN32
-    _putenv_s("HUNCH_CPU_TARGET", name);
-#else
-    setenv("HUNCH_CPU_TARGET", name, 1);
-#endif
-  }
+  static void set(const char* name) { set_environment("HUNCH_CPU_TARGET", name); }
 };
 
 const std::vector<const char*>& targets() {

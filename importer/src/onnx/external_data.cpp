@@ -35,9 +35,9 @@ fs::path resolve_inside(const fs::path& folder, const fs::path& location) {
     fail(ErrorCode::invalid_model, "it is outside the model's folder");
   }
   std::error_code error;
-  const fs::path root = fs::canonical(folder, error);
+  const fs::path root = resolve_links(folder, error);
   check_io(error);
-  fs::path file = fs::canonical(root / location, error);
+  fs::path file = resolve_links(root / location, error);
   check_io(error);
   if (std::mismatch(root.begin(), root.end(), file.begin(), file.end()).first != root.end()) {
     fail(ErrorCode::invalid_model, "a link leads outside the model's folder");

@@ -8,6 +8,8 @@
 #else
 #include <cpuid.h>
 #endif
+#elif defined(_M_ARM64)
+#include <intrin.h>
 #endif
 
 namespace hunch {
@@ -52,15 +54,20 @@ constexpr uint64_t kernel_mode = 0x9fc0;  // flush to zero, denormals are zero, 
 uint64_t float_mode() { return _mm_getcsr(); }
 void set_float_mode(uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
 
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) || defined(_M_ARM64)
 
 constexpr uint64_t kernel_mode = uint64_t{1} << 24;  // flush to zero
+#ifdef _MSC_VER
+uint64_t float_mode() { return static_cast<uint64_t>(_ReadStatusReg(ARM64_FPCR)); }
+void set_float_mode(uint64_t mode) { _WriteStatusReg(ARM64_FPCR, static_cast<int64_t>(mode)); }
+#else
 uint64_t float_mode() {
   uint64_t mode = 0;
   asm volatile("mrs %0, fpcr" : "=r"(mode));
   return mode;
 }
 void set_float_mode(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+#endif
 
 #else
 
@@ -94,7 +101,9 @@ bool has_avx2() { return false; }
 bool has_avx512() { return false; }
 
 void relax_cpu() {
-#ifdef __aarch64__
+#if defined(_M_ARM64)
+  __yield();
+#elif defined(__aarch64__)
   asm volatile("isb");
 #endif
 }

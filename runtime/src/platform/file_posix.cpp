@@ -5,42 +5,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
 #include <utility>
 
-#include "base/failure.h"
-#include "platform/file.h"
-#include "tensor/aligned_memory.h"
+#include "platform/file_task.h"
 
 namespace hunch {
+
+void FileTask::check(bool succeeded) const {
+  if (!succeeded) refuse(std::generic_category().message(errno));
+}
+
 namespace {
-
-// Some systems refuse a single read or write of 2 GB.
-constexpr size_t max_transfer = size_t{1} << 30;
-
-// What is being done to which file, for messages.
-struct Task {
-  const char* verb;
-  std::string path;
-
-  Task(const char* verb, std::string_view path) : verb(verb), path(path) {
-    if (path.empty()) fail(ErrorCode::io, "cannot {} a file: the path is empty", verb);
-    if (path.find('\0') != std::string_view::npos) {
-      fail(ErrorCode::io, "cannot {} '{}': the path holds a null byte", verb, this->path.c_str());
-    }
-  }
-
-  [[noreturn]] void refuse(std::string_view cause) const {
-    fail(ErrorCode::io, "cannot {} '{}': {}", verb, path, cause);
-  }
-  void check(bool succeeded) const {
-    if (!succeeded) refuse(std::generic_category().message(errno));
-  }
-};
 
 template <class Call>
 auto uninterrupted(Call call) {
@@ -69,7 +48,7 @@ class File {
 };
 
 // Zero for a pipe, whose size is not known.
-size_t readable_size(const File& file, const Task& task) {
+size_t readable_size(const File& file, const FileTask& task) {
   task.check(file.is_open());
   struct stat status {};
   task.check(::fstat(file.handle(), &status) == 0);
@@ -79,42 +58,28 @@ size_t readable_size(const File& file, const Task& task) {
   return S_ISREG(status.st_mode) ? static_cast<size_t>(status.st_size) : 0;
 }
 
-SharedBytes read_all(const File& file, size_t expected, const Task& task) {
-  // The spare byte lets the read that finds the end happen without growing.
-  size_t capacity = std::max<size_t>(expected + 1, 4096);
-  std::shared_ptr<std::byte> memory = allocate_aligned(capacity);
-  size_t size = 0;
-  while (true) {
-    if (size == capacity) {
-      capacity *= 2;
-      std::shared_ptr<std::byte> larger = allocate_aligned(capacity);
-      std::copy_n(memory.get(), size, larger.get());
-      memory = std::move(larger);
-    }
-    const ssize_t got = uninterrupted([&] {
-      return ::read(file.handle(), memory.get() + size, std::min(capacity - size, max_transfer));
-    });
+SharedBytes read_all(const File& file, size_t expected, const FileTask& task) {
+  return read_to_end(expected, [&](std::span<std::byte> to) {
+    const ssize_t got = uninterrupted([&] { return ::read(file.handle(), to.data(), to.size()); });
     task.check(got >= 0);
-    if (got == 0) return {{memory.get(), size}, memory};
-    size += static_cast<size_t>(got);
-  }
+    return static_cast<size_t>(got);
+  });
 }
 
-void write_all(const File& file, std::span<const std::byte> bytes, const Task& task) {
-  while (!bytes.empty()) {
-    const ssize_t written = uninterrupted(
-        [&] { return ::write(file.handle(), bytes.data(), std::min(bytes.size(), max_transfer)); });
+void write_all(const File& file, std::span<const std::byte> bytes, const FileTask& task) {
+  write_to_end(bytes, task, [&](std::span<const std::byte> part) {
+    const ssize_t written =
+        uninterrupted([&] { return ::write(file.handle(), part.data(), part.size()); });
     task.check(written >= 0);
-    if (written == 0) task.refuse("the device takes no more bytes");
-    bytes = bytes.subspan(static_cast<size_t>(written));
-  }
+    return static_cast<size_t>(written);
+  });
 }
 
 // With its final slash; empty for a bare name.
 std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 // Renaming onto a symbolic link would replace the link, not the file that it names.
-std::string follow_links(const Task& task) {
+std::string follow_links(const FileTask& task) {
   constexpr int max_links = 40;
   std::string path = task.path;
   for (int i = 0; i < max_links; ++i) {
@@ -127,7 +92,7 @@ std::string follow_links(const Task& task) {
   task.refuse("too many levels of symbolic links");
 }
 
-void replace_file(const Task& task, std::span<const std::byte> bytes, const struct stat* old) {
+void replace_file(const FileTask& task, std::span<const std::byte> bytes, const struct stat* old) {
   const std::string target = follow_links(task);
   const std::string folder = folder_of(target);
   for (unsigned attempt = 0;; ++attempt) {
@@ -156,14 +121,14 @@ void replace_file(const Task& task, std::span<const std::byte> bytes, const stru
 }  // namespace
 
 SharedBytes read_file(std::string_view path) {
-  const Task task("read", path);
+  const FileTask task("read", path);
   const File file(task.path, O_RDONLY);
   const size_t size = readable_size(file, task);
   return read_all(file, size, task);
 }
 
 SharedBytes map_file(std::string_view path) {
-  const Task task("read", path);
+  const FileTask task("read", path);
   const File file(task.path, O_RDONLY);
   const size_t size = readable_size(file, task);
   // Empty files and pipes cannot be mapped, nor can any file on some file systems.
@@ -175,7 +140,7 @@ SharedBytes map_file(std::string_view path) {
 }
 
 void write_file_atomically(std::string_view path, std::span<const std::byte> bytes) {
-  const Task task("write", path);
+  const FileTask task("write", path);
   struct stat status {};
   const bool exists = ::stat(task.path.c_str(), &status) == 0;
   if (!exists || S_ISREG(status.st_mode)) {

@@ -7,13 +7,12 @@
 
 namespace hunch {
 
-inline std::filesystem::path to_path(std::string_view utf8) {
-  return std::u8string(utf8.begin(), utf8.end());
-}
+/// On Windows, throws a Failure unless `utf8` is valid.
+std::filesystem::path to_path(std::string_view utf8);
+/// With forward slashes on every system.
+std::string to_utf8(const std::filesystem::path& path);
 
-inline std::string to_utf8(const std::filesystem::path& path) {
-  const std::u8string utf8 = path.u8string();
-  return {utf8.begin(), utf8.end()};
-}
+/// As std::filesystem::canonical, which in MinGW's library follows no links.
+std::filesystem::path resolve_links(const std::filesystem::path& path, std::error_code& error);
 
 }  // namespace hunch

@@ -12,7 +12,8 @@ target_compile_options(hunch_kernels_neon PRIVATE -O2)
 
 hunch_sources(sources "${tests}/kernels")
 add_executable(test_kernels ${sources} "${tests}/support/main.cpp" "${tests}/support/net.cpp"
-                            "${tests}/support/run_layer.cpp")
+                            "${tests}/support/run_layer.cpp"
+                            "${tests}/support/platform/system_posix.cpp")
 target_link_libraries(test_kernels PRIVATE hunch::runtime)
 target_include_directories(test_kernels PRIVATE "${root}" "${root}/runtime/src" "${tests}")
 target_compile_definitions(test_kernels PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)

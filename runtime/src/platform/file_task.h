@@ -1,0 +1,66 @@
+// What the systems' implementations of file.h share.
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "base/failure.h"
+#include "platform/file.h"
+#include "tensor/aligned_memory.h"
+
+namespace hunch {
+
+/// What is being done to which file, for messages.
+struct FileTask {
+  const char* verb;
+  std::string path;
+
+  FileTask(const char* verb, std::string_view path) : verb(verb), path(path) {
+    if (path.empty()) fail(ErrorCode::io, "cannot {} a file: the path is empty", verb);
+    if (path.find('\0') != std::string_view::npos) {
+      fail(ErrorCode::io, "cannot {} '{}': the path holds a null byte", verb, this->path.c_str());
+    }
+  }
+
+  [[noreturn]] void refuse(std::string_view cause) const {
+    fail(ErrorCode::io, "cannot {} '{}': {}", verb, path, cause);
+  }
+  /// Otherwise refuses, with the system's latest error as the cause.
+  void check(bool succeeded) const;
+};
+
+/// Some systems refuse a single read or write of 2 GB.
+inline constexpr size_t max_file_transfer = size_t{1} << 30;
+
+/// `read_some(span)` returns how many bytes it stored, which is 0 at the end.
+template <class ReadSome>
+SharedBytes read_to_end(size_t expected, ReadSome read_some) {
+  // The spare byte lets the read that finds the end happen without growing.
+  size_t capacity = std::max<size_t>(expected + 1, 4096);
+  std::shared_ptr<std::byte> memory = allocate_aligned(capacity);
+  size_t size = 0;
+  while (true) {
+    if (size == capacity) {
+      capacity *= 2;
+      std::shared_ptr<std::byte> larger = allocate_aligned(capacity);
+      std::copy_n(memory.get(), size, larger.get());
+      memory = std::move(larger);
+    }
+    const size_t got =
+        read_some(std::span(memory.get() + size, std::min(capacity - size, max_file_transfer)));
+    if (got == 0) return {{memory.get(), size}, memory};
+    size += got;
+  }
+}
+
+/// `write_some(span)` returns how many bytes it took.
+template <class WriteSome>
+void write_to_end(std::span<const std::byte> bytes, const FileTask& task, WriteSome write_some) {
+  while (!bytes.empty()) {
+    const size_t written = write_some(bytes.first(std::min(bytes.size(), max_file_transfer)));
+    if (written == 0) task.refuse("the device takes no more bytes");
+    bytes = bytes.subspan(written);
+  }
+}
+
+}  // namespace hunch

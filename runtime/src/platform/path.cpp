@@ -1,0 +1,49 @@
+#include "platform/path.h"
+
+#ifdef _WIN32
+#include <algorithm>
+
+#include "platform/win32.h"
+#endif
+
+namespace hunch {
+
+#ifdef _WIN32
+
+std::filesystem::path to_path(std::string_view utf8) { return win32::widen(utf8); }
+
+std::string to_utf8(const std::filesystem::path& path) {
+  std::string utf8 = win32::narrow(path.native());
+  std::ranges::replace(utf8, '\\', '/');
+  return utf8;
+}
+
+std::filesystem::path resolve_links(const std::filesystem::path& path, std::error_code& error) {
+  // That flag is what opens a folder.
+  const win32::Handle file = win32::open_file(win32::full_path(to_utf8(path)), 0, OPEN_EXISTING,
+                                              FILE_FLAG_BACKUP_SEMANTICS);
+  if (!file.is_open()) {
+    error.assign(static_cast<int>(GetLastError()), std::system_category());
+    return {};
+  }
+  const std::wstring real = win32::final_path(file);
+  // Some drivers, such as those of RAM disks, cannot name an open file.
+  if (real.empty()) return std::filesystem::canonical(path, error);
+  error.clear();
+  // Without the prefix \\?\, to which no relative path can be joined.
+  return real.starts_with(LR"(\\?\UNC\)") ? L"\\" + real.substr(7) : real.substr(4);
+}
+
+#else
+
+std::filesystem::path to_path(std::string_view utf8) { return utf8; }
+
+std::string to_utf8(const std::filesystem::path& path) { return path.native(); }
+
+std::filesystem::path resolve_links(const std::filesystem::path& path, std::error_code& error) {
+  return std::filesystem::canonical(path, error);
+}
+
+#endif
+
+}  // namespace hunch
