@@ -3,6 +3,9 @@ add_library(hunch_c SHARED ${sources})
 add_library(hunch::c ALIAS hunch_c)
 set_target_properties(hunch_c PROPERTIES OUTPUT_NAME hunch VERSION ${PROJECT_VERSION}
                                          SOVERSION ${PROJECT_VERSION_MAJOR} DEFINE_SYMBOL HUNCH_EXPORTS)
+if(WIN32)
+  set_target_properties(hunch_c PROPERTIES PREFIX "")  # hunch.dll, from MinGW too
+endif()
 target_include_directories(hunch_c PUBLIC "${PROJECT_SOURCE_DIR}/runtime/include")
 target_compile_definitions(hunch_c PRIVATE HUNCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hunch_c PRIVATE hunch_runtime)

@@ -24,9 +24,14 @@ struct Slot {
 
 /// Chunks never move and are never freed, so any number at all can be looked up safely.
 constinit std::atomic<Slot*> chunks[slot_count / chunk_size] = {};
-constinit std::mutex table_mutex;
 uint32_t slots_made = 0;
 uint32_t first_free = no_slot;
+
+/// Never destroyed either, since a finaliser may destroy a handle while the process exits.
+std::mutex& table_mutex() {
+  static auto* const mutex = new std::mutex;
+  return *mutex;
+}
 
 uint32_t index_of(hunch_handle handle) { return static_cast<uint32_t>(handle % slot_count); }
 
@@ -64,7 +69,7 @@ const char* name_of(Kind kind) {
 }
 
 std::unique_ptr<Object> remove_object(hunch_handle handle) {
-  const std::lock_guard lock(table_mutex);
+  const std::lock_guard lock(table_mutex());
   find(handle, {}).check_destroyable();
   Slot& slot = *slot_at(index_of(handle));
   slot.handle.store(0, std::memory_order_relaxed);
@@ -76,7 +81,7 @@ std::unique_ptr<Object> remove_object(hunch_handle handle) {
 }  // namespace
 
 hunch_handle add_object(Kind kind, std::unique_ptr<Object> object) {
-  const std::lock_guard lock(table_mutex);
+  const std::lock_guard lock(table_mutex());
   const uint32_t index = take_slot();
   Slot& slot = *slot_at(index);
   const hunch_handle handle =

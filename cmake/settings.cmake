@@ -18,10 +18,44 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_CXX_COMPILER_LAUNCHER
         "${CMAKE_COMMAND}" -E env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${HUNCH_CCACHE}")
   endif()
+else()
+  # A game builds only the libraries that it links.
+  if(NOT HUNCH_INSTALL AND NOT HUNCH_BUILD_TESTS)
+    set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
+  endif()
+  # Whatever the game's own flags, Hunch throws inside, and its results depend on exact arithmetic.
+  if(MSVC)
+    add_compile_options(/EHsc /fp:precise)
+  else()
+    add_compile_options(-fexceptions -fno-fast-math)
+  endif()
+endif()
+
+# What the code is compiled for: x86_64, aarch64, or CMake's name for another processor.
+set(HUNCH_PROCESSOR "${CMAKE_SYSTEM_PROCESSOR}")
+if(MSVC)
+  set(HUNCH_PROCESSOR "${CMAKE_CXX_COMPILER_ARCHITECTURE_ID}")
+elseif(APPLE AND CMAKE_OSX_ARCHITECTURES MATCHES ";")
+  message(FATAL_ERROR "Hunch's kernels differ by processor. Build for one of "
+                      "'${CMAKE_OSX_ARCHITECTURES}' at a time, and join the results with lipo.")
+elseif(APPLE AND CMAKE_OSX_ARCHITECTURES)
+  set(HUNCH_PROCESSOR "${CMAKE_OSX_ARCHITECTURES}")
+endif()
+string(REGEX REPLACE "^(AMD64|amd64|x64)$" x86_64 HUNCH_PROCESSOR "${HUNCH_PROCESSOR}")
+string(REGEX REPLACE "^(ARM64|arm64)$" aarch64 HUNCH_PROCESSOR "${HUNCH_PROCESSOR}")
+
+if(WIN32)
+  add_compile_definitions(NOMINMAX _CRT_SECURE_NO_WARNINGS)
+endif()
+if(MINGW)
+  # So that nothing needs MinGW's own DLLs.
+  add_link_options(-static)
+  add_compile_options(-Wa,-mbig-obj)
 endif()
 
 if(MSVC)
-  add_compile_options(/W4 /utf-8 $<$<BOOL:${HUNCH_WARNINGS_AS_ERRORS}>:/WX>)
+  add_compile_options(/W4 /utf-8 /bigobj /permissive- /Zc:preprocessor /Zc:__cplusplus
+                      $<$<BOOL:${HUNCH_WARNINGS_AS_ERRORS}>:/WX>)
 else()
   # Without contraction, the compiler cannot make one result depend on which loop computed it.
   add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers -ffp-contract=off
@@ -31,6 +65,9 @@ else()
   # It also takes the sources in a bundle for headers, whose types should not be file-local.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict;-Wno-subobject-linkage>")
+    if(HUNCH_PROCESSOR STREQUAL "aarch64")
+      add_compile_options(-Wno-psabi)  # notes on what changed in GCC 10
+    endif()
   endif()
 endif()
 
@@ -99,11 +136,31 @@ endfunction()
 # Lets `target` include a header-only library. `package` is Debian's name for it.
 function(hunch_use_headers target header package)
   string(MAKE_C_IDENTIFIER "HUNCH_${package}_INCLUDE" variable)
-  find_path(${variable} "${header}" CMAKE_FIND_ROOT_PATH_BOTH)
+  find_path(${variable} "${header}" PATH_SUFFIXES stb CMAKE_FIND_ROOT_PATH_BOTH)
+  if(NOT ${variable} AND CMAKE_CROSSCOMPILING)
+    find_path(${variable} "${header}" PATHS /usr/include PATH_SUFFIXES stb NO_CMAKE_FIND_ROOT_PATH)
+  endif()
   if(NOT ${variable})
     message(FATAL_ERROR "<${header}> was not found. On Debian and Ubuntu it is in ${package}.")
   endif()
-  target_include_directories(${target} SYSTEM PRIVATE "${${variable}}")
+  set(folder "${${variable}}")
+  string(REGEX MATCH "^[^/]*" library "${header}")
+
+  # Where Debian and vcpkg keep its licence.
+  string(REGEX REPLACE "^lib|3?-dev$" "" port "${package}")
+  string(REPLACE hwy highway port "${port}")
+  string(REGEX REPLACE "/include(/stb)?$" "/share" share "${folder}")
+  set_property(GLOBAL APPEND PROPERTY HUNCH_NOTICES "${share}/doc/${package}/copyright"
+                                                    "${share}/${port}/copyright")
+
+  # A cross-compiler must see this library without the headers of the host's C library beside it.
+  if(CMAKE_CROSSCOMPILING AND folder STREQUAL "/usr/include"
+     AND NOT folder IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+    set(folder "${hunch_BINARY_DIR}/host-headers")
+    file(MAKE_DIRECTORY "${folder}")
+    file(CREATE_LINK "/usr/include/${library}" "${folder}/${library}" SYMBOLIC)
+  endif()
+  target_include_directories(${target} SYSTEM PRIVATE "${folder}")
 endfunction()
 
 # Lets `target` include the runtime's private headers.

@@ -42,7 +42,7 @@ hunch_sources(sources panels graph)
 add_library(hunch_editor_panels STATIC ${sources})
 add_library(hunch::editor_panels ALIAS hunch_editor_panels)
 target_include_directories(hunch_editor_panels PUBLIC include)
-target_link_libraries(hunch_editor_panels PUBLIC hunch_runtime hunch_imgui
+target_link_libraries(hunch_editor_panels PUBLIC hunch_runtime $<BUILD_INTERFACE:hunch_imgui>
                                           PRIVATE hunch_editor_document)
 hunch_use_internals(hunch_editor_panels)
 

@@ -1,7 +1,8 @@
 find_package(Threads REQUIRED)
 
-hunch_sources(sources src)
-add_library(hunch_runtime STATIC ${sources})
+# Apart, so that only the tools link what it needs of Windows.
+hunch_sources(sources src EXCEPT src/platform/process.cpp)
+add_library(hunch_runtime STATIC src/platform/process.cpp ${sources})
 add_library(hunch::runtime ALIAS hunch_runtime)
 target_include_directories(hunch_runtime PUBLIC include)
 target_compile_features(hunch_runtime PUBLIC cxx_std_20)

@@ -1,7 +1,7 @@
 #include "cli/io/image.h"
 
-#include <stb/stb_image.h>
-#include <stb/stb_image_write.h>
+#include <stb_image.h>
+#include <stb_image_write.h>
 
 #include <algorithm>
 #include <memory>

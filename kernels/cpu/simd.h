@@ -5,6 +5,15 @@
 // the linker keeps one copy of such a function, and might hand an AVX2 one to an older processor.
 #pragma once
 
+// A game's own flags, such as -march=native, must not widen a target.
+#define HUNCH_WIDER_THAN_AVX2 (HWY_AVX2 - 1)  // Highway gives better targets lower bits
+#if HUNCH_LANES == 4
+#define HWY_DISABLED_TARGETS \
+  (HUNCH_WIDER_THAN_AVX2 | HWY_AVX2 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+#elif HUNCH_LANES == 8
+#define HWY_DISABLED_TARGETS HUNCH_WIDER_THAN_AVX2
+#endif
+
 #include <hwy/highway.h>
 #include <string.h>  // NOLINT(modernize-deprecated-headers)
 

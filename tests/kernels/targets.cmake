@@ -1,20 +1,6 @@
 # Checks the kernels of other processors than this one. Run by CTest; see CMakeLists.txt.
 cmake_minimum_required(VERSION 3.22)
-
-macro(need_program name)
-  find_program(found_${name} ${name})
-  if(NOT found_${name})
-    if("$ENV{CI}" STREQUAL "true")
-      message(FATAL_ERROR "${name} was not found, and CI must not pass without this test.")
-    endif()
-    message("Skipped: ${name} was not found.")
-    return()
-  endif()
-endmacro()
-
-function(run)
-  execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
-endfunction()
+include("${CMAKE_CURRENT_LIST_DIR}/../support/script.cmake")
 
 if(ACTION STREQUAL "symbols")
   # The linker keeps one copy of an inline function, and might hand a vector one to an older

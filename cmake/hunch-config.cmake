@@ -1,0 +1,18 @@
+# What find_package(hunch) reads. Each component is a target: `importer` is hunch::importer.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+include("${CMAKE_CURRENT_LIST_DIR}/hunch-targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/hunch_add_model.cmake")
+
+foreach(_hunch_component IN LISTS hunch_FIND_COMPONENTS)
+  if(TARGET hunch::${_hunch_component})
+    set(hunch_${_hunch_component}_FOUND TRUE)
+  else()
+    set(hunch_${_hunch_component}_FOUND FALSE)
+    if(hunch_FIND_REQUIRED_${_hunch_component})
+      set(hunch_FOUND FALSE)
+      set(hunch_NOT_FOUND_MESSAGE "This build of Hunch has no hunch::${_hunch_component}.")
+    endif()
+  endif()
+endforeach()
+unset(_hunch_component)

@@ -1,0 +1,28 @@
+# The shared library needs only the system's runtimes, and on Linux is at most 4 MB once stripped.
+cmake_minimum_required(VERSION 3.22)
+include("${SETTINGS}")
+include("${root}/tests/support/script.cmake")
+
+set(ENV{LC_ALL} C)
+run_for_output(headers "${objdump}" --private-headers "${library}")
+string(REGEX MATCHALL "(NEEDED|DLL Name:) +[^\n]+" needed "${headers}")
+list(TRANSFORM needed REPLACE ".* " "")
+string(TOLOWER "${needed}" needed)
+message("It needs: ${needed}")
+set(others ${needed})
+list(FILTER others EXCLUDE
+     REGEX "^(lib(c|m|dl|pthread|gcc_s|stdc\\+\\+|c\\+\\+(abi)?|unwind)|ld-linux[^.]*)\\.so")
+list(FILTER others EXCLUDE REGEX "^(kernel32|msvcrt|api-ms-win-crt-.*)\\.dll$")
+if(others OR NOT needed)
+  message(FATAL_ERROR "${library} should need only the C and C++ runtimes, but needs: ${others}")
+endif()
+
+if(system STREQUAL "Linux" AND configuration MATCHES "Rel")
+  set(stripped "${build}/tests/package/stripped.so")
+  run("${strip}" -o "${stripped}" "${library}")
+  file(SIZE "${stripped}" size)
+  message("Stripped, it has ${size} bytes")
+  if(size GREATER 4000000)
+    message(FATAL_ERROR "${library} should have at most 4 MB")
+  endif()
+endif()
