@@ -9,6 +9,7 @@
 #include "cli/io/compare.h"
 #include "cli/io/files.h"
 #include "hunch/context.h"
+#include "loading.h"
 #include "report.h"
 #include "timing.h"
 
@@ -35,7 +36,7 @@ class Benchmark {
  public:
   explicit Benchmark(const Options& options) : options_(options) {
     peers_.push_back({"ONNX Runtime", &Row::onnx_runtime, open_onnx_runtime(options.packages)});
-    if (options.openvino) {
+    if (options.openvino && !options.only_loading) {
       peers_.push_back({"OpenVINO", &Row::openvino, open_openvino(options.packages)});
     }
   }
@@ -45,22 +46,16 @@ class Benchmark {
         text("Threads: {}. Hunch ({})", options_.threads, unwrap(Context().cpu_target()));
     for (const Column& peer : peers_) title += text(", {} {}", peer.name, peer.engine->version());
     std::puts((title + ".").c_str());
-    print_heading();
 
-    std::vector<Row> rows;
-    bool passed = true;
-    for (const Entry& entry : cases) {
-      Row& row = rows.emplace_back(Row{entry.group, entry.name()});
-      if (const Status status = guarded([&] { measure(entry, row); }); !status) {
-        note(row, "failed", status.error().message);
-        passed = false;
-      }
-      print_row(row, options_.openvino);
+    if (!options_.only_loading) {
+      print_heading("a whole run");
+      measure_all(cases, &Benchmark::measure_runs, options_.openvino);
     }
-    print_summary(rows);
+    print_heading("the way from a file to its first result");
+    measure_all(cases, &Benchmark::measure_loading, false);
     std::fflush(stdout);
     std::fputs(notes_.c_str(), stderr);
-    return passed;
+    return passed_;
   }
 
  private:
@@ -75,21 +70,55 @@ class Benchmark {
     notes_ += text("\n{}: {}: {:.400}\n", row.name, what, why);
   }
 
-  void measure(const Entry& entry, Row& row) {
+  /// A case, and what each engine needs to load it.
+  struct Subject {
+    io::DataSet data;
+    std::optional<double> tolerance;
+    Workload workload;
+
+    void check(const Runner& hunch) const {
+      if (const auto wrong = find_wrong_output(hunch, data, tolerance)) {
+        fail(ErrorCode::internal, "Hunch's result is wrong: {}", *wrong);
+      }
+    }
+  };
+
+  Subject open_subject(const Entry& entry) const {
     const io::Case files = io::open_case(io::join_path(options_.models, entry.model));
     const io::DataSet data =
         io::read_data_set(files.data_sets.at(entry.data_set), unwrap(import_model(files.model)));
-    Workload workload{files.model, options_.threads, data.inputs, {}};
-
-    const std::unique_ptr<Runner> ours = load_with_hunch(workload);
-    const auto check_ours = [&] {
-      if (const auto wrong = find_wrong_output(*ours, data, files.tolerance)) {
-        fail(ErrorCode::internal, "Hunch's result is wrong: {}", *wrong);
-      }
-    };
+    Subject subject{data, files.tolerance, {files.model, options_.threads, data.inputs, {}}};
+    const std::unique_ptr<Runner> ours = load_with_hunch(subject.workload);
     ours->run();
-    check_ours();
-    workload.outputs = ours->outputs();
+    subject.check(*ours);
+    subject.workload.outputs = ours->outputs();
+    return subject;
+  }
+
+  void measure_all(const std::vector<Entry>& cases,
+                   void (Benchmark::*measure)(const Subject&, Row&), bool with_openvino) {
+    std::vector<Row> rows;
+    for (const Entry& entry : cases) {
+      Row& row = rows.emplace_back(Row{entry.group, entry.name()});
+      if (const Status status = guarded([&] { (this->*measure)(open_subject(entry), row); });
+          !status) {
+        note(row, "failed", status.error().message);
+        passed_ = false;
+      }
+      print_row(row, with_openvino);
+    }
+    print_summary(rows, with_openvino);
+  }
+
+  void measure_loading(const Subject& subject, Row& row) {
+    time_loading(subject.workload, *peers_[0].engine, options_.seconds / 3, row,
+                 [&](const Runner& hunch) { subject.check(hunch); });
+  }
+
+  void measure_runs(const Subject& subject, Row& row) {
+    const Workload& workload = subject.workload;
+    const std::unique_ptr<Runner> ours = load_with_hunch(workload);
+    ours->run();
 
     std::vector<std::unique_ptr<Runner>> theirs;
     std::vector<Runner*> runners{ours.get()};
@@ -99,7 +128,7 @@ class Benchmark {
         Runner& runner = *theirs.emplace_back(peer.engine->load(workload));
         runner.run();
         // It is timed all the same: leaving out a peer could only flatter Hunch.
-        if (const auto wrong = find_wrong_output(runner, data, files.tolerance)) {
+        if (const auto wrong = find_wrong_output(runner, subject.data, subject.tolerance)) {
           note(row, text("{} gave another result", peer.name), *wrong);
         }
         runners.push_back(&runner);
@@ -109,13 +138,14 @@ class Benchmark {
     }
 
     const std::vector<double> times = median_times(runners, options_.seconds);
-    check_ours();  // later runs take a shorter path than the first, which plans
+    subject.check(*ours);  // later runs take a shorter path than the first, which plans
     for (size_t i = 0; i < times.size(); ++i) row.*columns[i] = times[i];
   }
 
   const Options& options_;
   std::vector<Column> peers_;
   std::string notes_;
+  bool passed_ = true;
 };
 
 }  // namespace

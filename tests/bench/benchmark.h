@@ -14,6 +14,7 @@ struct Options {
   int threads = 1;
   double seconds = 3;  // for each case
   bool openvino = true;
+  bool only_loading = false;
 };
 
 /// False if Hunch failed on a case, or gave a wrong result. Throws if the benchmark cannot start.

@@ -29,6 +29,8 @@ class Runner {
 
 /// Does not need `workload.outputs`.
 std::unique_ptr<Runner> load_with_hunch(const Workload& workload);
+/// Maps an asset of the workload's model instead.
+std::unique_ptr<Runner> load_with_hunch(const Workload& workload, const std::string& asset);
 
 /// Another engine. It must outlive its runners.
 class Peer {

@@ -7,9 +7,8 @@ namespace {
 
 class HunchRunner final : public Runner {
  public:
-  explicit HunchRunner(const Workload& workload)
-      : worker_(unwrap(Context({.threads = workload.threads})
-                           .make_worker(unwrap(import_model(workload.model_path))))) {
+  HunchRunner(const Workload& workload, const Model& model)
+      : worker_(unwrap(Context({.threads = workload.threads}).make_worker(model))) {
     for (const auto& [name, tensor] : workload.inputs) {
       unwrap(worker_.set_input(name, tensor.view()));  // refuses a name that the model lacks
       for (const Port& port : worker_.inputs()) {
@@ -40,7 +39,11 @@ class HunchRunner final : public Runner {
 }  // namespace
 
 std::unique_ptr<Runner> load_with_hunch(const Workload& workload) {
-  return std::make_unique<HunchRunner>(workload);
+  return std::make_unique<HunchRunner>(workload, unwrap(import_model(workload.model_path)));
+}
+
+std::unique_ptr<Runner> load_with_hunch(const Workload& workload, const std::string& asset) {
+  return std::make_unique<HunchRunner>(workload, unwrap(Model::load(asset, {.in_place = true})));
 }
 
 }  // namespace hunch::bench

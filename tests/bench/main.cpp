@@ -12,6 +12,7 @@ int main(int argc, char** argv) {
   app.add_option("--seconds", options.seconds, "For each case")->check(CLI::Range(0.0, 3600.0));
   app.add_flag_callback(
       "--no-openvino", [&] { options.openvino = false; }, "Leave OpenVINO out");
+  app.add_flag("--load", options.only_loading, "Time only the way from a file to its first result");
   app.add_option("--models", options.models, "The folder of cases");
   app.add_option("--peers", options.packages, "Where the peers' wheels are installed")->required();
   try {

@@ -59,8 +59,8 @@ void print_mean(const std::vector<Row>& rows, const std::string& group,
 
 }  // namespace
 
-void print_heading() {
-  std::puts("Medians of a whole run, in microseconds. Above 1, a ratio says Hunch is faster.\n");
+void print_heading(const char* what) {
+  std::puts(text("\nMedians of {}, in microseconds. Above 1, Hunch is faster.\n", what).c_str());
   print_columns({"class", "case", "Hunch", "ORT", "OpenVINO", "ORT/Hunch", "best/Hunch"});
 }
 
@@ -74,7 +74,7 @@ void print_row(const Row& row, bool with_openvino) {
                  ratio_text(against_onnx_runtime(row)), ratio_text(against_faster_peer(row))});
 }
 
-void print_summary(const std::vector<Row>& rows) {
+void print_summary(const std::vector<Row>& rows, bool with_openvino) {
   std::vector<std::string> groups;
   for (const Row& row : rows) {
     if (groups.empty() || groups.back() != row.group) groups.push_back(row.group);
@@ -82,6 +82,7 @@ void print_summary(const std::vector<Row>& rows) {
   groups.emplace_back();
   std::puts("\nONNX Runtime's time over Hunch's");
   for (const std::string& group : groups) print_mean(rows, group, against_onnx_runtime);
+  if (!with_openvino) return;
   std::puts("The faster peer's time over Hunch's");
   for (const std::string& group : groups) print_mean(rows, group, against_faster_peer);
 }

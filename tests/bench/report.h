@@ -16,9 +16,9 @@ struct Row {
   std::optional<double> openvino;
 };
 
-void print_heading();
+void print_heading(const char* what);
 void print_row(const Row& row, bool with_openvino);
 /// The geometric mean and the minimum of the ratios, for each class and overall.
-void print_summary(const std::vector<Row>& rows);
+void print_summary(const std::vector<Row>& rows, bool with_openvino);
 
 }  // namespace hunch::bench

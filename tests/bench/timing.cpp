@@ -43,12 +43,12 @@ void run_for(Clock::duration duration, Runner& runner, std::vector<double>& micr
   } while (end < deadline);
 }
 
+}  // namespace
+
 double median(std::vector<double>& values) {
   std::sort(values.begin(), values.end());
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
-
-}  // namespace
 
 std::vector<double> median_times(const std::vector<Runner*>& runners, double seconds) {
   std::vector<std::vector<double>> samples(runners.size());

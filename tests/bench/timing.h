@@ -5,6 +5,9 @@
 
 namespace hunch::bench {
 
+/// Sorts `values`, of which there must be one.
+double median(std::vector<double>& values);
+
 /// The median microseconds of one run of each runner. They take short turns for about `seconds` in
 /// all, or longer if that gives a runner too few runs.
 std::vector<double> median_times(const std::vector<Runner*>& runners, double seconds);
