@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "base/failure.h"
+#include "graph/model_access.h"
+#include "graph/notes.h"
 #include "passes/rewriter.h"
 
 namespace hunch {
@@ -49,6 +51,21 @@ std::optional<int> channel_axis(const OutputSlot& slot, const Shape& shape) {
     if (!first) first = axis;
   }
   return first;
+}
+
+/// Position embeddings, slopes and the like: a table of small numbers that is only added or
+/// multiplied. Vectors, such as an observation's mean, and tables of angles or pixels may need
+/// every digit.
+bool is_learned_table(const OutputSlot& slot, const Tensor& table) {
+  constexpr float largest = 16;
+  const auto is_arithmetic = [](const InputSlot* reader) {
+    const std::string& type = reader->layer().type();
+    return type == "Add" || type == "Mul" || type == "PRelu";
+  };
+  return table.shape().rank() - std::ranges::count(table.shape(), 1) >= 2 &&
+         std::ranges::all_of(slot.readers(), is_arithmetic) &&
+         std::ranges::all_of(table.as<float>(),
+                             [](float value) { return std::abs(value) <= largest; });
 }
 
 /// Nothing unless `tensor` is float32 or float16.
@@ -132,8 +149,8 @@ void convert_constant(Model& model, Layer& layer, WeightFormat format) {
   if (!weights) return;
   const std::optional<int> axis = channel_axis(layer.output(), tensor->shape());
   if (axis && format == WeightFormat::int8 && store_as_int8(model, layer, *weights, *axis)) return;
-  // Other constants, such as anchors and masks, may need every digit.
-  if (tensor->data_type() == DataType::float32) store_as_float16(model, layer, !axis);
+  if (tensor->data_type() != DataType::float32) return;
+  store_as_float16(model, layer, !axis && !is_learned_table(layer.output(), *tensor));
 }
 
 /// Turns float16 weights that are cast to float32 into float32 constants.
@@ -170,6 +187,7 @@ void optimize_and_convert_weights(Model& model, WeightFormat format) {
   unwrap(optimize(model));
   change_all_layers(model,
                     [&](Model& graph, Layer& layer) { convert_constant(graph, layer, format); });
+  ModelAccess::notes(model).optimizer = optimizer_version;  // it has no more to do
 }
 
 }  // namespace hunch

@@ -30,9 +30,11 @@ inline constexpr std::array asset_features{
 
 inline constexpr size_t checksum_size = sizeof(uint64_t);
 inline constexpr int max_subgraph_depth = 64;
-/// Only strings up to this length are stored once for many uses. That bounds how much larger a
-/// graph is in memory than in its file, which the reader checks.
+/// Only strings up to this length, and descriptors and attributes of a few such strings or numbers,
+/// are stored once for many uses. That bounds how much larger a graph is in memory than in its
+/// file, which the reader checks.
 inline constexpr size_t max_shared_string = 32;
+inline constexpr uint64_t max_graph_growth = 80;
 
 uint64_t asset_checksum(std::span<const std::byte> bytes);
 

@@ -36,9 +36,10 @@ const schema::Asset* verified_root(std::span<const std::byte> bytes) {
   constexpr flatbuffers::uoffset_t max_depth = 16;
   const size_t size = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
   const auto* start = reinterpret_cast<const uint8_t*>(bytes.data());
-  // Each table takes four bytes and so does the offset to it, unless tables are shared.
-  flatbuffers::Verifier verifier(start, size, max_depth,
-                                 static_cast<flatbuffers::uoffset_t>(size / 8));
+  // The most tables to a byte are those of a shared descriptor: ten for a slot of twelve bytes.
+  flatbuffers::Verifier verifier(
+      start, size, max_depth,
+      static_cast<flatbuffers::uoffset_t>(std::min<size_t>(size, 1U << 28)));
   return schema::VerifyAssetBuffer(verifier) ? schema::GetAsset(start) : nullptr;
 }
 
@@ -142,7 +143,7 @@ class Reader {
         used_(length(graphs_)),
         weights_(find_weights(file.bytes, root)),
         owner_(file.owner),
-        budget_(root.weights_offset() * (max_shared_string / 2)) {}
+        budget_(root.weights_offset() * max_graph_growth) {}
 
   Model graph(uint32_t index, int depth) {
     if (index >= used_.size()) refuse("graph {} is missing: there are {}", index, used_.size());
@@ -433,6 +434,7 @@ Model read_asset(const SharedBytes& file) {
   check_features(*root);
   Model model = Reader(*root, file).graph(0, 0);
   ModelAccess::notes(model).origin = root->origin();
+  ModelAccess::notes(model).optimizer = root->optimizer();
   return model;
 }
 

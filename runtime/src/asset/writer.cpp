@@ -31,6 +31,39 @@ std::vector<int> indices(int count) {
   return all;
 }
 
+// Most of a graph is a few small descriptors and attributes, over and over. These two give a key
+// that tells one from all others, or nothing for one that is too large to share.
+std::string sharing_key(const TensorDescriptor& from) {
+  if (from.quantization() != Quantization{} || from.shape().size() > max_rank) return {};
+  std::string key =
+      text("descriptor {} {} {} {}", static_cast<int>(from.data_type()),
+           static_cast<int>(from.layout()), static_cast<int>(from.target()), from.has_shape());
+  for (const Dimension& dimension : from.shape()) {
+    if (dimension.name.size() > max_shared_string) return {};
+    key += text(" {} {} {}", dimension.extent, dimension.name.size(), dimension.name);
+  }
+  return key;
+}
+
+std::string sharing_key(const Attribute& from) {
+  std::string value;
+  if (const auto* integer = std::get_if<int64_t>(&from.value)) {
+    value = text("{}", *integer);
+  } else if (const auto* real = std::get_if<float>(&from.value)) {
+    value = text("{}", std::bit_cast<uint32_t>(*real));
+  } else if (const auto* word = std::get_if<std::string>(&from.value);
+             word && word->size() <= max_shared_string) {
+    value = *word;
+  } else if (const auto* list = std::get_if<std::vector<int64_t>>(&from.value);
+             list && list->size() <= max_rank) {
+    value = join(*list);
+  } else {
+    return {};
+  }
+  if (from.name.size() > max_shared_string) return {};
+  return text("attribute {} {} {} {}", from.value.index(), from.name.size(), from.name, value);
+}
+
 // Lays out the block after the FlatBuffer, holding equal bytes once.
 class Weights {
  public:
@@ -81,9 +114,10 @@ class Writer {
     });
     // The offset is known only once the buffer is finished; any value but the default holds a
     // place.
-    schema::FinishAssetBuffer(builder_,
-                              schema::CreateAsset(builder_, features, 1, weights_.size(), graphs,
-                                                  ModelAccess::notes(model).origin));
+    schema::FinishAssetBuffer(
+        builder_,
+        schema::CreateAsset(builder_, features, 1, weights_.size(), graphs,
+                            ModelAccess::notes(model).origin, ModelAccess::notes(model).optimizer));
     const size_t weights_offset = aligned_size(builder_.GetSize());
     schema::GetMutableAsset(builder_.GetBufferPointer())->mutate_weights_offset(weights_offset);
 
@@ -160,7 +194,22 @@ class Writer {
     return table.Finish();
   }
 
+  /// Stores a table once for all that have the same `key`, unless that is empty.
+  template <class Make>
+  auto shared(const std::string& key, Make make) -> decltype(make()) {
+    if (key.empty()) return make();
+    if (!shared_.contains(key)) {
+      const auto made = make();
+      shared_[key] = made.o;
+    }
+    return shared_[key];
+  }
+
   Offset<schema::Descriptor> descriptor(const TensorDescriptor& from) {
+    return shared(sharing_key(from), [&] { return new_descriptor(from); });
+  }
+
+  Offset<schema::Descriptor> new_descriptor(const TensorDescriptor& from) {
     auto shape = tables(from.shape(), [&](const Dimension& dimension) {
       return schema::CreateDimension(builder_, dimension.extent, string(dimension.name));
     });
@@ -204,8 +253,10 @@ class Writer {
                                    slot.has_override() ? descriptor(slot.descriptor()) : 0);
   }
 
-  Offset<schema::OutputSlot> output_slot(const OutputSlot& slot) {
-    const auto slot_name = string(slot.name());
+  Offset<schema::OutputSlot> output_slot(const OutputSlot& slot,
+                                         Offset<flatbuffers::String> layer_name) {
+    const bool is_namesake = slot.index() == 0 && slot.name() == slot.layer().name();
+    const auto slot_name = is_namesake ? layer_name : string(slot.name());
     const bool blank = slot.descriptor() == TensorDescriptor();
     return schema::CreateOutputSlot(builder_, slot_name, blank ? 0 : descriptor(slot.descriptor()));
   }
@@ -215,12 +266,14 @@ class Writer {
     const auto layer_name = string(from.name());
     const auto inputs =
         tables(indices(from.input_count()), [&](int i) { return input_slot(from.input(i)); });
-    const auto outputs =
-        tables(indices(from.output_count()), [&](int i) { return output_slot(from.output(i)); });
+    const auto outputs = tables(indices(from.output_count()),
+                                [&](int i) { return output_slot(from.output(i), layer_name); });
     const auto attributes = tables(from.attributes(), [&](const Attribute& attribute) {
-      const Value stored =
-          std::visit([&](const auto& held) { return this->value(held, depth); }, attribute.value);
-      return schema::CreateAttribute(builder_, name(attribute.name), stored.type, stored.table);
+      return shared(sharing_key(attribute), [&] {
+        const Value stored =
+            std::visit([&](const auto& held) { return this->value(held, depth); }, attribute.value);
+        return schema::CreateAttribute(builder_, name(attribute.name), stored.type, stored.table);
+      });
     });
     return schema::CreateLayer(builder_, from.id(), type, layer_name,
                                static_cast<uint32_t>(from.flags()), static_cast<int32_t>(binding),
@@ -295,6 +348,7 @@ class Writer {
 
   flatbuffers::FlatBufferBuilder builder_;
   std::vector<Offset<schema::Graph>> graphs_;
+  std::unordered_map<std::string, flatbuffers::uoffset_t> shared_;
   Weights weights_;
   bool quantized_ = false;
   bool has_textures_ = false;

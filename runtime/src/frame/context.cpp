@@ -5,6 +5,7 @@
 #include "cpu/tuned.h"
 #include "custom/registry.h"
 #include "frame/worker_state.h"
+#include "graph/model_access.h"
 #include "graph/notes.h"
 #include "layers/check_layer.h"
 #include "opencl/device.h"
@@ -18,7 +19,8 @@ constexpr int max_threads = 256;
 Model optimized_copy(const Model& source, Backend backend, const ContextState& context) {
   check_layers(source);
   Model model = source.clone();
-  if (backend != Backend::reference) unwrap(optimize(model));
+  const bool is_optimized = ModelAccess::notes(model).optimizer >= optimizer_version;
+  if (backend != Backend::reference && !is_optimized) unwrap(optimize(model));
   bind_stand_ins(model, *context.custom_layers);
   return model;
 }

@@ -48,6 +48,7 @@ std::string to_string(const AttributeValue& value) { return std::visit(ValueText
 
 void InputSlot::disconnect() {
   if (source_ == nullptr) return;
+  ModelAccess::note_edit(*layer_);
   // From the back, since graphs are mostly taken apart from their outputs.
   std::vector<InputSlot*>& readers = source_->readers_;
   readers.erase(std::find(readers.rbegin(), readers.rend(), this).base() - 1);
@@ -74,6 +75,7 @@ Status OutputSlot::connect(InputSlot& reader) {
       fail(ErrorCode::invalid_argument, "input {} of {} already has a source, {}", reader.index_,
            describe(reader.layer()), describe(reader.source_->layer()));
     }
+    ModelAccess::note_edit(*layer_);
     readers_.push_back(&reader);
     reader.source_ = this;
   });
@@ -94,6 +96,7 @@ Status OutputSlot::move_readers_to(OutputSlot& other) {
              describe(*layer_), describe(other.layer()));
       }
     }
+    ModelAccess::note_edit(*layer_);
     other.readers_.insert(other.readers_.end(), readers_.begin(), readers_.end());
     for (InputSlot* reader : readers_) reader->source_ = &other;
     readers_.clear();
@@ -129,6 +132,7 @@ const AttributeValue* Layer::find_attribute(std::string_view name) const {
 }
 
 Layer& Layer::set_attribute(std::string name, AttributeValue value) {
+  ModelAccess::note_edit(*this);
   auto found = position_of(attributes_, name);
   if (found != attributes_.end() && found->name == name) {
     found->value = std::move(value);
@@ -145,6 +149,7 @@ Layer& Layer::set_attribute(std::string name, AttributeValue value) {
 }
 
 void Layer::remove_attribute(std::string_view name) {
+  ModelAccess::note_edit(*this);
   const auto found = position_of(attributes_, name);
   if (found != attributes_.end() && found->name == name) attributes_.erase(found);
 }

@@ -116,6 +116,7 @@ struct Model::Impl {
       unwrap(connected);
     }
     ++next.layer;
+    notes.optimizer = 0;
     return layer;
   }
 
@@ -179,7 +180,6 @@ Model Model::clone() const {
   Model copy;
   Impl& to = Impl::of(copy);
   to.name = from.name;
-  to.notes = from.notes;
   to.next = from.next;
   for (const auto& [id, layer] : from.layers) {
     Layer& twin =
@@ -205,6 +205,7 @@ Model Model::clone() const {
       }
     }
   }
+  to.notes = from.notes;
   return copy;
 }
 
@@ -355,6 +356,10 @@ std::vector<Port> Model::outputs() const { return Impl::of(*this).ports(Impl::of
 
 ModelNotes& ModelAccess::notes(Model& model) { return Model::Impl::of(model).notes; }
 const ModelNotes& ModelAccess::notes(const Model& model) { return Model::Impl::of(model).notes; }
+
+void ModelAccess::note_edit(const Layer& layer) {
+  static_cast<Model::Impl*>(const_cast<void*>(layer.owner_))->notes.optimizer = 0;
+}
 
 NextIds ModelAccess::next_ids(const Model& model) { return Model::Impl::of(model).next; }
 void ModelAccess::set_next_ids(Model& model, NextIds ids) { Model::Impl::of(model).next = ids; }

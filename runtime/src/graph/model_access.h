@@ -22,6 +22,9 @@ struct ModelAccess {
   static ModelNotes& notes(Model& model);
   static const ModelNotes& notes(const Model& model);
 
+  /// Called before the layer's attributes or connections change.
+  static void note_edit(const Layer& layer);
+
   static NextIds next_ids(const Model& model);
   static void set_next_ids(Model& model, NextIds ids);
 

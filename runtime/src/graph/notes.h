@@ -5,6 +5,9 @@
 
 namespace hunch {
 
+/// Raise it when the optimiser learns something, so that older assets are optimised again.
+inline constexpr uint32_t optimizer_version = 1;
+
 struct PortNotes {
   std::vector<std::string> labels;
   std::optional<TextureOptions> texture;
@@ -15,6 +18,7 @@ struct ModelNotes {
   std::map<BindingId, PortNotes> ports;
   std::map<BindingId, FeedBack> feed_backs;  // by input
   uint64_t origin = 0;                       // see the schema
+  uint32_t optimizer = 0;                    // likewise; any edit of the graph clears it
   std::string mapped_file;                   // absolute, if the weights lie in one
 
   /// Drops all that refers to a port.

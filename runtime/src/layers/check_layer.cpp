@@ -100,15 +100,15 @@ void check_layer(const Layer& layer) {
 }
 
 void check_layers(const Model& model) {
+  const Status checked = guarded([&] { for_each_layer(model, 0, check_layer); });
+  if (checked) return;
   std::map<std::string, const Layer*> unknown;
   for_each_layer(model, 0, [&](const Layer& layer) {
     if (!find_signature(layer.type())) unknown.emplace(layer.type(), &layer);
   });
-  if (!unknown.empty()) {
-    fail(ErrorCode::unsupported, "unsupported layer types: {}",
-         join(unknown, ", ", [](const auto& entry) { return describe(*entry.second); }));
-  }
-  for_each_layer(model, 0, check_layer);
+  if (unknown.empty()) unwrap(checked);
+  fail(ErrorCode::unsupported, "unsupported layer types: {}",
+       join(unknown, ", ", [](const auto& entry) { return describe(*entry.second); }));
 }
 
 }  // namespace hunch

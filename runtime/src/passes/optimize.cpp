@@ -3,6 +3,8 @@
 #include <array>
 
 #include "base/failure.h"
+#include "graph/model_access.h"
+#include "graph/notes.h"
 #include "layers/check_layer.h"
 #include "passes/passes.h"
 
@@ -73,6 +75,7 @@ Status optimize(Model& model) {
   return guarded([&] {
     check_layers(model);
     optimize_graph(model, false);
+    ModelAccess::notes(model).optimizer = optimizer_version;
   });
 }
 

@@ -83,8 +83,10 @@ void set_float_mode(uint64_t) {}
 
 bool has_avx2() {
   // PCLMUL, FMA, SSE4.2, AES, OSXSAVE, AVX and F16C; then BMI, AVX2 and BMI2.
-  return cpuid(0).a >= 7 && has_bits(cpuid(1).c, 1, 12, 20, 25, 27, 28, 29) &&
-         has_bits(saved_registers(), 1, 2) && has_bits(cpuid(7).b, 3, 5, 8);
+  // Asked once, since each cpuid traps in a virtual machine.
+  static const bool has = cpuid(0).a >= 7 && has_bits(cpuid(1).c, 1, 12, 20, 25, 27, 28, 29) &&
+                          has_bits(saved_registers(), 1, 2) && has_bits(cpuid(7).b, 3, 5, 8);
+  return has;
 }
 
 bool has_avx512() {
