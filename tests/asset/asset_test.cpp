@@ -7,6 +7,11 @@
 
 #include "asset/format.h"
 #include "asset/identify.h"
+#include "format1_models.h"
+#include "graph/model_access.h"
+#include "graph/notes.h"
+#include "hunch/context.h"
+#include "hunch/edit.h"
 #include "support/temporary_folder.h"
 #include "tensor/aligned_memory.h"
 
@@ -15,43 +20,7 @@ namespace {
 
 using Bytes = std::vector<std::byte>;
 
-const TensorDescriptor image = TensorDescriptor(DataType::int8, {"batch", 2, Dimension()})
-                                   .set_layout(Layout::nhwc)
-                                   .set_target(Target::gpu)
-                                   .set_quantization({{0.5F, 2}, {-1, 3}, 0});
-
-Tensor weights() {
-  const float values[] = {1, 2, 3};
-  return *Tensor::copy_of({values, {3}});
-}
-
-// Uses every field of the schema.
-Model everything() {
-  Model inner;
-  REQUIRE(inner.add_output("out", inner.add_constant("twin", weights())));
-  Model model;
-  model.set_name("all");
-  REQUIRE(model.remove((*model.add_input("gone", {}))->layer()));
-  OutputSlot* x = *model.add_input("x", image);
-  Layer& layer =
-      **model.add_layer("Custom", "custom", {x, nullptr, &model.add_constant("w", weights())}, 2);
-  layer.set_attribute("integer", int64_t{-7})
-      .set_attribute("real", -0.0F)
-      .set_attribute("text", std::string("a\0b", 3))
-      .set_attribute("integers", std::vector<int64_t>{1, INT64_MIN})
-      .set_attribute("reals", std::vector<float>{0.25F})
-      .set_attribute("texts", std::vector<std::string>{"", "b"})
-      .set_attribute("mask", *Tensor::zeros(DataType::boolean, {2}))
-      .set_attribute("empty", *Tensor::zeros(DataType::float16, {0, 2}))
-      .set_attribute("body", std::make_shared<const Model>(std::move(inner)));
-  layer.set_flags(LayerFlags::preserve);
-  layer.absorb(x->layer());
-  layer.output(1).set_name("second");
-  layer.output(1).set_descriptor({DataType::float32, {}});
-  layer.input(2).override_descriptor(TensorDescriptor());
-  REQUIRE(model.add_output("y", layer.output(1)));
-  return model;
-}
+using test::everything;
 
 Result<Model> load_resealed(Bytes bytes) {
   const uint64_t checksum = asset_checksum(std::span(bytes).first(bytes.size() - checksum_size));
@@ -75,15 +44,19 @@ TEST_CASE("everything survives a round trip") {
   for (const Layer* layer : model.layers()) {
     CHECK(loaded.find_layer(layer->id())->to_string() == layer->to_string());
   }
-  CHECK(loaded.inputs()[0].descriptor == image);
+  CHECK(loaded.inputs()[0].descriptor == model.inputs()[0].descriptor);
   CHECK(loaded.inputs()[0].id == BindingId{1});
   CHECK(loaded.outputs()[0].descriptor == TensorDescriptor(DataType::float32, {}));
+  CHECK(loaded.metadata() == Metadata{{"", ""}, {"licence", "MIT"}});
+  CHECK(loaded.inputs()[0].texture == model.inputs()[0].texture);
+  CHECK(loaded.outputs()[0].labels == std::vector<std::string>{"cat", ""});
+  CHECK(loaded.feed_backs().at(0).initial.as<float>()[1] == 2);
   Layer& layer = *loaded.find_layer("custom");
   CHECK(layer.has_flag(LayerFlags::preserve));
   CHECK(layer.absorbed()[0] == "x");
   CHECK(layer.input(2).has_override());
   CHECK(std::signbit(*layer.attribute<float>("real")));
-  CHECK(*loaded.add_output("z", layer.output()) == BindingId{3});
+  CHECK(*loaded.add_output("z", layer.output()) == BindingId{5});
 
   const Tensor& stored = *loaded.find_layer("w")->constant();
   CHECK(stored.as<float>()[2] == 3);
@@ -131,6 +104,75 @@ TEST_CASE("loading in place copies no weights, and needs aligned memory") {
   const std::byte* data = model.find_layer("w")->constant()->bytes().data();
   CHECK((data > memory.get() && data < memory.get() + bytes.size()));
   check_error(Model::load_memory({memory.get() + 8, 64}, {.in_place = true}), "aligned");
+}
+
+TEST_CASE("a reader may give few bytes at a time, of a known or an unknown number") {
+  Model model = everything();
+  model.add_constant("large", *Tensor::zeros(DataType::uint8, {200'000}));
+  const Bytes bytes = *model.serialize();
+  Bytes pack = bytes;
+  pack.resize(bytes.size() + 100);
+  const auto load = [](std::span<const std::byte> rest, uint64_t size) {
+    const auto read = [](void* buffer, size_t wanted, void* user) -> int64_t {
+      auto& left = *static_cast<std::span<const std::byte>*>(user);
+      const size_t count = std::min({wanted, left.size(), size_t{999}});
+      std::copy_n(left.begin(), count, static_cast<std::byte*>(buffer));
+      left = left.subspan(count);
+      return static_cast<int64_t>(count);
+    };
+    return Model::load(AssetReader{read, &rest, size});
+  };
+  CHECK(*load(bytes, 0)->serialize() == bytes);
+  CHECK(*load(pack, bytes.size())->serialize() == bytes);
+  check_error(load(std::span(bytes).first(9000), bytes.size()), "truncated");
+  check_error(load(bytes, UINT64_MAX), "more than memory");
+  check_error(Model::load(AssetReader{}), "no function");
+  check_error(Model::load(AssetReader{[](void*, size_t, void*) -> int64_t { return -5; }}),
+              "returned -5");
+}
+
+TEST_CASE("layers that are alike share their descriptors and attributes, and still load") {
+  const std::string name(max_shared_string, 'n');
+  Model model;
+  Layer& layer = **model.add_layer("Split", "", {}, 5000);
+  for (int i = 0; i < layer.output_count(); ++i) {
+    layer.output(i).set_descriptor({DataType::float32, std::vector<Dimension>(max_rank, name)});
+  }
+  const Result<Bytes> bytes = model.serialize();
+  REQUIRE(bytes);
+  CHECK(bytes->size() < 5000 * 13);
+}
+
+TEST_CASE("what a model says of a port lasts as long as the port") {
+  Model model = everything();
+  check_error(model.set_labels("x", {"a"}), "no output named 'x'");
+  check_error(model.set_input_texture("x", TextureOptions{.width = -1}), "input 'x'");
+  check_error(model.feed_back("next", "x"), "the output is float32");
+  check_error(model.feed_back("next", "memory", *Tensor::zeros(DataType::float32, {2})),
+              "initial value");
+  REQUIRE(model.add_input("other", {DataType::float32, {3}}));
+  check_error(model.feed_back("next", "other"), "feeds input 'memory' already");
+
+  const Model joined = *join_models(everything(), everything(), {}, "b/");
+  CHECK(joined.outputs()[2].labels == joined.outputs()[0].labels);
+  CHECK(joined.inputs()[2].texture == joined.inputs()[0].texture);
+  CHECK(joined.feed_backs().at(1).input == joined.inputs()[3].id);
+  const Model part = *cut_model(model, {.outputs = {"y"}});
+  CHECK(part.outputs().at(0).labels.size() == 2);
+  CHECK(part.feed_backs().empty());
+  CHECK(part.serialize());
+}
+
+TEST_CASE("an optimised asset is optimised again only once it is edited") {
+  Model model;
+  OutputSlot* x = *model.add_input("x", {DataType::float32, {1}});
+  REQUIRE(model.add_output("y", (*model.add_layer("Relu", "relu", {x}))->output()));
+  REQUIRE(optimize(model));
+  model = *Model::load_memory(*model.serialize());
+  CHECK(ModelAccess::notes(model.clone()).optimizer == optimizer_version);
+  REQUIRE(
+      model.insert(**model.add_layer("Identity", "same", {}), model.find_layer("relu")->input(0)));
+  CHECK(Context().compile(model)->model().find_layer("same") == nullptr);
 }
 
 TEST_CASE("saving replaces a file whole, or not at all") {
