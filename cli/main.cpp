@@ -1,5 +1,6 @@
 // The command line's grammar. CLI11 is slow to compile, so it stays in this file.
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
 #include <limits>
 
@@ -284,6 +285,10 @@ int parse_and_execute(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   const hunch::Utf8Process process(argc, argv);
+#ifdef SIGXFSZ
+  // Past a limit on the size of files, a write then fails as on a full disk, and is cleaned up.
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+#endif
   const hunch::Result<int> status = hunch::guarded([&] {
     const int result = hunch::cli::parse_and_execute(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

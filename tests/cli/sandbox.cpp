@@ -54,6 +54,25 @@ std::string sum_model() {
                            .outputs = {{"sum", pairs}, {"difference", pairs}}}});
 }
 
+std::string external_model() {
+  const Proto weights = Proto()
+                            .packed(1, {64, 64})
+                            .number(2, 1)
+                            .bytes(8, "w")
+                            .number(14, 1)
+                            .bytes(13, Proto().bytes(1, "location").bytes(2, "weights.bin").str());
+  return encode({.graph = {.inputs = {{"x", {DataType::float32, {1, 64}}}},
+                           .nodes = {{"MatMul", {"x", "w"}, {"y"}}},
+                           .outputs = {{"y"}},
+                           .extra = Proto().bytes(5, weights.str())}});
+}
+
+std::string diagonal_weights(float gain) {
+  std::vector<float> weights(size_t{64} * 64);
+  for (size_t i = 0; i < weights.size(); i += 65) weights[i] = gain;
+  return std::string(io::as_text(std::as_bytes(std::span(weights))));
+}
+
 std::string relu_model(const TensorDescriptor& x) {
   return encode(
       {.graph = {.inputs = {{"x", x}}, .nodes = {{"Relu", {"x"}, {"y"}}}, .outputs = {{"y"}}}});

@@ -58,6 +58,10 @@ std::string npy(const Tensor& tensor);
 
 /// sum = a + b and difference = a - b, all float32 [batch, 2].
 std::string sum_model();
+/// y = x [1, 64] times the 64 x 64 float32 weights in the file "weights.bin".
+std::string external_model();
+/// That file, with `gain` on the diagonal.
+std::string diagonal_weights(float gain);
 /// y = Relu(x).
 std::string relu_model(const TensorDescriptor& x);
 
