@@ -1,0 +1,5 @@
+if(TARGET sample_window)
+  add_executable(swarm main.cpp pond.cpp)
+  target_link_libraries(swarm PRIVATE sample_window)
+  hunch_add_model(swarm SOURCE ../../assets/swarm/policy.onnx EMBED)
+endif()
