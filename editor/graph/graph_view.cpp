@@ -28,7 +28,8 @@ struct GraphView::State {
   bool focus_search = false;
   int searching_frames = 0;  // outlasts the frames in which Enter takes the focus away
   bool fit = false;
-  double idle_at = 0;  // when the navigator last had no work, so that quick work shows no notice
+  bool on_show = true;  // the latest `draw` had room for the canvas
+  double idle_at = 0;   // when the navigator last had no work, so that quick work shows no notice
   std::optional<Spot> hovered;
   std::optional<int> hovered_wire;
   std::map<std::string_view, Point> controls;
@@ -272,7 +273,8 @@ struct GraphView::State {
     const Point corner = point_of(ImGui::GetCursorScreenPos());
     const float legend = std::round(theme::scaled(24));
     const Point size = point_of(ImGui::GetContentRegionAvail()) - Point{0, legend};
-    if (size.x < 1 || size.y < 1) return;
+    on_show = size.x >= 1 && size.y >= 1;
+    if (!on_show) return;
     const float strip =
         show_minimap && size.x > theme::scaled(280) ? std::round(theme::scaled(72)) : 0;
     graph::Camera& camera = navigator.camera;
@@ -334,6 +336,7 @@ void GraphView::set_decorations(GraphDecorations decorations) {
 bool GraphView::draw() {
   ImGui::PushID(this);
   state_->draw_toolbar();
+  state_->on_show = false;
   if (compat::begin_child("graph", {0, 0}, false,
                           ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse |
                               ImGuiWindowFlags_NoMove | ImGuiWindowFlags_NoNav)) {
@@ -345,6 +348,8 @@ bool GraphView::draw() {
 }
 
 bool GraphView::busy() const {
+  // Only drawing moves things on, so a hidden view would be busy for ever.
+  if (!state_->on_show) return false;
   return state_->navigator.working() || state_->navigator.camera.gliding() || state_->focus_search;
 }
 

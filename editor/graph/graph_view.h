@@ -45,7 +45,7 @@ class GraphView {
 
   /// Fills the rest of the current window. Returns whether the user changed the selection.
   bool draw();
-  /// A layout or a glide is under way: keep drawing frames, even without input.
+  /// A layout or a glide is under way: keep calling `draw`, even without input.
   bool busy() const;
 
   const GraphSelection& selection() const;

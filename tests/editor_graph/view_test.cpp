@@ -157,6 +157,13 @@ TEST_CASE("a subgraph is entered and left") {
   CHECK(shown.view.locate_layer(shown.id("If0")));
 }
 
+TEST_CASE("a view with no room asks for no frames") {
+  test::HeadlessGraph graph({40, 40});
+  graph.view.set_model(test::normalized_block());
+  graph.frame();
+  CHECK_FALSE(graph.view.busy());
+}
+
 TEST_CASE("what is out of view is not drawn") {
   const auto vertices = [](size_t layers) {
     Shown shown(test::large_model(test::Form::residual, layers));
