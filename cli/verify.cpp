@@ -1,5 +1,6 @@
 // hunch verify
 #include <algorithm>
+#include <set>
 
 #include "cli/io/cases.h"
 #include "cli/io/compare.h"
@@ -29,8 +30,9 @@ void compare_outputs(const Worker& worker, const io::DataSet& data,
        others > 0 ? text("; and {}", count_text(others, "more output")) : "");
 }
 
-/// Throws the first failure, which starts with the path that it concerns.
-void verify_case(const Context& context, const std::string& folder, const VerifyCommand& command) {
+/// Throws the first failure, which starts with the path that it concerns. Returns how many layers
+/// fell back to the CPU.
+size_t verify_case(const Context& context, const std::string& folder, const VerifyCommand& command) {
   const io::Case found = io::open_case(folder);
   Model model = unwrap(import_model(found.model));
   const auto compile = [&] {
@@ -39,6 +41,8 @@ void verify_case(const Context& context, const std::string& folder, const Verify
   };
   const Program program = with_context([&] { return found.model; }, compile);
 
+  size_t fallbacks = 0;
+  std::set<std::string> kernels;
   for (const std::string& data_set : found.data_sets) {
     const io::DataSet data = io::read_data_set(data_set, model);
     const auto check = [&] {
@@ -46,9 +50,13 @@ void verify_case(const Context& context, const std::string& folder, const Verify
       for (const auto& [name, value] : data.inputs) unwrap(worker.set_input(name, value));
       run_once(worker, command.options);
       compare_outputs(worker, data, found.tolerance);
+      fallbacks = std::max(fallbacks, static_cast<size_t>(worker.stats().fallback_layers));
+      for (const StepProfile& step : worker.profile()) kernels.insert(step.kernel);
     };
     with_context([&] { return data_set; }, check);
   }
+  if (command.verbose) print_line("  kernels: " + join(kernels), stderr);
+  return fallbacks;
 }
 
 std::vector<std::string> all_cases(const std::vector<std::string>& folders) {
@@ -75,14 +83,22 @@ int execute(const VerifyCommand& command) {
 
   const Context context = make_context(command.options);
   size_t failed = 0;
+  size_t with_fallbacks = 0;
   for (const std::string& folder : cases) {
     if (command.verbose) print_line(folder, stderr);
-    const Status status = guarded([&] { verify_case(context, folder, command); });
-    if (status) continue;
+    const Result<size_t> fallbacks = guarded([&] { return verify_case(context, folder, command); });
+    if (fallbacks && *fallbacks > 0) {
+      ++with_fallbacks;
+      print_line(text("FALLBACK {}: {} on the CPU", folder, count_text(*fallbacks, "layer")), stderr);
+    }
+    if (fallbacks) continue;
     ++failed;
-    const std::string& cause = status.error().message;
+    const std::string& cause = fallbacks.error().message;
     const bool names_case = cause.find(folder) != std::string::npos;
     print_line(text("FAIL {}{}", names_case ? "" : folder + ": ", cause), stderr);
+  }
+  if (command.options.backend == Backend::opencl) {
+    print_line(text("{} passed with a fallback to the CPU", count_text(with_fallbacks, "case")));
   }
   print_line(text("{} passed, {} failed{}", cases.size() - failed, failed,
                   skipped > 0 ? text(", {} skipped", skipped) : ""));

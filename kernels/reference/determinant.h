@@ -5,7 +5,7 @@
 
 namespace hunch::kernels {
 
-/// in [..., n, n] gives out [...]. The second output is dense room for n * n + 1 float64 numbers.
+/// in [..., n, n] gives out [...]. The second output is dense room for n * n + 1 eight-byte words.
 /// Serial; a matrix is n + 1 units: loading it, and eliminating each column.
 extern const Primitive determinant;
 

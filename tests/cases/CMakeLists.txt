@@ -8,7 +8,7 @@ list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "|" emulator)
 
 # The script looks for the data and reads the exclusions, so neither needs a new configuration.
 function(hunch_add_case_test name)
-  add_test(NAME ${name}
+  add_test(NAME ${name} ${configurations}
            COMMAND "${CMAKE_COMMAND}" ${ARGN} -D "HUNCH=$<TARGET_FILE:hunch_cli>"
                    -D "EMULATOR=${emulator}" -P "${CMAKE_CURRENT_LIST_DIR}/cases.cmake")
   set_tests_properties(${name} PROPERTIES LABELS cases
@@ -40,3 +40,17 @@ foreach(suite IN ITEMS models conformance)
     endforeach()
   endforeach()
 endforeach()
+
+# Building every program of every case takes too long for CI, which runs a share of them. The rest
+# runs under `ctest -C opencl`, as `./dev test-opencl` does.
+hunch_add_case_test(share_opencl -D ACTION=verify -D "SOURCE=${conformance_source}"
+                    -D "FOLDER=${conformance_folder}" -D "MODELS=${models_folder}"
+                    -D BACKEND=opencl -D SHARE=ON)
+set(configurations CONFIGURATIONS opencl)
+foreach(suite IN ITEMS models conformance)
+  hunch_add_case_test(${suite}_opencl -D ACTION=verify -D "SOURCE=${${suite}_source}"
+                      -D "FOLDER=${${suite}_folder}" -D BACKEND=opencl)
+endforeach()
+set_tests_properties(share_opencl conformance_opencl PROPERTIES FIXTURES_REQUIRED conformance)
+set_tests_properties(models_opencl conformance_opencl PROPERTIES TIMEOUT 7200)
+hunch_use_opencl(share_opencl models_opencl conformance_opencl)

@@ -44,5 +44,9 @@ foreach(name IN LISTS excluded)
   list(APPEND options --skip "${name}")
 endforeach()
 
-execute_process(COMMAND ${emulator} "${HUNCH}" verify "${FOLDER}" ${options}
-                COMMAND_ERROR_IS_FATAL ANY)
+if(BACKEND STREQUAL "opencl")
+  include("${CMAKE_CURRENT_LIST_DIR}/opencl.cmake")
+else()
+  execute_process(COMMAND ${emulator} "${HUNCH}" verify "${FOLDER}" ${options}
+                  COMMAND_ERROR_IS_FATAL ANY)
+endif()

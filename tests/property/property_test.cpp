@@ -1,5 +1,6 @@
 // Properties of random graphs. HUNCH_TEST_GRAPHS sets how many there are, and HUNCH_TEST_SEED the
-// seed of the first; a failure prints its seed and its graph.
+// seed of the first; a failure prints its seed and its graph. HUNCH_TEST_BACKEND=opencl puts that
+// back end in the place of `cpu`, in the first two tests.
 #include <doctest/doctest.h>
 
 #include <cmath>
@@ -8,6 +9,7 @@
 
 #include "base/failure.h"
 #include "random_graph.h"
+#include "support/run_layer.h"
 
 namespace hunch::test {
 namespace {
@@ -58,18 +60,18 @@ void require_same_bits(const std::vector<Tensor>& actual, const std::vector<Tens
 }
 
 std::vector<Tensor> fresh_run(const RandomGraph& graph, const Inputs& inputs, Backend backend) {
-  Worker worker = graph.net.worker({.backend = backend});
+  Worker worker = graph.net.worker({.backend = backend}, context_for(backend));
   return run(worker, inputs);
 }
 
 void matches_reference(const RandomGraph& graph) {
-  require_close(fresh_run(graph, graph.runs[0], Backend::cpu),
+  require_close(fresh_run(graph, graph.runs[0], tested_backends().back()),
                 fresh_run(graph, graph.runs[0], Backend::reference));
 }
 
 /// Returns whether the first plan served every run.
 bool rebinds(const RandomGraph& graph, Backend backend, Backend fresh) {
-  Worker worker = graph.net.worker({.backend = backend});
+  Worker worker = graph.net.worker({.backend = backend}, context_for(backend));
   std::vector<InputRange> ranges;
   for (const auto& [name, value] : graph.runs[0]) ranges.push_back({name, value.shape()});
   unwrap(worker.prepare(ranges));
@@ -89,13 +91,13 @@ TEST_CASE("the optimised cpu result equals the reference") {
 TEST_CASE("one plan serves all smaller sizes, and gives what a fresh plan does") {
   std::vector<uint64_t> replanned;
   for_each_graph({.dynamic = true}, [&](const RandomGraph& graph) {
-    if (!rebinds(graph, Backend::cpu, Backend::reference) ||
+    if (!rebinds(graph, tested_backends().back(), Backend::reference) ||
         !rebinds(graph, Backend::reference, Backend::cpu)) {
       replanned.push_back(graph.seed);
     }
   });
   for_each_graph({.dynamic = true, .large = true}, [&](const RandomGraph& graph) {
-    if (!rebinds(graph, Backend::cpu, Backend::cpu)) replanned.push_back(graph.seed);
+    if (!rebinds(graph, tested_backends().back(), Backend::cpu)) replanned.push_back(graph.seed);
   });
   // Sizes are judged alike from a few trial values, which can mislead where one input's size must
   // be a function of another's. That costs a plan, never a result.

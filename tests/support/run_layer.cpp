@@ -8,13 +8,11 @@
 #include <numeric>
 
 #include "base/failure.h"
+#include "platform/library.h"
+#include "support/opencl.h"
 
 namespace hunch::test {
 namespace {
-
-constexpr Backend backends[] = {Backend::reference, Backend::cpu};
-
-using Inputs = std::map<std::string, Tensor>;
 
 template <class Body>
 void for_element_type(DataType type, Body body) {
@@ -79,7 +77,7 @@ void set_inputs(Worker& worker, const Inputs& inputs) {
 }
 
 Worker start(const Assembly& assembly, const WorkerOptions& options) {
-  Worker worker = unwrap(Context().make_worker(assembly.model, options));
+  Worker worker = unwrap(context_for(options.backend).make_worker(assembly.model, options));
   set_inputs(worker, assembly.inputs);
   return worker;
 }
@@ -144,6 +142,15 @@ Inputs dynamic_inputs(const Assembly& assembly, const std::vector<Sizes>& sizes,
 }
 
 }  // namespace
+
+std::vector<Backend> tested_backends() {
+  if (environment_variable("HUNCH_TEST_BACKEND") == "opencl") return {Backend::opencl};
+  return {Backend::reference, Backend::cpu};
+}
+
+Context context_for(Backend backend) {
+  return backend == Backend::opencl ? opencl_context() : Context();
+}
 
 Tensor tensor(DataType type, const Shape& shape, const std::vector<double>& values) {
   REQUIRE(shape.count() == std::ssize(values));
@@ -221,6 +228,14 @@ LayerCall layer(std::string type, std::vector<Operand> operands, std::vector<Att
 
 Model LayerCall::model() const { return Assembly(*this).model; }
 
+Net LayerCall::net() const {
+  Assembly assembly(*this);
+  Net net;
+  net.model = std::move(assembly.model);
+  net.inputs = std::move(assembly.inputs);
+  return net;
+}
+
 Result<std::vector<Tensor>> LayerCall::run(const WorkerOptions& options) const {
   return guarded([&] {
     Worker worker = start(Assembly(*this), options);
@@ -229,7 +244,7 @@ Result<std::vector<Tensor>> LayerCall::run(const WorkerOptions& options) const {
 }
 
 void LayerCall::gives(const std::vector<Tensor>& expected, double tolerance) const {
-  for (const Backend backend : backends) {
+  for (const Backend backend : tested_backends()) {
     INFO(text("{} on {}", type, to_string(backend)));
     const auto outputs = run({.backend = backend});
     CHECK_MESSAGE(outputs.ok(), outputs.error().message);
@@ -242,7 +257,7 @@ void LayerCall::gives(const Tensor& expected, double tolerance) const {
 }
 
 void LayerCall::fails_with(std::string_view part) const {
-  for (const Backend backend : backends) {
+  for (const Backend backend : tested_backends()) {
     const auto outputs = run({.backend = backend});
     const std::string message = outputs ? "no error" : outputs.error().message;
     CHECK_MESSAGE(
@@ -252,28 +267,34 @@ void LayerCall::fails_with(std::string_view part) const {
 }
 
 void LayerCall::rebinds(const std::vector<Sizes>& sizes, double tolerance) const {
+  for (const Backend backend : tested_backends()) rebinds_on(backend, sizes, tolerance);
+}
+
+std::string LayerCall::rebinds_on(Backend backend, const std::vector<Sizes>& sizes,
+                                  double tolerance) const {
   const Assembly assembly(*this);
   const Inputs largest = dynamic_inputs(assembly, sizes, 0);
   std::vector<InputRange> ranges;
   for (const auto& [name, value] : largest) ranges.push_back({name, value.shape()});
-  for (const Backend backend : backends) {
-    const Status status = guarded([&] {
-      Worker worker = start(assembly, {.backend = backend});
-      unwrap(worker.prepare(ranges));
-      for (size_t turn = 0; turn < sizes.at(0).values.size(); ++turn) {
-        INFO(text("{} on {}, run {}", type, to_string(backend), turn));
-        const Inputs inputs = dynamic_inputs(assembly, sizes, turn);
-        Worker plain = start(Assembly(*this, inputs), {.backend = Backend::reference});
-        set_inputs(plain, inputs);
-        set_inputs(worker, inputs);
-        const uint64_t plans = worker.stats().plans;
-        check_outputs(results(worker), results(plain), tolerance);
-        CHECK(worker.stats().plans == plans);
-      }
-    });
-    CHECK_MESSAGE(status.ok(),
-                  text("{} on {}: {}", type, to_string(backend), status.error().message));
-  }
+  std::string kernels;
+  const Status status = guarded([&] {
+    Worker worker = start(assembly, {.backend = backend});
+    unwrap(worker.prepare(ranges));
+    for (size_t turn = 0; turn < sizes.at(0).values.size(); ++turn) {
+      INFO(text("{} on {}, run {}", type, to_string(backend), turn));
+      const Inputs inputs = dynamic_inputs(assembly, sizes, turn);
+      Worker plain = start(Assembly(*this, inputs), {.backend = Backend::reference});
+      set_inputs(plain, inputs);
+      set_inputs(worker, inputs);
+      const uint64_t plans = worker.stats().plans;
+      check_outputs(results(worker), results(plain), tolerance);
+      CHECK(worker.stats().plans == plans);
+      if (turn == 0) kernels = kernels_of(worker);
+    }
+  });
+  CHECK_MESSAGE(status.ok(),
+                text("{} on {}: {}", type, to_string(backend), status.error().message));
+  return kernels;
 }
 
 size_t LayerCall::steps() const {

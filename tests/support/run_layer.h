@@ -5,7 +5,7 @@
 //   layer("Relu", {dynamic("x", {"n", 3})}).rebinds({{"n", {5, 2, 1, 0}}});
 #pragma once
 
-#include "hunch/context.h"
+#include "support/net.h"
 
 namespace hunch::test {
 
@@ -18,6 +18,11 @@ Tensor bools(const Shape& shape, const std::vector<double>& values);
 Tensor ramp(const Shape& shape, DataType type = DataType::float32);
 /// The elements, of any type.
 std::vector<double> numbers(const TensorView& view);
+
+/// `reference` and `cpu`; or `opencl` alone, if the environment has HUNCH_TEST_BACKEND=opencl.
+std::vector<Backend> tested_backends();
+/// For `opencl` the one that keeps its programs, and else a new one.
+Context context_for(Backend backend);
 
 struct LayerCall;
 
@@ -55,6 +60,7 @@ struct LayerCall {
 
   /// Has the outputs "0", "1" and so on.
   Model model() const;
+  Net net() const;
   /// Every output, or the error.
   Result<std::vector<Tensor>> run(const WorkerOptions& options) const;
 
@@ -67,6 +73,8 @@ struct LayerCall {
   /// Checks that a worker prepared for the maximum makes no further plan for the other sizes, and
   /// gives what a model with fixed shapes does on the reference back end. All lists are as long.
   void rebinds(const std::vector<Sizes>& sizes, double tolerance = 1e-5) const;
+  /// The same on one back end. Returns the kernels of the first run, as `kernels_of` does.
+  std::string rebinds_on(Backend backend, const std::vector<Sizes>& sizes, double tolerance) const;
   /// How many steps the cpu back end runs, a copy into the output included.
   size_t steps() const;
 };

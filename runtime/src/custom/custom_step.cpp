@@ -13,6 +13,7 @@ namespace {
 static_assert(max_custom_operands == kernels::max_operands);
 
 constexpr int64_t max_tiles = INT32_MAX;
+constexpr int64_t max_opencl_items = int64_t{1} << 30;
 constexpr size_t max_scratch_bytes = size_t{1} << 30;
 
 /// The kernel layer has no name for this fault, since its message is kept with the step.
@@ -26,6 +27,7 @@ struct CustomParams {
   const Layer* layer;
   size_t scratch_bytes;
   int64_t tile_ns;
+  std::string opencl_definitions;
 };
 
 struct Operand {
@@ -99,6 +101,9 @@ void check_answer(const CustomShapes& answer) {
   }
   require(answer.tiles >= 1 && answer.tiles <= max_tiles,
           "the shape function should give 1 to {} tiles, but gave {}", max_tiles, answer.tiles);
+  require(answer.opencl_items >= 0 && answer.opencl_items <= max_opencl_items,
+          "the shape function should give 0 to {} OpenCL items, but gave {}", max_opencl_items,
+          answer.opencl_items);
   if (answer.scratch_bytes > max_scratch_bytes) {
     fail(ErrorCode::limit_exceeded, "the kernel asks for {} bytes of scratch; the limit is {}",
          answer.scratch_bytes, max_scratch_bytes);
@@ -164,9 +169,12 @@ void lower_custom(Lowering& l) {
     fail(ErrorCode::limit_exceeded, "has {} tiles; the limit is {}", tiles.planned(), max_tiles);
   }
   // Having sizes also keeps `remove_copies` from spreading the operands' rows apart.
-  Node node{.primitive = answer.serial ? &serial_primitive : &parallel_primitive, .sizes = {tiles}};
-  node.set_params(CustomParams{&type, &l.layer(), answer.scratch_bytes,
-                               std::max<int64_t>(answer.tile_time.count(), 1)});
+  Node node{.primitive = &custom_primitive(answer.serial),
+            .sizes = {tiles, batch.value_or(1) * answer.opencl_items}};
+  // Only the parameters of constants are hashed, so these may own memory.
+  node.raw_params = std::make_shared<const CustomParams>(
+      CustomParams{&type, &l.layer(), answer.scratch_bytes,
+                   std::max<int64_t>(answer.tile_time.count(), 1), answer.opencl_definitions});
   for (const Value& input : inputs) {
     pin_shape(input, batch);
     node.inputs.push_back(as_dense(input));
@@ -185,6 +193,17 @@ void lower_custom(Lowering& l) {
   for (int i = 0; const Value& output : outputs) {
     l.set_output(i++, with_storage(output, compute_type(output.type)));
   }
+}
+
+const kernels::Primitive& custom_primitive(bool serial) {
+  return serial ? serial_primitive : parallel_primitive;
+}
+
+CustomFunction custom_function(const Node& node) {
+  const auto& params = node.params<CustomParams>();
+  const Dim items = node.sizes[1].planned() > 0 ? node.sizes[1] : node.outputs[0].count();
+  if (items.planned() > max_opencl_items) return {};
+  return {params.type->type, params.opencl_definitions, params.type->opencl_source, items};
 }
 
 bool is_custom(const Node& node) {

@@ -11,6 +11,18 @@ struct Step;
 /// Lowers a StandIn that `bind_stand_ins` has tied to its type.
 void lower_custom(Lowering& lowering);
 
+const kernels::Primitive& custom_primitive(bool serial);
+
+/// What a custom node brings for OpenCL. Without a source, it runs on the CPU.
+struct CustomFunction {
+  std::string_view type;
+  std::string_view definitions;
+  std::string_view source;
+  Dim items;
+};
+
+CustomFunction custom_function(const Node& node);
+
 bool is_custom(const Node& node);
 void bind_custom(Binder& binder, const Node& node);
 

@@ -51,7 +51,7 @@ void lower_det(Lowering& l) {
   const Value y = builder.allocate(x.type, extents_of(x, 0, x.rank() - 2));
   builder.emit({.primitive = &kernels::determinant,
                 .inputs = {x},
-                .outputs = {y, builder.allocate(DataType::float64, {order * order + 1})},
+                .outputs = {y, builder.allocate(DataType::int64, {order * order + 1})},
                 .units = y.count() * (order + 1),
                 .unit_cost = (order * order + 1).planned()});
   l.set_output(y);

@@ -28,8 +28,13 @@ inline constexpr size_t max_launches = 4;
 using Candidates = std::vector<Candidate>;
 
 Candidates product_candidates();
-Candidates core_candidates();
-Candidates rare_candidates();
+Candidates elementwise_candidates();
+Candidates indexing_candidates();
+Candidates row_candidates();
+Candidates selection_candidates();
+Candidates image_candidates();
+Candidates iterative_candidates();
+Candidates custom_candidates();
 
 /// Null for a node that is left to the CPU.
 const Candidate* find_candidate(Trace& trace, const Node& node);

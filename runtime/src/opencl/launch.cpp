@@ -116,11 +116,10 @@ void Launch::operand(std::string_view name, const Value& value, Access access, b
   const bool real = access == Access::values && is_floating_point(buffer.type);
   const bool half = real && buffer.type == DataType::float16;
   const bool bfloat = real && buffer.type == DataType::bfloat16;
-  // Operands may lie in one buffer, but never overlap.
-  parameter(text("global {}{}* restrict", writes ? "" : "const ",
-                 half     ? "half"
-                 : bfloat ? "ushort"
-                          : type),
+  // Operands may lie in one buffer, but never overlap. An output is not `restrict`, which would let
+  // a compiler move its loads across a barrier.
+  const std::string_view stored = half ? "half" : bfloat ? "ushort" : type;
+  parameter(writes ? text("global {}*", stored) : text("global const {}* restrict", stored),
             text("{}_buffer", name));
   parameter("const int", text("{}_start", name));
   definitions_ += text(
@@ -169,9 +168,10 @@ Dim Launch::loops(std::string_view name, const Loops& loops,
     count = count * loops[i].extent;
     if (i + 1 < loops.size()) {
       number(text("{}_extent{}", name, i), loops[i].extent);
+      // Dividing is slow, and the outermost loops often have one step.
       body += text(
-          " const int {0}_{1} = {0}_rest % (uint){0}_extent{1};"
-          " {0}_rest /= (uint){0}_extent{1};",
+          " const uint {0}_over{1} = {0}_rest < {0}_extent{1} ? 0 : {0}_rest / {0}_extent{1};"
+          " const int {0}_{1} = {0}_rest - {0}_over{1} * {0}_extent{1}; {0}_rest = {0}_over{1};",
           name, i);
     } else {
       body += text(" const int {0}_{1} = {0}_rest;", name, i);
@@ -214,7 +214,7 @@ void Launch::build(int fixed_size) {
       "KERNEL",
       text("kernel {} void {}(PARAMETERS)",
            fixed_size > 0 ? "__attribute__((reqd_work_group_size(WORK_GROUP, 1, 1)))" : "", entry));
-  std::string all = text("{}{}{}", kernel_file("common"), definitions_, generated_);
+  std::string all = text("{}{}{}{}", prelude_, kernel_file("common"), definitions_, generated_);
   for (const std::string_view file : files_)
     all += text("\n#line 1 \"{}.cl\"\n{}", file, kernel_file(file));
 

@@ -40,6 +40,8 @@ class Launch {
   void define(std::string_view name, int64_t value);
   void define(std::string_view name, std::string_view body);
   void source(std::string_view generated);
+  /// Source that comes before all else, so that none of Hunch's macros reaches into it.
+  void prelude(std::string foreign) { prelude_ = std::move(foreign); }
 
   /// For an operand x, which may be absent, these define HAS_x. If it is there, also:
   ///   x_type, x_IS_REAL, x_IS_SIGNED    what is loaded and stored, and of which kind that is
@@ -54,7 +56,8 @@ class Launch {
   void real(std::string_view name, float value);
   void bits(std::string_view name, uint64_t value);
   /// Defines SPLIT_name(index), which declares for each operand x an `int x_name`: its offset at
-  /// that place of the loops. Returns the number of places.
+  /// that place of the loops, and name_0, name_1... for the place itself. Returns the number of
+  /// places.
   Dim loops(std::string_view name, const Loops& loops, const std::vector<std::string>& operands);
   /// Defines FAULT(code), which fails the run with that kernels::Fault.
   void can_fault();
@@ -83,6 +86,7 @@ class Launch {
   const Target& target_;
   std::string name_;
   std::vector<std::string_view> files_;
+  std::string prelude_;
   std::string definitions_;
   std::string generated_;
   std::string parameters_;

@@ -11,7 +11,9 @@ namespace {
 const Candidates& all_candidates() {
   static const Candidates all = [] {
     Candidates joined;
-    for (const auto family : {product_candidates, core_candidates, rare_candidates}) {
+    for (const auto family :
+         {product_candidates, elementwise_candidates, indexing_candidates, row_candidates,
+          selection_candidates, image_candidates, iterative_candidates, custom_candidates}) {
       std::ranges::copy(family(), std::back_inserter(joined));
     }
     return joined;

@@ -117,8 +117,9 @@ class CopyRemover {
       for (const int index : *users) {
         Node& user = node(index);
         // These carry strides in their sizes too.
-        if (home.columns && user.primitive && !user.sizes.empty() && !user.packed &&
-            !user.is(kernels::conv) && !user.is(kernels::pool)) {
+        if (home.columns && user.primitive && !user.sizes.empty() &&
+            (!user.packed || user.is(kernels::scatter)) && !user.is(kernels::conv) &&
+            !user.is(kernels::pool)) {
           return false;
         }
         for (auto* views : {&user.inputs, &user.outputs}) {

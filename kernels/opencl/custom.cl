@@ -1,0 +1,5 @@
+// Calls the function of a custom layer.
+
+KERNEL {
+  if (ITEM < items) run(ITEM OPERANDS);
+}
