@@ -42,9 +42,7 @@ function(hunch_add_opencl_test_program name)
   if(CMAKE_CROSSCOMPILING OR (NOT HUNCH_OCLGRIND AND NOT "$ENV{CI}" STREQUAL "true"))
     return()
   endif()
-  # Its check for uninitialised values stops at some instructions that LLVM's optimiser makes.
-  set(command "${HUNCH_OCLGRIND}" --data-races --uninitialized --check-api
-              --build-options -cl-opt-disable)
+  set(command "${HUNCH_OCLGRIND}" --data-races --uninitialized --check-api)
   add_test(NAME ${name}_oclgrind COMMAND ${command} $<TARGET_FILE:test_${name}> ${ARGN})
   add_test(NAME ${name}_oclgrind_64
            COMMAND ${command} --max-wgsize 64 $<TARGET_FILE:test_${name}> ${ARGN})

@@ -1,4 +1,4 @@
-// An item pools one run of channels for one pixel. Spatial axes are numbered from the last.
+// An item pools one run of channels for one pixel.
 
 // How many taps from `origin` lie before `limit`.
 int taps_before(int limit, int origin, int dilation, int taps) {

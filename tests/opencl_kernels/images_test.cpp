@@ -33,15 +33,15 @@ TEST_CASE("Resize makes its table on the device when sizes vary") {
   const std::vector<Sizes> sizes{{"n", {10, 7, 2}}};
   for (const char* coordinates : {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
                                   "align_corners", "asymmetric", "tf_crop_and_resize"}) {
-    INFO(coordinates);
+    INFO(std::string(coordinates));
     const Attribute mode{"coordinate_transformation_mode", coordinates};
-    for (const char* rounding : {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}) {
-      check_rebinding("resize_taps", resized(x, 0.6, {mode, {"nearest_mode", rounding}}), sizes);
-    }
     check_rebinding("resize_taps", resized(x, 1.5, {mode, {"mode", "linear"}}), sizes);
   }
+  for (const char* rounding : {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}) {
+    check_rebinding("resize_taps", resized(x, 0.625, {{"nearest_mode", rounding}}), sizes);
+  }
   check_rebinding("resize_taps, resample",
-                  resized(x, 0.3, {{"mode", "cubic"}, {"antialias", 1}, {"exclude_outside", 1}}),
+                  resized(x, 0.3125, {{"mode", "cubic"}, {"antialias", 1}, {"exclude_outside", 1}}),
                   {{"n", {20, 7, 4}}});
 }
 

@@ -19,7 +19,7 @@ TEST_CASE("Gather copies runs or single elements") {
 
 TEST_CASE("where a Scatter's indices repeat, its updates are taken in order") {
   for (const char* reduction : {"none", "add", "mul", "max", "min"}) {
-    INFO(reduction);
+    INFO(std::string(reduction));
     check_kernels("scatter lines", scattered({3, 5}, {7, 4}, reduction), 0);
     const bool replaces = std::string_view(reduction) == "none";
     check_kernels(replaces ? "scatter claims" : "scatter chunks",

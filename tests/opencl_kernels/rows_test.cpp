@@ -9,7 +9,7 @@ LayerCall reduced(const char* type, const Operand& x, const Ints& axes) {
 
 TEST_CASE("Reduce, along and across memory") {
   for (const char* type : {"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd"}) {
-    INFO(type);
+    INFO(std::string(type));
     check_kernels("reduce", reduced(type, noise({3, 5}), {1}));
     check_kernels("reduce", reduced(type, noise({3, 70}), {1}));
     check_kernels("reduce", reduced(type, noise({40, 5}), {0}));

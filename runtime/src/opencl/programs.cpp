@@ -48,6 +48,8 @@ Programs::Programs(const Device& device, std::string folder)
     options_ += " -cl-fp32-correctly-rounded-divide-sqrt";
   }
   const DeviceInfo& info = device.info();
+  // Its check for uninitialised values stops at an instruction that LLVM's optimiser makes, `freeze`.
+  if (info.platform == "Oclgrind") options_ += " -cl-opt-disable";
   identity_ = text("{}\n{}\n{}\n{}\n{}\n{}", info.platform, info.vendor, info.name, info.version,
                    info.driver, options_);
 }

@@ -31,18 +31,17 @@ void bind_pool(Binder& binder, const Node& node) {
   Loops loops{loop_over(1)};
   Dim place_stride = 1;
   double taps = 1;
-  for (int a = 0; a < rank; ++a) {
-    const int axis = rank - 1 - a;
+  for (int axis = rank; axis-- > 0;) {
     loops.push_back(loop_over(2 + axis));
     loops.back().strides[names.size()] = window.stride[axis];
-    names.push_back(text("at{}", a));
-    launch.number(text("extent{}", a), x.dim(2 + axis));
-    launch.number(text("x_stride{}", a), x.stride(2 + axis));
-    launch.number(text("place_stride{}", a), place_stride);
-    launch.number(text("taps{}", a), window.kernel[axis]);
-    launch.number(text("dilation{}", a), window.dilation[axis]);
-    launch.number(text("before{}", a), node.sizes[static_cast<size_t>(axis)]);
-    launch.number(text("after{}", a), node.sizes[static_cast<size_t>(rank) + axis]);
+    names.push_back(text("at{}", axis));
+    launch.number(text("extent{}", axis), x.dim(2 + axis));
+    launch.number(text("x_stride{}", axis), x.stride(2 + axis));
+    launch.number(text("place_stride{}", axis), place_stride);
+    launch.number(text("taps{}", axis), window.kernel[axis]);
+    launch.number(text("dilation{}", axis), window.dilation[axis]);
+    launch.number(text("before{}", axis), node.sizes[static_cast<size_t>(axis)]);
+    launch.number(text("after{}", axis), node.sizes[static_cast<size_t>(rank) + axis]);
     place_stride = place_stride * x.dim(2 + axis);
     taps *= static_cast<double>(window.kernel[axis]);
   }
