@@ -103,6 +103,18 @@ TEST_CASE("a model that is mostly weights shrinks to 0.55 and 0.3, within the ro
   }
 }
 
+TEST_CASE("int8 rounding errors do not add up over a flat image") {
+  // To the nearest, all but one of these 288 weights would be 0, and their sum 127 instead of
+  // 213.1.
+  Tensor weights = floats({1, 32, 3, 3}, std::vector<double>(288, 0.3));
+  weights.as_mutable<float>()[0] = 127;
+  Net net;
+  net.output(net.add("Conv", {net.input(floats({1, 32, 3, 3}, std::vector<double>(288, 1))),
+                              net.constant(weights)}));
+  Worker worker = unwrap(Context().make_worker(stored_as(net.model, WeightFormat::int8)));
+  CHECK(numbers(run(worker, net.inputs)[0])[0] == 213);
+}
+
 TEST_CASE("what a smaller type would spoil is left as it is") {
   const auto type_for = [](const char* reader, const Shape& shape, float odd_one,
                            WeightFormat format) {

@@ -7,6 +7,7 @@
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "passes/rewriter.h"
+#include "settings/rounding.h"
 
 namespace hunch {
 namespace {
@@ -110,7 +111,13 @@ void store_as_float16(Model& model, Layer& constant, bool only_if_exact) {
       .set_attribute("to", static_cast<int64_t>(DataType::float32));
 }
 
-/// Symmetric, so that zero stays zero. False if it does not suit these weights.
+/// How many weights in a row meet neighbouring pixels of one input channel.
+int64_t kernel_size(const OutputSlot& slot, const Shape& shape) {
+  const std::string& type = slot.readers()[0]->layer().type();
+  return type.find("Conv") != std::string::npos ? shape.count() / (shape[0] * shape[1]) : 1;
+}
+
+/// False if it does not suit these weights.
 bool store_as_int8(Model& model, Layer& constant, const Tensor& weights, int axis) {
   const Shape& shape = weights.shape();
   const std::span<const float> values = weights.as<float>();
@@ -118,22 +125,7 @@ bool store_as_int8(Model& model, Layer& constant, const Tensor& weights, int axi
       !std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
     return false;
   }
-  size_t inner = 1;
-  for (int i = axis + 1; i < shape.rank(); ++i) inner *= static_cast<size_t>(shape[i]);
-  Tensor scales = unwrap(Tensor::zeros(DataType::float32, {shape[axis]}));
-  const std::span<float> steps = scales.as_mutable<float>();
-  const auto step_of = [&](size_t i) -> float& { return steps[i / inner % steps.size()]; };
-  for (size_t i = 0; i < values.size(); ++i) {
-    step_of(i) = std::max(step_of(i), std::abs(values[i]));
-  }
-  // Kernels flush a denormal scale to zero.
-  for (float& step : steps) step = std::max(step / 127, std::numeric_limits<float>::min());
-
-  Tensor integers = unwrap(Tensor::zeros(DataType::int8, shape));
-  const std::span<int8_t> stored = integers.as_mutable<int8_t>();
-  for (size_t i = 0; i < values.size(); ++i) {
-    stored[i] = static_cast<int8_t>(std::lround(values[i] / step_of(i)));
-  }
+  auto [integers, scales] = round_to_int8(weights, axis, kernel_size(constant.output(), shape));
   const DataType type = constant.constant()->data_type();
   Layer& decoder = decode_with(model, constant, "DequantizeLinear", std::move(integers));
   decoder.set_attribute("axis", int64_t{axis}).set_input_count(2);
