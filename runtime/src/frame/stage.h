@@ -6,6 +6,7 @@
 
 namespace hunch {
 
+/// A hot reload hands a stage to another worker, so it must not point into its worker or Program.
 class Stage {
  public:
   virtual ~Stage() = default;

@@ -14,7 +14,7 @@ constexpr int tuning_runs = 2;
 /// Copies an output into the game's buffer.
 class BufferStage final : public Stage {
  public:
-  explicit BufferStage(const Port& port) : port_(port) {
+  explicit BufferStage(const Port& port) : name_(port.name) {
     opencl::add_command(plan_, copy_, "copy out", opencl::transfer_tile_ns);
   }
 
@@ -28,7 +28,7 @@ class BufferStage final : public Stage {
     copy_->bytes = tensor.view().size_bytes();
     if (const size_t room = copy_->target.size() - copy_->offset; copy_->bytes > room) {
       fail(ErrorCode::invalid_argument, "output '{}' of {} {} needs {} bytes, but is bound to {}",
-           port_.name, to_string(tensor.type), to_string(tensor.shape), copy_->bytes, room);
+           name_, to_string(tensor.type), to_string(tensor.shape), copy_->bytes, room);
     }
     plan_.info[0].shape = tensor.shape;
     return plan_;
@@ -49,7 +49,7 @@ class BufferStage final : public Stage {
     size_t bytes = 0;
   };
 
-  const Port& port_;
+  std::string name_;
   std::shared_ptr<Copy> copy_ = std::make_shared<Copy>();
   Plan plan_;
 };

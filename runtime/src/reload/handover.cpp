@@ -38,7 +38,7 @@ Runnable& Handover::runnable(Worker& worker) { return WorkerAccess::state(worker
 Runnable& Handover::runnable(Batcher& batcher) { return *batcher.state_; }
 
 const std::shared_ptr<ProgramState>& Handover::program(const Worker& worker) {
-  return WorkerAccess::state(worker).program_;
+  return WorkerAccess::state(worker).shared_program();
 }
 
 Handover::Recipe<Worker> Handover::recipe(const Worker& old) {
@@ -50,9 +50,9 @@ Handover::Recipe<Worker> Handover::recipe(const Worker& old) {
     const Port& port = old.inputs()[i];
     if (held.maximum.rank() > 0) ranges.push_back({port.id, largest_shape(held, port.descriptor)});
     if (held.type == DataType::undefined) continue;
-    // An image is not there yet, or is being written.
-    const bool staged = state.inputs_[i].staging.active;
-    examples.emplace_back(port.id, unwrap(staged ? Tensor::zeros(held.type, held.shape)
+    // An image is not there yet, or is being written; the device would have to be waited for.
+    const bool unread = state.inputs_[i].staging.active || held.device_only;
+    examples.emplace_back(port.id, unwrap(unread ? Tensor::zeros(held.type, held.shape)
                                                  : Tensor::copy_of(held.view())));
   }
   // Of a worker that has never planned, not even the shapes need be known.
@@ -113,9 +113,7 @@ void Handover::pass_on(WorkerState& old, WorkerState& next) {
     }
     const bool at_start = next.input(i).data == next.inputs_[i].initial.data;
     std::swap(old.inputs_[i].initial, next.inputs_[i].initial);
-    if (!at_start) continue;
-    next.input(i).shape = next.inputs_[i].initial.shape;
-    next.input(i).data = next.inputs_[i].initial.data;
+    if (at_start) next.input(i).show(next.inputs_[i].initial);
   }
   std::swap(old.outputs_, next.outputs_);
   next.options_ = old.options_;
