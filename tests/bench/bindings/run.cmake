@@ -21,4 +21,5 @@ message("One call sets two inputs, runs, and copies 11 floats out. Medians, in n
         "| From | Binding | C | Difference |\n|---|--:|--:|--:|")
 run("${DOTNET}" "${WORK}/dotnet/bin/Calls/release/Calls.dll" "${MODEL}" "C# on .NET")
 run(mono "${WORK}/Calls.exe" "${MODEL}" "C# on Mono")
-run(luajit "${here}/calls.lua" "${MODEL}")
+run(luajit "${here}/calls.lua" "${MODEL}" lists)
+run(luajit "${here}/calls.lua" "${MODEL}" tensors)

@@ -77,8 +77,18 @@ namespace Hunch
         }
 
         /// <summary>Copies one of the agent's inputs for the next run, which it thereby joins.</summary>
-        public void Submit<T>(ulong agent, string input, ReadOnlySpan<T> values) where T : unmanaged =>
-            Submit(agent, input, values, FindInput(input).ShapeFor(values.Length));
+        public void Submit<T>(ulong agent, string input, ReadOnlySpan<T> values) where T : unmanaged
+        {
+            using var self = Handle.Use();
+            Port port = FindInput(input);
+            port.Fit(Elements<T>.Type, values.Length);
+            fixed (hunch_view* view = &port.Fitted)
+            fixed (T* data = &First(values))
+            {
+                view->data = data;
+                Check(hunch_batcher_submit(self, agent, port.Binding, view));
+            }
+        }
 
         /// <summary>The same with a shape, of which axes of extent 1 may be left out.</summary>
         public void Submit<T>(ulong agent, string input, ReadOnlySpan<T> values, in Shape shape)
@@ -107,13 +117,15 @@ namespace Hunch
         }
 
         /// <summary>Of the last finished run that the agent joined, as for a batch of one.</summary>
-        public TensorView<T> GetOutput<T>(ulong agent, string output) where T : unmanaged
+        public TensorView<T> GetOutput<T>(ulong agent, string output) where T : unmanaged =>
+            new TensorView<T>(this, agent, FindOutput(output).Binding);
+
+        internal override ulong ReadOutput(ulong agent, int binding, hunch_view* view)
         {
             using var self = Handle.Use();
-            hunch_view view;
             ulong tag;
-            Check(hunch_batcher_output(self, agent, FindOutput(output).Binding, &view, &tag));
-            return new TensorView<T>(this, &view, tag);
+            Check(hunch_batcher_output(self, agent, binding, view, &tag));
+            return tag;
         }
 
         private static ulong Create(ulong context, PortOwner source, BatcherOptions given)

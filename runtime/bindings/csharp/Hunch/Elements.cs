@@ -19,7 +19,7 @@ namespace Hunch
     /// <summary>Checks the type and number of elements that pass to and from native code.</summary>
     internal static unsafe class Elements<T> where T : unmanaged
     {
-        private static readonly DataType Type = default(T) switch
+        private static readonly DataType Mapped = default(T) switch
         {
             float _ => DataType.Float32,
             double _ => DataType.Float64,
@@ -37,9 +37,10 @@ namespace Hunch
             _ => typeof(T).FullName == "System.Half" ? DataType.Float16 : DataType.Undefined,
         };
 
+        public static DataType Type => Mapped != DataType.Undefined ? Mapped : throw Unmapped();
+
         public static hunch_view View(in Shape shape)
         {
-            if (Type == DataType.Undefined) throw Calls.Invalid($"no tensor holds {typeof(T)}");
             var view = new hunch_view { type = (int)Type, rank = shape.Rank };
             shape.CopyTo(view.shape);
             return view;
@@ -58,13 +59,12 @@ namespace Hunch
 
         public static void Require(DataType found)
         {
-            if (found != Type || found == DataType.Undefined)
-            {
-                throw Calls.Invalid($"the tensor holds {found}, not {typeof(T)}");
-            }
+            if (found != Type) throw Calls.Invalid($"the tensor holds {found}, not {typeof(T)}");
         }
 
-        public static Span<T> Of(hunch_view* view)
+        public static Span<T> Of(hunch_view* view) => new Span<T>(view->data, Count(view));
+
+        public static int Count(hunch_view* view)
         {
             Require((DataType)view->type);
             long count = 1;
@@ -74,16 +74,19 @@ namespace Hunch
                 throw new HunchException(
                     ErrorCode.LimitExceeded, $"{count} elements are too many for a span");
             }
-            return new Span<T>(view->data, (int)count);
+            return (int)count;
         }
 
-        public static void Copy(ReadOnlySpan<T> source, Span<T> target)
+        public static void Copy(void* source, int count, Span<T> target)
         {
-            if (!source.TryCopyTo(target))
+            if (target.Length < count)
             {
-                throw Calls.Invalid(
-                    $"the tensor has {source.Length} elements, but the span {target.Length}");
+                throw Calls.Invalid($"the tensor has {count} elements, but the span {target.Length}");
             }
+            long bytes = (long)count * sizeof(T);
+            fixed (T* data = target) Buffer.MemoryCopy(source, data, bytes, bytes);
         }
+
+        private static HunchException Unmapped() => Calls.Invalid($"no tensor holds {typeof(T)}");
     }
 }

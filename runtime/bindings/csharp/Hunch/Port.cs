@@ -1,4 +1,5 @@
 #nullable enable
+using System;
 using System.Collections.Generic;
 using Hunch.Interop;
 using static Hunch.Interop.Calls;
@@ -12,9 +13,13 @@ namespace Hunch
         private readonly Shape declared;
         private readonly hunch_texture_options? texture;
 
+        // Kept from frame to frame, since Mono is slow to copy structs. Only a runner's ports use these.
+        internal hunch_view Fitted;
+        private int fittedLength = -1;
+
         internal Port(ulong owner, hunch_port* port, int slot)
         {
-            Name = Text(port->name);
+            Alias = Name = Text(port->name);
             Binding = port->binding;
             Slot = slot;
             Type = (DataType)port->type;
@@ -47,6 +52,9 @@ namespace Hunch
 
         internal int Binding { get; }
 
+        /// <summary>The very string by which it was last found, which is quicker to compare.</summary>
+        internal string Alias { get; set; }
+
         /// <summary>Its place among the inputs and then the outputs.</summary>
         internal int Slot { get; }
 
@@ -55,10 +63,16 @@ namespace Hunch
             texture is { } options ? new TextureOptions(options) : null;
 
         /// <summary>
-        /// Its shape with so many elements. If that is not decided, a flat one, which the library
-        /// then refuses by name.
+        /// Has <see cref="Fitted"/> describe so many elements of that type, in the port's shape. If
+        /// that is not decided, in a flat one, which the library then refuses by name.
         /// </summary>
-        internal Shape ShapeFor(int length)
+        internal void Fit(DataType type, int length)
+        {
+            Fitted.type = (int)type;
+            if (length != fittedLength) FitShape(length);
+        }
+
+        private void FitShape(int length)
         {
             Shape shape = declared;
             for (int axis = 0; axis < shape.Rank; ++axis)
@@ -68,26 +82,24 @@ namespace Hunch
                 if (shape.Count > 0) shape.SetExtent(axis, length / shape.Count);
                 break;
             }
-            return shape.Count == length ? shape : new Shape(length);
+            if (shape.Count != length) shape = new Shape(length);
+            fixed (long* extents = Fitted.shape) shape.CopyTo(extents);
+            (Fitted.rank, fittedLength) = (shape.Rank, length);
         }
     }
 
     /// <summary>A model, or something that is made from one. Calls take its ports by name.</summary>
     public abstract unsafe class PortOwner : HunchObject
     {
-        private readonly Dictionary<string, Port> inputs = new Dictionary<string, Port>();
-        private readonly Dictionary<string, Port> outputs = new Dictionary<string, Port>();
+        private Port[] inputs = null!, outputs = null!;
 
         private protected PortOwner(ulong handle) : base(handle) => ReadPorts();
 
-        public IReadOnlyList<Port> Inputs { get; private set; } = null!;
-        public IReadOnlyList<Port> Outputs { get; private set; } = null!;
+        public IReadOnlyList<Port> Inputs => inputs;
+        public IReadOnlyList<Port> Outputs => outputs;
 
-        public Port FindInput(string name) =>
-            inputs.TryGetValue(name, out Port? port) ? port : throw Missing(name, "input", Inputs);
-
-        public Port FindOutput(string name) =>
-            outputs.TryGetValue(name, out Port? port) ? port : throw Missing(name, "output", Outputs);
+        public Port FindInput(string name) => Find(inputs, name, "input");
+        public Port FindOutput(string name) => Find(outputs, name, "output");
 
         internal void ReadPorts()
         {
@@ -101,23 +113,34 @@ namespace Hunch
             {
                 Check(hunch_describe_input(self, (nuint)i, &port, SizeOf<hunch_port>()));
                 ins[i] = new Port(self, &port, i);
-                inputs[ins[i].Name] = ins[i];
             }
             for (int i = 0; i < outs.Length; ++i)
             {
                 Check(hunch_describe_output(self, (nuint)i, &port, SizeOf<hunch_port>()));
                 outs[i] = new Port(self, &port, ins.Length + i);
-                outputs[outs[i].Name] = outs[i];
             }
-            (Inputs, Outputs) = (ins, outs);
+            (inputs, outputs) = (ins, outs);
         }
 
-        private static HunchException Missing(string name, string kind, IReadOnlyList<Port> ports)
+        private static Port Find(Port[] ports, string name, string kind)
         {
-            var names = new List<string>();
-            foreach (Port port in ports) names.Add($"'{port.Name}'");
-            return Invalid(
-                $"the model has no {kind} named '{name}'; its {kind}s are: {string.Join(", ", names)}");
+            foreach (Port port in ports)
+            {
+                if (ReferenceEquals(port.Alias, name)) return port;
+            }
+            return FindByText(ports, name, kind);
+        }
+
+        private static Port FindByText(Port[] ports, string name, string kind)
+        {
+            foreach (Port port in ports)
+            {
+                if (port.Name != name) continue;
+                port.Alias = name;
+                return port;
+            }
+            string names = string.Join(", ", Array.ConvertAll(ports, port => $"'{port.Name}'"));
+            throw Invalid($"the model has no {kind} named '{name}'; its {kind}s are: {names}");
         }
     }
 }

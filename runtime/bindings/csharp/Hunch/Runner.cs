@@ -164,6 +164,9 @@ namespace Hunch
             return Text(json);
         }
 
+        /// <summary>Returns the tag. A worker has no agents.</summary>
+        internal abstract ulong ReadOutput(ulong agent, int binding, hunch_view* view);
+
         internal void OutdateViews() => ++OutputVersion;
 
         /// <summary>Passes on the status of a call that may have moved outputs, even if it failed.</summary>

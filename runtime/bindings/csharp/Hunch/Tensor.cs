@@ -91,7 +91,7 @@ namespace Hunch
         {
             using var self = Handle.Use();
             hunch_view view = ViewOf(self);
-            Elements<T>.Copy(Elements<T>.Of(&view), target);
+            Elements<T>.Copy(view.data, Elements<T>.Count(&view), target);
         }
 
         public T[] ToArray()

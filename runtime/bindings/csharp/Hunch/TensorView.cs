@@ -13,22 +13,43 @@ namespace Hunch
         private readonly Runner? owner;
         private readonly long version;
         private readonly void* data;
+        private readonly ulong agent;
+        private readonly int binding;
 
-        internal TensorView(Runner owner, hunch_view* view, ulong tag)
+        internal TensorView(Runner owner, ulong agent, int binding)
         {
             this.owner = owner;
             version = owner.OutputVersion;
-            data = view->data;
-            Length = Elements<T>.Of(view).Length;
-            Shape = new Shape(view->shape, view->rank);
-            Tag = tag;
+            this.agent = agent;
+            this.binding = binding;
+            hunch_view view;
+            owner.ReadOutput(agent, binding, &view);
+            data = view.data;
+            Length = Elements<T>.Count(&view);
         }
 
-        public Shape Shape { get; }
         public int Length { get; }
 
+        public Shape Shape
+        {
+            get
+            {
+                hunch_view view = ToNative();
+                return new Shape(view.shape, view.rank);
+            }
+        }
+
         /// <summary>What its run was started with.</summary>
-        public ulong Tag { get; }
+        public ulong Tag
+        {
+            get
+            {
+                hunch_view view;
+                return Owner.ReadOutput(agent, binding, &view);
+            }
+        }
+
+        private Runner Owner => owner != null && owner.OutputVersion == version ? owner : throw Stale();
 
         /// <summary>Counts through all elements.</summary>
         public T this[int index]
@@ -44,7 +65,7 @@ namespace Hunch
         public void CopyTo(Span<T> target)
         {
             using var lease = Use();
-            Elements<T>.Copy(new ReadOnlySpan<T>(data, Length), target);
+            Elements<T>.Copy(data, Length, target);
         }
 
         public T[] ToArray()
@@ -64,16 +85,16 @@ namespace Hunch
             return new ReadOnlySpan<T>(data, Length);
         }
 
-        internal hunch_view ToNative() => Elements<T>.View(Shape, data, Length);
-
-        internal Handle.Lease Use()
+        internal hunch_view ToNative()
         {
-            if (owner == null || owner.OutputVersion != version)
-            {
-                throw new HunchException(
-                    ErrorCode.InvalidState, "this view of an output is stale; get the output again");
-            }
-            return owner.Handle.Use();
+            hunch_view view;
+            Owner.ReadOutput(agent, binding, &view);
+            return view;
         }
+
+        internal Handle.Lease Use() => Owner.Handle.Use();
+
+        private static HunchException Stale() => new HunchException(
+            ErrorCode.InvalidState, "this view of an output is stale; get the output again");
     }
 }

@@ -39,12 +39,24 @@ namespace Hunch
         public void SetInput<T>(string input, ReadOnlySpan<T> values) where T : unmanaged
         {
             Port port = FindInput(input);
-            SetInput(port, values, port.ShapeFor(values.Length));
+            port.Fit(Elements<T>.Type, values.Length);
+            fixed (hunch_view* view = &port.Fitted)
+            fixed (T* data = &First(values))
+            {
+                view->data = data;
+                SetInput(port, view);
+            }
         }
 
         /// <summary>Copies the values.</summary>
-        public void SetInput<T>(string input, ReadOnlySpan<T> values, in Shape shape) where T : unmanaged =>
-            SetInput(FindInput(input), values, shape);
+        public void SetInput<T>(string input, ReadOnlySpan<T> values, in Shape shape) where T : unmanaged
+        {
+            fixed (T* data = &First(values))
+            {
+                hunch_view view = Elements<T>.View(shape, data, values.Length);
+                SetInput(FindInput(input), &view);
+            }
+        }
 
         // C# infers no T from an array or a Span, so the usual type has overloads of its own.
         public void SetInput(string input, ReadOnlySpan<float> values) => SetInput<float>(input, values);
@@ -56,14 +68,16 @@ namespace Hunch
         public void SetInput<T>(string input, in TensorView<T> value) where T : unmanaged
         {
             using var lease = value.Use();
-            SetInput(FindInput(input), value.ToNative());
+            hunch_view view = value.ToNative();
+            SetInput(FindInput(input), &view);
         }
 
         /// <summary>Copies a tensor, which must not be pending.</summary>
         public void SetInput(string input, Tensor value)
         {
             using var tensor = value.Handle.Use();
-            SetInput(FindInput(input), Tensor.ViewOf(tensor));
+            hunch_view view = Tensor.ViewOf(tensor);
+            SetInput(FindInput(input), &view);
         }
 
         /// <summary>Pins the values, and reads them in every run. They must not change during one.</summary>
@@ -119,14 +133,8 @@ namespace Hunch
         }
 
         /// <summary>The output of the last run that finished.</summary>
-        public TensorView<T> GetOutput<T>(string output) where T : unmanaged
-        {
-            using var self = Handle.Use();
-            hunch_view view;
-            ulong tag;
-            Check(hunch_worker_output(self, FindOutput(output).Binding, &view, &tag));
-            return new TensorView<T>(this, &view, tag);
-        }
+        public TensorView<T> GetOutput<T>(string output) where T : unmanaged =>
+            new TensorView<T>(this, 0, FindOutput(output).Binding);
 
         /// <summary>The output of the latest run, and so pending while that is under way.</summary>
         public Tensor<T> GetOutputTensor<T>(string output) where T : unmanaged
@@ -189,15 +197,19 @@ namespace Hunch
             Check(hunch_worker_set_profiling(self, on ? 1 : 0));
         }
 
-        private void SetInput<T>(Port port, ReadOnlySpan<T> values, in Shape shape) where T : unmanaged
-        {
-            fixed (T* data = &First(values)) SetInput(port, Elements<T>.View(shape, data, values.Length));
-        }
-
-        private void SetInput(Port port, hunch_view view)
+        internal override ulong ReadOutput(ulong agent, int binding, hunch_view* view)
         {
             using var self = Handle.Use();
-            Keep(port, default, hunch_worker_set_input(self, port.Binding, &view));
+            ulong tag;
+            Check(hunch_worker_output(self, binding, view, &tag));
+            return tag;
+        }
+
+        private void SetInput(Port port, hunch_view* view)
+        {
+            using var self = Handle.Use();
+            Check(hunch_worker_set_input(self, port.Binding, view));
+            if (Handle.Pins[port.Slot].Pointer != null) Keep(port, default, HUNCH_OK);
         }
 
         /// <summary>Makes the pin the port's if the call succeeded, and frees the one that is over.</summary>

@@ -37,11 +37,11 @@ function Batcher:setSharedInput(input, value, shape)
   check(C.hunch_batcher_set_shared_input(self._handle, port.binding, tensor.passing(value, port, shape)))
 end
 
---- A view of the output of the last finished run that the agent took part in.
-function Batcher:getOutput(agent, output)
-  local view, tag = tensor.blank()
-  check(C.hunch_batcher_output(self._handle, id(agent), self._outputs[output].binding, view, tag))
-  return tensor.ofOutput(self, view)
+--- As a worker's, of the last finished run that the agent took part in.
+function Batcher:getOutput(agent, output, list)
+  local port = self._outputs[output]
+  check(C.hunch_batcher_output(self._handle, id(agent), port.binding, tensor.found, tensor.foundTag))
+  return tensor.ofOutput(self, port, list)
 end
 
 local batcherOptions = native.options("hunch_batcher_options", {
@@ -68,7 +68,7 @@ function Batcher._create(context, source, given)
   }
   for i, name in ipairs(inputs) do
     local input, how = held.inputs[i - 1], given.inputs[name]
-    input.input, input.example = source._inputs[name].binding, how.example and tensor.view(how.example)
+    input.input, input.example = source._inputs[name].binding, how.example and tensor.lastingView(how.example)
     if type(how.axis) == "number" and how.axis < 1 then native.fail("axes count from 1") end
     input.axis = type(how.axis) == "number" and how.axis - 1 or namedAxis(how.axis or "automatic")
   end

@@ -11,6 +11,9 @@ local MAX_RANK, MAX_BYTES = native.C.HUNCH_MAX_RANK, 2 ^ 31 - 1024 -- the second
 
 local function same(value) return value end
 
+-- For the library to fill, before a call of `tensor.ofOutput`.
+local found, foundTag = View(), ffi.new("uint64_t[1]")
+
 -- By the number of the type.
 local elements = {}
 for name, ctype in pairs({
@@ -45,9 +48,9 @@ local function setExtents(extents, shape)
 end
 
 local function reshape(view, shape, count)
-  local rank, found = setExtents(view.shape, shape)
+  local rank, product = setExtents(view.shape, shape)
   view.rank = rank
-  if found ~= count then
+  if product ~= count then
     fail("%d elements do not make a tensor of shape [%s]", count, table.concat(shape, ", "))
   end
 end
@@ -68,163 +71,188 @@ local function fill(data, element, values, count)
   end
 end
 
-local Tensor, meta = {}, {}
-
-local function wrap(view, count, memory, owner, tag)
-  local element = elementOf(view)
-  return setmetatable({
-    _view = view, _count = count, _element = element, _data = ffi.cast(element.pointer, view.data),
-    _memory = memory, _owner = owner, _version = owner and owner._version, _tag = tag,
-  }, meta)
+--- `list` may be nil, and loses its old items.
+local function toList(data, form, list)
+  list = list or {}
+  local count, decode = form.count, form.element.decode
+  if list[count + 1] ~= nil then
+    for i = #list, count + 1, -1 do list[i] = nil end
+  end
+  for i = 1, count do list[i] = decode(data[i - 1]) end
+  return list
 end
 
-local function checked(self)
-  local owner = self._owner
+local Tensor, meta = {}, {}
+
+-- Each getOutput makes a tensor, so that is a small table. What the views of one output have in
+-- common is in a form, which they share while the type and shape stay the same.
+local function newForm(view, count, owner, memory)
+  return { view = view, count = count, element = elementOf(view), owner = owner, memory = memory }
+end
+
+local function wrap(form, data, version, tag)
+  return setmetatable(
+    { _form = form, _data = ffi.cast(form.element.pointer, data), _version = version, _tag = tag }, meta)
+end
+
+local function dataOf(self)
+  local owner = self._form.owner
   if owner and owner._version ~= self._version then
     fail("this view of an output is stale; get the output again, or keep a clone")
   end
-  return self
+  return self._data
 end
 
 local function writable(self)
-  if self._owner then fail("an output cannot be written or bound; use a clone") end
-  return self
+  if self._form.owner then fail("an output cannot be written or bound; use a clone") end
+  return self._data
 end
 
 local function offset(self, index)
-  if type(index) ~= "number" or not (index >= 1 and index <= self._count and index % 1 == 0) then
-    fail("index %s is out of range: the tensor has %d elements", tostring(index), self._count)
+  local count = self._form.count
+  if type(index) ~= "number" or not (index >= 1 and index <= count and index % 1 == 0) then
+    fail("index %s is out of range: the tensor has %d elements", tostring(index), count)
   end
   return index - 1
 end
 
 function meta:__index(key)
   if type(key) ~= "number" then return Tensor[key] end
-  return self._element.decode(checked(self)._data[offset(self, key)])
+  return self._form.element.decode(dataOf(self)[offset(self, key)])
 end
 
 function meta:__newindex(index, value)
-  writable(self)._data[offset(self, index)] = self._element.encode(value)
+  writable(self)[offset(self, index)] = self._form.element.encode(value)
 end
 
 function meta:__tostring()
   return ("%s [%s]"):format(self:getType(), table.concat(self:getShape(), ", "))
 end
 
-function Tensor:getType() return typeName(self._view.type) end
-function Tensor:getShape() return native.list(self._view.shape, self._view.rank, tonumber) end
-function Tensor:getCount() return self._count end
-function Tensor:getSize() return self._count * self._element.size end
+function Tensor:getType() return typeName(self._form.view.type) end
+function Tensor:getShape() return native.list(self._form.view.shape, self._form.view.rank, tonumber) end
+function Tensor:getCount() return self._form.count end
+function Tensor:getSize() return self._form.count * self._form.element.size end
 
 --- Of an output: what its run was started with.
-function Tensor:getTag() return self._tag or nil end
+function Tensor:getTag() return self._tag end
 
 --- A typed pointer that counts from 0. Nothing checks it, and it does not keep the tensor alive.
-function Tensor:getFFIPointer() return checked(self)._data end
+function Tensor:getFFIPointer() return dataOf(self) end
 
 --- Replaces all elements with those of a list.
 function Tensor:set(values)
-  if #values ~= self._count then
-    fail("the tensor has %d elements, but the list %d", self._count, #values)
+  local form = self._form
+  if #values ~= form.count then
+    fail("the tensor has %d elements, but the list %d", form.count, #values)
   end
-  fill(writable(self)._data, self._element, values, self._count)
+  fill(writable(self), form.element, values, form.count)
   return self
 end
 
 --- The elements as a list: a new one, or `list` with its old items dropped.
-function Tensor:toList(list)
-  list = list or {}
-  local data, decode = checked(self)._data, self._element.decode
-  for i = 1, self._count do list[i] = decode(data[i - 1]) end
-  for i = #list, self._count + 1, -1 do list[i] = nil end
-  return list
-end
+function Tensor:toList(list) return toList(dataOf(self), self._form, list) end
 
 --- A copy that owns its elements, if wanted in another shape of the same count.
 function Tensor:clone(shape)
-  local view, memory = View(self._view), allocate(self:getSize())
-  if shape then reshape(view, shape, self._count) end
-  ffi.copy(memory, checked(self)._data, self:getSize())
-  view.data = memory
-  return wrap(view, self._count, memory, false, self._tag)
+  local view, count, memory = View(self._form.view), self._form.count, allocate(self:getSize())
+  if shape then reshape(view, shape, count) end
+  ffi.copy(memory, dataOf(self), self:getSize())
+  return wrap(newForm(view, count, false, memory), memory, nil, self._tag)
 end
 
-local tensor = { setExtents = setExtents, typeName = typeName }
+local tensor = { setExtents = setExtents, typeName = typeName, found = found, foundTag = foundTag }
 
 --- Zeros, a copy of a list, or the memory of a LÖVE Data itself.
 function tensor.new(type, shape, source)
-  local view, count, memory = View(typeNumber(type)), nil, nil
+  local view, count = View(typeNumber(type)), nil
   view.rank, count = setExtents(view.shape, shape)
-  local size = elementOf(view).size
+  local bytes = count * elementOf(view).size
   if native.isLove(source, "Data") then
-    if source:getSize() < count * size then
-      fail("the tensor needs %.0f bytes, but the Data has %d", count * size, source:getSize())
+    if source:getSize() < bytes then
+      fail("the tensor needs %.0f bytes, but the Data has %d", bytes, source:getSize())
     end
-    memory, view.data = native.retain(source), source:getFFIPointer()
-    return wrap(view, count, memory, false, false)
+    return wrap(newForm(view, count, false, native.retain(source)), source:getFFIPointer())
   end
-  memory = allocate(count * size)
-  view.data = memory
-  local made = wrap(view, count, memory, false, false)
+  local memory = allocate(bytes)
+  local made = wrap(newForm(view, count, false, memory), memory)
   return source and made:set(source) or made
 end
 
-local tag = ffi.new("uint64_t[1]")
-
---- A view and a tag for the library to fill, and to give to `tensor.ofOutput`.
-function tensor.blank() return View(), tag end
-
---- Stale once the owner's `_version` changes.
-function tensor.ofOutput(owner, view)
-  local count = 1
-  for axis = 0, view.rank - 1 do count = count * tonumber(view.shape[axis]) end
-  return wrap(view, count, false, owner, tonumber(tag[0]))
+--- With no loop, which would end the compiler's trace.
+local function sameForm(a, b)
+  local x, y = a.shape, b.shape
+  return a.type == b.type and a.rank == b.rank and x[0] == y[0] and x[1] == y[1] and x[2] == y[2]
+    and x[3] == y[3] and x[4] == y[4] and x[5] == y[5] and x[6] == y[6] and x[7] == y[7]
 end
 
---- The hunch_view of a tensor.
+--- A view, which is stale once the owner's `_version` changes; or `list`, filled, if there is one.
+function tensor.ofOutput(owner, port, list)
+  if not (port.form and sameForm(port.form.view, found)) then
+    local count = 1
+    for axis = 0, found.rank - 1 do count = count * tonumber(found.shape[axis]) end
+    port.form = newForm(View(found), count, owner)
+  end
+  if list then return toList(ffi.cast(port.form.element.pointer, found.data), port.form, list) end
+  return wrap(port.form, found.data, owner._version, tonumber(foundTag[0]))
+end
+
+--- The hunch_view of a tensor. That of an output holds until the next call.
 function tensor.view(value)
   if getmetatable(value) ~= meta then fail("expected a tensor, found %s", tostring(value)) end
-  return checked(value)._view
+  local view = value._form.view
+  view.data = dataOf(value)
+  return view
 end
 
 --- The same for one that is to be written, or read later.
 function tensor.lastingView(value)
-  tensor.view(value)
-  return writable(value)._view
+  local view = tensor.view(value)
+  writable(value)
+  return view
 end
 
-local scratchView, scratch, scratchBytes = View(), nil, -1
+--- Gives `view` the port's shape with `count` elements; or if that is not decided a flat one, which
+--- the library then refuses by name.
+local function fitToPort(view, port, count)
+  ffi.copy(view, port.declared, ffi.sizeof(View))
+  if port.dynamicAxis and count % port.fixedCount == 0 then
+    view.shape[port.dynamicAxis] = count / port.fixedCount
+  elseif count ~= port.fixedCount then
+    view.rank, view.shape[0] = 1, count
+  end
+end
+
+local reshaped = View()
 
 --- A hunch_view of a tensor or a list, until the next call. A list takes the type of `port`, and
 --- unless it is given a shape that too, with one dynamic dimension at most.
 function tensor.passing(value, port, shape)
-  local view = scratchView
+  local view, count
   if getmetatable(value) == meta then
-    if not shape then return checked(value)._view end
-    view.type, view.data = value._view.type, checked(value)._view.data
-    reshape(view, shape, value._count)
-    return view
-  end
-  if type(value) ~= "table" then fail("expected a tensor or a list, found %s", tostring(value)) end
-  local count, declared = #value, port.declared
-  if shape then
-    view.type = declared.type
-    reshape(view, shape, count)
-  else
-    ffi.copy(view, declared, ffi.sizeof(View))
-    if port.dynamicAxis and count % port.fixedCount == 0 then
-      view.shape[port.dynamicAxis] = count / port.fixedCount
-    elseif count ~= port.fixedCount then -- flat, which the library refuses by name
-      view.rank, view.shape[0] = 1, count
+    view, count = tensor.view(value), value._form.count
+  elseif type(value) == "table" then
+    count = #value
+    local staging = port.staging
+    if not staging or staging.capacity < count then
+      local element = elementOf(port.declared)
+      local memory = allocate(count * element.size)
+      staging = { view = View(), capacity = count, element = element, memory = memory }
+      staging.data, port.staging = ffi.cast(element.pointer, memory), staging
     end
+    view = staging.view
+    if staging.count ~= count then
+      fitToPort(view, port, count)
+      view.data, staging.count = staging.data, count
+    end
+    fill(staging.data, staging.element, value, count)
+  else
+    fail("expected a tensor or a list, found %s", tostring(value))
   end
-  local element = elementOf(view)
-  if count * element.size > scratchBytes then
-    scratch, scratchBytes = allocate(count * element.size), count * element.size
-  end
-  fill(ffi.cast(element.pointer, scratch), element, value, count)
-  view.data = scratch
-  return view
+  if not shape then return view end
+  reshaped.type, reshaped.data = view.type, view.data
+  reshape(reshaped, shape, count)
+  return reshaped
 end
 
 return tensor

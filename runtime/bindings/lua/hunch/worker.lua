@@ -26,14 +26,14 @@ end
 function Worker:setInput(input, value, shape)
   local port = self._inputs[input]
   check(C.hunch_worker_set_input(self._handle, port.binding, tensor.passing(value, port, shape)))
-  self._kept[port] = nil
+  if self._kept[port.binding] then self._kept[port.binding] = nil end
 end
 
 --- Reads the tensor in place in every run from now on.
 function Worker:bindInput(input, value)
   local port = self._inputs[input]
   check(C.hunch_worker_bind_input(self._handle, port.binding, tensor.lastingView(value)))
-  self._kept[port] = value
+  self._kept[port.binding] = value
 end
 
 --- Has runs write the output into the tensor. With none, undoes that.
@@ -45,31 +45,31 @@ function Worker:bindOutput(output, target)
   end
   self:_outdating(C.hunch_worker_bind_output(self._handle, port.binding,
     view and ffi.cast("void*", view.data), view and target:getSize() or 0))
-  self._kept[port] = target
+  self._kept[port.binding] = target
 end
 
 --- Has the next run begin by converting the image where it lies. Returns the mapping.
 function Worker:setImage(input, source, options)
   local port, mapping, pixels = self._inputs[input], image.Mapping(), image.pixels(source)
-  local kept = image.keep(source, self._kept[port])
+  local kept = image.keep(source, self._kept[port.binding])
   check(C.hunch_worker_set_image(self._handle, port.binding, pixels, image.options(options), mapping.native))
-  self._kept[port] = kept
+  self._kept[port.binding] = kept
   return mapping
 end
 
 --- Has every run end by converting the output into the image.
 function Worker:bindImage(output, target, options)
   local port, pixels = self._outputs[output], image.pixels(target)
-  local kept = image.keep(target, self._kept[port])
+  local kept = image.keep(target, self._kept[port.binding])
   self:_outdating(C.hunch_worker_bind_image(self._handle, port.binding, pixels, image.options(options)))
-  self._kept[port] = kept
+  self._kept[port.binding] = kept
 end
 
---- A view of the output of the last run that finished.
-function Worker:getOutput(output)
-  local view, tag = tensor.blank()
-  check(C.hunch_worker_output(self._handle, self._outputs[output].binding, view, tag))
-  return tensor.ofOutput(self, view)
+--- A view of the output of the last run that finished. Given a list, it fills that instead.
+function Worker:getOutput(output, list)
+  local port = self._outputs[output]
+  check(C.hunch_worker_output(self._handle, port.binding, tensor.found, tensor.foundTag))
+  return tensor.ofOutput(self, port, list)
 end
 
 function Worker:stepLayer() return self:_ended(C.hunch_worker_step_layer(self._handle, done), done) end

@@ -1,5 +1,6 @@
 #nullable enable
 using System;
+using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Text;
 
@@ -8,6 +9,7 @@ namespace Hunch.Interop
     /// <summary>Conversions of the C API's statuses, strings and times.</summary>
     internal static unsafe class Calls
     {
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public static void Check(int status)
         {
             if (status != Native.HUNCH_OK) throw LastError(status);

@@ -1,6 +1,7 @@
 #nullable enable
 using System;
 using System.Buffers;
+using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 
 namespace Hunch.Interop
@@ -30,14 +31,10 @@ namespace Hunch.Interop
         /// <summary>Unlike IsClosed, true as well while a lease delays the release.</summary>
         public bool IsDisposed => disposed;
 
-        public void ThrowIfDisposed()
-        {
-            if (disposed) throw new ObjectDisposedException(typeName);
-        }
-
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
         public Lease Use()
         {
-            ThrowIfDisposed();
+            if (disposed) throw new ObjectDisposedException(typeName);
             bool added = false;
             DangerousAddRef(ref added);
             return new Lease(this);
