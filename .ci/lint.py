@@ -139,6 +139,7 @@ def main() -> int:
         passes("ruff check --quiet", python),
         passes("ruff format --quiet --diff", python),
         passes("mypy", [file for file in python if not file.is_relative_to(ROOT / "tests")]),
+        passes("luacheck --quiet --no-color", [file for file in files if file.suffix == ".lua"]),
         ClangTidy(arguments.tidy, arguments.cache).check(files),
     ]
     print("Lint passed." if all(results) else "Lint failed.")

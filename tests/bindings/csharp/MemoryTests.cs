@@ -12,7 +12,8 @@ internal static class MemoryTests
     {
         using Model flipper = Model.Load("flipper.hunch");
         using Worker policy = Accumulator(), filter = Shared.CreateWorker(flipper);
-        using Batcher crowd = Shared.CreateBatcher(Sum, new BatcherOptions { Capacity = 8, State = { ("y", "memory") } });
+        using Batcher crowd = Shared.CreateBatcher(
+            Sum, new BatcherOptions { Capacity = 8, State = { ("y", "memory") } });
         using FrameScheduler scheduler = Shared.CreateScheduler();
         using HotReloader reloader = Shared.CreateReloader("sum.hunch");
         float[] observation = { 1, 2 }, action = new float[2];

@@ -271,6 +271,6 @@ test("hot reload", function()
 end)
 
 -- The state closes with this run under way.
-LeftRunning = context:newWorker(hunch.importModel("upscaler.onnx"))
-LeftRunning:setImage("image", picture(256, 256))
-LeftRunning:runInBackground()
+local running = context:newWorker(hunch.importModel("upscaler.onnx"))
+running:setImage("image", picture(256, 256))
+running:runInBackground()

@@ -56,7 +56,7 @@ local function reshape(view, shape, count)
 end
 
 local function allocate(bytes)
-  if not (bytes <= MAX_BYTES) then fail("a tensor of %.0f bytes is too large for LuaJIT", bytes) end
+  if bytes > MAX_BYTES then fail("a tensor of %.0f bytes is too large for LuaJIT", bytes) end
   return Bytes(bytes)
 end
 
@@ -165,8 +165,9 @@ local tensor = { setExtents = setExtents, typeName = typeName, found = found, fo
 
 --- Zeros, a copy of a list, or the memory of a LÖVE Data itself.
 function tensor.new(type, shape, source)
-  local view, count = View(typeNumber(type)), nil
-  view.rank, count = setExtents(view.shape, shape)
+  local view = View(typeNumber(type))
+  local rank, count = setExtents(view.shape, shape)
+  view.rank = rank
   local bytes = count * elementOf(view).size
   if native.isLove(source, "Data") then
     if source:getSize() < bytes then
