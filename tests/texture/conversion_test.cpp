@@ -5,6 +5,8 @@
 
 #include "base/failure.h"
 #include "formula.h"
+#include "platform/library.h"
+#include "support/opencl.h"
 #include "support/run_layer.h"
 
 namespace hunch::test {
@@ -45,13 +47,36 @@ Shape shape_of(const TextureOptions& o) {
                                   : Shape{1, o.height, o.width, o.channels};
 }
 
+/// With HUNCH_TEST_OPENCL set, `check_both_ways` converts as the ends of a run on the device.
+std::optional<Worker> device_worker(DataType type) {
+  if (environment_variable("HUNCH_TEST_OPENCL").empty()) return std::nullopt;
+  Net net;
+  net.output(net.input("x", std::vector<Dimension>(4), type));
+  return net.worker({.backend = Backend::opencl}, opencl_context());
+}
+
+Tensor to_tensor(const Picture& picture, DataType type, const TextureOptions& options) {
+  std::optional<Worker> worker = device_worker(type);
+  if (!worker) {
+    return unwrap(image_to_tensor(picture.view(), TensorDescriptor().set_data_type(type), options))
+        .tensor;
+  }
+  unwrap(worker->set_input("x", picture.view(), options));
+  return run(*worker)[0];
+}
+
+void to_picture(const Tensor& tensor, Picture& picture, const TextureOptions& options) {
+  std::optional<Worker> worker = device_worker(tensor.data_type());
+  if (!worker) return unwrap(tensor_to_image(tensor, picture.target(), options));
+  unwrap(worker->bind_output("0", picture.target(), options));
+  run(*worker, {{"x", tensor}});
+}
+
 /// Converts `picture`, and then that tensor back over a picture of other noise.
 void check_both_ways(const Picture& picture, DataType type, const TextureOptions& options) {
   INFO("format ", static_cast<int>(picture.format), ", ", picture.width, "x", picture.height, ", ",
        std::string(to_string(type)), " ", to_string(shape_of(options)));
-  const Tensor tensor =
-      unwrap(image_to_tensor(picture.view(), TensorDescriptor().set_data_type(type), options))
-          .tensor;
+  const Tensor tensor = to_tensor(picture, type, options);
   REQUIRE(tensor.shape() == shape_of(options));
   const double white = std::max<double>(options.scale, is_floating_point(type) ? 1 : 255);
   check_close(numbers(tensor), expected_tensor(picture, type, options), type,
@@ -60,7 +85,7 @@ void check_both_ways(const Picture& picture, DataType type, const TextureOptions
 
   Picture back(picture.format, picture.width, picture.height, 3);
   const Numbers expected = expected_samples(tensor, back, options);
-  unwrap(tensor_to_image(tensor, back.target(), options));
+  to_picture(tensor, back, options);
   const DataType sample = back.format == rgba32f   ? DataType::float32
                           : back.format == rgba16f ? DataType::float16
                                                    : DataType::uint8;

@@ -135,7 +135,7 @@ bool Runner::is_past_layer(const Limit& limit) const {
 bool Runner::run_with_device(const Limit& limit) {
   while (step_ < plan_->steps.size()) {
     const Step& step = plan_->steps[step_];
-    if (!step.kernel) {
+    if (!step.kernel || step.tiles == 0) {
       tile_ = submitter_->submit(step_, tile_, limit);
     } else if (submitter_->settle(limit)) {
       {

@@ -21,6 +21,8 @@ class Stage {
   /// allocate, and throws to fail the run. `prepare` calls it too, to make room; the plan of an
   /// output's stage is then not run.
   virtual Plan& plan_for(const Held& tensor) = 0;
+  /// Whether its plan has steps for the CPU.
+  virtual bool needs_host() const { return false; }
 };
 
 }  // namespace hunch

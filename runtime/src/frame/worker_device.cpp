@@ -183,6 +183,17 @@ void* WorkerState::enqueue(void* after, uint64_t tag) {
     fail(ErrorCode::unsupported, "the run cannot be queued whole, since {} needs the CPU; use step",
          cause ? describe(*cause) : "the size of an output");
   }
+  const auto check_stages = [](const auto& ports, const std::vector<Port>& declared) {
+    for (size_t i = 0; i < ports.size(); ++i) {
+      if (!ports[i].staging.active || !ports[i].staging.stage->needs_host()) continue;
+      fail(ErrorCode::unsupported,
+           "the run cannot be queued whole, since the image of '{}' is in the CPU's memory; use "
+           "step",
+           declared[i].name);
+    }
+  };
+  check_stages(inputs_, program_->inputs);
+  check_stages(outputs_, program_->outputs);
   schedule(tag);
   running_ = false;  // and so it stays if this throws
   if (after) runner_.submitter()->wait_for(static_cast<cl_event>(after));

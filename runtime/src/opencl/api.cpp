@@ -45,14 +45,18 @@ Api load_api() {
   const std::string name = chosen.empty() ? opencl_library_name() : chosen;
   void* const library =
       with_context([] { return "OpenCL is not installed"; }, [&] { return load_library(name); });
+  bool required = true;
   const auto find = [&](const char* function) {
     void* const address = find_symbol(library, function);
-    if (!address) fail(ErrorCode::unsupported, "{} lacks {} of OpenCL 1.2", name, function);
+    if (!address && required)
+      fail(ErrorCode::unsupported, "{} lacks {} of OpenCL 1.2", name, function);
     return address;
   };
   Api api;
 #define HUNCH_OPENCL_FIND(name) api.name = reinterpret_cast<decltype(api.name)>(find(#name));
   HUNCH_OPENCL_FUNCTIONS(HUNCH_OPENCL_FIND)
+  required = false;
+  HUNCH_OPENCL_GL_FUNCTIONS(HUNCH_OPENCL_FIND)
 #undef HUNCH_OPENCL_FIND
   return api;
 }

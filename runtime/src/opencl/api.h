@@ -2,7 +2,7 @@
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
+#include <CL/cl_gl.h>
 
 #include <string>
 #include <utility>
@@ -14,7 +14,6 @@ namespace hunch::opencl {
 // clang-format off
 #define HUNCH_OPENCL_FUNCTIONS(X)                                                                  \
   X(clGetPlatformIDs) X(clGetPlatformInfo) X(clGetDeviceIDs) X(clGetDeviceInfo)                    \
-  X(clGetExtensionFunctionAddressForPlatform)                                                      \
   X(clCreateContext) X(clRetainContext) X(clReleaseContext) X(clGetContextInfo)                    \
   X(clCreateCommandQueue) X(clRetainCommandQueue) X(clReleaseCommandQueue)                         \
   X(clGetCommandQueueInfo) X(clFlush) X(clFinish)                                                  \
@@ -24,17 +23,20 @@ namespace hunch::opencl {
   X(clGetProgramInfo) X(clGetProgramBuildInfo) X(clReleaseProgram)                                 \
   X(clCreateKernel) X(clReleaseKernel) X(clSetKernelArg) X(clGetKernelWorkGroupInfo)               \
   X(clEnqueueNDRangeKernel) X(clEnqueueReadBuffer) X(clEnqueueWriteBuffer)                         \
-  X(clEnqueueReadBufferRect) X(clEnqueueWriteBufferRect) X(clEnqueueCopyBuffer)                    \
-  X(clEnqueueFillBuffer) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)                          \
+  X(clEnqueueCopyBuffer) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject)                          \
   X(clEnqueueCopyImage) X(clEnqueueCopyImageToBuffer) X(clEnqueueCopyBufferToImage)                \
   X(clEnqueueMarkerWithWaitList) X(clEnqueueBarrierWithWaitList)                                   \
   X(clCreateUserEvent) X(clSetUserEventStatus) X(clWaitForEvents) X(clGetEventInfo)                \
   X(clGetEventProfilingInfo) X(clReleaseEvent)
+/// These are null if the library lacks them.
+#define HUNCH_OPENCL_GL_FUNCTIONS(X)                                                               \
+  X(clCreateFromGLTexture) X(clEnqueueAcquireGLObjects) X(clEnqueueReleaseGLObjects)
 // clang-format on
 
 struct Api {
 #define HUNCH_OPENCL_MEMBER(name) decltype(&::name) name = nullptr;
   HUNCH_OPENCL_FUNCTIONS(HUNCH_OPENCL_MEMBER)
+  HUNCH_OPENCL_GL_FUNCTIONS(HUNCH_OPENCL_MEMBER)
 #undef HUNCH_OPENCL_MEMBER
 };
 
@@ -73,6 +75,25 @@ class Handle {
  private:
   T object_ = nullptr;
   Release release_ = nullptr;
+};
+
+/// Sets a kernel's arguments in order.
+class Arguments {
+ public:
+  Arguments(const Api& api, cl_kernel kernel) : api_(api), kernel_(kernel) {}
+
+  template <class T>
+  void add(const T& value) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem is a pointer
+    check(api_.clSetKernelArg(kernel_, index_++, sizeof value, &value), "set an argument");
+  }
+  /// The kernel keeps the one that it has.
+  void skip() { ++index_; }
+
+ private:
+  const Api& api_;
+  cl_kernel kernel_;
+  cl_uint index_ = 0;
 };
 
 /// The answer of one of the clGet...Info functions, given its arguments up to the name.

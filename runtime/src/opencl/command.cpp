@@ -13,6 +13,15 @@ Step& add_command(Plan& plan, std::shared_ptr<const Command> command, std::strin
   return step;
 }
 
+void enqueue_kernel(const Submission& to, cl_kernel kernel, int64_t groups, size_t work_group,
+                    cl_event* event) {
+  const size_t items = static_cast<size_t>(groups) * work_group;
+  if (items == 0) return;
+  check(to.api.clEnqueueNDRangeKernel(to.queue, kernel, 1, nullptr, &items, &work_group, 0, nullptr,
+                                      event),
+        "launch a kernel");
+}
+
 void enqueue_transfer(const Submission& to, Direction direction, const DevicePlace& place,
                       const std::byte* host, int64_t bytes, int64_t first, int64_t last,
                       cl_event* event) {

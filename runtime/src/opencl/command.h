@@ -84,6 +84,9 @@ class Command {
 Step& add_command(Plan& plan, std::shared_ptr<const Command> command, std::string name,
                   double tile_ns);
 
+void enqueue_kernel(const Submission& to, cl_kernel kernel, int64_t groups, size_t work_group,
+                    cl_event* event);
+
 /// A transfer is cut into tiles of this size, each of which takes about `transfer_tile_ns`.
 inline constexpr int64_t transfer_tile_bytes = 1 << 16;
 inline constexpr double transfer_tile_ns = 10'000;

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/block.h"
+#include "opencl/gl_sharing.h"
 #include "opencl/programs.h"
 #include "opencl/tuning.h"
 #include "platform/library.h"
@@ -94,7 +95,11 @@ void Device::open(const OpenClOptions& options) {
     const auto platform = query<cl_platform_id>(api_.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
     const cl_context_properties properties[] = {
         CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
-    context = api_.clCreateContext(properties, 1, &device, nullptr, nullptr, &status);
+    if (options.share_with_opengl && info_.gl_sharing) {
+      context = create_shared_context(api_, platform, device);
+    }
+    info_.gl_sharing = context != nullptr;
+    if (!context) context = api_.clCreateContext(properties, 1, &device, nullptr, nullptr, &status);
     check(status, "make a context");
   }
   context_ = {context, api_.clReleaseContext};
@@ -125,7 +130,9 @@ void Device::read_limits() {
   const auto largest = query<cl_ulong>(ask, id(), CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   limits_.allocation_bytes =
       std::min<cl_ulong>(largest, INT32_MAX) / Block::alignment * Block::alignment;
-  limits_.speed = std::max(info_.compute_units, 1) * (info_.kind == DeviceKind::cpu ? 4.0 : 16.0);
+  limits_.filling_groups =
+      std::max(info_.compute_units, 1) * (info_.kind == DeviceKind::cpu ? 1 : 4);
+  limits_.speed = 4.0 * limits_.filling_groups;
 }
 
 void Device::log(LogLevel level, const std::string& message) const {

@@ -36,6 +36,8 @@ struct Limits {
   int float_vector = 1;  // the native width
   /// The largest buffer; also small enough for kernels to index with an int.
   size_t allocation_bytes = 0;
+  /// About how many work-groups it takes to keep the device busy.
+  int filling_groups = 1;
   /// A first guess at the whole device's operations in a nanosecond.
   double speed = 1;
 };

@@ -48,7 +48,8 @@ DeviceInfo describe_device(const Api& api, cl_device_id device) {
           .compute_units = static_cast<int>(
               query<cl_uint>(api.clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS)),
           .float64 = has("cl_khr_fp64 "),
-          .gl_sharing = has("cl_khr_gl_sharing "),
+          .gl_sharing = has("cl_khr_gl_sharing ") && api.clCreateFromGLTexture &&
+                        api.clEnqueueAcquireGLObjects && api.clEnqueueReleaseGLObjects,
           .device = device};
 }
 

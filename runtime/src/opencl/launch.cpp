@@ -18,37 +18,29 @@ class KernelCommand final : public Command {
   };
 
   void enqueue(const Submission& to, int64_t first, int64_t last, cl_event* event) const override {
-    cl_uint index = 0;
-    const auto set = [&](const auto& value) {
-      // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem is a pointer
-      check(to.api.clSetKernelArg(kernel.get(), index++, sizeof value, &value), "set an argument");
-    };
-    set(static_cast<cl_int>(first));
-    set(static_cast<cl_int>(last));
+    Arguments list(to.api, kernel.get());
+    list.add(static_cast<cl_int>(first));
+    list.add(static_cast<cl_int>(last));
     for (const Argument& argument : arguments) {
       if (argument.kind == Kind::operand) {
         const DevicePlace place = to.place(argument.address);
-        set(place.buffer);
-        set(static_cast<cl_int>(static_cast<int64_t>(place.offset) / argument.value));
+        list.add(place.buffer);
+        list.add(static_cast<cl_int>(static_cast<int64_t>(place.offset) / argument.value));
       } else if (argument.kind == Kind::fault) {
-        set(to.plan.device->fault.get());
+        list.add(to.plan.device->fault.get());
       } else if (argument.kind == Kind::random_keys) {
-        set(cl_ulong{to.random.key});
-        set(to.row_keys);
-        set(static_cast<cl_int>(to.random.rows));
+        list.add(cl_ulong{to.random.key});
+        list.add(to.row_keys);
+        list.add(static_cast<cl_int>(to.random.rows));
       } else if (argument.in_kernel == argument.value) {
-        ++index;
+        list.skip();
       } else {
-        argument.kind == Kind::bits ? set(argument.value)
-                                    : set(static_cast<cl_int>(argument.value));
+        argument.kind == Kind::bits ? list.add(argument.value)
+                                    : list.add(static_cast<cl_int>(argument.value));
         argument.in_kernel = argument.value;
       }
     }
-    const size_t items = static_cast<size_t>(groups >= 0 ? groups : last - first) * work_group;
-    if (items == 0) return;
-    check(to.api.clEnqueueNDRangeKernel(to.queue, kernel.get(), 1, nullptr, &items, &work_group, 0,
-                                        nullptr, event),
-          "launch a kernel");
+    enqueue_kernel(to, kernel.get(), groups >= 0 ? groups : last - first, work_group, event);
   }
 
   Handle<cl_kernel> kernel;
@@ -248,10 +240,7 @@ void Launch::add_step(Dim tiles, double tile_operations) {
   if (plan.steps.size() == plan.steps.capacity()) {
     fail(ErrorCode::internal, "kernel '{}' is one launch too many", name_);
   }
-  if (command_->groups < 0) {
-    command_->fewest_tiles =
-        std::max(device.info().compute_units, 1) * (device.info().kind == DeviceKind::cpu ? 1 : 4);
-  }
+  if (command_->groups < 0) command_->fewest_tiles = device.limits().filling_groups;
   if (choice_) plan.device->choices.emplace_back(plan.steps.size(), *choice_);
   binder_.add_step(name_, nullptr, static_cast<const Command*>(command_.get()), tiles,
                    tile_operations / device.limits().speed);

@@ -4,6 +4,7 @@
 #include "frame/worker_state.h"
 #include "texture/checks.h"
 #include "texture/conversion.h"
+#include "texture/device_stage.h"
 #include "texture/image_shape.h"
 
 namespace hunch {
@@ -63,48 +64,110 @@ class ImageStage final : public Stage {
   Plan plan_;
 };
 
-}  // namespace
-
-TextureOptions Worker::texture_of(std::span<const Port> ports, const Binding& binding) {
-  for (const Port& port : ports) {
-    if (port.matches(binding) && port.texture) return *port.texture;
+DeviceImageStage& device_stage(WorkerState& worker, std::unique_ptr<Stage>& place, const Port& port,
+                               bool is_input) {
+  if (dynamic_cast<DeviceImageStage*>(place.get()) == nullptr) {
+    place = std::make_unique<DeviceImageStage>(worker.device(),
+                                               ImageStage::describe_port(port, is_input), is_input);
   }
-  return {};
+  return static_cast<DeviceImageStage&>(*place);
 }
+
+/// `find_pixels` runs where its errors get the port's name.
+template <class FindPixels>
+ImageMapping convert_into(WorkerState& worker, const Binding& input, const TextureOptions& options,
+                          FindPixels find_pixels) {
+  const size_t index = worker.input_index(input);
+  const Port& port = worker.program().inputs[index];
+  Pixels pixels;
+  TensorForm form;
+  const ImageMapping mapping =
+      with_context([&] { return ImageStage::describe_port(port, true); },
+                   [&] {
+                     pixels = find_pixels();
+                     form = tensor_form(pixels.view, port.descriptor, options);
+                     return map_inward(pixels.view, form.type, form.shape, form.layout, options);
+                   });
+  if (worker.program().device) {
+    DeviceImageStage& stage = device_stage(worker, worker.input_stage(index), port, true);
+    stage.make_room(pixels);
+    worker.stage_input(index, form.type, form.shape, pixels.kind != Pixels::Kind::host);
+    stage.set(std::move(pixels), form.layout, options);
+  } else {
+    ImageStage& stage = ImageStage::in(worker.input_stage(index), port, true);
+    worker.stage_input(index, form.type, form.shape);
+    stage.set(pixels.view, form.layout, options);
+  }
+  return mapping;
+}
+
+template <class FindPixels>
+void convert_out_of(WorkerState& worker, size_t index, const TextureOptions& options,
+                    FindPixels find_pixels) {
+  const Port& port = worker.program().outputs[index];
+  Pixels pixels;
+  with_context([&] { return ImageStage::describe_port(port, false); },
+               [&] {
+                 pixels = find_pixels();
+                 const ImageView& view = pixels.view;
+                 check_target_image({const_cast<void*>(view.data), view.width, view.height,
+                                     view.format, view.pitch});
+                 check_options(options);
+               });
+  const Layout layout = expected_layout(port.descriptor, options);
+  std::unique_ptr<Stage>& place = worker.output_stage(index);
+  if (worker.program().device) {
+    // A stage of another kind stays in place until this one has all that it needs.
+    std::unique_ptr<Stage> fresh;
+    DeviceImageStage& stage = device_stage(
+        worker, dynamic_cast<DeviceImageStage*>(place.get()) ? place : fresh, port, false);
+    stage.make_room(pixels);
+    stage.set(std::move(pixels), layout, options);
+    if (fresh) place = std::move(fresh);
+  } else {
+    ImageStage::in(place, port, false).set(pixels.view, layout, options);
+  }
+  worker.stage_output(index);
+}
+
+}  // namespace
 
 Result<ImageMapping> Worker::set_input(Binding input, const ImageView& image,
                                        const TextureOptions& options) {
+  return guarded(
+      [&] { return convert_into(*state_, input, options, [&] { return Pixels{.view = image}; }); });
+}
+
+Result<ImageMapping> Worker::bind_device_input(Binding input, const DeviceImage& image,
+                                               const TextureOptions& options) {
   return guarded([&] {
-    const size_t index = state_->input_index(input);
-    const Port& port = inputs()[index];
-    TensorForm form;
-    const ImageMapping mapping =
-        with_context([&] { return ImageStage::describe_port(port, true); },
-                     [&] {
-                       form = tensor_form(image, port.descriptor, options);
-                       return map_inward(image, form.type, form.shape, form.layout, options);
-                     });
-    ImageStage& stage = ImageStage::in(state_->input_stage(index), port, true);
-    state_->stage_input(index, form.type, form.shape);
-    stage.set(image, form.layout, options);
-    return mapping;
+    return convert_into(*state_, input, options,
+                        [&] { return Pixels::of(state_->device(), image); });
   });
 }
 
 Status Worker::bind_output(Binding output, const MutableImageView& image,
                            const TextureOptions& options) {
   return guarded([&] {
-    const size_t index = state_->output_index(output);
-    const Port& port = outputs()[index];
-    with_context([&] { return ImageStage::describe_port(port, false); },
-                 [&] {
-                   check_target_image(image);
-                   check_options(options);
-                 });
-    ImageStage& stage = ImageStage::in(state_->output_stage(index), port, false);
-    state_->stage_output(index);
-    stage.set(image, expected_layout(port.descriptor, options), options);
+    convert_out_of(*state_, state_->output_index(output), options,
+                   [&] { return Pixels{.view = image}; });
   });
+}
+
+Status Worker::bind_device_output(Binding output, const DeviceImage& image,
+                                  const TextureOptions& options) {
+  return guarded([&] {
+    const size_t index = state_->output_index(output);
+    convert_out_of(*state_, index, options, [&] { return Pixels::of(state_->device(), image); });
+    state_->keep_on_device(index);
+  });
+}
+
+TextureOptions Worker::texture_of(std::span<const Port> ports, const Binding& binding) {
+  for (const Port& port : ports) {
+    if (port.matches(binding) && port.texture) return *port.texture;
+  }
+  return {};
 }
 
 }  // namespace hunch

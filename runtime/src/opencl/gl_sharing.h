@@ -1,0 +1,30 @@
+// cl_khr_gl_sharing: a context that can use the textures of OpenGL's.
+#pragma once
+
+#include "opencl/device.h"
+
+namespace hunch::opencl {
+
+/// Null if no OpenGL context is current, or the device cannot share with it.
+cl_context create_shared_context(const Api& api, cl_platform_id platform, cl_device_id device);
+
+/// An OpenGL texture as an OpenCL image.
+class SharedTexture {
+ public:
+  /// Throws if the driver will not share it.
+  SharedTexture(const Device& device, uint32_t target, uint32_t texture);
+
+  /// Between the texture and `twin`, an image like it, waiting for the end. OpenGL must have
+  /// finished with the texture.
+  void copy(bool to_twin, cl_mem twin) const;
+  Memory make_twin() const;
+
+ private:
+  const Device& device_;
+  Handle<cl_mem> image_;
+  /// The workers' queue may hold long runs, which drawing must not wait for.
+  Handle<cl_command_queue> queue_;
+  size_t size_[3] = {0, 0, 1};
+};
+
+}  // namespace hunch::opencl

@@ -1,0 +1,30 @@
+// The launch of the texture kernel on an OpenCL device.
+#pragma once
+
+#include "kernels/opencl/texture_job.h"
+#include "opencl/command.h"
+
+namespace hunch {
+
+class DeviceConversion final : public opencl::Command {
+ public:
+  /// Where a conversion's image and tensor are to be said to lie, so that its pointers tell
+  /// offsets.
+  static std::byte* origin();
+
+  /// Builds the program unless it was last used for the same elements. Returns the tiles.
+  int64_t set(opencl::Device& device, const kernels::TextureArgs& args, DevicePlace source,
+              DevicePlace target);
+  void enqueue(const opencl::Submission& to, int64_t first, int64_t last,
+               cl_event* event) const override;
+
+ private:
+  opencl::Handle<cl_kernel> kernel_;
+  std::pair<kernels::Element, kernels::Element> elements_{};
+  size_t work_group_ = 1;
+  kernels::TextureJob job_{};
+  void* source_ = nullptr;
+  void* target_ = nullptr;
+};
+
+}  // namespace hunch

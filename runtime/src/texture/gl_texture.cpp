@@ -1,0 +1,126 @@
+// A worker never touches the texture itself, but a copy that it may take several frames over: an
+// image on the device if the driver shares textures, and otherwise memory of the CPU's.
+#include "frame/worker_state.h"
+#include "opencl/gl_sharing.h"
+#include "texture/gl_pixels.h"
+
+namespace hunch {
+
+class GlTextureState {
+ public:
+  GlTextureState(std::shared_ptr<ContextState> context, GlLoader loader, uint32_t texture)
+      : context_(std::move(context)), pixels_(loader, texture) {
+    const OpenClOptions& options = context_->options.opencl;
+    if (!options.share_with_opengl && !options.context && !options.queue) return;
+    const Status status = guarded([&] {
+      const opencl::Device& device = context_->device();
+      if (device.info().gl_sharing) shared_.emplace(device, GlPixels::texture_2d, texture);
+    });
+    if (!status) context_->log(LogLevel::info, "textures are copied: " + status.error().message);
+  }
+
+  bool shared() const { return shared_.has_value(); }
+
+  void capture() {
+    if (!fed_on_device_) pixels_.start_reading();
+    captured_ = !fed_on_device_;
+  }
+
+  ImageMapping feed(Worker& worker, Binding input, const TextureOptions& options) {
+    fed_on_device_ = on_device(worker);
+    const bool captured = std::exchange(captured_, false);
+    if (fed_on_device_) {
+      return unwrap(worker.bind_device_input(input, {copy_to_device(fed_)}, options));
+    }
+    if (!captured) pixels_.start_reading();
+    return unwrap(worker.set_input(input, ImageView(copy_to_host(fed_)), options));
+  }
+
+  void receive(Worker& worker, Binding output, const TextureOptions& options) {
+    // What a crop leaves out keeps the texture's pixels.
+    const bool device = on_device(worker);
+    if (device) {
+      unwrap(worker.bind_device_output(output, {copy_to_device(received_)}, options));
+    } else {
+      pixels_.start_reading();
+      unwrap(worker.bind_output(output, copy_to_host(received_), options));
+    }
+    receives_on_device_ = device;
+  }
+
+  void present() {
+    if (!receives_on_device_) fail(ErrorCode::invalid_state, "the texture receives no output");
+    if (!*receives_on_device_) return pixels_.write(received_.host.data());
+    pixels_.finish();
+    shared_->copy(false, received_.image.get());
+  }
+
+ private:
+  struct Copy {
+    Block host;
+    opencl::Memory image;
+  };
+
+  bool on_device(const Worker& worker) const {
+    if (!worker.idle()) {
+      fail(ErrorCode::invalid_state,
+           "cannot give a worker a texture while a run is under way; finish or cancel it first");
+    }
+    return shared_ && worker.backend() == Backend::opencl &&
+           &WorkerAccess::state(worker).context() == context_.get();
+  }
+
+  cl_mem copy_to_device(Copy& copy) {
+    if (!copy.image) copy.image = shared_->make_twin();
+    pixels_.finish();
+    shared_->copy(true, copy.image.get());
+    return copy.image.get();
+  }
+
+  MutableImageView copy_to_host(Copy& copy) {
+    copy.host.reserve(context_->options.allocator, pixels_.size_bytes());
+    pixels_.read(copy.host.data());
+    return pixels_.view(copy.host.data());
+  }
+
+  std::shared_ptr<ContextState> context_;
+  GlPixels pixels_;
+  std::optional<opencl::SharedTexture> shared_;
+  Copy fed_;
+  Copy received_;
+  bool captured_ = false;
+  bool fed_on_device_ = false;
+  std::optional<bool> receives_on_device_;
+};
+
+GlTexture::GlTexture(std::unique_ptr<GlTextureState> state) : state_(std::move(state)) {}
+GlTexture::GlTexture(GlTexture&& other) noexcept = default;
+GlTexture& GlTexture::operator=(GlTexture&& other) noexcept = default;
+GlTexture::~GlTexture() = default;
+
+Result<GlTexture> GlTexture::wrap(const Context& context, GlLoader loader, uint32_t texture) {
+  return guarded([&] {
+    return GlTexture(
+        std::make_unique<GlTextureState>(ContextAccess::state(context), loader, texture));
+  });
+}
+
+bool GlTexture::shared() const { return state_->shared(); }
+
+Status GlTexture::capture() {
+  return guarded([&] { state_->capture(); });
+}
+
+Result<ImageMapping> GlTexture::feed(Worker& worker, Binding input, const TextureOptions& options) {
+  return guarded([&] { return state_->feed(worker, input, options); });
+}
+
+Status GlTexture::receive(Worker& worker, Binding output, const TextureOptions& options) {
+  return guarded([&] { state_->receive(worker, output, options); });
+}
+
+Status GlTexture::present() {
+  return guarded([&] { state_->present(); });
+}
+
+}  // namespace hunch
