@@ -3,7 +3,7 @@ if(NOT TARGET hunch_tool_io OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   return()
 endif()
 
-hunch_sources(sources APART "${CMAKE_CURRENT_SOURCE_DIR}")
+hunch_sources(sources APART FLAT "${CMAKE_CURRENT_SOURCE_DIR}")
 list(FILTER sources EXCLUDE REGEX "/frame[^/]*$")
 add_executable(bench_peers ${sources} ../support/temporary_folder.cpp)
 target_include_directories(bench_peers PRIVATE ..)
@@ -22,3 +22,4 @@ target_compile_definitions(bench_frame PRIVATE HUNCH_BENCH_MODELS="${HUNCH_TEST_
 hunch_use_internals(bench_frame)
 
 add_subdirectory(bindings)
+add_subdirectory(opencl)

@@ -126,19 +126,6 @@ void compare_rebound(const Net& net, const std::vector<Inputs>& runs, const Expe
   compare_runs(net, complete, expected);
 }
 
-Slot laid_out(Net& net, const Ints& shape, const Ints& order, int64_t gap) {
-  Ints stored;
-  Ints back(order.size());
-  for (const int64_t axis : order) {
-    back[static_cast<size_t>(axis)] = std::ssize(stored);
-    stored.push_back(shape[static_cast<size_t>(axis)]);
-  }
-  stored.back() += gap;
-  Slot x = net.input(net.noise(Shape(stored)));
-  if (gap > 0) x = net.slice(x, -1, gap, stored.back());
-  return std::ranges::is_sorted(order) ? x : net.transpose(x, back);
-}
-
 TEST_CASE("the targets under test are those that the processor should have") {
   const std::string names = join(targets(), " ");
   MESSAGE("targets: ", names);

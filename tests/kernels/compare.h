@@ -4,7 +4,7 @@
 #include <doctest/doctest.h>
 
 #include "base/format.h"
-#include "support/net.h"
+#include "support/products.h"
 #include "support/run_layer.h"
 
 namespace hunch::test {
@@ -26,9 +26,5 @@ int compare(const Net& net, const Expectation& expected);
 
 /// The same for each of `runs` in turn, on a worker prepared for the shapes of the first.
 void compare_rebound(const Net& net, const std::vector<Inputs>& runs, const Expectation& expected);
-
-/// An input of noise whose axes lie in memory in `order`, the slowest first. With `gap`, its rows
-/// are that many elements apart.
-Slot laid_out(Net& net, const Ints& shape, const Ints& order, int64_t gap = 0);
 
 }  // namespace hunch::test

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "epilogues.h"
+#include "compare.h"
 
 namespace hunch::test {
 

@@ -1,65 +1,12 @@
 #include <cmath>
 
-#include "epilogues.h"
+#include "compare.h"
 
 namespace hunch::test {
 namespace {
 
-const Ints planes = {0, 1, 2, 3};
-const Ints channels_last = {0, 2, 3, 1};
-
-struct Window {
-  Ints kernel = {3, 3};
-  Ints pads = {1, 1, 1, 1};
-  Ints strides = {1, 1};
-  Ints dilations = {1, 1};
-
-  std::vector<Attribute> attributes(std::vector<Attribute> more = {}) const {
-    more.insert(
-        more.end(),
-        {{"kernel_shape", kernel}, {"pads", pads}, {"strides", strides}, {"dilations", dilations}});
-    return more;
-  }
-};
-
-/// With and without padding, overlapping and sparse, and reaching wholly into the padding.
-const Window windows[] = {{},
-                          {{3, 3}, {0, 0, 0, 0}},
-                          {{3, 3}, {0, 0, 1, 1}, {2, 2}},
-                          {{2, 2}, {0, 0, 0, 0}, {2, 2}},
-                          {{5, 5}, {2, 2, 2, 2}},
-                          {{5, 5}, {1, 1, 2, 2}, {2, 2}},
-                          {{1, 4}, {0, 3, 0, 0}, {1, 3}},
-                          {{3, 1}, {2, 0, 1, 0}, {3, 1}},
-                          {{3, 2}, {4, 2, 4, 1}, {1, 2}, {4, 3}},
-                          {{1, 1}, {1, 2, 0, 1}, {2, 1}}};
-
 /// Its transforms round, by an amount that goes with the largest sums.
 constexpr Tolerance winograd_tolerance = {1e-5, 50};
-
-struct Conv {
-  int64_t inputs = 3;  // in each group
-  int64_t outputs = 5;
-  int64_t groups = 1;
-  Window window = {};
-  bool constant = true;
-  bool biased = true;
-
-  Slot add(Net& net, Slot image) const {
-    const Tensor weights =
-        net.noise({groups * outputs, inputs, window.kernel[0], window.kernel[1]});
-    return net.add("Conv",
-                   {image, constant ? net.constant(weights) : net.input(weights),
-                    constant && biased ? net.constant(net.noise({groups * outputs})) : nullptr},
-                   window.attributes({{"group", groups}}));
-  }
-  const char* kernel() const {
-    return groups > 1 && inputs == 1 && outputs == 1 ? "depthwise" : "conv";
-  }
-};
-
-/// As kernels write it, so that the output's fence is theirs.
-void output_image(Net& net, Slot image) { net.output(net.transpose(image, channels_last)); }
 
 /// Images from 7 by 37 down to a single pixel, channels last.
 std::vector<Inputs> shrinking_images(Net& net, int64_t channels) {
@@ -69,10 +16,6 @@ std::vector<Inputs> shrinking_images(Net& net, int64_t channels) {
     runs.push_back({{"x", net.noise({width == 37 ? 2 : 1 + width % 2, height, width, channels})}});
   }
   return runs;
-}
-
-Slot dynamic_image(Net& net, int64_t channels) {
-  return net.transpose(net.input("x", {"n", "h", "w", channels}), {0, 3, 1, 2});
 }
 
 }  // namespace

@@ -282,6 +282,13 @@ std::string WorkerState::trace() const {
   return runner_.timeline.to_json(program_->model.name());
 }
 
+std::vector<const Plan*> WorkerState::latest_plans() const {
+  std::vector<const Plan*> plans;
+  execution_.collect_plans(uses_at_start_, plans);
+  std::ranges::sort(plans, {}, &Plan::last_use);
+  return plans;
+}
+
 std::vector<StepProfile> WorkerState::profile() const {
   if (background_.active) return {};
   std::vector<const Plan*> plans;
@@ -289,8 +296,7 @@ std::vector<StepProfile> WorkerState::profile() const {
     if (port.staging.latest) plans.push_back(port.staging.latest);
   }
   const auto input_plans = std::ssize(plans);
-  execution_.collect_plans(uses_at_start_, plans);
-  std::ranges::sort(plans.begin() + input_plans, plans.end(), {}, &Plan::last_use);
+  std::ranges::copy(latest_plans(), std::back_inserter(plans));
   for (const Output& port : outputs_) {
     if (port.staging.latest) plans.push_back(port.staging.latest);
   }

@@ -93,6 +93,8 @@ class WorkerState final : public Runnable {
   uint64_t replans() const override { return stats().plans - prepared_plans_; }
 
   WorkerStats stats() const;
+  /// The model's plans that the latest run used.
+  std::vector<const Plan*> latest_plans() const;
   std::vector<StepProfile> profile() const;
   void set_profiling(bool on);
   std::string trace() const;

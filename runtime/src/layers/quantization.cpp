@@ -234,6 +234,7 @@ struct QuantizedMatrices {
     require(b.values.dim(rows) == depth, "b should have {} rows to fit a, but has {}",
             depth.planned(), b.values.dim(rows).planned());
     const auto sum = [&](const Value& x, const Value& y, Dim start, Dim count) {
+      y.builder->trace().buffer(y).integral = true;
       return multiply_matrices(slice(x, x.rank() - 1, start, count), slice(y, rows, start, count));
     };
     return {a, a_zero, b, b_zero, depth, 1, sum};

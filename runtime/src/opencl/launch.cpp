@@ -200,12 +200,17 @@ void Launch::build(int fixed_size) {
   std::ranges::replace_if(
       entry, [](char c) { return c < '0' || c > 'z' || (c > '9' && c < 'a'); }, '_');
   if (fixed_size > 0) define("WORK_GROUP", fixed_size);
-  define("PARAMETERS", parameters_);
+  // Inlining a function with `restrict` parameters leaves notes that Oclgrind cannot run.
+  std::string plain = parameters_;
+  for (size_t at = 0; (at = plain.find("* restrict ", at)) != std::string::npos;) {
+    plain.replace(at, std::size("* restrict"), "* ");
+  }
+  define("PARAMETERS", plain);
   define("ARGUMENTS", arguments_);
-  define(
-      "KERNEL",
-      text("kernel {} void {}(PARAMETERS)",
-           fixed_size > 0 ? "__attribute__((reqd_work_group_size(WORK_GROUP, 1, 1)))" : "", entry));
+  define("KERNEL",
+         text("kernel {} void {}({})",
+              fixed_size > 0 ? "__attribute__((reqd_work_group_size(WORK_GROUP, 1, 1)))" : "",
+              entry, parameters_));
   std::string all = text("{}{}{}{}", prelude_, kernel_file("common"), definitions_, generated_);
   for (const std::string_view file : files_)
     all += text("\n#line 1 \"{}.cl\"\n{}", file, kernel_file(file));

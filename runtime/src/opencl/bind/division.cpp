@@ -12,11 +12,6 @@ void pass_strides(Launch& launch, std::string_view name, const Value& value) {
   }
 }
 
-int power_of_two_from(int64_t wanted, int most) {
-  return static_cast<int>(
-      std::bit_ceil(static_cast<uint64_t>(std::clamp<int64_t>(wanted, 1, most))));
-}
-
 }  // namespace
 
 Loops padded_loops(Loops loops, size_t rank) {
@@ -37,6 +32,11 @@ Dim split_into_runs(Launch& launch, Loops loops, const std::vector<std::string>&
   }
   loops[0] = in_blocks(loops[0], width);
   return launch.loops("all", padded_loops(std::move(loops)), operands);
+}
+
+int power_of_two_from(int64_t wanted, int most) {
+  return static_cast<int>(
+      std::bit_ceil(static_cast<uint64_t>(std::clamp<int64_t>(wanted, 1, most))));
 }
 
 int group_size(const Trace& trace, int wanted) {

@@ -15,6 +15,8 @@ int run_width(const Trace& trace);
 Dim split_into_runs(Launch& launch, Loops loops, const std::vector<std::string>& operands,
                     int width);
 
+/// The smallest power of two that holds `wanted`, or `most`, which is one too.
+int power_of_two_from(int64_t wanted, int most);
 /// The largest power of two, up to `wanted`, that a work-group may have.
 int group_size(const Trace& trace, int wanted = 256);
 

@@ -1,0 +1,1 @@
+hunch_add_opencl_test_program(opencl_products)

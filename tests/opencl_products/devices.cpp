@@ -1,0 +1,71 @@
+#include "devices.h"
+
+#include "frame/worker_state.h"
+#include "opencl/device.h"
+#include "opencl/target.h"
+
+namespace hunch::test {
+namespace {
+
+Context make_posing_context(Pose pose) {
+  opencl_context();
+  const Context context;
+  Net net;
+  net.output(net.input(net.noise({1})));
+  const Worker worker = net.worker({.backend = Backend::opencl}, context);
+  const opencl::Device& device = WorkerAccess::state(worker).device();
+  auto& info = const_cast<DeviceInfo&>(device.info());
+  auto& limits = const_cast<opencl::Limits&>(device.limits());
+  info.kind = pose == Pose::cpu ? DeviceKind::cpu : DeviceKind::gpu;
+  if (pose == Pose::cpu) limits.float_vector = std::max(limits.float_vector, 8);
+  limits.fast_local_memory = pose == Pose::gpu;
+  if (pose == Pose::minimal) limits.work_group = 1;
+  return context;
+}
+
+}  // namespace
+
+std::vector<Pose> main_poses() {
+  if (is_simulated()) return {Pose::gpu, Pose::cpu};
+  return {opencl_context().opencl_device()->kind == DeviceKind::cpu ? Pose::cpu : Pose::gpu};
+}
+
+const Context& context_as(Pose pose) {
+  static std::map<Pose, Context> contexts;
+  if (!contexts.contains(pose)) contexts.emplace(pose, make_posing_context(pose));
+  return contexts.at(pose);
+}
+
+std::string check_products(const Net& net, const Trial& trial) {
+  Worker reference = net.worker({.backend = Backend::reference});
+  std::vector<std::vector<Tensor>> expected;
+  expected.reserve(trial.runs.size());
+  for (const Inputs& inputs : trial.runs) expected.push_back(run(reference, inputs));
+  std::vector<InputRange> ranges;
+  for (const auto& [name, value] : trial.runs[0]) ranges.push_back({name, value.shape()});
+
+  std::string kernels;
+  for (int variant = 0, count = 1; variant < count; ++variant) {
+    Worker worker =
+        net.worker({.backend = Backend::opencl, .float16_storage = trial.float16_storage},
+                   context_as(trial.pose));
+    opencl::Target& target = *WorkerAccess::state(worker).target();
+    target.trial = variant;
+    if (!ranges.empty()) unwrap(worker.prepare(ranges));
+    for (size_t i = 0; i < trial.runs.size(); ++i) {
+      const std::vector<Tensor> actual = run(worker, trial.runs[i]);
+      for (size_t k = 0; k < actual.size(); ++k) {
+        const std::string wrong = difference(actual[k], expected[i][k], trial.tolerance);
+        CHECK_MESSAGE(wrong.empty(), text("pose {}, variant {}, run {}, output {}: {}",
+                                          static_cast<int>(trial.pose), variant, i, k, wrong));
+      }
+    }
+    CHECK(worker.stats().fallback_layers == 0);
+    CHECK(worker.stats().plans == 1);
+    if (trial.every_variant) count = target.most_variants;
+    kernels = kernels_of(worker);
+  }
+  return kernels;
+}
+
+}  // namespace hunch::test
