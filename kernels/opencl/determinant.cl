@@ -11,8 +11,8 @@ KERNEL {
   }
   y_type fraction = 1;
   int exponent = 0;
+  barrier(CLK_GLOBAL_MEM_FENCE);
   for (int column = 0; column < order; ++column) {
-    barrier(CLK_GLOBAL_MEM_FENCE);
     int largest = column;
     for (int i = column + 1; i < n; ++i) {
       if (fabs(matrix[i * n + column]) > fabs(matrix[largest * n + column])) largest = i;
@@ -31,9 +31,11 @@ KERNEL {
       const int j = column + 1 + k % rest;
       matrix[i * n + j] -= matrix[i * n + column] / pivot * matrix[column * n + j];
     }
-    int power = 0;
-    fraction = frexp(fraction * (largest == column ? pivot : -pivot), &power);
+    fraction *= largest == column ? pivot : -pivot;
+    const int power = isnormal(fraction) ? ilogb(fraction) + 1 : 0;
+    fraction = ldexp(fraction, -power);
     exponent += power;
+    barrier(CLK_GLOBAL_MEM_FENCE);
   }
   if (busy && member == 0) y_store(y_row, ldexp(fraction, exponent));
 }

@@ -89,11 +89,11 @@ KERNEL {
     c[j] = row_steps > 0 ? INITIAL_C : 0;
 #endif
   }
+  barrier(CLK_GLOBAL_MEM_FENCE);
 
   for (int unit = first_tile; unit < min(end_tile, steps); ++unit) {
     const int active = unit < row_steps ? size : 0;
     const int time = active && reverse ? row_steps - 1 - unit : unit;
-    barrier(CLK_GLOBAL_MEM_FENCE);
     multiply(ARGUMENTS, h, work, 0, (CELL == 1 ? 2 : GATES) * active);
     barrier(CLK_GLOBAL_MEM_FENCE);
 #if CELL == 1
@@ -119,5 +119,6 @@ KERNEL {
 #endif
     }
     EACH_UNIT(size) y_store(time * y_stride0 + row * y_stride1 + j * y_stride2, active ? h[j] : 0);
+    barrier(CLK_GLOBAL_MEM_FENCE);
   }
 }

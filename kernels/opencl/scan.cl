@@ -25,5 +25,6 @@ KERNEL {
       before = after;
     }
     carry = COMBINE(carry, total);
+    barrier(CLK_LOCAL_MEM_FENCE);
   }
 }

@@ -11,7 +11,8 @@
 namespace hunch::test {
 
 const Context& opencl_context() {
-  static const Context context;
+  // Never destroyed: at exit, a driver that was loaded after it has already torn itself down.
+  static const Context& context = *new Context();
   if (const Result<DeviceInfo> device = context.opencl_device(); !device) {
     const bool required = environment_variable("CI") == "true";
     std::printf("%s: %s\n", required ? "Failed" : "Skipped", device.error().message.c_str());
