@@ -11,6 +11,7 @@
 #include "fixtures.h"
 #include "hunch/context.h"
 #include "platform/file.h"
+#include "support/opencl.h"
 #include "tflite/file.h"
 
 namespace hunch::test {
@@ -31,7 +32,7 @@ std::optional<std::string> fixture_difference(const Fixture& fixture, const Tens
   return std::nullopt;
 }
 
-void run_fixture(const Fixture& fixture, Context& context, Backend backend, bool via_asset) {
+void run_fixture(const Fixture& fixture, const Context& context, Backend backend, bool via_asset) {
   Model model = unwrap(import_model_memory(fixture.file));
   if (via_asset) {
     unwrap(optimize(model));
@@ -59,8 +60,7 @@ void run_fixture(const Fixture& fixture, Context& context, Backend backend, bool
   }
 }
 
-void check_fixtures(Backend backend, bool via_asset) {
-  Context context;
+void check_fixtures(Backend backend, bool via_asset, const Context& context = Context()) {
   for (const Fixture& fixture : tflite_fixtures()) {
     if (fixture.runs.empty()) continue;
     const Status status = guarded([&] { run_fixture(fixture, context, backend, via_asset); });
@@ -75,6 +75,11 @@ TEST_CASE("the fixtures agree with LiteRT on reference") {
 TEST_CASE("the fixtures agree with LiteRT on cpu") { check_fixtures(Backend::cpu, false); }
 
 TEST_CASE("the fixtures agree with LiteRT through an asset") { check_fixtures(Backend::cpu, true); }
+
+// Only on request, since it builds some hundred OpenCL programs.
+TEST_CASE("the fixtures agree with LiteRT on opencl" * doctest::skip()) {
+  check_fixtures(Backend::opencl, false, opencl_context());
+}
 
 TEST_CASE("every supported operator has a fixture, and is in the manual") {
   std::set<std::string, std::less<>> used;

@@ -22,9 +22,14 @@ class Operation {
   /// With their defaults if the operator has none.
   template <class Options>
   const Options& options() const {
-    const bool given = source_.options_type() == schema::OptionsTraits<Options>::enum_value;
-    return *static_cast<const Options*>(given && source_.options() ? source_.options()
-                                                                   : empty_table());
+    const void* table = nullptr;
+    if constexpr (constexpr auto type = schema::OptionsTraits<Options>::enum_value;
+                  type != schema::Options::NONE) {
+      if (source_.options_type() == type) table = source_.options();
+    } else if (source_.options2_type() == schema::Options2Traits<Options>::enum_value) {
+      table = source_.options2();
+    }
+    return *static_cast<const Options*>(table ? table : empty_table());
   }
 
   int input_count() const { return static_cast<int>(inputs_.size()); }

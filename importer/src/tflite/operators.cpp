@@ -59,7 +59,7 @@ const OperatorRows& operator_rows() {
     for (const auto family :
          {control_operators, detection_operators, elementwise_operators, image_operators,
           indexing_operators, lstm_operators, product_operators, recurrent_operators,
-          reduction_operators, shape_operators, signal_operators}) {
+          reduction_operators, shape_operators, signal_operators, stablehlo_operators}) {
       std::ranges::copy(family(), std::back_inserter(all));
     }
     std::ranges::sort(all, {}, &OperatorRow::name);

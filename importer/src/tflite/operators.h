@@ -39,6 +39,7 @@ OperatorRows recurrent_operators();
 OperatorRows reduction_operators();
 OperatorRows shape_operators();
 OperatorRows signal_operators();
+OperatorRows stablehlo_operators();
 
 /// Sorted by name.
 const OperatorRows& operator_rows();
