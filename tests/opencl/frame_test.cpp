@@ -152,8 +152,10 @@ TEST_CASE("state stays on the device, and survives saving, cancelling and prepar
   CHECK(Rig::calls.uploads == 1);
   CHECK(Rig::calls.read_backs == 0);
 
+  Gate gate(rig);
   unwrap(worker.schedule());
-  unwrap(worker.step_layer());
+  CHECK(worker.step(1s) == Progress::running);
+  gate.open();
   worker.cancel();
   unwrap(worker.prepare());
   unwrap(worker.run_in_background());

@@ -62,8 +62,8 @@ TEST_CASE("image to image without leaving the device" * doctest::test_suite("sma
   Rig::calls = {};
   unwrap(worker.enqueue());
   unwrap(worker.finish());
-  CHECK(read_image(rig, target.get()) == inverted(pattern(1)));
   CHECK(Rig::calls.uploads + Rig::calls.read_backs + Rig::calls.builds + Rig::calls.buffers == 0);
+  CHECK(read_image(rig, target.get()) == inverted(pattern(1)));
 
   // The binding holds, so the next run sees what was drawn since.
   Rig::real.clEnqueueCopyImage(rig.device().queue(), target.get(), source.get(), image_corner,

@@ -48,7 +48,8 @@ Programs::Programs(const Device& device, std::string folder)
     options_ += " -cl-fp32-correctly-rounded-divide-sqrt";
   }
   const DeviceInfo& info = device.info();
-  // Its check for uninitialised values stops at an instruction that LLVM's optimiser makes, `freeze`.
+  // Its check for uninitialised values stops at an instruction that LLVM's optimiser makes,
+  // `freeze`.
   if (info.platform == "Oclgrind") options_ += " -cl-opt-disable";
   identity_ = text("{}\n{}\n{}\n{}\n{}\n{}", info.platform, info.vendor, info.name, info.version,
                    info.driver, options_);
@@ -98,10 +99,11 @@ Handle<cl_program> Programs::build(const std::string& source, const std::string&
   cl_device_id id = device_.id();
   status = api.clBuildProgram(program.get(), 1, &id, options_.c_str(), nullptr, nullptr);
   if (status == CL_BUILD_PROGRAM_FAILURE) {
-    const auto log =
-        query<std::string>(api.clGetProgramBuildInfo, program.get(), id, CL_PROGRAM_BUILD_LOG);
+    const Result<std::string> log = guarded([&] {
+      return query<std::string>(api.clGetProgramBuildInfo, program.get(), id, CL_PROGRAM_BUILD_LOG);
+    });
     fail(ErrorCode::device, "the OpenCL program '{}' does not build on '{}':\n{}", entry,
-         device_.info().name, log.substr(0, max_log_bytes));
+         device_.info().name, log ? log->substr(0, max_log_bytes) : "the driver gives no log");
   }
   check(status, "build a program");
   device_.log(LogLevel::info, text("built the OpenCL program '{}' from source", entry));
