@@ -51,11 +51,17 @@ function(_hunch_import target source settings asset code)
     list(APPEND arguments --embed "${code}")
   endif()
   get_filename_component(name "${asset}" NAME_WLE)
-  string(MD5 hash "${asset}")
+  # With other arguments it is another target, since Makefiles never forget a dependency of one.
+  string(MD5 hash "${arguments}")
   string(SUBSTRING "${hash}" 0 8 hash)
   string(MAKE_C_IDENTIFIER "hunch_model_${name}_${hash}" maker)
 
-  if(NOT TARGET ${maker})
+  get_property(earlier GLOBAL PROPERTY "hunch maker of ${asset}")
+  if(earlier AND NOT earlier STREQUAL maker)
+    message(FATAL_ERROR "hunch_add_model: ${asset} is already made from another source, or with "
+                        "other options. Give one of them another NAME or DESTINATION.")
+  elseif(NOT earlier)
+    set_property(GLOBAL PROPERTY "hunch maker of ${asset}" ${maker})
     _hunch_find_command(command)
     set(depfile "${CMAKE_CURRENT_BINARY_DIR}/hunch_models/${maker}.d")
     add_custom_command(
@@ -67,12 +73,7 @@ function(_hunch_import target source settings asset code)
       COMMENT "Importing ${name}.hunch"
       VERBATIM)
     add_custom_target(${maker} DEPENDS "${asset}" ${code})
-    set_target_properties(${maker} PROPERTIES HUNCH_ARGUMENTS "${arguments}" FOLDER "Hunch models")
-  endif()
-  get_target_property(earlier ${maker} HUNCH_ARGUMENTS)
-  if(NOT earlier STREQUAL arguments)
-    message(FATAL_ERROR "hunch_add_model: ${asset} is already made from another source, or with "
-                        "other options. Give one of them another NAME or DESTINATION.")
+    set_target_properties(${maker} PROPERTIES FOLDER "Hunch models")
   endif()
   add_dependencies(${target} ${maker})
 endfunction()

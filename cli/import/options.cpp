@@ -54,6 +54,7 @@ void add_feed_back(const std::string& word, std::span<const Port> inputs,
 
 std::vector<Port> chosen_images(const ImportCommand& command, std::span<const Port> inputs) {
   std::vector<Port> images;
+  images.reserve(inputs.size());
   for (const std::string& name : command.images) {
     images.push_back(inputs[io::port_index(inputs, name, "input")]);
   }
