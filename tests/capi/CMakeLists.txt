@@ -9,6 +9,7 @@ set_target_properties(test_capi PROPERTIES C_STANDARD 99 C_STANDARD_REQUIRED ON 
 target_link_libraries(test_capi PRIVATE hunch_c Threads::Threads)
 add_test(NAME capi COMMAND test_capi "${CMAKE_CURRENT_BINARY_DIR}/saved.hunch"
          WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+hunch_use_opencl(capi)
 
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   add_test(NAME capi_exports

@@ -104,5 +104,6 @@ int main(int argc, char** argv) {
   test_errors();
   test_runs(argv[1]);
   test_assets(argv[1]);
+  test_devices();
   return 0;
 }

@@ -567,6 +567,76 @@ HUNCH_API hunch_status hunch_reloader_update(hunch_reloader reloader, hunch_runn
 
 enum { HUNCH_DEVICE_GPU = 0, HUNCH_DEVICE_ACCELERATOR = 1, HUNCH_DEVICE_CPU = 2 };
 
+/* As hunch::DeviceInfo. Longer texts are cut. */
+typedef struct hunch_device {
+  char name[256];
+  char vendor[256];
+  char platform[256];
+  char version[256];
+  char driver[256];
+  uint64_t memory_bytes;
+  int32_t kind;
+  int32_t compute_units;
+  int32_t float64;
+  int32_t gl_sharing;
+  void* device;  /* cl_device_id */
+  void* context; /* cl_context; this and the cl_command_queue only from hunch_context_device */
+  void* queue;
+} hunch_device;
+
+/* The best comes first. With no device they fail, with the cause. They allocate. */
+HUNCH_API hunch_status hunch_count_devices(size_t* count);
+HUNCH_API hunch_status hunch_describe_device(size_t index, hunch_device* device, size_t size);
+/* Opens the device that the context's OpenCL workers use. */
+HUNCH_API hunch_status hunch_context_device(hunch_context context, hunch_device* device,
+                                            size_t size);
+
+/* Dense, row-major elements in a cl_mem buffer, from an offset that is a multiple of 64. */
+typedef struct hunch_device_tensor {
+  int32_t type;
+  int32_t rank;
+  int64_t shape[HUNCH_MAX_RANK];
+  void* buffer;
+  size_t offset;
+} hunch_device_tensor;
+
+/* A cl_mem that is a 2-D image, or with the other fields a buffer of pixels. */
+typedef struct hunch_device_image {
+  void* memory;
+  int32_t width;
+  int32_t height;
+  int32_t format;
+  int32_t yuv;
+  size_t pitch;
+  size_t offset;
+} hunch_device_image;
+
+/* Every run from now on reads the input there. `mapping` is optional. */
+HUNCH_API hunch_status hunch_worker_bind_device_input(hunch_worker worker, hunch_binding input,
+                                                      const hunch_device_tensor* value);
+HUNCH_API hunch_status hunch_worker_bind_device_input_image(hunch_worker worker,
+                                                            hunch_binding input,
+                                                            const hunch_device_image* image,
+                                                            const hunch_texture_options* options,
+                                                            hunch_mapping* mapping);
+/* After these three, runs do not read the output back, until hunch_worker_bind_output. */
+HUNCH_API hunch_status hunch_worker_bind_device_output(hunch_worker worker, hunch_binding output,
+                                                       void* buffer, size_t offset);
+HUNCH_API hunch_status hunch_worker_bind_device_output_image(hunch_worker worker,
+                                                             hunch_binding output,
+                                                             const hunch_device_image* image,
+                                                             const hunch_texture_options* options);
+HUNCH_API hunch_status hunch_worker_keep_on_device(hunch_worker worker, hunch_binding output);
+/* Of the run that hunch_worker_enqueue started, or else of the last that finished. */
+HUNCH_API hunch_status hunch_worker_device_output(hunch_worker worker, hunch_binding output,
+                                                  hunch_device_tensor* value);
+/* Queues a whole run behind the optional cl_event `after`. `*done` is the cl_event of its end,
+ * which the worker releases when its next run starts. Poll or finish the run before that. */
+HUNCH_API hunch_status hunch_worker_enqueue(hunch_worker worker, void* after, uint64_t tag,
+                                            void** done);
+/* Finds the fastest kernels for the inputs that are set, and stores that. May take minutes. */
+HUNCH_API hunch_status hunch_worker_tune(hunch_worker worker);
+
 /* ---- Custom layers ---- */
 
 /* The layer that a callback is called for, valid during that call. */

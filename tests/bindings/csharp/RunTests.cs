@@ -238,4 +238,63 @@ internal static class RunTests
         worker.Run();
         Same(new object[] { worker.GetOutput<float>("y"), worker.Outputs[0].Labels[0] }, "2 8 Mul");
     }
+
+    public static void OpenCL()
+    {
+        using var lacking = new Context(new ContextOptions { OpenCLDevice = "no such device" });
+        using Worker fallen = lacking.CreateWorker(Sum,
+            new WorkerOptions { Backend = Backend.OpenCL, Fallbacks = { Backend.Reference } });
+        Same(fallen.Stats.Backend, "Reference");
+        IReadOnlyList<Device> devices;
+        try
+        {
+            devices = Device.List();
+        }
+        catch (HunchException) when (Environment.GetEnvironmentVariable("CI") != "true")
+        {
+            return;
+        }
+        Device device = Shared.OpenDevice();
+        Check(devices.Any(d => d.Id == device.Id && d.Name == device.Name) && device.Queue != IntPtr.Zero);
+
+        var options = new WorkerOptions { Backend = Backend.OpenCL };
+        using Worker first = Accumulator(options), second = Shared.CreateWorker(Sum, options);
+        first.KeepOnDevice("y");
+        IntPtr done = first.Enqueue();
+        second.BindDeviceInput("x", first.GetDeviceOutput("y"));
+        second.SetInput("memory", new[] { 10f, 20f });
+        Check(second.Enqueue(after: done) != IntPtr.Zero);
+        second.Finish();
+        Same(second.GetOutput<float>("y"), "11 22");
+        DeviceImages(options);
+    }
+
+    private static void DeviceImages(WorkerOptions options)
+    {
+        // A worker's output serves as the game's buffer: two RGBA pixels, one above the other.
+        using Model model = Model.Load("flipper.hunch");
+        using Worker lender = Shared.CreateWorker(Sum, options), reader = Shared.CreateWorker(Sum, options),
+            flipper = Shared.CreateWorker(model, options);
+        lender.SetInput("x", new float[] { 1, 2, 3, 1, 5, 6, 7, 1 });
+        lender.SetInput("memory", new float[8]);
+        lender.Run();
+        DeviceTensor buffer = lender.GetDeviceOutput("y");
+        var image = new DeviceImage(buffer.Buffer, 1, 2, PixelFormat.Rgba32F, offset: buffer.Offset);
+        Check(flipper.BindDeviceInput("in", image).Height == 2);
+        flipper.Run();
+        Same(flipper.GetOutput<float>("out"), "5 1 6 2 7 3");
+
+        flipper.SetInput("in", new float[] { 9, 4, 8, 3, 7, 2 }, new Shape(1, 3, 2, 1));
+        flipper.BindDeviceOutput("out", image);
+        flipper.Run();
+        reader.BindDeviceInput("x", buffer);
+        reader.SetInput("memory", new float[8]);
+        reader.Run();
+        Same(reader.GetOutput<float>("y"), "9 8 7 1 4 3 2 1");
+
+        flipper.BindDeviceOutput("out", buffer.Buffer, buffer.Offset);
+        flipper.Run();
+        reader.Run();
+        Same(reader.GetOutput<float>("y"), "9 4 8 3 7 2 2 1");
+    }
 }

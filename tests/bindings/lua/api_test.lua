@@ -270,6 +270,19 @@ test("hot reload", function()
   same({ worker:getOutput("y"), worker:getLabels("y")[1] }, { { 2, 8 }, "Mul" })
 end)
 
+test("OpenCL", function()
+  local lacking = hunch.newContext({ openclDevice = "no such device" })
+  same(lacking:newWorker(sum, { backend = { "opencl", "reference" } }):getStats().backend, "reference")
+  local found, devices = pcall(hunch.getDevices)
+  if not found then return assert(os.getenv("CI") ~= "true", devices) end
+  fails("no such device", function() lacking:getDevice() end)
+  same(hunch.newContext({ openclDevice = "0" }):getDevice().name, devices[1].name)
+  local worker = accumulator({ backend = { "opencl", "cpu" } })
+  worker:run()
+  worker:run()
+  same({ worker:getOutput("y"), worker:getStats().backend }, { { 2, 4 }, "opencl" })
+end)
+
 -- The state closes with this run under way.
 local running = context:newWorker(hunch.importModel("upscaler.onnx"))
 running:setImage("image", picture(256, 256))

@@ -19,7 +19,7 @@ namespace Hunch
         /// </summary>
         public Action<LogLevel, string>? Log { get; set; }
 
-        /// <summary>An index into the devices, or a part of a name. Null: the best.</summary>
+        /// <summary>An index into <see cref="Device.List"/>, or a part of a name. Null: the best.</summary>
         public string? OpenCLDevice { get; set; }
 
         /// <summary>The game's own cl_context.</summary>

@@ -369,6 +369,48 @@ enum {
   HUNCH_DEVICE_ACCELERATOR = 1,
   HUNCH_DEVICE_CPU = 2
 };
+typedef struct hunch_device {
+  char name[256];
+  char vendor[256];
+  char platform[256];
+  char version[256];
+  char driver[256];
+  uint64_t memory_bytes;
+  int32_t kind;
+  int32_t compute_units;
+  int32_t float64;
+  int32_t gl_sharing;
+  void* device;
+  void* context;
+  void* queue;
+} hunch_device;
+hunch_status hunch_count_devices(size_t* count);
+hunch_status hunch_describe_device(size_t index, hunch_device* device, size_t size);
+hunch_status hunch_context_device(hunch_context context, hunch_device* device, size_t size);
+typedef struct hunch_device_tensor {
+  int32_t type;
+  int32_t rank;
+  int64_t shape[HUNCH_MAX_RANK];
+  void* buffer;
+  size_t offset;
+} hunch_device_tensor;
+typedef struct hunch_device_image {
+  void* memory;
+  int32_t width;
+  int32_t height;
+  int32_t format;
+  int32_t yuv;
+  size_t pitch;
+  size_t offset;
+} hunch_device_image;
+hunch_status hunch_worker_bind_device_input(hunch_worker worker, hunch_binding input, const hunch_device_tensor* value);
+hunch_status hunch_worker_bind_device_input_image(hunch_worker worker, hunch_binding input, const hunch_device_image* image, const hunch_texture_options* options, hunch_mapping* mapping);
+hunch_status hunch_worker_bind_device_output(hunch_worker worker, hunch_binding output, void* buffer, size_t offset);
+hunch_status hunch_worker_bind_device_output_image(hunch_worker worker, hunch_binding output, const hunch_device_image* image, const hunch_texture_options* options);
+hunch_status hunch_worker_keep_on_device(hunch_worker worker, hunch_binding output);
+hunch_status hunch_worker_device_output(hunch_worker worker, hunch_binding output, hunch_device_tensor* value);
+hunch_status hunch_worker_enqueue(hunch_worker worker, void* after, uint64_t tag, void** done);
+hunch_status hunch_worker_tune(hunch_worker worker);
 typedef struct hunch_layer hunch_layer;
 hunch_status hunch_layer_attribute(const hunch_layer* layer, const char* name, hunch_view* value);
 typedef struct hunch_custom_shapes {

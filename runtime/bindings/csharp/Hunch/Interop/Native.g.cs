@@ -270,6 +270,43 @@ namespace Hunch.Interop
         public long interval_ns;
     }
 
+    internal unsafe struct hunch_device
+    {
+        public fixed byte name[256];
+        public fixed byte vendor[256];
+        public fixed byte platform[256];
+        public fixed byte version[256];
+        public fixed byte driver[256];
+        public ulong memory_bytes;
+        public int kind;
+        public int compute_units;
+        public int float64;
+        public int gl_sharing;
+        public void* device;
+        public void* context;
+        public void* queue;
+    }
+
+    internal unsafe struct hunch_device_tensor
+    {
+        public int type;
+        public int rank;
+        public fixed long shape[8];
+        public void* buffer;
+        public nuint offset;
+    }
+
+    internal unsafe struct hunch_device_image
+    {
+        public void* memory;
+        public int width;
+        public int height;
+        public int format;
+        public int yuv;
+        public nuint pitch;
+        public nuint offset;
+    }
+
     internal unsafe struct hunch_custom_shapes
     {
         public void* layer;
@@ -562,6 +599,28 @@ namespace Hunch.Interop
         public const int HUNCH_DEVICE_GPU = 0;
         public const int HUNCH_DEVICE_ACCELERATOR = 1;
         public const int HUNCH_DEVICE_CPU = 2;
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_count_devices(nuint* count);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_describe_device(nuint index, hunch_device* device, nuint size);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_context_device(ulong context, hunch_device* device, nuint size);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_worker_bind_device_input(ulong worker, int input, hunch_device_tensor* value);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_worker_bind_device_input_image(ulong worker, int input, hunch_device_image* image, hunch_texture_options* options, hunch_mapping* mapping);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_worker_bind_device_output(ulong worker, int output, void* buffer, nuint offset);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_worker_bind_device_output_image(ulong worker, int output, hunch_device_image* image, hunch_texture_options* options);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_worker_keep_on_device(ulong worker, int output);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_worker_device_output(ulong worker, int output, hunch_device_tensor* value);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_worker_enqueue(ulong worker, void* after, ulong tag, void** done);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_worker_tune(ulong worker);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_layer_attribute(void* layer, byte* name, hunch_view* value);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
