@@ -54,8 +54,8 @@ TEST_CASE_FIXTURE(Sandbox, "a build imports a model again when, and only when, i
     CHECK(log_of({path("build/game")}) == read("small.hunch"));
     CHECK(!build_imports());
   };
-  log_of({HUNCH_CMAKE, "-B", "build", "-G", HUNCH_GENERATOR, "-DMODULE=" HUNCH_MODULE,
-          "-DHUNCH_HOST_COMMAND=" HUNCH_COMMAND});
+  log_of({HUNCH_CMAKE, "-B", "build", "-G", HUNCH_GENERATOR, text("-DMODULE={}", HUNCH_MODULE),
+          text("-DHUNCH_HOST_COMMAND={}", HUNCH_COMMAND)});
   check_build();
   write("my models/weights.bin", diagonal_weights(2));
   check_build();
