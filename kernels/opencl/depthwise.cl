@@ -40,7 +40,8 @@ KERNEL {
   const int x = left + item % ITEMS_X * PIXELS;
   const int y = top + item / ITEMS_X;
   if (channel >= columns || x >= out_width || y >= out_height) return;
-#define PIXEL(dy, dx) patch[((y - top) * stride_y + (dy)) * PATCH_X + (x - left) * stride_x + (dx)][lane]
+#define PIXEL(dy, dx) \
+  patch[((y - top) * stride_y + (dy)) * PATCH_X + (x - left) * stride_x + (dx)][lane]
 #else
   if (ITEM >= items) return;
   uint image = ITEM;

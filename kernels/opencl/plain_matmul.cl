@@ -5,7 +5,8 @@ KERNEL {
   SPLIT_all(ITEM);
   Sum sum = 0;
   for (int k = 0; k < depth; ++k) {
-    sum += (Sum)data_load(data_all + k * data_step) * (Sum)weights_load(weights_all + k * weights_step);
+    sum += (Sum)data_load(data_all + k * data_step) *
+           (Sum)weights_load(weights_all + k * weights_step);
   }
 #if HAS_bias
   sum += (Sum)bias_load(bias_all);

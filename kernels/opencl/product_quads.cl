@@ -28,7 +28,7 @@ INLINE float4 data_quad(PARAMETERS, const Source* source, int k) {
     int at;
     lanes[i] = find_tap(ARGUMENTS, source, k + i, &at) ? data_load(at) : 0;
   }
-  return (float4)(lanes[0], lanes[1], lanes[2], lanes[3]);
+  return vload4(0, lanes);
 #elif WHOLE_VECTORS
   return k < depth ? LOAD_VECTOR(data, source->at + k) : (float4)0;
 #else

@@ -45,7 +45,8 @@ INLINE Place find_place(PARAMETERS, int row) {
 }
 
 #if WINDOWED
-#define OFFSET(name, place) ((place).image * name##_image + (place).y * name##_y + (place).x * name##_x)
+#define OFFSET(name, place) \
+  ((place).image * name##_image + (place).y * name##_y + (place).x * name##_x)
 #else
 #define OFFSET(name, place) ((place).x * name##_x)
 #endif
@@ -72,6 +73,7 @@ INLINE Source find_source(PARAMETERS, const Block* block, const Place* place) {
 
 INLINE void finish_at(PARAMETERS, const Block* block, const Place* place, int column,
                       const Channels* channels, Vector sum) {
-  finish(ARGUMENTS, sum, channels, block->residual + OFFSET(residual, *place) + column * residual_step,
+  finish(ARGUMENTS, sum, channels,
+         block->residual + OFFSET(residual, *place) + column * residual_step,
          block->out + OFFSET(out, *place) + column);
 }

@@ -9,7 +9,8 @@ INLINE void add_steps(PARAMETERS, Vector sums[ROWS][VECTORS], const int* data_at
     Vector weights[VECTORS];
     UNROLL for (int j = 0; j < VECTORS; ++j) {
       const long at = weights_at[j] + (first + k) * weights_k;
-      weights[j] = checked && !PACKED ? read_weights(ARGUMENTS, at, widths[j]) : LOAD_VECTOR(weights, at);
+      weights[j] =
+          checked && !PACKED ? read_weights(ARGUMENTS, at, widths[j]) : LOAD_VECTOR(weights, at);
     }
     UNROLL for (int i = 0; i < ROWS; ++i) {
       const float data = !checked || inside[i] ? data_load(data_at[i] + k * data_step) : 0;
@@ -32,7 +33,8 @@ INLINE void add_rows(PARAMETERS, Vector sums[ROWS][VECTORS], const Source* sourc
   }
   for (int tap_y = 0, k = 0; tap_y < kernel_y; ++tap_y) {
     // Where a row of the window is one run in memory, few channels still make a long loop.
-    const int joined = interior && dilation_x == 1 && data_x == (long)inputs * data_step ? kernel_x : 1;
+    const int joined =
+        interior && dilation_x == 1 && data_x == (long)inputs * data_step ? kernel_x : 1;
     for (int tap_x = 0; tap_x < kernel_x; tap_x += joined, k += joined * inputs) {
       bool all_inside = whole;
       UNROLL for (int i = 0; i < ROWS; ++i) {
@@ -42,7 +44,8 @@ INLINE void add_rows(PARAMETERS, Vector sums[ROWS][VECTORS], const Source* sourc
       }
       if (!interior) {
         UNROLL for (int i = 0; i < ROWS; ++i) {
-          inside[i] = IS_INSIDE(sources[i].y + tap_y * dilation_y, sources[i].x + tap_x * dilation_x);
+          inside[i] =
+              IS_INSIDE(sources[i].y + tap_y * dilation_y, sources[i].x + tap_x * dilation_x);
           all_inside &= inside[i];
         }
         if (!all_inside) {
@@ -116,7 +119,8 @@ KERNEL {
     }
     _Pragma("unroll 1") for (int j = 0; j < vectors; ++j) {
       _Pragma("unroll 1") for (int i = 0; i < min(ROWS, end - row); ++i) {
-        finish_at(ARGUMENTS, &block, &places[i], block.column + j * LANES, &channels[j], done[i][j]);
+        finish_at(ARGUMENTS, &block, &places[i], block.column + j * LANES, &channels[j],
+                  done[i][j]);
       }
     }
   }

@@ -56,12 +56,16 @@ KERNEL {
         }
         UNROLL for (int i = 0; i < ROWS; ++i) {
           const float4 data = data_stage[quad][item_y + i * ITEMS_Y];
-          UNROLL for (int j = 0; j < VECTORS; ++j) sums[i][j] = add_quad(sums[i][j], data, weights[j]);
+          UNROLL for (int j = 0; j < VECTORS; ++j) {
+            sums[i][j] = add_quad(sums[i][j], data, weights[j]);
+          }
         }
       }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    UNROLL for (int n = 0; n < DATA_LOADS; ++n) data_stage[DATA_QUAD(n)][DATA_ROW(n)] = next_data[n];
+    UNROLL for (int n = 0; n < DATA_LOADS; ++n) {
+      data_stage[DATA_QUAD(n)][DATA_ROW(n)] = next_data[n];
+    }
     UNROLL for (int n = 0; n < WEIGHTS_LOADS; ++n) {
       weights_stage[WEIGHTS_ROW(n)][WEIGHTS_VECTOR(n)] = next_weights[n];
     }

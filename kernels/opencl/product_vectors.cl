@@ -75,7 +75,8 @@ INLINE Channels read_channels(PARAMETERS, int first, int count) {
   return channels;
 }
 
-INLINE void finish(PARAMETERS, Vector value, const Channels* channels, int residual_at, int out_at) {
+INLINE void finish(PARAMETERS, Vector value, const Channels* channels, int residual_at,
+                   int out_at) {
   value += channels->bias;
   if (adds_residual) value += read_residual(ARGUMENTS, residual_at, channels->count);
   value = value < 0.0f ? value * channels->slope : value;

@@ -14,7 +14,7 @@ void add_conv(Net& net, const Conv& conv, Ints size, const Ints& order = channel
 }  // namespace
 
 TEST_CASE("conv: every variant, with a tail in each direction") {
-  for (const Pose pose : main_poses()) {
+  for (const Pose pose : variant_poses()) {
     Net net;
     add_conv(net, {4, 7}, {2, 5, 7});
     if (!is_simulated()) add_conv(net, {32, 37, 2}, {2, 9, 15});
@@ -23,7 +23,7 @@ TEST_CASE("conv: every variant, with a tail in each direction") {
 }
 
 TEST_CASE("depthwise: every variant, with a tail in each direction") {
-  for (const Pose pose : main_poses()) {
+  for (const Pose pose : variant_poses()) {
     Net net;
     add_conv(net, {1, 1, 7}, {2, 9, 10});
     add_conv(net, {1, 1, 35, {{2, 3}, {1, 2, 0, 1}, {2, 1}, {1, 2}}}, {1, 3, 5});

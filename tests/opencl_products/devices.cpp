@@ -3,6 +3,7 @@
 #include "frame/worker_state.h"
 #include "opencl/device.h"
 #include "opencl/target.h"
+#include "platform/library.h"
 
 namespace hunch::test {
 namespace {
@@ -26,8 +27,12 @@ Context make_posing_context(Pose pose) {
 }  // namespace
 
 std::vector<Pose> main_poses() {
-  if (is_simulated()) return {Pose::gpu, Pose::cpu};
+  if (!environment_variable("HUNCH_TEST_EVERY_POSE").empty()) return {Pose::gpu, Pose::cpu};
   return {opencl_context().opencl_device()->kind == DeviceKind::cpu ? Pose::cpu : Pose::gpu};
+}
+
+std::vector<Pose> variant_poses() {
+  return is_simulated() ? std::vector{Pose::gpu, Pose::cpu} : main_poses();
 }
 
 const Context& context_as(Pose pose) {

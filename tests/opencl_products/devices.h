@@ -18,8 +18,10 @@ enum class Pose {
   minimal  // a GPU with work-groups of one item
 };
 
-/// The two families of kernels. Oclgrind takes both, and a real device its own.
+/// The device's own kind, which for Oclgrind is a GPU. With HUNCH_TEST_EVERY_POSE set, both kinds.
 std::vector<Pose> main_poses();
+/// The same, but Oclgrind also takes the kernels for CPUs.
+std::vector<Pose> variant_poses();
 
 const Context& context_as(Pose pose);
 

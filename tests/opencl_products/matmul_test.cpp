@@ -14,11 +14,14 @@ Slot times_constant(Net& net, Slot data, int64_t depth, int64_t columns) {
 }  // namespace
 
 TEST_CASE("matmul: every variant, with a tail in each direction") {
-  for (const Pose pose : main_poses()) {
+  for (const Pose pose : variant_poses()) {
     Net net;
     net.output(times_constant(net, net.input(net.noise({11, 20})), 20, 37));
     net.output(times_constant(net, net.input(net.noise({1, 260})), 260, 6));
-    if (!is_simulated()) {
+    if (is_simulated()) {
+      // Reaches every register of the largest tile.
+      net.output(times_constant(net, net.input(net.noise({114, 4})), 4, 66));
+    } else {
       net.output(times_constant(net, net.input(net.noise({131, 68})), 68, 133));
       net.output(times_constant(net, net.input(net.noise({7, 300})), 300, 70));
     }
