@@ -7,13 +7,14 @@ import argparse
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-Array = NDArray[np.float32]
+Array: TypeAlias = NDArray[np.float32]
 
 WHISKERS = np.array([-1.3, -0.7, -0.25, 0, 0.25, 0.7, 1.3], np.float32)  # radians from the heading
 REACH = 0.2  # of a whisker, where the pond is 1 high

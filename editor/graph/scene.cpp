@@ -124,7 +124,8 @@ void mark_shape_arithmetic(Scene& scene) {
     for (const int wire : card.outgoing) {
       const int reader = scene.wires[wire].to;
       scene.wires[wire].minor = true;
-      if (waiting[reader] > 0 && --waiting[reader] == 0) ready.push_back(reader);
+      if (waiting[reader] == 0) continue;
+      if (--waiting[reader] == 0) ready.push_back(reader);
     }
   }
 }

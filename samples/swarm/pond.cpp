@@ -40,7 +40,7 @@ void draw_fish(ImDrawList& list, const Fish& fish) {
 }  // namespace
 
 float random_signed() {
-  static std::minstd_rand generator;
+  static std::minstd_rand generator(std::random_device{}());
   return std::uniform_real_distribution<float>(-1, 1)(generator);
 }
 
@@ -119,8 +119,9 @@ void Pond::draw() const {
   const ImU32 shallow = IM_COL32(14, 44, 68, 255);
   const ImU32 deep = IM_COL32(6, 14, 32, 255);
   list.AddRectFilledMultiColor({0, 0}, ImGui::GetIO().DisplaySize, shallow, shallow, deep, deep);
-  for (float radius = 0.16f; radius > 0.008f; radius *= 0.84f)
-    disc(lure, radius, IM_COL32(255, 214, 140, 7));
+  for (int i = 0; i < 18; ++i) {
+    disc(lure, 0.16f * std::pow(0.84f, static_cast<float>(i)), IM_COL32(255, 214, 140, 7));
+  }
   for (const Rock& rock : rocks_)
     disc(rock.center + Vector(0.008f, 0.014f), rock.radius, IM_COL32(0, 4, 12, 110));
   for (const Fish& one : fish) draw_fish(list, one);

@@ -23,7 +23,7 @@ inline Model large_model(Form form, size_t count) {
   const TensorDescriptor image(DataType::float32, {1, 8, 32, 32});
   const Tensor weights = unwrap(Tensor::zeros(DataType::float32, {8, 8, 1, 1}));
   std::vector<OutputSlot*> made{unwrap(model.add_input("image", image))};
-  std::minstd_rand random;
+  std::minstd_rand random(static_cast<uint32_t>(count));
   for (size_t i = 0; i < count; ++i) {
     const size_t main = form == Form::parallel ? (i < 100 ? 0 : i - 99) : i;
     size_t skip = main;

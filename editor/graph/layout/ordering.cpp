@@ -18,6 +18,7 @@ constexpr int sweeps_per_start = 6;
 
 class Sweeper {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): equal graphs get equal layouts
   explicit Sweeper(RankedGraph& graph)
       : graph_(graph), hint_(graph.items.size()), keys_(graph.items.size()) {
     std::iota(hint_.begin(), hint_.end(), 0);
