@@ -83,12 +83,12 @@ struct GraphView::State {
   }
 
   static bool toggle(const char* label, bool on) {
-    if (on) ImGui::PushStyleColor(ImGuiCol_Button, theme::accent_fill);
-    if (on)
-      ImGui::PushStyleColor(ImGuiCol_ButtonHovered,
-                            graph::mixed(theme::accent_fill, theme::accent, 0.3f));
+    // A game's own style may colour every button as if it were on.
+    const ImU32 color = on ? theme::accent_fill : theme::raised;
+    ImGui::PushStyleColor(ImGuiCol_Button, color);
+    ImGui::PushStyleColor(ImGuiCol_ButtonHovered, graph::mixed(color, theme::text, 0.1f));
     const bool pressed = ImGui::Button(label);
-    ImGui::PopStyleColor(on ? 2 : 0);
+    ImGui::PopStyleColor(2);
     return pressed;
   }
 

@@ -1,0 +1,5 @@
+if(TARGET sample_window)
+  add_executable(upscale main.cpp render.cpp)
+  target_link_libraries(upscale PRIVATE hunch::editor_panels sample_window)
+  hunch_add_model(upscale SOURCE ../../assets/upscaler/upscaler.onnx EMBED)
+endif()
