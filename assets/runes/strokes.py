@@ -1,12 +1,13 @@
 """Imitates strokes of a mouse: the runes of runes.txt drawn badly, and scribbles that are none."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-Points = NDArray[np.float64]
+Points: TypeAlias = NDArray[np.float64]
 
 SIDE = 32  # of the network's image
 FILL = 0.8  # the share of it that a stroke's longer side takes

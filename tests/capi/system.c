@@ -3,7 +3,7 @@
 
 #include "support.h"
 
-enum { THREAD_COUNT = 3 };
+enum { thread_count = 3 };
 
 #ifdef _WIN32
 #include <windows.h>
@@ -14,13 +14,13 @@ static DWORD WINAPI call(void* body) {
 }
 
 void run_on_several_threads(void (*body)(void)) {
-  HANDLE threads[THREAD_COUNT];
-  for (int i = 0; i < THREAD_COUNT; ++i) {
+  HANDLE threads[thread_count];
+  for (int i = 0; i < thread_count; ++i) {
     threads[i] = CreateThread(NULL, 0, call, (void*)&body, 0, NULL);
     CHECK(threads[i] != NULL);
   }
-  CHECK(WaitForMultipleObjects(THREAD_COUNT, threads, TRUE, INFINITE) != WAIT_FAILED);
-  for (int i = 0; i < THREAD_COUNT; ++i) CloseHandle(threads[i]);
+  CHECK(WaitForMultipleObjects(thread_count, threads, TRUE, INFINITE) != WAIT_FAILED);
+  for (int i = 0; i < thread_count; ++i) CloseHandle(threads[i]);
 }
 #else
 #include <pthread.h>
@@ -31,11 +31,11 @@ static void* call(void* body) {
 }
 
 void run_on_several_threads(void (*body)(void)) {
-  pthread_t threads[THREAD_COUNT];
-  for (int i = 0; i < THREAD_COUNT; ++i) {
+  pthread_t threads[thread_count];
+  for (int i = 0; i < thread_count; ++i) {
     CHECK(pthread_create(&threads[i], NULL, call, (void*)&body) == 0);
   }
-  for (int i = 0; i < THREAD_COUNT; ++i) CHECK(pthread_join(threads[i], NULL) == 0);
+  for (int i = 0; i < thread_count; ++i) CHECK(pthread_join(threads[i], NULL) == 0);
 }
 #endif
 
