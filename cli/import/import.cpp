@@ -20,7 +20,7 @@ using FileStamp = std::pair<uintmax_t, std::filesystem::file_time_type>;
 FileStamp stamp_of(const std::string& path) {
   std::error_code error;
   const uintmax_t size = std::filesystem::file_size(to_path(path), error);
-  return {error ? 0 : size, std::filesystem::last_write_time(to_path(path), error)};
+  return {error ? 0 : size, modified_time(to_path(path), error)};
 }
 
 class ImportRun {

@@ -5,6 +5,7 @@
 #include "cli/io/printable.h"
 #include "editor/app/application.h"
 #include "platform/file.h"
+#include "platform/process.h"
 
 namespace hunch::editor {
 namespace {
@@ -91,6 +92,7 @@ int complain(const Error& error, int status) {
 
 int main(int argc, char** argv) {
   using namespace hunch::editor;
+  const hunch::Utf8Process process(argc, argv);
   const auto arguments = hunch::guarded([&] {
     return parse_arguments(std::span(argv, static_cast<size_t>(argc)).subspan(argc > 0 ? 1 : 0));
   });

@@ -1,12 +1,12 @@
 #include "editor/app/preferences.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/failure.h"
 #include "cli/io/files.h"
 #include "cli/numbers.h"
 #include "platform/file.h"
+#include "platform/library.h"
 
 namespace hunch::editor {
 namespace {
@@ -34,8 +34,8 @@ std::string Preferences::default_path() {
                                                             {"APPDATA", "hunch/editor.ini"},
                                                             {"HOME", ".config/hunch/editor.ini"}};
   for (const auto& [variable, file] : places) {
-    const char* folder = std::getenv(variable);
-    if (folder && *folder != 0) return io::join_path(folder, file);
+    const std::string folder = environment_variable(variable);
+    if (!folder.empty()) return io::join_path(folder, file);
   }
   return {};
 }

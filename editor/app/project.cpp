@@ -66,7 +66,7 @@ std::optional<Activity> Project::activity() const {
 Project::Watched Project::watch(const std::string& path) {
   std::error_code missing;
   const Stamp stamp{std::filesystem::file_size(to_path(path), missing),
-                    std::filesystem::last_write_time(to_path(path), missing)};
+                    modified_time(to_path(path), missing)};
   return {path, stamp, stamp};
 }
 

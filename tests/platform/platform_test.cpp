@@ -56,6 +56,19 @@ TEST_CASE_FIXTURE(TemporaryFolder, "a path of more than 260 characters") {
   }
 }
 
+TEST_CASE_FIXTURE(TemporaryFolder, "a file's time is finer than a second") {
+  // One of them might fall on a whole second by chance.
+  bool has_fraction = false;
+  for (int i = 0; i < 100 && !has_fraction; ++i) {
+    write_file_atomically(path("file"), bytes_of("content"));
+    std::error_code error;
+    const fs::file_time_type time = modified_time(to_path(path("file")), error);
+    REQUIRE(!error);
+    has_fraction = time != std::chrono::floor<std::chrono::seconds>(time);
+  }
+  CHECK(has_fraction);
+}
+
 TEST_CASE_FIXTURE(TemporaryFolder, "an empty file") {
   write_file_atomically(path("empty"), {});
   CHECK(read_file(path("empty")).bytes.empty());

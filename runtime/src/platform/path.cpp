@@ -46,4 +46,19 @@ std::filesystem::path resolve_links(const std::filesystem::path& path, std::erro
 
 #endif
 
+std::filesystem::file_time_type modified_time(const std::filesystem::path& path,
+                                              std::error_code& error) {
+  std::filesystem::file_time_type time = std::filesystem::last_write_time(path, error);
+#ifdef __MINGW32__
+  using Ticks = std::chrono::duration<int64_t, std::ratio<1, 10'000'000>>;
+  WIN32_FILE_ATTRIBUTE_DATA data{};
+  if (!error && GetFileAttributesExW(path.c_str(), GetFileExInfoStandard, &data)) {
+    const FILETIME written = data.ftLastWriteTime;
+    const Ticks exact(int64_t{written.dwHighDateTime} << 32 | written.dwLowDateTime);
+    time = std::chrono::floor<std::chrono::seconds>(time) + exact % std::chrono::seconds(1);
+  }
+#endif
+  return time;
+}
+
 }  // namespace hunch

@@ -15,4 +15,8 @@ std::string to_utf8(const std::filesystem::path& path);
 /// As std::filesystem::canonical, which in MinGW's library follows no links.
 std::filesystem::path resolve_links(const std::filesystem::path& path, std::error_code& error);
 
+/// As std::filesystem::last_write_time, which in MinGW's library gives only whole seconds.
+std::filesystem::file_time_type modified_time(const std::filesystem::path& path,
+                                              std::error_code& error);
+
 }  // namespace hunch

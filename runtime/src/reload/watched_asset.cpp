@@ -33,7 +33,7 @@ WatchedAsset::Stamp WatchedAsset::take_stamp() {
   std::error_code error;
   const uintmax_t size = std::filesystem::file_size(path_, error);
   if (error) return {};
-  Stamp stamp{size, std::filesystem::last_write_time(path_, error), seen_.checksum};
+  Stamp stamp{size, modified_time(path_, error), seen_.checksum};
   if (stamp == seen_ && !is_recent_) return stamp;
   is_recent_ = stamp.time > std::filesystem::file_time_type::clock::now() - file_time_step;
   stamp.checksum = 0;
