@@ -25,9 +25,9 @@ else()
   endif()
   # Whatever the game's own flags, Hunch throws inside, and its results depend on exact arithmetic.
   if(MSVC)
-    add_compile_options(/EHsc /fp:precise)
+    add_compile_options(/EHsc /GR /fp:precise)
   else()
-    add_compile_options(-fexceptions -fno-fast-math)
+    add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fexceptions;-frtti;-fno-fast-math>")
   endif()
 endif()
 
