@@ -75,7 +75,7 @@ class LstmDirection {
 
   /// A row for each batch entry, whatever shape the file gives the variable.
   Term state(int index, const Term& rows_like, int64_t axis) const {
-    const Term value = op_.input(index);
+    Term value = op_.input(index);
     if (op_.rank(index) == 2) return value;
     const Term width = slice(shape_of(rows_like), 0, axis, axis + 1);
     return compute("Reshape", {value, concat({op_.graph().list({-1}), width}, 0)});
