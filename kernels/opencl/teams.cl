@@ -2,9 +2,6 @@
 // Members are `team_gap` local ids apart, so that neighbouring items can read neighbouring elements
 // whether those are in one row or in several. The host's side is in
 // runtime/src/opencl/bind/division.h.
-//
-// End the body of a loop that has barriers with one. PoCL otherwise makes every item take the first
-// one's branches in what follows the last barrier.
 
 // Declares `member` and `row`. A team that is not `busy` must still reach every barrier.
 #define JOIN_TEAM                                                             \

@@ -19,6 +19,11 @@ Loops padded_loops(Loops loops, size_t rank) {
   return loops;
 }
 
+bool is_on_cores(const Trace& trace) {
+  const Device& device = trace.device->device;
+  return device.info().kind == DeviceKind::cpu && !device.limits().fast_local_memory;
+}
+
 int run_width(const Trace& trace) {
   return trace.device->device.limits().float_vector >= 8 ? 8 : 4;
 }

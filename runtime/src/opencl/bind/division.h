@@ -9,6 +9,9 @@ namespace hunch::opencl {
 /// Adds loops of one step, up to `rank`, so that most ranks share a program. They cost no division.
 Loops padded_loops(Loops loops, size_t rank = 4);
 
+/// Whether the device is a CPU, and not a simulator that also calls itself one.
+bool is_on_cores(const Trace& trace);
+
 /// The length of a run that suits the device.
 int run_width(const Trace& trace);
 /// Defines WIDTH and SPLIT_all, with the innermost of `loops` in runs. Returns how many there are.

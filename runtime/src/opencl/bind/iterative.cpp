@@ -43,7 +43,10 @@ void bind_recurrent(Binder& binder, const Node& node) {
   launch.number("couples", params.couple_input_and_forget);
   launch.number("steps", y.dim(0));
   launch.number("size", y.dim(2));
-  const int size = group_size(binder.trace(), weights.dim(1).planned() > 64 * width ? 256 : 64);
+  // One core runs a whole work-group, so more items gain a CPU nothing; and PoCL 3.1 gives wrong
+  // code for them.
+  const int wanted = weights.dim(1).planned() > 64 * width ? 256 : 64;
+  const int size = group_size(binder.trace(), is_on_cores(binder.trace()) ? 1 : wanted);
   // Even without a time step the state must be set.
   launch.run_in_order(
       max(y.dim(0), 1), y.dim(1), size,

@@ -128,7 +128,7 @@ void run_rows(Launch& launch, const Trace& trace, const Value& x, const Value& y
 
 void run_rows_in_runs(Launch& launch, const Trace& trace, const Node& node, double operations) {
   // A processor's core runs a whole work-group, so there a team only adds barriers.
-  const int runs = trace.device->device.info().kind == DeviceKind::cpu ? 16 : 2;
+  const int runs = is_on_cores(trace) ? 16 : 2;
   launch.define("WIDTH", run_width(trace));
   run_rows(launch, trace, node.inputs[0], node.outputs[0], runs * run_width(trace), operations);
 }
