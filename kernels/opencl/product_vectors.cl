@@ -4,6 +4,9 @@
 // Whether there is a bias, a residual, a slope or a clamp is a matter of arguments, so that the
 // layers of a model share few programs.
 
+// Unoptimised, every call in an inner loop would copy all PARAMETERS. So Oclgrind optimises these
+// programs too, and they avoid what it then cannot run: `%` beside `/`, and vectors built by lane.
+#define NEEDS_OPTIMIZER
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
 

@@ -36,7 +36,8 @@ std::vector<Pose> variant_poses() {
 }
 
 const Context& context_as(Pose pose) {
-  static std::map<Pose, Context> contexts;
+  // Never destroyed: by then Oclgrind's own state would be gone.
+  static auto& contexts = *new std::map<Pose, Context>;
   if (!contexts.contains(pose)) contexts.emplace(pose, make_posing_context(pose));
   return contexts.at(pose);
 }

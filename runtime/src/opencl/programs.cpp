@@ -48,9 +48,6 @@ Programs::Programs(const Device& device, std::string folder)
     options_ += " -cl-fp32-correctly-rounded-divide-sqrt";
   }
   const DeviceInfo& info = device.info();
-  // Its check for uninitialised values stops at an instruction that LLVM's optimiser makes,
-  // `freeze`.
-  if (info.platform == "Oclgrind") options_ += " -cl-opt-disable";
   identity_ = text("{}\n{}\n{}\n{}\n{}\n{}", info.platform, info.vendor, info.name, info.version,
                    info.driver, options_);
 }
@@ -97,7 +94,12 @@ Handle<cl_program> Programs::build(const std::string& source, const std::string&
       api.clReleaseProgram);
   check(status, "take a program's source");
   cl_device_id id = device_.id();
-  status = api.clBuildProgram(program.get(), 1, &id, options_.c_str(), nullptr, nullptr);
+  // Its check for uninitialised values stops at an instruction that LLVM's optimiser makes,
+  // `freeze`.
+  const bool unoptimized = device_.info().platform == "Oclgrind" &&
+                           source.find("#define NEEDS_OPTIMIZER") == std::string::npos;
+  const std::string options = options_ + (unoptimized ? " -cl-opt-disable" : "");
+  status = api.clBuildProgram(program.get(), 1, &id, options.c_str(), nullptr, nullptr);
   if (status == CL_BUILD_PROGRAM_FAILURE) {
     const Result<std::string> log = guarded([&] {
       return query<std::string>(api.clGetProgramBuildInfo, program.get(), id, CL_PROGRAM_BUILD_LOG);
