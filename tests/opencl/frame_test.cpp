@@ -13,7 +13,7 @@ int finish_in_steps(Worker& worker, std::chrono::nanoseconds budget) {
   return steps;
 }
 
-/// Has every launch seem to take a microsecond for each work-item, and other commands no time.
+/// Has every launch seem to take 100 microseconds for each work-item, and other commands no time.
 void pretend_times(const Rig& rig) {
   static std::map<cl_event, cl_ulong> durations;
   rig.api().clEnqueueNDRangeKernel = [](auto queue, auto kernel, auto rank, auto offset,
@@ -22,7 +22,7 @@ void pretend_times(const Rig& rig) {
     ++Rig::calls.launches;
     const cl_int status = Rig::real.clEnqueueNDRangeKernel(queue, kernel, rank, offset, items,
                                                            group, count, list, event);
-    if (event) durations[*event] = *items * 1000;
+    if (event) durations[*event] = *items * 100'000;
     return status;
   };
   rig.api().clGetEventProfilingInfo = [](cl_event event, cl_profiling_info name, size_t,
