@@ -149,6 +149,8 @@ Memory Device::create_buffer(cl_mem_flags flags, size_t bytes, const void* conte
       api_.clCreateBuffer(context(), flags, bytes, const_cast<void*>(content), &status),
       api_.clReleaseMemObject);
   if (status != CL_SUCCESS) fail_call(status, text("allocate {} bytes", bytes).c_str());
+  // It would reuse a released buffer's address, with the old record of which bytes are initialised.
+  if (info_.platform == "Oclgrind") api_.clRetainMemObject(buffer.get());
   return {std::move(buffer), bytes};
 }
 
