@@ -32,7 +32,7 @@ void Crew::reserve_scratch(size_t bytes) {
   for (Helper& helper : helpers_) helper.scratch.reserve(context_.options.allocator, bytes);
 }
 
-bool Crew::work(std::byte* scratch, kernels::Fault& fault, int64_t spare_ns) {
+bool Crew::work(std::byte* scratch, kernels::Fault& fault, int64_t spare_ns, Helper* helper) {
   uint64_t ticket = ticket_.load(std::memory_order_acquire);
   int64_t first = 0;
   int64_t count = 0;
@@ -47,7 +47,10 @@ bool Crew::work(std::byte* scratch, kernels::Fault& fault, int64_t spare_ns) {
     }
   } while (!ticket_.compare_exchange_weak(ticket, ticket + static_cast<uint64_t>(count),
                                           std::memory_order_acq_rel));
+  const bool traced = helper && timed;
+  if (traced && !std::exchange(helper->worked, true)) helper->begin_ns = context_.now_ns();
   step_->kernel(step_->args, {env_->slots, scratch, env_->random, &fault}, first, first + count);
+  if (traced) helper->end_ns = context_.now_ns();
   finished_.fetch_add(count, std::memory_order_release);
   return true;
 }
@@ -60,7 +63,7 @@ void Crew::help(Helper& helper) {
       const int64_t deadline = deadline_.load(std::memory_order_relaxed);
       const int64_t spare_ns = Limit{deadline}.left_ns(context_);
       if (spare_ns <= 0) break;
-      if (work(helper.scratch.data(), helper.fault, spare_ns)) {
+      if (work(helper.scratch.data(), helper.fault, spare_ns, &helper)) {
         idle = 0;
       } else {
         relax_cpu();

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <atomic>
 #include <thread>
+#include <utility>
 
 #include "frame/context_state.h"
 
@@ -45,6 +46,17 @@ class Crew {
   /// Sends the helpers home. Must follow `run` before control returns to the game.
   void dismiss();
 
+  /// Calls `body(helper, begin_ns, end_ns)` for each helper that has worked since the last call,
+  /// while `timed` was set. Helpers count from 1.
+  template <class Body>
+  void take_stretches(Body body) {
+    for (int number = 0; Helper & helper : helpers_) {
+      ++number;
+      if (std::exchange(helper.worked, false)) body(number, helper.begin_ns, helper.end_ns);
+    }
+  }
+  bool timed = false;
+
  private:
   struct alignas(64) Helper {
     Crew* crew = nullptr;
@@ -53,12 +65,16 @@ class Crew {
     Job job;
     bool enqueued = false;
     std::atomic<bool> left = false;
+    // Written before its tiles count as finished, so the driver may read them after `run`.
+    bool worked = false;
+    int64_t begin_ns = 0;
+    int64_t end_ns = 0;
   };
 
   void call_helpers(int64_t wanted);
   void help(Helper& helper);
   /// Claims some tiles and runs them. False if there are none to claim.
-  bool work(std::byte* scratch, kernels::Fault& fault, int64_t spare_ns);
+  bool work(std::byte* scratch, kernels::Fault& fault, int64_t spare_ns, Helper* helper = nullptr);
 
   const ContextState& context_;
   std::vector<Helper> helpers_;

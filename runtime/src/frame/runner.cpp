@@ -97,9 +97,14 @@ bool Runner::run_observed(const Step& step, const Limit& limit) {
   if (hooks.begin) hooks.begin(layer ? layer->name().c_str() : edge_, hooks.user);
   const bool fresh = tile_ == 0;
   const int64_t start = profiling ? context_.now_ns() : 0;
+  crew_.timed = profiling && timeline.keeps_slices();
   const bool in_time = run_tiles(step, limit);
+  crew_.timed = false;
   if (profiling) {
     const int64_t end = context_.now_ns();
+    crew_.take_stretches([&](int helper, int64_t begin_ns, int64_t end_ns) {
+      timeline.add_step(begin_ns, end_ns, layer, info.kernel, helper);
+    });
     timeline.add_step(start, end, layer, info.kernel);
     info.last_ns = (fresh ? 0 : info.last_ns) + (end - start);
     if (tile_ == step.tiles) {

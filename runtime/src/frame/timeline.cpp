@@ -56,8 +56,12 @@ void Timeline::add(Slice slice, std::string_view kernel) {
 }
 
 void Timeline::add_step(int64_t begin_ns, int64_t end_ns, const Layer* layer,
-                        std::string_view kernel) {
-  add({.begin_ns = begin_ns, .end_ns = end_ns, .layer = layer}, kernel);
+                        std::string_view kernel, int helper) {
+  add({.begin_ns = begin_ns,
+       .end_ns = end_ns,
+       .layer = layer,
+       .helper = static_cast<uint8_t>(helper)},
+      kernel);
 }
 
 void Timeline::add_device_step(int64_t begin_ns, int64_t end_ns, const Layer* layer,
@@ -87,6 +91,11 @@ std::string Timeline::to_json(std::string_view model_name) const {
                           label("thread", 1, "caller"), label("thread", 2, "background"));
   if (std::ranges::any_of(kept, &Slice::on_device))
     json += ",\n" + label("thread", 3, "OpenCL queue");
+  constexpr int helper_tracks = 100;
+  int helpers = 0;
+  for (const Slice* slice : kept) helpers = std::max<int>(helpers, slice->helper);
+  for (int i = 1; i <= helpers; ++i)
+    json += ",\n" + label("thread", helper_tracks + i, text("helper {}", i));
   for (const Slice* slice : kept) {
     const Layer* layer = slice->layer;
     const std::string_view type = layer ? std::string_view(layer->type()) : slice->kernel;
@@ -94,6 +103,7 @@ std::string Timeline::to_json(std::string_view model_name) const {
         ",\n"
         R"({{"ph":"X","pid":1,"tid":{},"ts":{},"dur":{},"cat":"{}","name":{},"args":{{"tag":{})",
         slice->on_device    ? 3
+        : slice->helper > 0 ? helper_tracks + slice->helper
         : slice->background ? 2
                             : 1,
         microseconds(slice->begin_ns), microseconds(slice->end_ns - slice->begin_ns),

@@ -17,7 +17,8 @@ class Timeline {
     int64_t end_ns = 0;
     uint64_t tag = 0;
     const Layer* layer = nullptr;
-    char kernel[29] = {};
+    char kernel[28] = {};
+    uint8_t helper = 0;    // 0: the thread that drives the run
     bool is_call = false;  // all the work of one call, around the slices of its steps
     bool background = false;
     bool on_device = false;
@@ -30,9 +31,11 @@ class Timeline {
     tag_ = tag;
     background_ = background;
   }
-  void add_step(int64_t begin_ns, int64_t end_ns, const Layer* layer, std::string_view kernel);
   void add_device_step(int64_t begin_ns, int64_t end_ns, const Layer* layer,
                        std::string_view kernel);
+  bool keeps_slices() const { return !slices_.empty(); }
+  void add_step(int64_t begin_ns, int64_t end_ns, const Layer* layer, std::string_view kernel,
+                int helper = 0);
   void add_call(int64_t begin_ns, int64_t end_ns, std::string_view name);
 
   /// In Chrome's Trace Event Format.
