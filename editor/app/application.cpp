@@ -1,6 +1,7 @@
 #include "editor/app/application.h"
 
 #include <algorithm>
+#include <ctime>
 
 #include "base/failure.h"
 #include "cli/io/files.h"
@@ -42,6 +43,7 @@ void Application::remember() {
 }
 
 void Application::build_frame() {
+  const std::clock_t start = std::clock();
   if (std::vector<std::string> dropped = window_.take_dropped_files(); !dropped.empty())
     project.drop(std::move(dropped));
   project.update();
@@ -49,6 +51,7 @@ void Application::build_frame() {
       project.path().empty() ? "Hunch" : io::printable(io::name_of(project.path())) + " - Hunch");
   window_.begin_frame(preferences_.zoom);
   workspace.draw(window_.take_keys());
+  frame_seconds_ = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   drawn_ = std::chrono::steady_clock::now();
   // What has just come to rest takes one more frame to show.
   const bool is_busy = workspace.is_moving() || project.activity();

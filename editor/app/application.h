@@ -21,6 +21,8 @@ class Application {
   bool is_closing() const { return window_.closing() || workspace.wants_to_quit; }
   /// Draws a frame, and returns it.
   io::Image screenshot();
+  /// The process's CPU time while the latest frame was built, before OpenGL drew it.
+  double frame_seconds() const { return frame_seconds_; }
 
  private:
   using Time = std::chrono::steady_clock::time_point;
@@ -35,6 +37,7 @@ class Application {
   Time drawn_{};
   Time looked_at_files_{};
   bool was_busy_ = false;
+  double frame_seconds_ = 0;
 
  public:
   Project project;

@@ -91,6 +91,7 @@ int complain(const Error& error, int status) {
 }  // namespace hunch::editor
 
 int main(int argc, char** argv) {
+  const hunch::Utf8Process utf8(argc, argv);
   using namespace hunch::editor;
   const hunch::Utf8Process process(argc, argv);
   const auto arguments = hunch::guarded([&] {

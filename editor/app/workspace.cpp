@@ -107,7 +107,7 @@ void Workspace::follow_document() {
 
 void Workspace::draw_welcome() {
   const ui::Box area = ui::remaining_box();
-  const float width = std::min(area.width(), ui::scaled(540));
+  const float width = std::min(area.width(), ui::scaled(520));
   ImGui::SetCursorScreenPos({std::round(area.min.x + (area.width() - width) / 2),
                              std::round(area.min.y + area.height() * 0.2f)});
   if (compat::begin_child("welcome", {width, 0})) {

@@ -153,7 +153,7 @@ TensorExport Workspace::tensor_export() {
     ask(name, ".png", [value = slice.value, slicing = slice.slicing, kind, aspect] {
       const Picture picture(*value, slicing, kind, aspect);
       std::vector<Pixel> pixels(static_cast<size_t>(picture.width() * picture.height()));
-      picture.paint(0, 0, 1, static_cast<size_t>(picture.width()), pixels);
+      picture.paint({}, {}, static_cast<size_t>(picture.width()), pixels);
       io::Image image{picture.width(), picture.height(), 3};
       for (const Pixel pixel : pixels) {
         for (const uint32_t shift : {0, 8, 16})
@@ -211,6 +211,8 @@ void Workspace::draw_run_controls() {
 void Workspace::draw_menus() {
   if (!ImGui::BeginMenuBar()) return;
   const float top = std::round(ui::scaled(5));
+  // ImGui takes the bar for as high as a button.
+  ImGui::PushClipRect({0, 0}, {ImGui::GetWindowWidth(), ImGui::GetFrameHeight() + 2 * top}, false);
   ImGui::SetCursorPos({ImGui::GetStyle().WindowPadding.x, top});
   for (const char* menu : {"File", "Run", "View", "Help"}) {
     const bool open = ImGui::BeginMenu(text("{}##menu", menu).c_str());
@@ -232,17 +234,21 @@ void Workspace::draw_menus() {
     ImGui::SameLine(0, ui::scaled(26));
     draw_run_controls();
     ImGui::SameLine();
-    const ui::Box rest = ui::remaining_box();
-    ui::draw_text({rest.min.x, top + ImGui::GetStyle().FramePadding.y}, project_.path(),
-                  theme::dim_text, rest.width() - ImGui::GetStyle().WindowPadding.x, 1);
+    const std::string name = io::name_of(project_.path());
+    const float margin = ImGui::GetStyle().WindowPadding.x;
+    ImGui::SetCursorPosX(
+        std::max(ImGui::GetCursorPosX(), ImGui::GetWindowWidth() - ui::width_of(name) - margin));
+    ui::line(name, 0, margin - 1);
+    ui::tip(project_.path());
   }
+  ImGui::PopClipRect();
   ImGui::EndMenuBar();
 }
 
 void Workspace::draw_help() {
   constexpr const char* title = "Keys and mouse";
   if (shows_help_ && !ImGui::IsPopupOpen(title)) ImGui::OpenPopup(title);
-  if (!ui::begin_dialog(title, {760, 440})) return;
+  if (!ui::begin_dialog(title, {760, 390})) return;
   const size_t half = (commands().size() + std::size(gestures) + 1) / 2;
   const ImVec2 size{ui::remaining_box().width() * 0.42f, -ImGui::GetFrameHeightWithSpacing()};
   for (const bool is_left : {true, false}) {

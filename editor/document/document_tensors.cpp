@@ -90,7 +90,7 @@ void Document::start_view() {
   if (takes_a_run && runs_.pending(job_run)) return;  // which may well supply it
   view_stamp_ = stamp_;
   if (takes_a_run && !can_run()) {
-    viewed_ = {slot, which, nullptr, "The model has no inputs to run on yet."};
+    viewed_ = {slot, which, nullptr, "It takes a run, and not all inputs are at hand."};
     return;
   }
   const auto work = [this, slot, which, subject = subject_, comparison = comparison_,

@@ -85,7 +85,8 @@ void Slicing::go_to(int64_t element) { index = index_of(shape, element); }
 
 ColorScale::ColorScale(Range range) {
   if (range.empty()) range = {0, 1};
-  const bool is_signed = range.low < 0 && range.high > 0;
+  // A slight overshoot, as in an image, is not worth half of the colours.
+  const bool is_signed = -range.low > range.high / 20 && range.high > -range.low / 20;
   if (is_signed) {
     range.high = std::max(range.high, -range.low);
     range.low = -range.high;
@@ -165,9 +166,9 @@ std::optional<std::pair<int64_t, int64_t>> Picture::place_of(int64_t element) co
   return beyond == 0 || is_color ? std::optional(std::pair(x, y)) : std::nullopt;
 }
 
-void Picture::paint(double x, double y, double step, size_t width, std::span<Pixel> pixels) const {
-  const auto sample = [&](const Direction& direction, double start, size_t i) {
-    const double position = std::floor(start + (static_cast<double>(i) + 0.5) * step);
+void Picture::paint(Sampling x, Sampling y, size_t width, std::span<Pixel> pixels) const {
+  const auto sample = [&](const Direction& direction, Sampling along, size_t i) {
+    const double position = std::floor(along.start + (static_cast<double>(i) + 0.5) * along.step);
     return direction.at(static_cast<int64_t>(position), channel_stride_);
   };
   std::vector<Spot> spots(width);

@@ -52,6 +52,14 @@ class ColorScale {
 
 enum class PictureKind { heat_map, rgb, channels };
 
+/// Along one side of a picture, in its pixels.
+struct Sampling {
+  double start = 0;
+  double step = 1;
+
+  bool operator==(const Sampling& other) const = default;
+};
+
 /// Has a pixel for each element. Borrows the tensor, which must have elements.
 class Picture {
  public:
@@ -70,8 +78,8 @@ class Picture {
   std::optional<std::pair<int64_t, int64_t>> place_of(int64_t element) const;
   int64_t channel_stride() const { return channel_stride_; }
 
-  /// Fills rows of `width` pixels with samples that are `step` apart, from the corner (x, y).
-  void paint(double x, double y, double step, size_t width, std::span<Pixel> pixels) const;
+  /// Fills rows of `width` pixels with samples, from the corner at the two starts.
+  void paint(Sampling x, Sampling y, size_t width, std::span<Pixel> pixels) const;
 
  private:
   struct Spot {

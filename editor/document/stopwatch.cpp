@@ -11,10 +11,12 @@ using WallClock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 constexpr int first_runs = 100;
+constexpr int fewest_runs = 9;
 constexpr Seconds first_time{0.25};
 constexpr Seconds time_between_results{0.1};
 /// A shorter run is not worth interrupting, and times better in one piece.
 constexpr double long_run_seconds = 0.2;
+constexpr size_t most_traces = 5;
 constexpr int most_frames = 2000;
 constexpr size_t most_slices = 100'000;
 
@@ -60,7 +62,9 @@ RunResult Stopwatch::measure_afresh(const Subject& subject, Job& job) {
   }
   job.set_stage(0.5, 1);
   const auto end = WallClock::now() + first_time;
-  for (int i = 0; i < first_runs && WallClock::now() < end; ++i) time_one_run(job);
+  const auto latest_end = end + 4 * first_time;
+  for (int i = 0; i < first_runs && WallClock::now() < (i < fewest_runs ? latest_end : end); ++i)
+    time_one_run(job);
   return result(subject);
 }
 
@@ -88,6 +92,17 @@ RunResult Stopwatch::measure_more(Subject subject, Job& job) {
 }
 
 RunTrace Stopwatch::trace(const Subject& subject, double budget, Job& job) {
+  // The system may interrupt any one run.
+  std::vector<RunTrace> traces;
+  const auto end = WallClock::now() + 2 * first_time;
+  do {
+    traces.push_back(trace_one_run(subject, budget, job));
+  } while (traces.size() < most_traces && WallClock::now() < end);
+  std::ranges::sort(traces, {}, &RunTrace::duration);
+  return std::move(traces[(traces.size() - 1) / 2]);
+}
+
+RunTrace Stopwatch::trace_one_run(const Subject& subject, double budget, Job& job) {
   Worker worker = make_worker(subject, program_for(subject), {.trace_slices = most_slices});
   job.set_stage(0, 0.5);
   run_to_end(worker, job);

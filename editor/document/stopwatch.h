@@ -21,12 +21,13 @@ class Stopwatch {
   RunResult measure_afresh(const Subject& subject, Job& job);
   /// Adds more runs to the same timings. The model's state goes from each run to the next.
   RunResult measure_more(Subject subject, Job& job);
-  /// One warm run, in frames of `budget` seconds unless that is 0.
+  /// A typical warm run, in frames of `budget` seconds unless that is 0.
   RunTrace trace(const Subject& subject, double budget, Job& job);
 
  private:
   const Program& program_for(const Subject& subject);
   void time_one_run(Job& job);
+  RunTrace trace_one_run(const Subject& subject, double budget, Job& job);
   RunResult result(const Subject& subject) const;
 
   std::optional<Program> program_;

@@ -14,10 +14,9 @@ constexpr double seconds_between_copies = 0.25;
 std::optional<std::vector<Tensor>> copy_inputs(const Worker& worker) {
   std::vector<Tensor> inputs;
   for (size_t i = 0; i < worker.inputs().size(); ++i) {
-    const TensorView value = WorkerAccess::state(worker).present_input(i);
-    if (value.type == DataType::undefined || (!value.data && value.size_bytes() > 0))
-      return std::nullopt;
-    inputs.push_back(unwrap(Tensor::copy_of(value)));
+    const Held& value = WorkerAccess::state(worker).present_input(i);
+    if (value.type == DataType::undefined || value.device_only) return std::nullopt;
+    inputs.push_back(unwrap(Tensor::copy_of(value.view())));
   }
   return inputs;
 }

@@ -14,7 +14,7 @@ enum class ColorMode { family, time, memory, backend, error };
 enum class LayerMark { none, unsupported, failed };
 
 struct LayerDecoration {
-  /// Share a fused step's time out among its layers: the optimised graph adds them up again.
+  /// Give a fused step's time to one of its layers, since the optimised graph adds them up.
   std::optional<double> seconds;
   std::optional<double> bytes;
   /// Relative to the largest magnitude in the other run's tensor. NaN counts as the worst.

@@ -34,6 +34,10 @@ ImU32 family_color(const Layer* layer) {
                                  : last];
 }
 
+const char* family_name(const Layer* layer) {
+  return layer ? graph::category_name(graph::category_of(*layer)) : "Inputs and outputs";
+}
+
 Chart::Chart(const char* id, float left)
     : list(*ImGui::GetWindowDrawList()), canvas_(remaining_box()) {
   const bool pressed = ImGui::InvisibleButton(id, canvas_.size());

@@ -9,6 +9,7 @@ namespace hunch::editor::ui {
 
 /// As in the graph. Null is for work of no layer.
 ImU32 family_color(const Layer* layer);
+const char* family_name(const Layer* layer);
 
 /// Fills the rest of the window with a canvas, which is ImGui's last item, and clips to it while it
 /// lives. Values run over `x` from left to right, and over `y` from the bottom up.

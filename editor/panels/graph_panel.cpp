@@ -11,10 +11,11 @@ void add_timings(const Outline& outline, const Timings& timings, GraphDecoration
   for (const StepTiming& timing : timings.steps) {
     for (const Layer* layer : timing.layers) {
       LayerDecoration& look = decorations.layers[outline.top_of(*layer).id()];
-      look.seconds =
-          look.seconds.value_or(0) + timing.median / static_cast<double>(timing.layers.size());
-      if (timing.layers.size() > 1 && !outline.place_of(*layer)->holder)
+      // What is fused behind a layer costs next to nothing.
+      if (layer == timing.layers[0]) look.seconds = look.seconds.value_or(0) + timing.median;
+      if (timing.layers.size() > 1 && !outline.place_of(*layer)->holder) {
         look.fused_into = outline.top_of(*timing.layers[0]).id();
+      }
       // A layer with any step on the CPU has fallen back to it.
       if (look.backend.empty() || timing.step.backend == Backend::cpu) {
         look.backend = to_string(timing.step.backend);

@@ -12,6 +12,7 @@ namespace hunch::editor {
 namespace {
 
 constexpr float inspector_names = 0.36f;
+constexpr float slot_names = 0.2f;
 /// A Concat may have thousands of inputs.
 constexpr int most_listed = 64;
 
@@ -38,7 +39,10 @@ std::string quantization_text(const Quantization& how) {
 /// What the latest run gave it, and what the model declares if that says more.
 void describe_tensor(const Document& document, const OutputSlot& tensor,
                      const TensorDescriptor& declared) {
-  const auto detail = [](const std::string& words) { ui::paragraph(words, theme::dim_text); };
+  const auto detail = [](const std::string& words) {
+    ui::same_line_if_fits(ui::width_of(words));
+    ui::paragraph(words, theme::dim_text);
+  };
   const OutputSlot* own = document.outline()->match(tensor);
   const Sighting* seen = own && document.survey() ? document.survey()->find(*own) : nullptr;
   if (const Tensor* weight = tensor.layer().constant()) {
@@ -74,13 +78,13 @@ class LayerInspector {
   void draw() {
     ui::strong_line(operator_of(layer_));
     ui::observe("layer type", operator_of(layer_));
-    if (type_ && layer_.type() != "StandIn") {
-      ImGui::SameLine();
-      ui::line(selection_.optimized ? type_->family + ", optimised" : type_->family,
-               theme::dim_text);
-    }
+    ui::same_line_if_fits(ui::width_of(layer_.name()));
     ui::line(layer_.name());
     ui::observe("layer name", layer_.name());
+    if (selection_.optimized) {
+      ui::same_line_if_fits(ui::width_of("optimised"));
+      ui::line("optimised", theme::dim_text);
+    }
     draw_problem();
     draw_attributes();
     draw_inputs();
@@ -133,7 +137,7 @@ class LayerInspector {
   void draw_inputs() {
     if (layer_.input_count() == 0) return;
     ui::heading("Inputs");
-    ui::Form form("inputs", inspector_names);
+    ui::Form form("inputs", slot_names);
     for (int i = 0; i < std::min(layer_.input_count(), most_listed); ++i) {
       form.row(type_ ? operand_name(type_->inputs, i) : "value");
       if (const OutputSlot* source = layer_.input(i).source()) {
@@ -150,7 +154,7 @@ class LayerInspector {
   void draw_outputs() {
     if (layer_.output_count() == 0) return;
     ui::heading("Outputs");
-    ui::Form form("outputs", inspector_names);
+    ui::Form form("outputs", slot_names);
     for (int i = 0; i < std::min(layer_.output_count(), most_listed); ++i) {
       const OutputSlot& tensor = layer_.output(i);
       form.row(type_ ? operand_name(type_->outputs, i) : "value");

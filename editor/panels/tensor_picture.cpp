@@ -33,71 +33,67 @@ void TensorPicture::drop_texture() {
   texture_ = 0;
 }
 
+void TensorPicture::Span::move(double new_zoom, float anchor, float drag, float room) {
+  // A thin picture is stretched, so that there is something to see.
+  new_zoom = std::max(new_zoom,
+                      std::floor(std::min(ui::scaled(96), room / 2)) / static_cast<double>(extent));
+  start += anchor * (1 / zoom - 1 / new_zoom) - drag / new_zoom;
+  zoom = new_zoom;
+  const double beyond = static_cast<double>(extent) - room / zoom;
+  start = beyond > 0 ? std::clamp(start, 0.0, beyond) : std::round(beyond / 2 * zoom) / zoom;
+}
+
 void TensorPicture::steer(const Picture& picture, const ui::Box& canvas, bool hovered) {
   const ImGuiIO& io = ImGui::GetIO();
-  const auto width = static_cast<double>(picture.width());
-  const auto height = static_cast<double>(picture.height());
-  const float margin = ui::scaled(12);
+  fitted_ |= across_.extent != picture.width() || down_.extent != picture.height() ||
+             (hovered && ImGui::IsMouseDoubleClicked(ImGuiMouseButton_Left));
+  across_.extent = picture.width();
+  down_.extent = picture.height();
   const double closest = ui::scaled(96);
-  double fit = std::min({std::max(canvas.width() - margin, 1.f) / width,
-                         std::max(canvas.height() - margin, 1.f) / height, closest});
-  if (fit > 4) fit = std::floor(fit);  // so that all elements are of one size
-  const std::pair size(picture.width(), picture.height());
-  if (std::exchange(size_, size) != size ||
-      (hovered && ImGui::IsMouseDoubleClicked(ImGuiMouseButton_Left))) {
-    fitted_ = true;
-  }
-  if (fitted_) zoom_ = fit;
-  if (hovered && io.MouseWheel != 0) {
-    const double closer = std::clamp(zoom_ * std::pow(1.3, io.MouseWheel), fit, closest);
-    left_ += (io.MousePos.x - canvas.min.x) * (1 / zoom_ - 1 / closer);
-    top_ += (io.MousePos.y - canvas.min.y) * (1 / zoom_ - 1 / closer);
-    zoom_ = closer;
-    fitted_ = closer == fit;
-  }
-  if (ImGui::IsItemActive() && ImGui::IsMouseDragging(ImGuiMouseButton_Left)) {
-    left_ -= io.MouseDelta.x / zoom_;
-    top_ -= io.MouseDelta.y / zoom_;
-  }
-  const auto hold = [&](double& start, double extent, float room) {
-    const double beyond = extent - room / zoom_;
-    start = beyond > 0 ? std::clamp(start, 0.0, beyond) : std::round(beyond / 2 * zoom_) / zoom_;
+  const auto fitting = [](float room, int64_t extent) {
+    return std::max(room - ui::scaled(12), 1.f) / static_cast<double>(extent);
   };
-  hold(left_, width, canvas.width());
-  hold(top_, height, canvas.height());
+  double fit = std::min(
+      {fitting(canvas.width(), across_.extent), fitting(canvas.height(), down_.extent), closest});
+  if (fit > 4) fit = std::floor(fit);  // so that all elements are of one size
+  if (fitted_) zoom_ = fit;
+  ImVec2 anchor;
+  if (hovered && io.MouseWheel != 0) {
+    zoom_ = std::clamp(zoom_ * std::pow(1.3, io.MouseWheel), fit, closest);
+    fitted_ = zoom_ == fit;
+    anchor = {io.MousePos.x - canvas.min.x, io.MousePos.y - canvas.min.y};
+  }
+  const ImVec2 drag = ImGui::IsItemActive() && ui::was_dragged() ? io.MouseDelta : ImVec2();
+  across_.move(zoom_, anchor.x, drag.x, canvas.width());
+  down_.move(zoom_, anchor.y, drag.y, canvas.height());
 }
 
 void TensorPicture::show(const Picture& picture, const TensorSlice& slice, PictureKind kind,
                          const ui::Box& canvas) {
-  // Only what is in view is painted, at the screen's resolution if there is time for that. A
-  // picture thinner than a pixel is drawn a pixel thick.
-  const auto visible = [&](double start, int64_t extent, float room) {
-    return static_cast<float>(
-        std::clamp<double>((static_cast<double>(extent) - std::max(start, 0.0)) * zoom_, 1, room));
+  // Only what is in view is painted, at the screen's resolution if there is time for that.
+  const auto visible = [](const Span& side, float room) {
+    return std::max(
+        std::min(static_cast<float>(static_cast<double>(side.extent) * side.zoom), room), 1.f);
   };
-  const ImVec2 size{visible(left_, picture.width(), canvas.width()),
-                    visible(top_, picture.height(), canvas.height())};
-  const ImVec2 corner{canvas.min.x + static_cast<float>(std::max(-left_, 0.0) * zoom_),
-                      canvas.min.y + static_cast<float>(std::max(-top_, 0.0) * zoom_)};
+  const ImVec2 size{visible(across_, canvas.width()), visible(down_, canvas.height())};
+  const ImVec2 corner{canvas.min.x + std::max(across_.to_canvas(0), 0.f),
+                      canvas.min.y + std::max(down_.to_canvas(0), 0.f)};
   const float texel =
       std::ceil(std::sqrt(size.x * size.y / (textures_.create ? most_texels : most_rectangles)));
-  const double step = texel / zoom_;
-  const auto start_at = [&](double start, int64_t extent) {
-    const double spare = static_cast<double>(extent) - step;
-    return spare < 0 ? spare / 2 : std::max(start, 0.0);
+  const auto sampling = [&](const Span& side) {
+    return Sampling{std::max(side.start, 0.0), texel / side.zoom};
   };
   const Raster wanted{slice.value,
                       slice.slicing,
                       kind,
-                      start_at(left_, picture.width()),
-                      start_at(top_, picture.height()),
-                      step,
+                      sampling(across_),
+                      sampling(down_),
                       static_cast<int>(std::ceil(size.x / texel)),
                       static_cast<int>(std::ceil(size.y / texel))};
   if (wanted != raster_) {
     raster_ = wanted;
     pixels_.resize(static_cast<size_t>(wanted.columns) * static_cast<size_t>(wanted.rows));
-    picture.paint(wanted.x, wanted.y, wanted.step, static_cast<size_t>(wanted.columns), pixels_);
+    picture.paint(wanted.x, wanted.y, static_cast<size_t>(wanted.columns), pixels_);
     drop_texture();
     if (textures_.create) {
       texture_ = textures_.create(reinterpret_cast<const uint8_t*>(pixels_.data()), wanted.columns,
@@ -125,20 +121,21 @@ int64_t TensorPicture::draw(const TensorSlice& slice, PictureKind kind) {
   list.PushClipRect(canvas.min, canvas.max, true);
   show(picture, slice, kind, canvas);
   const auto outline = [&](int64_t x, int64_t y, ImU32 color, float least) {
-    const ImVec2 middle{
-        canvas.min.x + static_cast<float>((static_cast<double>(x) + 0.5 - left_) * zoom_),
-        canvas.min.y + static_cast<float>((static_cast<double>(y) + 0.5 - top_) * zoom_)};
-    const float reach = std::max(static_cast<float>(zoom_), least) / 2 + 1;
-    compat::add_outline(list, {middle.x - reach, middle.y - reach},
-                        {middle.x + reach, middle.y + reach}, color, 0, ui::scaled(1.5f));
+    const ImVec2 middle{canvas.min.x + across_.to_canvas(static_cast<double>(x) + 0.5),
+                        canvas.min.y + down_.to_canvas(static_cast<double>(y) + 0.5)};
+    const ImVec2 reach{std::max(static_cast<float>(across_.zoom), least) / 2 + 1,
+                       std::max(static_cast<float>(down_.zoom), least) / 2 + 1};
+    compat::add_outline(list, {middle.x - reach.x, middle.y - reach.y},
+                        {middle.x + reach.x, middle.y + reach.y}, color, 0, ui::scaled(1.5f));
   };
   if (const auto place = slice.marked >= 0 ? picture.place_of(slice.marked) : std::nullopt) {
     outline(place->first, place->second, theme::text, ui::scaled(10));
   }
   std::optional<int64_t> element;
   if (const ImGuiIO& io = ImGui::GetIO(); hovered && !ui::was_dragged()) {
-    const auto x = static_cast<int64_t>(std::floor(left_ + (io.MousePos.x - canvas.min.x) / zoom_));
-    const auto y = static_cast<int64_t>(std::floor(top_ + (io.MousePos.y - canvas.min.y) / zoom_));
+    const auto x =
+        static_cast<int64_t>(std::floor(across_.to_picture(io.MousePos.x - canvas.min.x)));
+    const auto y = static_cast<int64_t>(std::floor(down_.to_picture(io.MousePos.y - canvas.min.y)));
     element = picture.element_at(x, y);
     if (element && zoom_ >= 4) outline(x, y, theme::accent, 0);
   }

@@ -36,6 +36,8 @@ int64_t TensorPlot::draw(const TensorSlice& slice) {
   if (chart.y.empty()) chart.y = {0, 1};
   if (chart.y.low == chart.y.high)
     chart.y.add({chart.y.low == 0 ? -1.0 : 0.0, chart.y.low == 0 ? 1.0 : 0.0});
+  if (const double margin = chart.y.high / 25 - chart.y.low / 25; margin < 1e300)
+    chart.y = {chart.y.low - margin, chart.y.high + margin};
   chart.x_axis([](double index) { return text("{:.0f}", index); }, 1);
   chart.y_axis([](double level) { return text("{:.4g}", level); });
 

@@ -40,10 +40,14 @@ int64_t TensorTable::draw(const TensorSlice& slice, bool go_to_mark) {
                            : std::max({ui::width_of(text("{:.0f}", range.low)),
                                        ui::width_of(text("{:.0f}", range.high)),
                                        ui::width_of(text("{}", columns)), ui::width_of("false")});
-  const float column_width = std::ceil(widest) + 2 * padding;
+  float column_width = std::ceil(widest) + 2 * padding;
   const ui::Box body = canvas.shrunk(gutter, row_height, bar, bar);
   const auto visible_rows = static_cast<int64_t>(std::max(body.height() / row_height, 1.f));
   const auto visible_columns = static_cast<int64_t>(std::max(body.width() / column_width, 1.f));
+
+  if (columns > visible_columns)
+    column_width =
+        std::max(column_width, std::floor(body.width() / static_cast<float>(visible_columns)));
 
   const bool clicked = compat::background_button("table", canvas.size());
   ui::observe("tensor table");

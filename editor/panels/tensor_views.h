@@ -48,12 +48,23 @@ class TensorPicture {
     std::shared_ptr<const MeasuredTensor> value;
     Slicing slicing;
     PictureKind kind = PictureKind::heat_map;
-    double x = 0;
-    double y = 0;
-    double step = 0;
+    Sampling x;
+    Sampling y;
     int columns = 0;
     int rows = 0;
     bool operator==(const Raster& other) const = default;
+  };
+
+  /// How one side of the picture lies on the canvas, in pixels from its edge.
+  struct Span {
+    double to_picture(float pixels) const { return start + pixels / zoom; }
+    float to_canvas(double position) const { return static_cast<float>((position - start) * zoom); }
+    /// Takes another zoom about `anchor`, moves by `drag`, and stays in view.
+    void move(double new_zoom, float anchor, float drag, float room);
+
+    int64_t extent = 0;
+    double start = 0;
+    double zoom = 1;
   };
 
   void steer(const Picture& picture, const ui::Box& canvas, bool hovered);
@@ -66,12 +77,10 @@ class TensorPicture {
   Raster raster_;
   std::vector<Pixel> pixels_;
   double aspect_ = 1;
-  std::pair<int64_t, int64_t> size_;  // of the picture that the view is for
-  // The view: the point of the picture at the canvas's corner, and pixels for each element.
   bool fitted_ = true;
-  double left_ = 0;
-  double top_ = 0;
-  double zoom_ = 1;
+  double zoom_ = 1;  // pixels for each element, along a side that is not thin
+  Span across_;
+  Span down_;
 };
 
 /// Along the columns of one row.

@@ -17,6 +17,7 @@ class TimingsPanel {
   std::shared_ptr<const Timings> sorted_;
   std::vector<const StepTiming*> order_;
   const Layer* selected_ = nullptr;
+  int frame_ = 0;  // in which it was last drawn
 };
 
 /// The steps over time, with a lane for each thread or queue.
@@ -27,6 +28,17 @@ class TimelinePanel {
   bool zoomed() const { return !shown_.empty(); }
 
  private:
+  struct Lane {
+    std::string name;
+    std::vector<const TraceSlice*> slices{};
+    double seconds = 0;
+  };
+
+  /// One for each track, and then one for each family of layers, the slowest first.
+  static std::vector<Lane> make_lanes(const RunTrace& trace);
+
+  std::shared_ptr<const RunTrace> lanes_of_;
+  std::vector<Lane> lanes_;
   Range shown_;
 };
 

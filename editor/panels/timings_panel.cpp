@@ -23,15 +23,15 @@ struct TimingColumn {
 
 using S = const StepTiming&;
 constexpr TimingColumn timing_columns[] = {
-    {"#", 32, false, [](S a, S b) { return &a < &b; }},
+    {"#", 28, false, [](S a, S b) { return &a < &b; }},
     {"Layer", -1.2f, false, [](S a, S b) { return a.title() < b.title(); }},
     {"Operators", -1, false, [](S a, S b) { return a.step.type < b.step.type; }},
     {"Kernel", -0.75f, false, [](S a, S b) { return a.step.kernel < b.step.kernel; }},
-    {"Back end", 66, false, [](S a, S b) { return a.step.backend < b.step.backend; }},
+    {"Back end", 74, false, [](S a, S b) { return a.step.backend < b.step.backend; }},
     {"Median", 60, true, [](S a, S b) { return a.median < b.median; }},
     {"99th", 52, true, [](S a, S b) { return a.p99 < b.p99; }},
-    {"Share", 56, true, [](S a, S b) { return a.share < b.share; }},
-    {"GFLOP/s", 64, true, [](S a, S b) { return a.flops() < b.flops(); }}};
+    {"Share", 52, true, [](S a, S b) { return a.share < b.share; }},
+    {"GFLOP/s", 72, true, [](S a, S b) { return a.flops() < b.flops(); }}};
 constexpr int median_column = 5;
 
 void draw_run_summary(const Timings& timings) {
@@ -95,7 +95,10 @@ void TimingsPanel::draw(Document& document) {
   const auto holds_selection = [&](const StepTiming* timing) {
     return std::ranges::count(timing->layers, selected) > 0;
   };
-  const bool moved = std::exchange(selected_, selected) != selected;
+  // The panel opens at the slowest steps, and then follows the selection.
+  const bool was_shown =
+      std::exchange(frame_, ImGui::GetFrameCount()) + 1 == ImGui::GetFrameCount();
+  const bool moved = std::exchange(selected_, selected) != selected && was_shown;
   const auto first = moved ? std::ranges::find_if(order_, holds_selection) : order_.end();
   double largest_share = 0;
   for (const StepTiming& timing : timings->steps)

@@ -103,32 +103,71 @@ void TimelinePanel::draw(Document& document) {
   ImGui::SameLine();
   ui::line("The wheel zooms, a drag pans, and a double click shows it all.", theme::dim_text);
 
+  if (lanes_of_ != trace) lanes_ = make_lanes(*(lanes_of_ = trace));
   float names = 0;
-  for (const TraceTrack& track : trace->tracks) names = std::max(names, ui::width_of(track.name));
+  for (const Lane& lane : lanes_) names = std::max(names, ui::width_of(lane.name));
   ui::Chart chart("timeline", names + ui::scaled(20));
   chart.zoom(shown_, {0, trace->duration}, 1e-7);
   chart.x_axis(time_text);
-  const float lane = std::floor(
-      std::min(chart.area.height() / static_cast<float>(trace->tracks.size()), ui::scaled(52)));
+
+  // The lanes of families give way to those of threads.
+  const size_t room =
+      static_cast<size_t>(chart.area.height() / (ImGui::GetFontSize() + ui::scaled(3)));
+  const size_t count = std::clamp(room, trace->tracks.size(), lanes_.size());
+  const float height =
+      std::min((chart.area.height() - ui::scaled(10)) / static_cast<float>(count), ui::scaled(44));
   SlicePainter painter(document, chart);
-  for (float top = chart.area.min.y; const TraceTrack& track : trace->tracks) {
-    const float bottom = top + std::max(std::round(lane * 0.85f), 1.f);
-    ui::draw_text(
-        {chart.area.min.x - names - ui::scaled(10), (top + bottom - ImGui::GetFontSize()) / 2},
-        track.name, theme::dim_text);
-    float painted = -FLT_MAX;  // one slice to a pixel is enough
-    for (const TraceSlice& slice : track.slices) {
-      if (slice.end < chart.x.low) continue;
-      if (slice.begin > chart.x.high) break;
-      const float left = std::floor(chart.screen_x(slice.begin));
-      const float right = std::max(std::floor(chart.screen_x(slice.end)), left + 1);
-      if (right <= painted && !painter.is_selected(slice)) continue;
-      painted = right;
-      painter.paint(slice, {{left, top}, {right, bottom}});
+  for (size_t i = 0; i < count; ++i) {
+    const bool is_track = i < trace->tracks.size();
+    const float top = std::round(chart.area.min.y + static_cast<float>(i) * height +
+                                 (is_track ? 0 : ui::scaled(12)));
+    const float bottom = top + std::max(std::round(height * 0.88f), 1.f);
+    if (i == trace->tracks.size()) {
+      const float y = std::round(top - height * 0.06f - ui::scaled(6));
+      chart.list.AddRectFilled({chart.area.min.x - names - ui::scaled(10), y},
+                               {chart.area.max.x, y + 1}, theme::border);
     }
-    top += lane;
+    if (height >= ImGui::GetFontSize() * 0.8f) {
+      ui::draw_text(
+          {chart.area.min.x - names - ui::scaled(10), (top + bottom - ImGui::GetFontSize()) / 2},
+          lanes_[i].name, is_track ? theme::text : theme::dim_text);
+    }
+    float painted = -FLT_MAX;  // one slice to a pixel is enough
+    for (const TraceSlice* slice : lanes_[i].slices) {
+      if (slice->end < chart.x.low) continue;
+      if (slice->begin > chart.x.high) break;
+      const float left = std::floor(chart.screen_x(slice->begin));
+      const float right = std::max(std::floor(chart.screen_x(slice->end)), left + 1);
+      if (right <= painted && !painter.is_selected(*slice)) continue;
+      painted = right;
+      painter.paint(*slice, {{left, top}, {right, bottom}});
+    }
   }
   painter.respond();
+}
+
+std::vector<TimelinePanel::Lane> TimelinePanel::make_lanes(const RunTrace& trace) {
+  std::vector<Lane> lanes;
+  std::map<std::string, Lane> families;
+  double total = 0;
+  for (const TraceTrack& track : trace.tracks) {
+    Lane& lane = lanes.emplace_back(Lane{track.name});
+    for (const TraceSlice& slice : track.slices) {
+      lane.slices.push_back(&slice);
+      Lane& family = families[ui::family_name(slice.layer)];
+      family.slices.push_back(&slice);
+      family.seconds += slice.end - slice.begin;
+      total += slice.end - slice.begin;
+    }
+  }
+  for (auto& [name, family] : families) {
+    family.name = text("{}  {:.0f}%", name, total > 0 ? family.seconds / total * 100 : 0);
+    std::ranges::sort(family.slices, {}, &TraceSlice::begin);
+    lanes.push_back(std::move(family));
+  }
+  std::ranges::sort(lanes.begin() + std::ssize(trace.tracks), lanes.end(), std::greater(),
+                    &Lane::seconds);
+  return lanes;
 }
 
 void FramesPanel::draw(Document& document) {

@@ -31,8 +31,7 @@ class WorkerState final : public Runnable {
   void set_input(size_t index, const TensorView& value, bool copy);
   void bind_output(const Binding& binding, std::span<std::byte> memory);
   TensorView output(const Binding& binding) const;
-  /// Its data is null if it is not in the host's memory.
-  TensorView present_input(size_t index) const { return input(index).view(); }
+  const Held& present_input(size_t index) const { return input(index); }
   const Held& published(size_t index) const { return outputs_[index].published; }
   uint64_t output_tag() const { return published_tag_; }
   /// As `runs_started` counts them; 0 if none has finished.

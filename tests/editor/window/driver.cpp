@@ -23,7 +23,8 @@ bool Driver::is_possible() {
 }
 
 Driver::Driver(const std::string& preferences_path) : application(preferences_path) {
-  editor::ui::observer() = [this](std::string_view name, const editor::ui::Box& box, std::string_view text) {
+  editor::ui::observer() = [this](std::string_view name, const editor::ui::Box& box,
+                                  std::string_view text) {
     being_drawn_.push_back({std::string(name), box, std::string(text)});
   };
   move_to({1, 1});
@@ -33,13 +34,16 @@ Driver::~Driver() { editor::ui::observer() = {}; }
 
 void Driver::turn(double seconds) {
   being_drawn_.clear();
-  if (application.turn(seconds)) drawn_.swap(being_drawn_);
+  if (!application.turn(seconds)) return;
+  drawn_.swap(being_drawn_);
+  if (on_frame) on_frame();
 }
 
 void Driver::until(std::string_view what, const std::function<bool()>& condition) {
   const auto end = std::chrono::steady_clock::now() + patience;
   for (turn(0); !condition(); turn(0.1)) {
-    if (std::chrono::steady_clock::now() > end) fail(ErrorCode::internal, "waited in vain for {}", what);
+    if (std::chrono::steady_clock::now() > end)
+      fail(ErrorCode::internal, "waited in vain for {}", what);
   }
 }
 
@@ -56,18 +60,23 @@ void Driver::send(const std::string& arguments) {
 void Driver::press(std::string_view keys) { send(text("key --delay 0 {}", keys)); }
 
 void Driver::type(std::string_view words) {
-  if (words.find('\'') != std::string_view::npos) fail(ErrorCode::internal, "cannot type {}", words);
+  if (words.find('\'') != std::string_view::npos)
+    fail(ErrorCode::internal, "cannot type {}", words);
   send(text("type --delay 0 -- '{}'", words));
 }
 
 void Driver::move_to(ImVec2 point) { send(text("mousemove {:.0f} {:.0f}", point.x, point.y)); }
 
 void Driver::click(ImVec2 point, int button, int times) {
-  send(text("mousemove {:.0f} {:.0f} click --delay 0 --repeat {} {}", point.x, point.y, times, button));
+  // Whether two clicks make a double one must not depend on how fast the machine is.
+  ImGui::GetIO().MouseDoubleClickTime = times > 1 ? 1e6f : 0;
+  send(text("mousemove {:.0f} {:.0f} click --delay 0 --repeat {} {}", point.x, point.y, times,
+            button));
 }
 
 void Driver::drag(ImVec2 from, ImVec2 to) {
-  send(text("mousemove {:.0f} {:.0f} mousedown 1 mousemove {:.0f} {:.0f} mouseup 1", from.x, from.y, to.x, to.y));
+  send(text("mousemove {:.0f} {:.0f} mousedown 1 mousemove {:.0f} {:.0f} mouseup 1", from.x, from.y,
+            to.x, to.y));
 }
 
 void Driver::fill(std::string_view name, std::string_view value, std::string_view text) {
@@ -108,9 +117,13 @@ const Driver::Drawn& Driver::require(std::string_view name, std::string_view tex
        join(drawn_, "; ", [](const Drawn& drawn) { return drawn.name + ' ' + drawn.text; }));
 }
 
-bool Driver::shows(std::string_view name, std::string_view text) const { return find(name, text) != nullptr; }
+bool Driver::shows(std::string_view name, std::string_view text) const {
+  return find(name, text) != nullptr;
+}
 
-editor::ui::Box Driver::box_of(std::string_view name, std::string_view text) const { return require(name, text).box; }
+editor::ui::Box Driver::box_of(std::string_view name, std::string_view text) const {
+  return require(name, text).box;
+}
 
 ImVec2 Driver::middle_of(std::string_view name, std::string_view text) const {
   const editor::ui::Box box = box_of(name, text);

@@ -48,6 +48,8 @@ class Driver {
   editor::Document& document = application.project.document;
   /// Off while the editor is meant to stay busy.
   bool settles = true;
+  /// Called after each frame.
+  std::function<void()> on_frame;
 
  private:
   struct Drawn {

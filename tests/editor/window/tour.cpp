@@ -16,11 +16,13 @@ void tour(const std::vector<std::string>& words) {
   const std::string& folder = words[0];
   const float scale = std::stof(words[1]);
   const std::string preferences = io::join_path(folder, "editor.ini");
-  editor::Preferences{.width = 1280 * scale, .height = 720 * scale, .zoom = scale}.save(preferences);
+  editor::Preferences{.width = 1280 * scale, .height = 720 * scale, .zoom = scale}.save(
+      preferences);
   test::Driver user(preferences);
   const auto take = [&](const std::string& name) {
     user.move_to({1, 1});
-    write_file_atomically(io::join_path(folder, name + ".png"), io::encode_png(user.application.screenshot()));
+    write_file_atomically(io::join_path(folder, name + ".png"),
+                          io::encode_png(user.application.screenshot()));
   };
   take("start");
   user.application.project.open(words[2], {words.begin() + 4, words.end()});
@@ -28,9 +30,9 @@ void tour(const std::vector<std::string>& words) {
   take("model");
   user.select(words[3]);
   take("tensor");
-  for (const char* view : {"Table", "Heat map", "Plot"}) {
+  for (const std::string view : {"Table", "Heat map", "Plot"}) {
     user.click(view);
-    take(io::fold_case(view).substr(0, 5));
+    take(io::fold_case(view.substr(0, view.find(' '))));
   }
   user.click("tab Import settings");
   user.click(user.graph_point("optimized"));
@@ -56,7 +58,8 @@ void tour(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
   if (argc < 5 || !test::Driver::is_possible()) {
-    (void)std::fputs("usage: ./dev editor --tour FOLDER SCALE MODEL LAYER [NAME=FILE]...\n", stderr);
+    (void)std::fputs("usage: ./dev editor --tour FOLDER SCALE MODEL LAYER [NAME=FILE]...\n",
+                     stderr);
     return 2;
   }
   const Status status = guarded([&] { tour({argv + 1, argv + argc}); });

@@ -1,0 +1,81 @@
+// The panels as a game uses them.
+#include <doctest/doctest.h>
+
+#include "editor/panels/widgets.h"
+#include "editor_graph/headless.h"
+#include "hunch/context.h"
+#include "hunch/editor_panels.h"
+#include "hunch/import.h"
+#include "models.h"
+
+namespace hunch::test {
+namespace {
+
+using Panel = EditorPanels::Panel;
+
+struct Game {
+  Game() {
+    editor::ui::observer() = [this](std::string_view name, const editor::ui::Box&,
+                                    std::string_view text) { shown.emplace(name, text); };
+  }
+  Game(const Game&) = delete;
+  Game& operator=(const Game&) = delete;
+  ~Game() { editor::ui::observer() = {}; }
+
+  void load(const std::string& model, const Tensor& input, const WorkerOptions& options = {}) {
+    worker = unwrap(Context().make_worker(unwrap(import_model_memory(bytes_of(model))), options));
+    unwrap(worker->set_input("x", input));
+  }
+
+  /// The run is cut into frames, and the next is under way whenever the panels are drawn.
+  void frame(Panel panel) {
+    if (!worker->idle()) unwrap(worker->step({}));
+    if (worker->idle()) unwrap(worker->schedule());
+    shown.clear();
+    ImGui::NewFrame();
+    ImGui::SetNextWindowSize({900, 500});
+    ImGui::Begin("game");
+    panels.draw(*worker, panel);
+    ImGui::End();
+    ImGui::Render();
+  }
+
+  bool comes_to_show(Panel panel, const std::string& name, const std::string& text) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::minutes(2);
+    while (std::chrono::steady_clock::now() < end) {
+      frame(panel);
+      if (shown.contains(name) && (text.empty() || shown[name] == text)) return true;
+      std::this_thread::yield();
+    }
+    return false;
+  }
+
+  HeadlessGraph imgui{{1000, 600}};
+  EditorPanels panels;
+  std::optional<Worker> worker;
+  std::map<std::string, std::string> shown;
+};
+
+TEST_CASE("a game's panels follow its worker's inputs, and then another worker") {
+  Game game;
+  game.load(root_model(0), floats({1, 4}, {1, 4, 9, 16}));
+  CHECK(game.comes_to_show(Panel::tensor, "cell [0, 3]", "8"));
+  game.worker->cancel();
+  unwrap(game.worker->set_input("x", floats({1, 4}, {1, 4, 9, 25})));
+  CHECK(game.comes_to_show(Panel::tensor, "cell [0, 3]", "10"));
+  CHECK(floats_of(unwrap(game.worker->output("y"))) == std::vector<float>{2, 4, 6, 10});
+
+  game.load(dense_model(), unwrap(Tensor::zeros(DataType::float32, {256, 64})),
+            {.trace_slices = 100});
+  CHECK(game.comes_to_show(Panel::inspector, "Layers", "3"));
+  CHECK(game.comes_to_show(Panel::timings, "step 0", ""));
+  CHECK(game.comes_to_show(Panel::timeline, "slice", ""));
+  CHECK(game.comes_to_show(Panel::frames, "frames summary", ""));
+  CHECK(game.comes_to_show(Panel::memory, "memory", ""));
+  // With no textures, the picture is of rectangles that 16-bit indices can count.
+  CHECK(game.comes_to_show(Panel::tensor, "tensor picture", ""));
+  CHECK(ImGui::GetDrawData()->TotalVtxCount < 65536);
+}
+
+}  // namespace
+}  // namespace hunch::test

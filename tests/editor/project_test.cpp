@@ -1,0 +1,114 @@
+#include "cli/io/files.h"
+#include "cli/io/npy.h"
+#include "editor/app/preferences.h"
+#include "opened.h"
+
+namespace hunch::test {
+namespace {
+
+using namespace editor;
+
+TEST_CASE("typed values that do not fit are refused with the cause") {
+  Opened file(loop_model());
+  const auto error = [&](size_t input, const char* values) {
+    file.type(input, values);
+    return file.project.values()[input].error;
+  };
+  CHECK(error(0, "1 two") == "'two' is not a number");
+  CHECK(!file.document.can_run());
+  CHECK(error(0, "1 2 3") == "3 numbers do not evenly fill its 2 elements");
+  CHECK(error(0, " ") == "type at least one number");
+  CHECK(error(1, "1.5") == "'1.5' is not a whole number");
+  CHECK(error(0, "[1.5, -2e3]").empty());
+  CHECK(error(1, "1").empty());
+  CHECK(file.values("repeat") == std::vector<float>{2.5f, -1999});
+}
+
+TEST_CASE("an absurd extent is refused before any memory is taken") {
+  Opened file(root_model(0));
+  for (const int64_t extent : {int64_t{1} << 40, INT64_MAX}) {
+    file.project.extents["batch"] = extent;
+    file.project.apply_inputs();
+    file.finish();
+    CHECK(!file.project.values()[0].error.empty());
+  }
+}
+
+TEST_CASE("a dropped tensor goes to the input that it names, and sets the others' extents") {
+  const TensorDescriptor rows(DataType::float32, {"batch", 1});
+  Opened file(encode({.graph = {.inputs = {{"a", rows}, {"b", rows}},
+                                .nodes = {{"Add", {"a", "b"}, {"y"}}},
+                                .outputs = {{"y"}}}}));
+  write(file.folder.path("t.PB"), encode_tensor("b", floats({3, 1}, {1, 2, 3})));
+  file.project.drop({file.folder.path("t.PB")});
+  file.finish();
+  CHECK(file.values("b") == std::vector<float>{1, 2, 3});
+  CHECK(file.values("a").size() == 3);
+
+  write_file_atomically(file.folder.path("wide.npy"), io::encode_npy(floats({1, 2}, {1, 2})));
+  file.project.drop({file.folder.path("wide.npy")});
+  file.finish();
+  CHECK(contains(file.project.error, "wrong shape"));
+
+  write(file.folder.path("other"), root_model(0));
+  file.project.drop({file.folder.path("other")});
+  file.finish();
+  CHECK(io::name_of(file.project.path()) == "other");
+}
+
+TEST_CASE(
+    "a changed file reloads with its inputs and selection, and a broken one changes nothing") {
+  Opened file(root_model(0));
+  file.type(0, "9");
+  file.view("root");
+  const auto rewrite = [&](std::string_view content) {
+    write(file.path, content);
+    CHECK(!file.project.follow_files());  // it may still be being written
+    CHECK(file.project.follow_files());
+    file.finish();
+    CHECK(!file.project.follow_files());
+  };
+  rewrite("half a file");
+  CHECK(contains(file.project.error, "modèl.onnx"));
+  CHECK(file.values("root") == std::vector<float>{3, 3, 3, 3});
+  rewrite(root_model(5));
+  CHECK(file.project.error.empty());
+  CHECK(file.document.selection().layer == &file.layer("root"));
+  CHECK(file.values("root") == std::vector<float>{3, 3, 2, 3});
+}
+
+TEST_CASE("saving never replaces the source, or settings that it has not read") {
+  Opened file(dense_model());
+  const auto refusal = [&](const std::string& target) {
+    file.project.save_asset(target);
+    file.finish();
+    CHECK(file.document.notice.tone == Notice::Tone::bad);
+    return file.document.notice.text;
+  };
+  CHECK(contains(refusal(file.path), "choose another name"));
+  CHECK(io::as_text(read_file(file.path).bytes) == dense_model());
+
+  const std::string settings = ImportSettings::path_for(file.path);
+  file.project.settings.weights = WeightFormat::int8;
+  write(settings, R"({"weights": "f16"})");
+  CHECK(contains(refusal(file.folder.path("a.hunch")), "has changed"));
+  write(settings, "{ broken");
+  CHECK(contains(refusal(file.folder.path("a.hunch")), "import.json"));
+  CHECK(io::as_text(read_file(settings).bytes) == "{ broken");
+  CHECK(!io::path_exists(file.folder.path("a.hunch")));
+}
+
+TEST_CASE("preferences come back as they were saved, and damaged ones are passed over") {
+  const TemporaryFolder folder;
+  const std::string path = folder.path("new/editor.ini");
+  Preferences saved{.zoom = 1.25f, .graph_width = 0.3f};
+  for (const char* file : {"a=b.onnx", "é.hunch", "a=b.onnx"}) saved.add_recent(file);
+  saved.save(path);
+  CHECK(Preferences::load(path) == saved);
+  CHECK(saved.recent == std::vector<std::string>{"a=b.onnx", "é.hunch"});
+  write(path, "zoom=nan\r\nwidth=-5\r\n\xff\r\nheight=500\r\nrecent");
+  CHECK(Preferences::load(path) == Preferences{.height = 500});
+}
+
+}  // namespace
+}  // namespace hunch::test
