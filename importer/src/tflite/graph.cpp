@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "plan/evaluate.h"
 
@@ -57,6 +58,36 @@ std::string identity_of(const Term& term) {
 template <class T>
 Tensor tensor_of(const T* numbers, const Shape& shape) {
   return unwrap(Tensor::copy_of(TensorView(numbers, shape)));
+}
+
+/// Nearly every weight of a file passes through here, for which the reference kernels are too slow.
+Tensor transposed_copy(const Tensor& source, const Integers& order) {
+  const Shape& from = source.shape();
+  const size_t size = size_of(source.data_type());
+  Shape shape = from;
+  for (int axis = 0; axis < from.rank(); ++axis) shape[axis] = from[static_cast<int>(order[axis])];
+  Tensor result = unwrap(Tensor::zeros(source.data_type(), shape));
+  if (result.count() == 0) return result;
+
+  // Of `source` in bytes, along each axis of the result.
+  Integers strides;
+  for (const int64_t axis : order) {
+    strides.push_back(std::accumulate(from.begin() + axis + 1, from.end(),
+                                      static_cast<int64_t>(size), std::multiplies()));
+  }
+  const std::byte* elements = source.bytes().data();
+  const std::span<std::byte> target = result.mutable_bytes();
+  Integers place(order.size());
+  int64_t offset = 0;
+  for (size_t at = 0; at < target.size(); at += size) {
+    std::memcpy(&target[at], elements + offset, size);
+    for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+      offset += strides[axis];
+      if (++place[axis] < shape[axis]) break;
+      offset -= strides[axis] * std::exchange(place[axis], 0);
+    }
+  }
+  return result;
 }
 
 }  // namespace
@@ -162,7 +193,13 @@ Term Graph::transposed(const Term& term, const Integers& order) {
   auto& [source, result] = transposes_[text("{} {}", identity_of(term), join(order))];
   if (!result) {
     source = term;
-    result = compute("Transpose", {term}, {{"perm", order}});
+    if (term.is_constant() &&
+        std::ranges::is_permutation(order, moved_axis(term.constant.shape().rank(), 0, 0))) {
+      file_.spend(term.constant.bytes().size());
+      result = constant(transposed_copy(term.constant, order), term.name);
+    } else {
+      result = compute("Transpose", {term}, {{"perm", order}});
+    }
   }
   return result;
 }
