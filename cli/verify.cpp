@@ -32,7 +32,8 @@ void compare_outputs(const Worker& worker, const io::DataSet& data,
 
 /// Throws the first failure, which starts with the path that it concerns. Returns how many layers
 /// fell back to the CPU.
-size_t verify_case(const Context& context, const std::string& folder, const VerifyCommand& command) {
+size_t verify_case(const Context& context, const std::string& folder,
+                   const VerifyCommand& command) {
   const io::Case found = io::open_case(folder);
   Model model = unwrap(import_model(found.model));
   const auto compile = [&] {
@@ -89,7 +90,8 @@ int execute(const VerifyCommand& command) {
     const Result<size_t> fallbacks = guarded([&] { return verify_case(context, folder, command); });
     if (fallbacks && *fallbacks > 0) {
       ++with_fallbacks;
-      print_line(text("FALLBACK {}: {} on the CPU", folder, count_text(*fallbacks, "layer")), stderr);
+      print_line(text("FALLBACK {}: {} on the CPU", folder, count_text(*fallbacks, "layer")),
+                 stderr);
     }
     if (fallbacks) continue;
     ++failed;

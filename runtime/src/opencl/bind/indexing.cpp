@@ -78,7 +78,8 @@ void bind_scatter_claims(Binder& binder, const Node& node) {
     const auto names = pass_indexing(launch, node, Launch::Access::bits);
     launch.output("claims", node.outputs[1]);
     launch.number("pass", pass);
-    launch.run_items(launch.loops("all", loops, names), 60);
+    const Dim updates = launch.loops("all", loops, names);
+    launch.run_items(pass == 0 ? node.outputs[1].count() : updates, pass == 0 ? 8 : 60);
   }
 }
 
