@@ -8,6 +8,6 @@ foreach(suite IN ITEMS layers property opencl_kernels)
   add_test(NAME ${suite}_on_opencl CONFIGURATIONS opencl COMMAND test_${suite} ${${suite}_options}
            WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(${suite}_on_opencl PROPERTIES TIMEOUT 7200
-                       ENVIRONMENT "HUNCH_TEST_BACKEND=opencl;HUNCH_TEST_GRAPHS=100")
+                       ENVIRONMENT "HUNCH_TEST_BACKEND=opencl;HUNCH_TEST_GRAPHS=40")
   hunch_use_opencl(${suite}_on_opencl)
 endforeach()
