@@ -200,7 +200,7 @@ struct ConvArgs {
 
 /// A unit is a block of 4 x 4 squares of output pixels, counted through all images, and a block of
 /// output channels; the first loop counts the latter. Channels are contiguous, and at least a
-/// vector.
+/// vector. Along a single axis, a square is 4 pixels that lie a dilation apart.
 struct WinogradArgs {
   WindowArgs window;
   int64_t inputs;
@@ -208,7 +208,7 @@ struct WinogradArgs {
   int64_t squares;
   int64_t square_block;
   int64_t column_block;
-  int64_t input_matrix_size;  // of each of the 36 in the scratch
+  int64_t input_matrix_size;  // of each of the 36 or 6 in the scratch
   int64_t output_matrix_size;
   Nest<1> loops;
 };
@@ -291,6 +291,7 @@ struct KernelSet {
   Kernel matmul;
   Kernel conv;
   Kernel winograd;
+  Kernel line_winograd;
   Kernel channelwise;
   Kernel softmax;
   Kernel normalize;

@@ -72,6 +72,8 @@ HWY_NOINLINE void multiply_tiles(const Product& p, int64_t begin, int64_t end, i
     }
     if (p.finish.clamps) {
       HUNCH_EACH_SUM sums[i][j] = at_least(sums[i][j], splat(p.finish.low));
+    }
+    if (p.finish.clamps && p.finish.high != infinity) {
       HUNCH_EACH_SUM sums[i][j] = at_most(sums[i][j], splat(p.finish.high));
     }
     const int64_t stride = p.output_stride;

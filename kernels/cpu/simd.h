@@ -189,6 +189,7 @@ void run_pack(const void* args, const Env& env, int64_t first, int64_t last);
 void run_matmul(const void* args, const Env& env, int64_t first, int64_t last);
 void run_conv(const void* args, const Env& env, int64_t first, int64_t last);
 void run_winograd(const void* args, const Env& env, int64_t first, int64_t last);
+void run_line_winograd(const void* args, const Env& env, int64_t first, int64_t last);
 void run_channelwise(const void* args, const Env& env, int64_t first, int64_t last);
 void run_softmax(const void* args, const Env& env, int64_t first, int64_t last);
 void run_normalize(const void* args, const Env& env, int64_t first, int64_t last);

@@ -1,47 +1,9 @@
 // 3x3 convolution by Winograd's F(4x4, 3x3): 36 multiplications for 16 results instead of 144.
-//
-// The points are 0, ±a, ±b and infinity, with a = 1/√2 and b = √2, which lose fewer digits than the
-// usual 1 and 2. cpu/bind_winograd.cpp transforms the weights to match.
-#include "kernels/cpu/product.h"
+#include "kernels/cpu/winograd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
-
-constexpr float point_a = 0.707106781f;
-constexpr float point_b = 1.414213562f;
-
-/// `get(i)` gives the six inputs of a line, and `put(i, value)` takes the six results.
-template <class Get, class Put>
-HWY_INLINE void transform_input(const Get& get, const Put& put) {
-  const Vec d1 = get(1);
-  const Vec d2 = get(2);
-  const Vec d3 = get(3);
-  const Vec d4 = get(4);
-  put(0, hn::NegMulAdd(splat(2.5f), d2, hn::Add(get(0), d4)));
-  const Vec even_a = hn::NegMulAdd(splat(2), d2, d4);
-  const Vec odd_a = hn::NegMulAdd(splat(2), d1, d3);
-  put(1, hn::MulAdd(splat(point_a), odd_a, even_a));
-  put(2, hn::NegMulAdd(splat(point_a), odd_a, even_a));
-  const Vec even_b = hn::NegMulAdd(splat(0.5f), d2, d4);
-  const Vec odd_b = hn::NegMulAdd(splat(0.5f), d1, d3);
-  put(3, hn::MulAdd(splat(point_b), odd_b, even_b));
-  put(4, hn::NegMulAdd(splat(point_b), odd_b, even_b));
-  put(5, hn::NegMulAdd(splat(2.5f), d3, hn::Add(d1, get(5))));
-}
-
-/// Six products give four results.
-template <class Get, class Put>
-HWY_INLINE void transform_output(const Get& get, const Put& put) {
-  const Vec sum_a = hn::Add(get(1), get(2));
-  const Vec sum_b = hn::Add(get(3), get(4));
-  const Vec odd_a = hn::Mul(hn::Sub(get(1), get(2)), splat(point_a));
-  const Vec odd_b = hn::Mul(hn::Sub(get(3), get(4)), splat(point_b));
-  put(0, hn::Add(hn::Add(get(0), sum_a), sum_b));
-  put(1, hn::Add(odd_a, odd_b));
-  put(2, hn::MulAdd(splat(2), sum_b, hn::Mul(splat(0.5f), sum_a)));
-  put(3, hn::MulAdd(splat(2), odd_b, hn::MulAdd(splat(0.5f), odd_a, get(5))));
-}
 
 /// A square of 4 x 4 output pixels.
 struct Square {
@@ -72,9 +34,6 @@ void read_square(const WinogradArgs& args, const float* data, const Square& squa
   const int64_t corner = Square{square.image, top, left}.offset(window.data_strides);
   const int64_t matrix_size = args.input_matrix_size;
   const int64_t last_channel = args.inputs - lanes;
-  const auto within = [](int64_t index, int64_t extent) {
-    return static_cast<uint64_t>(index) < static_cast<uint64_t>(extent);
-  };
   for (int64_t next = 0; next < last_channel + lanes; next += lanes) {
     const int64_t channel = least(next, last_channel);
     Vec half[6][6];
@@ -183,7 +142,6 @@ void run_winograd(const void* raw, const Env& env, int64_t first, int64_t last) 
   auto* const strips = reinterpret_cast<std::byte*>(products + 36 * args.output_matrix_size);
   const int64_t across = (window.x.output + 3) / 4;
   const int64_t down = (window.y.output + 3) / 4;
-  const int64_t weights_size = round_up(args.outputs) * args.inputs;
 
   int64_t transformed = -1;
   for_each_unit(window.tiling, args.loops, first, last, [&](const Cursor<1>& at) {
@@ -194,17 +152,7 @@ void run_winograd(const void* raw, const Env& env, int64_t first, int64_t last) 
     const Square square = {start / across / down, start / across % down * 4, start % across * 4};
     if (transformed != start) read_squares(args, env, square, count, inputs);
     transformed = start;
-    for (int64_t matrix = 0; matrix < 36; ++matrix) {
-      multiply(
-          {.data = inputs + matrix * args.input_matrix_size,
-           .row_stride = args.inputs,
-           .weights = address(env, window.weights) + matrix * weights_size + column * args.inputs,
-           .rows = count,
-           .columns = round_up(columns),
-           .depth = args.inputs,
-           .output = products + matrix * args.output_matrix_size,
-           .output_stride = args.column_block});
-    }
+    multiply_matrices(args, env, 36, inputs, count, column, columns, products);
     write_squares(args, env, square, count, column, columns, products, strips);
   });
 }

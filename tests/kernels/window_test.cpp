@@ -165,6 +165,38 @@ TEST_CASE("winograd: several tiles of squares and of channels") {
   CHECK(compare(net, {"winograd", {winograd_tolerance.relative, 100}}) > 2);
 }
 
+TEST_CASE("winograd along a line: dilations, padding, tails and every epilogue") {
+  for (int turn = 0; const Epilogue epilogue : epilogues) {
+    for (const int64_t outputs : {3, 16, 37}) {
+      Net net;
+      ++turn;
+      const int64_t dilation = 1 + turn % 4;
+      const int64_t pad = turn % 3 * dilation;
+      const int64_t width = 38 + turn % 7;
+      Conv conv = {32 + turn % 5 * 3, outputs, 1, {{1, 3}, {0, pad, 0, 1}, {1, 1}, {1, dilation}}};
+      conv.biased = epilogue == Epilogue::slope || epilogue == Epilogue::clamp;
+      const Ints shape = {1 + turn % 2, conv.inputs, 1 + turn % 3, width + 2 * dilation - pad - 1};
+      const Slot x = laid_out(net, shape, turn % 2 ? planes : channels_last, turn % 3);
+      const Ints result = {shape[0], outputs, shape[2], width};
+      output_image(net, add_epilogue(net, conv.add(net, x), epilogue, result, channels_last));
+      compare(net, {"winograd", winograd_tolerance, "map"});
+    }
+  }
+}
+
+TEST_CASE("winograd along a line: every length, in one dimension") {
+  Net net;
+  const Slot x = net.transpose(net.input("x", {"n", "t", 130}), {0, 2, 1});
+  const Slot y = net.add("Conv", {x, net.constant(net.noise({70, 130, 3}))},
+                         {{"dilations", Ints{3}}, {"pads", Ints{6, 0}}});
+  net.output(net.transpose(net.add("Abs", {y}), {0, 2, 1}));
+  std::vector<Inputs> runs = {{{"x", net.noise({2, 100, 130})}}};
+  for (int64_t length = 14; length > 0; --length) {
+    runs.push_back({{"x", net.noise({1 + length % 2, length, 130})}});
+  }
+  compare_rebound(net, runs, {"winograd", {winograd_tolerance.relative, 100}});
+}
+
 TEST_CASE("pool: every operation and window") {
   for (const Window& window : windows) {
     for (const int64_t channels : {1, 3, 19}) {

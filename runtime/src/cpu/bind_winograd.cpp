@@ -1,4 +1,4 @@
-// 3x3 convolutions on the Winograd kernel.
+// 3x3 convolutions, and those with three taps along one axis, on the Winograd kernels.
 #include <algorithm>
 #include <numbers>
 
@@ -9,11 +9,12 @@ namespace {
 
 using namespace kernels;
 
-/// A Conv whose weights are [36, panels * inputs * lanes].
+/// A Conv whose weights are [36 or 6, panels * inputs * lanes].
 const Primitive winograd = {"winograd", nullptr};
 
-/// The [36, 9] matrix that takes a 3x3 filter to the kernel's points, by x and then by y.
-std::vector<float> filter_transform() {
+/// The [36, 9] matrix that takes a 3x3 filter to the kernel's points, by x and then by y; or the
+/// [6, 3] one for a line.
+std::vector<float> filter_transform(bool square) {
   constexpr double b = std::numbers::sqrt2;
   constexpr double a = 1 / b;
   // The powers of each point, over the product of its distances to the other finite ones.
@@ -25,6 +26,10 @@ std::vector<float> filter_transform() {
                                  {0, 0, 1}};
   std::vector<float> matrix;
   for (const auto& x : line) {
+    if (!square) {
+      for (const double factor : x) matrix.push_back(static_cast<float>(factor));
+      continue;
+    }
     for (const auto& y : line) {
       for (int tap = 0; tap < 9; ++tap)
         matrix.push_back(static_cast<float>(y[tap / 3] * x[tap % 3]));
@@ -33,16 +38,17 @@ std::vector<float> filter_transform() {
   return matrix;
 }
 
-Value transform_weights(Builder& builder, const Value& weights) {
-  static const std::vector<float> transform = filter_transform();
-  const Value panels = pack_panels(pick(weights, 0, 0), 3);
+Value transform_weights(Builder& builder, const Value& weights, bool square) {
+  const int64_t points = square ? 36 : 6;
+  const int64_t taps = square ? 9 : 3;
+  const Value panels = pack_panels(pick(weights, 0, 0), weights.rank() - 2);
   const Dim lanes = panels.dim(-1);
-  const Dim vectors = panels.count() / (lanes * 9);
-  Value result = builder.allocate(DataType::float32, {36, vectors * lanes});
+  const Dim vectors = panels.count() / (lanes * taps);
+  Value result = builder.allocate(DataType::float32, {points, vectors * lanes});
   builder.trace().buffer(result).packed = true;
   builder.emit({.primitive = &kernels::matmul,
-                .inputs = {reshape(builder.table(transform), {36, 9}),
-                           reshape(panels, {vectors, 9, lanes}),
+                .inputs = {reshape(builder.table(filter_transform(square)), {points, taps}),
+                           reshape(panels, {vectors, taps, lanes}),
                            {},
                            {},
                            {}},
@@ -51,8 +57,12 @@ Value transform_weights(Builder& builder, const Value& weights) {
   return result;
 }
 
-/// A matrix that is a little larger keeps the 36 of them out of each other's cache sets.
+/// A matrix that is a little larger keeps them out of each other's cache sets.
 int64_t matrix_size(int64_t floats) { return (floats + 31) / 32 * 32 + max_lanes; }
+
+Dim quartets_in_row(const Axis& x) {
+  return x.output / (4 * x.dilation) * x.dilation + min(x.output % (4 * x.dilation), x.dilation);
+}
 
 void bind_winograd(Binder& binder, const Node& node) {
   const auto [y, x] = axes_of(node);
@@ -61,31 +71,41 @@ void bind_winograd(Binder& binder, const Node& node) {
   const size_t strips = bind_window(binder, args.window, node, 1, 1);
   args.inputs = node.inputs[product_data].dim(1).pin();
   args.outputs = out.dim(1).pin();
-  const Dim squares = out.dim(0) * ceil_div(y.output, 4) * ceil_div(x.output, 4);
+  const bool square = y.kernel == 3;
+  const int64_t points = square ? 36 : 6;
+  const Dim squares = out.dim(0) * (square ? ceil_div(y.output, 4) * ceil_div(x.output, 4)
+                                           : y.output * quartets_in_row(x));
   binder.set(args.squares, squares);
 
   // Twelve squares are enough to hide fetching the weights, and few enough to stay in L2.
-  const int64_t lanes = binder.trace().kernels->lanes;
+  const KernelSet& kernels = *binder.trace().kernels;
+  const int64_t lanes = kernels.lanes;
   args.square_block = even_block(squares.planned(), 12, 2);
   if (squares.planned() > 24) args.square_block = 12;
   constexpr int64_t most_multiply_adds = 900'000;
+  if (!square) {
+    const int64_t fitting = most_multiply_adds / (points * args.inputs * 2 * lanes);
+    args.square_block = even_block(squares.planned(), std::clamp<int64_t>(fitting, 12, 36), 6);
+  }
   args.column_block = even_block(
-      args.outputs, most_multiply_adds / (36 * args.square_block * args.inputs), 2 * lanes);
+      args.outputs, most_multiply_adds / (points * args.square_block * args.inputs), 2 * lanes);
   args.input_matrix_size = matrix_size(args.square_block * args.inputs);
   args.output_matrix_size = matrix_size(args.square_block * args.column_block);
-  binder.need_scratch(36 * static_cast<size_t>(args.input_matrix_size + args.output_matrix_size) *
-                          sizeof(float) +
-                      strips);
+  binder.need_scratch(
+      static_cast<size_t>(points * (args.input_matrix_size + args.output_matrix_size)) *
+          sizeof(float) +
+      strips);
 
   const Dim units = bind_loops(
       binder, args.loops,
       {{ceil_div(args.outputs, args.column_block)}, {ceil_div(squares, args.square_block)}});
   const int64_t columns = std::min(args.column_block, args.outputs);
   const double transforms_ns =
-      8.0 * static_cast<double>(args.square_block * (args.inputs + columns));
-  add_tiled_step(binder, "winograd", binder.trace().kernels->winograd, &args, args.window.tiling,
-                 units,
-                 product_ns(node, 36 * args.square_block, columns, args.inputs) + transforms_ns);
+      (square ? 8.0 : 1.0) * static_cast<double>(args.square_block * (args.inputs + columns));
+  add_tiled_step(
+      binder, "winograd", square ? kernels.winograd : kernels.line_winograd, &args,
+      args.window.tiling, units,
+      product_ns(node, points * args.square_block, columns, args.inputs) + transforms_ns);
 }
 
 }  // namespace
@@ -98,13 +118,18 @@ bool try_winograd(Builder& builder, Node& node) {
   const auto suits = [](const Axis& axis) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output.planned() >= 7;
   };
-  if (!std::ranges::all_of(axes_of(node), suits) || !builder.is_constant(weights) ||
-      trace.buffer(weights).integral || weights.dim(0) != 1 || weights.dim(2) < 16 ||
-      weights.dim(2) > 512) {
+  const auto [y, x] = axes_of(node);
+  const bool square = suits(y) && suits(x);
+  const bool line = y.kernel == 1 && y.stride == 1 && y.pad_before.is(0) && y.pad_after.is(0) &&
+                    x.kernel == 3 && x.stride == 1 && weights.dim(2) >= 32 &&
+                    x.output.planned() >= 24 &&
+                    3 * quartets_in_row(x).planned() <= x.output.planned();
+  if ((!square && !line) || !builder.is_constant(weights) || trace.buffer(weights).integral ||
+      weights.dim(0) != 1 || weights.dim(2) < 16 || weights.dim(2) > 512) {
     return false;
   }
   make_channels_contiguous(builder, node);
-  weights = transform_weights(builder, weights);
+  weights = transform_weights(builder, weights, square);
   pack_epilogue(node, 1);
   node.primitive = &winograd;
   return true;
