@@ -50,7 +50,8 @@ PixelBytes read_image(const Rig& rig, cl_mem image) {
   return bytes;
 }
 
-TEST_CASE("image to image without leaving the device" * doctest::test_suite("small")) {
+// Not for Oclgrind, which takes what is copied out of an image for uninitialised.
+TEST_CASE("image to image without leaving the device") {
   const Rig rig;
   Worker worker = rig.worker(inverter());
   const auto source = make_image(rig, pattern(1));

@@ -102,8 +102,8 @@ TEST_CASE("float16 storage halves the arena") {
   CHECK(half.stats().arena_bytes * 2 == full.stats().arena_bytes);
 }
 
-TEST_CASE("float64 falls back on a device without it, and is counted" *
-          doctest::test_suite("small")) {
+// Not for Oclgrind, which loses track of what is initialised when the host writes part of a buffer.
+TEST_CASE("float64 falls back on a device without it, and is counted") {
   Net net;
   Slot x = net.input(net.noise({3, 4}));
   Slot wide = net.add("Cast", {net.add("Softmax", {x})}, {{"to", int64_t{11}}});
