@@ -34,7 +34,7 @@ void draw_verdict(const Comparison& comparison, const Difference* first, double 
   ui::line(words, first ? theme::warning : theme::good);
   ui::observe("verdict", words);
   if (comparison.unmatched == 0) return;
-  words = text("{} more have no match.", comparison.unmatched);
+  words = text("Without a match: {}.", comparison.unmatched);
   ui::same_line_if_fits(ui::width_of(words));
   ui::line(words, theme::dim_text);
   ui::tip("The other model has folded them away, or has them under another name or type.");

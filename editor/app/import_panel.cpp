@@ -81,6 +81,7 @@ void edit_dimensions(const Outline& outline, ImportSettings& settings) {
 void edit_outputs(const Document& document, ImportSettings& settings) {
   const Outline& outline = *document.outline();
   std::vector<std::string> own;
+  own.reserve(outline.outputs.size());
   for (const Port& port : outline.outputs) own.push_back(port.name);
   const std::vector<std::string> before =
       settings.keep_outputs.empty() ? own : settings.keep_outputs;

@@ -149,7 +149,9 @@ void Document::set_continuous(bool on) {
 
 void Document::stop() {
   continuous_ = seeking_nan_ = false;
-  if (runs_.pending(job_view)) viewed_.why_not = "It was stopped before it was computed.";
+  // Otherwise the tensor on show would start a run of its own.
+  view_stamp_ = stamp_;
+  if (!viewed_.value && viewed_.why_not.empty()) viewed_.why_not = "The run was stopped.";
   runs_.cancel_all();
 }
 

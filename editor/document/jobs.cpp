@@ -62,7 +62,7 @@ void Jobs::poll() {
     std::unique_lock lock(mutex_);
     const auto found = std::ranges::find(tasks_, Task::Phase::done, &Task::phase);
     if (found == tasks_.end()) return;
-    const std::shared_ptr<Task> task = *found;
+    const std::shared_ptr<Task> task = std::move(*found);
     tasks_.erase(found);
     lock.unlock();
     task->finish();

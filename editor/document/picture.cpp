@@ -83,8 +83,12 @@ int64_t Slicing::first_element(std::initializer_list<int> free_axes) const {
 
 void Slicing::go_to(int64_t element) { index = index_of(shape, element); }
 
-ColorScale::ColorScale(Range range) {
-  if (range.empty()) range = {0, 1};
+ColorScale::ColorScale(const Statistics& statistics) {
+  Range range = statistics.range.empty() ? Range{0, 1} : statistics.range;
+  if (const double reach = 4 * statistics.deviation; std::isnormal(reach)) {
+    range = {std::max(range.low, statistics.mean - reach),
+             std::min(range.high, statistics.mean + reach)};
+  }
   // A slight overshoot, as in an image, is not worth half of the colours.
   const bool is_signed = -range.low > range.high / 20 && range.high > -range.low / 20;
   if (is_signed) {
@@ -173,7 +177,7 @@ void Picture::paint(Sampling x, Sampling y, size_t width, std::span<Pixel> pixel
   };
   std::vector<Spot> spots(width);
   for (size_t i = 0; i < width; ++i) spots[i] = sample(across_, x, i);
-  const ColorScale scale(tensor_.statistics.range);
+  const ColorScale scale(tensor_.statistics);
   const Range levels = image_range(tensor_);
 
   io::with_type(tensor_.tensor.data_type(), [&]<class T>(T) {

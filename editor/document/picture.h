@@ -40,7 +40,8 @@ class ColorScale {
   static constexpr Pixel nan_color = 0xffff30ff;
   static constexpr Pixel infinity_color = 0xffffffff;
 
-  explicit ColorScale(Range range);
+  /// It ends four deviations from the mean, or a few outliers would leave all else dark.
+  explicit ColorScale(const Statistics& statistics);
   Pixel operator()(double value) const;
 
  private:

@@ -39,7 +39,7 @@ void draw_histogram(const MeasuredTensor& value) {
   if (range.empty()) return;
   const float margin = std::round(ui::scaled(4));
   box = box.shrunk(margin, margin, margin, margin);
-  const ColorScale scale(range);
+  const ColorScale scale(value.statistics);
   const auto bins = static_cast<double>(value.histogram.size());
   const auto most = static_cast<double>(std::ranges::max(value.histogram));
   const float floor = box.max.y - std::round(ui::scaled(7));

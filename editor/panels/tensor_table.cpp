@@ -85,7 +85,7 @@ int64_t TensorTable::draw(const TensorSlice& slice, bool go_to_mark) {
     write(cell_of(-1, c), column_axis == Slicing::none ? "value" : text("{}", first_column_ + c),
           theme::dim_text);
   }
-  const ColorScale scale(range);
+  const ColorScale scale(slice.value->statistics);
   const int64_t first = slicing.first_element({row_axis, column_axis});
   int64_t under_mouse = -1;
   for (int64_t r = 0; r < shown_rows; ++r) {

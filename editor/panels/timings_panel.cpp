@@ -11,7 +11,7 @@ namespace {
 
 std::string operators_of(const StepTiming& timing) {
   if (timing.layers.empty()) return timing.step.type;
-  return join(timing.layers, " + ", [](const Layer* layer) { return operator_of(*layer); });
+  return join(timing.layers, "+", [](const Layer* layer) { return operator_of(*layer); });
 }
 
 struct TimingColumn {

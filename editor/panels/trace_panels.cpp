@@ -77,8 +77,8 @@ class SlicePainter {
 
 /// A round budget that cuts the run into a handful of frames.
 float suggest_budget_ms(double run_seconds) {
-  float budget = least_budget_ms;
-  for (const float round : {0.01f, 0.02f, 0.05f, 0.1f, 0.2f, 0.5f, 1.f, 2.f}) {
+  float budget = 0.02f;  // about one tile
+  for (const float round : {0.05f, 0.1f, 0.2f, 0.5f, 1.f, 2.f}) {
     if (round * 5 <= run_seconds * 1000) budget = round;
   }
   return budget;

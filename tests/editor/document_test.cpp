@@ -156,7 +156,9 @@ TEST_CASE("a run that never ends can be stopped, and another takes its place") {
                              .constant = "9000000000000000000"};
   file.project.apply_inputs();
   file.until([&] { return file.project.activity()->label == "Running"; });
+  file.document.viewed();
   file.document.stop();
+  CHECK(file.document.viewed().why_not == "The run was stopped.");
   CHECK(!file.project.activity());
   file.type(1, "2");
   CHECK(file.values("repeat")[0] == file.values("x")[0] + 1 + 1);

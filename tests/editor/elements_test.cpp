@@ -39,7 +39,7 @@ TEST_CASE("extreme values get a bin and a colour") {
   const MeasuredTensor value(unwrap(Tensor::copy_of({values, {3}})));
   CHECK(value.histogram.front() == 1);
   CHECK(value.histogram.back() == 1);
-  const ColorScale scale(value.statistics.range);
+  const ColorScale scale(value.statistics);
   CHECK(scale(values[0]) != scale(values[2]));
   CHECK(scale(NAN) == ColorScale::nan_color);
 }
@@ -73,7 +73,7 @@ TEST_CASE("a grid of channels shows each element of its slice once, where it say
   const Picture picture(value, slicing, PictureKind::channels, 1.5);
   std::vector<Pixel> pixels(static_cast<size_t>(picture.width() * picture.height()));
   picture.paint({}, {}, static_cast<size_t>(picture.width()), pixels);
-  const ColorScale scale(value.statistics.range);
+  const ColorScale scale(value.statistics);
   std::vector<int64_t> shown;
   for (int64_t i = 0; const Pixel pixel : pixels) {
     const std::pair place(i % picture.width(), i / picture.width());

@@ -1,5 +1,6 @@
 #include "driver.h"
 
+#include <cmath>
 #include <cstdlib>
 
 #include "base/failure.h"
@@ -70,13 +71,22 @@ void Driver::move_to(ImVec2 point) { send(text("mousemove {:.0f} {:.0f}", point.
 void Driver::click(ImVec2 point, int button, int times) {
   // Whether two clicks make a double one must not depend on how fast the machine is.
   ImGui::GetIO().MouseDoubleClickTime = times > 1 ? 1e6f : 0;
+  // ImGui's own queue gives no frame between a move and a press, as any hand does.
+  if (editor::compat::queues_input) move_to(point);
   send(text("mousemove {:.0f} {:.0f} click --delay 0 --repeat {} {}", point.x, point.y, times,
             button));
 }
 
 void Driver::drag(ImVec2 from, ImVec2 to) {
-  send(text("mousemove {:.0f} {:.0f} mousedown 1 mousemove {:.0f} {:.0f} mouseup 1", from.x, from.y,
-            to.x, to.y));
+  move_to(from);
+  xdotool("mousedown 1");
+  until("the press", [] { return ImGui::IsMouseDown(ImGuiMouseButton_Left); });
+  xdotool(text("mousemove {:.0f} {:.0f}", to.x, to.y));
+  until("the move", [&] {
+    return std::abs(ImGui::GetIO().MousePos.x - to.x) < 1 &&
+           std::abs(ImGui::GetIO().MousePos.y - to.y) < 1;
+  });
+  send("mouseup 1");
 }
 
 void Driver::fill(std::string_view name, std::string_view value, std::string_view text) {

@@ -18,6 +18,8 @@ trap 'kill $server; rm -rf "$folder"' EXIT
 trap 'exit 1' INT TERM
 read -r number <"$folder/display" || { echo "Xvfb did not start." >&2; exit 1; }
 
+# Or GLFW would find the desktop's Wayland server.
 unset WAYLAND_DISPLAY
+export XDG_RUNTIME_DIR="$folder"
 # Mesa's threads would cost more CPU time than they save on pictures this simple.
 DISPLAY=:$number HUNCH_TEST_OWNS_DISPLAY=1 LP_NUM_THREADS=0 "$@"

@@ -39,7 +39,7 @@ void choose(Driver& user, const char* list, const std::string& option) {
 }
 
 TEST_CASE_FIXTURE(Desk, "open, search, select, and read a value that equals the reference") {
-  const std::string path = file("dense.onnx", dense_model());
+  file("dense.onnx", dense_model());
   std::vector<float> x(2 * 64);
   for (size_t i = 0; i < x.size(); ++i) x[i] = static_cast<float>(i % 7) / 4 - 1;
   write_file_atomically(folder.path("x.npy"), io::encode_npy(floats({2, 64}, x)));
@@ -219,8 +219,9 @@ TEST_CASE_FIXTURE(Desk,
   user.until("the run to show", [&] { return user.shows("progress", "Running"); });
   user.click("tab Timings");
   user.until("the other tab", [&] { return user.shows("placeholder", "Running..."); });
-  user.settles = true;
   user.click("Stop");
+  user.until("the run to stop", [&] { return !user.application.project.activity(); });
+  user.settle();
   CHECK(!user.shows("progress"));
 }
 
