@@ -21,6 +21,10 @@ function(hunch_add_cpu_target name lanes)
   target_compile_definitions(hunch_kernels_${name} PRIVATE HUNCH_TARGET=${name} HUNCH_LANES=${lanes}
                                                            HWY_COMPILE_ONLY_STATIC)
   target_compile_options(hunch_kernels_${name} PRIVATE ${ARGN})
+  # Unoptimised, they would make a game's debug build unplayable.
+  if(NOT MSVC)
+    target_compile_options(hunch_kernels_${name} PRIVATE $<$<OR:$<CONFIG:Debug>,$<CONFIG:>>:-O2>)
+  endif()
   target_sources(hunch_kernels PRIVATE $<TARGET_OBJECTS:hunch_kernels_${name}>)
   string(TOUPPER ${name} upper)
   target_compile_definitions(hunch_kernels INTERFACE HUNCH_HAS_${upper})
