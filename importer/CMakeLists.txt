@@ -10,3 +10,8 @@ hunch_use_schema(hunch_importer hunch_tflite_schema
                  "${CMAKE_CURRENT_SOURCE_DIR}/src/tflite/tflite.fbs" --no-warnings)
 # Otherwise FlexBuffers' number parsing, which Hunch does not use, needs FlatBuffers' own library.
 target_compile_definitions(hunch_importer PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)
+
+# Importing is cold code, and a quarter of the shared library.
+if(NOT MSVC)
+  target_compile_options(hunch_importer PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
+endif()
