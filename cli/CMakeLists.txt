@@ -9,8 +9,9 @@ if(NOT MSVC)
 endif()
 
 # Tensor files, images and test cases, for every tool. Included as "cli/io/NAME.h".
-hunch_sources(sources io)
-add_library(hunch_tool_io STATIC ${sources})
+# A game links these two with the editor's panels, and must not get a second copy of stb with them.
+hunch_sources(sources io EXCEPT io/elements.cpp io/printable.cpp)
+add_library(hunch_tool_io STATIC io/elements.cpp io/printable.cpp ${sources})
 target_link_libraries(hunch_tool_io PUBLIC hunch_importer)
 hunch_use_internals(hunch_tool_io)
 hunch_use_headers(hunch_tool_io stb_image.h libstb-dev)
