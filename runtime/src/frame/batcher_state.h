@@ -15,6 +15,8 @@ class BatcherState final : public Runnable {
  public:
   /// In batcher_setup.cpp.
   BatcherState(Worker worker, const BatcherOptions& options);
+  /// A device may still be reading the rows, which go before the worker does.
+  ~BatcherState() override { worker_.cancel(); }
 
   const Worker& worker() const { return handle_; }
   const ContextState& context() const override { return worker_.context(); }

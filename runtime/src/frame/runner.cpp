@@ -37,7 +37,7 @@ size_t Runner::arena_bytes() const {
 void Runner::start(Plan& plan, const char* edge) {
   threaded_ = crew_.size() > 0 && plan.estimated_ns >= threaded_plan_ns;
   if (submitter_) submitter_->start(plan);
-  if (!plan.device || plan.device->has_host_steps)
+  if (plan.device ? plan.device->has_host_steps : !submitter_)
     arena_.reserve(arena_allocator_, plan.arena_bytes);
   scratch_.reserve(context_.options.allocator, plan.scratch_bytes);
   if (threaded_) crew_.reserve_scratch(plan.scratch_bytes);

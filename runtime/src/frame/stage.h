@@ -23,6 +23,8 @@ class Stage {
   virtual Plan& plan_for(const Held& tensor) = 0;
   /// Whether its plan has steps for the CPU.
   virtual bool needs_host() const { return false; }
+  /// Lets go of what it retains of the game's. It is set again before its next plan.
+  virtual void unbind() {}
 };
 
 }  // namespace hunch

@@ -30,6 +30,10 @@ int64_t expected_ns(const Step& step, int64_t tiles) {
       std::min(launch_ns + double{step.tile_ns} * static_cast<double>(tiles), 1e15));
 }
 
+cl_int status_of(const opencl::Api& api, cl_event event) {
+  return opencl::query<cl_int>(api.clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
+}
+
 }  // namespace
 
 using opencl::check;
@@ -89,18 +93,14 @@ void Submitter::attach(Plan& plan) {
 void Submitter::start(Plan& plan) {
   plan_ = &plan;
   if (!plan.device) return;
-  unchecked_ = nullptr;
   reserve_arena(plan);
   attach(plan);
-  if (plan.device->fault) {
-    std::memset(plan.device->fault_on_host.data(), 0, sizeof(cl_int));
-    unchecked_ = &plan;
-  }
+  if (plan.device->fault) std::memset(plan.device->fault_on_host.data(), 0, sizeof(cl_int));
   if (plan.device->draws_random && random_.rows > 0) {
     const auto keys = std::as_bytes(std::span(random_.row_keys, static_cast<size_t>(random_.rows)));
     device_.reserve(row_keys_, std::bit_ceil(keys.size()));
-    end_ = {};
-    unsettled_ = unflushed_ = true;
+    unsettle();
+    ends_untimed_ = true;
     opencl::enqueue_transfer(submission(), opencl::Direction::upload, {row_keys_.get()},
                              keys.data(), std::ssize(keys), 0, INT32_MAX, nullptr);
   }
@@ -111,17 +111,41 @@ opencl::Submission Submitter::submission() const {
           random_, row_keys_.get()};
 }
 
+void Submitter::forget_end() {
+  if (std::exchange(end_is_given_, false)) given_ = std::move(end_);
+  end_ = {};
+}
+
+void Submitter::unsettle() {
+  forget_end();
+  unsettled_ = unflushed_ = true;
+}
+
+cl_event Submitter::give_end_event() {
+  given_ = {};
+  end_is_given_ = true;
+  return end_.get();
+}
+
+void Submitter::inherit_event(Submitter& old) {
+  old.forget_end();
+  forget_end();
+  given_ = std::move(old.given_);
+}
+
 void Submitter::upload(Held& tensor) {
   tensor.place = {tensor.device_storage->get()};
-  end_ = {};
-  unsettled_ = unflushed_ = true;
+  unsettle();
+  ends_untimed_ = true;
   opencl::enqueue_transfer(submission(), opencl::Direction::upload, tensor.place, tensor.data,
                            static_cast<int64_t>(tensor.view().size_bytes()), 0, INT32_MAX, nullptr);
 }
 
 void Submitter::wait_for(cl_event event) {
-  check(api_.clEnqueueBarrierWithWaitList(device_.queue(), 1, &event, nullptr),
+  cl_event barrier = nullptr;
+  check(api_.clEnqueueBarrierWithWaitList(device_.queue(), 1, &event, &barrier),
         "wait for the given event");
+  barrier_ = {barrier, api_.clReleaseEvent};
 }
 
 void Submitter::begin_slice(const Limit& limit, bool profiling) {
@@ -151,12 +175,14 @@ void Submitter::enqueue(size_t step, int64_t first, int64_t last, int64_t now_ns
   const Step& entry = plan_->steps[step];
   const bool timed = submitted_ - retired_ < ring_.size();
   cl_event event = nullptr;
-  end_ = {};
-  unsettled_ = unflushed_ = true;
+  unsettle();
+  ends_untimed_ |= !timed;
+  if (plan_->device && plan_->device->fault) unchecked_ = plan_;
   with_context(
       [&] { return describe_step(*plan_, step); },
       [&] { command_of(entry).enqueue(submission(), first, last, timed ? &event : nullptr); });
   if (!event) return;
+  ends_untimed_ = false;
   const int64_t expected = expected_ns(entry, last - first);
   ring_[submitted_++ % ring_.size()] = {
       event, plan_, step, first, last, expected, profiling_ ? context_.now_ns() : -1};
@@ -195,18 +221,22 @@ void Submitter::wait_for_oldest() {
   // If it failed, its own status tells more.
   const cl_int status = api_.clWaitForEvents(1, &oldest().event);
   const size_t before = retired_;
-  retire();
+  retire(status == CL_SUCCESS ? 1 : 0);
   if (retired_ == before) check(status, "wait for a command");
 }
 
 void Submitter::record(const InFlight& command) {
+  bool has_times = true;
   const auto time = [&](cl_profiling_info name) {
     cl_ulong ns = 0;
-    api_.clGetEventProfilingInfo(command.event, name, sizeof ns, &ns, nullptr);
+    has_times &=
+        api_.clGetEventProfilingInfo(command.event, name, sizeof ns, &ns, nullptr) == CL_SUCCESS;
     return static_cast<int64_t>(ns);
   };
   const int64_t start = time(CL_PROFILING_COMMAND_START);
   const int64_t took = std::max<int64_t>(time(CL_PROFILING_COMMAND_END) - start, 0);
+  // A launch that seemed to take no time would never be split again.
+  if (!has_times) return;
   Step& step = command.plan->steps[command.step];
   const opencl::Command& own = command_of(step);
   const int64_t tiles = command.last - command.first;
@@ -231,18 +261,22 @@ void Submitter::record(const InFlight& command) {
                             info.layers.empty() ? nullptr : info.layers[0], info.kernel);
 }
 
-void Submitter::retire() {
-  while (retired_ < submitted_) {
+void Submitter::retire(size_t known) {
+  // What follows a failed event is the driver's choice: it may fail too, or run on stale data.
+  if (barrier_) {
+    const cl_int status = status_of(api_, barrier_.get());
+    if (status < 0) opencl::fail_call(status, "wait for the given event");
+    if (status == CL_COMPLETE) barrier_ = {};
+  }
+  for (const size_t known_end = retired_ + known; retired_ < submitted_;) {
     const InFlight& command = oldest();
     const bool ended = with_context([&] { return describe_step(*command.plan, command.step); },
                                     [&] {
-                                      const auto status =
-                                          opencl::query<cl_int>(api_.clGetEventInfo, command.event,
-                                                                CL_EVENT_COMMAND_EXECUTION_STATUS);
+                                      const cl_int status = status_of(api_, command.event);
                                       if (status < 0) opencl::fail_call(status, "run a command");
                                       return status == CL_COMPLETE;
                                     });
-    if (!ended) return;
+    if (!ended && retired_ >= known_end) return;
     record(command);
     api_.clReleaseEvent(command.event);
     in_flight_ns_ -= command.expected_ns;
@@ -257,10 +291,10 @@ void Submitter::retire() {
 
 void Submitter::check_faults() {
   if (!unchecked_) return;
-  cl_int word = 0;
-  std::memcpy(&word, unchecked_->device->fault_on_host.data(), sizeof word);
-  if (word == 0) return;
   const Plan& plan = *std::exchange(unchecked_, nullptr);
+  cl_int word = 0;
+  std::memcpy(&word, plan.device->fault_on_host.data(), sizeof word);
+  if (word == 0) return;
   fail(ErrorCode::invalid_argument, "{}: {}", describe_step(plan, static_cast<size_t>(word / 4)),
        to_string(static_cast<kernels::Fault>(word % 4)));
 }
@@ -277,12 +311,14 @@ bool Submitter::settle(const Limit& limit) {
   if (limit.queues) return false;
   cl_event end = end_.get();
   const cl_int waited = limit.may_wait() ? api_.clWaitForEvents(1, &end) : CL_SUCCESS;
-  const auto status =
-      opencl::query<cl_int>(api_.clGetEventInfo, end, CL_EVENT_COMMAND_EXECUTION_STATUS);
-  retire();
-  check(std::min(status, waited), "finish the run");
-  if (status != CL_COMPLETE || retired_ < submitted_) return false;
-  unsettled_ = false;
+  const cl_int status = std::min(status_of(api_, end), waited < 0 ? waited : CL_QUEUED);
+  // The queue is in order, but its events need not show their states in order, or at once.
+  const bool ended = status == CL_COMPLETE || (limit.may_wait() && status > 0);
+  retire(ended ? submitted_ - retired_ : 0);
+  check(std::min(status, CL_SUCCESS), "finish the run");
+  if (!ended) return false;
+  barrier_ = {};
+  unsettled_ = ends_untimed_ = false;
   clock_offset_.reset();
   check_faults();
   return true;
@@ -292,11 +328,17 @@ void Submitter::abandon() noexcept {
   if (unsettled_) {
     // The whole queue may also hold other workers' runs, behind events of the game's.
     cl_event end = end_.get();
-    if (!end || api_.clWaitForEvents(1, &end) != CL_SUCCESS) api_.clFinish(device_.queue());
+    if (!end && !ends_untimed_ && retired_ < submitted_) {
+      end = ring_[(submitted_ - 1) % ring_.size()].event;
+    }
+    if (end ? api_.clWaitForEvents(1, &end) != CL_SUCCESS : ends_untimed_) {
+      api_.clFinish(device_.queue());
+    }
   }
   for (; retired_ < submitted_; ++retired_) api_.clReleaseEvent(oldest().event);
   in_flight_ns_ = 0;
-  unsettled_ = unflushed_ = false;
+  unsettled_ = unflushed_ = ends_untimed_ = false;
+  barrier_ = {};
   unchecked_ = nullptr;
   clock_offset_.reset();
 }

@@ -29,10 +29,12 @@ class Submitter {
   /// Waits for what is in flight, which may use the host's memory, and forgets it.
   void abandon() noexcept;
 
-  /// Has what follows wait for one of the game's events.
+  /// Has what follows wait for one of the game's events. If that fails, so does the next `settle`.
   void wait_for(cl_event event);
-  /// Of all that was submitted before the latest `settle`.
-  cl_event end_event() const { return end_.get(); }
+  /// Of all that was submitted before the latest `settle`. It lasts until the next call.
+  cl_event give_end_event();
+  /// Keeps that event of `old`, which is idle, alive in its place.
+  void inherit_event(Submitter& old);
   /// Gives a tensor that is on the host alone its place in its own device storage.
   void upload(Held& tensor);
   size_t arena_bytes() const;
@@ -52,8 +54,12 @@ class Submitter {
   void attach(Plan& plan);
   int64_t tiles_that_fit(const Step& step, int64_t left, int64_t now_ns) const;
   void enqueue(size_t step, int64_t first, int64_t last, int64_t now_ns);
-  /// Takes the timings of the commands that have ended.
-  void retire();
+  /// Takes the timings of the commands that have ended. The oldest `known` have, whatever their
+  /// events say, unless they failed.
+  void retire(size_t known = 0);
+  /// Before each command.
+  void unsettle();
+  void forget_end();
   void record(const InFlight& command);
   void wait_for_oldest();
   void check_faults();
@@ -68,7 +74,7 @@ class Submitter {
   std::vector<opencl::Memory> arena_;
   opencl::Memory row_keys_;
   Plan* plan_ = nullptr;
-  const Plan* unchecked_ = nullptr;  // has a fault to look at
+  const Plan* unchecked_ = nullptr;  // is in flight, and can fault
 
   std::vector<InFlight> ring_;
   size_t submitted_ = 0;
@@ -77,7 +83,11 @@ class Submitter {
   int64_t busy_until_ns_ = 0;            // what this last made the device's
   std::optional<int64_t> clock_offset_;  // from the device's to the context's
   opencl::Handle<cl_event> end_;
+  opencl::Handle<cl_event> given_;  // an earlier `end_`, which the game may still use
+  opencl::Handle<cl_event> barrier_;
+  bool end_is_given_ = false;
   bool unsettled_ = false;
+  bool ends_untimed_ = false;  // the latest command is not in the ring
   bool unflushed_ = false;
 
   // Of the present slice.

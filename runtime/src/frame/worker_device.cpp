@@ -4,6 +4,7 @@
 #include "layers/check_layer.h"
 #include "opencl/target.h"
 #include "opencl/tuning.h"
+#include "texture/device_conversion.h"
 
 namespace hunch {
 namespace {
@@ -22,6 +23,8 @@ class BufferStage final : public Stage {
     copy_->target = std::move(memory);
     copy_->offset = offset;
   }
+
+  void unbind() override { copy_->target = {}; }
 
   Plan& plan_for(const Held& tensor) override {
     copy_->source = tensor.place;
@@ -86,6 +89,7 @@ void WorkerState::bind_device_input(size_t index, const DeviceTensor& value) {
   const size_t bytes = TensorView(value.type, value.shape, nullptr).size_bytes();
   const auto retain = [&] {
     opencl::Memory memory = retain_buffer(own, value.data, bytes);
+    opencl::require_access(own.api(), memory.get(), opencl::Use::read);
     if (value.data.offset % Block::alignment != 0 || value.data.offset + bytes > INT32_MAX) {
       fail(ErrorCode::invalid_argument,
            "the offset should be a multiple of {}, and the end below 2 GiB, but they are {} and {}",
@@ -97,12 +101,12 @@ void WorkerState::bind_device_input(size_t index, const DeviceTensor& value) {
       with_context([&] { return text("input '{}'", program_->inputs[index].name); }, retain);
   std::shared_ptr<opencl::Memory>& retained = inputs_[index].retained;
   if (!retained) retained = std::make_shared<opencl::Memory>();
+  unbind_input(index);
   *retained = std::move(memory);
   Held& held = input(index);
   held.show({value.type, value.shape, nullptr});
   held.place = {value.data.buffer, value.data.offset};
   held.device_only = true;
-  inputs_[index].staging.active = false;
 }
 
 void WorkerState::bind_device_output(size_t index, const DeviceBuffer& memory) {
@@ -167,14 +171,12 @@ void WorkerState::read_state_back() const {
   }
 }
 
-void* WorkerState::enqueue(void* after, uint64_t tag) {
-  device();
-  // Whether it can be queued only shows in its plan, which is sought without running anything.
+void WorkerState::check_can_queue() {
   require_idle("start a run");
   require_inputs();
-  for (size_t i = 0; i < outputs_.size(); ++i) result(i).external = {};
+  for (size_t i = 0; i < outputs_.size(); ++i) result(i).external = outputs_[i].bound;
   execution_.restart();
-  const Plan& plan = *execution_.next();
+  Plan& plan = *execution_.next();
   if (!execution_.ends_on_device() || plan.device->has_host_steps) {
     const std::vector<const Layer*>& fallbacks = plan.device->fallback_layers;
     const Layer* cause = !fallbacks.empty() ? fallbacks[0]
@@ -183,23 +185,57 @@ void* WorkerState::enqueue(void* after, uint64_t tag) {
     fail(ErrorCode::unsupported, "the run cannot be queued whole, since {} needs the CPU; use step",
          cause ? describe(*cause) : "the size of an output");
   }
-  const auto check_stages = [](const auto& ports, const std::vector<Port>& declared) {
-    for (size_t i = 0; i < ports.size(); ++i) {
-      if (!ports[i].staging.active || !ports[i].staging.stage->needs_host()) continue;
+  runner_.start(plan, "output");
+  check_results();
+  const auto check_stage = [](const Staging& staging, const Held& tensor, const Port& port) {
+    if (!staging.active) return;
+    if (staging.stage->needs_host()) {
       fail(ErrorCode::unsupported,
            "the run cannot be queued whole, since the image of '{}' is in the CPU's memory; use "
            "step",
-           declared[i].name);
+           port.name);
     }
+    staging.stage->plan_for(tensor);
   };
-  check_stages(inputs_, program_->inputs);
-  check_stages(outputs_, program_->outputs);
-  schedule(tag);
-  running_ = false;  // and so it stays if this throws
-  if (after) runner_.submitter()->wait_for(static_cast<cl_event>(after));
-  work({.queues = true});
-  running_ = queued_ = true;
-  return runner_.submitter()->end_event();
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    check_stage(inputs_[i].staging, input(i), program_->inputs[i]);
+  }
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    check_stage(outputs_[i].staging, result(i), program_->outputs[i]);
+  }
+}
+
+// Commands cannot be taken back, nor waited for: the game may complete `after` only once this has
+// returned. So all that can be checked comes first, and a later error waits for the run's end.
+void* WorkerState::enqueue(void* after, uint64_t tag) {
+  device();
+  check_can_queue();
+  Submitter& submitter = *runner_.submitter();
+  try {
+    if (after) submitter.wait_for(static_cast<cl_event>(after));
+    schedule(tag);
+    constexpr Limit whole{.queues = true};
+    refusal_ = guarded([&] { work(whole); });
+    if (!refusal_) submitter.settle(whole);
+  } catch (...) {
+    cancel();
+    throw;
+  }
+  queued_ = true;
+  return submitter.give_end_event();
+}
+
+void WorkerState::build_conversions(std::span<const Held> examples) {
+  const auto build = [&](const Port& port, DataType source, DataType target) {
+    // An error is for the run that asks for this conversion, if one does.
+    if (port.texture) (void)guarded([&] { conversion_kernel(device(), source, target); });
+  };
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (!inputs_[i].staging.active) build(program_->inputs[i], DataType::uint8, examples[i].type);
+  }
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    if (!outputs_[i].staging.active) build(program_->outputs[i], result(i).type, DataType::uint8);
+  }
 }
 
 void WorkerState::tune() {

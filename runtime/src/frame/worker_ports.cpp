@@ -63,7 +63,12 @@ void WorkerState::set_input(size_t index, const TensorView& value, bool copy) {
     require_not_fed_back(index, "bind the input");
     input(index).show(value);
   }
-  inputs_[index].staging.active = false;
+  unbind_input(index);
+}
+
+void WorkerState::unbind_input(size_t index) {
+  inputs_[index].staging.unbind();
+  if (inputs_[index].retained) *inputs_[index].retained = {};
 }
 
 void WorkerState::bind_output(const Binding& binding, std::span<std::byte> memory) {
@@ -80,7 +85,7 @@ void WorkerState::bind_output(const Binding& binding, std::span<std::byte> memor
   }
   outputs_[index].bound = memory;
   outputs_[index].on_device = false;
-  outputs_[index].staging.active = false;
+  outputs_[index].staging.unbind();
 }
 
 TensorView WorkerState::output(const Binding& binding) const {
@@ -124,6 +129,7 @@ void WorkerState::stage_input(size_t index, DataType type, const Shape& shape, b
     held.storage.reserve(program_->tools.allocator, bytes);
     held.show({type, shape, held.storage.data()});
   }
+  if (inputs_[index].retained) *inputs_[index].retained = {};
   inputs_[index].staging.repeats = repeats;
   inputs_[index].staging.active = true;
 }
@@ -131,6 +137,7 @@ void WorkerState::stage_input(size_t index, DataType type, const Shape& shape, b
 void WorkerState::stage_output(size_t index) {
   output_stage(index);
   outputs_[index].bound = {};
+  outputs_[index].on_device = false;
   outputs_[index].staging.active = true;
 }
 
@@ -163,7 +170,7 @@ void WorkerState::feed_back(const Binding& output, const Binding& input_binding,
   copy_into(start, value, program_->tools.allocator);
   inputs_[to].initial = std::move(start);
   inputs_[to].source = static_cast<int>(from);
-  inputs_[to].staging.active = false;
+  unbind_input(to);
   input(to).show(inputs_[to].initial.view());
 }
 

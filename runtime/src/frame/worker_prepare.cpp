@@ -162,6 +162,7 @@ void WorkerState::prepare(std::span<const InputRange> ranges) {
     if (!status && status.error().code == ErrorCode::out_of_memory) unwrap(status);
   }
   make_room_for_outputs();
+  if (target_) build_conversions(examples);
 }
 
 }  // namespace hunch

@@ -118,6 +118,7 @@ void WorkerState::start_run() {
   phase_ = rehearsing_ ? Phase::layers : Phase::inputs;
   next_port_ = 0;
   runner_.alone = queued_ = false;
+  refusal_ = {};
   fallback_layers_ = 0;
   for (size_t i = 0; target_ && i < outputs_.size(); ++i)
     result(i).device_only = outputs_[i].on_device;
@@ -141,11 +142,12 @@ bool WorkerState::work_on_device(const Limit& limit) {
   Submitter& submitter = *runner_.submitter();
   try {
     submitter.begin_slice(limit, runner_.profiling);
-    const bool done = work_on_plans(limit);
+    const bool done = refusal_ ? work_on_plans(limit) : submitter.settle(limit);
+    if (done) unwrap(refusal_);
     submitter.end_slice();
     return done;
   } catch (...) {
-    submitter.abandon();
+    if (!limit.queues) submitter.abandon();
     throw;
   }
 }

@@ -106,6 +106,11 @@ class WorkerState final : public Runnable {
     bool active = false;
     bool repeats = false;
     const Plan* latest = nullptr;  // what it gave in the latest run
+
+    void unbind() {
+      active = false;
+      if (stage) stage->unbind();
+    }
   };
   struct Input {
     Staging staging;
@@ -142,6 +147,11 @@ class WorkerState final : public Runnable {
   /// Gives `held` room, and keeps its elements and every input that reads them.
   void grow(Held& held, size_t bytes);
   void grow_on_device(Held& held, size_t bytes);
+  /// Ends the input's conversion, and lets go of the game's buffer or image.
+  void unbind_input(size_t index);
+  /// Throws all that a run would before its end, short of the driver's errors, and submits nothing.
+  void check_can_queue();
+  void build_conversions(std::span<const Held> examples);
   /// Waits for the fed-back inputs that are only on the device.
   void read_state_back() const;
   std::vector<Held> make_examples(std::span<const InputRange> ranges);
@@ -178,6 +188,7 @@ class WorkerState final : public Runnable {
 
   bool running_ = false;
   bool queued_ = false;
+  Status refusal_;  // of a queued run, whose first commands must end before it is reported
   bool rehearsing_ = false;
   int fallback_layers_ = 0;
   Phase phase_ = Phase::inputs;

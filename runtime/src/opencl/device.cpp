@@ -56,6 +56,15 @@ std::string cache_folder_of(const OpenClOptions& options) {
 
 }  // namespace
 
+void require_access(const Api& api, cl_mem buffer, Use use) {
+  const bool reads = use == Use::read;
+  if (query<cl_mem_flags>(api.clGetMemObjectInfo, buffer, CL_MEM_FLAGS) &
+      (reads ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY)) {
+    fail(ErrorCode::invalid_argument, "a kernel must {} the buffer, but it is {}",
+         reads ? "read" : "write", reads ? "CL_MEM_WRITE_ONLY" : "CL_MEM_READ_ONLY");
+  }
+}
+
 Device::Device(const OpenClOptions& options, const Log& log) : api_(load_api()), log_(log) {
   open(options);
   read_limits();

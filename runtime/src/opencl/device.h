@@ -42,6 +42,11 @@ struct Limits {
   double speed = 1;
 };
 
+enum class Use { read, write };
+
+/// Throws if the flags of the game's buffer forbid a kernel that use. No driver would say so.
+void require_access(const Api& api, cl_mem buffer, Use use);
+
 /// In the order of `opencl_devices`.
 std::vector<DeviceInfo> list_devices(const Api& api);
 DeviceInfo describe_device(const Api& api, cl_device_id device);

@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "frame/batcher_state.h"
+#include "frame/submitter.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
 
@@ -125,6 +126,7 @@ void Handover::pass_on(WorkerState& old, WorkerState& next) {
   next.prepared_plans_ = next.policy_.plans + old.prepared_plans_;
   next.policy_.plans += old.policy_.plans;
   next.policy_.rebinds += old.policy_.rebinds;
+  if (next.target_) next.runner_.submitter()->inherit_event(*old.runner_.submitter());
   pass_on(static_cast<Runnable&>(old), next);
 
   // The next run would make this room itself, so a failure can wait until then.

@@ -43,16 +43,22 @@ void set_positions(kernels::TextureJob& job, const kernels::TextureArgs& args) {
 
 }  // namespace
 
+opencl::Handle<cl_kernel> conversion_kernel(opencl::Device& device, DataType source,
+                                            DataType target) {
+  return device.programs().kernel(
+      text("{}#define SOURCE {}\n#define TARGET {}\n{}", opencl::kernel_file("common"),
+           static_cast<int>(source), static_cast<int>(target), opencl::kernel_file("texture")),
+      "hunch_texture");
+}
+
 std::byte* DeviceConversion::origin() { return reinterpret_cast<std::byte*>(Block::alignment); }
 
 int64_t DeviceConversion::set(opencl::Device& device, const kernels::TextureArgs& args,
                               DevicePlace source, DevicePlace target) {
   if (const std::pair elements(args.source.element, args.target.element); elements != elements_) {
-    kernel_ = device.programs().kernel(
-        text("{}#define SOURCE {}\n#define TARGET {}\n{}", opencl::kernel_file("common"),
-             static_cast<int>(elements.first), static_cast<int>(elements.second),
-             opencl::kernel_file("texture")),
-        "hunch_texture");
+    elements_ = {};
+    kernel_ = conversion_kernel(device, static_cast<DataType>(elements.first),
+                                static_cast<DataType>(elements.second));
     work_group_ =
         std::min({opencl::query<size_t>(device.api().clGetKernelWorkGroupInfo, kernel_.get(),
                                         device.id(), CL_KERNEL_WORK_GROUP_SIZE),

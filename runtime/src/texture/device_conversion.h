@@ -6,6 +6,10 @@
 
 namespace hunch {
 
+/// Builds its program, unless the device has it.
+opencl::Handle<cl_kernel> conversion_kernel(opencl::Device& device, DataType source,
+                                            DataType target);
+
 class DeviceConversion final : public opencl::Command {
  public:
   /// Where a conversion's image and tensor are to be said to lie, so that its pointers tell

@@ -80,7 +80,7 @@ ImageView view_of_image(const opencl::Api& api, cl_mem image) {
 
 }  // namespace
 
-Pixels Pixels::of(const opencl::Device& device, const DeviceImage& image) {
+Pixels Pixels::of(const opencl::Device& device, const DeviceImage& image, opencl::Use use) {
   Pixels pixels{.memory = device.retain(image.memory)};
   const auto type = opencl::query<cl_mem_object_type>(device.api().clGetMemObjectInfo,
                                                       pixels.memory.get(), CL_MEM_TYPE);
@@ -92,6 +92,7 @@ Pixels Pixels::of(const opencl::Device& device, const DeviceImage& image) {
   if (type != CL_MEM_OBJECT_BUFFER) {
     fail(ErrorCode::invalid_argument, "the cl_mem should be a 2-D image or a buffer");
   }
+  opencl::require_access(device.api(), pixels.memory.get(), use);
   pixels.kind = Kind::buffer;
   pixels.offset = image.offset;
   pixels.view = {DeviceConversion::origin(), image.width, image.height, image.format, image.pitch};

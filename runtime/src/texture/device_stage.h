@@ -12,7 +12,7 @@ struct Pixels {
   enum class Kind { host, buffer, image };
 
   /// Throws unless `image` is one that can be converted.
-  static Pixels of(const opencl::Device& device, const DeviceImage& image);
+  static Pixels of(const opencl::Device& device, const DeviceImage& image, opencl::Use use);
 
   Kind kind = Kind::host;
   ImageView view;  // on the device, `data` is DeviceConversion::origin()
@@ -31,6 +31,7 @@ class DeviceImageStage final : public Stage {
   void set(Pixels pixels, Layout layout, const TextureOptions& options);
   Plan& plan_for(const Held& tensor) override;
   bool needs_host() const override { return pixels_.kind == Pixels::Kind::host; }
+  void unbind() override { pixels_.memory = {}; }
 
  private:
   class Move;

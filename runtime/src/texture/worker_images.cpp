@@ -142,7 +142,7 @@ Result<ImageMapping> Worker::bind_device_input(Binding input, const DeviceImage&
                                                const TextureOptions& options) {
   return guarded([&] {
     return convert_into(*state_, input, options,
-                        [&] { return Pixels::of(state_->device(), image); });
+                        [&] { return Pixels::of(state_->device(), image, opencl::Use::read); });
   });
 }
 
@@ -158,7 +158,8 @@ Status Worker::bind_device_output(Binding output, const DeviceImage& image,
                                   const TextureOptions& options) {
   return guarded([&] {
     const size_t index = state_->output_index(output);
-    convert_out_of(*state_, index, options, [&] { return Pixels::of(state_->device(), image); });
+    convert_out_of(*state_, index, options,
+                   [&] { return Pixels::of(state_->device(), image, opencl::Use::write); });
     state_->keep_on_device(index);
   });
 }
