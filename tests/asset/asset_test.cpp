@@ -60,7 +60,7 @@ TEST_CASE("everything survives a round trip") {
 
   const Tensor& stored = *loaded.find_layer("w")->constant();
   CHECK(stored.as<float>()[2] == 3);
-  CHECK(is_aligned(stored.view().data, 64));
+  CHECK(is_aligned(stored.view().data, 16));
   CHECK((*layer.attribute<Subgraph>("body"))->find_layer("twin")->constant()->view().data ==
         stored.view().data);
 }
@@ -141,6 +141,31 @@ TEST_CASE("layers that are alike share their descriptors and attributes, and sti
   const Result<Bytes> bytes = model.serialize();
   REQUIRE(bytes);
   CHECK(bytes->size() < 5000 * 13);
+}
+
+TEST_CASE("short forms keep every name and descriptor, and large weights stay aligned") {
+  Model model;
+  const Tensor one = *Tensor::zeros(DataType::int8, {1});
+  model.add_constant("nameless output", one).set_name({});
+  model.add_constant({}, one).set_name("nameless layer");
+  model.add_constant("on the GPU", one).set_descriptor(TensorDescriptor().set_target(Target::gpu));
+  OutputSlot& large = model.add_constant("large", *Tensor::zeros(DataType::int8, {1024}));
+  for (int i = 0; i < 2000; ++i) {
+    Layer& layer = **model.add_layer("Mine", "", {nullptr, &large});
+    for (size_t a = 0; a < max_shared_attributes; ++a) {
+      layer.set_attribute(std::string(max_shared_string - a, 'a'), std::vector<int64_t>(max_rank));
+    }
+  }
+  const Bytes bytes = *model.serialize();
+  CHECK(bytes.size() < 2000 * 44);
+  const Model loaded = *Model::load_memory(bytes);
+  for (const Layer* layer : model.layers()) {
+    const Layer& twin = *loaded.find_layer(layer->id());
+    REQUIRE(twin.to_string() == layer->to_string());
+    REQUIRE(twin.output().name() == layer->output().name());
+    REQUIRE(twin.output().descriptor() == layer->output().descriptor());
+  }
+  CHECK(is_aligned(loaded.find_layer("large")->constant()->view().data, 64));
 }
 
 TEST_CASE("what a model says of a port lasts as long as the port") {

@@ -87,8 +87,10 @@ TEST_CASE("format 1: the committed assets load, and together use every field of 
 }
 
 TEST_CASE("format 1: an asset and a settings file mean what they did") {
-  CHECK(unwrap(unwrap(Model::load(format1 + "everything.hunch")).serialize()) ==
-        unwrap(everything().serialize()));
+  for (const char* name : {"everything.hunch", "short_forms.hunch"}) {
+    CHECK(unwrap(unwrap(Model::load(format1 + name)).serialize()) ==
+          unwrap(everything().serialize()));
+  }
   CHECK(unwrap(ImportSettings::load_for(format1 + "agent.onnx")) == agent_settings());
 }
 

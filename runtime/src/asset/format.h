@@ -7,6 +7,7 @@
 
 #include "hunch/model.h"
 #include "platform/file.h"
+#include "tensor/aligned_memory.h"
 
 namespace hunch {
 
@@ -34,7 +35,11 @@ inline constexpr int max_subgraph_depth = 64;
 /// are stored once for many uses. That bounds how much larger a graph is in memory than in its
 /// file, which the reader checks.
 inline constexpr size_t max_shared_string = 32;
+inline constexpr size_t max_shared_attributes = 6;  // in a list that layers share
 inline constexpr uint64_t max_graph_growth = 80;
+
+/// Biases and scales are many and short, and would be much padding at 64 bytes each.
+constexpr size_t stored_alignment(size_t bytes) { return bytes < 1024 ? 16 : tensor_alignment; }
 
 uint64_t asset_checksum(std::span<const std::byte> bytes);
 

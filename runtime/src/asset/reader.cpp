@@ -178,7 +178,8 @@ class Reader {
                    [&] {
                      ports.check(*layers[i], stored.binding());
                      read_attributes(*layers[i], stored, depth);
-                     read_slots(model, *layers[i], stored);
+                     read_outputs(*layers[i], stored);
+                     read_inputs(model, *layers[i], stored);
                    });
     }
     read_notes(model, from);
@@ -246,6 +247,10 @@ class Reader {
     return result;
   }
 
+  TensorDescriptor descriptor_or_blank(const schema::Descriptor* from) {
+    return from != nullptr ? descriptor(*from) : TensorDescriptor();
+  }
+
   Quantization quantization(const schema::Quantization& from) {
     Quantization result{numbers(from.scales()), numbers(from.zero_points()), std::nullopt};
     if (!result.zero_points.empty() && result.zero_points.size() != result.scales.size()) {
@@ -272,7 +277,7 @@ class Reader {
     if (view.type == DataType::undefined) return {};
     if (!view.shape.valid()) refuse("a tensor has the impossible shape {}", to_string(view.shape));
     const uint64_t offset = from.offset();
-    if (offset % tensor_alignment != 0 || offset > weights_.size() ||
+    if (offset % stored_alignment(view.size_bytes()) != 0 || offset > weights_.size() ||
         view.size_bytes() > weights_.size() - offset) {
       refuse("a tensor of {} bytes at offset {} is misaligned or outside the {} bytes of weights",
              view.size_bytes(), offset, weights_.size());
@@ -299,14 +304,22 @@ class Reader {
   }
 
   Layer& add_layer(Model& model, const schema::Layer& from) {
-    spend((uint64_t{length(from.inputs())} + length(from.outputs()) + length(from.attributes())) *
-          table_cost);
+    const bool is_constant = from.constant() != nullptr;
+    const bool has_one_output = is_constant || from.output() != nullptr;
+    if ((from.sources() != nullptr && from.inputs() != nullptr) ||
+        (has_one_output && from.outputs() != nullptr) ||
+        (from.output_descriptor() != nullptr && (is_constant || !has_one_output)) ||
+        (is_constant && (from.attributes() != nullptr || string(from.type()) != "Constant"))) {
+      refuse("the layer with the id {} has a short form that does not fit it", from.id());
+    }
+    const uint32_t inputs = length(from.inputs()) + length(from.sources());
+    const uint32_t outputs = has_one_output ? 1 : length(from.outputs());
+    spend((uint64_t{inputs} + outputs + length(from.attributes())) * table_cost);
     Layer* layer = nullptr;
     try {
-      layer = &ModelAccess::restore_layer(
-          model, from.id(), string(from.type()), string(from.name()),
-          static_cast<int>(length(from.inputs())), static_cast<int>(length(from.outputs())),
-          BindingId{from.binding()});
+      layer = &ModelAccess::restore_layer(model, from.id(), string(from.type()),
+                                          string(from.name()), static_cast<int>(inputs),
+                                          static_cast<int>(outputs), BindingId{from.binding()});
     } catch (const Failure& failure) {
       refuse("{}", failure.error().message);
     }
@@ -319,6 +332,7 @@ class Reader {
   }
 
   void read_attributes(Layer& layer, const schema::Layer& from, int depth) {
+    if (from.constant() != nullptr) layer.set_attribute("value", tensor(*from.constant()));
     for (uint32_t i = 0; i < length(from.attributes()); ++i) {
       const schema::Attribute& stored = *from.attributes()->Get(i);
       std::string name = string(stored.name());
@@ -329,26 +343,38 @@ class Reader {
     }
   }
 
-  void read_slots(Model& model, Layer& layer, const schema::Layer& from) {
-    for (int i = 0; i < layer.output_count(); ++i) {
-      const schema::OutputSlot& stored = *from.outputs()->Get(static_cast<uint32_t>(i));
-      layer.output(i).set_name(string(stored.name()));
-      layer.output(i).set_descriptor(
-          stored.descriptor() != nullptr ? descriptor(*stored.descriptor()) : TensorDescriptor());
+  void read_outputs(Layer& layer, const schema::Layer& from) {
+    if (from.output() != nullptr || from.constant() != nullptr) {
+      layer.output().set_name(string(from.output() != nullptr ? from.output() : from.name()));
+      if (from.constant() == nullptr)
+        layer.output().set_descriptor(descriptor_or_blank(from.output_descriptor()));
     }
-    for (int i = 0; i < layer.input_count(); ++i) {
-      const schema::InputSlot& stored = *from.inputs()->Get(static_cast<uint32_t>(i));
+    for (uint32_t i = 0; i < length(from.outputs()); ++i) {
+      const schema::OutputSlot& stored = *from.outputs()->Get(i);
+      OutputSlot& slot = layer.output(static_cast<int>(i));
+      slot.set_name(string(stored.name()));
+      slot.set_descriptor(descriptor_or_blank(stored.descriptor()));
+    }
+  }
+
+  void read_inputs(Model& model, Layer& layer, const schema::Layer& from) {
+    const auto connect = [&](uint32_t input, uint32_t source_id, uint32_t output) {
+      if (source_id == 0) return;
+      Layer* source = model.find_layer(source_id);
+      if (source == nullptr || output >= static_cast<uint32_t>(source->output_count())) {
+        refuse("input {} reads output {} of layer {}, which does not exist", input, output,
+               source_id);
+      }
+      unwrap(
+          source->output(static_cast<int>(output)).connect(layer.input(static_cast<int>(input))));
+    };
+    for (uint32_t i = 0; i < length(from.sources()); ++i) connect(i, from.sources()->Get(i), 0);
+    for (uint32_t i = 0; i < length(from.inputs()); ++i) {
+      const schema::InputSlot& stored = *from.inputs()->Get(i);
       if (stored.descriptor() != nullptr) {
-        layer.input(i).override_descriptor(descriptor(*stored.descriptor()));
+        layer.input(static_cast<int>(i)).override_descriptor(descriptor(*stored.descriptor()));
       }
-      if (stored.source_layer() == 0) continue;
-      Layer* source = model.find_layer(stored.source_layer());
-      if (source == nullptr ||
-          stored.source_output() >= static_cast<uint32_t>(source->output_count())) {
-        refuse("input {} reads output {} of layer {}, which does not exist", i,
-               stored.source_output(), stored.source_layer());
-      }
-      unwrap(source->output(static_cast<int>(stored.source_output())).connect(layer.input(i)));
+      connect(i, stored.source_layer(), stored.source_output());
     }
   }
 

@@ -21,8 +21,8 @@ using flatbuffers::Offset;
 template <class T>
 using List = Offset<flatbuffers::Vector<T>>;
 
-size_t aligned_size(size_t size) {
-  return (size + tensor_alignment - 1) / tensor_alignment * tensor_alignment;
+size_t aligned_size(size_t size, size_t alignment) {
+  return (size + alignment - 1) / alignment * alignment;
 }
 
 std::vector<int> indices(int count) {
@@ -64,6 +64,34 @@ std::string sharing_key(const Attribute& from) {
   return text("attribute {} {} {} {}", from.value.index(), from.name.size(), from.name, value);
 }
 
+std::string sharing_key(std::span<const Attribute> from) {
+  if (from.size() > max_shared_attributes) return {};
+  std::string key = "attributes";
+  for (const Attribute& attribute : from) {
+    const std::string part = sharing_key(attribute);
+    if (part.empty()) return {};
+    key += text(" {} {}", part.size(), part);
+  }
+  return key;
+}
+
+// Which of a layer's short forms lose nothing.
+bool has_plain_inputs(const Layer& layer) {
+  return std::ranges::all_of(indices(layer.input_count()), [&](int i) {
+    const InputSlot& slot = layer.input(i);
+    return !slot.has_override() && (slot.source() == nullptr || slot.source()->index() == 0);
+  });
+}
+
+bool is_plain_constant(const Layer& layer) {
+  const Tensor* value = layer.constant();
+  if (value == nullptr || layer.attributes().size() != 1 || layer.output_count() != 1) return false;
+  TensorDescriptor implied;
+  implied.set_data_type(value->data_type())
+      .set_shape({value->shape().begin(), value->shape().end()});
+  return layer.output().descriptor() == implied;
+}
+
 // Lays out the block after the FlatBuffer, holding equal bytes once.
 class Weights {
  public:
@@ -78,7 +106,7 @@ class Weights {
         return piece.offset;
       }
     }
-    const size_t offset = aligned_size(size_);
+    const size_t offset = aligned_size(size_, stored_alignment(bytes.size()));
     alike.push_back({bytes, offset});
     size_ = offset + bytes.size();
     return offset;
@@ -118,7 +146,7 @@ class Writer {
         builder_,
         schema::CreateAsset(builder_, features, 1, weights_.size(), graphs,
                             ModelAccess::notes(model).origin, ModelAccess::notes(model).optimizer));
-    const size_t weights_offset = aligned_size(builder_.GetSize());
+    const size_t weights_offset = aligned_size(builder_.GetSize(), tensor_alignment);
     schema::GetMutableAsset(builder_.GetBufferPointer())->mutate_weights_offset(weights_offset);
 
     const size_t body_size = weights_offset + weights_.size();
@@ -223,7 +251,9 @@ class Writer {
   }
 
   Offset<schema::Tensor> tensor(const Tensor& from) {
-    const auto shape = list(std::vector(from.shape().begin(), from.shape().end()));
+    const auto shape = shared(text("shape {}", to_string(from.shape())), [&] {
+      return list(std::vector(from.shape().begin(), from.shape().end()));
+    });
     return schema::CreateTensor(builder_, static_cast<uint8_t>(from.data_type()), shape,
                                 weights_.add(from.bytes()));
   }
@@ -253,31 +283,77 @@ class Writer {
                                    slot.has_override() ? descriptor(slot.descriptor()) : 0);
   }
 
+  Offset<flatbuffers::String> slot_name(const OutputSlot& slot,
+                                        Offset<flatbuffers::String> layer_name) {
+    const bool is_namesake = slot.index() == 0 && slot.name() == slot.layer().name();
+    return is_namesake ? layer_name : string(slot.name());
+  }
+
+  Offset<schema::Descriptor> descriptor_if_any(const OutputSlot& slot) {
+    return slot.descriptor() == TensorDescriptor() ? 0 : descriptor(slot.descriptor());
+  }
+
   Offset<schema::OutputSlot> output_slot(const OutputSlot& slot,
                                          Offset<flatbuffers::String> layer_name) {
-    const bool is_namesake = slot.index() == 0 && slot.name() == slot.layer().name();
-    const auto slot_name = is_namesake ? layer_name : string(slot.name());
-    const bool blank = slot.descriptor() == TensorDescriptor();
-    return schema::CreateOutputSlot(builder_, slot_name, blank ? 0 : descriptor(slot.descriptor()));
+    const auto own_name = slot_name(slot, layer_name);
+    return schema::CreateOutputSlot(builder_, own_name, descriptor_if_any(slot));
+  }
+
+  List<uint32_t> source_ids(const Layer& from) {
+    std::vector<uint32_t> ids;
+    for (const int i : indices(from.input_count())) {
+      const OutputSlot* source = from.input(i).source();
+      ids.push_back(source != nullptr ? source->layer().id() : 0);
+    }
+    return list(ids);
+  }
+
+  Offset<schema::Attribute> attribute(const Attribute& from, int depth) {
+    return shared(sharing_key(from), [&] {
+      const Value stored =
+          std::visit([&](const auto& held) { return this->value(held, depth); }, from.value);
+      return schema::CreateAttribute(builder_, name(from.name), stored.type, stored.table);
+    });
   }
 
   Offset<schema::Layer> layer(const Layer& from, BindingId binding, int depth) {
     const auto type = name(from.type());
     const auto layer_name = string(from.name());
-    const auto inputs =
-        tables(indices(from.input_count()), [&](int i) { return input_slot(from.input(i)); });
-    const auto outputs = tables(indices(from.output_count()),
-                                [&](int i) { return output_slot(from.output(i), layer_name); });
-    const auto attributes = tables(from.attributes(), [&](const Attribute& attribute) {
-      return shared(sharing_key(attribute), [&] {
-        const Value stored =
-            std::visit([&](const auto& held) { return this->value(held, depth); }, attribute.value);
-        return schema::CreateAttribute(builder_, name(attribute.name), stored.type, stored.table);
+
+    List<Offset<schema::InputSlot>> inputs;
+    List<uint32_t> sources;
+    if (has_plain_inputs(from)) {
+      sources = source_ids(from);
+    } else {
+      inputs =
+          tables(indices(from.input_count()), [&](int i) { return input_slot(from.input(i)); });
+    }
+
+    List<Offset<schema::Attribute>> attributes;
+    Offset<schema::Tensor> constant;
+    if (is_plain_constant(from)) {
+      constant = tensor(*from.constant());
+    } else {
+      attributes = shared(sharing_key(from.attributes()), [&] {
+        return tables(from.attributes(),
+                      [&](const Attribute& each) { return attribute(each, depth); });
       });
-    });
+    }
+
+    List<Offset<schema::OutputSlot>> outputs;
+    Offset<flatbuffers::String> output;
+    Offset<schema::Descriptor> output_descriptor;
+    if (from.output_count() != 1) {
+      outputs = tables(indices(from.output_count()),
+                       [&](int i) { return output_slot(from.output(i), layer_name); });
+    } else if (constant.IsNull() || from.output().name() != from.name()) {
+      output = from.output().name().empty() ? name("") : slot_name(from.output(), layer_name);
+      if (constant.IsNull()) output_descriptor = descriptor_if_any(from.output());
+    }
     return schema::CreateLayer(builder_, from.id(), type, layer_name,
                                static_cast<uint32_t>(from.flags()), static_cast<int32_t>(binding),
-                               inputs, outputs, attributes, texts(from.absorbed()));
+                               inputs, outputs, attributes, texts(from.absorbed()), sources, output,
+                               output_descriptor, constant);
   }
 
   Offset<schema::Texture> texture(const TextureOptions& from) {
