@@ -129,7 +129,49 @@ TEST_CASE("what a smaller type would spoil is left as it is") {
   CHECK(type_for("MatMul", {16, 16}, INFINITY, WeightFormat::int8) == DataType::float16);
   CHECK(type_for("Sub", {300}, 1, WeightFormat::int8) == DataType::float32);
   CHECK(type_for("Add", {16, 16}, 640.1F, WeightFormat::int8) == DataType::float32);
-  CHECK(type_for("Add", {16, 16}, 1, WeightFormat::int8) == DataType::float16);
+  CHECK(type_for("Mul", {16, 16}, 1, WeightFormat::int8) == DataType::float16);
+  CHECK(type_for("Add", {16, 16}, 1, WeightFormat::f16) == DataType::float16);
+  CHECK(type_for("Add", {16, 16}, 1, WeightFormat::int8) == DataType::int8);
+}
+
+TEST_CASE("a table of few values takes a byte for each element, and stays exact") {
+  for (const int distinct : {256, 257}) {
+    std::vector<double> anchors(4000);
+    for (size_t i = 0; i < anchors.size(); ++i)
+      anchors[i] = 100.1 * (static_cast<int>(i) % distinct);
+    Net net;
+    net.output(net.add(
+        "Add", {net.input(net.noise({2000, 2})), net.constant(floats({2000, 2}, anchors))}));
+    Worker exact = net.worker();
+    const Model small = stored_as(stored_as(net.model, WeightFormat::f16), WeightFormat::int8);
+    CHECK(weight_type(small) == (distinct == 256 ? DataType::uint8 : DataType::float32));
+    Worker worker = unwrap(Context().make_worker(small));
+    CHECK(numbers(run(worker, net.inputs)[0]) == numbers(run(exact, net.inputs)[0]));
+    CHECK(kernels_of(worker) == kernels_of(exact));
+  }
+}
+
+TEST_CASE("many narrow layers with biases also shrink to 0.3, and run the same kernels") {
+  Net net;
+  Slot x = net.input(net.noise({1, 96, 4, 4}));
+  for (int i = 0; i < 8; ++i) {
+    x = net.add(
+        "Conv",
+        {x, net.constant(net.noise({96, 1, 3, 3}, 0.01F)), net.constant(net.noise({96}, 0.01F))},
+        {{"group", 96}, {"pads", std::vector<int64_t>{1, 1, 1, 1}}});
+    x = net.add("Conv", {x, net.constant(net.noise({96, 96, 1, 1}, 0.01F)),
+                         net.constant(net.noise({96}, 0.01F))});
+    x = net.add("Relu", {x});
+  }
+  net.output(x);
+  const Model small = stored_as(net.model, WeightFormat::int8);
+  CHECK(unwrap(small.serialize()).size() * 10 <=
+        unwrap(stored_as(net.model, WeightFormat::f32).serialize()).size() * 3);
+  Worker exact = net.worker();
+  Worker worker = unwrap(Context().make_worker(small));
+  run(exact, net.inputs);
+  run(worker, net.inputs);
+  CHECK(kernels_of(worker) == kernels_of(exact));
 }
 
 TEST_CASE("weights in subgraphs, of zeros and of float16 models become int8 too") {

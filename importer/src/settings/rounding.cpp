@@ -8,6 +8,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <tuple>
 #include <vector>
 
 #include "base/failure.h"
@@ -48,30 +49,54 @@ void balance(std::span<Weight> weights, size_t group_size) {
                   [&](const auto& entry) { entry.second->rounded -= sign; });
 }
 
+/// Of the finest few scales that reach the channel's largest weight, the one that errs least. The
+/// fewer the weights, the more one can be lucky.
+BFloat16 best_scale(std::span<const float> channel) {
+  const int tries = channel.size() <= 256 ? 32 : 4;
+  float largest = 0;
+  for (const float value : channel) largest = std::max(largest, std::abs(value));
+  // Kernels flush a denormal scale to zero.
+  BFloat16 scale =
+      to_bfloat16(std::max(largest / float{most_steps}, std::numeric_limits<float>::min()));
+  BFloat16 best = scale;
+  double least = std::numeric_limits<double>::infinity();
+  for (int i = 0; i < tries; ++i, ++scale.bits) {
+    const double step = to_float(scale);
+    double squares = 0;
+    for (const float value : channel) {
+      const double size = std::abs(value);
+      const auto steps = static_cast<int>(std::min(size / step + 0.5, most_steps));
+      squares += (size - steps * step) * (size - steps * step);
+    }
+    if (squares < least) std::tie(least, best) = std::pair(squares, scale);
+  }
+  return best;
+}
+
 }  // namespace
 
 RoundedWeights round_to_int8(const Tensor& weights, int axis, int64_t kernel_size) {
   const Shape& shape = weights.shape();
   RoundedWeights result{unwrap(Tensor::zeros(DataType::int8, shape)),
-                        unwrap(Tensor::zeros(DataType::float32, {shape[axis]}))};
+                        unwrap(Tensor::zeros(DataType::bfloat16, {shape[axis]}))};
   const std::span<const float> values = weights.as<float>();
   const std::span<int8_t> integers = result.integers.as_mutable<int8_t>();
-  const std::span<float> scales = result.scales.as_mutable<float>();
+  const std::span<BFloat16> scales = result.scales.as_mutable<BFloat16>();
   const auto kernel = static_cast<size_t>(kernel_size);
   size_t inner = 1;
   for (int i = axis + 1; i < shape.rank(); ++i) inner *= static_cast<size_t>(shape[i]);
 
   std::vector<Weight> channel(values.size() / scales.size());
+  std::vector<float> gathered(channel.size());
   for (size_t c = 0; c < scales.size(); ++c) {
-    float largest = 0;
     for (size_t i = 0; i < channel.size(); ++i) {
       channel[i].index = (i / inner * scales.size() + c) * inner + i % inner;
-      largest = std::max(largest, std::abs(values[channel[i].index]));
+      gathered[i] = values[channel[i].index];
     }
-    // Kernels flush a denormal scale to zero.
-    scales[c] = std::max(largest / float{most_steps}, std::numeric_limits<float>::min());
+    scales[c] = best_scale(gathered);
+    const double step = to_float(scales[c]);
     for (Weight& weight : channel) {
-      weight.exact = std::clamp(double{values[weight.index]} / scales[c], -most_steps, most_steps);
+      weight.exact = std::clamp(values[weight.index] / step, -most_steps, most_steps);
       weight.rounded = std::round(weight.exact);
     }
     for (size_t first = 0; kernel > 1 && first < channel.size(); first += kernel) {

@@ -7,7 +7,7 @@ namespace hunch {
 
 struct RoundedWeights {
   Tensor integers;
-  Tensor scales;
+  Tensor scales;  // bfloat16, which has the range of float32
 };
 
 /// Of finite float32 `weights`, whose channels run along `axis`. Zero stays zero, and no weight

@@ -1,7 +1,9 @@
 #include "settings/weights.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <map>
 
 #include "base/failure.h"
 #include "graph/model_access.h"
@@ -12,9 +14,10 @@
 namespace hunch {
 namespace {
 
-/// With fewer in a channel, as in a depthwise or first convolution, the scale takes much of what
-/// int8 would save, and rounding errors have little to average out against.
-constexpr int64_t min_int8_channel = 16;
+/// With fewer in a channel, the scale takes much of what int8 would save.
+constexpr int64_t min_int8_channel = 8;
+/// Up to this many elements, a layer that widens them takes more room than it saves.
+constexpr int64_t max_tiny_count = 16;
 /// A narrower table holds coordinates or indices rather than an embedding.
 constexpr int64_t min_embedding = 16;
 constexpr int no_axis = -1;
@@ -69,6 +72,27 @@ bool is_learned_table(const OutputSlot& slot, const Tensor& table) {
                              [](float value) { return std::abs(value) <= largest; });
 }
 
+/// Added to each of many tokens or pixels, and wide enough to be no list of coordinates.
+bool is_position_embedding(const OutputSlot& slot, const Tensor& table) {
+  const auto adds = [](const InputSlot* reader) { return reader->layer().type() == "Add"; };
+  return is_learned_table(slot, table) && std::ranges::all_of(slot.readers(), adds) &&
+         table.shape()[table.shape().rank() - 1] >= min_embedding;
+}
+
+/// Only ever added to a product, beside whose weights' errors its own in float16 are small.
+bool is_bias(const OutputSlot& slot) {
+  return std::ranges::all_of(slot.readers(), [](const InputSlot* reader) {
+    const Layer& layer = reader->layer();
+    const std::string& type = layer.type();
+    if (type == "Conv" || type == "ConvTranspose" || type == "Gemm") return reader->index() == 2;
+    if (type == "LSTM" || type == "GRU" || type == "RNN") return reader->index() == 3;
+    if (type != "Add" || layer.input_count() != 2) return false;
+    const OutputSlot* other = source_of(layer, 1 - reader->index());
+    return other != nullptr && other->layer().type() == "MatMul" &&
+           stored_weights(other->layer(), 1) != nullptr;
+  });
+}
+
 /// Nothing unless `tensor` is float32 or float16.
 std::optional<Tensor> as_float32(const Tensor& tensor) {
   if (tensor.data_type() == DataType::float32) return tensor;
@@ -85,7 +109,10 @@ Layer& decode_with(Model& model, Layer& constant, const char* type, Tensor store
   Layer& decoder = *unwrap(model.add_layer(type, {}, {nullptr}));
   unwrap(slot.move_readers_to(decoder.output()));
   unwrap(slot.connect(decoder.input(0)));
+  // An asset stores a name once if a layer shares it with its own output.
+  decoder.set_name(constant.name());
   decoder.output().set_name(slot.name());
+  constant.set_name({});
   slot.set_name({});
   slot.set_descriptor({});
   constant.set_attribute("value", std::move(stored));
@@ -128,21 +155,57 @@ bool store_as_int8(Model& model, Layer& constant, const Tensor& weights, int axi
   auto [integers, scales] = round_to_int8(weights, axis, kernel_size(constant.output(), shape));
   const DataType type = constant.constant()->data_type();
   Layer& decoder = decode_with(model, constant, "DequantizeLinear", std::move(integers));
-  decoder.set_attribute("axis", int64_t{axis}).set_input_count(2);
-  if (type != DataType::float32) decoder.set_attribute("output_dtype", static_cast<int64_t>(type));
+  decoder.set_attribute("axis", int64_t{axis})
+      .set_attribute("output_dtype", static_cast<int64_t>(type))
+      .set_input_count(2);
   unwrap(model.add_constant({}, std::move(scales)).connect(decoder.input(1)));
+  return true;
+}
+
+/// Anchors, grids and masks repeat a few values, so a byte for each element holds them exactly.
+/// False if that would be no smaller than float16.
+bool store_as_palette(Model& model, Layer& constant) {
+  constexpr size_t layers_cost = 256;  // bytes
+  const std::span<const float> values = constant.constant()->as<float>();
+  Tensor indices = unwrap(Tensor::zeros(DataType::uint8, constant.constant()->shape()));
+  std::vector<float> palette;
+  std::map<uint32_t, uint8_t> index_of;  // by bits, to tell -0 from 0 and to find a NaN
+  for (size_t i = 0; uint8_t & index : indices.as_mutable<uint8_t>()) {
+    const float value = values[i++];
+    const auto [entry, is_new] =
+        index_of.try_emplace(std::bit_cast<uint32_t>(value), static_cast<uint8_t>(palette.size()));
+    if (is_new) palette.push_back(value);
+    if (palette.size() > UINT8_MAX + 1) return false;
+    index = entry->second;
+  }
+  if (palette.size() * sizeof(float) + layers_cost >= values.size()) return false;
+  Layer& lookup = decode_with(model, constant, "Gather",
+                              unwrap(Tensor::copy_of({palette.data(), {std::ssize(palette)}})));
+  Layer& widen = *unwrap(model.add_layer("Cast", {}, {&model.add_constant({}, indices)}));
+  widen.set_attribute("to", static_cast<int64_t>(DataType::int32));
+  lookup.set_input_count(2);
+  unwrap(widen.output().connect(lookup.input(1)));
   return true;
 }
 
 void convert_constant(Model& model, Layer& layer, WeightFormat format) {
   const Tensor* tensor = layer.constant();
-  if (tensor == nullptr || is_preserved(layer) || tensor->count() < min_small_weights) return;
-  const std::optional<Tensor> weights = as_float32(*tensor);
-  if (!weights) return;
-  const std::optional<int> axis = channel_axis(layer.output(), tensor->shape());
-  if (axis && format == WeightFormat::int8 && store_as_int8(model, layer, *weights, *axis)) return;
+  if (tensor == nullptr || is_preserved(layer) || tensor->count() <= max_tiny_count) return;
+  const std::optional<Tensor> values = as_float32(*tensor);
+  if (!values) return;
+  const OutputSlot& slot = layer.output();
+  const std::optional<int> axis = channel_axis(slot, values->shape());
+  const bool is_large = values->count() >= min_small_weights;
+  const bool to_int8 = format == WeightFormat::int8;
+  if (to_int8 && is_large && axis && store_as_int8(model, layer, *values, *axis)) return;
   if (tensor->data_type() != DataType::float32) return;
-  store_as_float16(model, layer, !axis && !is_learned_table(layer.output(), *tensor));
+  if (to_int8 && (axis || is_bias(slot))) return store_as_float16(model, layer, false);
+  if (!is_large || (!axis && store_as_palette(model, layer))) return;
+  if (to_int8 && is_position_embedding(slot, *values) &&
+      store_as_int8(model, layer, *values, values->shape().rank() - 1)) {
+    return;
+  }
+  store_as_float16(model, layer, !axis && !is_learned_table(slot, *values));
 }
 
 /// Turns float16 weights that are cast to float32 into float32 constants.
@@ -150,7 +213,8 @@ void widen_constant(Model& model, Layer& layer) {
   if (!widens_weights(layer) || is_preserved(layer)) return;
   const std::optional<Tensor> wide = as_float32(*constant_input(layer, 0));
   if (!wide) return;
-  OutputSlot& constant = model.add_constant(source_of(layer, 0)->layer().name(), *wide);
+  OutputSlot& constant = model.add_constant(
+      layer.name().empty() ? source_of(layer, 0)->layer().name() : layer.name(), *wide);
   constant.set_name(layer.output().name());
   unwrap(layer.output().move_readers_to(constant));
 }
