@@ -40,6 +40,14 @@ function(_hunch_find_settings variable source)
   set(${variable} "${found}" PARENT_SCOPE)
 endfunction()
 
+# A generator expression at the start, as in $<1:${CMAKE_BINARY_DIR}/bin>, may give a whole path.
+function(_hunch_absolute_folder variable folder base)
+  if(NOT folder MATCHES "^[$]<" OR folder MATCHES "^[$]<CONFIG>")
+    get_filename_component(folder "${folder}" ABSOLUTE BASE_DIR "${base}")
+  endif()
+  set(${variable} "${folder}" PARENT_SCOPE)
+endfunction()
+
 # Has a custom target make `asset`, and `code` unless that is empty, before `target` is built.
 # Targets that ask for the same asset share it.
 function(_hunch_import target source settings asset code)
@@ -79,7 +87,7 @@ function(_hunch_import target source settings asset code)
 endfunction()
 
 # Writes the header now, so that editors and linters find it before the first build.
-function(_hunch_declare_embedded folder symbol)
+function(_hunch_declare_embedded folder symbol linked)
   file(CONFIGURE OUTPUT "${folder}/${symbol}.h" @ONLY CONTENT [[
 /* Made by hunch_add_model. The asset is aligned to 64 bytes, so it can be loaded in place. */
 #pragma once
@@ -89,17 +97,20 @@ function(_hunch_declare_embedded folder symbol)
 #ifdef __cplusplus
 extern "C" {
 #endif
-const void* @symbol@_data(void);
-size_t @symbol@_size(void);
+const void* @linked@_data(void);
+size_t @linked@_size(void);
 #ifdef __cplusplus
 }
 #endif
+
+#define @symbol@_data @linked@_data
+#define @symbol@_size @linked@_size
 
 #if __cplusplus >= 202002L || (defined(_MSVC_LANG) && _MSVC_LANG >= 202002L)
 #include <cstddef>
 #include <span>
 
-inline std::span<const std::byte> @symbol@() {
+static inline std::span<const std::byte> @symbol@() {
   return {static_cast<const std::byte*>(@symbol@_data()), @symbol@_size()};
 }
 #endif
@@ -130,14 +141,14 @@ function(hunch_add_model target)
     set(folder "${CMAKE_CURRENT_BINARY_DIR}/hunch_models/${target}")
     target_include_directories(${target} PRIVATE "${folder}")
   elseif(DEFINED arg_DESTINATION)
-    get_filename_component(folder "${arg_DESTINATION}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_BINARY_DIR}")
+    _hunch_absolute_folder(folder "${arg_DESTINATION}" "${CMAKE_CURRENT_BINARY_DIR}")
   else()
     get_target_property(binary_folder ${target} BINARY_DIR)
     get_target_property(folder ${target} RUNTIME_OUTPUT_DIRECTORY)
     if(NOT folder)
       set(folder .)
     endif()
-    get_filename_component(folder "${folder}" ABSOLUTE BASE_DIR "${binary_folder}")
+    _hunch_absolute_folder(folder "${folder}" "${binary_folder}")
   endif()
   if(DEFINED arg_WEIGHTS)
     list(APPEND arg_OPTIONS --weights ${arg_WEIGHTS})
@@ -157,12 +168,16 @@ function(hunch_add_model target)
     set(code "")
     if(arg_EMBED)
       string(MAKE_C_IDENTIFIER "${name}_hunch" symbol)
+      # Given two libraries with an asset of one name, a linker would take the first for both.
+      string(MD5 hash "${target}")
+      string(SUBSTRING "${hash}" 0 8 hash)
+      set(linked ${symbol}_${hash})
       if(CMAKE_CXX_COMPILER_LOADED)
-        set(code "${folder}/${symbol}.cpp")
+        set(code "${folder}/${linked}.cpp")
       else()
-        set(code "${folder}/${symbol}.c")
+        set(code "${folder}/${linked}.c")
       endif()
-      _hunch_declare_embedded("${folder}" ${symbol})
+      _hunch_declare_embedded("${folder}" ${symbol} ${linked})
       target_sources(${target} PRIVATE "${code}")
       set_source_files_properties("${code}" TARGET_DIRECTORY ${target} PROPERTIES
                                   GENERATED ON SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)

@@ -31,6 +31,16 @@ int main(void) {
 }
 )";
 
+Words configure() {
+  return {HUNCH_CMAKE,
+          "-B",
+          "build",
+          "-G",
+          HUNCH_GENERATOR,
+          text("-DMODULE={}", HUNCH_MODULE),
+          text("-DHUNCH_HOST_COMMAND={}", HUNCH_COMMAND)};
+}
+
 TEST_CASE_FIXTURE(Sandbox, "a build imports a model again when, and only when, its files change") {
   write("CMakeLists.txt", game_project);
   write("extra/CMakeLists.txt", extra_folder);
@@ -54,8 +64,7 @@ TEST_CASE_FIXTURE(Sandbox, "a build imports a model again when, and only when, i
     CHECK(log_of({path("build/game")}) == read("small.hunch"));
     CHECK(!build_imports());
   };
-  log_of({HUNCH_CMAKE, "-B", "build", "-G", HUNCH_GENERATOR, text("-DMODULE={}", HUNCH_MODULE),
-          text("-DHUNCH_HOST_COMMAND={}", HUNCH_COMMAND)});
+  log_of(configure());
   check_build();
   write("my models/weights.bin", diagonal_weights(2));
   check_build();
@@ -68,6 +77,35 @@ TEST_CASE_FIXTURE(Sandbox, "a build imports a model again when, and only when, i
   write("my models/net.onnx", sum_model());
   std::filesystem::remove(path("my models/weights.bin"));
   check_build();
+}
+
+TEST_CASE_FIXTURE(Sandbox, "libraries embed assets of one name, and an asset follows its program") {
+  write("CMakeLists.txt", R"cmake(
+cmake_minimum_required(VERSION 3.22)
+project(game C)
+include("${MODULE}")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${CMAKE_BINARY_DIR}/bin>")
+add_executable(game game.c)
+hunch_add_model(game SOURCE a/net.onnx)
+foreach(part a b)
+  add_library(${part} STATIC part.c)
+  target_compile_definitions(${part} PRIVATE PART=${part})
+  hunch_add_model(${part} SOURCE ${part}/net.onnx EMBED)
+  target_link_libraries(game ${part})
+endforeach()
+)cmake");
+  write("part.c", "#include \"net_hunch.h\"\nsize_t PART(void) { return net_hunch_size(); }\n");
+  write("game.c",
+        "#include <stddef.h>\nsize_t a(void), b(void);\nint main(void) { return a() >= b(); }\n");
+  write("a/net.onnx", sum_model());
+  write("b/net.onnx", external_model());
+  write("b/weights.bin", diagonal_weights(1));
+  for (const Words& words :
+       {configure(), {HUNCH_CMAKE, "--build", "build"}, Words{path("build/bin/game")}}) {
+    const int status = Process(*this, words).wait();
+    REQUIRE_MESSAGE(status == 0, read("log"));
+  }
+  CHECK(exists("build/bin/net.hunch"));
 }
 
 }  // namespace
