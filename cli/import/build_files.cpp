@@ -10,6 +10,8 @@
 namespace hunch::cli {
 namespace {
 
+constexpr std::string_view embedding_mark = "/* Made by hunch import.";
+
 std::string rule_word(const std::string& path) {
   std::string word;
   for (const char8_t c : std::filesystem::absolute(to_path(path)).generic_u8string()) {
@@ -41,7 +43,8 @@ std::string dependency_rule(const std::string& target, const std::vector<std::st
 // Compilers take eight times fewer numbers that much faster, and MSVC limits a string to 64 KiB.
 std::string embedding_source(const std::string& path, std::span<const std::byte> asset) {
   constexpr size_t words_per_line = 5;
-  std::string source = R"(/* Made by hunch import. The words are for a little-endian processor. */
+  std::string source =
+      std::string(embedding_mark) + R"( The words are for a little-endian processor. */
 #include <stddef.h>
 #include <stdint.h>
 
@@ -72,5 +75,17 @@ size_t {0}_size(void) {{ return {1}; }}
 )",
                        c_identifier(io::stem_of(path)), asset.size());
 }
+
+bool is_dependency_rule(std::string_view start) {
+  const std::string_view line = start.substr(0, start.find('\n'));
+  const auto is_absolute = [](std::string_view path) {
+    return path.starts_with('/') || path.find(":/") == 1;
+  };
+  const size_t colon = line.find(": ");
+  return colon != std::string_view::npos && is_absolute(line) &&
+         is_absolute(line.substr(colon + 2));
+}
+
+bool is_embedding_source(std::string_view start) { return start.starts_with(embedding_mark); }
 
 }  // namespace hunch::cli

@@ -14,4 +14,8 @@ std::string dependency_rule(const std::string& target, const std::vector<std::st
 /// of the name of `path`.
 std::string embedding_source(const std::string& path, std::span<const std::byte> asset);
 
+/// Whether a file that starts so came from the functions above.
+bool is_dependency_rule(std::string_view start);
+bool is_embedding_source(std::string_view start);
+
 }  // namespace hunch::cli

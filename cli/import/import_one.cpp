@@ -5,6 +5,7 @@
 #include "cli/import/build_files.h"
 #include "cli/import/errors.h"
 #include "cli/import/options.h"
+#include "cli/import/overwriting.h"
 #include "cli/io/files.h"
 #include "cli/reports.h"
 #include "cli/terminal.h"
@@ -46,20 +47,25 @@ class SourceImport {
   Imported run() {
     read_ = {job_.source, settings_path_};
     read_source();
-    refuse_to_replace_what_was_read();
+    refuse_to_lose_files(command_, job_, read_);
     // Times would miss other options, and a source that is put back to an older version.
     const uint64_t origin =
         hash_of(text("{} {} {}", HUNCH_CLI_VERSION, join(hashes_), unwrap(settings_.to_json())));
     Imported result;
     result.was_up_to_date =
         !command_.force && command_.samples.files.empty() && origin_of(job_.target) == origin;
+    std::vector<std::byte> asset;
     if (!result.was_up_to_date) {
-      write_to(job_.target, with_context([&] { return job_.source; },
-                                         [&] { return convert(origin, result.report); }));
+      asset =
+          with_context([&] { return job_.source; }, [&] { return convert(origin, result.report); });
+      write_to(job_.target, asset);
     }
     if (command_.save_settings && settings_ != stored_) unwrap(settings_.save(settings_path_));
     if (!command_.embed.empty()) {
-      const std::string source = embedding_source(command_.embed, read_file(job_.target).bytes);
+      // A target that was just written may be a pipe, which cannot be read back.
+      const SharedBytes file =
+          result.was_up_to_date ? read_file(job_.target) : SharedBytes{asset, nullptr};
+      const std::string source = embedding_source(command_.embed, file.bytes);
       write_to(command_.embed, std::as_bytes(std::span(source)));
     }
     return result;
@@ -90,16 +96,6 @@ class SourceImport {
                    source_ = unwrap(import_model_memory(file.bytes, options));
                    add_options(command_, source_, settings_, read_);
                  });
-  }
-
-  void refuse_to_replace_what_was_read() const {
-    for (const std::string& path : read_) {
-      for (const std::string& written : {job_.target, command_.embed, command_.depfile}) {
-        if (!io::is_same_file(path, written)) continue;
-        fail(ErrorCode::invalid_argument, "{}: writing {} would replace {}, which it needs",
-             job_.source, written, path);
-      }
-    }
   }
 
   std::vector<std::byte> convert(uint64_t origin, std::vector<std::string>& report) const {

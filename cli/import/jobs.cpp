@@ -32,6 +32,17 @@ void search_folder(const std::string& folder, const std::string& out,
   }
 }
 
+/// Patterns on a command line may overlap.
+void drop_repeats(std::vector<ImportJob>& jobs) {
+  std::map<std::string, std::string> source_of;  // by target
+  std::vector<ImportJob> kept;
+  for (ImportJob& job : jobs) {
+    const auto [first, is_new] = source_of.emplace(job.target, job.source);
+    if (is_new || !io::is_same_file(first->second, job.source)) kept.push_back(std::move(job));
+  }
+  jobs = std::move(kept);
+}
+
 void find_clashes(const ImportCommand& command, std::vector<ImportJob>& jobs) {
   std::map<std::string, std::string> source_of;  // by target
   for (ImportJob& job : jobs) {
@@ -66,6 +77,7 @@ std::vector<ImportJob> find_jobs(const ImportCommand& command) {
       jobs.push_back({source, {}, text("{}: the folder has no .onnx or .tflite file", source)});
     }
   }
+  drop_repeats(jobs);
   find_clashes(command, jobs);
   return jobs;
 }

@@ -6,6 +6,7 @@
 #include "cli/io/files.h"
 #include "cli/io/tensor_file.h"
 #include "platform/file.h"
+#include "settings/text_file.h"
 #include "texture/image_shape.h"
 
 namespace hunch::cli {
@@ -13,17 +14,21 @@ namespace {
 
 std::vector<std::string> read_labels(std::string_view path) {
   const SharedBytes file = read_file(path);
-  std::string_view rest = io::as_text(file.bytes);
-  if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
+  const std::string content =
+      with_context([&] { return path; }, [&] { return as_utf8(io::as_text(file.bytes)); });
+  std::string_view rest = content;
   std::vector<std::string> labels;
   while (!rest.empty()) {
-    std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    labels.emplace_back(line);
+    rest.remove_prefix(labels.emplace_back(rest.substr(0, rest.find_first_of("\r\n"))).size());
+    if (rest.starts_with('\r')) rest.remove_prefix(1);
+    if (rest.starts_with('\n')) rest.remove_prefix(1);
   }
   while (!labels.empty() && labels.back().empty()) labels.pop_back();
   if (labels.empty()) fail(ErrorCode::bad_format, "{}: it has no labels", path);
+  // Settings take only UTF-8, but their own error would not name this file.
+  if (!ImportSettings{.outputs = {{"", {.labels = labels}}}}.to_json()) {
+    fail(ErrorCode::bad_format, "{}: it is not UTF-8; save it as that", path);
+  }
   return labels;
 }
 

@@ -12,7 +12,9 @@ bool is_harmless(char32_t code) {
   const auto within = [&](char32_t low, char32_t high) { return code >= low && code <= high; };
   const bool control = code < 0x20 || within(0x7F, 0x9F);
   const bool reorders = within(0x2028, 0x202E) || within(0x2066, 0x2069);
-  return !control && !reorders && !within(0xD800, 0xDFFF) && code <= 0x10FFFF;
+  // XML refuses these, and so an SVG that Graphviz makes from them would not open.
+  const bool no_character = within(0xD800, 0xDFFF) || within(0xFFFE, 0xFFFF) || code > 0x10FFFF;
+  return !control && !reorders && !no_character;
 }
 
 /// The bytes of the character that `rest` starts with, or 0 if it must be escaped.

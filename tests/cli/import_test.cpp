@@ -56,7 +56,7 @@ TEST_CASE_FIXTURE(Importing, "import: skips an asset only while all that made it
   std::filesystem::last_write_time(to_path(path("src/weights.bin")), time - std::chrono::hours(1));
   CHECK(imports());
   CHECK(imports({"--weights", "f16"}));
-  write("src/net.onnx.import.json", R"({"weights": "f16"})");
+  write("src/net.onnx.import.json", R"({"version": 1.0, "weights": "f16"})");
   CHECK(!imports());
   std::filesystem::remove(to_path(path("src/net.onnx.import.json")));
   CHECK(imports());
@@ -107,6 +107,43 @@ TEST_CASE_FIXTURE(Importing, "import: options change the settings, and can be sa
   CHECK(read("a.hunch") == read("b.hunch"));
 }
 
+TEST_CASE_FIXTURE(Importing, "import: replaces only what an import made") {
+  const auto refused = [&](Words options, const char* cause) {
+    options.insert(options.begin(), {"import", "src/net.onnx", "-o"});
+    fails(1, options, {cause});
+  };
+  write("other.onnx", sum_model());
+  write("main.c", "/* game: main */");
+  refused({"other.onnx"}, "is not an asset");
+  refused({"a.hunch", "--embed", "main.c"}, "is not an embedded asset");
+  refused({"a.hunch", "--depfile", "main.c"}, "is not a depfile");
+  refused({"a.hunch", "--embed", "./a.hunch"}, "would replace");
+  refused({"a.hunch", "--embed", "a.c", "--depfile", "a.c"}, "would replace");
+  refused({"a.json", "--settings", "a.json", "--save-settings"}, "would replace");
+  CHECK(read("other.onnx") == sum_model());
+  CHECK(read("main.c") == "/* game: main */");
+  CHECK(!exists("a.hunch"));
+  for (const char* weights : {"f32", "f16", "f16"}) {
+    import({"src/net.onnx", "-o", "a.bytes", "--embed", "a.c", "--depfile", "a.rules", "--weights",
+            weights});
+    check_contains(read("a.c"), {text("return {};", read("a.bytes").size())});
+  }
+  import({"src/net.onnx", "./src/net.onnx", "src", "-o", "out"});
+}
+
+TEST_CASE_FIXTURE(Importing, "import: reads labels however they were saved") {
+  using namespace std::string_view_literals;
+  const Words arguments{"import", "src/net.onnx", "-o", "a.hunch", "--labels", "labels.txt"};
+  for (const std::string_view content :
+       {"\xC3\xA9\r\rz"sv, "\xFF\xFE\xE9\0\r\0\n\0\r\0\n\0z\0"sv}) {
+    write("labels.txt", content);
+    succeeds(arguments);
+    CHECK(asset("a.hunch").outputs()[0].labels == Words{"\xC3\xA9", "", "z"});
+  }
+  write("labels.txt", "caf\xE9");
+  fails(1, arguments, {"labels.txt: it is not UTF-8"});
+}
+
 TEST_CASE_FIXTURE(Importing, "import: stores image options, which run then uses") {
   write("relu.onnx", relu_model({DataType::float32, {"n", 1, "h", "w"}}));
   write("white.png", io::as_text(io::encode_png({1, 1, 1, {io::Image::white}})));
@@ -126,14 +163,16 @@ TEST_CASE_FIXTURE(Importing, "import: stores image options, which run then uses"
 }
 
 TEST_CASE_FIXTURE(Importing, "inspect: writes DOT in which names stay text") {
-  write("odd.onnx",
-        encode({.graph = {.inputs = {{"x\"];a->b", {DataType::float32, {2}}}},
-                          .initializers = {{"w", tensor_of<float>({2}, {1, 2})}},
-                          .nodes = {{"Add", {"x\"];a->b", "w"}, {"y"}, {}, "\\N&lt;\n"}},
-                          .outputs = {{"y"}}}}));
+  write(
+      "odd.onnx",
+      encode({.graph = {.inputs = {{"x\"];a->b", {DataType::float32, {2}}}},
+                        .initializers = {{"w", tensor_of<float>({2}, {1, 2})}},
+                        .nodes = {{"Add", {"x\"];a->b", "w"}, {"y"}, {}, "\\N&lt;\n\xEF\xBF\xBF"}},
+                        .outputs = {{"y"}}}}));
   const std::string dot = succeeds({"inspect", "odd.onnx", "--dot"});
-  check_contains(dot, {"digraph model {", R"(label="x\"];a->b\nfloat32 [2]")",
-                       R"(label="Add\n\\N&amp;lt;\\x0a\n1: float32 [2]")", "g0_1 -> g0_"});
+  check_contains(
+      dot, {"digraph model {", R"(label="x\"];a->b\nfloat32 [2]")",
+            R"(label="Add\n\\N&amp;lt;\\x0a\\xef\\xbf\\xbf\n1: float32 [2]")", "g0_1 -> g0_"});
   fails(2, {"inspect", "odd.onnx", "--dot", "--json"}, {"--json"});
 }
 

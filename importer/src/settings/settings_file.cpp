@@ -11,6 +11,7 @@
 #include "hunch/import_settings.h"
 #include "platform/file.h"
 #include "platform/path.h"
+#include "settings/text_file.h"
 
 namespace hunch {
 namespace {
@@ -140,6 +141,11 @@ void read_sequence(const Json& json, T& value) {
 
 template <class T>
 void read_integer(const Json& json, T& value) {
+  // Scripts write 240.0. From 2^24 on, a float may have lost digits.
+  if (const float real = json.is_number_float() ? json.get<float>() : NAN;
+      std::abs(real) < 0x1p24F && real == std::trunc(real)) {
+    return read_integer(Json(static_cast<int64_t>(real)), value);
+  }
   const bool fits = json.is_number_unsigned()
                         ? std::in_range<T>(json.get<uint64_t>())
                         : json.is_number_integer() && std::in_range<T>(json.get<int64_t>());
@@ -202,23 +208,6 @@ Json json_of(const T& value) {
       });
     }
     return object;
-  }
-}
-
-// Windows PowerShell writes UTF-16 unless told otherwise. The parser skips UTF-8's own mark.
-std::string as_utf8(std::string_view bytes) {
-  const bool little = bytes.starts_with("\xFF\xFE");
-  if (!little && !bytes.starts_with("\xFE\xFF")) return std::string(bytes);
-  std::u16string units;
-  for (size_t i = 2; i + 1 < bytes.size(); i += 2) {
-    const auto low = static_cast<uint8_t>(bytes[little ? i : i + 1]);
-    const auto high = static_cast<uint8_t>(bytes[little ? i + 1 : i]);
-    units += static_cast<char16_t>(high << 8U | low);
-  }
-  try {
-    return to_utf8(std::filesystem::path(units));
-  } catch (const std::system_error&) {
-    fail(ErrorCode::bad_format, "it begins as UTF-16 does, but is not valid UTF-16");
   }
 }
 

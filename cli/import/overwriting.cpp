@@ -1,0 +1,70 @@
+#include "cli/import/overwriting.h"
+
+#include <fstream>
+
+#include "asset/identify.h"
+#include "base/failure.h"
+#include "cli/import/build_files.h"
+#include "cli/io/files.h"
+#include "platform/path.h"
+
+namespace hunch::cli {
+namespace {
+
+/// Empty unless it is a regular file: a pipe or a device has nothing to lose.
+std::string first_bytes(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(to_path(path), ignored)) return {};
+  std::ifstream file(to_path(path), std::ios::binary);
+  std::string start(8192, '\0');
+  file.read(start.data(), std::ssize(start));
+  start.resize(static_cast<size_t>(file.gcount()));
+  return start;
+}
+
+/// Also of files that are not there yet.
+bool is_same_place(const std::string& a, const std::string& b) {
+  const auto whole = [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(to_path(path), ignored),
+                                             ignored);
+  };
+  return io::is_same_file(a, b) || (!whole(a).empty() && whole(a) == whole(b));
+}
+
+bool starts_as_asset(std::string_view start) { return is_asset(std::as_bytes(std::span(start))); }
+
+struct WrittenFile {
+  std::string path;
+  const char* kind;
+  const char* extension;  // a file that has it is replaced whatever it holds
+  bool (*is_of_kind)(std::string_view start);
+};
+
+}  // namespace
+
+void refuse_to_lose_files(const ImportCommand& command, const ImportJob& job,
+                          std::span<const std::string> read) {
+  std::vector<std::string> needed(read.begin(), read.end());
+  for (const WrittenFile& file :
+       {WrittenFile{job.target, "an asset", ".hunch", starts_as_asset},
+        WrittenFile{command.embed, "an embedded asset", nullptr, is_embedding_source},
+        WrittenFile{command.depfile, "a depfile", ".d", is_dependency_rule}}) {
+    if (file.path.empty()) continue;
+    for (const std::string& path : needed) {
+      if (!is_same_place(path, file.path)) continue;
+      fail(ErrorCode::invalid_argument, "{}: writing {} would replace {}, which it needs",
+           job.source, file.path, path);
+    }
+    needed.push_back(file.path);
+    if (file.extension != nullptr && io::fold_case(file.path).ends_with(file.extension)) continue;
+    if (const std::string start = first_bytes(file.path);
+        !start.empty() && !file.is_of_kind(start)) {
+      fail(ErrorCode::invalid_argument,
+           "{}: {} is there and is not {}; to replace it, delete it first", job.source, file.path,
+           file.kind);
+    }
+  }
+}
+
+}  // namespace hunch::cli
