@@ -33,12 +33,14 @@ namespace hunch::opencl {
   X(clCreateFromGLTexture) X(clEnqueueAcquireGLObjects) X(clEnqueueReleaseGLObjects)
 // clang-format on
 
+// NOLINTBEGIN(readability-identifier-naming,bugprone-macro-parentheses): OpenCL's own names
 struct Api {
 #define HUNCH_OPENCL_MEMBER(name) decltype(&::name) name = nullptr;
   HUNCH_OPENCL_FUNCTIONS(HUNCH_OPENCL_MEMBER)
   HUNCH_OPENCL_GL_FUNCTIONS(HUNCH_OPENCL_MEMBER)
 #undef HUNCH_OPENCL_MEMBER
 };
+// NOLINTEND(readability-identifier-naming,bugprone-macro-parentheses)
 
 /// From the system's loader, or from the library that HUNCH_OPENCL_LIBRARY names. Throws if there
 /// is none. The library stays loaded, since drivers leave threads behind.
