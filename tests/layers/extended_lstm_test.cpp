@@ -118,7 +118,7 @@ TEST_CASE("the LSTM variants refuse what does not fit") {
   with_operand(real, 2, learned({12, 3}, 0)).fails_with("R should have shape [12, 2]");
   with_operand(real, 5, uneven({2, 2}, 0)).fails_with("initial_c should have shape [2, 3]");
   with_operand(real, 8, {}).fails_with("has projection_bias, but no projection");
-  with_operand(real, 0, ramp({4097, 1, 2})).fails_with("the limit is 4096");
+  with_operand(real, 0, ramp({4097, 2, 2})).fails_with("the limit is 4096");
   with_attribute(real, {"cell_clip", -1.0F}).fails_with("should not be negative");
   const LayerCall quantized = quantized_lstm(DataType::int8);
   with_operand(quantized, 0, ramp({3, 1, 2})).fails_with("X should be int8 or uint8");
