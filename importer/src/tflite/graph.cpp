@@ -104,7 +104,8 @@ BindingId Graph::add_output(std::string_view name, const Term& source, TensorDes
   file_.spend(layer_cost + 4 * name.size());
   OutputSlot& slot = *slot_of(source);
   const BindingId id = unwrap(model_.add_output(output_names_.claim(name), slot));
-  if (declared != TensorDescriptor()) {
+  static const TensorDescriptor unknown;
+  if (declared != unknown) {
     slot.readers().back()->override_descriptor(std::move(declared));
   }
   return id;
