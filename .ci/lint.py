@@ -138,7 +138,12 @@ def main() -> int:
         passes("clang-format --dry-run --Werror", [f for f in files if f.suffix in C_SUFFIXES]),
         passes("ruff check --quiet", python),
         passes("ruff format --quiet --diff", python),
-        passes("mypy", [file for file in python if not file.is_relative_to(ROOT / "tests")]),
+        # A folder at a time, since scripts of different folders share names.
+        *(
+            passes("mypy", [file for file in python if file.parent == folder])
+            for folder in sorted({file.parent for file in python})
+            if not folder.is_relative_to(ROOT / "tests")
+        ),
         passes("luacheck --quiet --no-color", [file for file in files if file.suffix == ".lua"]),
         ClangTidy(arguments.tidy, arguments.cache).check(files),
     ]
