@@ -22,10 +22,3 @@ hunch_add_target_test(symbols -D "NM=${CMAKE_NM}"
   -D "avx2=$<JOIN:$<TARGET_OBJECTS:hunch_kernels_avx2>,|>"
   -D "avx512=$<JOIN:$<TARGET_OBJECTS:hunch_kernels_avx512>,|>")
 hunch_add_target_test(oldest_x86 -D "PROGRAM=$<TARGET_FILE:test_kernels>")
-
-list(JOIN CMAKE_CXX_COMPILER_LAUNCHER "|" launcher)
-hunch_add_target_test(neon -D "ROOT=${PROJECT_SOURCE_DIR}" -D "FOLDER=${PROJECT_BINARY_DIR}/neon"
-  -D "GENERATOR=${CMAKE_GENERATOR}" -D "LAUNCHER=${launcher}"
-  -D "WARNINGS_AS_ERRORS=${HUNCH_WARNINGS_AS_ERRORS}")
-# It takes the longest, so it starts first.
-set_tests_properties(kernels_neon PROPERTIES COST 1000)

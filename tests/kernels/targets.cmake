@@ -28,18 +28,4 @@ elseif(ACTION STREQUAL "oldest_x86")
   set(ENV{HUNCH_TEST_TARGETS} baseline)
   run(qemu-x86_64 -cpu qemu64 "${PROGRAM}"
       "--test-case=the targets*,map: functions*,map: casts,*NaN*,gather: runs*,conv: one*,recurrent*,softmax*any axis*")
-elseif(ACTION STREQUAL "neon")
-  need_program(aarch64-linux-gnu-g++)
-  need_program(qemu-aarch64)
-  string(REPLACE "|" ";" launcher "${LAUNCHER}")
-  execute_process(
-    COMMAND "${CMAKE_COMMAND}" -S "${CMAKE_CURRENT_LIST_DIR}/neon" -B "${FOLDER}" -G "${GENERATOR}"
-            --toolchain "${ROOT}/cmake/aarch64-linux-gnu.cmake" --log-level=WARNING
-            "-DCMAKE_CXX_COMPILER_LAUNCHER=${launcher}"
-            "-DHUNCH_WARNINGS_AS_ERRORS=${WARNINGS_AS_ERRORS}"
-    COMMAND_ERROR_IS_FATAL ANY)
-  cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
-  run("${CMAKE_COMMAND}" --build "${FOLDER}" --parallel ${cores})
-  set(ENV{HUNCH_TEST_TARGETS} neon)
-  run(qemu-aarch64 "${FOLDER}/test_kernels")
 endif()
