@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "capi/objects.h"
+#include "custom/registry.h"
 #include "hunch/custom_layer.h"
 
 using namespace hunch;

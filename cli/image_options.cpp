@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "cli/numbers.h"
+#include "texture/checks.h"
 
 namespace hunch::cli {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "asset/identify.h"
 #include "base/failure.h"
+#include "base/limit_checks.h"
 #include "onnx/build_model.h"
 #include "onnx/external_data.h"
 #include "onnx/tensors.h"
@@ -16,9 +17,9 @@ std::string_view as_chars(std::span<const std::byte> bytes) {
 }
 
 /// ONNX has no signature, so only a file that fails to parse is asked what else it might be.
-onnx::ModelProto parse_or_identify(std::span<const std::byte> bytes) {
+onnx::ModelProto parse_or_identify(std::span<const std::byte> bytes, const Limits& limits) {
   try {
-    return onnx::parse_model(as_chars(bytes));
+    return onnx::parse_model(as_chars(bytes), limits);
   } catch (const Failure& failure) {
     if (failure.error().code != ErrorCode::bad_format) throw;
     if (onnx::starts_like_model(as_chars(bytes))) {
@@ -31,26 +32,28 @@ onnx::ModelProto parse_or_identify(std::span<const std::byte> bytes) {
 }
 
 Model import_bytes(std::span<const std::byte> bytes, std::string_view weights_folder,
-                   bool stand_ins) {
+                   const ImportOptions& options) {
+  const Limits& limits = options.limits;
+  check_file_size(limits, bytes.size());
   if (bytes.empty()) fail(ErrorCode::bad_format, "the file is empty");
-  if (is_asset(bytes)) return unwrap(Model::load_memory(bytes));
-  if (tflite::has_signature(bytes)) return tflite::build_model(bytes, stand_ins);
-  return onnx::build_model(parse_or_identify(bytes), weights_folder, stand_ins);
+  if (is_asset(bytes)) return unwrap(Model::load_memory(bytes, {.limits = limits}));
+  if (tflite::has_signature(bytes)) return tflite::build_model(bytes, options.stand_ins, limits);
+  return onnx::build_model(parse_or_identify(bytes, limits), weights_folder, options.stand_ins,
+                           limits);
 }
 
 }  // namespace
 
 Result<Model> import_model(std::string_view path, const ImportOptions& options) {
   return guarded([&] {
-    const SharedBytes file = read_file(path);
-    return with_context(
-        [&] { return path; },
-        [&] { return import_bytes(file.bytes, onnx::folder_of(path), options.stand_ins); });
+    const SharedBytes file = read_file(path, options.limits);
+    return with_context([&] { return path; },
+                        [&] { return import_bytes(file.bytes, onnx::folder_of(path), options); });
   });
 }
 
 Result<Model> import_model_memory(std::span<const std::byte> bytes, const ImportOptions& options) {
-  return guarded([&] { return import_bytes(bytes, options.weights_folder, options.stand_ins); });
+  return guarded([&] { return import_bytes(bytes, options.weights_folder, options); });
 }
 
 Result<NamedTensor> import_tensor_proto(std::span<const std::byte> bytes) {

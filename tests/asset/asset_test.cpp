@@ -218,14 +218,16 @@ TEST_CASE("saving replaces a file whole, or not at all") {
   CHECK(mapped.find_layer("w")->constant()->as<float>()[2] == 3);
 }
 
-TEST_CASE("subgraphs nest 64 deep and no deeper") {
+TEST_CASE("subgraphs nest as deep as the limit allows") {
   Model model;
   for (int depth = 1; depth <= max_subgraph_depth + 1; ++depth) {
     REQUIRE(model.serialize());
     const Subgraph inner = std::make_shared<const Model>(std::exchange(model, Model()));
     (*model.add_layer("Loop", "", {}))->set_attribute("body", inner);
   }
-  check_error(model.serialize(), "nested more than 64 deep");
+  const std::vector<std::byte> bytes = unwrap(model.serialize());
+  check_error(Model::load_memory(bytes), "nested 65 deep");
+  CHECK(Model::load_memory(bytes, {.limits = {.subgraph_depth = 65}}));
 }
 
 TEST_CASE("foreign files are named") {

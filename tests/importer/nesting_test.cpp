@@ -122,7 +122,7 @@ TEST_CASE("subgraphs cannot be nested without bound") {
   for (int depth = 0; depth < 64; ++depth) nest();
   CHECK(imported(with_condition(graph.nodes)).outputs().size() == 1);
   nest();
-  check_refused(with_condition(graph.nodes), ErrorCode::limit_exceeded, {"more than 64 deep"});
+  check_refused(with_condition(graph.nodes), ErrorCode::limit_exceeded, {"nested 65 deep"});
 }
 
 TEST_CASE("functions are inlined with their attributes and defaults") {
@@ -201,8 +201,8 @@ TEST_CASE("functions cannot expand without bound") {
     file.functions.push_back({"local", text("F{}", length), {"i"}, {"o"}, {{"Neg", {"i"}, {"o"}}}});
     return file;
   };
-  check_refused(chain(100, false), ErrorCode::limit_exceeded, {"more than 64 deep"});
-  check_refused(chain(40, true), ErrorCode::limit_exceeded, {"inlined functions"});
+  check_refused(chain(100, false), ErrorCode::limit_exceeded, {"nested 65 deep"});
+  check_refused(chain(40, true), ErrorCode::limit_exceeded, {"raise layers"});
 }
 
 }  // namespace

@@ -105,7 +105,7 @@ TEST_CASE("a sparse initializer is made dense") {
   check_refused(sparse(longs({2}, {-1, 0}), {2, 3}), bad, {"[-1] is outside"});
   check_refused(sparse(longs({1}, {0}), {2, 3}), bad, {"int64 [2] or [2, 2]"});
   check_refused(sparse(longs({2}, {0, 1}), {1 << 20, 1 << 20}), ErrorCode::limit_exceeded,
-                {"sparse"});
+                {"raise tensor_bytes"});
 }
 
 TEST_CASE("each form of Constant becomes a Constant layer") {

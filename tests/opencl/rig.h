@@ -23,7 +23,9 @@ class Rig {
 
   /// These three may be changed.
   opencl::Api& api() const { return const_cast<opencl::Api&>(device_->api()); }
-  opencl::Limits& limits() const { return const_cast<opencl::Limits&>(device_->limits()); }
+  opencl::DeviceLimits& limits() const {
+    return const_cast<opencl::DeviceLimits&>(device_->limits());
+  }
   DeviceInfo& info() const { return const_cast<DeviceInfo&>(device_->info()); }
   opencl::Device& device() const { return *device_; }
 

@@ -16,7 +16,7 @@ Context make_posing_context(Pose pose) {
   const Worker worker = net.worker({.backend = Backend::opencl}, context);
   const opencl::Device& device = WorkerAccess::state(worker).device();
   auto& info = const_cast<DeviceInfo&>(device.info());
-  auto& limits = const_cast<opencl::Limits&>(device.limits());
+  auto& limits = const_cast<opencl::DeviceLimits&>(device.limits());
   info.kind = pose == Pose::cpu ? DeviceKind::cpu : DeviceKind::gpu;
   if (pose == Pose::cpu) limits.float_vector = std::max(limits.float_vector, 8);
   limits.fast_local_memory = pose == Pose::gpu;

@@ -8,6 +8,7 @@
 #include "platform/library.h"
 #include "support/opencl.h"
 #include "support/run_layer.h"
+#include "texture/checks.h"
 
 namespace hunch::test {
 namespace {

@@ -104,8 +104,8 @@ TEST_CASE("what cannot be imported is refused by name") {
             .starts_with("NEG (operator 0, t1): tensor 0 'ghost': it is no input or constant"));
   CHECK(
       refusal("wrong scales", invalid_model).ends_with("2 scales for axis 1 of the shape [2, 3]"));
-  CHECK(refusal("enormous state", limit_exceeded).ends_with(" bytes"));
-  CHECK(refusal("recursion", limit_exceeded).ends_with("nested more than 64 deep"));
+  CHECK(refusal("enormous state", limit_exceeded).find("raise tensor_bytes") != std::string::npos);
+  CHECK(refusal("recursion", limit_exceeded).find("nested 65 deep") != std::string::npos);
 }
 
 TEST_CASE("an unknown operator can become a StandIn with its options") {

@@ -16,6 +16,7 @@ struct ImportOptions {
   /// Import an operator that Hunch lacks as a StandIn with its domain, type and attributes, instead
   /// of failing. See custom_layer.h.
   bool stand_ins = false;
+  Limits limits{};
 };
 
 /// Reads an ONNX or TFLite file or a `.hunch` asset, recognised by its content. The path is UTF-8.

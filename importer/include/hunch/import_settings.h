@@ -85,6 +85,7 @@ struct ImportSettings {
 
 /// The model as `hunch import` saves it: edited, optimised, and with its weights converted. Fails
 /// if a setting names what the model lacks.
-Result<Model> apply_settings(const Model& source, const ImportSettings& settings);
+Result<Model> apply_settings(const Model& source, const ImportSettings& settings,
+                             const Limits& limits = {});
 
 }  // namespace hunch

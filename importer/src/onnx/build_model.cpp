@@ -16,9 +16,7 @@
 namespace hunch::onnx {
 namespace {
 
-/// Functions that each call the next one twice make a tiny file expand without bound. The budget is
-/// in estimated bytes of layers, and allows about 200,000 inlined nodes.
-constexpr size_t max_inlined_bytes = size_t{1} << 28;
+/// Estimates of what a layer takes in memory.
 constexpr size_t bytes_per_slot = 256;
 constexpr size_t bytes_per_name = 32;
 
@@ -146,7 +144,8 @@ void check_call(const NodeProto& node, const Call& call) {
 
 class Builder {
  public:
-  Builder(const ModelProto& file, std::string_view folder) : file_(file), tensors_(folder) {}
+  Builder(const ModelProto& file, std::string_view folder, const Limits& limits)
+      : file_(file), budget_(limits), tensors_(folder, budget_) {}
 
   void add_graph(const GraphProto& graph, Scope& scope) {
     Frame& frame = *scope.frame;
@@ -154,12 +153,15 @@ class Builder {
     frame.model().set_name(std::string(graph.name));
     charge(scope, graph.inputs.size() + graph.initializers.size() + graph.outputs.size());
 
+    budget_.add_layers(graph.initializers.size() + graph.outputs.size());
+
     // Old files list every initializer as an input too.
     std::set<Name> constants;
     for (const StoredTensor& stored : graph.initializers) constants.insert(stored.values.name);
     for (const ValueInfoProto& input : graph.inputs) {
       if (constants.contains(input.name)) continue;
       within("input", input.name, [&] {
+        budget_.add_layers(1);
         if (frame.is_main() && !input.non_tensor) to_data_type(input.data_type);
         OutputSlot& slot = frame.add_input(scope.tensor_name(input.name), descriptor(input));
         scope.define(input.name, {&frame, &slot});
@@ -189,15 +191,13 @@ class Builder {
  private:
   void add_nodes(const std::vector<NodeProto>& nodes, const std::vector<ValueInfoProto>& hints,
                  Scope& scope) {
-    if (depth_++ > max_nesting) {
-      fail(ErrorCode::limit_exceeded, "subgraphs and function calls are nested more than {} deep",
-           max_nesting);
-    }
+    check_subgraph_depth(budget_.limits, depth_++);
     charge(scope, 0, hints.size() * bytes_per_name);
     for (const ValueInfoProto& hint : hints) scope.hints[hint.name] = &hint;
     for (const NodeProto* node : sort_nodes(nodes)) {
       const std::string name = scope.layer_name(*node);
       within(node->type, name, [&] {
+        budget_.add_layers(1);
         charge(scope, 2 + node->inputs.size() + node->outputs.size(), name.size());
         if (const FunctionProto* function = file_.find_function(*node)) {
           inline_call(*node, name, *function, scope);
@@ -277,7 +277,7 @@ class Builder {
 
   void inline_call(const NodeProto& node, const std::string& name, const FunctionProto& function,
                    Scope& scope) {
-    ++open_calls_;
+    check_layer_count(budget_.limits, inlined_nodes(function, depth_));
     charge(scope, 0,
            (function.inputs.size() + function.parameters.size() + function.defaults.size()) *
                bytes_per_name);
@@ -300,38 +300,46 @@ class Builder {
     }
 
     add_nodes(function.nodes, function.value_info, body);
-    --open_calls_;
 
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (!node.outputs[i].empty()) scope.define(node.outputs[i], body.find(function.outputs[i]));
     }
   }
 
-  /// Counts what is built while a function is being inlined.
-  void charge(const Scope& scope, size_t slots, size_t bytes = 0) {
-    if (open_calls_ == 0) return;
-    inlined_bytes_ += slots * (bytes_per_slot + scope.prefix.size()) + bytes;
-    if (inlined_bytes_ > max_inlined_bytes) {
-      fail(ErrorCode::limit_exceeded, "inlined functions would take more than {} bytes",
-           max_inlined_bytes);
+  /// Functions that each call the next one twice make a tiny file expand without bound, and this
+  /// finds them before anything is built. A recursive call counts as one node.
+  uint64_t inlined_nodes(const FunctionProto& function, int depth) {
+    check_subgraph_depth(budget_.limits, depth);
+    const auto [known, is_new] = inlined_nodes_.try_emplace(&function, 1);
+    if (!is_new) return known->second;
+    uint64_t count = 0;
+    for (const NodeProto& node : function.nodes) {
+      const FunctionProto* called = file_.find_function(node);
+      count = saturated_sum(count, called ? inlined_nodes(*called, depth + 1) : 1);
     }
+    return known->second = count;
+  }
+
+  void charge(const Scope& scope, size_t slots, size_t bytes = 0) {
+    budget_.spend(slots * (bytes_per_slot + scope.prefix.size()) + bytes);
   }
 
   const ModelProto& file_;
+  ImportBudget budget_;
   TensorCache tensors_;
+  std::map<const FunctionProto*, uint64_t> inlined_nodes_;
   int depth_ = 0;
-  int open_calls_ = 0;
-  size_t inlined_bytes_ = 0;
 };
 
 }  // namespace
 
-Model build_model(const ModelProto& file, std::string_view folder, bool stand_ins) {
+Model build_model(const ModelProto& file, std::string_view folder, bool stand_ins,
+                  const Limits& limits) {
   if (!stand_ins) check_operators(file);
   Frame frame;
   Scope scope{.frame = &frame, .opsets = &file.opsets};
-  Builder(file, folder).add_graph(file.graph, scope);
-  check_layers(frame.model());
+  Builder(file, folder, limits).add_graph(file.graph, scope);
+  check_layers(frame.model(), limits);
   for (const auto& [key, value] : file.metadata) frame.model().metadata().emplace(key, value);
   return std::move(frame.model());
 }

@@ -93,9 +93,10 @@ class LocationFinder {
 
 }  // namespace
 
-std::vector<std::string> external_files(std::span<const std::byte> bytes, std::string_view path) {
+std::vector<std::string> external_files(std::span<const std::byte> bytes, std::string_view path,
+                                        const Limits& limits) {
   const Result<ModelProto> file = guarded([&] {
-    return parse_model({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+    return parse_model({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, limits);
   });
   if (!file) return {};
   LocationFinder finder;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "import_budget.h"
 #include "onnx/wire.h"
 
 namespace hunch::onnx {
@@ -168,9 +169,10 @@ std::optional<AttributeValue> zero_of(AttributeType type) {
   }
 }
 
-GraphProto parse_graph(std::string_view bytes, int depth);
+GraphProto parse_graph(std::string_view bytes, int depth, ImportBudget& budget);
 
-AttributeProto parse_attribute(std::string_view bytes, int depth) {
+AttributeProto parse_attribute(std::string_view bytes, int depth, ImportBudget& budget) {
+  budget.spend(sizeof(AttributeProto));
   AttributeProto attribute;
   AttributeType type = AttributeType::undefined;
   std::map<AttributeType, AttributeValue> found;
@@ -214,7 +216,8 @@ AttributeProto parse_attribute(std::string_view bytes, int depth) {
         attribute.tensor = std::make_unique<StoredTensor>(parse_sparse_tensor(field.bytes()));
         break;
       case attribute_field::g:
-        attribute.graph = std::make_unique<GraphProto>(parse_graph(field.bytes(), depth + 1));
+        attribute.graph =
+            std::make_unique<GraphProto>(parse_graph(field.bytes(), depth + 1, budget));
         break;
     }
   });
@@ -226,7 +229,8 @@ AttributeProto parse_attribute(std::string_view bytes, int depth) {
   return attribute;
 }
 
-NodeProto parse_node(std::string_view bytes, int depth) {
+NodeProto parse_node(std::string_view bytes, int depth, ImportBudget& budget) {
+  budget.add_layers(1);
   NodeProto node;
   for_each_field(bytes, [&](Field& field) {
     const uint32_t number = field.number();
@@ -237,7 +241,7 @@ NodeProto parse_node(std::string_view bytes, int depth) {
     if (number == node_field::domain) node.domain = canonical_domain(field.bytes());
     if (number == node_field::overload) node.overload = field.bytes();
     if (number == node_field::attribute) {
-      node.attributes.push_back(parse_attribute(field.bytes(), depth));
+      node.attributes.push_back(parse_attribute(field.bytes(), depth, budget));
     }
   });
   if (node.type.empty()) fail(ErrorCode::bad_format, "damaged: a node has no operator type");
@@ -258,16 +262,18 @@ std::vector<Name> find_free_names(const GraphProto& graph) {
   return names;
 }
 
-GraphProto parse_graph(std::string_view bytes, int depth) {
-  if (depth > max_nesting) {
-    fail(ErrorCode::limit_exceeded, "subgraphs are nested more than {} deep", max_nesting);
-  }
+GraphProto parse_graph(std::string_view bytes, int depth, ImportBudget& budget) {
+  check_subgraph_depth(budget.limits, depth);
   GraphProto graph;
   for_each_field(bytes, [&](Field& field) {
     namespace tag = graph_field;
     const uint32_t number = field.number();
+    if (number == tag::initializer || number == tag::sparse || number == tag::input ||
+        number == tag::output || number == tag::value_info) {
+      budget.spend(std::max(sizeof(StoredTensor), sizeof(ValueInfoProto)));
+    }
     if (number == tag::name) graph.name = field.bytes();
-    if (number == tag::node) graph.nodes.push_back(parse_node(field.bytes(), depth));
+    if (number == tag::node) graph.nodes.push_back(parse_node(field.bytes(), depth, budget));
     if (number == tag::initializer) graph.initializers.push_back({parse_tensor(field.bytes())});
     if (number == tag::sparse) graph.initializers.push_back(parse_sparse_tensor(field.bytes()));
     if (number == tag::input) graph.inputs.push_back(parse_value_info(field.bytes()));
@@ -278,7 +284,7 @@ GraphProto parse_graph(std::string_view bytes, int depth) {
   return graph;
 }
 
-void parse_function(std::string_view bytes, ModelProto& model) {
+void parse_function(std::string_view bytes, ModelProto& model, ImportBudget& budget) {
   FunctionProto function;
   Name domain;
   Name name;
@@ -292,11 +298,14 @@ void parse_function(std::string_view bytes, ModelProto& model) {
     if (number == tag::input) function.inputs.push_back(field.bytes());
     if (number == tag::output) function.outputs.push_back(field.bytes());
     if (number == tag::attribute) function.parameters.push_back(field.bytes());
-    if (number == tag::node) function.nodes.push_back(parse_node(field.bytes(), 0));
-    if (number == tag::value_info) function.value_info.push_back(parse_value_info(field.bytes()));
+    if (number == tag::node) function.nodes.push_back(parse_node(field.bytes(), 0, budget));
+    if (number == tag::value_info) {
+      budget.spend(sizeof(ValueInfoProto));
+      function.value_info.push_back(parse_value_info(field.bytes()));
+    }
     if (number == tag::opset_import) parse_opset(field.bytes(), function.opsets);
     if (number == tag::attribute_proto) {
-      function.defaults.push_back(parse_attribute(field.bytes(), 0));
+      function.defaults.push_back(parse_attribute(field.bytes(), 0, budget));
     }
   });
   if (!model.functions.try_emplace({domain, name, overload}, std::move(function)).second) {
@@ -318,16 +327,17 @@ bool starts_like_model(std::string_view bytes) {
          (bytes.size() < 3 || second_keys.find(bytes[2]) != std::string_view::npos);
 }
 
-ModelProto parse_model(std::string_view bytes) {
+ModelProto parse_model(std::string_view bytes, const Limits& limits) {
+  ImportBudget budget(limits);
   ModelProto model;
   int graphs = 0;
   for_each_field(bytes, [&](Field& field) {
     if (field.number() == model_field::opset_import) parse_opset(field.bytes(), model.opsets);
-    if (field.number() == model_field::functions) parse_function(field.bytes(), model);
+    if (field.number() == model_field::functions) parse_function(field.bytes(), model, budget);
     if (field.number() == model_field::metadata_props)
       model.metadata.insert(parse_entry(field.bytes()));
     if (field.number() == model_field::graph) {
-      model.graph = parse_graph(field.bytes(), 0);
+      model.graph = parse_graph(field.bytes(), 0, budget);
       ++graphs;
     }
   });

@@ -6,13 +6,11 @@
 #include <tuple>
 
 #include "hunch/layer.h"
+#include "hunch/resource_limits.h"
 
 namespace hunch::onnx {
 
 using Name = std::string_view;
-
-/// Of graphs inside graphs, and of function calls. It bounds the importer's recursion.
-inline constexpr int max_nesting = 64;
 
 struct TensorProto {
   Name name;
@@ -97,7 +95,7 @@ struct ModelProto {
 /// Whether `bytes` begin as a ModelProto does. It tells a damaged model from a foreign file.
 bool starts_like_model(std::string_view bytes);
 
-ModelProto parse_model(std::string_view bytes);
+ModelProto parse_model(std::string_view bytes, const Limits& limits);
 TensorProto parse_tensor(std::string_view bytes);
 
 /// The node's inputs, then what its subgraphs read from outside.

@@ -8,9 +8,6 @@
 namespace hunch::onnx {
 namespace {
 
-/// A few bytes of a file can ask for a sparse tensor of any size.
-constexpr size_t max_densified_bytes = size_t{1} << 31;
-
 namespace data_field {
 enum : uint32_t { floats = 4, int32s = 5, int64s = 7, doubles = 10, uint64s = 11 };
 }
@@ -155,23 +152,24 @@ Tensor read_tensor(const TensorProto& proto, std::string_view folder) {
 const Tensor& TensorCache::get(const StoredTensor& stored) {
   Tensor& tensor = tensors_[&stored];
   if (tensor.data_type() == DataType::undefined) {
-    tensor = stored.indices ? read_sparse(stored) : read_tensor(stored.values, folder_);
+    tensor = stored.indices ? read_sparse(stored) : read(stored.values);
   }
   return tensor;
 }
 
+Tensor TensorCache::read(const TensorProto& proto) {
+  budget_.spend_on_tensor(to_data_type(proto.data_type), to_shape(proto.dims));
+  return read_tensor(proto, folder_);
+}
+
 Tensor TensorCache::read_sparse(const StoredTensor& stored) {
-  const Tensor values = read_tensor(stored.values, folder_);
+  const Tensor values = read(stored.values);
   const TensorView layout(values.data_type(), to_shape(stored.dense_dims), nullptr);
-  if (layout.size_bytes() > max_densified_bytes - densified_bytes_) {
-    fail(ErrorCode::limit_exceeded, "sparse tensors would take more than {} bytes when dense",
-         max_densified_bytes);
-  }
-  densified_bytes_ += layout.size_bytes();
+  budget_.spend_on_tensor(layout.type, layout.shape);
   Tensor dense = unwrap(Tensor::zeros(layout.type, layout.shape));
   if (values.count() == 0) return dense;
 
-  const Tensor indices = read_tensor(*stored.indices, folder_);
+  const Tensor indices = read(*stored.indices);
   const bool is_linear = indices.shape() == Shape{values.count()};
   if (indices.data_type() != DataType::int64 ||
       (!is_linear && indices.shape() != Shape{values.count(), layout.shape.rank()})) {

@@ -1,6 +1,7 @@
 // Decodes ONNX's tensors and types.
 #pragma once
 
+#include "import_budget.h"
 #include "onnx/proto.h"
 
 namespace hunch::onnx {
@@ -19,17 +20,18 @@ Tensor read_tensor(const TensorProto& proto, std::string_view folder);
 /// Reads the tensors of one model, each once however often a function that holds it is inlined.
 class TensorCache {
  public:
-  explicit TensorCache(std::string_view folder) : folder_(folder) {}
+  TensorCache(std::string_view folder, ImportBudget& budget) : folder_(folder), budget_(budget) {}
 
   /// A sparse tensor is made dense.
   const Tensor& get(const StoredTensor& stored);
 
  private:
+  Tensor read(const TensorProto& proto);
   Tensor read_sparse(const StoredTensor& stored);
 
   std::string_view folder_;
+  ImportBudget& budget_;
   std::map<const StoredTensor*, Tensor> tensors_;
-  size_t densified_bytes_ = 0;
 };
 
 }  // namespace hunch::onnx

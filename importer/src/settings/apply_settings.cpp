@@ -157,7 +157,8 @@ Model keep_outputs(const Model& model, std::vector<std::string> names) {
 
 }  // namespace
 
-Result<Model> apply_settings(const Model& source, const ImportSettings& settings) {
+Result<Model> apply_settings(const Model& source, const ImportSettings& settings,
+                             const Limits& limits) {
   return guarded([&] {
     Model model = source.clone();
     for (const auto& [key, value] : settings.metadata) model.metadata()[key] = value;
@@ -179,7 +180,7 @@ Result<Model> apply_settings(const Model& source, const ImportSettings& settings
       if (output.texture) unwrap(model.set_output_texture(id, output.texture));
     }
     if (!settings.keep_outputs.empty()) model = keep_outputs(model, settings.keep_outputs);
-    optimize_and_convert_weights(model, settings.weights);
+    optimize_and_convert_weights(model, settings.weights, limits);
     return model;
   });
 }

@@ -237,10 +237,10 @@ void change_all_layers(Model& model, const Change& change) {
 
 }  // namespace
 
-void optimize_and_convert_weights(Model& model, WeightFormat format) {
-  if (format == WeightFormat::f32) return unwrap(optimize(model));
+void optimize_and_convert_weights(Model& model, WeightFormat format, const Limits& limits) {
+  if (format == WeightFormat::f32) return unwrap(optimize(model, limits));
   change_all_layers(model, widen_constant);
-  unwrap(optimize(model));
+  unwrap(optimize(model, limits));
   change_all_layers(model,
                     [&](Model& graph, Layer& layer) { convert_constant(graph, layer, format); });
   ModelAccess::notes(model).optimizer = optimizer_version;  // it has no more to do

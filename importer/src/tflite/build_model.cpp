@@ -166,7 +166,7 @@ class MainGraph {
   Term initial_state(const schema::Tensor& tensor, const TensorDescriptor& descriptor) {
     const DataType type = descriptor.data_type();
     const Shape shape(source_.file.read(tensor.shape()));
-    if (shape.valid()) source_.file.spend(static_cast<uint64_t>(shape.count()) * size_of(type));
+    source_.file.budget().spend_on_tensor(type, shape);
     Tensor zeros = unwrap(Tensor::zeros(type, shape));
     if (const Integers& points = descriptor.quantization().zero_points;
         type == DataType::int8 && !points.empty()) {
@@ -214,12 +214,12 @@ bool has_signature(std::span<const std::byte> bytes) {
   return bytes.size() >= 8 && schema::RootBufferHasIdentifier(bytes.data());
 }
 
-Model build_model(std::span<const std::byte> bytes, bool stand_ins) {
-  Source source(bytes);
+Model build_model(std::span<const std::byte> bytes, bool stand_ins, const Limits& limits) {
+  Source source(bytes, limits);
   const Survey survey(source.file);
   if (!stand_ins) survey.require_supported();
   Model model = MainGraph(source).build(survey);
-  check_layers(model);
+  check_layers(model, limits);
   return model;
 }
 

@@ -8,6 +8,6 @@ namespace hunch::tflite {
 bool has_signature(std::span<const std::byte> bytes);
 
 /// The file's first subgraph. The model keeps no pointer into `bytes`. Throws a Failure.
-Model build_model(std::span<const std::byte> bytes, bool stand_ins);
+Model build_model(std::span<const std::byte> bytes, bool stand_ins, const Limits& limits);
 
 }  // namespace hunch::tflite

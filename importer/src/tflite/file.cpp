@@ -20,8 +20,8 @@ const void* empty_table() {
   return bytes + 4;
 }
 
-File::File(std::span<const std::byte> bytes)
-    : bytes_(bytes), limit_((uint64_t{1} << 30) + 8 * uint64_t{bytes.size()}) {
+File::File(std::span<const std::byte> bytes, const Limits& limits)
+    : bytes_(bytes), budget_(limits) {
   if (reinterpret_cast<uintptr_t>(bytes.data()) % alignof(uint64_t) != 0) {
     aligned_copy_.assign(bytes.begin(), bytes.end());
     bytes_ = aligned_copy_;
@@ -84,13 +84,6 @@ std::span<const std::byte> File::inside_or_at(const flatbuffers::Vector<uint8_t>
          bytes_.size(), size, offset);
   }
   return bytes_.subspan(static_cast<size_t>(offset), static_cast<size_t>(size));
-}
-
-void File::spend(uint64_t bytes) {
-  if (bytes > limit_ - spent_) {
-    fail(ErrorCode::limit_exceeded, "importing would take more than the limit of {} bytes", limit_);
-  }
-  spent_ += bytes;
 }
 
 }  // namespace hunch::tflite

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/failure.h"
+#include "import_budget.h"
 #include "tflite_generated.h"
 
 namespace hunch::tflite {
@@ -54,7 +55,7 @@ struct OperatorName {
 class File {
  public:
   /// Keeps pointing into `bytes`. Throws if they are damaged.
-  explicit File(std::span<const std::byte> bytes);
+  File(std::span<const std::byte> bytes, const Limits& limits);
 
   const schema::Subgraph& subgraph(int64_t index) const;
   const schema::OperatorCode& code_of(const schema::Operator& source) const;
@@ -63,9 +64,9 @@ class File {
   std::span<const std::byte> data_of(const schema::Tensor& tensor) const;
   std::span<const std::byte> custom_options_of(const schema::Operator& source) const;
 
-  /// Counts memory or work against the import's limit. Many tables may share one vector, and
-  /// subgraphs are inlined, so a small file can stand for an enormous model.
-  void spend(uint64_t bytes);
+  ImportBudget& budget() { return budget_; }
+  /// Counts memory, or work as if it were that.
+  void spend(uint64_t bytes) { budget_.spend(bytes); }
   /// `numbers_of`, paid for.
   template <class To = int64_t, class From>
   std::vector<To> read(const flatbuffers::Vector<From>* stored) {
@@ -80,8 +81,7 @@ class File {
   std::vector<std::byte> aligned_copy_;
   std::span<const std::byte> bytes_;
   const schema::Root* root_ = nullptr;
-  uint64_t limit_;
-  uint64_t spent_ = 0;
+  ImportBudget budget_;
 };
 
 }  // namespace hunch::tflite

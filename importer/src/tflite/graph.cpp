@@ -117,6 +117,7 @@ Terms Graph::add(const std::string& type, const Terms& inputs, const Attributes&
   if (is_worth_folding(type, inputs)) {
     if (Term folded = fold(type, inputs, attributes)) return {folded};
   }
+  file_.budget().add_layers(1);
   std::vector<OutputSlot*> sources;
   sources.reserve(inputs.size());
   for (const Term& input : inputs) sources.push_back(slot_of(input));
@@ -150,7 +151,8 @@ Term Graph::fold(const std::string& type, const Terms& inputs, const Attributes&
   for (const Attribute& attribute : attributes) {
     layer.set_attribute(attribute.name, attribute.value);
   }
-  const auto results = evaluate_layer(layer, values, std::max(elements, short_list));
+  const auto results =
+      evaluate_layer(layer, values, std::max(elements, short_list), file_.budget().limits);
   if (!results) return {};
   const Tensor& result = results->at(0);
   return constant(type == "Reshape" ? unwrap(values[0].reshaped(result.shape())) : result,

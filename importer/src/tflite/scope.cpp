@@ -5,7 +5,6 @@
 namespace hunch::tflite {
 namespace {
 
-constexpr int max_depth = 64;
 /// What giving a tensor a value counts against the import's limit.
 constexpr uint64_t value_cost = 1024;
 
@@ -29,11 +28,8 @@ Scope::Scope(Source& source, Graph& graph, Variables& variables, int64_t subgrap
       subgraph_(source.file.subgraph(subgraph)) {}
 
 std::vector<Operand> Scope::convert(const std::vector<Operand>& arguments) {
-  if (++source_.depth > max_depth) {
-    fail(ErrorCode::limit_exceeded, "subgraphs are recursive, or nested more than {} deep",
-         max_depth);
-  }
   File& file = source_.file;
+  check_subgraph_depth(file.budget().limits, source_.depth++);
   const Integers inputs = file.read(subgraph_.inputs());
   if (inputs.size() != arguments.size()) {
     fail(ErrorCode::invalid_model, "subgraph {} takes {} inputs, but is given {}", index_,

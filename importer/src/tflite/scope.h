@@ -9,7 +9,8 @@ namespace hunch::tflite {
 
 /// What all the scopes of one import share.
 struct Source {
-  explicit Source(std::span<const std::byte> bytes) : file(bytes), constants(file) {}
+  Source(std::span<const std::byte> bytes, const Limits& limits)
+      : file(bytes, limits), constants(file) {}
 
   File file;
   Constants constants;

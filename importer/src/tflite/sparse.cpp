@@ -113,7 +113,7 @@ struct Scatterer {
 Tensor densify(File& file, const schema::Sparsity& sparsity, const Shape& shape,
                const Tensor& values) {
   const size_t element_size = size_of(values.data_type());
-  file.spend(static_cast<uint64_t>(shape.count()) * element_size);
+  file.budget().spend_on_tensor(values.data_type(), shape);
   Tensor dense = unwrap(Tensor::zeros(values.data_type(), shape));
   if (shape.count() == 0) return dense;
   Scatterer{file, values.bytes(), dense.mutable_bytes(), element_size}.walk(

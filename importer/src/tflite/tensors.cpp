@@ -147,7 +147,7 @@ Tensor Constants::elements(const schema::Tensor& tensor, std::span<const std::by
   const StoredType& type = stored_type(tensor);
   const uint64_t count =
       type.bits == 0 ? data.size() / size_of(type.type) : uint64_t{data.size()} * 8 / type.bits;
-  file_.spend(count * size_of(type.type));
+  file_.budget().spend_on_tensor(type.type, {static_cast<int64_t>(count)});
   all = unwrap(Tensor::zeros(type.type, {static_cast<int64_t>(count)}));
   const std::span<std::byte> bytes = all.mutable_bytes();
   if (type.bits != 0) {

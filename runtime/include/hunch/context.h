@@ -43,6 +43,8 @@ struct ContextOptions {
   ProfilerHooks profiler{};
   Clock clock{};
   OpenClOptions opencl{};
+  /// For all that is compiled, planned, run and reloaded in this context.
+  Limits limits{};
 };
 
 /// A model optimised for one back end. Workers made from one Program share its packed weights.

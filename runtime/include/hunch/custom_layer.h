@@ -28,9 +28,6 @@ inline constexpr char stand_in_type[] = "stand_in.type";        // a string
 inline constexpr char stand_in_domain[] = "stand_in.domain";    // a string; absent means ""
 inline constexpr char stand_in_version[] = "stand_in.version";  // the opset that it was imported in
 
-/// A custom layer has at most this many inputs, and as many outputs.
-inline constexpr int max_custom_operands = 12;
-
 /// A tensor without its elements. The type of an input that was left out is `undefined`.
 struct TensorSpec {
   DataType type = DataType::undefined;
@@ -112,7 +109,8 @@ struct CustomLayer {
   std::string opencl_source{};
 };
 
-/// Adds a StandIn, as `Model::add_layer` adds other layers. Set its attributes afterwards.
+/// Adds a StandIn, as `Model::add_layer` adds other layers. Set its attributes afterwards. To run,
+/// it may have up to 12 inputs and as many outputs.
 Result<Layer*> add_stand_in(Model& model, std::string domain, std::string type, std::string name,
                             const std::vector<OutputSlot*>& sources, int output_count = 1);
 

@@ -80,7 +80,7 @@ struct Finding {
   std::string message;  // names the layer, and any trial sizes
 
   /// Whether the model is wrong for certain.
-  bool is_error() const { return kind <= Kind::mismatch; }
+  bool is_error() const;
 };
 
 /// An input as it will be. With null data it is only a type and a shape.
@@ -93,7 +93,8 @@ struct ValidateOptions {
   /// Take the place of trial sizes, so that a mismatch is one with these inputs. Give the elements
   /// of an input that decides a shape or a branch; what it takes to decide is then computed.
   std::vector<ExampleInput> inputs{};
-  /// Where custom layers are registered. With none, StandIns are `unchecked`.
+  /// Where custom layers are registered, and whose limits hold. With none, StandIns are
+  /// `unchecked`.
   const Context* context = nullptr;
 };
 

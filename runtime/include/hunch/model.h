@@ -64,6 +64,7 @@ struct LoadOptions {
   /// must be aligned to 64 bytes. The bytes must stay unchanged until the model and everything made
   /// from it are destroyed.
   bool in_place = false;
+  Limits limits{};
 };
 
 /// Where an asset's bytes come from, in order: a pack file, a decompressor, a cipher.
@@ -87,7 +88,8 @@ class Model {
   static Result<Model> load(std::string_view path, const LoadOptions& options = {});
   static Result<Model> load_memory(std::span<const std::byte> bytes,
                                    const LoadOptions& options = {});
-  static Result<Model> load(const AssetReader& reader);
+  /// Refuses `in_place`.
+  static Result<Model> load(const AssetReader& reader, const LoadOptions& options = {});
   /// Replaces `path` atomically: on any failure the old file is whole. Equal models give equal
   /// bytes.
   Status save(std::string_view path) const;
@@ -157,6 +159,6 @@ class Model {
 
 /// Rewrites `model` into a faster one with the same inputs and outputs. Making a worker does this
 /// to a copy; doing it before saving makes that quicker.
-Status optimize(Model& model);
+Status optimize(Model& model, const Limits& limits = {});
 
 }  // namespace hunch

@@ -12,15 +12,15 @@ namespace hunch {
 
 enum class ErrorCode {
   invalid_argument = 1,  // the caller passed a wrong name, shape, type or value
-  invalid_state,         // the call is not allowed now, such as reading an output before a run
-  io,                    // a file could not be read or written
-  bad_format,            // a file is damaged, or is not what it should be
-  invalid_model,         // a graph breaks the rules of one of its layers
-  unsupported,           // valid, but Hunch cannot do it
-  out_of_memory,
-  limit_exceeded,
-  internal,  // a bug in Hunch
-  device,    // the GPU or its driver failed
+  invalid_state = 2,     // the call is not allowed now, such as reading an output before a run
+  io = 3,                // a file could not be read or written
+  bad_format = 4,        // a file is damaged, or is not what it should be
+  invalid_model = 5,     // a graph breaks the rules of one of its layers
+  unsupported = 6,       // valid, but Hunch cannot do it
+  out_of_memory = 7,     // the allocator or the device has no more
+  limit_exceeded = 8,    // past one of the Limits, or a capacity; the message says which
+  internal = 9,          // a bug in Hunch
+  device = 10,           // the GPU or its driver failed
 };
 
 struct Error {

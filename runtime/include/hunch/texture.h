@@ -10,11 +10,10 @@
 // the calling thread; any number of threads may call them.
 #pragma once
 
+#include "hunch/resource_limits.h"
 #include "hunch/tensor_descriptor.h"
 
 namespace hunch {
-
-inline constexpr int max_image_side = 65536;
 
 enum class PixelFormat : uint8_t {
   r8,  // grey
@@ -30,7 +29,8 @@ enum class PixelFormat : uint8_t {
 /// In the first two, Y runs from 16 to 235.
 enum class YuvEncoding : uint8_t { bt601, bt709, bt601_full, bt709_full };
 
-/// Someone else's pixels. Those of a float format, and their pitch, are aligned for one sample.
+/// Someone else's pixels, at most 65,536 to a side. Those of a float format, and their pitch, are
+/// aligned for one sample.
 struct ImageView {
   const void* data = nullptr;
   int width = 0;
@@ -138,7 +138,7 @@ struct ImageTensor {
 
 /// Allocates a tensor that `descriptor` accepts: float32 and NCHW unless it says otherwise.
 Result<ImageTensor> image_to_tensor(const ImageView& image, const TensorDescriptor& descriptor,
-                                    const TextureOptions& options = {});
+                                    const TextureOptions& options = {}, const Limits& limits = {});
 
 /// Writes the pixels whose centres lie in the crop, and leaves the others. Colours that the tensor
 /// lacks are 0, and alpha 1. 8-bit formats are clamped, with NaN as 0. Does not allocate.

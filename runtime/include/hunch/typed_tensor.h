@@ -67,7 +67,10 @@ class AnyTensor {
   /// shares with nothing. An output is refused.
   Status upload_bytes(std::span<const std::byte> bytes);
 
- protected:
+ private:
+  template <class T>
+  friend class TypedTensor;
+
   /// These fail unless the data is ready, and of `type`.
   Result<TensorView> view_as(DataType type) const;
   Result<const void*> element(DataType type, std::span<const int64_t> indices) const;
@@ -76,8 +79,6 @@ class AnyTensor {
   Status require_type(DataType type) const;
   static Result<AnyTensor> copy_of(const TensorView& view, size_t available, size_t offset);
   static Result<AnyTensor> zeros_of(DataType type, const Shape& shape);
-
- private:
   void settle() const;
 
   DataType type_ = DataType::undefined;

@@ -123,6 +123,7 @@ class Worker {
   /// Plans, allocates and warms up, so that later runs do none of it. Inputs that are set serve as
   /// examples; others are taken as zeros, and need a range unless their shape is fixed. Outputs and
   /// state stay as they are. Views of the outputs must be fetched again. Call it after `feed_back`.
+  /// The warm-up leaves a Loop after a second, by the context's clock.
   Status prepare(std::span<const InputRange> ranges = {});
   Status prepare(std::initializer_list<InputRange> ranges) {
     return prepare(std::span(ranges.begin(), ranges.size()));

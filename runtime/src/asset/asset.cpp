@@ -6,6 +6,7 @@
 
 #include "asset/format.h"
 #include "base/failure.h"
+#include "base/limit_checks.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "platform/path.h"
@@ -18,7 +19,7 @@ std::vector<std::byte> write_and_check(const Model& model) {
   std::vector<std::byte> bytes = write_asset(model);
   // The editing API allows some things that the format does not, such as renaming two inputs alike.
   // Reading the bytes back, which copies no weights, means that what is saved always loads.
-  const Result<Model> loaded = guarded([&] { return read_asset({bytes, nullptr}); });
+  const Result<Model> loaded = guarded([&] { return read_asset({bytes, nullptr}, no_limits()); });
   if (!loaded) {
     const Error& error = loaded.error();
     throw Failure({error.code == ErrorCode::bad_format ? ErrorCode::invalid_model : error.code,
@@ -27,17 +28,19 @@ std::vector<std::byte> write_and_check(const Model& model) {
   return bytes;
 }
 
-SharedBytes read_all(const AssetReader& reader) {
+SharedBytes read_all(const AssetReader& reader, const Limits& limits) {
   if (reader.read == nullptr) fail(ErrorCode::invalid_argument, "the reader has no function");
+  check_file_size(limits, reader.size);
   if (reader.size > PTRDIFF_MAX) {
-    fail(ErrorCode::limit_exceeded, "{} bytes are more than memory can hold", reader.size);
+    fail(ErrorCode::out_of_memory, "{} bytes are more than memory can hold", reader.size);
   }
   size_t capacity = reader.size > 0 ? static_cast<size_t>(reader.size) : size_t{1} << 16;
   std::shared_ptr<std::byte> memory = allocate_aligned(capacity);
   size_t filled = 0;
   while (reader.size == 0 || filled < capacity) {
     if (filled == capacity) {
-      const std::shared_ptr<std::byte> larger = allocate_aligned(capacity *= 2);
+      capacity = static_cast<size_t>(std::min<uint64_t>(2 * capacity - 1, limits.file_bytes) + 1);
+      const std::shared_ptr<std::byte> larger = allocate_aligned(capacity);
       std::copy_n(memory.get(), filled, larger.get());
       memory = larger;
     }
@@ -47,7 +50,7 @@ SharedBytes read_all(const AssetReader& reader) {
       fail(ErrorCode::io, "the reader returned {} when it was asked for {} bytes at offset {}",
            count, capacity - filled, filled);
     }
-    filled += static_cast<size_t>(count);
+    check_file_size(limits, filled += static_cast<size_t>(count));
   }
   return {{memory.get(), filled}, memory};
 }
@@ -60,9 +63,10 @@ uint64_t asset_checksum(std::span<const std::byte> bytes) {
 
 Result<Model> Model::load(std::string_view path, const LoadOptions& options) {
   return guarded([&] {
-    const SharedBytes file = options.in_place ? map_file(path) : read_file(path);
+    const SharedBytes file =
+        options.in_place ? map_file(path, options.limits) : read_file(path, options.limits);
     Model model = with_context([&] { return text("cannot load '{}'", path); },
-                               [&] { return read_asset(file); });
+                               [&] { return read_asset(file, options.limits); });
     if (options.in_place) {
       std::error_code ignored;
       ModelAccess::notes(model).mapped_file =
@@ -74,6 +78,7 @@ Result<Model> Model::load(std::string_view path, const LoadOptions& options) {
 
 Result<Model> Model::load_memory(std::span<const std::byte> bytes, const LoadOptions& options) {
   return guarded([&] {
+    check_file_size(options.limits, bytes.size());
     SharedBytes file{bytes, nullptr};
     if (!options.in_place) {
       const std::shared_ptr<std::byte> copy = allocate_aligned(bytes.size());
@@ -84,14 +89,18 @@ Result<Model> Model::load_memory(std::span<const std::byte> bytes, const LoadOpt
            "cannot load an asset in place: its memory must be aligned to {} bytes",
            tensor_alignment);
     }
-    return with_context([] { return "cannot load the asset"; }, [&] { return read_asset(file); });
+    return with_context([] { return "cannot load the asset"; },
+                        [&] { return read_asset(file, options.limits); });
   });
 }
 
-Result<Model> Model::load(const AssetReader& reader) {
+Result<Model> Model::load(const AssetReader& reader, const LoadOptions& options) {
   return guarded([&] {
-    return with_context([] { return "cannot load the asset"; },
-                        [&] { return read_asset(read_all(reader)); });
+    if (options.in_place)
+      fail(ErrorCode::invalid_argument, "cannot load an asset in place from a reader");
+    return with_context(
+        [] { return "cannot load the asset"; },
+        [&] { return read_asset(read_all(reader, options.limits), options.limits); });
   });
 }
 

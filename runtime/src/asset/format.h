@@ -30,7 +30,6 @@ inline constexpr std::array asset_features{
     quantization_feature, textures_feature, state_feature};
 
 inline constexpr size_t checksum_size = sizeof(uint64_t);
-inline constexpr int max_subgraph_depth = 64;
 /// Only strings up to this length, and descriptors and attributes of a few such strings or numbers,
 /// are stored once for many uses. That bounds how much larger a graph is in memory than in its
 /// file, which the reader checks.
@@ -45,7 +44,7 @@ uint64_t asset_checksum(std::span<const std::byte> bytes);
 
 /// Checks everything. The model's tensors point into `file`, which must be aligned to 8 bytes at
 /// least. Throws a Failure.
-Model read_asset(const SharedBytes& file);
+Model read_asset(const SharedBytes& file, const Limits& limits);
 /// Throws a Failure.
 std::vector<std::byte> write_asset(const Model& model);
 

@@ -9,6 +9,7 @@
 #include "asset/format.h"
 #include "asset/identify.h"
 #include "base/failure.h"
+#include "base/limit_checks.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "layers/check_layer.h"
@@ -138,8 +139,9 @@ class PortChecker {
 
 class Reader {
  public:
-  Reader(const schema::Asset& root, const SharedBytes& file)
-      : graphs_(root.graphs()),
+  Reader(const schema::Asset& root, const SharedBytes& file, const Limits& limits)
+      : limits_(limits),
+        graphs_(root.graphs()),
         used_(length(graphs_)),
         weights_(find_weights(file.bytes, root)),
         owner_(file.owner),
@@ -148,11 +150,10 @@ class Reader {
   Model graph(uint32_t index, int depth) {
     if (index >= used_.size()) refuse("graph {} is missing: there are {}", index, used_.size());
     if (used_[index]) refuse("graph {} is used twice", index);
-    if (depth > max_subgraph_depth) {
-      refuse("subgraphs are nested more than {} deep", max_subgraph_depth);
-    }
+    check_subgraph_depth(limits_, depth);
     used_[index] = true;
     const schema::Graph& from = *graphs_->Get(index);
+    check_layer_count(limits_, layer_count_ += length(from.layers()));
     // Half of each range stays free, so that editing cannot run out of ids.
     if (from.next_layer_id() == 0 || from.next_layer_id() > (1U << 31) || from.next_binding() < 0 ||
         from.next_binding() > (1 << 30)) {
@@ -286,6 +287,7 @@ class Reader {
     if (view.type == DataType::boolean) {
       check_booleans(static_cast<size_t>(offset), view.size_bytes());
     }
+    check_tensor_size(limits_, view.type, view.shape);
     return unwrap(Tensor::borrow(view, owner_));
   }
 
@@ -441,6 +443,8 @@ class Reader {
 
   static constexpr uint64_t table_cost = 64;
 
+  const Limits& limits_;
+  uint64_t layer_count_ = 0;
   const Tables<schema::Graph>* graphs_;
   std::vector<bool> used_;
   std::span<const std::byte> weights_;
@@ -452,13 +456,13 @@ class Reader {
 
 }  // namespace
 
-Model read_asset(const SharedBytes& file) {
+Model read_asset(const SharedBytes& file, const Limits& limits) {
   check_identifier(file.bytes);
   const schema::Asset* root = verified_root(file.bytes);
   check_checksum(file.bytes, root);
   if (root == nullptr) refuse("it is damaged: its FlatBuffer is malformed");
   check_features(*root);
-  Model model = Reader(*root, file).graph(0, 0);
+  Model model = Reader(*root, file, limits).graph(0, 0);
   ModelAccess::notes(model).origin = root->origin();
   ModelAccess::notes(model).optimizer = root->optimizer();
   return model;

@@ -130,7 +130,7 @@ class Weights {
 class Writer {
  public:
   std::vector<std::byte> write(const Model& model) {
-    add_graph(model, 0);
+    add_graph(model);
     const auto graphs = list(graphs_);
     std::vector<AssetFeature> used{graph_feature, layers_feature, weights_feature};
     if (graphs_.size() > 1) used.push_back(subgraphs_feature);
@@ -258,22 +258,20 @@ class Writer {
                                 weights_.add(from.bytes()));
   }
 
-  Value value(int64_t from, int /*depth*/) { return schema::CreateInteger(builder_, from); }
-  Value value(float from, int /*depth*/) { return schema::CreateReal(builder_, from); }
-  Value value(const std::string& from, int /*depth*/) { return text_table(from); }
-  Value value(const std::vector<int64_t>& from, int /*depth*/) {
+  Value value(int64_t from) { return schema::CreateInteger(builder_, from); }
+  Value value(float from) { return schema::CreateReal(builder_, from); }
+  Value value(const std::string& from) { return text_table(from); }
+  Value value(const std::vector<int64_t>& from) {
     return schema::CreateIntegers(builder_, list(from));
   }
-  Value value(const std::vector<float>& from, int /*depth*/) {
-    return schema::CreateReals(builder_, list(from));
-  }
-  Value value(const std::vector<std::string>& from, int /*depth*/) {
+  Value value(const std::vector<float>& from) { return schema::CreateReals(builder_, list(from)); }
+  Value value(const std::vector<std::string>& from) {
     return schema::CreateTexts(builder_, texts(from));
   }
-  Value value(const Tensor& from, int /*depth*/) { return tensor(from); }
-  Value value(const Subgraph& from, int depth) {
+  Value value(const Tensor& from) { return tensor(from); }
+  Value value(const Subgraph& from) {
     if (!from) fail(ErrorCode::invalid_model, "a subgraph attribute is null");
-    return schema::CreateSubgraph(builder_, add_graph(*from, depth + 1));
+    return schema::CreateSubgraph(builder_, add_graph(*from));
   }
 
   Offset<schema::InputSlot> input_slot(const InputSlot& slot) {
@@ -308,15 +306,15 @@ class Writer {
     return list(ids);
   }
 
-  Offset<schema::Attribute> attribute(const Attribute& from, int depth) {
+  Offset<schema::Attribute> attribute(const Attribute& from) {
     return shared(sharing_key(from), [&] {
       const Value stored =
-          std::visit([&](const auto& held) { return this->value(held, depth); }, from.value);
+          std::visit([&](const auto& held) { return this->value(held); }, from.value);
       return schema::CreateAttribute(builder_, name(from.name), stored.type, stored.table);
     });
   }
 
-  Offset<schema::Layer> layer(const Layer& from, BindingId binding, int depth) {
+  Offset<schema::Layer> layer(const Layer& from, BindingId binding) {
     const auto type = name(from.type());
     const auto layer_name = string(from.name());
 
@@ -335,8 +333,7 @@ class Writer {
       constant = tensor(*from.constant());
     } else {
       attributes = shared(sharing_key(from.attributes()), [&] {
-        return tables(from.attributes(),
-                      [&](const Attribute& each) { return attribute(each, depth); });
+        return tables(from.attributes(), [&](const Attribute& each) { return attribute(each); });
       });
     }
 
@@ -394,10 +391,7 @@ class Writer {
                                   zeros ? 0 : tensor(link.initial));
   }
 
-  uint32_t add_graph(const Model& model, int depth) {
-    if (depth > max_subgraph_depth) {
-      fail(ErrorCode::limit_exceeded, "subgraphs are nested more than {} deep", max_subgraph_depth);
-    }
+  uint32_t add_graph(const Model& model) {
     const size_t index = graphs_.size();
     graphs_.emplace_back();
     std::unordered_map<uint32_t, BindingId> bindings;
@@ -407,7 +401,7 @@ class Writer {
       const auto port = bindings.find(each->id());
       return with_context(
           [&] { return describe(*each); },
-          [&] { return layer(*each, port != bindings.end() ? port->second : BindingId{}, depth); });
+          [&] { return layer(*each, port != bindings.end() ? port->second : BindingId{}); });
     });
     const NextIds next = ModelAccess::next_ids(model);
     const auto metadata = tables(model.metadata(), [&](const auto& entry) {

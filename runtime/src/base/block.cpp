@@ -1,6 +1,7 @@
 #include "base/block.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <new>
 
@@ -8,21 +9,28 @@
 
 namespace hunch {
 
+void* Block::allocate(const Allocator& allocator, size_t bytes) {
+  if (bytes > PTRDIFF_MAX) return nullptr;  // rounding it up to the alignment could wrap around
+  return allocator.allocate ? allocator.allocate(bytes, alignment, allocator.user)
+                            : ::operator new (bytes, std::align_val_t{alignment}, std::nothrow);
+}
+
+void Block::deallocate(const Allocator& allocator, void* memory, size_t bytes) {
+  if (!allocator.allocate) {
+    ::operator delete (memory, std::align_val_t{alignment});
+  } else if (allocator.deallocate) {
+    allocator.deallocate(memory, bytes, allocator.user);
+  }
+}
+
 Block::Block(const Allocator& allocator, size_t bytes)
     : size_(std::max<size_t>(bytes, 1)), allocator_(allocator) {
-  data_ = static_cast<std::byte*>(
-      allocator.allocate ? allocator.allocate(size_, alignment, allocator.user)
-                         : ::operator new (size_, std::align_val_t{alignment}, std::nothrow));
+  data_ = static_cast<std::byte*>(allocate(allocator, size_));
   if (!data_) fail(ErrorCode::out_of_memory, "out of memory: could not allocate {} bytes", size_);
 }
 
 Block::~Block() {
-  if (!data_) return;
-  if (!allocator_.allocate) {
-    ::operator delete (data_, std::align_val_t{alignment});
-  } else if (allocator_.deallocate) {
-    allocator_.deallocate(data_, size_, allocator_.user);
-  }
+  if (data_) deallocate(allocator_, data_, size_);
 }
 
 void Block::grow(const Allocator& allocator, size_t bytes, size_t keep) {

@@ -21,6 +21,10 @@ class Block {
   }
   ~Block();
 
+  /// From the hooks, or from the heap if there are none. Null on failure.
+  static void* allocate(const Allocator& allocator, size_t bytes);
+  static void deallocate(const Allocator& allocator, void* memory, size_t bytes);
+
   std::byte* data() const { return data_; }
   size_t size() const { return size_; }
 

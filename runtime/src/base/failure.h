@@ -35,6 +35,11 @@ T unwrap(Result<T> result) {
   if constexpr (!std::is_void_v<T>) return *std::move(result);
 }
 
+/// Whether memory or a limit is the cause, so that other inputs or sizes are not worth a try.
+inline bool lacks_room(const Error& error) {
+  return error.code == ErrorCode::out_of_memory || error.code == ErrorCode::limit_exceeded;
+}
+
 /// Describes the exception being handled. Only for use inside a catch block.
 Error current_error() noexcept;
 

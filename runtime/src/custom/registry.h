@@ -8,6 +8,9 @@
 
 namespace hunch {
 
+/// A custom layer has at most this many inputs, and as many outputs.
+inline constexpr int max_custom_operands = 12;
+
 /// Thread-safe.
 class CustomRegistry {
  public:

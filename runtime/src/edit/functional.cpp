@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/failure.h"
+#include "base/limit_checks.h"
 #include "edit/graft.h"
 #include "layers/check_layer.h"
 
@@ -393,7 +394,7 @@ Result<Model> build(const std::vector<Expr>& inputs, const std::vector<NamedExpr
       with_context([&] { return text("output '{}'", output.name); },
                    [&] { builder.add_output(output); });
     }
-    check_layers(builder.model);
+    check_layers(builder.model, no_limits());
     return std::move(builder.model);
   });
 }

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/limit_checks.h"
 #include "custom/registry.h"
 #include "edit/graft.h"
 #include "frame/context_state.h"
@@ -17,16 +18,9 @@ namespace {
 using Kind = Finding::Kind;
 using Layers = std::vector<const Layer*>;
 
-constexpr int max_depth = 64;
 /// One that survives five halvings, that of a single agent or token, and two that images often
 /// have.
 constexpr int64_t trial_sizes[] = {32, 1, 224, 256};
-
-void check_depth(int depth) {
-  if (depth > max_depth) {
-    fail(ErrorCode::limit_exceeded, "subgraphs are nested more than {} deep", max_depth);
-  }
-}
 
 Layers readers_of(const Layer& layer) {
   Layers readers;
@@ -76,7 +70,8 @@ std::vector<Layers> components(const Model& model) {
 /// What can be checked without shapes.
 class StructureCheck {
  public:
-  explicit StructureCheck(const CustomRegistry* registry) : registry_(registry) {}
+  StructureCheck(const CustomRegistry* registry, const Limits& limits)
+      : registry_(registry), limits_(limits) {}
 
   std::vector<Finding> findings;
   /// The model's own layers that can be lowered, each after its sources.
@@ -103,7 +98,8 @@ class StructureCheck {
         for (const auto& [name, value] : layer->attributes()) {
           const auto* subgraph = std::get_if<Subgraph>(&value);
           if (!subgraph || !*subgraph || too_deep) continue;
-          if (const Status allowed = guarded([&] { check_depth(depth + 1); }); !allowed) {
+          if (const Status allowed = guarded([&] { check_subgraph_depth(limits_, depth + 1); });
+              !allowed) {
             report(Kind::bad_layer, text("{}: {}", describe(*layer), allowed.error().message));
             too_deep = true;
             continue;
@@ -148,15 +144,18 @@ class StructureCheck {
   }
 
   const CustomRegistry* registry_;
+  const Limits& limits_;
   size_t obstacles_ = 0;  // findings that keep a layer from being lowered
 };
 
 /// Lowers every layer whose sources could be, with one size for all dynamic dimensions.
 class Trial {
  public:
-  Trial(const Layers& layers, const std::vector<ExampleInput>& examples, int64_t size)
+  Trial(const Layers& layers, const std::vector<ExampleInput>& examples, int64_t size,
+        const Limits& limits)
       : examples_(examples), size_(size) {
     trace_.tape = &tape_;
+    trace_.limits = limits;
     for (const Layer* layer : layers) lower(*layer);
   }
 
@@ -261,11 +260,12 @@ class Trial {
 };
 
 /// Of the trial that gets furthest.
-std::vector<Finding> check_shapes(const Layers& layers, const std::vector<ExampleInput>& examples) {
+std::vector<Finding> check_shapes(const Layers& layers, const std::vector<ExampleInput>& examples,
+                                  const Limits& limits) {
   std::vector<Finding> best;
   std::optional<size_t> most_passed;
   for (const int64_t size : trial_sizes) {
-    Trial trial(layers, examples, size);
+    Trial trial(layers, examples, size, limits);
     if (!trial.depends_on_size()) return std::move(trial.findings);
     if (most_passed && trial.passed <= *most_passed) continue;
     most_passed = trial.passed;
@@ -298,9 +298,8 @@ std::vector<Attribute> attributes_with_defaults(const Layer& layer) {
   return all;
 }
 
-void visit_graph(const Model& graph, const VisitedLayer* parent, int depth,
+void visit_graph(const Model& graph, const VisitedLayer* parent,
                  const std::function<void(const VisitedLayer&)>& visitor) {
-  check_depth(depth);
   for (const Layer* layer : unwrap(graph.sorted_layers())) {
     const std::vector<Attribute> attributes = attributes_with_defaults(*layer);
     std::vector<const Tensor*> constants;
@@ -312,20 +311,26 @@ void visit_graph(const Model& graph, const VisitedLayer* parent, int depth,
     visitor(visited);
     for (const Attribute& attribute : attributes) {
       const auto* subgraph = std::get_if<Subgraph>(&attribute.value);
-      if (subgraph && *subgraph) visit_graph(**subgraph, &visited, depth + 1, visitor);
+      if (subgraph && *subgraph) visit_graph(**subgraph, &visited, visitor);
     }
   }
 }
 
 }  // namespace
 
+bool Finding::is_error() const {
+  return kind != Kind::trial_mismatch && kind != Kind::unchecked && kind != Kind::unused;
+}
+
 Result<std::vector<Finding>> validate(const Model& model, const ValidateOptions& options) {
   return guarded([&] {
     check_examples(model.inputs(), options.inputs);
     const CustomRegistry* registry =
         options.context ? ContextAccess::state(*options.context)->custom_layers.get() : nullptr;
+    const Limits limits =
+        options.context ? ContextAccess::state(*options.context)->options.limits : Limits();
     Model copy = model.clone();
-    StructureCheck structure(registry);
+    StructureCheck structure(registry, limits);
     structure.check(copy, nullptr, "", 0);
     std::vector<Finding> findings = std::move(structure.findings);
     if (structure.too_deep) return findings;
@@ -334,7 +339,8 @@ Result<std::vector<Finding>> validate(const Model& model, const ValidateOptions&
       const Status bound = guarded([&] { bind_stand_ins(copy, *registry); });
       if (!bound && bound.error().code != ErrorCode::unsupported) unwrap(bound);
     }
-    std::ranges::move(check_shapes(structure.sound, options.inputs), std::back_inserter(findings));
+    std::ranges::move(check_shapes(structure.sound, options.inputs, limits),
+                      std::back_inserter(findings));
     std::ranges::stable_sort(findings, {}, &Finding::layer_id);
     return findings;
   });
@@ -343,7 +349,7 @@ Result<std::vector<Finding>> validate(const Model& model, const ValidateOptions&
 Status visit_layers(const Model& model, const std::function<void(const VisitedLayer&)>& visitor) {
   return guarded([&] {
     if (!visitor) fail(ErrorCode::invalid_argument, "the visitor is empty");
-    visit_graph(model, nullptr, 0, visitor);
+    visit_graph(model, nullptr, visitor);
   });
 }
 

@@ -244,7 +244,7 @@ void BatcherState::commit() {
   }
 }
 
-bool BatcherState::work(const Limit& limit) {
+bool BatcherState::work(const SliceEnd& limit) {
   if (rows_.empty()) return true;
   while (worker_.advance(limit)) {
     check_outputs(in_turn_ ? 1 : rows_.size());
@@ -257,7 +257,7 @@ bool BatcherState::work(const Limit& limit) {
   return false;
 }
 
-bool BatcherState::advance(const Limit& limit) {
+bool BatcherState::advance(const SliceEnd& limit) {
   require_running();
   try {
     if (!work(limit)) return false;

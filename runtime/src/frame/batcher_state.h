@@ -30,7 +30,7 @@ class BatcherState final : public Runnable {
   uint64_t output_tag(AgentId id) const { return agents_[slot_with_outputs(id)].tag; }
 
   void schedule(uint64_t tag) override;
-  bool advance(const Limit& limit) override;
+  bool advance(const SliceEnd& limit) override;
   void cancel();
   bool idle() const override { return !running_; }
   bool in_background() const override { return false; }
@@ -102,7 +102,7 @@ class BatcherState final : public Runnable {
   void start_worker();
   void check_outputs(size_t count) const;
   void take_outputs(size_t row, size_t count, std::byte* record) const;
-  bool work(const Limit& limit);
+  bool work(const SliceEnd& limit);
   void commit();
   size_t write_state(StateWriter writer, bool sorted) const;
 

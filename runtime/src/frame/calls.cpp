@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/limit_checks.h"
 #include "kernels/hash.h"
 #include "layers/check_layer.h"
 #include "layers/lowering.h"
@@ -10,6 +11,9 @@
 
 namespace hunch {
 namespace {
+
+/// A Loop may never end, on made-up inputs or on any, and nothing can cancel a warm-up.
+constexpr std::chrono::seconds rehearsed_loop_time{1};
 
 struct Body {
   Body(const Layer& layer, const char* attribute, PlanPolicy& policy)
@@ -221,9 +225,17 @@ class Repetition : public LayerCall {
     all.shape = with_axis(slice.shape, axis, passes);
     all.maximum = with_axis(slice.maximum, axis, 0);
     if (!all.shape.valid()) fail(ErrorCode::limit_exceeded, "scan output {} is too large", index);
+    check_tensor_size(limits(), all.type, all.shape);
     return all;
   }
 
+  void check_passes(int64_t more) const {
+    const uint64_t total = saturated_sum(policy_.passes, static_cast<uint64_t>(more));
+    check_limit(limits(), &Limits::loop_passes, total, "the run would make {} passes through loops",
+                total);
+  }
+
+  const Limits& limits() const { return policy_.program->tools.limits; }
   int states() const { return static_cast<int>(carried_.size()); }
   const Allocator& allocator() const { return policy_.program->tools.allocator; }
 
@@ -238,6 +250,8 @@ class Repetition : public LayerCall {
     }
     in_pass_ = feed();
     if (!in_pass_) return finish(), nullptr;
+    check_passes(1);
+    ++policy_.passes;
     body_.execution.restart(kernels::random_bits(iteration_, static_cast<uint64_t>(pass_)));
     return body_.execution.next();
   }
@@ -333,16 +347,18 @@ class LoopCall final : public Repetition {
   void begin() override {
     begin_passes(2, std::max(layer_.input_count(), 2) - 2 - static_cast<int>(attribute("captures")),
                  1);
-    limit_ = has_input(0) ? scalar_in<int64_t>(input(0), "the trip count") : INT64_MAX;
+    trip_count_ = has_input(0) ? scalar_in<int64_t>(input(0), "the trip count") : INT64_MAX;
     condition_ = !has_input(1) || scalar_in<bool>(input(1), "the condition");
+    if (policy_.rehearsing) rehearsal_end_ = context().deadline_after(rehearsed_loop_time);
   }
 
   bool feed() override {
     if (pass_ > 0) condition_ = scalar_in<bool>(body_.result(0), "the body's condition");
     body_.input(0).borrow({&pass_, {}});
     body_.input(1).borrow({&condition_, {}});
+    if (policy_.rehearsing && pass_ > 0 && context().now_ns() >= rehearsal_end_) return false;
     // Without a condition as input it is a counted loop, whatever the body says.
-    return pass_ < limit_ && (condition_ || !has_input(1));
+    return pass_ < trip_count_ && (condition_ || !has_input(1));
   }
 
   int stack_axis(int, int) const override { return 0; }
@@ -360,7 +376,10 @@ class LoopCall final : public Repetition {
     all.maximum[0] = static_cast<int64_t>(all.storage.size() / bytes);
   }
 
-  int64_t limit_ = 0;
+  const ContextState& context() const { return *policy_.program->context; }
+
+  int64_t trip_count_ = 0;
+  int64_t rehearsal_end_ = 0;
   bool condition_ = true;
 };
 
@@ -395,6 +414,7 @@ class ScanCall final : public Repetition {
     begin_passes(0, layer_.input_count() - scans_ - static_cast<int>(attribute("captures")), 0);
     const Held& first = scanned(0);
     length_ = first.shape[scan_axis(0)];
+    check_passes(length_);
     longest_ = first.maximum.rank() > 0 ? first.maximum[scan_axis(0)] : 0;
     for (int i = 1; i < scans_; ++i) {
       const int64_t length = scanned(i).shape[scan_axis(i)];

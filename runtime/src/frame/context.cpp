@@ -17,10 +17,11 @@ namespace {
 constexpr int max_threads = 256;
 
 Model optimized_copy(const Model& source, Backend backend, const ContextState& context) {
-  check_layers(source);
+  check_layers(source, context.options.limits);
   Model model = source.clone();
   const bool is_optimized = ModelAccess::notes(model).optimizer >= optimizer_version;
-  if (backend != Backend::reference && !is_optimized) unwrap(optimize(model));
+  if (backend != Backend::reference && !is_optimized)
+    unwrap(optimize(model, context.options.limits));
   bind_stand_ins(model, *context.custom_layers);
   return model;
 }
@@ -36,6 +37,17 @@ void apply_feed_backs(const Model& model, Worker& worker) {
 
 const char* to_string(Backend backend) {
   return backend == Backend::cpu ? "cpu" : backend == Backend::opencl ? "opencl" : "reference";
+}
+
+ContextState::ContextState(const ContextOptions& given)
+    : memory(given.limits, given.allocator),
+      options(given),
+      custom_layers(std::make_shared<CustomRegistry>()) {
+  options.allocator = memory.allocator();
+  int& threads = options.threads;
+  if (threads == 0) threads = static_cast<int>(std::thread::hardware_concurrency());
+  threads = std::clamp(threads, 1, max_threads);
+  if (!options.jobs.enqueue || !options.jobs.wait) pool = std::make_unique<ThreadPool>(threads - 1);
 }
 
 int64_t ContextState::now_ns() const {
@@ -71,7 +83,8 @@ void ContextState::log(LogLevel level, const std::string& message) const {
 
 opencl::Device& ContextState::device() {
   const std::lock_guard lock(device_mutex);
-  if (!opened_device) opened_device = std::make_shared<opencl::Device>(options.opencl, options.log);
+  if (!opened_device)
+    opened_device = std::make_shared<opencl::Device>(options.opencl, options.log, memory);
   return *opened_device;
 }
 
@@ -96,7 +109,7 @@ ProgramState::ProgramState(std::shared_ptr<ContextState> owner, const Model& sou
       inputs(model.inputs()),
       outputs(model.outputs()),
       tools{backend == Backend::reference ? nullptr : &choose_kernels(), context->options.allocator,
-            &constants} {
+            &constants, nullptr, context->options.limits} {
   if (backend != Backend::opencl) return;
   device = &context->device();
   device_constants = opencl::make_device_constants();
@@ -107,18 +120,7 @@ const Model& Program::model() const { return state_->model; }
 Backend Program::backend() const { return state_->backend; }
 
 Context::Context(const ContextOptions& options) {
-  (void)guarded([&] {
-    auto state = std::make_shared<ContextState>();
-    state->options = options;
-    int& threads = state->options.threads;
-    if (threads == 0) threads = static_cast<int>(std::thread::hardware_concurrency());
-    threads = std::clamp(threads, 1, max_threads);
-    if (!options.jobs.enqueue || !options.jobs.wait) {
-      state->pool = std::make_unique<ThreadPool>(threads - 1);
-    }
-    state->custom_layers = std::make_shared<CustomRegistry>();
-    state_ = std::move(state);
-  });
+  (void)guarded([&] { state_ = std::make_shared<ContextState>(options); });
 }
 
 Status Context::register_layer(CustomLayer layer) {

@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "base/memory_meter.h"
 #include "frame/thread_pool.h"
 #include "hunch/context.h"
 #include "plan/planner.h"
@@ -15,7 +16,10 @@ class DeviceConstants;
 }  // namespace opencl
 
 struct ContextState {
-  ContextOptions options;            // `threads` is at least 1
+  explicit ContextState(const ContextOptions& given);
+
+  MemoryMeter memory;
+  ContextOptions options;            // `threads` is at least 1, and `allocator` is the meter's
   std::unique_ptr<ThreadPool> pool;  // null if the host has a job system
   std::shared_ptr<class CustomRegistry> custom_layers;
   std::mutex device_mutex;
@@ -42,7 +46,7 @@ struct ContextAccess {
 inline constexpr int64_t no_deadline = INT64_MAX;
 
 /// Where a slice of work ends.
-struct Limit {
+struct SliceEnd {
   int64_t deadline = no_deadline;
   bool one_layer = false;
   /// If there is a deadline, another thread can bring it forward to now by setting this.

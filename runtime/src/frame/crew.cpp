@@ -61,7 +61,7 @@ void Crew::help(Helper& helper) {
     const FlushDenormals flush;
     for (int idle = 0; idle < idle_spins && !dismissed_.load(std::memory_order_acquire); ++idle) {
       const int64_t deadline = deadline_.load(std::memory_order_relaxed);
-      const int64_t spare_ns = Limit{deadline}.left_ns(context_);
+      const int64_t spare_ns = SliceEnd{deadline}.left_ns(context_);
       if (spare_ns <= 0) break;
       if (work(helper.scratch.data(), helper.fault, spare_ns, &helper)) {
         idle = 0;
@@ -90,7 +90,7 @@ void Crew::call_helpers(int64_t wanted) {
   }
 }
 
-int64_t Crew::run(const Step& step, const kernels::Env& env, int64_t first, const Limit& limit) {
+int64_t Crew::run(const Step& step, const kernels::Env& env, int64_t first, const SliceEnd& limit) {
   step_ = &step;
   env_ = &env;
   finished_.store(first, std::memory_order_relaxed);

@@ -42,7 +42,7 @@ class Crew {
 
   /// Runs tiles of `step` from `first` until they or the time run out, at least one, and returns
   /// the first that is left. `env` is the driver's; a helper's fault is reported there too.
-  int64_t run(const Step& step, const kernels::Env& env, int64_t first, const Limit& limit);
+  int64_t run(const Step& step, const kernels::Env& env, int64_t first, const SliceEnd& limit);
   /// Sends the helpers home. Must follow `run` before control returns to the game.
   void dismiss();
 

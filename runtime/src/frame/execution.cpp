@@ -43,7 +43,7 @@ Plan& Execution::find_plan() {
   }
   const ProgramState& program = *policy_.program;
   const PlanTools tools{program.tools.kernels, program.context->options.allocator,
-                        program.tools.constants, policy_.device};
+                        program.tools.constants, policy_.device, program.tools.limits};
   std::unique_ptr<Plan> plan = make_plan(tools, graph_, begin_, cells_);
   ++policy_.plans;
   program.context->log(LogLevel::info,

@@ -15,7 +15,9 @@ struct PlanPolicy {
   const opencl::Target* device = nullptr;
   uint64_t plans = 0;
   uint64_t rebinds = 0;
-  uint64_t uses = 0;  // counts the plans started, to tell which ran last
+  uint64_t uses = 0;        // counts the plans started, to tell which ran last
+  uint64_t passes = 0;      // through loops, in the present run
+  bool rehearsing = false;  // the results are thrown away
 };
 
 class Call;

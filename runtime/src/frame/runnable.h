@@ -17,7 +17,7 @@ class Runnable {
   virtual bool in_background() const = 0;
   virtual void schedule(uint64_t tag) = 0;
   /// True when the run has ended. On an error the run is dropped.
-  virtual bool advance(const Limit& limit) = 0;
+  virtual bool advance(const SliceEnd& limit) = 0;
   virtual float progress() const = 0;
   /// The plans that were made in runs.
   virtual uint64_t replans() const = 0;
@@ -47,7 +47,7 @@ class Runnable {
 
 /// The bodies of the public functions of these names.
 Status run(Runnable& runnable, uint64_t tag);
-Result<Progress> step(Runnable& runnable, const Limit& limit);
+Result<Progress> step(Runnable& runnable, const SliceEnd& limit);
 Status finish(Runnable& runnable);
 
 }  // namespace hunch

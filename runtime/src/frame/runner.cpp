@@ -54,9 +54,9 @@ void Runner::report_fault() {
   const std::vector<const Layer*>& layers = plan_->info[step_].layers;
   if (const std::optional<Error> error = take_custom_error(plan_->steps[step_])) {
     fault_ = {};
-    fail(error->code, "{}: {}", describe(*layers[0]), error->message);
+    fail(error->code, "{}: {}", describe(layers), error->message);
   }
-  fail(ErrorCode::invalid_argument, "{}: {}", layers.empty() ? "an output" : describe(*layers[0]),
+  fail(ErrorCode::invalid_argument, "{}: {}", describe(layers),
        to_string(std::exchange(fault_, {})));
 }
 
@@ -68,7 +68,7 @@ void Runner::run_inline() {
   }
 }
 
-bool Runner::run_tiles(const Step& step, const Limit& limit) {
+bool Runner::run_tiles(const Step& step, const SliceEnd& limit) {
   const int64_t left = step.tiles - tile_;
   if (threaded_ && !alone && !step.serial && left > 1 &&
       static_cast<float>(left) * step.tile_ns >= threaded_step_ns) {
@@ -90,7 +90,7 @@ bool Runner::run_tiles(const Step& step, const Limit& limit) {
   return true;
 }
 
-bool Runner::run_observed(const Step& step, const Limit& limit) {
+bool Runner::run_observed(const Step& step, const SliceEnd& limit) {
   StepInfo& info = plan_->info[step_];
   const Layer* layer = info.layers.empty() ? nullptr : info.layers[0];
   const ProfilerHooks& hooks = context_.options.profiler;
@@ -116,7 +116,7 @@ bool Runner::run_observed(const Step& step, const Limit& limit) {
   return in_time;
 }
 
-bool Runner::run_sliced(const Limit& limit) {
+bool Runner::run_sliced(const SliceEnd& limit) {
   const bool observed = profiling || context_.options.profiler.begin;
   unclocked_ns_ = 0;
   spare_ns_ = 0;
@@ -130,14 +130,14 @@ bool Runner::run_sliced(const Limit& limit) {
   return step_ == plan_->steps.size();
 }
 
-bool Runner::is_past_layer(const Limit& limit) const {
+bool Runner::is_past_layer(const SliceEnd& limit) const {
   if (!limit.one_layer || step_ == plan_->steps.size()) return false;
   const auto& done = plan_->info[step_ - 1].layers;
   const auto& next = plan_->info[step_].layers;
   return !next.empty() && !done.empty() && next[0] != done[0];
 }
 
-bool Runner::run_with_device(const Limit& limit) {
+bool Runner::run_with_device(const SliceEnd& limit) {
   while (step_ < plan_->steps.size()) {
     const Step& step = plan_->steps[step_];
     if (!step.kernel || step.tiles == 0) {
@@ -165,7 +165,7 @@ bool Runner::run_with_device(const Limit& limit) {
   return true;
 }
 
-bool Runner::advance(const Limit& limit) {
+bool Runner::advance(const SliceEnd& limit) {
   if (submitter_) return run_with_device(limit);
   bool finished = true;
   {

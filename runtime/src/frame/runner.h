@@ -20,7 +20,7 @@ class Runner {
   /// of no layer as `edge`.
   void start(Plan& plan, const char* edge);
   /// Does at least one tile. True when the plan is finished. Throws if a kernel reports a fault.
-  bool advance(const Limit& limit);
+  bool advance(const SliceEnd& limit);
   /// The estimated share of the plan that is done.
   double progress() const;
   size_t arena_bytes() const;
@@ -33,13 +33,13 @@ class Runner {
 
  private:
   void run_inline();
-  bool run_sliced(const Limit& limit);
-  bool run_with_device(const Limit& limit);
+  bool run_sliced(const SliceEnd& limit);
+  bool run_with_device(const SliceEnd& limit);
   /// For a cursor that has just moved on to a step.
-  bool is_past_layer(const Limit& limit) const;
+  bool is_past_layer(const SliceEnd& limit) const;
   /// Moves the cursor through the present step. False if time has run out.
-  bool run_tiles(const Step& step, const Limit& limit);
-  bool run_observed(const Step& step, const Limit& limit);
+  bool run_tiles(const Step& step, const SliceEnd& limit);
+  bool run_observed(const Step& step, const SliceEnd& limit);
   [[noreturn]] void report_fault();
 
   const ContextState& context_;

@@ -148,7 +148,7 @@ void Submitter::wait_for(cl_event event) {
   barrier_ = {barrier, api_.clReleaseEvent};
 }
 
-void Submitter::begin_slice(const Limit& limit, bool profiling) {
+void Submitter::begin_slice(const SliceEnd& limit, bool profiling) {
   budget_ns_ = limit.left_ns(context_);
   profiling_ = profiling;
   progressed_ = false;
@@ -193,7 +193,7 @@ void Submitter::enqueue(size_t step, int64_t first, int64_t last, int64_t now_ns
       std::max(device_.busy_until_ns.load(), now_ns) + expected;
 }
 
-int64_t Submitter::submit(size_t step, int64_t first, const Limit& limit) {
+int64_t Submitter::submit(size_t step, int64_t first, const SliceEnd& limit) {
   const Step& entry = plan_->steps[step];
   if (!limit.timed()) {
     if (submitted_ - retired_ == ring_.size() && limit.may_wait()) wait_for_oldest();
@@ -299,7 +299,7 @@ void Submitter::check_faults() {
        to_string(static_cast<kernels::Fault>(word % 4)));
 }
 
-bool Submitter::settle(const Limit& limit) {
+bool Submitter::settle(const SliceEnd& limit) {
   if (!unsettled_ && !limit.queues) return true;
   if (!end_) {
     cl_event event = nullptr;

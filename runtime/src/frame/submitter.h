@@ -17,13 +17,13 @@ class Submitter {
   /// Points `plan` at its tensors on the device, and makes room for it.
   void start(Plan& plan);
   /// Before each call's first `submit` or `settle`.
-  void begin_slice(const Limit& limit, bool profiling);
+  void begin_slice(const SliceEnd& limit, bool profiling);
   /// Submits tiles of a step from `first`, as far as the budget goes, and returns the first that is
   /// left. A slice that finds nothing in flight submits some.
-  int64_t submit(size_t step, int64_t first, const Limit& limit);
+  int64_t submit(size_t step, int64_t first, const SliceEnd& limit);
   /// Whether all that was submitted has ended. Waits only if `limit` allows it. Throws if a command
   /// failed, or a kernel met a bad value.
-  bool settle(const Limit& limit);
+  bool settle(const SliceEnd& limit);
   /// Hands what was submitted to the driver.
   void end_slice();
   /// Waits for what is in flight, which may use the host's memory, and forgets it.

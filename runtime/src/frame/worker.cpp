@@ -19,7 +19,7 @@ Status run(Runnable& runnable, uint64_t tag) {
   });
 }
 
-Result<Progress> step(Runnable& runnable, const Limit& limit) {
+Result<Progress> step(Runnable& runnable, const SliceEnd& limit) {
   return guarded([&] { return runnable.advance(limit) ? Progress::done : Progress::running; });
 }
 

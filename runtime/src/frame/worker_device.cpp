@@ -214,7 +214,7 @@ void* WorkerState::enqueue(void* after, uint64_t tag) {
   try {
     if (after) submitter.wait_for(static_cast<cl_event>(after));
     schedule(tag);
-    constexpr Limit whole{.queues = true};
+    constexpr SliceEnd whole{.queues = true};
     refusal_ = guarded([&] { work(whole); });
     if (!refusal_) submitter.settle(whole);
   } catch (...) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "base/failure.h"
+#include "base/limit_checks.h"
 #include "frame/saved_state.h"
 #include "frame/worker_state.h"
 #include "graph/notes.h"
@@ -41,6 +42,8 @@ void WorkerState::check_input(size_t index, DataType type, const Shape& shape) c
     fail(ErrorCode::invalid_argument, "input '{}' should be {}, but is {} {}", port.name,
          to_string(port.descriptor), to_string(type), to_string(shape));
   }
+  with_context([&] { return text("input '{}'", port.name); },
+               [&] { check_tensor_size(program_->tools.limits, type, shape); });
 }
 
 void WorkerState::require_not_fed_back(size_t input_index, const char* action) const {

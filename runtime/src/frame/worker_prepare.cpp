@@ -33,12 +33,12 @@ void WorkerState::grow(Held& held, size_t bytes) {
 template <class Body>
 void WorkerState::outside_frame(Body body) {
   const uint64_t plans = policy_.plans;
-  policy_.may_plan = rehearsing_ = true;
+  policy_.may_plan = policy_.rehearsing = true;
   runner_.profiling = false;
   runner_.random = {};
   for (size_t i = 0; i < outputs_.size(); ++i) result(i).external = {};
   const Status status = guarded(body);
-  rehearsing_ = false;
+  policy_.rehearsing = false;
   policy_.may_plan = options_.plan_in_frame;
   prepared_plans_ += policy_.plans - plans;
   unwrap(status);
@@ -159,7 +159,7 @@ void WorkerState::prepare(std::span<const InputRange> ranges) {
   if (smaller) {
     // Other inputs may stand at their maximum, which need not go with these sizes.
     const Status status = warm_up();
-    if (!status && status.error().code == ErrorCode::out_of_memory) unwrap(status);
+    if (!status && lacks_room(status.error())) unwrap(status);
   }
   make_room_for_outputs();
   if (target_) build_conversions(examples);

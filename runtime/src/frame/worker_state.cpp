@@ -103,10 +103,10 @@ bool WorkerState::start_next_plan() {
   while (next_port_ < outputs_.size()) {
     const size_t i = next_port_++;
     const auto start = [&] { return start_stage(outputs_[i].staging, result(i), "output"); };
-    if (!rehearsing_) {
+    if (!policy_.rehearsing) {
       if (start()) return true;
     } else if (const Status status = guarded([&] { start(); });
-               !status && status.error().code == ErrorCode::out_of_memory) {
+               !status && lacks_room(status.error())) {
       unwrap(status);  // other errors may be due to a size that no run will have
     }
   }
@@ -115,7 +115,8 @@ bool WorkerState::start_next_plan() {
 
 void WorkerState::start_run() {
   uses_at_start_ = policy_.uses;
-  phase_ = rehearsing_ ? Phase::layers : Phase::inputs;
+  policy_.passes = 0;
+  phase_ = policy_.rehearsing ? Phase::layers : Phase::inputs;
   next_port_ = 0;
   runner_.alone = queued_ = false;
   refusal_ = {};
@@ -126,7 +127,7 @@ void WorkerState::start_run() {
   start_next_plan();  // a graph has at least one
 }
 
-bool WorkerState::work_on_plans(const Limit& limit) {
+bool WorkerState::work_on_plans(const SliceEnd& limit) {
   Submitter* const submitter = runner_.submitter();
   while (runner_.advance(limit)) {
     // The next plan may depend on this one's results.
@@ -138,7 +139,7 @@ bool WorkerState::work_on_plans(const Limit& limit) {
   return false;
 }
 
-bool WorkerState::work_on_device(const Limit& limit) {
+bool WorkerState::work_on_device(const SliceEnd& limit) {
   Submitter& submitter = *runner_.submitter();
   try {
     submitter.begin_slice(limit, runner_.profiling);
@@ -152,7 +153,7 @@ bool WorkerState::work_on_device(const Limit& limit) {
   }
 }
 
-bool WorkerState::work(const Limit& limit) {
+bool WorkerState::work(const SliceEnd& limit) {
   const int64_t begin = runner_.profiling ? context().now_ns() : 0;
   const bool done = target_ ? work_on_device(limit) : work_on_plans(limit);
   if (runner_.profiling) {
@@ -200,7 +201,7 @@ void WorkerState::publish() {
   ++runs_;
 }
 
-bool WorkerState::advance(const Limit& limit) {
+bool WorkerState::advance(const SliceEnd& limit) {
   require_running();
   if (background_.active) {
     if (!limit.unlimited() && !background_.ended.load(std::memory_order_acquire)) return false;

@@ -83,7 +83,7 @@ class WorkerState final : public Runnable {
   void schedule(uint64_t tag, const kernels::RandomKeys& keys);
   void run_in_background(uint64_t tag);
   /// With any limit, only polls a background run.
-  bool advance(const Limit& limit) override;
+  bool advance(const SliceEnd& limit) override;
   bool poll();
   void cancel();
   bool idle() const override { return !running_; }
@@ -167,9 +167,9 @@ class WorkerState final : public Runnable {
   bool start_stage(Staging& staging, const Held& tensor, const char* name);
   void check_results();
   /// True when the run's work is done.
-  bool work(const Limit& limit);
-  bool work_on_plans(const Limit& limit);
-  bool work_on_device(const Limit& limit);
+  bool work(const SliceEnd& limit);
+  bool work_on_plans(const SliceEnd& limit);
+  bool work_on_device(const SliceEnd& limit);
   float measure_progress() const;
   void work_in_background();
   void end_background();
@@ -189,7 +189,6 @@ class WorkerState final : public Runnable {
   bool running_ = false;
   bool queued_ = false;
   Status refusal_;  // of a queued run, whose first commands must end before it is reported
-  bool rehearsing_ = false;
   int fallback_layers_ = 0;
   Phase phase_ = Phase::inputs;
   size_t next_port_ = 0;

@@ -3,12 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "base/limit_checks.h"
 #include "layers/table.h"
 
 namespace hunch {
 namespace {
-
-constexpr int max_subgraph_depth = 64;
 
 const char* to_string(AttributeKind kind) {
   constexpr const char* names[] = {"an integer",         "a float",          "a string",
@@ -68,16 +67,15 @@ void check_attributes(const Layer& layer, const LayerTypeInfo& type) {
   }
 }
 
-template <class Visit>
-void for_each_layer(const Model& model, int depth, const Visit& visit) {
-  if (depth > max_subgraph_depth) {
-    fail(ErrorCode::limit_exceeded, "subgraphs are nested more than {} deep", max_subgraph_depth);
-  }
+void collect_layers(const Model& model, const Limits& limits, int depth,
+                    std::vector<const Layer*>& all) {
+  check_subgraph_depth(limits, depth);
   for (const Layer* layer : model.layers()) {
-    visit(*layer);
+    all.push_back(layer);
+    check_layer_count(limits, all.size());
     for (const Attribute& attribute : layer->attributes()) {
       const auto* graph = std::get_if<Subgraph>(&attribute.value);
-      if (graph && *graph) for_each_layer(**graph, depth + 1, visit);
+      if (graph && *graph) collect_layers(**graph, limits, depth + 1, all);
     }
   }
 }
@@ -87,6 +85,10 @@ void for_each_layer(const Model& model, int depth, const Visit& visit) {
 std::string describe(const Layer& layer) {
   return layer.name().empty() ? text("{} #{}", layer.type(), layer.id())
                               : text("{} '{}'", layer.type(), layer.name());
+}
+
+std::string describe(std::span<const Layer* const> layers) {
+  return layers.empty() ? "an output" : describe(*layers[0]);
 }
 
 void check_layer(const Layer& layer) {
@@ -99,13 +101,17 @@ void check_layer(const Layer& layer) {
                });
 }
 
-void check_layers(const Model& model) {
-  const Status checked = guarded([&] { for_each_layer(model, 0, check_layer); });
+void check_layers(const Model& model, const Limits& limits) {
+  std::vector<const Layer*> layers;
+  collect_layers(model, limits, 0, layers);
+  const Status checked = guarded([&] {
+    for (const Layer* layer : layers) check_layer(*layer);
+  });
   if (checked) return;
   std::map<std::string, const Layer*> unknown;
-  for_each_layer(model, 0, [&](const Layer& layer) {
-    if (!find_signature(layer.type())) unknown.emplace(layer.type(), &layer);
-  });
+  for (const Layer* layer : layers) {
+    if (!find_signature(layer->type())) unknown.emplace(layer->type(), layer);
+  }
   if (unknown.empty()) unwrap(checked);
   fail(ErrorCode::unsupported, "unsupported layer types: {}",
        join(unknown, ", ", [](const auto& entry) { return describe(*entry.second); }));

@@ -8,11 +8,15 @@ namespace hunch {
 /// "Conv 'stem'", or "Conv #12" for a layer without a name.
 std::string describe(const Layer& layer);
 
+/// The first of the layers that a step comes from, or "an output" for a copy into one.
+std::string describe(std::span<const Layer* const> layers);
+
 /// Throws a Failure that names the layer if its type is unknown, a required input or attribute is
 /// missing, it has too many inputs or outputs, or an attribute is unknown or of the wrong kind.
 void check_layer(const Layer& layer);
 
-/// Checks every layer, in subgraphs too. Unknown types are all listed in one error.
-void check_layers(const Model& model);
+/// Checks every layer, in subgraphs too, and their number and depth.
+/// Unknown types are all listed in one error.
+void check_layers(const Model& model, const Limits& limits);
 
 }  // namespace hunch

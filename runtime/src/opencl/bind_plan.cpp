@@ -120,8 +120,7 @@ class PlanBinder {
 
   template <class Body>
   static void named(const Node& node, const Body& body) {
-    with_context([&] { return node.layers.empty() ? "an output" : describe(*node.layers[0]); },
-                 body);
+    with_context([&] { return describe(node.layers); }, body);
   }
 
   void check_sizes(const Node& node) {

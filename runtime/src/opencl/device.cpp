@@ -65,7 +65,8 @@ void require_access(const Api& api, cl_mem buffer, Use use) {
   }
 }
 
-Device::Device(const OpenClOptions& options, const Log& log) : api_(load_api()), log_(log) {
+Device::Device(const OpenClOptions& options, const Log& log, MemoryMeter& meter)
+    : api_(load_api()), log_(log), meter_(meter) {
   open(options);
   read_limits();
   const std::string folder = cache_folder_of(options);
@@ -153,6 +154,7 @@ Memory Device::create_buffer(cl_mem_flags flags, size_t bytes, const void* conte
     fail(ErrorCode::out_of_memory, "a buffer of {} bytes is needed, but '{}' allows {}", bytes,
          info_.name, limits_.allocation_bytes);
   }
+  MemoryMeter::Charge charge = meter_.charge(bytes);
   cl_int status = CL_SUCCESS;
   Handle<cl_mem> buffer(
       api_.clCreateBuffer(context(), flags, bytes, const_cast<void*>(content), &status),
@@ -160,7 +162,7 @@ Memory Device::create_buffer(cl_mem_flags flags, size_t bytes, const void* conte
   if (status != CL_SUCCESS) fail_call(status, text("allocate {} bytes", bytes).c_str());
   // It would reuse a released buffer's address, with the old record of which bytes are initialised.
   if (info_.platform == "Oclgrind") api_.clRetainMemObject(buffer.get());
-  return {std::move(buffer), bytes};
+  return {std::move(buffer), bytes, std::move(charge)};
 }
 
 Memory Device::allocate(size_t bytes) const {
@@ -214,6 +216,8 @@ Allocator Device::pinned_allocator() {
       [](size_t bytes, size_t alignment, void* self) {
         const Result<void*> address =
             guarded([&] { return static_cast<Device*>(self)->allocate_pinned(bytes, alignment); });
+        if (!address && address.error().code == ErrorCode::limit_exceeded)
+          throw Failure(address.error());
         // Plain memory works too, if more slowly.
         return address ? *address
                        : ::operator new (bytes, std::align_val_t{Block::alignment}, std::nothrow);

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/memory_meter.h"
 #include "hunch/opencl.h"
 #include "opencl/api.h"
 
@@ -17,7 +18,8 @@ class Tuning;
 class Memory {
  public:
   Memory() = default;
-  Memory(Handle<cl_mem> buffer, size_t size) : buffer_(std::move(buffer)), size_(size) {}
+  Memory(Handle<cl_mem> buffer, size_t size, MemoryMeter::Charge charge = {})
+      : buffer_(std::move(buffer)), size_(size), charge_(std::move(charge)) {}
 
   cl_mem get() const { return buffer_.get(); }
   size_t size() const { return size_; }
@@ -26,9 +28,10 @@ class Memory {
  private:
   Handle<cl_mem> buffer_;
   size_t size_ = 0;
+  MemoryMeter::Charge charge_;
 };
 
-struct Limits {
+struct DeviceLimits {
   int work_group = 1;
   size_t local_bytes = 0;
   /// Local memory is on the chip, and not just more global memory as on CPUs and some mobile GPUs.
@@ -53,12 +56,12 @@ DeviceInfo describe_device(const Api& api, cl_device_id device);
 
 class Device {
  public:
-  Device(const OpenClOptions& options, const Log& log);
+  Device(const OpenClOptions& options, const Log& log, MemoryMeter& meter);
   ~Device();
 
   const Api& api() const { return api_; }
   const DeviceInfo& info() const { return info_; }
-  const Limits& limits() const { return limits_; }
+  const DeviceLimits& limits() const { return limits_; }
   cl_device_id id() const { return static_cast<cl_device_id>(info_.device); }
   cl_context context() const { return context_.get(); }
   cl_command_queue queue() const { return queue_.get(); }
@@ -97,8 +100,9 @@ class Device {
 
   Api api_;
   Log log_;
+  MemoryMeter& meter_;
   DeviceInfo info_;
-  Limits limits_;
+  DeviceLimits limits_;
   Handle<cl_context> context_;
   Handle<cl_command_queue> queue_;
   /// Mapping waits for its queue, and the main one may be held up by the game's events.

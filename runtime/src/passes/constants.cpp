@@ -35,7 +35,7 @@ std::vector<Layer*> spent_constants(Layer& layer) {
   return spent;
 }
 
-std::optional<std::vector<Tensor>> evaluate(const Layer& layer, int64_t room) {
+std::optional<std::vector<Tensor>> evaluate(const Layer& layer, int64_t room, Limits& limits) {
   std::vector<Tensor> inputs;
   int64_t input_elements = 0;
   for (int i = 0; i < layer.input_count(); ++i) {
@@ -44,7 +44,8 @@ std::optional<std::vector<Tensor>> evaluate(const Layer& layer, int64_t room) {
   }
   std::optional<std::vector<Tensor>> outputs;
   try {
-    outputs = evaluate_layer(layer, inputs, std::min(room, std::max(small_result, input_elements)));
+    outputs = evaluate_layer(layer, inputs, std::min(room, std::max(small_result, input_elements)),
+                             limits);
   } catch (const Failure&) {
     // The layer may sit in a branch that is never taken. If it is, planning reports the error.
     return std::nullopt;
@@ -89,7 +90,8 @@ bool fold_constants(Rewriter& rewriter, Layer& layer) {
   const std::vector<Layer*> spent = spent_constants(layer);
   int64_t freed = 0;
   for (const Layer* constant : spent) freed += constant->constant()->count();
-  const auto outputs = evaluate(layer, std::max<int64_t>(rewriter.spare_elements() + freed, 0));
+  const auto outputs =
+      evaluate(layer, std::max<int64_t>(rewriter.spare_elements() + freed, 0), rewriter.limits());
   if (!outputs) return false;
 
   rewriter.spend_elements(-freed);

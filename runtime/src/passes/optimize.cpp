@@ -32,9 +32,9 @@ bool apply_rules(Rewriter& rewriter) {
   return changed;
 }
 
-bool optimize_graph(Model& model, bool is_subgraph);
+bool optimize_graph(Model& model, bool is_subgraph, Limits& limits);
 
-bool optimize_subgraphs(Layer& layer) {
+bool optimize_subgraphs(Layer& layer, Limits& limits) {
   bool changed = false;
   // Setting an attribute that exists moves none of them.
   for (const Attribute& attribute : layer.attributes()) {
@@ -42,7 +42,7 @@ bool optimize_subgraphs(Layer& layer) {
     if (graph == nullptr) continue;
     Model copy = (*graph)->clone();
     if (!with_context([&] { return describe(layer); },
-                      [&] { return optimize_graph(copy, true); })) {
+                      [&] { return optimize_graph(copy, true, limits); })) {
       continue;
     }
     layer.set_attribute(attribute.name, std::make_shared<const Model>(std::move(copy)));
@@ -51,11 +51,11 @@ bool optimize_subgraphs(Layer& layer) {
   return changed;
 }
 
-bool optimize_graph(Model& model, bool is_subgraph) {
+bool optimize_graph(Model& model, bool is_subgraph, Limits& limits) {
   const std::vector<Port> outputs = model.outputs();
-  Rewriter rewriter(model, is_subgraph);
+  Rewriter rewriter(model, is_subgraph, limits);
   bool changed = remove_dead_layers(rewriter);
-  for (Layer* layer : model.layers()) changed |= optimize_subgraphs(*layer);
+  for (Layer* layer : model.layers()) changed |= optimize_subgraphs(*layer, limits);
   for (int round = 0; round < max_rounds; ++round) {
     const bool rewritten = apply_rules(rewriter);
     if (!merge_duplicates(rewriter) && !rewritten) break;
@@ -71,10 +71,11 @@ bool optimize_graph(Model& model, bool is_subgraph) {
 
 }  // namespace
 
-Status optimize(Model& model) {
+Status optimize(Model& model, const Limits& limits) {
   return guarded([&] {
-    check_layers(model);
-    optimize_graph(model, false);
+    check_layers(model, limits);
+    Limits left = limits;
+    optimize_graph(model, false, left);
     ModelAccess::notes(model).optimizer = optimizer_version;
   });
 }

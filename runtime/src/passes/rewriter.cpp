@@ -91,8 +91,8 @@ bool only_first_output_is_read(const Layer& layer) {
   return reader_count(layer) == layer.output().readers().size();
 }
 
-Rewriter::Rewriter(Model& model, bool is_subgraph)
-    : model_(model), is_subgraph_(is_subgraph), spare_elements_(int64_t{1} << 20) {
+Rewriter::Rewriter(Model& model, bool is_subgraph, Limits& limits)
+    : model_(model), is_subgraph_(is_subgraph), limits_(limits), spare_elements_(int64_t{1} << 20) {
   // The constants may double, and a little more.
   for (const Layer* layer : model.layers()) {
     if (const Tensor* tensor = layer->constant()) spare_elements_ += tensor->count();

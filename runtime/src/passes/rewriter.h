@@ -42,9 +42,11 @@ T attribute_or(const Layer& layer, std::string_view name, const T& fallback) {
 /// layers upstream of it may dangle afterwards. Everything throws a Failure.
 class Rewriter {
  public:
-  Rewriter(Model& model, bool is_subgraph);
+  Rewriter(Model& model, bool is_subgraph, Limits& limits);
 
   Model& model() { return model_; }
+  /// With the folding work that is left, for all graphs of the model together.
+  Limits& limits() { return limits_; }
   /// The ids of the layers, each after its sources.
   std::vector<uint32_t> sorted_ids() const;
 
@@ -70,6 +72,7 @@ class Rewriter {
  private:
   Model& model_;
   bool is_subgraph_;
+  Limits& limits_;
   int64_t spare_elements_;
 };
 

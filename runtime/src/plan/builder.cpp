@@ -7,13 +7,15 @@
 #include <xxhash.h>
 
 #include "base/failure.h"
+#include "base/limit_checks.h"
 #include "kernels/reference/call.h"
 #include "plan/known_values.h"
 
 namespace hunch {
 namespace {
 
-/// Far past any real tensor, and low enough that sums of sizes in bytes cannot overflow.
+/// Whatever the limits are: far past any real tensor, and low enough that sums of sizes in bytes
+/// cannot overflow.
 constexpr int64_t max_elements = int64_t{1} << 40;
 
 Dims dims_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
@@ -80,6 +82,23 @@ ConstantKey hash_bytes(const void* data, size_t size, const ConstantKey& seed) {
   return {hash.low64, hash.high64};
 }
 
+void Trace::spend_memory(int64_t count, size_t bytes_each) {
+  const uint64_t total =
+      saturated_sum(planning_bytes, saturated_product(static_cast<uint64_t>(count), bytes_each));
+  check_limit(limits, &Limits::memory_bytes, total, "planning would take {} bytes", total);
+  planning_bytes = total;
+}
+
+void check_size(const Value& value) {
+  const Limits& limits = value.builder->trace().limits;
+  uint64_t bytes = size_of(value.type);
+  for (const Dim extent : value.shape)
+    bytes = saturated_product(bytes, static_cast<uint64_t>(extent.planned()));
+  if (bytes <= limits.tensor_bytes) return;  // without making the text
+  check_limit(limits, &Limits::tensor_bytes, bytes, "a tensor of {} takes {} bytes",
+              to_string(value), bytes);
+}
+
 bool can_be_symbolic(const Buffer& buffer) {
   using enum DataType;
   return (buffer.type == int64 || buffer.type == int32 || buffer.type == boolean) &&
@@ -92,8 +111,9 @@ Value add_buffer(Builder& builder, Buffer::Kind kind, DataType type, const Dims&
     fail(ErrorCode::invalid_model, "the shape {} has a negative extent", to_string(shape));
   }
   Trace& trace = builder.trace();
-  Value value{&builder, static_cast<int>(trace.buffers.size()), type, shape,
-              dense_strides(shape, order)};
+  Value value{&builder, static_cast<int>(trace.buffers.size()), type, shape};
+  check_size(value);
+  value.strides = dense_strides(shape, order);
   check_view(value);
   trace.buffers.push_back({.kind = kind, .type = type, .count = value.count()});
   return value;
@@ -125,6 +145,8 @@ void Builder::emit(Node node) {
   if (std::ranges::all_of(node.outputs, [](const Value& v) { return !v || v.count().is(0); })) {
     return;
   }
+  check_limit(trace_.limits, &Limits::layers, trace_.nodes.size() + 1,
+              "the plan has at least {} operations", trace_.nodes.size() + 1);
   if (node.layers.empty() && trace_.layer) node.layers.push_back(trace_.layer);
   const Dependence dependence = dependence_of(trace_, node);
   for (const Value& output : node.outputs) {
@@ -134,6 +156,13 @@ void Builder::emit(Node node) {
     buffer.writers.push_back(static_cast<int>(trace_.nodes.size()));
   }
   trace_.nodes.push_back(std::move(node));
+}
+
+void Builder::expect_list(Dim count, size_t bytes_each) {
+  const uint64_t bytes = saturated_product(static_cast<uint64_t>(count.planned()), bytes_each);
+  check_limit(trace_.limits, &Limits::tensor_bytes, bytes, "a table of {} entries takes {} bytes",
+              count.planned(), bytes);
+  trace_.spend_memory(count.planned(), bytes_each);
 }
 
 Value Builder::constant(const Tensor& tensor) {
@@ -149,6 +178,7 @@ Value Builder::table(const TensorView& elements) {
   const Value value =
       add_buffer(*this, Buffer::Kind::constant, elements.type, dims_of(elements.shape));
   Buffer& buffer = trace_.buffer(value);
+  trace_.spend_memory(elements.shape.count(), size_of(elements.type));
   buffer.owner = std::make_shared<Block>(Allocator{}, elements.size_bytes());
   std::ranges::copy(elements.bytes(), buffer.owner->data());
   buffer.known = buffer.owner->data();

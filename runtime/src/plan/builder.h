@@ -27,6 +27,14 @@ class Builder {
   /// Nodes that depend only on constants are computed while planning, and unused ones are dropped.
   void emit(Node node);
 
+  /// Call it before filling a list whose length the model decides. Throws past the limits.
+  void expect_list(Dim count, size_t bytes_each);
+  template <class T>
+  std::vector<T> make_list(Dim count) {
+    expect_list(count, sizeof(T));
+    return std::vector<T>(static_cast<size_t>(count.planned()));
+  }
+
   /// A tensor that outlives the Program, such as a layer's attribute. Not copied.
   Value constant(const Tensor& tensor);
   /// These copy.

@@ -7,17 +7,11 @@
 #include "plan/lower_graph.h"
 
 namespace hunch {
+namespace {
 
-std::optional<std::vector<Tensor>> evaluate_layer(const Layer& layer,
-                                                  std::span<const Tensor> inputs,
-                                                  int64_t max_elements) {
-  check_layer(layer);
-  if (std::ranges::any_of(layer.attributes(), [](const Attribute& attribute) {
-        return std::holds_alternative<Subgraph>(attribute.value);
-      })) {
-    return std::nullopt;
-  }
-  Trace trace;
+std::optional<std::vector<Tensor>> evaluate_in(Trace& trace, const Layer& layer,
+                                               std::span<const Tensor> inputs,
+                                               int64_t max_elements) {
   Builder builder(trace);
   std::vector<Flow> flows;
   for (const Tensor& input : inputs) {
@@ -46,6 +40,23 @@ std::optional<std::vector<Tensor>> evaluate_layer(const Layer& layer,
     compute_constant(trace, target.buffer);
   }
   return outputs;
+}
+
+}  // namespace
+
+std::optional<std::vector<Tensor>> evaluate_layer(const Layer& layer,
+                                                  std::span<const Tensor> inputs,
+                                                  int64_t max_elements, Limits& limits) {
+  check_layer(layer);
+  if (std::ranges::any_of(layer.attributes(), [](const Attribute& attribute) {
+        return std::holds_alternative<Subgraph>(attribute.value);
+      })) {
+    return std::nullopt;
+  }
+  Trace trace{.limits = limits};
+  auto outputs = guarded([&] { return evaluate_in(trace, layer, inputs, max_elements); });
+  limits.folding_operations -= trace.folded_operations;
+  return unwrap(std::move(outputs));
 }
 
 }  // namespace hunch

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/failure.h"
+#include "base/limit_checks.h"
 #include "kernels/reference/call.h"
 #include "plan/binder.h"
 #include "plan/symbolic.h"
@@ -57,7 +58,9 @@ class Evaluator {
   explicit Evaluator(Trace& trace) : trace_(trace) { trace.evaluated.resize(trace.nodes.size()); }
 
   void evaluate(int buffer) {
-    for (const int index : missing_nodes(buffer)) {
+    const std::set<int> missing = missing_nodes(buffer);
+    spend_operations(missing);
+    for (const int index : missing) {
       const Node& node = trace_.node(index);
       if (!run_symbolically(node)) run_concretely(node);
       trace_.evaluated[static_cast<size_t>(index)] = true;
@@ -97,6 +100,18 @@ class Evaluator {
   }
 
  private:
+  void spend_operations(const std::set<int>& nodes) {
+    uint64_t total = trace_.folded_operations;
+    for (const int index : nodes) {
+      const Node& node = trace_.node(index);
+      total = saturated_sum(total, saturated_product(static_cast<uint64_t>(node.units.planned()),
+                                                     static_cast<uint64_t>(node.unit_cost)));
+    }
+    check_limit(trace_.limits, &Limits::folding_operations, total,
+                "computing constants would take {} operations", total);
+    trace_.folded_operations = total;
+  }
+
   /// In the order in which they run.
   std::set<int> missing_nodes(int root) {
     std::set<int> missing;
@@ -132,7 +147,7 @@ class Evaluator {
 
   void ensure_memory(Buffer& buffer) {
     if (buffer.known || buffer.kind == Buffer::Kind::constant) return;
-    buffer.count.pin();
+    trace_.spend_memory(buffer.count.pin(), size_of(buffer.type));
     buffer.owner = std::make_shared<Block>(trace_.allocator, buffer.planned_bytes());
     buffer.known = buffer.owner->data();
   }

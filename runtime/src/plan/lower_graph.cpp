@@ -13,10 +13,18 @@ std::vector<Flow> lower_layer(Builder& builder, const Layer& layer, std::vector<
   Trace& trace = builder.trace();
   const Layer* outer = std::exchange(trace.layer, &layer);
   Lowering lowering(builder, layer, type.info, std::move(inputs));
-  with_context([&] { return describe(layer); }, [&] { type.lower(lowering); });
+  std::vector<Flow> outputs;
+  with_context([&] { return describe(layer); },
+               [&] {
+                 type.lower(lowering);
+                 outputs = lowering.take_outputs();
+                 // A view takes no memory, but reading it takes as long as if it did.
+                 for (const Flow& output : outputs) {
+                   if (output.tensor) check_size(output.tensor);
+                 }
+               });
   trace.layer = outer;
 
-  std::vector<Flow> outputs = lowering.take_outputs();
   for (int i = 0; i < layer.output_count(); ++i) {
     const Flow& output = outputs[static_cast<size_t>(i)];
     if (!output && !layer.output(i).readers().empty()) {

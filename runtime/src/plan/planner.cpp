@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/tuned.h"
+#include "layers/check_layer.h"
 #include "opencl/target.h"
 #include "plan/binder.h"
 #include "plan/lower_graph.h"
@@ -19,7 +20,7 @@ class Planner {
         graph_(graph),
         cells_(cells),
         at_maximum_(at_maximum),
-        trace_{tools.kernels, tools.allocator, &plan_->tape, tools.device},
+        trace_{tools.kernels, tools.allocator, &plan_->tape, tools.device, tools.limits},
         lowering_(builder_, graph, [this](int cell) { return import_cell(cell); }) {}
 
   std::unique_ptr<Plan> plan(int begin) {
@@ -63,7 +64,7 @@ class Planner {
     plan_->is_last = plan_->end == graph_.size();
     if (plan_->is_last) {
       for (size_t i = 0; i < graph_.outputs.size(); ++i) {
-        export_cell(graph_.result_cell(i), lowering_.flow(*graph_.outputs[i]));
+        export_slot(graph_.result_cell(i), *graph_.outputs[i]);
       }
       return;
     }
@@ -72,7 +73,7 @@ class Planner {
       for (int i = 0; i < layer.output_count(); ++i) {
         const int cell = graph_.cell(layer.output(i));
         if (graph_.last_read[static_cast<size_t>(cell)] < plan_->end) continue;
-        export_cell(cell, lowering_.flow(layer.output(i)));
+        export_slot(cell, layer.output(i));
       }
     }
   }
@@ -138,6 +139,8 @@ class Planner {
       binder_.set(output.shape[axis], value.dim(axis));
       if (!value.dim(axis).is_static()) output.maximum[axis] = output.shape[axis];
     }
+    if (!output.shape.valid())
+      fail(ErrorCode::limit_exceeded, "the extents of {} are too large", to_string(value));
     copy_into(stored, target);
   }
 
@@ -149,6 +152,11 @@ class Planner {
                                               : Cell::Form::tensor;
     plan_->output_cells.push_back({cell, form, static_cast<int>(items.size()), flow.trim_axis});
     for (int item = 0; const Value& value : items) export_tensor(cell, item++, value);
+  }
+
+  void export_slot(int cell, const OutputSlot& slot) {
+    with_context([&] { return describe(slot.layer()); },
+                 [&] { export_cell(cell, lowering_.flow(slot)); });
   }
 
   void place_buffers(const Nodes& nodes) {

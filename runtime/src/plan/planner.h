@@ -12,6 +12,7 @@ struct PlanTools {
   Allocator allocator;
   ConstantCache* constants = nullptr;
   const opencl::Target* device = nullptr;
+  Limits limits{};
 };
 
 /// A plan that has accepted `cells`, and that is made for their maximum sizes where those allow the

@@ -2,6 +2,7 @@
 // planner's passes rewrite it, and binding turns it into steps.
 #pragma once
 
+#include "hunch/resource_limits.h"
 #include "plan/node.h"
 #include "plan/plan.h"
 
@@ -62,6 +63,11 @@ struct Trace {
   DimTape* tape = nullptr;
   /// For the `opencl` back end, where `kernels` only compute constants and fallbacks.
   const opencl::Target* device = nullptr;
+  Limits limits;
+  /// What planning itself has taken so far: for tables and constants, and to compute the latter.
+  uint64_t planning_bytes = 0;
+  uint64_t folded_operations = 0;
+
   std::vector<Symbol> symbols;
   std::vector<int64_t> symbol_values;
   /// Inputs whose very elements the plan depends on.
@@ -78,6 +84,8 @@ struct Trace {
   Buffer& buffer(int index) { return buffers[static_cast<size_t>(index)]; }
   Buffer& buffer(const Value& value) { return buffer(value.buffer); }
   Node& node(int index) { return nodes[static_cast<size_t>(index)]; }
+  /// Counts memory that is about to be taken. Throws past the limit.
+  void spend_memory(int64_t count, size_t bytes_each);
   Dim add_symbol(const Symbol& symbol, int64_t value) {
     symbols.push_back(symbol);
     symbol_values.push_back(value);

@@ -37,6 +37,9 @@ struct Value {
 /// "float32 [1, 3]"
 std::string to_string(const Value& value);
 
+/// Throws if its elements would take more than `Limits::tensor_bytes`.
+void check_size(const Value& value);
+
 /// Axis i of the result is axis order[i] of `value`.
 Value transpose(const Value& value, const std::vector<int>& order);
 Value move_axis(const Value& value, int from, int to);

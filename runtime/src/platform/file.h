@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include "hunch/resource_limits.h"
+
 namespace hunch {
 
 /// Bytes, aligned to 64, that live as long as `owner`.
@@ -14,8 +16,8 @@ struct SharedBytes {
   std::shared_ptr<const void> owner;
 };
 
-SharedBytes read_file(std::string_view path);
-SharedBytes map_file(std::string_view path);
+SharedBytes read_file(std::string_view path, const Limits& limits = {});
+SharedBytes map_file(std::string_view path, const Limits& limits = {});
 
 /// Writes beside `path`, flushes to disk, and renames. On any failure the old file is untouched and
 /// no new one is left. A path that is not a regular file, such as a pipe, is written directly.

@@ -55,11 +55,13 @@ size_t readable_size(const File& file, const FileTask& task) {
   if (S_ISDIR(status.st_mode)) task.refuse("it is a folder");
   if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode)) task.refuse("it is a device");
   if (std::cmp_greater_equal(status.st_size, PTRDIFF_MAX)) task.refuse("it is too large");
-  return S_ISREG(status.st_mode) ? static_cast<size_t>(status.st_size) : 0;
+  const size_t size = S_ISREG(status.st_mode) ? static_cast<size_t>(status.st_size) : 0;
+  task.check_size(size);
+  return size;
 }
 
 SharedBytes read_all(const File& file, size_t expected, const FileTask& task) {
-  return read_to_end(expected, [&](std::span<std::byte> to) {
+  return read_to_end(expected, task, [&](std::span<std::byte> to) {
     const ssize_t got = uninterrupted([&] { return ::read(file.handle(), to.data(), to.size()); });
     task.check(got >= 0);
     return static_cast<size_t>(got);
@@ -120,15 +122,15 @@ void replace_file(const FileTask& task, std::span<const std::byte> bytes, const 
 
 }  // namespace
 
-SharedBytes read_file(std::string_view path) {
-  const FileTask task("read", path);
+SharedBytes read_file(std::string_view path, const Limits& limits) {
+  const FileTask task("read", path, limits);
   const File file(task.path, O_RDONLY);
   const size_t size = readable_size(file, task);
   return read_all(file, size, task);
 }
 
-SharedBytes map_file(std::string_view path) {
-  const FileTask task("read", path);
+SharedBytes map_file(std::string_view path, const Limits& limits) {
+  const FileTask task("read", path, limits);
   const File file(task.path, O_RDONLY);
   const size_t size = readable_size(file, task);
   // Empty files and pipes cannot be mapped, nor can any file on some file systems.

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/failure.h"
+#include "base/limit_checks.h"
 #include "platform/file.h"
 #include "tensor/aligned_memory.h"
 
@@ -14,8 +15,10 @@ namespace hunch {
 struct FileTask {
   const char* verb;
   std::string path;
+  Limits limits;
 
-  FileTask(const char* verb, std::string_view path) : verb(verb), path(path) {
+  FileTask(const char* verb, std::string_view path, const Limits& limits = {})
+      : verb(verb), path(path), limits(limits) {
     if (path.empty()) fail(ErrorCode::io, "cannot {} a file: the path is empty", verb);
     if (path.find('\0') != std::string_view::npos) {
       fail(ErrorCode::io, "cannot {} '{}': the path holds a null byte", verb, this->path.c_str());
@@ -24,6 +27,10 @@ struct FileTask {
 
   [[noreturn]] void refuse(std::string_view cause) const {
     fail(ErrorCode::io, "cannot {} '{}': {}", verb, path, cause);
+  }
+  void check_size(uint64_t bytes) const {
+    with_context([&] { return text("cannot {} '{}'", verb, path); },
+                 [&] { check_file_size(limits, bytes); });
   }
   /// Otherwise refuses, with the system's latest error as the cause.
   void check(bool succeeded) const;
@@ -34,14 +41,15 @@ inline constexpr size_t max_file_transfer = size_t{1} << 30;
 
 /// `read_some(span)` returns how many bytes it stored, which is 0 at the end.
 template <class ReadSome>
-SharedBytes read_to_end(size_t expected, ReadSome read_some) {
+SharedBytes read_to_end(size_t expected, const FileTask& task, ReadSome read_some) {
   // The spare byte lets the read that finds the end happen without growing.
   size_t capacity = std::max<size_t>(expected + 1, 4096);
   std::shared_ptr<std::byte> memory = allocate_aligned(capacity);
   size_t size = 0;
   while (true) {
     if (size == capacity) {
-      capacity *= 2;
+      capacity =
+          static_cast<size_t>(std::min<uint64_t>(2 * capacity - 1, task.limits.file_bytes) + 1);
       std::shared_ptr<std::byte> larger = allocate_aligned(capacity);
       std::copy_n(memory.get(), size, larger.get());
       memory = std::move(larger);
@@ -49,7 +57,7 @@ SharedBytes read_to_end(size_t expected, ReadSome read_some) {
     const size_t got =
         read_some(std::span(memory.get() + size, std::min(capacity - size, max_file_transfer)));
     if (got == 0) return {{memory.get(), size}, memory};
-    size += got;
+    task.check_size(size += got);
   }
 }
 

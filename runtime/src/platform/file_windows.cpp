@@ -42,11 +42,12 @@ size_t readable_size(const Handle& file, const FileTask& task) {
   LARGE_INTEGER size{};
   task.check(GetFileSizeEx(file.get(), &size));
   if (std::cmp_greater_equal(size.QuadPart, PTRDIFF_MAX)) task.refuse("it is too large");
+  task.check_size(static_cast<uint64_t>(size.QuadPart));
   return static_cast<size_t>(size.QuadPart);
 }
 
 SharedBytes read_all(const Handle& file, size_t expected, const FileTask& task) {
-  return read_to_end(expected, [&](std::span<std::byte> to) {
+  return read_to_end(expected, task, [&](std::span<std::byte> to) {
     DWORD got = 0;
     task.check(ReadFile(file.get(), to.data(), static_cast<DWORD>(to.size()), &got, nullptr) ||
                GetLastError() == ERROR_BROKEN_PIPE);
@@ -133,14 +134,14 @@ void replace_file(const std::wstring& target, std::span<const std::byte> bytes,
 
 }  // namespace
 
-SharedBytes read_file(std::string_view path) {
-  const FileTask task("read", path);
+SharedBytes read_file(std::string_view path, const Limits& limits) {
+  const FileTask task("read", path, limits);
   const Handle file = open_to_read(task);
   return read_all(file, readable_size(file, task), task);
 }
 
-SharedBytes map_file(std::string_view path) {
-  const FileTask task("read", path);
+SharedBytes map_file(std::string_view path, const Limits& limits) {
+  const FileTask task("read", path, limits);
   const auto file = std::make_shared<const Handle>(open_to_read(task));
   const size_t size = readable_size(*file, task);
   // Empty files and pipes cannot be mapped, nor can any file on some file systems.

@@ -155,7 +155,8 @@ class ReloaderState {
       entry = is_gone ? followers_.erase(entry) : std::next(entry);
     }
     looking_.start([this] {
-      if (auto news = asset_.look()) found_ = std::make_shared<AssetVersion>(*std::move(news));
+      if (auto news = asset_.look(context_.options.limits))
+        found_ = std::make_shared<AssetVersion>(*std::move(news));
     });
   }
 

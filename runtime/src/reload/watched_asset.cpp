@@ -44,16 +44,16 @@ WatchedAsset::Stamp WatchedAsset::take_stamp() {
   return stamp;
 }
 
-std::optional<Result<Model>> WatchedAsset::look() {
+std::optional<Result<Model>> WatchedAsset::look(const Limits& limits) {
   const Stamp stamp = take_stamp();
   const bool changed = std::exchange(seen_, stamp) != stamp;
   if (!changed && !is_suspect_) return std::nullopt;
   is_suspect_ = false;
   uint64_t checksum = 0;
   Result<Model> model = guarded([&] {
-    const SharedBytes file = read_file(to_utf8(path_));
+    const SharedBytes file = read_file(to_utf8(path_), limits);
     Model loaded = with_context([&] { return text("cannot reload '{}'", name_); },
-                                [&] { return read_asset(file); });
+                                [&] { return read_asset(file, limits); });
     std::memcpy(&checksum, file.bytes.last(checksum_size).data(), checksum_size);
     return loaded;
   });

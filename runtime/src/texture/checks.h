@@ -5,6 +5,8 @@
 
 namespace hunch {
 
+inline constexpr int max_image_side = 65536;
+
 struct FormatInfo {
   const char* name;
   DataType sample;

@@ -5,6 +5,7 @@
 
 #include "kernels/reference/call.h"
 #include "opencl/programs.h"
+#include "texture/checks.h"
 
 namespace hunch {
 namespace {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/failure.h"
+#include "base/limit_checks.h"
 #include "texture/checks.h"
 
 namespace hunch {
@@ -72,8 +73,9 @@ Layout expected_layout(const TensorDescriptor& descriptor, const TextureOptions&
 }
 
 TensorForm tensor_form(const ImageView& image, const TensorDescriptor& descriptor,
-                       const TextureOptions& options) {
+                       const TextureOptions& options, const Limits& limits) {
   check_image(image);
+  check_image_size(limits, image.width, image.height);
   check_options(options);
   const DataType type =
       descriptor.data_type() == DataType::undefined ? DataType::float32 : descriptor.data_type();
@@ -95,6 +97,8 @@ TensorForm tensor_form(const ImageView& image, const TensorDescriptor& descripto
                                              : Shape{1, height, width, channels};
   const Shape shape(std::span(whole.end() - declared.rank(), whole.end()));
   require_image_shape(type, shape, layout);
+  check_image_size(limits, width, height);
+  check_tensor_size(limits, type, shape);
   return {type, shape, layout};
 }
 

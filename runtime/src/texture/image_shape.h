@@ -31,6 +31,6 @@ struct TensorForm {
 
 /// The tensor that `image` becomes where `descriptor` is declared. Throws if there is none.
 TensorForm tensor_form(const ImageView& image, const TensorDescriptor& descriptor,
-                       const TextureOptions& options);
+                       const TextureOptions& options, const Limits& limits = {});
 
 }  // namespace hunch

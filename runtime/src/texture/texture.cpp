@@ -32,9 +32,9 @@ Result<ImageMapping> image_to_tensor(const ImageView& image, DataType type, cons
 }
 
 Result<ImageTensor> image_to_tensor(const ImageView& image, const TensorDescriptor& descriptor,
-                                    const TextureOptions& options) {
+                                    const TextureOptions& options, const Limits& limits) {
   return guarded([&] {
-    const TensorForm form = tensor_form(image, descriptor, options);
+    const TensorForm form = tensor_form(image, descriptor, options, limits);
     const Tensor tensor = unwrap(Tensor::zeros(form.type, form.shape));
     return ImageTensor{tensor, run(convert_inward(image, tensor, form.layout, options))};
   });

@@ -1,5 +1,6 @@
 // Conversions as the first and last steps of a worker's run.
 #include "base/failure.h"
+#include "base/limit_checks.h"
 #include "cpu/texture_kernel.h"
 #include "frame/worker_state.h"
 #include "texture/checks.h"
@@ -81,13 +82,13 @@ ImageMapping convert_into(WorkerState& worker, const Binding& input, const Textu
   const Port& port = worker.program().inputs[index];
   Pixels pixels;
   TensorForm form;
-  const ImageMapping mapping =
-      with_context([&] { return ImageStage::describe_port(port, true); },
-                   [&] {
-                     pixels = find_pixels();
-                     form = tensor_form(pixels.view, port.descriptor, options);
-                     return map_inward(pixels.view, form.type, form.shape, form.layout, options);
-                   });
+  const ImageMapping mapping = with_context(
+      [&] { return ImageStage::describe_port(port, true); },
+      [&] {
+        pixels = find_pixels();
+        form = tensor_form(pixels.view, port.descriptor, options, worker.context().options.limits);
+        return map_inward(pixels.view, form.type, form.shape, form.layout, options);
+      });
   if (worker.program().device) {
     DeviceImageStage& stage = device_stage(worker, worker.input_stage(index), port, true);
     stage.make_room(pixels);
@@ -112,6 +113,7 @@ void convert_out_of(WorkerState& worker, size_t index, const TextureOptions& opt
                  const ImageView& view = pixels.view;
                  check_target_image({const_cast<void*>(view.data), view.width, view.height,
                                      view.format, view.pitch});
+                 check_image_size(worker.context().options.limits, view.width, view.height);
                  check_options(options);
                });
   const Layout layout = expected_layout(port.descriptor, options);

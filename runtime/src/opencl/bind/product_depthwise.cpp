@@ -35,7 +35,7 @@ std::vector<DepthwiseTile> depthwise_tiles(const Target& target, const Node& nod
       out.count().planned() / 16 >= int64_t{128} * target.device.info().compute_units;
   if (!fills || x.output.planned() < 3) std::swap(tiles[0], tiles[1]);
 
-  const Limits& limits = target.device.limits();
+  const DeviceLimits& limits = target.device.limits();
   const bool overlaps = y.stride == 1 && x.stride == 1 && y.kernel >= 3 && y.dilation == 1;
   const bool large =
       out.dim(1).planned() >= 24 && y.output.planned() >= 7 && x.output.planned() >= 7;

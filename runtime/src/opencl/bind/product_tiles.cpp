@@ -98,7 +98,7 @@ std::string ProductTile::name() const {
 std::vector<ProductTile> product_tiles(const Trace& trace, const ProductSize& size) {
   const Target& target = *trace.device;
   if (runs_serially(target)) return serial_tiles(target, size);
-  const Limits& limits = target.device.limits();
+  const DeviceLimits& limits = target.device.limits();
   std::vector<ProductTile> tiles;
   if (limits.fast_local_memory && size.rows > 8) {
     tiles.assign(std::begin(staged_tiles), std::end(staged_tiles));

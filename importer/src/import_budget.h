@@ -1,0 +1,35 @@
+// What one import has taken so far. Parts of a file may be shared, sparse or inlined, so a small
+// one can stand for an enormous model.
+#pragma once
+
+#include "base/limit_checks.h"
+
+namespace hunch {
+
+/// Each call comes before the memory is taken, and throws past a limit.
+class ImportBudget {
+ public:
+  explicit ImportBudget(const Limits& limits) : limits(limits) {}
+
+  void spend(uint64_t bytes) {
+    bytes_ = saturated_sum(bytes_, bytes);
+    check_limit(limits, &Limits::memory_bytes, bytes_, "importing would take at least {} bytes",
+                bytes_);
+  }
+  void spend_on_tensor(DataType type, const Shape& shape) {
+    check_tensor_size(limits, type, shape);
+    spend(TensorView(type, shape, nullptr).size_bytes());
+  }
+  void add_layers(uint64_t count) {
+    check_layer_count(limits, layers_ = saturated_sum(layers_, count));
+  }
+
+  /// With the folding work that is left.
+  Limits limits;
+
+ private:
+  uint64_t bytes_ = 0;
+  uint64_t layers_ = 0;
+};
+
+}  // namespace hunch
