@@ -3,16 +3,19 @@ if(NOT TARGET hunch_tool_io OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   return()
 endif()
 
-hunch_sources(sources APART FLAT "${CMAKE_CURRENT_SOURCE_DIR}")
-list(FILTER sources EXCLUDE REGEX "/frame[^/]*$")
-add_executable(bench_peers ${sources} ../support/temporary_folder.cpp)
+hunch_sources(timed "${CMAKE_CURRENT_SOURCE_DIR}/timed")
+hunch_sources(untimed FLAT "${CMAKE_CURRENT_SOURCE_DIR}" EXCEPT frame.cpp main.cpp)
+list(APPEND untimed main.cpp ../support/onnx_writer.cpp ../support/temporary_folder.cpp)
+set_source_files_properties(${untimed} PROPERTIES COMPILE_OPTIONS -O0)  # to compile sooner
+add_executable(bench_peers ${timed} ${untimed})
 target_include_directories(bench_peers PRIVATE ..)
 target_link_libraries(bench_peers PRIVATE hunch_tool_io ${CMAKE_DL_LIBS})
+hunch_use_headers(bench_peers protozero/pbf_writer.hpp libprotozero-dev)
+target_compile_definitions(bench_peers
+  PRIVATE HUNCH_BENCH_SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}/timed")
 hunch_use_internals(bench_peers)
 hunch_use_headers(bench_peers CLI/CLI.hpp libcli11-dev)
-# No timed code is in main.cpp, and CLI11 is slow to optimise.
 set_source_files_properties(main.cpp PROPERTIES
-  COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS "HUNCH_BENCH_MODELS=\"${HUNCH_TEST_DATA}/models\"")
 
 # The program behind ./dev bench --frame.

@@ -1,23 +1,31 @@
-// Times Hunch against ONNX Runtime and OpenVINO on the benchmark set, and prints the table.
+// What ./dev bench measures on the CPU. Each function throws only if it cannot start.
 #pragma once
 
-#include <string>
-#include <vector>
+#include "table.h"
 
 namespace hunch::bench {
 
 struct Options {
-  std::string models;    // the folder of cases
-  std::string packages;  // the folder into which the peers' wheels were installed
+  std::string models;  // the folder of cases
+  std::string venv;    // the Python environment that has the peers' wheels
   /// A case runs if its name contains one of these, or its class is one. Empty: all run.
   std::vector<std::string> filters;
+  std::vector<std::string> without;  // peers, by their names in `peer_kinds`
   int threads = 1;
-  double seconds = 3;  // for each case
-  bool openvino = true;
-  bool only_loading = false;
+  double seconds = 1.5;  // for each case
+  bool large = false;    // the cases are those of `large_set`
+  bool cold = false;     // the processor's caches are evicted before each run
 };
 
-/// False if Hunch failed on a case, or gave a wrong result. Throws if the benchmark cannot start.
-bool run_benchmark(const Options& options);
+/// A whole run, against the peers.
+Table measure_runs(const Options& options);
+/// A whole run on `options.threads`, or on two if that is one, against Hunch's own on one.
+Table measure_speed_up(const Options& options);
+/// From a file to its first result: Hunch's from an asset, ONNX Runtime's from the source.
+Table measure_loading(const Options& options);
+/// Peak memory against the peers', and the arena against the tensors alive at once.
+Table measure_memory(const Options& options);
+/// What ten times the layers, batch or pixels cost.
+Table measure_scaling(const Options& options);
 
 }  // namespace hunch::bench

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "base/failure.h"
@@ -39,10 +40,27 @@ inline constexpr Entry benchmark_set[] = {
     {"conv", "espcn_x3"},
 };
 
+/// Those that are not float32 ONNX files. A hybrid has int8 weights and float32 activations.
+inline constexpr Entry other_formats_set[] = {
+    {"tflite", "tfl_basic_pitch"},       {"tflite", "tfl_blazeface_fp16"},
+    {"tflite", "tfl_mnist_lstm"},        {"tflite", "tfl_resnet8_cifar"},
+    {"hybrid", "tfl_dtln_stage1_dynq"},  {"quantised", "yunet_int8"},
+    {"quantised", "tfl_kws_dscnn_int8"},
+};
+
+/// Made by large/make_cases.py.
+inline constexpr Entry large_set[] = {
+    {"large", "minilm"},
+    {"large", "resnet18"},
+    {"large", "distilgpt2"},
+};
+
 /// Those whose name contains one of `filters`, or whose class is one. With none, all.
-inline std::vector<Entry> select_cases(const std::vector<std::string>& filters) {
-  std::vector<Entry> selected;
-  for (const Entry& entry : benchmark_set) {
+template <class Case = Entry>
+std::vector<Case> select_cases(const std::vector<std::string>& filters,
+                               std::span<const std::type_identity_t<Case>> cases = benchmark_set) {
+  std::vector<Case> selected;
+  for (const Case& entry : cases) {
     const auto matches = [&](const std::string& filter) {
       return filter == entry.group || entry.name().find(filter) != std::string::npos;
     };
@@ -52,7 +70,7 @@ inline std::vector<Entry> select_cases(const std::vector<std::string>& filters) 
   }
   if (selected.empty()) {
     fail(ErrorCode::invalid_argument, "no case matches {}; the cases are {}", join(filters),
-         join(benchmark_set, ", ", [](const Entry& entry) { return entry.name(); }));
+         join(cases, ", ", [](const Case& entry) { return entry.name(); }));
   }
   return selected;
 }

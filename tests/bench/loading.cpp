@@ -1,46 +1,56 @@
-#include "loading.h"
-
+// The time from a file to its first result.
 #include <chrono>
 
-#include "base/failure.h"
-#include "hunch/import_settings.h"
+#include "subject.h"
 #include "support/temporary_folder.h"
-#include "timing.h"
+#include "timed/timing.h"
 
 namespace hunch::bench {
 namespace {
 
-using SteadyClock = std::chrono::steady_clock;
-using Microseconds = std::chrono::duration<double, std::micro>;
+using std::chrono::steady_clock;
 
 /// Destroying the runner is not timed.
 template <class Load>
-std::unique_ptr<Runner> first_result(Load load, std::vector<double>& times) {
-  const auto start = SteadyClock::now();
+std::unique_ptr<Runner> first_result(Load load, std::vector<double>& microseconds) {
+  const auto start = steady_clock::now();
   std::unique_ptr<Runner> runner = load();
   runner->run();
-  times.push_back(Microseconds(SteadyClock::now() - start).count());
+  microseconds.push_back(
+      std::chrono::duration<double, std::micro>(steady_clock::now() - start).count());
   return runner;
+}
+
+std::vector<Figure> time_loading(const Subject& subject, const Peer& peer, double seconds) {
+  constexpr size_t least_trials = 5;
+  const test::TemporaryFolder folder;
+  const std::string asset = folder.path("model.hunch");
+  subject.save_asset(asset);
+
+  std::vector<double> ours;
+  std::vector<double> theirs;
+  const auto end = steady_clock::now() + std::chrono::duration<double>(seconds);
+  while (ours.size() < least_trials || steady_clock::now() < end) {
+    subject.check(*first_result([&] { return load_with_hunch(subject.workload(), asset); }, ours));
+    first_result([&] { return peer.load(subject.workload()); }, theirs);
+  }
+  return {{median(ours)}, {median(theirs)}, {median(theirs) / median(ours)}};
 }
 
 }  // namespace
 
-void time_loading(const Workload& workload, const Peer& onnx_runtime, double seconds, Row& row,
-                  const std::function<void(const Runner&)>& check) {
-  constexpr size_t least_trials = 5;
-  const test::TemporaryFolder folder;
-  const std::string asset = folder.path("model.hunch");
-  unwrap(unwrap(apply_settings(unwrap(import_model(workload.model_path)), {})).save(asset));
-
-  std::vector<double> ours;
-  std::vector<double> theirs;
-  const auto end = SteadyClock::now() + std::chrono::duration<double>(seconds);
-  while (ours.size() < least_trials || SteadyClock::now() < end) {
-    check(*first_result([&] { return load_with_hunch(workload, asset); }, ours));
-    first_result([&] { return onnx_runtime.load(workload); }, theirs);
+Table measure_loading(const Options& options) {
+  const std::unique_ptr<Peer> peer = open_onnx_runtime(options.venv);
+  Table table(text("Median microseconds from a file to its first result. Threads: {}. "
+                   "ONNX Runtime {}.",
+                   options.threads, peer->version()),
+              {{"Hunch"}, {"ONNX Runtime"}, {"Ratio", Column::gain}});
+  for (const Entry& entry : chosen_cases(options)) {
+    if (entry.name().starts_with("tfl_")) continue;
+    table.add_row(entry.group, entry.name(),
+                  [&] { return time_loading(Subject(options, entry), *peer, options.seconds); });
   }
-  row.hunch = median(ours);
-  row.onnx_runtime = median(theirs);
+  return table;
 }
 
 }  // namespace hunch::bench

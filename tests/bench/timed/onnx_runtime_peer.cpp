@@ -38,9 +38,9 @@ enum class Function {
 };
 using enum Function;
 
-class Api {
+class OrtApi {
  public:
-  explicit Api(const Library& library) {
+  explicit OrtApi(const Library& library) {
     // OrtApiBase holds two functions: GetApi and GetVersionString.
     void* const* base = call_c<void* const*>(library.symbol("OrtGetApiBase"));
     version_ = call_c<const char*>(base[1]);
@@ -73,7 +73,7 @@ class Api {
   const char* version_;
 };
 
-Handle load_model(const Api& api, void* environment, const Workload& workload) {
+Handle load_model(const OrtApi& api, void* environment, const Workload& workload) {
   const Handle options = api.make(create_session_options, release_session_options);
   api.call(set_session_graph_optimization_level, options.get(), optimize_all);
   api.call(set_intra_op_num_threads, options.get(), workload.threads);
@@ -83,7 +83,7 @@ Handle load_model(const Api& api, void* environment, const Workload& workload) {
 
 class OnnxRuntimeRunner final : public BoundRunner {
  public:
-  OnnxRuntimeRunner(const Api& api, void* environment, const Workload& workload)
+  OnnxRuntimeRunner(const OrtApi& api, void* environment, const Workload& workload)
       : BoundRunner(workload),
         api_(api),
         model_(load_model(api, environment, workload)),
@@ -111,7 +111,7 @@ class OnnxRuntimeRunner final : public BoundRunner {
     api_.call(run_with_binding, model_.get(), options_.get(), binding_.get());
   }
 
-  const Api& api_;
+  const OrtApi& api_;
   Handle model_;
   Handle memory_;
   Handle options_;
@@ -120,8 +120,8 @@ class OnnxRuntimeRunner final : public BoundRunner {
 
 class OnnxRuntime final : public Peer {
  public:
-  explicit OnnxRuntime(const std::string& packages)
-      : api_(Library(packages + "/onnxruntime/capi", "libonnxruntime.so")),
+  explicit OnnxRuntime(const std::string& venv)
+      : api_(Library(site_packages(venv) + "/onnxruntime/capi", "libonnxruntime.so")),
         environment_(api_.make(create_env, release_env, log_fatal_only, "bench")) {
     api_.call(disable_telemetry_events, environment_.get());
   }
@@ -133,14 +133,14 @@ class OnnxRuntime final : public Peer {
   }
 
  private:
-  Api api_;
+  OrtApi api_;
   Handle environment_;
 };
 
 }  // namespace
 
-std::unique_ptr<Peer> open_onnx_runtime(const std::string& packages) {
-  return std::make_unique<OnnxRuntime>(packages);
+std::unique_ptr<Peer> open_onnx_runtime(const std::string& venv) {
+  return std::make_unique<OnnxRuntime>(venv);
 }
 
 }  // namespace hunch::bench

@@ -29,15 +29,15 @@ struct Version {
 /// OpenVINO's number for `type`.
 int element_type(DataType type) {
   using enum DataType;
-  constexpr std::pair<DataType, int> numbers[] = {{boolean, 1}, {float16, 3}, {float32, 4},
-                                                  {int32, 9},   {int64, 10},  {uint8, 16}};
+  constexpr std::pair<DataType, int> numbers[] = {
+      {boolean, 1}, {float16, 3}, {float32, 4}, {int8, 7}, {int32, 9}, {int64, 10}, {uint8, 16}};
   for (const auto& [known, number] : numbers) {
     if (known == type) return number;
   }
   fail(ErrorCode::unsupported, "the benchmark cannot pass {} to OpenVINO", to_string(type));
 }
 
-class Api : public Library {
+class OpenVinoApi : public Library {
  public:
   using Library::Library;
 
@@ -61,7 +61,7 @@ class Api : public Library {
   }
 };
 
-void fix_input_shapes(const Api& api, void* model, const std::vector<NamedTensor>& inputs) {
+void fix_input_shapes(const OpenVinoApi& api, void* model, const std::vector<NamedTensor>& inputs) {
   std::vector<std::array<Interval, max_rank>> extents(inputs.size());
   std::vector<const char*> names(inputs.size());
   std::vector<PartialShape> shapes(inputs.size());
@@ -74,7 +74,7 @@ void fix_input_shapes(const Api& api, void* model, const std::vector<NamedTensor
   api.call("ov_model_reshape", model, names.data(), shapes.data(), shapes.size());
 }
 
-Handle compile(const Api& api, void* core, const Workload& workload) {
+Handle compile(const OpenVinoApi& api, void* core, const Workload& workload) {
   const char* no_weights_file = nullptr;
   const Handle model = api.make("ov_core_read_model", "ov_model_free", core,
                                 workload.model_path.c_str(), no_weights_file);
@@ -94,7 +94,7 @@ Handle compile(const Api& api, void* core, const Workload& workload) {
 
 class OpenVinoRunner final : public BoundRunner {
  public:
-  OpenVinoRunner(const Api& api, void* core, const Workload& workload)
+  OpenVinoRunner(const OpenVinoApi& api, void* core, const Workload& workload)
       : BoundRunner(workload),
         api_(api),
         infer_(api.symbol("ov_infer_request_infer")),
@@ -120,7 +120,7 @@ class OpenVinoRunner final : public BoundRunner {
 
   void infer() override { api_.check(call_c<int>(infer_, request_.get())); }
 
-  const Api& api_;
+  const OpenVinoApi& api_;
   void* infer_;  // looked up once, to keep that out of the timings
   Handle model_;
   Handle request_;
@@ -128,8 +128,8 @@ class OpenVinoRunner final : public BoundRunner {
 
 class OpenVino final : public Peer {
  public:
-  explicit OpenVino(const std::string& packages)
-      : api_(packages + "/openvino/libs", "libopenvino_c.so"),
+  explicit OpenVino(const std::string& venv)
+      : api_(site_packages(venv) + "/openvino/libs", "libopenvino_c.so"),
         core_(api_.make("ov_core_create", "ov_core_free")) {}
 
   std::string version() const override {
@@ -145,14 +145,14 @@ class OpenVino final : public Peer {
   }
 
  private:
-  Api api_;
+  OpenVinoApi api_;
   Handle core_;
 };
 
 }  // namespace
 
-std::unique_ptr<Peer> open_openvino(const std::string& packages) {
-  return std::make_unique<OpenVino>(packages);
+std::unique_ptr<Peer> open_openvino(const std::string& venv) {
+  return std::make_unique<OpenVino>(venv);
 }
 
 }  // namespace hunch::bench

@@ -1,3 +1,5 @@
+#include <map>
+
 #include "base/failure.h"
 #include "engine.h"
 #include "hunch/context.h"
@@ -9,11 +11,11 @@ class HunchRunner final : public Runner {
  public:
   HunchRunner(const Workload& workload, const Model& model)
       : worker_(unwrap(Context({.threads = workload.threads}).make_worker(model))) {
+    std::map<std::string_view, BindingId> ids;
+    for (const Port& port : worker_.inputs()) ids.emplace(port.name, port.id);
     for (const auto& [name, tensor] : workload.inputs) {
       unwrap(worker_.set_input(name, tensor.view()));  // refuses a name that the model lacks
-      for (const Port& port : worker_.inputs()) {
-        if (port.name == name) inputs_.emplace_back(port.id, tensor.view());
-      }
+      inputs_.emplace_back(ids.at(name), tensor.view());
     }
   }
 
@@ -22,6 +24,8 @@ class HunchRunner final : public Runner {
     unwrap(worker_.run());
     for (const Port& port : worker_.outputs()) unwrap(worker_.output(port.id));
   }
+
+  void reset() override { unwrap(worker_.reset_state()); }
 
   std::vector<NamedTensor> outputs() const override {
     std::vector<NamedTensor> copies;

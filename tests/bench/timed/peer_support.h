@@ -5,16 +5,23 @@
 
 namespace hunch::bench {
 
+/// The folder into which the Python environment `venv` installs wheels.
+std::string site_packages(const std::string& venv);
+
 /// A shared library. It stays loaded to the end of the process, as its threads may too.
 class Library {
  public:
   /// Loads the file in `folder` whose name begins with `prefix`; the rest is a version number.
-  Library(const std::string& folder, const std::string& prefix);
+  /// Libraries that are loaded later see its symbols only if it is `global`.
+  Library(const std::string& folder, const std::string& prefix, bool global = false);
   void* symbol(const char* name) const;
 
  private:
   void* handle_ = nullptr;
 };
+
+/// The library of the environment's Python, whose symbols its extensions then find.
+Library load_python(const std::string& venv);
 
 /// Calls a C function whose parameters have exactly the types of `arguments`. Those of the peers'
 /// objects are all `void*` here, so that the benchmark builds without their headers.

@@ -15,6 +15,8 @@ struct Workload {
   std::vector<NamedTensor> inputs;
   /// An example of every output, for engines that want their memory beforehand.
   std::vector<NamedTensor> outputs;
+
+  bool is_tflite() const { return model_path.ends_with(".tflite"); }
 };
 
 /// One model, loaded by one engine. It borrows its Workload.
@@ -23,6 +25,8 @@ class Runner {
   virtual ~Runner() = default;
   /// What a game pays for: copies the inputs in, runs, and leaves every output readable.
   virtual void run() = 0;
+  /// Puts a recurrent model's state back to its start, in an engine that keeps any.
+  virtual void reset() {}
   /// The outputs of the last run.
   virtual std::vector<NamedTensor> outputs() const = 0;
 };
@@ -40,8 +44,30 @@ class Peer {
   virtual std::unique_ptr<Runner> load(const Workload& workload) const = 0;
 };
 
-/// `packages` is a folder into which the engine's Python wheel was installed.
-std::unique_ptr<Peer> open_onnx_runtime(const std::string& packages);
-std::unique_ptr<Peer> open_openvino(const std::string& packages);
+/// `venv` is a Python environment into which the engine's wheel was installed.
+std::unique_ptr<Peer> open_onnx_runtime(const std::string& venv);
+std::unique_ptr<Peer> open_openvino(const std::string& venv);
+std::unique_ptr<Peer> open_litert(const std::string& venv);
+std::unique_ptr<Peer> open_mnn(const std::string& venv);
+
+struct PeerKind {
+  const char* name;
+  std::unique_ptr<Peer> (*open)(const std::string& venv);
+  bool reads_onnx;
+  bool reads_tflite;
+  /// Whether it can be the faster peer that Hunch's targets name. Others get a ratio of their own.
+  bool sets_target;
+
+  bool reads(const Workload& workload) const {
+    return workload.is_tflite() ? reads_tflite : reads_onnx;
+  }
+};
+
+inline constexpr PeerKind peer_kinds[] = {
+    {"ONNX Runtime", open_onnx_runtime, true, false, true},
+    {"OpenVINO", open_openvino, true, true, true},
+    {"LiteRT", open_litert, false, true, true},
+    {"MNN", open_mnn, true, true, false},
+};
 
 }  // namespace hunch::bench

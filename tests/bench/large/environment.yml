@@ -1,0 +1,9 @@
+# What make_cases.py needs. PyPI's PyTorch would bring gigabytes of GPU libraries with it.
+channels: [conda-forge]
+dependencies:
+  - python=3.11
+  - pytorch-cpu=2.13
+  - timm=1.0
+  - transformers=5
+  - onnx=1.22
+  - onnxruntime=1.*=*cpu

@@ -1,0 +1,115 @@
+// The time of a whole run.
+#include "hunch/context.h"
+#include "subject.h"
+#include "timed/timing.h"
+
+namespace hunch::bench {
+namespace {
+
+constexpr size_t peer_count = std::size(peer_kinds);
+using Peers = std::array<std::unique_ptr<Peer>, peer_count>;  // null for those left out
+
+std::string runs_heading(const Options& options) {
+  return text("Median microseconds of a run, with {} caches. Hunch uses {}",
+              options.cold ? "cold" : "warm", unwrap(Context().cpu_target()));
+}
+
+/// Later runs take a shorter path than the first, which plans.
+void check_again(const Subject& subject, Runner& hunch) {
+  hunch.reset();
+  hunch.run();
+  subject.check(hunch);
+}
+
+std::vector<Figure> race(const Options& options, const Subject& subject, const Peers& peers,
+                         Table& table) {
+  std::vector<Figure> figures(1 + peer_count);
+  std::vector<std::unique_ptr<Runner>> runners;
+  std::vector<size_t> columns{0};
+  runners.push_back(load_with_hunch(subject.workload()));
+  for (size_t i = 0; i < peer_count; ++i) {
+    const PeerKind& kind = peer_kinds[i];
+    if (!peers[i] || !kind.reads(subject.workload())) continue;
+    const Status status = guarded([&] {
+      std::unique_ptr<Runner> runner = peers[i]->load(subject.workload());
+      runner->run();
+      // It is timed all the same: leaving out a peer could only flatter Hunch.
+      if (const auto wrong = subject.find_wrong_output(*runner)) {
+        table.add_note(text("{} gives another result (*): {}", kind.name, *wrong));
+        figures[1 + i].remark = "*";
+      }
+      runners.push_back(std::move(runner));
+      columns.push_back(1 + i);
+    });
+    if (status) continue;
+    table.add_note(text("{} fails: {}", kind.name, status.error().message));
+    figures[1 + i].remark = "fails";
+  }
+
+  const std::vector<double> times = median_times(runners, options);
+  check_again(subject, *runners[0]);
+  for (size_t i = 0; i < times.size(); ++i) figures[columns[i]].value = times[i];
+
+  Figure best;
+  for (size_t i = 0; i < peer_count; ++i) {
+    const Figure time = figures[1 + i];
+    if (!peer_kinds[i].sets_target) {
+      figures.push_back(time / figures[0]);
+    } else if (time.value && (!best.value || time.value < best.value)) {
+      best = time;
+    }
+  }
+  figures.insert(figures.begin() + 1 + peer_count, best / figures[0]);
+  return figures;
+}
+
+}  // namespace
+
+Table measure_runs(const Options& options) {
+  const std::vector<Entry> cases = chosen_cases(options);
+  std::vector<Column> columns{{"Hunch"}};
+  add_peer_columns(columns);
+  columns.push_back({"Ratio", Column::gain});
+  std::string heading = text("{}. Threads: {}", runs_heading(options), options.threads);
+  Peers peers;
+  for (size_t i = 0; i < peer_count; ++i) {
+    const PeerKind& kind = peer_kinds[i];
+    if (!kind.sets_target) columns.push_back({text("{} ratio", kind.name), Column::gain});
+    if (std::ranges::count(options.without, kind.name) != 0) continue;
+    peers[i] = kind.open(options.venv);
+    heading += text(". {} {}", kind.name, peers[i]->version());
+  }
+
+  Table table(heading +
+                  ".\nThe ratio is the fastest of ONNX Runtime, OpenVINO and LiteRT over Hunch: "
+                  "above 1, Hunch is faster.",
+              columns);
+  for (const Entry& entry : cases) {
+    table.add_row(entry.group, entry.name(),
+                  [&] { return race(options, Subject(options, entry), peers, table); });
+  }
+  return table;
+}
+
+Table measure_speed_up(const Options& options) {
+  Options many = options;
+  many.threads = std::max(options.threads, 2);
+  Table table(runs_heading(options) + ".",
+              {{"1 thread"}, {text("{} threads", many.threads)}, {"Speed-up", Column::gain}});
+  for (const Entry& entry : chosen_cases(options)) {
+    table.add_row(entry.group, entry.name(), [&]() -> std::vector<Figure> {
+      const Subject subject(many, entry);
+      Workload alone = subject.workload();
+      alone.threads = 1;
+      std::vector<std::unique_ptr<Runner>> runners;
+      runners.push_back(load_with_hunch(alone));
+      runners.push_back(load_with_hunch(subject.workload()));
+      const std::vector<double> times = median_times(runners, many);
+      for (const auto& runner : runners) check_again(subject, *runner);
+      return {{times[0]}, {times[1]}, {times[0] / times[1]}};
+    });
+  }
+  return table;
+}
+
+}  // namespace hunch::bench

@@ -1,0 +1,113 @@
+#include "table.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "base/failure.h"
+
+namespace hunch::bench {
+namespace {
+
+using Line = std::vector<std::string>;
+
+std::string figure_text(const Figure& figure, Column::Kind kind) {
+  if (!figure.value) return figure.remark;
+  if (kind != Column::amount) return text("{:.2f}{}", *figure.value, figure.remark);
+  if (*figure.value < 99.95) return text("{:.1f}{}", *figure.value, figure.remark);
+  std::string digits = text("{:.0f}", *figure.value);
+  for (size_t end = digits.size(); end > 3;) digits.insert(end -= 3, ",");
+  return digits + figure.remark;
+}
+
+/// The first line has the titles. The first `labels` columns are text, and the others numbers.
+std::string lay_out(const std::vector<Line>& lines, size_t labels) {
+  Line rendered(lines.size() + 1, "|");
+  for (size_t column = 0; column < lines[0].size(); ++column) {
+    const auto is_empty = [&](const Line& line) { return line[column].empty(); };
+    if (std::all_of(lines.begin() + 1, lines.end(), is_empty)) continue;
+    size_t width = 0;
+    for (const Line& line : lines) width = std::max(width, line[column].size());
+    rendered[1] += std::string(width + 1, '-') + (column < labels ? "-|" : ":|");
+    for (size_t i = 0; i < lines.size(); ++i) {
+      const std::string& cell = lines[i][column];
+      rendered[i == 0 ? 0 : i + 1] +=
+          column < labels ? text(" {:<{}} |", cell, width) : text(" {:>{}} |", cell, width);
+    }
+  }
+  return join(rendered, "\n") + "\n";
+}
+
+}  // namespace
+
+Figure operator/(const Figure& above, const Figure& below) {
+  if (!above.value || !below.value || *below.value == 0) return {};
+  return {*above.value / *below.value, above.remark};
+}
+
+void Table::add_row(const std::string& group, const std::string& name,
+                    const std::function<std::vector<Figure>()>& measure) {
+  std::fprintf(stderr, "Measuring %s\n", name.c_str());
+  Row& row = rows_.emplace_back(Row{group, name, {{{}, "fails"}}});
+  if (const Status status = guarded([&] { row.figures = measure(); }); !status) {
+    add_note(status.error().message);
+    failed_ = true;
+  }
+  row.figures.resize(columns_.size());
+}
+
+void Table::add_note(const std::string& note) {
+  std::string line = text("- `{}`: {:.200}", rows_.back().name, note);
+  std::ranges::replace(line, '\n', ' ');
+  notes_ += line + "\n";
+}
+
+std::string Table::summary() const {
+  std::vector<Line> lines{{"Class"}};
+  for (auto first = rows_.begin(); first != rows_.end();) {
+    const auto last =
+        std::find_if(first, rows_.end(), [&](const Row& row) { return row.group != first->group; });
+    lines.push_back({first->group});
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      const auto& [title, kind] = columns_[i];
+      if (kind != Column::gain && kind != Column::cost) continue;
+      if (first == rows_.begin()) {
+        lines[0].push_back(title + ", geometric mean");
+        lines[0].emplace_back(kind == Column::gain ? "Lowest" : "Highest");
+      }
+      std::vector<double> values;
+      double sum_of_logs = 0;
+      for (auto row = first; row != last; ++row) {
+        if (const auto value = row->figures[i].value) {
+          sum_of_logs += std::log(values.emplace_back(*value));
+        }
+      }
+      if (values.empty()) {
+        lines.back().resize(lines.back().size() + 2);
+        continue;
+      }
+      const auto [lowest, highest] = std::ranges::minmax(values);
+      const auto count = std::ssize(values);
+      lines.back().push_back(
+          text("{:.2f}{}", std::exp(sum_of_logs / static_cast<double>(count)),
+               count == last - first ? "" : text(" ({} of {})", count, last - first)));
+      lines.back().push_back(text("{:.2f}", kind == Column::gain ? lowest : highest));
+    }
+    first = last;
+  }
+  return lay_out(lines, 1);
+}
+
+std::string Table::markdown() const {
+  std::vector<Line> lines{{"Class", "Case"}};
+  for (const Column& column : columns_) lines[0].push_back(column.title);
+  for (const Row& row : rows_) {
+    Line& line = lines.emplace_back(Line{row.group, row.name});
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      line.push_back(figure_text(row.figures[i], columns_[i].kind));
+    }
+  }
+  return text("\n{}\n\n{}\n{}\n{}", heading_, lay_out(lines, 2), summary(), notes_);
+}
+
+}  // namespace hunch::bench

@@ -1,0 +1,58 @@
+// The benchmark's results, as Markdown.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace hunch::bench {
+
+struct Column {
+  /// A ratio is summed up for each class, by its geometric mean and by its worst value.
+  enum Kind { amount, ratio, gain, cost };
+
+  std::string title;
+  Kind kind = amount;
+};
+
+struct Figure {
+  std::optional<double> value;
+  std::string remark;  // stands after the value, or in its place
+};
+
+/// Nothing unless both have a value.
+Figure operator/(const Figure& above, const Figure& below);
+
+class Table {
+ public:
+  Table(std::string heading, std::vector<Column> columns)
+      : heading_(std::move(heading)), columns_(std::move(columns)) {}
+
+  /// Adds what `measure` returns, a figure for each column. If it throws, the table has failed.
+  void add_row(const std::string& group, const std::string& name,
+               const std::function<std::vector<Figure>()>& measure);
+  /// About the row that is being measured.
+  void add_note(const std::string& note);
+
+  bool failed() const { return failed_; }
+  /// The heading, the rows, their summary and the notes. Empty columns are left out.
+  std::string markdown() const;
+
+ private:
+  struct Row {
+    std::string group;
+    std::string name;
+    std::vector<Figure> figures;
+  };
+
+  std::string summary() const;
+
+  std::string heading_;
+  std::vector<Column> columns_;
+  std::vector<Row> rows_;
+  std::string notes_;
+  bool failed_ = false;
+};
+
+}  // namespace hunch::bench
