@@ -297,6 +297,11 @@ struct KernelSet {
   Kernel normalize;
   Kernel reduce;
   Kernel recurrent;
+  // With the arguments of narrow_args.h
+  Kernel integer_window;
+  Kernel recode;
+  Kernel look_up;
+  Kernel narrow_matmul;
 };
 
 }  // namespace hunch::kernels

@@ -23,6 +23,10 @@ const KernelSet kernel_set = {HUNCH_NAME(HUNCH_TARGET),
                               run_softmax,
                               run_normalize,
                               run_reduce,
-                              run_recurrent};
+                              run_recurrent,
+                              run_integer_window,
+                              run_recode,
+                              run_look_up,
+                              run_narrow_matmul};
 
 }  // namespace hunch::kernels::HUNCH_TARGET

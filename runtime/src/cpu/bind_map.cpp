@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cpu/candidates.h"
+#include "cpu/narrow/narrow.h"
 #include "cpu/tuned.h"
 
 namespace hunch {
@@ -44,6 +45,7 @@ void bind_operand(Binder& binder, MapOperand& operand, const Value& value,
 }
 
 void bind_map(Binder& binder, const Node& node) {
+  if (bind_quantized_map(binder, node)) return;
   const auto& program = node.params<MapProgram>();
   const std::vector<int> order = memory_order(node.outputs[0]);
   auto& args = binder.make<MapArgs>();

@@ -5,6 +5,7 @@
 
 #include "base/failure.h"
 #include "cpu/candidates.h"
+#include "cpu/narrow/narrow.h"
 #include "cpu/texture_kernel.h"
 #include "platform/cpu.h"
 
@@ -42,10 +43,20 @@ constexpr CpuTarget targets[] = {
 #endif
 };
 
-constexpr const Candidate* candidates[] = {
-    &map_candidate,    &copy_candidate,    &gather_candidate,    &pack_candidate,
-    &matmul_candidate, &conv_candidate,    &winograd_candidate,  &pool_candidate,
-    &reduce_candidate, &softmax_candidate, &normalize_candidate, &recurrent_candidate};
+constexpr const Candidate* candidates[] = {&map_candidate,
+                                           &copy_candidate,
+                                           &gather_candidate,
+                                           &pack_candidate,
+                                           &matmul_candidate,
+                                           &conv_candidate,
+                                           &winograd_candidate,
+                                           &pool_candidate,
+                                           &reduce_candidate,
+                                           &softmax_candidate,
+                                           &normalize_candidate,
+                                           &recurrent_candidate,
+                                           &integer_window_candidate,
+                                           &narrow_matmul_candidate};
 
 const Candidate* find_candidate(const Node& node) {
   for (const Candidate* candidate : candidates) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cpu/narrow/narrow.h"
 #include "kernels/reference/accumulate.h"
 #include "layers/convolution.h"
 #include "layers/families.h"
@@ -134,8 +135,22 @@ struct Quantized {
   }
 };
 
-/// A sum of products of 8-bit differences, as parts that are so short that float32, which has the
-/// vector kernels, loses no digit of one. If there would be too many, it is one part in int32.
+/// Whether the integer kernels will take sums of `depth` products in int32. They need constant
+/// weights, whose only zero points are those of their `axis`.
+bool has_integer_kernel(const Quantized& a, const Value& a_zero, const Quantized& b,
+                        const Value& b_zero, Dim depth) {
+  Builder& builder = *a.values.builder;
+  const bool planes = b.axis == 0 ? b.values.rank() <= 4 : b.values.rank() == 2;
+  return builder.tuned() && !builder.trace().device && planes &&
+         !builder.trace().buffer(a.values).is_constant() && (!a_zero || a_zero.count().is(1)) &&
+         builder.is_constant(b.values) && b.values.count().planned() > 1 &&
+         (!b_zero || (builder.is_constant(b_zero) && b_zero.rank() <= 1)) &&
+         depth.planned() <= max_integer_depth;
+}
+
+/// A sum of products of 8-bit differences. It is one part in int32 if the integer kernels take it.
+/// Otherwise its parts are so short that float32, which has the other vector kernels, loses no
+/// digit of one, unless there would be too many.
 class Sums {
  public:
   /// `sum(x, y, start, count)` sums that range of `length` terms, each of `products` products.
@@ -146,7 +161,8 @@ class Sums {
     const Value y = b.centered(b_zero);
     const Dim longest = exact_in_float / (a.reach(a_zero) * b.reach(b_zero)) / max(products, 1);
     const int64_t parts = std::max<int64_t>(ceil_div(length, max(longest, 1)).planned(), 1);
-    if (longest < 1 || parts > max_parts) {
+    if (has_integer_kernel(a, a_zero, b, b_zero, length * products) || longest < 1 ||
+        parts > max_parts) {
       parts_ = {sum(cast(x, DataType::int32), cast(y, DataType::int32), 0, length)};
     } else if (parts == 1 && length <= longest) {
       parts_ = {sum(x, y, 0, length)};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/narrow/narrow.h"
 #include "cpu/tuned.h"
 #include "layers/check_layer.h"
 #include "opencl/target.h"
@@ -30,7 +31,10 @@ class Planner {
     take_running_nodes(trace_, 0, nodes);
     remove_dead_nodes(trace_, nodes);
     if (tools_.kernels) {
+      if (!tools_.device) use_integer_kernels(builder_, nodes);
+      if (!tools_.device) gather_narrow_tables(builder_, nodes);
       fuse_elementwise(trace_, nodes);
+      if (!tools_.device) keep_weights_narrow(builder_, nodes);
       tools_.device ? opencl::pack_nodes(builder_, nodes) : pack_weights(builder_, nodes);
       remove_copies(trace_, nodes);
       if (tools_.device) opencl::halve_storage(trace_, nodes);

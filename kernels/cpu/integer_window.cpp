@@ -1,0 +1,383 @@
+// Convolutions, matrix products and max pooling of 8-bit tensors. Each panel of a unit goes from
+// the int16 patch to int32 sums [pixel][column] in the scratch, and from there to the output.
+#include "kernels/cpu/narrow_simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace hunch::kernels::HUNCH_TARGET {
+namespace {
+
+using Args = IntegerWindowArgs;
+
+/// The output pixels of a unit.
+struct Block {
+  int64_t y;
+  int64_t x;
+  int64_t height;
+  int64_t width;
+};
+
+HWY_INLINE ShortVec load_shorts(const int16_t* from) { return hn::LoadU(Shorts(), from); }
+template <class T>
+HWY_INLINE ShortVec load_shorts(const T* from) {
+  return hn::PromoteTo(Shorts(), hn::LoadU(hn::Rebind<T, Shorts>(), from));
+}
+
+/// Widens `runs` runs of `length` elements, which lie `from_pitch` and `to_pitch` apart.
+template <class T>
+HWY_INLINE void widen(int16_t* to, int64_t to_pitch, const T* from, int64_t from_pitch,
+                      int64_t runs, int64_t length, int64_t stride, int16_t zero_point) {
+  if (stride == 1 && to_pitch == length && from_pitch == length) {
+    length *= runs;
+    runs = 1;
+  }
+  if (stride != 1 || length < panel_width) {
+    for (int64_t i = 0; i < length; ++i) {
+      for (int64_t run = 0; run < runs; ++run) {
+        to[run * to_pitch + i] =
+            static_cast<int16_t>(from[run * from_pitch + i * stride] - zero_point);
+      }
+    }
+    return;
+  }
+  const ShortVec zeros = hn::Set(Shorts(), zero_point);
+  const int64_t last = length - panel_width;
+  for (int64_t run = 0; run < runs; ++run) {
+    const T* source = from + run * from_pitch;
+    int16_t* target = to + run * to_pitch;
+    for (int64_t i = 0; i < last; i += panel_width) {
+      hn::StoreU(hn::Sub(load_shorts(source + i), zeros), Shorts(), target + i);
+    }
+    hn::StoreU(hn::Sub(load_shorts(source + last), zeros), Shorts(), target + last);
+  }
+}
+
+HWY_INLINE void clear(int16_t* to, int64_t count) {
+  int64_t i = 0;
+  for (; i + panel_width <= count; i += panel_width) {
+    hn::StoreU(hn::Zero(Shorts()), Shorts(), to + i);
+  }
+  for (; i < count; ++i) to[i] = 0;
+}
+
+template <class T>
+HWY_NOINLINE void fill_plane(const Args& args, const Block& block, const T* data, int64_t channels,
+                             int16_t zero_point, int16_t* plane) {
+  const PatchAxis y = args.y;
+  const PatchAxis x = args.x;
+  const int64_t rows = (block.height - 1) * y.stride + y.span;
+  const int64_t pixels = (block.width - 1) * x.stride + x.span;
+  for (int64_t band = 0; band < y.bands * x.bands; ++band) {
+    const int64_t y_band = x.bands == 1 ? band : band / x.bands;
+    const int64_t x_band = band - y_band * x.bands;
+    const int64_t top = block.y * y.stride - y.pad_before + y_band * y.dilation;
+    const int64_t left = block.x * x.stride - x.pad_before + x_band * x.dilation;
+    const int64_t begin = least(most(-left, 0), pixels);
+    const int64_t end = least(x.input - left, pixels);
+    int16_t* line = plane + y_band * y.band_stride + x_band * x.band_stride;
+    for (int64_t row = top; row < top + rows; ++row, line += y.patch_stride) {
+      if (row < 0 || row >= y.input || end <= begin) {
+        clear(line, pixels * x.patch_stride);
+        continue;
+      }
+      clear(line, begin * x.patch_stride);
+      widen(line + begin * x.patch_stride, x.patch_stride,
+            data + row * y.data_stride + (left + begin) * x.data_stride, x.data_stride, end - begin,
+            channels, channels == 1 ? 1 : args.channel_stride, zero_point);
+      clear(line + end * x.patch_stride, (pixels - end) * x.patch_stride);
+    }
+  }
+}
+
+void fill_patch(const Args& args, const Block& block, const uint8_t* data, int64_t channels,
+                int16_t zero_point, int16_t* patch) {
+  for (int64_t plane = 0; plane < args.planes; ++plane) {
+    const uint8_t* from = data + plane * args.channel_stride;
+    int16_t* to = patch + plane * args.plane_size;
+    args.data_type == Element::i8
+        ? fill_plane(args, block, reinterpret_cast<const int8_t*>(from), channels, zero_point, to)
+        : fill_plane(args, block, from, channels, zero_point, to);
+  }
+}
+
+/// What the loops over one panel share.
+struct Panel {
+  const int16_t* patch;
+  const int32_t* corners;  // of each pixel's window in the patch
+  const int32_t* taps;
+  const int32_t* taps_end;
+  int32_t* sums;
+};
+
+#define HUNCH_EACH_ROW HUNCH_UNROLL for (int i = 0; i < Rows; ++i)
+
+template <int Rows>
+HWY_INLINE void start_tile(const Panel& panel, int64_t row, const int16_t* (&left)[Rows],
+                           PairSums (&sums)[Rows][panel_vectors]) {
+  HUNCH_EACH_ROW {
+    left[i] = panel.patch + panel.corners[row + i];
+    HUNCH_KEEP_IN_REGISTER(left[i]);
+    sums[i][0].clear();
+    sums[i][1].clear();
+  }
+}
+
+/// Takes whole tiles of pixels from `row`, and returns the first that is left. Six by two sums
+/// leave four of sixteen registers for the weights, the data and a product.
+template <int Rows, class W>
+HWY_NOINLINE int64_t multiply_rows(const Panel panel, const W* weights, int64_t row, int64_t end) {
+  for (; row + Rows <= end; row += Rows) {
+    const int16_t* left[Rows];
+    PairSums sums[Rows][panel_vectors];
+    start_tile(panel, row, left, sums);
+    const W* right = weights;
+    const int32_t* tap = panel.taps;
+    do {
+      const int64_t offset = *tap;
+      const ShortVec first = load_shorts(right);
+      const ShortVec second = load_shorts(right + panel_width);
+      right += 2 * panel_width;
+      HUNCH_EACH_ROW {
+        int32_t pair;
+        memcpy(&pair, left[i] + offset, sizeof pair);
+        const ShortVec pairs = hn::BitCast(Shorts(), hn::Set(Words(), pair));
+        sums[i][0].add(pairs, first);
+        sums[i][1].add(pairs, second);
+      }
+    } while (++tap != panel.taps_end);
+    int32_t* to = panel.sums + row * panel_width;
+    HUNCH_EACH_ROW {
+      hn::StoreU(sums[i][0].total(), Words(), to + i * panel_width);
+      hn::StoreU(sums[i][1].total(), Words(), to + i * panel_width + lanes);
+    }
+  }
+  return row;
+}
+
+template <class W>
+void multiply_panel(const Panel& panel, const W* weights, int64_t pixels) {
+  const int64_t row = pixels < 6 ? 0 : multiply_rows<6>(panel, weights, 0, pixels);
+  if (row == pixels) return;
+  multiply_rows<1>(panel, weights, multiply_rows<2>(panel, weights, row, pixels), pixels);
+}
+
+/// Interleaving works inside blocks of 128 bits, so the two results take turns in such blocks.
+template <class Tag>
+HWY_INLINE void store_zipped(Tag tag, hn::Vec<Tag> lower, hn::Vec<Tag> upper, int32_t* to) {
+  constexpr int64_t size = hn::MaxLanes(Tag());
+  if constexpr (size == 4) {
+    hn::StoreU(lower, tag, to);
+    hn::StoreU(upper, tag, to + size);
+  } else if constexpr (size == 8) {
+    hn::StoreU(hn::ConcatLowerLower(tag, upper, lower), tag, to);
+    hn::StoreU(hn::ConcatUpperUpper(tag, upper, lower), tag, to + size);
+  } else {
+    const hn::Half<Tag> half;
+    store_zipped(half, hn::LowerHalf(half, lower), hn::LowerHalf(half, upper), to);
+    store_zipped(half, hn::UpperHalf(half, lower), hn::UpperHalf(half, upper), to + size);
+  }
+}
+
+/// As `multiply_rows`, for a depthwise convolution: two taps are interleaved into pairs.
+template <int Rows>
+HWY_NOINLINE int64_t filter_rows(const Panel panel, const int16_t* weights, int64_t row,
+                                 int64_t end) {
+  for (; row + Rows <= end; row += Rows) {
+    const int16_t* left[Rows];
+    PairSums sums[Rows][panel_vectors];
+    start_tile(panel, row, left, sums);
+    const int16_t* right = weights;
+    const int32_t* tap = panel.taps;
+    do {
+      const int64_t offsets[] = {tap[0], tap[1]};
+      const ShortVec first = load_shorts(right);
+      const ShortVec second = load_shorts(right + panel_width);
+      const ShortVec lower = hn::InterleaveLower(Shorts(), first, second);
+      const ShortVec upper = hn::InterleaveUpper(Shorts(), first, second);
+      right += 2 * panel_width;
+      HUNCH_EACH_ROW {
+        const ShortVec a = load_shorts(left[i] + offsets[0]);
+        const ShortVec b = load_shorts(left[i] + offsets[1]);
+        sums[i][0].add(hn::InterleaveLower(Shorts(), a, b), lower);
+        sums[i][1].add(hn::InterleaveUpper(Shorts(), a, b), upper);
+      }
+    } while ((tap += 2) != panel.taps_end);
+    int32_t* to = panel.sums + row * panel_width;
+    HUNCH_EACH_ROW {
+      store_zipped(Words(), sums[i][0].total(), sums[i][1].total(), to + i * panel_width);
+    }
+  }
+  return row;
+}
+
+#undef HUNCH_EACH_ROW
+
+/// The patch holds no negative number, so padding never wins.
+void take_maxima(const Panel& panel, int64_t pixels) {
+  const hn::Half<Shorts> half;
+  for (int64_t row = 0; row < pixels; ++row) {
+    const int16_t* corner = panel.patch + panel.corners[row];
+    ShortVec largest = hn::Zero(Shorts());
+    for (const int32_t* tap = panel.taps; tap != panel.taps_end; tap += 2) {
+      largest =
+          hn::Max(largest, hn::Max(load_shorts(corner + tap[0]), load_shorts(corner + tap[1])));
+    }
+    int32_t* to = panel.sums + row * panel_width;
+    hn::StoreU(hn::PromoteTo(Words(), hn::LowerHalf(half, largest)), Words(), to);
+    hn::StoreU(hn::PromoteTo(Words(), hn::UpperHalf(half, largest)), Words(), to + lanes);
+  }
+}
+
+/// Applies the epilogue to the sums of one panel.
+class Finisher {
+ public:
+  HWY_INLINE Finisher(const IntegerEpilogue& epilogue, const Env& env, int64_t column,
+                      int64_t count)
+      : epilogue_(epilogue), count_(count) {
+    HUNCH_UNROLL
+    for (int j = 0; j < panel_vectors; ++j) {
+      scales_[j] = load(address(env, epilogue.scales) + column + j * lanes);
+      biases_[j] = load(address(env, epilogue.biases) + column + j * lanes);
+    }
+  }
+
+  template <bool Whole>
+  HWY_INLINE void write_codes(const int32_t* sums, int64_t pixels, uint8_t* to,
+                              int64_t stride) const {
+    const Encoder encode(epilogue_.encoding);
+    const hn::Half<Octets> half;
+    const auto write = [&](const int32_t* second, int64_t step) HWY_ATTR {
+      const OctetVec codes = encode(real(sums, 0), real(sums, 1), real(second, 0), real(second, 1));
+      if constexpr (Whole) {
+        hn::StoreU(hn::LowerHalf(half, codes), half, to);
+        hn::StoreU(hn::UpperHalf(half, codes), half, to + step);
+      } else {
+        uint8_t both[2 * panel_width];
+        hn::StoreU(codes, Octets(), both);
+        copy_few<panel_width / 2>(to, both, count_);
+        copy_few<panel_width / 2>(to + step, both + panel_width, count_);
+      }
+    };
+    for (; pixels > 2; pixels -= 2, sums += 2 * panel_width, to += 2 * stride) {
+      write(sums + panel_width, stride);
+    }
+    write(sums + (pixels - 1) * panel_width, (pixels - 1) * stride);
+  }
+
+  /// Of int32 or float32.
+  HWY_INLINE void write_words(const int32_t* sums, int64_t pixels, float* to,
+                              int64_t stride) const {
+    const Vec low = splat(epilogue_.low);
+    const Vec high = splat(epilogue_.high);
+    const bool integers = epilogue_.type == Element::i32;
+    for (int64_t i = 0; i < pixels; ++i, sums += panel_width) {
+      HUNCH_UNROLL
+      for (int j = 0; j < panel_vectors; ++j) {
+        if (j * lanes >= count_) break;
+        const Vec value = integers ? hn::BitCast(Floats(), hn::LoadU(Words(), sums + j * lanes))
+                                   : at_most(at_least(real(sums, j), low), high);
+        store_first(value, to + i * stride + j * lanes, count_ - j * lanes);
+      }
+    }
+  }
+
+ private:
+  HWY_INLINE Vec real(const int32_t* sums, int j) const {
+    return hn::MulAdd(hn::ConvertTo(Floats(), hn::LoadU(Words(), sums + j * lanes)), scales_[j],
+                      biases_[j]);
+  }
+
+  IntegerEpilogue epilogue_;
+  int64_t count_;
+  Vec scales_[panel_vectors];
+  Vec biases_[panel_vectors];
+};
+
+/// `column` counts the packed columns, and `offset` the output's elements.
+HWY_NOINLINE void finish_panel(const Args& args, const Env& env, const Block& block, int32_t* sums,
+                               int64_t column, int64_t count, int64_t offset) {
+  const int64_t pixels = block.height * block.width;
+  if (const auto* offsets = address<const int32_t>(env, args.epilogue.offsets)) {
+    for (int64_t i = 0; i < pixels * panel_width; i += lanes) {
+      const WordVec moved = hn::LoadU(Words(), offsets + column + (i & (panel_width - 1)));
+      hn::StoreU(hn::Add(hn::LoadU(Words(), sums + i), moved), Words(), sums + i);
+    }
+  }
+  const Finisher finisher(args.epilogue, env, column, count);
+  const int64_t stride = args.x.output_stride;
+  const int64_t run = args.y.output_stride == block.width * stride ? pixels : block.width;
+  const bool words = args.epilogue.type == Element::f32 || args.epilogue.type == Element::i32;
+  for (int64_t i = 0; i < pixels; i += run, offset += args.y.output_stride) {
+    const int32_t* from = sums + i * panel_width;
+    if (words) {
+      finisher.write_words(from, run, address(env, args.output) + offset, stride);
+    } else if (count == panel_width) {
+      finisher.write_codes<true>(from, run, address<uint8_t>(env, args.output) + offset, stride);
+    } else {
+      finisher.write_codes<false>(from, run, address<uint8_t>(env, args.output) + offset, stride);
+    }
+  }
+}
+
+void sum_panel(const Args& args, const Env& env, const Panel& panel, int64_t column,
+               int64_t pixels) {
+  if (args.op == IntegerOp::max) return take_maxima(panel, pixels);
+  if (args.op == IntegerOp::depthwise) {
+    const int16_t* weights = address<const int16_t>(env, args.weights) + column * args.tap_count;
+    filter_rows<1>(panel, weights, filter_rows<4>(panel, weights, 0, pixels), pixels);
+    return;
+  }
+  const int64_t offset = column * 2 * args.tap_count;
+  args.weights_type == Element::i8
+      ? multiply_panel(panel, address<const int8_t>(env, args.weights) + offset, pixels)
+      : multiply_panel(panel, address<const int16_t>(env, args.weights) + offset, pixels);
+}
+
+}  // namespace
+
+void run_integer_window(const void* raw, const Env& env, int64_t first, int64_t last) {
+  const auto& args = *static_cast<const Args*>(raw);
+  auto* patch = reinterpret_cast<int16_t*>(env.scratch);
+  auto* sums = reinterpret_cast<int32_t*>(env.scratch + args.patch_bytes);
+  int32_t* corners = sums + args.y.block * args.x.block * panel_width;
+  const Panel panel = {patch, corners, args.taps, args.taps + args.tap_count, sums};
+  const auto zero_point = static_cast<int16_t>(*address(env, args.zero));
+  const bool dense = args.op == IntegerOp::product;
+  Block listed = {};  // the one that `corners` is of
+  for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<3>& at) {
+    const int64_t y = at.index[Args::loop_y] * args.y.block;
+    const int64_t x = at.index[Args::loop_x] * args.x.block;
+    const Block block = {y, x, least(args.y.block, args.y.output - y),
+                         least(args.x.block, args.x.output - x)};
+    const uint8_t* data = address<const uint8_t>(env, args.data) + at.offset[Args::data_offset];
+    const int64_t begin = at.index[Args::loop_columns] * args.column_block;
+    // The blocks of a product's columns follow one another, and share the patch.
+    if (dense && (begin == 0 || listed.width == 0)) {
+      fill_patch(args, block, data, args.channels, zero_point, patch);
+    }
+    if (block.width != listed.width || block.height > listed.height) {
+      listed = block;
+      const int64_t step = args.x.stride * args.x.patch_stride;
+      for (int64_t i = 0; i < block.height; ++i) {
+        const int64_t start = i * args.y.stride * args.y.patch_stride;
+        for (int64_t j = 0; j < block.width; ++j) {
+          corners[i * block.width + j] = static_cast<int32_t>(start + j * step);
+        }
+      }
+    }
+    const int64_t output =
+        at.offset[Args::output_offset] + y * args.y.output_stride + x * args.x.output_stride;
+    const int64_t end = least(begin + args.column_block, args.columns);
+    for (int64_t column = begin; column < end; column += panel_width) {
+      const int64_t count = least(panel_width, end - column);
+      if (!dense) {
+        fill_patch(args, block, data + column * args.channel_stride, count, zero_point, patch);
+      }
+      const int64_t packed = at.offset[Args::packed_column] + column;
+      sum_panel(args, env, panel, packed, block.height * block.width);
+      finish_panel(args, env, block, sums, packed, count, output + column);
+    }
+  });
+}
+
+}  // namespace hunch::kernels::HUNCH_TARGET
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,44 @@
+// The node that the integer kernel runs: what `use_integer_kernels` makes, and binding reads.
+#pragma once
+
+#include "kernels/cpu/narrow_args.h"
+
+namespace hunch {
+
+/// With a window, the data and the result are [images, groups, y, x, channels], and the node's
+/// sizes are the padding before y and before x. Without, they are matrices [..., rows, channels].
+extern const kernels::Primitive integer_window;
+
+enum IntegerInput {
+  integer_data,
+  integer_zero,
+  integer_weights,  // absent for a maximum
+  integer_offsets,  // optional
+  integer_scales,
+  integer_biases,
+  integer_input_count
+};
+
+struct IntegerWindowParams {
+  struct Axis {
+    int64_t kernel = 1;
+    int64_t stride = 1;
+    int64_t dilation = 1;
+  };
+
+  kernels::IntegerOp op = kernels::IntegerOp::product;
+  bool has_window = false;
+  /// The taps go by channel, y and x, instead of by y, x and channel.
+  bool planar = false;
+  Axis y;
+  Axis x;
+  int64_t channels = 0;  // of a group
+  int64_t columns = 0;
+  /// How many taps follow one another in the patch. A product takes them in pairs.
+  int64_t run = 0;
+  float low = 0;
+  float high = 0;
+  kernels::Encoding encoding = {};
+};
+
+}  // namespace hunch

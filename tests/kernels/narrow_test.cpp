@@ -1,0 +1,143 @@
+#include <cmath>
+#include <new>
+
+#include "base/failure.h"
+#include "quantized.h"
+
+namespace hunch::test {
+namespace {
+
+struct Storage {
+  DataType type;
+  const char* gemv;
+  const char* gemm;
+
+  Slot weights(Net& net, const Shape& shape, int axis, double unit = 1.0 / 512) const {
+    if (type != DataType::float16) return quantized_weights(net, shape, axis, false, type, unit);
+    const Tensor halves = tensor(type, shape, numbers(net.noise(shape)));
+    return net.add("Cast", {net.constant(halves)}, {{"to", 1}});
+  }
+};
+
+const Storage storages[] = {{DataType::float16, "gemv f16 weights", "gemm f16 weights"},
+                            {DataType::int8, "gemv int8 weights", "gemm int8 weights"},
+                            {DataType::uint8, "gemv int8 weights", "gemm int8 weights"}};
+
+/// The bytes that a context's allocator has handed out, now and at most.
+struct Usage {
+  size_t now = 0;
+  size_t peak = 0;
+
+  Allocator allocator() {
+    return {[](size_t bytes, size_t, void* user) {
+              auto& usage = *static_cast<Usage*>(user);
+              usage.peak = std::max(usage.peak, usage.now += bytes);
+              return operator new (bytes, std::align_val_t{64});
+            },
+            [](void* memory, size_t bytes, void* user) {
+              static_cast<Usage*>(user)->now -= bytes;
+              operator delete (memory, std::align_val_t{64});
+            },
+            this};
+  }
+};
+
+}  // namespace
+
+TEST_CASE("narrow weights: every tail of the rows and the columns") {
+  for (int i = 0; const int64_t columns : {1, 3, 4, 8, 9, 16, 17, 31, 33, 64, 65, 97, 128, 211}) {
+    for (const Storage& storage : {storages[0], storages[1 + ++i % 2]}) {
+      Net net;
+      const bool flip = i % 3 == 0;
+      const int64_t depth = 256 / columns + 1;  // the optimiser widens fewer weights
+      const Slot w =
+          storage.weights(net, flip ? Shape{columns, depth} : Shape{depth, columns}, !flip);
+      net.output(net.add(
+          "Gemm",
+          {net.input("x", {"m", depth}), w, i % 4 ? net.constant(net.noise({columns})) : nullptr},
+          {{"transB", int64_t{flip}}}));
+      std::vector<Inputs> runs;
+      for (int64_t rows = 8; rows >= 0; --rows) runs.push_back({{"x", net.noise({rows, depth})}});
+      compare_rebound(net, runs, {storage.gemm});
+    }
+  }
+}
+
+TEST_CASE("narrow weights: every epilogue, over several units and matrices") {
+  for (int i = 0; const Epilogue kind : epilogues) {
+    const Storage& storage = storages[i++ % 2];
+    Net net;
+    const Slot sums = net.add(
+        "MatMul", {laid_out(net, {2, 3, 200}, {2, 1, 0}), storage.weights(net, {200, 1301}, 1)});
+    net.output(add_epilogue(net, sums, kind, {2, 3, 1301}, {0, 1, 2}));
+    compare(net, {storage.gemm, {}, "map"});
+  }
+}
+
+TEST_CASE("narrow weights: every float16 widens exactly") {
+  Net net;
+  Tensor halves = unwrap(Tensor::zeros(DataType::float16, {1, 65536}));
+  for (size_t i = 0; std::byte & part : halves.mutable_bytes()) {
+    part = static_cast<std::byte>(i % 2 ? i >> 9 : i >> 1);
+    ++i;
+  }
+  net.output(net.add("MatMul", {net.input(floats({1, 1}, {1})),
+                                net.add("Cast", {net.constant(halves)}, {{"to", 1}})}));
+  compare(net, {storages[0].gemv});
+}
+
+TEST_CASE("narrow weights: a row has the same bits alone as in a crowd, which has them widened") {
+  for (const Storage& storage : storages) {
+    Net net;
+    const Slot sums =
+        net.add("MatMul", {net.input("x", {"m", 300}), storage.weights(net, {300, 75}, 1, 0.0137)});
+    net.output(net.add("Tanh", {net.add("Add", {sums, net.constant(net.noise({75}, 0.3f))})}));
+    const Tensor crowd = net.noise({40, 300}, 0.0031f);
+    const std::vector<double> rows = numbers(crowd);
+    Worker worker = net.worker();
+    const std::vector<double> together = numbers(run(worker, {{"x", crowd}})[0]);
+    CHECK(kernels_of(worker).find("weights") == std::string::npos);
+    const Tensor first = floats({1, 300}, {rows.begin(), rows.begin() + 300});
+    CHECK(numbers(run(worker, {{"x", first}})[0]) ==
+          std::vector(together.begin(), together.begin() + 75));
+    CHECK(kernels_of(worker).starts_with(storage.gemv));
+  }
+}
+
+TEST_CASE("narrow weights: a Gather widens only what it takes") {
+  for (const Storage& storage : storages) {
+    for (const int scale_axis : {0, 1}) {
+      for (const int64_t axis : {0, 1}) {
+        Net net;
+        net.output(net.add("Gather",
+                           {storage.weights(net, {29, 13}, scale_axis, 0.0137),
+                            net.input(longs({2, 2}, {12, -1, 0, 3}))},
+                           {{"axis", axis}}));
+        compare(net, {"gather"});
+      }
+    }
+  }
+}
+
+TEST_CASE("narrow weights: no float32 copy is ever made") {
+  // A tied embedding, as a language model has. At this size, it stays narrow for a prompt too.
+  const Shape shape = {2048, 256};
+  for (const Storage& storage : {storages[0], storages[1]}) {
+    Net net;
+    const Slot table = storage.weights(net, shape, 0);
+    const Slot rows = net.add("Gather", {table, net.input("x", {"n"}, DataType::int64)});
+    net.output(net.add("Gemm", {rows, table}, {{"transB", 1}}));
+    Usage usage;
+    Worker worker = net.worker({}, Context({.allocator = usage.allocator()}));
+    Worker reference = net.worker({.backend = Backend::reference});
+    for (const int64_t count : {1, 11}) {
+      const Inputs inputs = {{"x", ramp({count}, DataType::int64)}};
+      CHECK(difference(run(worker, inputs)[0], run(reference, inputs)[0], {1e-5}) == "");
+    }
+    const size_t stored = static_cast<size_t>(shape.count()) * size_of(storage.type);
+    CHECK(usage.now >= stored);
+    CHECK(usage.peak < stored + stored / 2);
+  }
+}
+
+}  // namespace hunch::test
