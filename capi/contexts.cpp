@@ -1,4 +1,5 @@
 // Contexts and their hooks.
+#include "capi/limit_options.h"
 #include "capi/objects.h"
 
 using namespace hunch;
@@ -55,7 +56,8 @@ hunch_status hunch_context_create(const hunch_context_options* options, hunch_co
                                   .queue = hooks->opencl_queue,
                                   .cache_folder = or_empty(hooks->opencl_cache_folder),
                                   .use_cache = hooks->opencl_use_cache != 0,
-                                  .share_with_opengl = hooks->opencl_share_with_opengl != 0}});
+                                  .share_with_opengl = hooks->opencl_share_with_opengl != 0},
+                       .limits = to_limits(hooks->limits)});
     object->hook_state = hooks;
     made = add_object(Kind::context, std::move(object));
     hooks->accepted = true;

@@ -1,6 +1,7 @@
 // Models and programs.
 #include <algorithm>
 
+#include "capi/limit_options.h"
 #include "capi/objects.h"
 #ifdef HUNCH_HAS_IMPORTER
 #include "hunch/import.h"
@@ -21,13 +22,14 @@ hunch_model import_from([[maybe_unused]] const char* path,
   const ImportSettings settings =
       options.settings ? unwrap(ImportSettings::from_json(options.settings)) : ImportSettings();
   const ImportOptions converted{.weights_folder = or_empty(options.weights_folder),
-                                .stand_ins = options.stand_ins != 0 || settings.stand_ins};
+                                .stand_ins = options.stand_ins != 0 || settings.stand_ins,
+                                .limits = to_limits(options.limits)};
   Model model =
       unwrap(path ? import_model(path, converted) : import_model_memory(bytes, converted));
   if (options.settings) {
-    model = unwrap(apply_settings(model, settings));
+    model = unwrap(apply_settings(model, settings, converted.limits));
   } else if (options.optimize != 0) {
-    unwrap(optimize(model));
+    unwrap(optimize(model, converted.limits));
   }
   return make_handle<ModelObject>(std::move(model));
 #else
@@ -35,8 +37,9 @@ hunch_model import_from([[maybe_unused]] const char* path,
 #endif
 }
 
-LoadOptions to_options(const hunch_load_options* options) {
-  return {.in_place = read_options(options, {}).in_place != 0};
+LoadOptions to_options(const hunch_load_options* given) {
+  const hunch_load_options options = read_options(given, {});
+  return {.in_place = options.in_place != 0, .limits = to_limits(options.limits)};
 }
 
 }  // namespace
@@ -68,11 +71,11 @@ hunch_status hunch_model_load_memory(const void* data, size_t bytes,
 }
 
 hunch_status hunch_model_load_reader(hunch_read read, void* user, uint64_t bytes,
-                                     hunch_model* model) {
+                                     const hunch_load_options* options, hunch_model* model) {
   return call(__func__, [&] {
     hunch_model& made = result(model, "model");
     made = make_handle<ModelObject>(
-        unwrap(Model::load(AssetReader{required(read, "read"), user, bytes})));
+        unwrap(Model::load(AssetReader{required(read, "read"), user, bytes}, to_options(options))));
   });
 }
 

@@ -20,12 +20,23 @@ static int64_t read_some(void* buffer, size_t bytes, void* user) {
 
 static hunch_model through_a_reader(hunch_model model) {
   static struct Pack pack;
+  hunch_limits limits;
+  hunch_load_options options;
   OK(hunch_model_save_memory(model, pack.bytes, sizeof pack.bytes, &pack.size));
   OK(hunch_destroy(model));
-  FAILS(hunch_model_load_reader(NULL, &pack, 0, &model), HUNCH_INVALID_ARGUMENT, "'read' is null");
-  CHECK(hunch_model_load_reader(read_some, &pack, 2000, &model) == HUNCH_BAD_FORMAT);
+  FAILS(hunch_model_load_reader(NULL, &pack, 0, NULL, &model), HUNCH_INVALID_ARGUMENT,
+        "'read' is null");
+  CHECK(hunch_model_load_reader(read_some, &pack, 2000, NULL, &model) == HUNCH_BAD_FORMAT);
+  OK(hunch_limits_init(&limits, sizeof limits));
+  OK(hunch_load_options_init(&options, sizeof options));
+  options.limits = &limits;
+  limits.file_bytes = pack.size - 1;
   pack.position = 0;
-  OK(hunch_model_load_reader(read_some, &pack, 0, &model));
+  FAILS(hunch_model_load_reader(read_some, &pack, 0, &options, &model), HUNCH_LIMIT_EXCEEDED,
+        "raise file_bytes");
+  limits.file_bytes = pack.size;
+  pack.position = 0;
+  OK(hunch_model_load_reader(read_some, &pack, 0, &options, &model));
   return model;
 }
 

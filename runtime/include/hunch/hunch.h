@@ -46,6 +46,7 @@ enum {
   HUNCH_OUT_OF_MEMORY = 7,
   HUNCH_LIMIT_EXCEEDED = 8,
   HUNCH_INTERNAL = 9,
+  HUNCH_DEVICE = 10,
   HUNCH_INVALID_HANDLE = 100
 };
 
@@ -216,6 +217,23 @@ HUNCH_API hunch_status hunch_map_to_image(const hunch_mapping* mapping, float* p
 HUNCH_API hunch_status hunch_map_to_tensor(const hunch_mapping* mapping, float* points,
                                            size_t count);
 
+/* ---- Limits ---- */
+
+/* How much a model may ask for, as hunch::Limits. Past one, a call returns HUNCH_LIMIT_EXCEEDED.
+ * UINT64_MAX lifts a limit. Where options point to limits, null is the defaults. */
+typedef struct hunch_limits {
+  size_t size;
+  uint64_t file_bytes;
+  uint64_t layers;
+  uint64_t subgraph_depth;
+  uint64_t tensor_bytes;
+  uint64_t memory_bytes;
+  uint64_t folding_operations;
+  uint64_t image_pixels;
+  uint64_t loop_passes;
+} hunch_limits;
+HUNCH_API hunch_status hunch_limits_init(hunch_limits* limits, size_t size);
+
 /* ---- Contexts ---- */
 
 enum { HUNCH_LOG_DEBUG = 0, HUNCH_LOG_INFO = 1, HUNCH_LOG_WARNING = 2 };
@@ -250,6 +268,7 @@ typedef struct hunch_context_options {
   const char* opencl_cache_folder;
   int32_t opencl_use_cache;
   int32_t opencl_share_with_opengl;
+  const hunch_limits* limits;
 } hunch_context_options;
 HUNCH_API hunch_status hunch_context_options_init(hunch_context_options* options, size_t size);
 
@@ -267,6 +286,7 @@ typedef struct hunch_load_options {
    * unchanged until the model and all that was made from it are destroyed. */
   int32_t in_place;
   int32_t reserved;
+  const hunch_limits* limits;
 } hunch_load_options;
 HUNCH_API hunch_status hunch_load_options_init(hunch_load_options* options, size_t size);
 
@@ -276,6 +296,7 @@ typedef struct hunch_import_options {
   int32_t stand_ins;          /* keep unknown operators, for custom layers to run */
   int32_t optimize;           /* now, which suits a model that is to be saved */
   const char* settings;       /* optional: the JSON of an .import.json file. Implies `optimize` */
+  const hunch_limits* limits;
 } hunch_import_options;
 HUNCH_API hunch_status hunch_import_options_init(hunch_import_options* options, size_t size);
 
@@ -287,8 +308,9 @@ HUNCH_API hunch_status hunch_model_load_memory(const void* data, size_t bytes,
                                                hunch_model* model);
 /* Writes up to `bytes` into `buffer`, and returns how many: 0 at the end, or -1 on failure. */
 typedef int64_t (*hunch_read)(void* buffer, size_t bytes, void* user);
-/* `bytes` is the asset's length, or 0 to read to the end. */
+/* `bytes` is the asset's length, or 0 to read to the end. `in_place` is refused. */
 HUNCH_API hunch_status hunch_model_load_reader(hunch_read read, void* user, uint64_t bytes,
+                                               const hunch_load_options* options,
                                                hunch_model* model);
 /* From any file that Hunch knows. HUNCH_UNSUPPORTED in a library built without the importer. */
 HUNCH_API hunch_status hunch_model_import(const char* path, const hunch_import_options* options,

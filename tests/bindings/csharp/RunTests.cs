@@ -26,6 +26,18 @@ internal static class RunTests
         Fails("zero character", () => Model.Load("sum.hunch\0"));
     }
 
+    public static void LimitsHold()
+    {
+        var few = new Limits { Layers = 2 };
+        Same((few.Layers, few.SubgraphDepth), "(2, 64)");
+        Same(Fails("raise layers", () => Model.Load("sum.hunch", limits: few)), "LimitExceeded");
+        Fails("raise layers", () => Model.Load(Sum.ToBytes(), few));
+        Fails("raise layers", () => Model.Load(new MemoryStream(Sum.ToBytes()), limits: few));
+        Fails("raise layers", () => Model.Import("runes.onnx", new ImportOptions { Limits = few }));
+        using var context = new Context(new ContextOptions { Limits = few });
+        Fails("raise layers", () => context.CreateWorker(Sum));
+    }
+
     public static void Streams()
     {
         byte[] asset = Sum.ToBytes();

@@ -31,6 +31,9 @@ namespace Hunch
         /// <summary>Where built programs and tuning are kept. Null: in the user's cache folder.</summary>
         public string? OpenCLCacheFolder { get; set; }
         public bool OpenCLUseCache { get; set; } = true;
+
+        /// <summary>For all that is compiled, run and reloaded in the context. Null: the defaults.</summary>
+        public Limits? Limits { get; set; }
     }
 
     /// <summary>The threads and the GPU that workers share. Any number of threads may use it.</summary>
@@ -115,6 +118,8 @@ namespace Hunch
         {
             hunch_context_options options;
             Check(hunch_context_options_init(&options, SizeOf<hunch_context_options>()));
+            hunch_limits limits = Limits.ToNative(given.Limits);
+            options.limits = &limits;
             fixed (byte* device = Utf8(given.OpenCLDevice), cache = Utf8(given.OpenCLCacheFolder))
             {
                 options.threads = given.Threads;

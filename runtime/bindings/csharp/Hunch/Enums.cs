@@ -14,6 +14,7 @@ namespace Hunch
         OutOfMemory = HUNCH_OUT_OF_MEMORY,
         LimitExceeded = HUNCH_LIMIT_EXCEEDED,
         Internal = HUNCH_INTERNAL,
+        Device = HUNCH_DEVICE,
         InvalidHandle = HUNCH_INVALID_HANDLE,
     }
 

@@ -21,6 +21,9 @@ namespace Hunch
 
         /// <summary>Optimise now, which suits a model that is to be saved.</summary>
         public bool Optimize { get; set; }
+
+        /// <summary>Null: the defaults.</summary>
+        public Limits? Limits { get; set; }
     }
 
     /// <summary>A network. Any number of threads may use it; workers do not need it to live on.</summary>
@@ -29,10 +32,10 @@ namespace Hunch
         private Model(ulong handle) : base(handle) { }
 
         /// <summary>Reads a .hunch asset. A mapped file must stay unchanged while it is in use.</summary>
-        public static Model Load(string path, bool map = false)
+        public static Model Load(string path, bool map = false, Limits? limits = null)
         {
-            hunch_load_options options;
-            Check(hunch_load_options_init(&options, SizeOf<hunch_load_options>()));
+            hunch_limits bounds = Limits.ToNative(limits);
+            hunch_load_options options = LoadOptions(&bounds);
             options.in_place = map ? 1 : 0;
             ulong model;
             fixed (byte* name = Utf8(path)) Check(hunch_model_load(name, &options, &model));
@@ -40,26 +43,30 @@ namespace Hunch
         }
 
         /// <summary>Copies a .hunch asset.</summary>
-        public static Model Load(ReadOnlySpan<byte> asset)
+        public static Model Load(ReadOnlySpan<byte> asset, Limits? limits = null)
         {
+            hunch_limits bounds = Limits.ToNative(limits);
+            hunch_load_options options = LoadOptions(&bounds);
             ulong model;
             fixed (byte* data = &First(asset))
             {
-                Check(hunch_model_load_memory(data, (nuint)asset.Length, null, &model));
+                Check(hunch_model_load_memory(data, (nuint)asset.Length, &options, &model));
             }
             return new Model(model);
         }
 
         /// <summary>Reads a .hunch asset of that length, or with 0 up to the stream's end.</summary>
-        public static Model Load(Stream stream, long length = 0)
+        public static Model Load(Stream stream, long length = 0, Limits? limits = null)
         {
             if (length < 0) throw Invalid($"the length is {length}");
             var reader = new Reader(stream ?? throw new ArgumentNullException(nameof(stream)));
+            hunch_limits bounds = Limits.ToNative(limits);
+            hunch_load_options options = LoadOptions(&bounds);
             GCHandle user = GCHandle.Alloc(reader);
             ulong model;
             int status = hunch_model_load_reader(
                 Marshal.GetFunctionPointerForDelegate(Reader.Callback), (void*)(IntPtr)user,
-                (ulong)length, &model);
+                (ulong)length, &options, &model);
             user.Free();
             reader.Failure?.Throw();
             Check(status);
@@ -108,10 +115,20 @@ namespace Hunch
             return asset;
         }
 
+        private static hunch_load_options LoadOptions(hunch_limits* limits)
+        {
+            hunch_load_options options;
+            Check(hunch_load_options_init(&options, SizeOf<hunch_load_options>()));
+            options.limits = limits;
+            return options;
+        }
+
         private static Model Import(string? path, ReadOnlySpan<byte> file, ImportOptions? given)
         {
             hunch_import_options options;
             Check(hunch_import_options_init(&options, SizeOf<hunch_import_options>()));
+            hunch_limits limits = Limits.ToNative(given?.Limits);
+            options.limits = &limits;
             ulong model;
             fixed (byte* name = Utf8(path), data = &First(file), folder = Utf8(given?.WeightsFolder),
                 settings = Utf8(given?.Settings))

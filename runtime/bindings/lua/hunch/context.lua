@@ -74,6 +74,7 @@ local context = {}
 
 local contextOptions = native.options("hunch_context_options", {
   threads = "number", openclDevice = "string", openclCacheFolder = "string", openclUseCache = "boolean",
+  limits = native.limits,
 })
 
 function context.new(given)

@@ -12,6 +12,7 @@ enum {
   HUNCH_OUT_OF_MEMORY = 7,
   HUNCH_LIMIT_EXCEEDED = 8,
   HUNCH_INTERNAL = 9,
+  HUNCH_DEVICE = 10,
   HUNCH_INVALID_HANDLE = 100
 };
 const char* hunch_last_error(void);
@@ -149,6 +150,18 @@ hunch_status hunch_image_to_tensor(const hunch_image* image, const hunch_view* f
 hunch_status hunch_tensor_to_image(const hunch_view* tensor, const hunch_image* image, const hunch_texture_options* options);
 hunch_status hunch_map_to_image(const hunch_mapping* mapping, float* points, size_t count);
 hunch_status hunch_map_to_tensor(const hunch_mapping* mapping, float* points, size_t count);
+typedef struct hunch_limits {
+  size_t size;
+  uint64_t file_bytes;
+  uint64_t layers;
+  uint64_t subgraph_depth;
+  uint64_t tensor_bytes;
+  uint64_t memory_bytes;
+  uint64_t folding_operations;
+  uint64_t image_pixels;
+  uint64_t loop_passes;
+} hunch_limits;
+hunch_status hunch_limits_init(hunch_limits* limits, size_t size);
 enum {
   HUNCH_LOG_DEBUG = 0,
   HUNCH_LOG_INFO = 1,
@@ -179,6 +192,7 @@ typedef struct hunch_context_options {
   const char* opencl_cache_folder;
   int32_t opencl_use_cache;
   int32_t opencl_share_with_opengl;
+  const hunch_limits* limits;
 } hunch_context_options;
 hunch_status hunch_context_options_init(hunch_context_options* options, size_t size);
 hunch_status hunch_context_create(const hunch_context_options* options, hunch_context* context);
@@ -187,6 +201,7 @@ typedef struct hunch_load_options {
   size_t size;
   int32_t in_place;
   int32_t reserved;
+  const hunch_limits* limits;
 } hunch_load_options;
 hunch_status hunch_load_options_init(hunch_load_options* options, size_t size);
 typedef struct hunch_import_options {
@@ -195,12 +210,13 @@ typedef struct hunch_import_options {
   int32_t stand_ins;
   int32_t optimize;
   const char* settings;
+  const hunch_limits* limits;
 } hunch_import_options;
 hunch_status hunch_import_options_init(hunch_import_options* options, size_t size);
 hunch_status hunch_model_load(const char* path, const hunch_load_options* options, hunch_model* model);
 hunch_status hunch_model_load_memory(const void* data, size_t bytes, const hunch_load_options* options, hunch_model* model);
 typedef int64_t (*hunch_read)(void* buffer, size_t bytes, void* user);
-hunch_status hunch_model_load_reader(hunch_read read, void* user, uint64_t bytes, hunch_model* model);
+hunch_status hunch_model_load_reader(hunch_read read, void* user, uint64_t bytes, const hunch_load_options* options, hunch_model* model);
 hunch_status hunch_model_import(const char* path, const hunch_import_options* options, hunch_model* model);
 hunch_status hunch_model_import_memory(const void* data, size_t bytes, const hunch_import_options* options, hunch_model* model);
 hunch_status hunch_model_save(hunch_model model, const char* path);

@@ -61,10 +61,14 @@ local function open(source, fromFile, fromMemory, options)
   end)
 end
 
-function model.load(source) return open(source, C.hunch_model_load, C.hunch_model_load_memory) end
+local loadOptions = native.options("hunch_load_options", { limits = native.limits })
+
+function model.load(source, given)
+  return open(source, C.hunch_model_load, C.hunch_model_load_memory, loadOptions(given))
+end
 
 local importOptions = native.options("hunch_import_options", {
-  weightsFolder = "string", settings = "string", optimize = "boolean",
+  weightsFolder = "string", settings = "string", optimize = "boolean", limits = native.limits,
 })
 
 function model.import(source, given)

@@ -89,6 +89,28 @@ function native.options(struct, keys)
   end
 end
 
+local function limit(field)
+  return function(limits, value)
+    if type(value) ~= "number" or value ~= value or value < 0 then
+      fail("a limit should be a number from 0 to math.huge, but is %s", tostring(value))
+    end
+    limits[field] = value < 2 ^ 63 and value or -1
+  end
+end
+
+local limitKeys = {}
+for key in ("fileBytes layers subgraphDepth tensorBytes memoryBytes foldingOperations imagePixels loopPasses")
+  :gmatch("%a+") do
+  limitKeys[key] = limit(native.snakeCase(key))
+end
+local limitOptions, limitsOf = native.options("hunch_limits", limitKeys), setmetatable({}, { __mode = "k" })
+
+--- For `native.options`: a table of limits, whose struct lives as long as the options.
+function native.limits(options, given)
+  limitsOf[options] = limitOptions(given)
+  options.limits = limitsOf[options]
+end
+
 --- For `native.options`: a key that the caller reads by itself.
 function native.ignore() end
 

@@ -61,6 +61,19 @@ namespace Hunch.Interop
         public fixed float matrix[6];
     }
 
+    internal unsafe struct hunch_limits
+    {
+        public nuint size;
+        public ulong file_bytes;
+        public ulong layers;
+        public ulong subgraph_depth;
+        public ulong tensor_bytes;
+        public ulong memory_bytes;
+        public ulong folding_operations;
+        public ulong image_pixels;
+        public ulong loop_passes;
+    }
+
     [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
     internal unsafe delegate void hunch_task(void* argument);
 
@@ -116,6 +129,7 @@ namespace Hunch.Interop
         public byte* opencl_cache_folder;
         public int opencl_use_cache;
         public int opencl_share_with_opengl;
+        public hunch_limits* limits;
     }
 
     internal unsafe struct hunch_load_options
@@ -123,6 +137,7 @@ namespace Hunch.Interop
         public nuint size;
         public int in_place;
         public int reserved;
+        public hunch_limits* limits;
     }
 
     internal unsafe struct hunch_import_options
@@ -132,6 +147,7 @@ namespace Hunch.Interop
         public int stand_ins;
         public int optimize;
         public byte* settings;
+        public hunch_limits* limits;
     }
 
     [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
@@ -375,6 +391,7 @@ namespace Hunch.Interop
         public const int HUNCH_OUT_OF_MEMORY = 7;
         public const int HUNCH_LIMIT_EXCEEDED = 8;
         public const int HUNCH_INTERNAL = 9;
+        public const int HUNCH_DEVICE = 10;
         public const int HUNCH_INVALID_HANDLE = 100;
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern byte* hunch_last_error();
@@ -455,6 +472,8 @@ namespace Hunch.Interop
         public static extern int hunch_map_to_image(hunch_mapping* mapping, float* points, nuint count);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_map_to_tensor(hunch_mapping* mapping, float* points, nuint count);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_limits_init(hunch_limits* limits, nuint size);
         public const int HUNCH_LOG_DEBUG = 0;
         public const int HUNCH_LOG_INFO = 1;
         public const int HUNCH_LOG_WARNING = 2;
@@ -473,7 +492,7 @@ namespace Hunch.Interop
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_model_load_memory(void* data, nuint bytes, hunch_load_options* options, ulong* model);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        public static extern int hunch_model_load_reader(IntPtr read, void* user, ulong bytes, ulong* model);
+        public static extern int hunch_model_load_reader(IntPtr read, void* user, ulong bytes, hunch_load_options* options, ulong* model);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_model_import(byte* path, hunch_import_options* options, ulong* model);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
