@@ -81,8 +81,11 @@ void Submitter::attach(Plan& plan) {
     Held& tensor = *output.attached;
     const Layer* writer = own.output_writers[i++];
     if (!tensor.device_storage) tensor.device_storage = std::make_shared<opencl::Memory>();
-    with_context([&] { return writer ? describe(*writer) : "an output"; },
-                 [&] { device_.reserve(*tensor.device_storage, output.capacity); });
+    with_context(
+        [&] {
+          return describe({&writer, writer ? 1U : 0U});
+        },
+        [&] { device_.reserve(*tensor.device_storage, output.capacity); });
     own.places[static_cast<size_t>(output.slot)] = tensor.place = {tensor.device_storage->get()};
     for (const PlanCell& cell : plan.output_cells) {
       if (cell.cell == output.cell && cell.form == Cell::Form::trimmed) tensor.device_only = false;

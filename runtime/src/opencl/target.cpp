@@ -23,9 +23,13 @@ const Candidates& all_candidates() {
 
 /// What no kernel can do, whatever its primitive.
 bool is_beyond_device(Trace& trace, const Node& node) {
+  // Kernels get sizes as int, and add padding and strides to coordinates.
+  const auto is_too_long = [](Dim size) { return std::abs(size.planned()) > INT32_MAX / 2; };
+  if (std::ranges::any_of(node.sizes, is_too_long)) return true;
   for (const auto* values : {&node.inputs, &node.outputs}) {
     for (const Value& value : *values) {
       if (!value) continue;
+      if (std::ranges::any_of(value.shape, is_too_long)) return true;
       // A broadcast view can be far larger than its buffer.
       if (value.count().planned() > INT32_MAX - 4096) return true;
       // Copies only move bits.

@@ -15,8 +15,8 @@ namespace hunch {
 namespace {
 
 /// Whatever the limits are: far past any real tensor, and low enough that sums of sizes in bytes
-/// cannot overflow.
-constexpr int64_t max_elements = int64_t{1} << 40;
+/// and estimates of work cannot overflow. It bounds the other extents of an empty tensor too.
+constexpr uint64_t max_elements = int64_t{1} << 40;
 
 Dims dims_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
@@ -31,8 +31,13 @@ void check_view(const Value& value) {
     fail(ErrorCode::limit_exceeded, "an intermediate tensor has rank {}; the limit is {}",
          value.rank(), kernels::max_dims);
   }
-  if (value.count().planned() > max_elements) {
-    fail(ErrorCode::limit_exceeded, "a tensor of {} is too large", to_string(value));
+  uint64_t reach = 1;
+  for (const Dim extent : value.shape) {
+    reach = saturated_product(reach, static_cast<uint64_t>(std::max<int64_t>(extent.planned(), 1)));
+  }
+  if (reach > max_elements) {
+    fail(ErrorCode::limit_exceeded, "the extents of {} multiply to more than {}", to_string(value),
+         max_elements);
   }
 }
 
@@ -94,9 +99,11 @@ void check_size(const Value& value) {
   uint64_t bytes = size_of(value.type);
   for (const Dim extent : value.shape)
     bytes = saturated_product(bytes, static_cast<uint64_t>(extent.planned()));
-  if (bytes <= limits.tensor_bytes) return;  // without making the text
-  check_limit(limits, &Limits::tensor_bytes, bytes, "a tensor of {} takes {} bytes",
-              to_string(value), bytes);
+  if (bytes > limits.tensor_bytes) {  // spares making the text
+    check_limit(limits, &Limits::tensor_bytes, bytes, "a tensor of {} takes {} bytes",
+                to_string(value), bytes);
+  }
+  check_view(value);
 }
 
 bool can_be_symbolic(const Buffer& buffer) {
@@ -114,7 +121,6 @@ Value add_buffer(Builder& builder, Buffer::Kind kind, DataType type, const Dims&
   Value value{&builder, static_cast<int>(trace.buffers.size()), type, shape};
   check_size(value);
   value.strides = dense_strides(shape, order);
-  check_view(value);
   trace.buffers.push_back({.kind = kind, .type = type, .count = value.count()});
   return value;
 }

@@ -8,13 +8,11 @@
 #include "base/limit_checks.h"
 #include "kernels/reference/call.h"
 #include "plan/binder.h"
+#include "plan/builder.h"
 #include "plan/symbolic.h"
 
 namespace hunch {
 namespace {
-
-/// Planning reads shapes, axes and tables, so anything longer is a broken model.
-constexpr int64_t max_known_elements = int64_t{1} << 26;
 
 kernels::View elements_of(const Buffer& buffer) {
   return {const_cast<std::byte*>(buffer.known), element_of(buffer.type)};
@@ -33,10 +31,7 @@ bool is_followed(const Buffer& buffer) {
 
 /// The offset of each element of `value` in its buffer, in row-major order.
 std::vector<int64_t> offsets_of(const Value& value) {
-  if (value.count().planned() > max_known_elements) {
-    fail(ErrorCode::limit_exceeded, "the elements of {} are needed while planning; the limit is {}",
-         to_string(value), max_known_elements);
-  }
+  value.builder->expect_list(value.count(), sizeof(int64_t) + sizeof(Dim));
   if (value.count().pin() == 0) return {};
   std::vector<int64_t> offsets = {value.offset.pin()};
   for (int axis = 0; axis < value.rank(); ++axis) {
@@ -218,7 +213,7 @@ std::vector<T> known_numbers(Trace& trace, const Value& value) {
   evaluator.evaluate(value.buffer);
   const kernels::View view = evaluator.concrete(value);
   const std::vector<int64_t> offsets = offsets_of(value);
-  std::vector<T> numbers(offsets.size());
+  std::vector<T> numbers = value.builder->make_list<T>(offsets.size());
   if (trace.buffer(value).type == data_type_of<T>()) {
     const auto* elements = reinterpret_cast<const T*>(view.data);
     std::ranges::transform(offsets, numbers.begin(), [&](int64_t at) { return elements[at]; });

@@ -7,6 +7,12 @@
 #include "plan/trace.h"
 
 namespace hunch {
+namespace {
+
+/// Roughly, with its shape and strides.
+constexpr size_t bytes_per_view = 256;
+
+}  // namespace
 
 std::vector<Flow> lower_layer(Builder& builder, const Layer& layer, std::vector<Flow> inputs) {
   const LayerType& type = *find_type(layer.type());
@@ -21,6 +27,8 @@ std::vector<Flow> lower_layer(Builder& builder, const Layer& layer, std::vector<
                  // A view takes no memory, but reading it takes as long as if it did.
                  for (const Flow& output : outputs) {
                    if (output.tensor) check_size(output.tensor);
+                   if (output.sequence)
+                     builder.expect_list(output.sequence->size(), bytes_per_view);
                  }
                });
   trace.layer = outer;

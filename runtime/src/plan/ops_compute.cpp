@@ -29,6 +29,10 @@ Dims extended(Dims dims, const Dims& more) {
   return dims;
 }
 
+int64_t tap_count(const WindowShape& window) {
+  return product(Dims(window.kernel.begin(), window.kernel.end())).planned();
+}
+
 kernels::Window make_window(const Value& data, const WindowShape& shape) {
   const size_t rank = shape.kernel.size();
   if (rank == 0 || rank > kernels::max_window_dims || data.shape.size() != rank + 2 ||
@@ -52,16 +56,19 @@ kernels::Window make_window(const Value& data, const WindowShape& shape) {
     window.stride[axis] = shape.strides[axis];
     window.dilation[axis] = shape.dilations[axis];
   }
+  // Padding takes no memory, but a kernel visits it, and cannot pause inside a window.
+  const int64_t pixels = product(std::span(data.shape).subspan(2)).planned();
+  if (tap_count(shape) > std::max(pixels, max_window_size)) {
+    fail(ErrorCode::limit_exceeded,
+         "the kernel [{}] is larger than {}, and has more than {} places", join(shape.kernel),
+         to_string(data), max_window_size);
+  }
   return window;
 }
 
 int64_t rough_product(Dim a, Dim b) {
   return static_cast<int64_t>(
       std::min(static_cast<double>(a.planned()) * static_cast<double>(b.planned()), 1e18));
-}
-
-int64_t tap_count(const WindowShape& window) {
-  return product(Dims(window.kernel.begin(), window.kernel.end())).planned();
 }
 
 /// `value`, copied if need be so that tuned kernels find its last axis contiguous.

@@ -143,8 +143,6 @@ class Planner {
       binder_.set(output.shape[axis], value.dim(axis));
       if (!value.dim(axis).is_static()) output.maximum[axis] = output.shape[axis];
     }
-    if (!output.shape.valid())
-      fail(ErrorCode::limit_exceeded, "the extents of {} are too large", to_string(value));
     copy_into(stored, target);
   }
 
