@@ -125,7 +125,7 @@ TEST_CASE("a reader may give few bytes at a time, of a known or an unknown numbe
   CHECK(*load(bytes, 0)->serialize() == bytes);
   CHECK(*load(pack, bytes.size())->serialize() == bytes);
   check_error(load(std::span(bytes).first(9000), bytes.size()), "truncated");
-  check_error(load(bytes, UINT64_MAX), "more than memory");
+  check_error(load(bytes, UINT64_MAX), "raise file_bytes");
   check_error(Model::load(AssetReader{}), "no function");
   check_error(Model::load(AssetReader{[](void*, size_t, void*) -> int64_t { return -5; }}),
               "returned -5");
@@ -220,12 +220,12 @@ TEST_CASE("saving replaces a file whole, or not at all") {
 
 TEST_CASE("subgraphs nest as deep as the limit allows") {
   Model model;
-  for (int depth = 1; depth <= max_subgraph_depth + 1; ++depth) {
+  for (int depth = 1; depth <= 65; ++depth) {
     REQUIRE(model.serialize());
     const Subgraph inner = std::make_shared<const Model>(std::exchange(model, Model()));
     (*model.add_layer("Loop", "", {}))->set_attribute("body", inner);
   }
-  const std::vector<std::byte> bytes = unwrap(model.serialize());
+  const std::vector<std::byte> bytes = *model.serialize();
   check_error(Model::load_memory(bytes), "nested 65 deep");
   CHECK(Model::load_memory(bytes, {.limits = {.subgraph_depth = 65}}));
 }

@@ -85,7 +85,7 @@ TEST_CASE("every supported operator has a fixture, and is in the manual") {
   std::set<std::string, std::less<>> used;
   for (const Fixture& fixture : tflite_fixtures()) {
     if (fixture.runs.empty()) continue;
-    tflite::File file(fixture.file);
+    tflite::File file(fixture.file, {});
     for (const auto* source : *file.subgraph(0).operators()) {
       used.insert(file.name_of(*source).name);
     }
