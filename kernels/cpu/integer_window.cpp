@@ -40,10 +40,18 @@ HWY_INLINE void widen(int16_t* to, int64_t to_pitch, const T* from, int64_t from
     return;
   }
   const ShortVec zeros = hn::Set(Shorts(), zero_point);
+  if (length == panel_width) {
+    HUNCH_UNROLL_FOUR
+    for (int64_t run = 0; run < runs; ++run, from += from_pitch, to += to_pitch) {
+      hn::StoreU(hn::Sub(load_shorts(from), zeros), Shorts(), to);
+    }
+    return;
+  }
   const int64_t last = length - panel_width;
   for (int64_t run = 0; run < runs; ++run) {
     const T* source = from + run * from_pitch;
     int16_t* target = to + run * to_pitch;
+    HUNCH_UNROLL_FOUR
     for (int64_t i = 0; i < last; i += panel_width) {
       hn::StoreU(hn::Sub(load_shorts(source + i), zeros), Shorts(), target + i);
     }
@@ -123,7 +131,7 @@ HWY_INLINE void start_tile(const Panel& panel, int64_t row, const int16_t* (&lef
 
 /// Takes whole tiles of pixels from `row`, and returns the first that is left. Six by two sums
 /// leave four of sixteen registers for the weights, the data and a product.
-template <int Rows, class W>
+template <int Rows, int Vectors = panel_vectors, class W>
 HWY_NOINLINE int64_t multiply_rows(const Panel panel, const W* weights, int64_t row, int64_t end) {
   for (; row + Rows <= end; row += Rows) {
     const int16_t* left[Rows];
@@ -141,7 +149,7 @@ HWY_NOINLINE int64_t multiply_rows(const Panel panel, const W* weights, int64_t 
         memcpy(&pair, left[i] + offset, sizeof pair);
         const ShortVec pairs = hn::BitCast(Shorts(), hn::Set(Words(), pair));
         sums[i][0].add(pairs, first);
-        sums[i][1].add(pairs, second);
+        if constexpr (Vectors > 1) sums[i][1].add(pairs, second);
       }
     } while (++tap != panel.taps_end);
     int32_t* to = panel.sums + row * panel_width;
@@ -154,8 +162,10 @@ HWY_NOINLINE int64_t multiply_rows(const Panel panel, const W* weights, int64_t 
 }
 
 template <class W>
-void multiply_panel(const Panel& panel, const W* weights, int64_t pixels) {
-  const int64_t row = pixels < 6 ? 0 : multiply_rows<6>(panel, weights, 0, pixels);
+void multiply_panel(const Panel& panel, const W* weights, int64_t pixels, int64_t columns) {
+  const int64_t row = pixels < 6 ? 0 : sizeof(W) == 2 && columns <= lanes ? multiply_rows < 6,
+                sizeof(W) == 2 ? 1 : 2 > (panel, weights, 0, pixels)
+      : multiply_rows<6>(panel, weights, 0, pixels);
   if (row == pixels) return;
   multiply_rows<1>(panel, weights, multiply_rows<2>(panel, weights, row, pixels), pixels);
 }
@@ -227,98 +237,103 @@ void take_maxima(const Panel& panel, int64_t pixels) {
   }
 }
 
-/// Applies the epilogue to the sums of one panel.
-class Finisher {
- public:
-  HWY_INLINE Finisher(const IntegerEpilogue& epilogue, const Env& env, int64_t column,
-                      int64_t count)
-      : epilogue_(epilogue), count_(count) {
-    HUNCH_UNROLL
-    for (int j = 0; j < panel_vectors; ++j) {
-      scales_[j] = load(address(env, epilogue.scales) + column + j * lanes);
-      biases_[j] = load(address(env, epilogue.biases) + column + j * lanes);
-    }
-  }
+/// The sums of one panel, and where their results go: in lines of `length` pixels.
+struct Results {
+  const int32_t* sums;
+  const float* scales;
+  const float* biases;
+  int64_t columns;
+  int64_t lines;
+  int64_t length;
+  int64_t line_stride;
+  int64_t stride;
+};
 
-  template <bool Whole>
-  HWY_INLINE void write_codes(const int32_t* sums, int64_t pixels, uint8_t* to,
-                              int64_t stride) const {
-    const Encoder encode(epilogue_.encoding);
-    const hn::Half<Octets> half;
-    const auto write = [&](const int32_t* second, int64_t step) HWY_ATTR {
-      const OctetVec codes = encode(real(sums, 0), real(sums, 1), real(second, 0), real(second, 1));
+HWY_INLINE Vec to_real(const int32_t* sums, Vec scale, Vec bias) {
+  return hn::MulAdd(hn::ConvertTo(Floats(), hn::LoadU(Words(), sums)), scale, bias);
+}
+
+/// Two pixels fill a vector, so the last of an odd number is written twice.
+template <bool Whole>
+HWY_NOINLINE void write_codes(const Results results, const Encoding& encoding, uint8_t* output) {
+  const Encoder encode(encoding);
+  const Vec scales[] = {load(results.scales), load(results.scales + lanes)};
+  const Vec biases[] = {load(results.biases), load(results.biases + lanes)};
+  const hn::Half<Octets> half;
+  for (int64_t line = 0; line < results.lines; ++line) {
+    const int32_t* sums = results.sums + line * results.length * panel_width;
+    uint8_t* to = output + line * results.line_stride;
+    for (int64_t left = results.length; left > 0; left -= 2) {
+      const int32_t* next = left > 1 ? sums + panel_width : sums;
+      uint8_t* next_to = left > 1 ? to + results.stride : to;
+      const OctetVec codes =
+          encode(to_real(sums, scales[0], biases[0]), to_real(sums + lanes, scales[1], biases[1]),
+                 to_real(next, scales[0], biases[0]), to_real(next + lanes, scales[1], biases[1]));
       if constexpr (Whole) {
         hn::StoreU(hn::LowerHalf(half, codes), half, to);
-        hn::StoreU(hn::UpperHalf(half, codes), half, to + step);
+        hn::StoreU(hn::UpperHalf(half, codes), half, next_to);
       } else {
         uint8_t both[2 * panel_width];
         hn::StoreU(codes, Octets(), both);
-        copy_few<panel_width / 2>(to, both, count_);
-        copy_few<panel_width / 2>(to + step, both + panel_width, count_);
+        copy_few<panel_width / 2>(to, both, results.columns);
+        copy_few<panel_width / 2>(next_to, both + panel_width, results.columns);
       }
-    };
-    for (; pixels > 2; pixels -= 2, sums += 2 * panel_width, to += 2 * stride) {
-      write(sums + panel_width, stride);
-    }
-    write(sums + (pixels - 1) * panel_width, (pixels - 1) * stride);
-  }
-
-  /// Of int32 or float32.
-  HWY_INLINE void write_words(const int32_t* sums, int64_t pixels, float* to,
-                              int64_t stride) const {
-    const Vec low = splat(epilogue_.low);
-    const Vec high = splat(epilogue_.high);
-    const bool integers = epilogue_.type == Element::i32;
-    for (int64_t i = 0; i < pixels; ++i, sums += panel_width) {
-      HUNCH_UNROLL
-      for (int j = 0; j < panel_vectors; ++j) {
-        if (j * lanes >= count_) break;
-        const Vec value = integers ? hn::BitCast(Floats(), hn::LoadU(Words(), sums + j * lanes))
-                                   : at_most(at_least(real(sums, j), low), high);
-        store_first(value, to + i * stride + j * lanes, count_ - j * lanes);
-      }
+      sums += 2 * panel_width;
+      to += 2 * results.stride;
     }
   }
+}
 
- private:
-  HWY_INLINE Vec real(const int32_t* sums, int j) const {
-    return hn::MulAdd(hn::ConvertTo(Floats(), hn::LoadU(Words(), sums + j * lanes)), scales_[j],
-                      biases_[j]);
+/// Of int32 or float32.
+HWY_NOINLINE void write_words(const Results results, const IntegerEpilogue& epilogue,
+                              float* output) {
+  const Vec low = splat(epilogue.low);
+  const Vec high = splat(epilogue.high);
+  const bool integers = epilogue.type == Element::i32;
+  for (int64_t column = 0; column < results.columns; column += lanes) {
+    const Vec scale = load(results.scales + column);
+    const Vec bias = load(results.biases + column);
+    const int32_t* sums = results.sums + column;
+    for (int64_t line = 0; line < results.lines; ++line) {
+      float* to = output + line * results.line_stride + column;
+      for (int64_t i = 0; i < results.length; ++i, sums += panel_width) {
+        const Vec value = integers ? hn::BitCast(Floats(), hn::LoadU(Words(), sums))
+                                   : at_most(at_least(to_real(sums, scale, bias), low), high);
+        store_first(value, to + i * results.stride, results.columns - column);
+      }
+    }
   }
-
-  IntegerEpilogue epilogue_;
-  int64_t count_;
-  Vec scales_[panel_vectors];
-  Vec biases_[panel_vectors];
-};
+}
 
 /// `column` counts the packed columns, and `offset` the output's elements.
-HWY_NOINLINE void finish_panel(const Args& args, const Env& env, const Block& block, int32_t* sums,
-                               int64_t column, int64_t count, int64_t offset) {
+void finish_panel(const Args& args, const Env& env, const Block& block, int32_t* sums,
+                  int64_t column, int64_t count, int64_t offset) {
+  const IntegerEpilogue& epilogue = args.epilogue;
   const int64_t pixels = block.height * block.width;
-  if (const auto* offsets = address<const int32_t>(env, args.epilogue.offsets)) {
+  if (const auto* offsets = address<const int32_t>(env, epilogue.offsets)) {
     for (int64_t i = 0; i < pixels * panel_width; i += lanes) {
       const WordVec moved = hn::LoadU(Words(), offsets + column + (i & (panel_width - 1)));
       hn::StoreU(hn::Add(hn::LoadU(Words(), sums + i), moved), Words(), sums + i);
     }
   }
-  const Finisher finisher(args.epilogue, env, column, count);
-  const int64_t stride = args.x.output_stride;
-  const int64_t run = args.y.output_stride == block.width * stride ? pixels : block.width;
-  const bool words = args.epilogue.type == Element::f32 || args.epilogue.type == Element::i32;
-  for (int64_t i = 0; i < pixels; i += run, offset += args.y.output_stride) {
-    const int32_t* from = sums + i * panel_width;
-    if (words) {
-      finisher.write_words(from, run, address(env, args.output) + offset, stride);
-    } else if (count == panel_width) {
-      finisher.write_codes<true>(from, run, address<uint8_t>(env, args.output) + offset, stride);
-    } else {
-      finisher.write_codes<false>(from, run, address<uint8_t>(env, args.output) + offset, stride);
-    }
+  const bool joined = args.y.output_stride == block.width * args.x.output_stride;
+  const Results results = {sums,
+                           address(env, epilogue.scales) + column,
+                           address(env, epilogue.biases) + column,
+                           count,
+                           joined ? 1 : block.height,
+                           joined ? pixels : block.width,
+                           args.y.output_stride,
+                           args.x.output_stride};
+  if (epilogue.type == Element::f32 || epilogue.type == Element::i32) {
+    return write_words(results, epilogue, address(env, args.output) + offset);
   }
+  uint8_t* output = address<uint8_t>(env, args.output) + offset;
+  count == panel_width ? write_codes<true>(results, epilogue.encoding, output)
+                       : write_codes<false>(results, epilogue.encoding, output);
 }
 
-void sum_panel(const Args& args, const Env& env, const Panel& panel, int64_t column,
+void sum_panel(const Args& args, const Env& env, const Panel& panel, int64_t column, int64_t count,
                int64_t pixels) {
   if (args.op == IntegerOp::max) return take_maxima(panel, pixels);
   if (args.op == IntegerOp::depthwise) {
@@ -328,8 +343,8 @@ void sum_panel(const Args& args, const Env& env, const Panel& panel, int64_t col
   }
   const int64_t offset = column * 2 * args.tap_count;
   args.weights_type == Element::i8
-      ? multiply_panel(panel, address<const int8_t>(env, args.weights) + offset, pixels)
-      : multiply_panel(panel, address<const int16_t>(env, args.weights) + offset, pixels);
+      ? multiply_panel(panel, address<const int8_t>(env, args.weights) + offset, pixels, count)
+      : multiply_panel(panel, address<const int16_t>(env, args.weights) + offset, pixels, count);
 }
 
 }  // namespace
@@ -373,7 +388,7 @@ void run_integer_window(const void* raw, const Env& env, int64_t first, int64_t 
         fill_patch(args, block, data + column * args.channel_stride, count, zero_point, patch);
       }
       const int64_t packed = at.offset[Args::packed_column] + column;
-      sum_panel(args, env, panel, packed, block.height * block.width);
+      sum_panel(args, env, panel, packed, count, block.height * block.width);
       finish_panel(args, env, block, sums, packed, count, output + column);
     }
   });

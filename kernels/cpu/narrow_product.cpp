@@ -1,5 +1,5 @@
-// The float32 matrix product with weights that are widened in registers. Each weight, and the order
-// of each sum, is that of the product in product.h, so the two give the same bits.
+// The float32 matrix product with weights that are widened in registers. With float16, each sum is
+// taken as in product.h, so the two give the same bits. With int8, the scale comes after the sum.
 #include "kernels/cpu/narrow_simd.h"
 #include "kernels/cpu/product.h"
 
@@ -18,11 +18,10 @@ struct NarrowBlock {
   int64_t columns;
 };
 
-HWY_INLINE Vec load_weights(const int8_t* from, const float* scales) {
-  return hn::Mul(load_as_floats(from), load(scales));
-}
+HWY_INLINE Vec load_weights(const float* from) { return load(from); }
+HWY_INLINE Vec load_weights(const int8_t* from) { return load_as_floats(from); }
 
-HWY_INLINE Vec load_weights(const uint16_t* from, const float* /*scales*/) {
+HWY_INLINE Vec load_weights(const uint16_t* from) {
 #if HWY_TARGET <= HWY_AVX2 || HWY_ARCH_ARM_A64
   const hn::Rebind<hwy::float16_t, Floats> halves;
   return hn::PromoteTo(Floats(), hn::LoadU(halves, reinterpret_cast<const hwy::float16_t*>(from)));
@@ -43,19 +42,25 @@ HWY_INLINE Vec load_weights(const uint16_t* from, const float* /*scales*/) {
 HWY_NOINLINE void finish_tile(const NarrowBlock& block, const float* sums, int64_t row,
                               int64_t rows, int64_t column, int64_t vectors) {
   const Finish finish = block.finish;
-  const int64_t* strides = block.args.rows.stride;
+  const int64_t residual_stride = block.args.rows.stride[1];
+  const int64_t stride = block.args.rows.stride[2];
+  float* const output = block.output;
+  const bool scaled = block.scales;
   const int64_t end = least(column + vectors * lanes, block.columns);
-  for (int64_t i = row; i < row + rows; ++i, sums += vectors * lanes) {
-    for (int64_t j = column; j < end; j += lanes) {
-      store_first(finish(load(sums + j - column), i * strides[1], j, end - j),
-                  block.output + i * strides[2] + j, end - j);
+  for (int64_t j = column; j < end; j += lanes) {
+    const Vec scale = block.scales ? load(block.scales + j) : zero();
+    const Vec bias = finish.bias ? load(finish.bias + j) : zero();
+    const float* from = sums + j - column;
+    for (int64_t i = row; i < row + rows; ++i, from += vectors * lanes) {
+      const Vec sum = scaled ? hn::MulAdd(load(from), scale, bias) : load(from);
+      store_first(finish(sum, i * residual_stride, j, end - j), output + i * stride + j, end - j);
     }
   }
 }
 
-/// A tile that is short repeats the block's last row.
+/// `right` is the panel of `column`. A tile that is short repeats the block's last row.
 template <int Rows, int Vectors, class W>
-HWY_NOINLINE void multiply_tile(const NarrowBlock& block, const W* weights, int64_t row,
+HWY_NOINLINE void multiply_tile(const NarrowBlock& block, const W* right, int64_t row,
                                 int64_t column) {
   const NarrowMatMulArgs& args = block.args;
   const float* left[Rows];
@@ -65,26 +70,19 @@ HWY_NOINLINE void multiply_tile(const NarrowBlock& block, const W* weights, int6
     left[i] = block.data + least(row + i, block.rows - 1) * args.rows.stride[0];
     HUNCH_UNROLL
     for (int j = 0; j < Vectors; ++j) {
-      const bool biased = block.finish.bias && column + j * lanes < block.columns;
+      const bool biased = !block.scales && block.finish.bias && column + j * lanes < block.columns;
       sums[i][j] = biased ? load(block.finish.bias + column + j * lanes) : zero();
     }
   }
   const int64_t panel_size = args.depth * panel_width;
   const int64_t depth_stride = args.depth_stride;
-  const float* scales = sizeof(W) == 1 ? block.scales + column : nullptr;
-  const W* right = weights + column * args.depth;
+
   int64_t k = 0;
   for (const W* last = right + panel_size; right != last; right += panel_width, k += depth_stride) {
-    // With no registers to spare for the scales, they are best read where they are.
-    if constexpr (sizeof(W) == 1 && Rows * Vectors + Vectors > 12) HUNCH_KEEP_IN_REGISTER(scales);
-    const auto widened = [&](int j) HWY_ATTR {
-      return load_weights(right + j / panel_vectors * panel_size + j % panel_vectors * lanes,
-                          sizeof(W) == 1 ? scales + j * lanes : nullptr);
-    };
     HUNCH_UNROLL
     for (int j = 0; j < Vectors; j += 2) {
-      const Vec first = widened(j);
-      const Vec second = widened(j + 1);
+      const Vec first = load_weights(right + j / 2 * panel_size);
+      const Vec second = load_weights(right + j / 2 * panel_size + lanes);
       HUNCH_UNROLL
       for (int i = 0; i < Rows; ++i) {
         sums[i][j] = hn::MulAdd(splat(left[i][k]), first, sums[i][j]);
@@ -101,21 +99,36 @@ HWY_NOINLINE void multiply_tile(const NarrowBlock& block, const W* weights, int6
 }
 
 template <class W>
-void multiply_block(const NarrowBlock& block, const W* weights) {
+void multiply_panel(const NarrowBlock& block, const W* panel, int64_t column) {
+  int64_t row = 0;
+  for (; row + 4 < block.rows; row += 6) multiply_tile<6, 2>(block, panel, row, column);
+  if (row < block.rows) multiply_tile<4, 2>(block, panel, row, column);
+}
+
+template <class W>
+void multiply_block(const NarrowBlock& block, const W* weights, float* scratch) {
+  const int64_t depth = block.args.depth;
   int64_t column = 0;
   const auto fits = [&](int64_t panels) {
     return column + (panels - 1) * panel_width < block.columns;
   };
   for (; block.rows == 1 && fits(4); column += 4 * panel_width) {
-    multiply_tile<1, 8>(block, weights, 0, column);
+    multiply_tile<1, 8>(block, weights + column * depth, 0, column);
   }
   for (; block.rows <= 2 && fits(2); column += 2 * panel_width) {
-    multiply_tile<2, 4>(block, weights, 0, column);
+    multiply_tile<2, 4>(block, weights + column * depth, 0, column);
   }
   for (; fits(1); column += panel_width) {
-    int64_t row = 0;
-    for (; row + 4 < block.rows; row += 6) multiply_tile<6, 2>(block, weights, row, column);
-    if (row < block.rows) multiply_tile<4, 2>(block, weights, row, column);
+    const W* panel = weights + column * depth;
+    if (block.rows < min_rows_to_widen) {
+      multiply_panel(block, panel, column);
+      continue;
+    }
+    for (int64_t i = 0; i < depth * panel_width; i += panel_width) {
+      store(load_weights(panel + i), scratch + i);
+      store(load_weights(panel + i + lanes), scratch + i + lanes);
+    }
+    multiply_panel(block, scratch, column);
   }
 }
 
@@ -124,6 +137,7 @@ void multiply_block(const NarrowBlock& block, const W* weights) {
 void run_narrow_matmul(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const NarrowMatMulArgs*>(raw);
   const float* scales = address(env, args.scales);
+  auto* scratch = reinterpret_cast<float*>(env.scratch);
   for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<3>& at) {
     const int64_t column = at.index[1] * args.column_block;
     const NarrowBlock block = {
@@ -135,8 +149,8 @@ void run_narrow_matmul(const void* raw, const Env& env, int64_t first, int64_t l
         least(args.row_block, args.rows.extent - at.index[0] * args.row_block),
         least(args.column_block, args.columns - column)};
     const int64_t offset = column * args.depth;
-    scales ? multiply_block(block, address<const int8_t>(env, args.weights) + offset)
-           : multiply_block(block, address<const uint16_t>(env, args.weights) + offset);
+    scales ? multiply_block(block, address<const int8_t>(env, args.weights) + offset, scratch)
+           : multiply_block(block, address<const uint16_t>(env, args.weights) + offset, scratch);
     if (args.epilogue.program.size == 0) return;
     apply_program(args.epilogue.program, block.output, block.rows, block.columns,
                   args.rows.stride[2], env.scratch);

@@ -57,6 +57,9 @@ TEST_CASE("narrow weights: every tail of the rows and the columns") {
           {net.input("x", {"m", depth}), w, i % 4 ? net.constant(net.noise({columns})) : nullptr},
           {{"transB", int64_t{flip}}}));
       std::vector<Inputs> runs;
+      if (storage.type != DataType::float16) {
+        for (const int64_t rows : {70, 18, 17}) runs.push_back({{"x", net.noise({rows, depth})}});
+      }
       for (int64_t rows = 8; rows >= 0; --rows) runs.push_back({{"x", net.noise({rows, depth})}});
       compare_rebound(net, runs, {storage.gemm});
     }
@@ -86,7 +89,7 @@ TEST_CASE("narrow weights: every float16 widens exactly") {
   compare(net, {storages[0].gemv});
 }
 
-TEST_CASE("narrow weights: a row has the same bits alone as in a crowd, which has them widened") {
+TEST_CASE("narrow weights: a row has the same bits alone as in a crowd") {
   for (const Storage& storage : storages) {
     Net net;
     const Slot sums =
@@ -96,7 +99,7 @@ TEST_CASE("narrow weights: a row has the same bits alone as in a crowd, which ha
     const std::vector<double> rows = numbers(crowd);
     Worker worker = net.worker();
     const std::vector<double> together = numbers(run(worker, {{"x", crowd}})[0]);
-    CHECK(kernels_of(worker).find("weights") == std::string::npos);
+    CHECK(kernels_of(worker).starts_with(storage.gemm) == (storage.type != DataType::float16));
     const Tensor first = floats({1, 300}, {rows.begin(), rows.begin() + 300});
     CHECK(numbers(run(worker, {{"x", first}})[0]) ==
           std::vector(together.begin(), together.begin() + 75));
@@ -130,7 +133,7 @@ TEST_CASE("narrow weights: no float32 copy is ever made") {
     Usage usage;
     Worker worker = net.worker({}, Context({.allocator = usage.allocator()}));
     Worker reference = net.worker({.backend = Backend::reference});
-    for (const int64_t count : {1, 11}) {
+    for (const int64_t count : {1, 19}) {
       const Inputs inputs = {{"x", ramp({count}, DataType::int64)}};
       CHECK(difference(run(worker, inputs)[0], run(reference, inputs)[0], {1e-5}) == "");
     }

@@ -11,7 +11,7 @@ namespace {
 
 using namespace kernels;
 
-/// Up to here, fetching the weights takes about as long as multiplying with them.
+/// Up to here, fetching float32 weights takes about as long as multiplying with them.
 constexpr int64_t max_narrow_rows = 8;
 /// Weights this large stay narrow at any number of rows: a language model's prompt would otherwise
 /// leave a float32 copy beside the one that decoding uses.
@@ -25,12 +25,13 @@ void try_narrow_weights(Builder& builder, Node& node) {
   const Value weights = shared_weights(node);
   if (!weights) return;
   const int64_t columns = weights.dim(1).planned();
-  if (node.outputs[0].count().planned() / columns > max_narrow_rows &&
+  const std::optional<Coded> coded = find_codes(weights);
+  if (!coded) return;
+  // Sums with int8 round in their own way, and a row's result must not depend on its batch.
+  if (!coded->is_bytes() && node.outputs[0].count().planned() / columns > max_narrow_rows &&
       weights.count().planned() < large_weights) {
     return;
   }
-  const std::optional<Coded> coded = find_codes(weights);
-  if (!coded) return;
   const auto zeros = coded->zero.per_column(columns);
   const auto scales = coded->scale.per_column(columns);
   const double middle = coded->stored == DataType::uint8 ? 128 : 0;
@@ -69,6 +70,9 @@ void bind_narrow_matmul(Binder& binder, const Node& node) {
   const int64_t width = panel_width(binder.trace());
   args.row_block =
       even_block(rows.extent.planned(), std::clamp<int64_t>(work / (args.depth * width), 6, 48), 6);
+  if (args.row_block >= min_rows_to_widen) {
+    binder.need_scratch(static_cast<size_t>(args.depth * width) * sizeof(float));
+  }
   const int64_t cost = (std::min(args.row_block, rows.extent.planned()) + 2) * args.depth;
   // A plan for many rows may be rebound to one, whose tile is four panels wide.
   const bool single = rows.extent.planned() <= 2 || !rows.extent.is_static();
