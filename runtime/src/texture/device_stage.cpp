@@ -143,8 +143,8 @@ class DeviceImageStage::Move final : public opencl::Command {
   bool inward_;
 };
 
-DeviceImageStage::DeviceImageStage(opencl::Device& device, std::string port, bool is_input)
-    : device_(device), port_(std::move(port)), is_input_(is_input) {
+DeviceImageStage::DeviceImageStage(opencl::Device& device, const Port& port, bool is_input)
+    : ImageStage(port, is_input), device_(device) {
   constexpr float rows_ns = 5'000;
   plan_.steps.push_back({copy_rows, &copy_in_, 0, rows_ns});
   plan_.info.emplace_back();
@@ -182,12 +182,6 @@ void DeviceImageStage::make_room(const Pixels& pixels) {
   if (pixels.kind == Pixels::Kind::host) pinned_.reserve(device_.pinned_allocator(), bytes);
 }
 
-void DeviceImageStage::set(Pixels pixels, Layout layout, const TextureOptions& options) {
-  pixels_ = std::move(pixels);
-  layout_ = layout;
-  options_ = options;
-}
-
 void DeviceImageStage::set_step(size_t index, int64_t tiles, const char* name) {
   plan_.steps[index].tiles = tiles;
   plan_.info[index].kernel = tiles > 0 ? name : "";
@@ -198,19 +192,13 @@ Plan& DeviceImageStage::plan_for(const Held& tensor) {
   const ImageView image = in_place ? pixels_.view : dense_form(pixels_.view);
   const DevicePlace place =
       in_place ? DevicePlace{pixels_.memory.get(), pixels_.offset} : DevicePlace{dense_.get()};
-  const TensorView elements(tensor.type, tensor.shape, DeviceConversion::origin());
-  const auto convert = [&] {
-    if (is_input_) {
-      return conversion_->set(device_, convert_inward(image, elements, layout_, options_).args,
-                              place, tensor.place);
-    }
-    const MutableImageView target{DeviceConversion::origin(), image.width, image.height,
-                                  image.format, image.pitch};
-    return conversion_->set(device_, convert_outward(elements, layout_, target, options_).args,
-                            tensor.place, place);
+  const Conversion conversion =
+      convert(image, {tensor.type, tensor.shape, DeviceConversion::origin()});
+  const auto set_kernel = [&] {
+    return conversion_->set(device_, conversion.args, is_input_ ? place : tensor.place,
+                            is_input_ ? tensor.place : place);
   };
-  set_step(step_convert, with_context([&] { return port_; }, convert),
-           is_input_ ? "image to tensor" : "tensor to image");
+  set_step(step_convert, with_context([&] { return port_; }, set_kernel), step_name());
   plan_.info[step_convert].shape = tensor.shape;
 
   const int64_t tiles = in_place ? 0 : (row_count(image) + rows_per_tile - 1) / rows_per_tile;

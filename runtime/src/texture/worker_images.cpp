@@ -1,7 +1,6 @@
 // Conversions as the first and last steps of a worker's run.
 #include "base/failure.h"
 #include "base/limit_checks.h"
-#include "cpu/texture_kernel.h"
 #include "frame/worker_state.h"
 #include "texture/checks.h"
 #include "texture/conversion.h"
@@ -11,67 +10,20 @@
 namespace hunch {
 namespace {
 
-/// Keeps the request and not the kernel's arguments, since the tensor may move between runs.
-class ImageStage final : public Stage {
- public:
-  ImageStage(const Port& port, bool is_input)
-      : port_(describe_port(port, is_input)), is_input_(is_input) {
-    plan_.steps.push_back({choose_texture_kernel(), &conversion_.args});
-    plan_.info.push_back({is_input ? "image to tensor" : "tensor to image"});
+/// The stage in `place`, with room for `pixels`. One of another kind stays there until this one has
+/// all that it needs.
+ImageStage& stage_for(WorkerState& worker, std::unique_ptr<Stage>& place, const Port& port,
+                      bool is_input, const Pixels& pixels) {
+  std::unique_ptr<ImageStage> fresh;
+  auto* stage = dynamic_cast<ImageStage*>(place.get());
+  if (!stage && worker.program().device) {
+    fresh = std::make_unique<DeviceImageStage>(worker.device(), port, is_input);
+  } else if (!stage) {
+    fresh = std::make_unique<HostImageStage>(port, is_input);
   }
-
-  static ImageStage& in(std::unique_ptr<Stage>& place, const Port& port, bool is_input) {
-    if (dynamic_cast<ImageStage*>(place.get()) == nullptr) {
-      place = std::make_unique<ImageStage>(port, is_input);
-    }
-    return static_cast<ImageStage&>(*place);
-  }
-
-  void set(const ImageView& image, Layout layout, const TextureOptions& options) {
-    image_ = image;
-    layout_ = layout;
-    options_ = options;
-  }
-
-  Plan& plan_for(const Held& tensor) override {
-    const auto describe = [&] { return port_; };
-    conversion_ = with_context(describe, [&] {
-      if (is_input_) {
-        const TensorView target(tensor.type, tensor.shape, tensor.storage.data());
-        return convert_inward(image_, target, layout_, options_);
-      }
-      const MutableImageView target{const_cast<void*>(image_.data), image_.width, image_.height,
-                                    image_.format, image_.pitch};
-      return convert_outward(tensor.view(), layout_, target, options_);
-    });
-    plan_.steps[0].tiles = conversion_.tiles;
-    plan_.steps[0].tile_ns = conversion_.tile_ns;
-    plan_.info[0].shape = tensor.shape;
-    plan_.estimated_ns = static_cast<double>(conversion_.tiles) * conversion_.tile_ns;
-    return plan_;
-  }
-
-  static std::string describe_port(const Port& port, bool is_input) {
-    return text("{} '{}'", is_input ? "input" : "output", port.name);
-  }
-
- private:
-  std::string port_;  // described; the stage outlives a model that is reloaded
-  bool is_input_;
-  ImageView image_;
-  Layout layout_ = Layout::unspecified;
-  TextureOptions options_;
-  Conversion conversion_;
-  Plan plan_;
-};
-
-DeviceImageStage& device_stage(WorkerState& worker, std::unique_ptr<Stage>& place, const Port& port,
-                               bool is_input) {
-  if (dynamic_cast<DeviceImageStage*>(place.get()) == nullptr) {
-    place = std::make_unique<DeviceImageStage>(worker.device(),
-                                               ImageStage::describe_port(port, is_input), is_input);
-  }
-  return static_cast<DeviceImageStage&>(*place);
+  (fresh ? *fresh : *stage).make_room(pixels);
+  if (fresh) place = std::move(fresh);
+  return static_cast<ImageStage&>(*place);
 }
 
 /// `find_pixels` runs where its errors get the port's name.
@@ -83,22 +35,15 @@ ImageMapping convert_into(WorkerState& worker, const Binding& input, const Textu
   Pixels pixels;
   TensorForm form;
   const ImageMapping mapping = with_context(
-      [&] { return ImageStage::describe_port(port, true); },
+      [&] { return describe_port(port, true); },
       [&] {
         pixels = find_pixels();
         form = tensor_form(pixels.view, port.descriptor, options, worker.context().options.limits);
         return map_inward(pixels.view, form.type, form.shape, form.layout, options);
       });
-  if (worker.program().device) {
-    DeviceImageStage& stage = device_stage(worker, worker.input_stage(index), port, true);
-    stage.make_room(pixels);
-    worker.stage_input(index, form.type, form.shape, pixels.kind != Pixels::Kind::host);
-    stage.set(std::move(pixels), form.layout, options);
-  } else {
-    ImageStage& stage = ImageStage::in(worker.input_stage(index), port, true);
-    worker.stage_input(index, form.type, form.shape);
-    stage.set(pixels.view, form.layout, options);
-  }
+  ImageStage& stage = stage_for(worker, worker.input_stage(index), port, true, pixels);
+  worker.stage_input(index, form.type, form.shape, pixels.kind != Pixels::Kind::host);
+  stage.set(std::move(pixels), form.layout, options);
   return mapping;
 }
 
@@ -107,7 +52,7 @@ void convert_out_of(WorkerState& worker, size_t index, const TextureOptions& opt
                     FindPixels find_pixels) {
   const Port& port = worker.program().outputs[index];
   Pixels pixels;
-  with_context([&] { return ImageStage::describe_port(port, false); },
+  with_context([&] { return describe_port(port, false); },
                [&] {
                  pixels = find_pixels();
                  const ImageView& view = pixels.view;
@@ -117,18 +62,8 @@ void convert_out_of(WorkerState& worker, size_t index, const TextureOptions& opt
                  check_options(options);
                });
   const Layout layout = expected_layout(port.descriptor, options);
-  std::unique_ptr<Stage>& place = worker.output_stage(index);
-  if (worker.program().device) {
-    // A stage of another kind stays in place until this one has all that it needs.
-    std::unique_ptr<Stage> fresh;
-    DeviceImageStage& stage = device_stage(
-        worker, dynamic_cast<DeviceImageStage*>(place.get()) ? place : fresh, port, false);
-    stage.make_room(pixels);
-    stage.set(std::move(pixels), layout, options);
-    if (fresh) place = std::move(fresh);
-  } else {
-    ImageStage::in(place, port, false).set(pixels.view, layout, options);
-  }
+  ImageStage& stage = stage_for(worker, worker.output_stage(index), port, false, pixels);
+  stage.set(std::move(pixels), layout, options);
   worker.stage_output(index);
 }
 

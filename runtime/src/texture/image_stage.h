@@ -1,0 +1,62 @@
+// What a conversion at the edge of a run is on any back end.
+#pragma once
+
+#include "frame/stage.h"
+#include "hunch/opencl.h"
+#include "opencl/device.h"
+#include "texture/conversion.h"
+
+namespace hunch {
+
+/// Where a conversion's pixels are.
+struct Pixels {
+  enum class Kind { host, buffer, image };
+
+  /// Throws unless `image` is one that can be converted.
+  static Pixels of(const opencl::Device& device, const DeviceImage& image, opencl::Use use);
+
+  Kind kind = Kind::host;
+  ImageView view;  // on the device, `data` is DeviceConversion::origin()
+  opencl::Memory memory;
+  size_t offset = 0;
+};
+
+/// "input 'image'"
+std::string describe_port(const Port& port, bool is_input);
+
+/// Keeps the request and not the kernel's arguments, since the tensor may move between runs.
+class ImageStage : public Stage {
+ public:
+  ImageStage(const Port& port, bool is_input)
+      : is_input_(is_input), port_(describe_port(port, is_input)) {}
+
+  /// If this throws, nothing has changed.
+  virtual void make_room(const Pixels& /*pixels*/) {}
+  void set(Pixels pixels, Layout layout, const TextureOptions& options);
+  void unbind() override { pixels_.memory = {}; }
+
+ protected:
+  /// Between these two, in the stage's direction. Errors name the port.
+  Conversion convert(const ImageView& image, const TensorView& tensor) const;
+  const char* step_name() const { return is_input_ ? "image to tensor" : "tensor to image"; }
+
+  bool is_input_;
+  std::string port_;  // described; the stage outlives a model that is reloaded
+  Pixels pixels_;
+  TextureOptions options_;
+  Plan plan_;
+
+ private:
+  Layout layout_ = Layout::unspecified;
+};
+
+class HostImageStage final : public ImageStage {
+ public:
+  HostImageStage(const Port& port, bool is_input);
+  Plan& plan_for(const Held& tensor) override;
+
+ private:
+  Conversion conversion_;
+};
+
+}  // namespace hunch
