@@ -1,5 +1,6 @@
 // Older opsets and ONNX Runtime's operators, against values worked out from their definitions.
 #include <cmath>
+#include <limits>
 
 #include "importing.h"
 
@@ -82,6 +83,8 @@ TEST_CASE("Clip's and Pad's float attributes suit any element type") {
   const Tensor x = floats({3}, {-5, 1, 9});
   check_floats(apply(10, "Clip", {x}, {{"min", 0.0F}, {"max", 6.0F}}), {3}, {0, 1, 6});
   check_floats(apply(10, "Clip", {x}, {{"max", 6.0F}}), {3}, {-5, 1, 6});
+  CHECK(values_of<float>(apply(10, "Clip", {floats({2}, {-INFINITY, INFINITY})},
+                               {{"min", 0.0F}})) == Floats{0, std::numeric_limits<float>::max()});
   check_floats(apply(10, "Pad", {x}, {{"pads", Ints{1, 0}}}), {4}, {0, -5, 1, 9});
   check_floats(apply(10, "Pad", {x}, {{"pads", Ints{1, 0}}, {"mode", "reflect"}}), {4},
                {1, -5, 1, 9});

@@ -98,6 +98,7 @@ TEST_CASE("what cannot be imported is refused by name") {
         "unsupported operators: Boost (custom, 1 node), LSH_PROJECTION (2 nodes)");
   CHECK(refusal("strings", unsupported) ==
         "tensor 0 't0': the element type 'strings' is not supported");
+  CHECK(refusal("quant_spec", unsupported).ends_with("the option quant_spec is not supported"));
   CHECK(refusal("short constant", invalid_model)
             .ends_with("'bias': float32 [4] should have 4 elements, but has 3"));
   CHECK(refusal("unwritten tensor", invalid_model)

@@ -76,22 +76,21 @@ void dft(Draft& node) {
   node.set_input(2, node.constant("axis", node.take<int64_t>("axis").value_or(1)));
 }
 
-/// `neutral` is the value that leaving the input out stands for.
-void scalar_to_input(Draft& node, std::string_view name, size_t index, float neutral) {
-  const float value = node.take<float>(name).value_or(neutral);
-  if (value != neutral) node.set_input(index, node.scalar_like(name, value, node.inputs[0]));
-}
-
 void pad(Draft& node) {
   node.expect_inputs(1, 1);
   list_to_input(node, "pads", 1);
-  scalar_to_input(node, "value", 2, 0);
+  const float value = node.take<float>("value").value_or(0);
+  if (value != 0) node.set_input(2, node.scalar_like("value", value, node.inputs[0]));
 }
 
+/// A bound that was left out was the end of float32's range, which an infinity lies beyond.
 void clip(Draft& node) {
   node.expect_inputs(1, 1);
-  scalar_to_input(node, "min", 1, std::numeric_limits<float>::lowest());
-  scalar_to_input(node, "max", 2, std::numeric_limits<float>::max());
+  const auto bound = [&](std::string_view name, float usual) {
+    return node.scalar_like(name, node.take<float>(name).value_or(usual), node.inputs[0]);
+  };
+  node.set_input(1, bound("min", std::numeric_limits<float>::lowest()));
+  node.set_input(2, bound("max", std::numeric_limits<float>::max()));
 }
 
 void dropout(Draft& node) {

@@ -29,6 +29,10 @@ void convert_fully_connected(Operation& op) {
   if (options.weights_format() != 0) {
     fail(ErrorCode::unsupported, "shuffled weights are not supported");
   }
+  // It selects a kernel that reads the weights and rounds the input in a way of its own.
+  if (count_of(options.quant_spec()) > 0) {
+    fail(ErrorCode::unsupported, "the option quant_spec is not supported");
+  }
   const bool keeps_axes = options.keep_num_dims() && op.rank(0) != 2;
   Terms in = linear_operands(op, op.operand(0), keeps_axes ? Integers{1, 0} : Integers{0, 1});
   if (keeps_axes) {

@@ -12,8 +12,15 @@ bool is_usable(const Api& api, const DeviceInfo& info) {
   const auto is = [&](cl_device_info name) {
     return query<cl_bool>(api.clGetDeviceInfo, device, name) != CL_FALSE;
   };
-  return !info.version.starts_with("OpenCL 1.0") && !info.version.starts_with("OpenCL 1.1") &&
-         is(CL_DEVICE_AVAILABLE) && is(CL_DEVICE_COMPILER_AVAILABLE) && is(CL_DEVICE_ENDIAN_LITTLE);
+  const auto words = [&](cl_device_info name) {
+    return query<std::string>(api.clGetDeviceInfo, device, name);
+  };
+  // The kernels use 64-bit integers, which the embedded profile leaves optional.
+  const bool has_long = words(CL_DEVICE_PROFILE) != "EMBEDDED_PROFILE" ||
+                        words(CL_DEVICE_EXTENSIONS).find("cles_khr_int64") != std::string::npos;
+  return has_long && !info.version.starts_with("OpenCL 1.0") &&
+         !info.version.starts_with("OpenCL 1.1") && is(CL_DEVICE_AVAILABLE) &&
+         is(CL_DEVICE_COMPILER_AVAILABLE) && is(CL_DEVICE_ENDIAN_LITTLE);
 }
 
 /// The answer of clGetPlatformIDs or clGetDeviceIDs, which fail if there is none.
@@ -70,7 +77,8 @@ std::vector<DeviceInfo> list_devices(const Api& api) {
     }
   }
   if (devices.empty()) {
-    fail(ErrorCode::unsupported, "no driver has a device of OpenCL 1.2 with a compiler");
+    fail(ErrorCode::unsupported,
+         "no driver has a device of OpenCL 1.2 with a compiler and 64-bit integers");
   }
   std::ranges::stable_sort(devices, {}, [&](const DeviceInfo& info) {
     cl_bool integrated = CL_FALSE;  // deprecated, so a driver may not answer
