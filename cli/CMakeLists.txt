@@ -10,9 +10,10 @@ endif()
 
 # Tensor files, images and test cases, for every tool. Included as "cli/io/NAME.h".
 # A game links these two with the editor's panels, and must not get a second copy of stb with them.
-hunch_sources(sources io EXCEPT io/elements.cpp io/printable.cpp)
-add_library(hunch_tool_io STATIC io/elements.cpp io/printable.cpp ${sources})
+hunch_sources(sources io EXCEPT io/elements.cpp io/amounts.cpp)
+add_library(hunch_tool_io STATIC io/elements.cpp io/amounts.cpp ${sources})
 target_link_libraries(hunch_tool_io PUBLIC hunch_importer)
+target_include_directories(hunch_tool_io PRIVATE "${PROJECT_SOURCE_DIR}/importer/src")
 hunch_use_internals(hunch_tool_io)
 hunch_use_headers(hunch_tool_io stb_image.h libstb-dev)
 hunch_use_headers(hunch_tool_io nlohmann/json.hpp nlohmann-json3-dev)

@@ -3,14 +3,14 @@
 #include <cfloat>
 #include <numbers>
 
-#include "cli/numbers.h"
+#include "cli/io/numbers.h"
 #include "texture/checks.h"
 
 namespace hunch::cli {
 namespace {
 
 std::vector<float> floats(std::string_view word) {
-  return parse_numbers(word, ',', -FLT_MAX, FLT_MAX);
+  return io::parse_numbers(word, ',', -FLT_MAX, FLT_MAX);
 }
 
 /// One number stands for the first `repeats` channels.
@@ -45,7 +45,7 @@ constexpr ImageOption all_image_options[] = {
      }},
     {"--size", "WxH", "For an input whose width and height are dynamic",
      [](Word word, TextureOptions& o) {
-       const std::vector<int> sides = parse_numbers(word, 'x', 1, max_image_side);
+       const std::vector<int> sides = io::parse_numbers(word, 'x', 1, max_image_side);
        if (sides.size() != 2) return false;
        o.width = sides[0];
        o.height = sides[1];
@@ -61,7 +61,7 @@ constexpr ImageOption all_image_options[] = {
      }},
     {"--scale", "S", "The value of white, other than 0. The default is 1, or 255 for 8 bits",
      [](Word word, TextureOptions& o) {
-       o.scale = parse_number(word, -FLT_MAX, FLT_MAX).value_or(0);
+       o.scale = io::parse_number(word, -FLT_MAX, FLT_MAX).value_or(0);
        return o.scale != 0;
      }},
     {"--mean", "M[,M...]", "Subtracted after scaling: one for all channels, or for each",
@@ -77,7 +77,7 @@ constexpr ImageOption all_image_options[] = {
      }},
     {"--rotate", "DEGREES", "Turn the crop clockwise about its centre",
      [](Word word, TextureOptions& o) {
-       const std::optional<double> degrees = parse_number(word, -360.0, 360.0);
+       const std::optional<double> degrees = io::parse_number(word, -360.0, 360.0);
        o.crop.angle = static_cast<float>(degrees.value_or(0) * std::numbers::pi / 180);
        return degrees.has_value();
      }},

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "base/failure.h"
+#include "base/printable.h"
 #include "cli/io/elements.h"
-#include "cli/io/printable.h"
 #include "cli/terminal.h"
 #include "graph/notes.h"
 
@@ -21,9 +21,7 @@ std::string dot_label(const std::vector<std::string>& lines) {
   for (size_t i = 0; i < lines.size() && i < most_lines; ++i) {
     if (lines[i].empty()) continue;
     if (!label.empty()) label += "\\n";
-    const std::string line =
-        lines[i].size() > longest_line ? lines[i].substr(0, longest_line) + "..." : lines[i];
-    for (const char c : io::printable(line)) {
+    for (const char c : printable(lines[i], longest_line)) {
       if (c == '\\' || c == '"') label += '\\';
       label += c == '&' ? "&amp;" : std::string(1, c);
     }

@@ -7,7 +7,7 @@
 #include "base/failure.h"
 #include "cli/commands.h"
 #include "cli/image_options.h"
-#include "cli/numbers.h"
+#include "cli/io/numbers.h"
 #include "cli/terminal.h"
 #include "platform/process.h"
 
@@ -18,7 +18,7 @@ template <class T>
 CLI::Option* add_number(CLI::App& app, const std::string& name, T& target, T lowest, T highest,
                         const std::string& help) {
   const auto store = [=, &target](const std::string& word) {
-    const std::optional<T> value = parse_number(word, lowest, highest);
+    const std::optional<T> value = io::parse_number(word, lowest, highest);
     if (!value) {
       throw CLI::ValidationError(
           name, text("expected a number from {} to {}, found '{}'", lowest, highest, word));
@@ -36,7 +36,8 @@ ShapeArgument parse_shape(const std::string& word) {
     argument.input = word.substr(0, equals);
     rest.remove_prefix(equals + 1);
   }
-  const auto extents = parse_numbers<int64_t>(rest, 'x', 0, std::numeric_limits<int64_t>::max());
+  const auto extents =
+      io::parse_numbers<int64_t>(rest, 'x', 0, std::numeric_limits<int64_t>::max());
   argument.shape = Shape(extents);
   if (extents.empty() || !argument.shape.valid()) {
     throw CLI::ValidationError(
@@ -135,7 +136,7 @@ void add_settings(CLI::App& app, ImportCommand& command) {
   const auto store_dimension = [&command](const std::string& word) {
     const size_t equals = word.rfind('=');
     const auto extent =
-        parse_number<int64_t>(word.substr(equals + 1), 0, std::numeric_limits<int64_t>::max());
+        io::parse_number<int64_t>(word.substr(equals + 1), 0, std::numeric_limits<int64_t>::max());
     if (equals == std::string::npos || !extent) {
       throw CLI::ValidationError("--dimension", text("expected NAME=N, found '{}'", word));
     }

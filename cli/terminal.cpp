@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "cli/io/printable.h"
+#include "base/printable.h"
 
 namespace hunch::cli {
 namespace {
@@ -18,7 +18,7 @@ size_t character_count(std::string_view utf8) {
 void print_line(std::string_view line, std::FILE* stream) {
   // Lines keep their order when both streams go to one file. `main` checks for write errors.
   if (stream != stdout) (void)std::fflush(stdout);
-  (void)std::fputs((io::printable(line) + '\n').c_str(), stream);
+  (void)std::fputs((printable(line) + '\n').c_str(), stream);
 }
 
 void print_error(std::string_view message) { print_line(text("hunch: {}", message), stderr); }
@@ -30,7 +30,7 @@ void print_table(std::string_view alignment, std::vector<Row> rows, std::string_
   for (Row& row : rows) {
     row.resize(widths.size());
     for (size_t i = 0; i < row.size(); ++i) {
-      row[i] = io::printable(row[i]);
+      row[i] = printable(row[i]);
       widths[i] = std::max(widths[i], std::min(character_count(row[i]), widest));
     }
   }

@@ -1,4 +1,4 @@
-// Text for people. Whatever is printed here passes through `io::printable`, so a name from a file
+// Text for people. Whatever is printed here passes through `printable`, so a name from a file
 // can neither drive the terminal nor forge a line.
 #pragma once
 
@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/io/printable.h"
+#include "cli/io/amounts.h"
 
 namespace hunch::cli {
 

@@ -15,8 +15,10 @@ constexpr std::string_view embedding_mark = "/* Made by hunch import.";
 std::string rule_word(const std::string& path) {
   std::string word;
   for (const char8_t c : std::filesystem::absolute(to_path(path)).generic_u8string()) {
-    if (c == '\n' || c == '\r') {
-      fail(ErrorCode::invalid_argument, "{}: a depfile cannot name a path with a line break", path);
+    // A model names its own weights files, and Make runs what follows a semicolon as a command.
+    if (c < ' ' || c == ';') {
+      fail(ErrorCode::invalid_argument,
+           "{}: a depfile cannot name a path with a semicolon or a control character", path);
     }
     if (c == ' ' || c == '#') word += '\\';
     if (c == '$') word += '$';

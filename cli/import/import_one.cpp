@@ -11,7 +11,7 @@
 #include "cli/terminal.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
-#include "hunch/import.h"
+#include "import_file.h"
 #include "onnx/external_data.h"
 #include "platform/path.h"
 
@@ -90,10 +90,10 @@ class SourceImport {
     }
     settings_ = stored_;
     settings_.stand_ins |= command_.stand_ins;
-    const ImportOptions options{onnx::folder_of(job_.source), settings_.stand_ins};
     with_context([&] { return job_.source; },
                  [&] {
-                   source_ = unwrap(import_model_memory(file.bytes, options));
+                   source_ =
+                       import_file(file.bytes, job_.source, {.stand_ins = settings_.stand_ins});
                    add_options(command_, source_, settings_, read_);
                  });
   }

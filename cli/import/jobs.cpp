@@ -12,7 +12,14 @@ ImportJob job_into(const std::string& source, const std::string& folder) {
   return {source, io::join_path(folder, io::stem_of(source) + ".hunch")};
 }
 
-/// ONNX has no signature, so here alone the extension decides. `entered` ends a cycle of links.
+/// ONNX has no signature, so the content decides only where there is no extension.
+bool is_source(const std::string& path) {
+  const std::string extension = io::extension_of(path);
+  if (!extension.empty()) return extension == ".onnx" || extension == ".tflite";
+  return io::kind_of_file(path).group == FileKind::Group::source;
+}
+
+/// `entered` ends a cycle of links.
 void search_folder(const std::string& folder, const std::string& out,
                    std::set<std::string>& entered, std::vector<ImportJob>& jobs) {
   const Result<std::vector<std::string>> names = guarded([&] {
@@ -23,10 +30,9 @@ void search_folder(const std::string& folder, const std::string& out,
   for (const std::string& name : *names) {
     if (name.starts_with('.')) continue;
     const std::string path = io::join_path(folder, name);
-    const std::string folded = io::fold_case(name);
     if (io::is_folder(path)) {
       search_folder(path, io::join_path(out, name), entered, jobs);
-    } else if (folded.ends_with(".onnx") || folded.ends_with(".tflite")) {
+    } else if (is_source(path)) {
       jobs.push_back(job_into(path, out));
     }
   }

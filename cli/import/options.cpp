@@ -5,17 +5,13 @@
 #include "base/failure.h"
 #include "cli/io/files.h"
 #include "cli/io/tensor_file.h"
-#include "platform/file.h"
-#include "settings/text_file.h"
 #include "texture/image_shape.h"
 
 namespace hunch::cli {
 namespace {
 
 std::vector<std::string> read_labels(std::string_view path) {
-  const SharedBytes file = read_file(path);
-  const std::string content =
-      with_context([&] { return path; }, [&] { return as_utf8(io::as_text(file.bytes)); });
+  const std::string content = io::read_text(path);
   std::string_view rest = content;
   std::vector<std::string> labels;
   while (!rest.empty()) {

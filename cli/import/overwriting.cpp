@@ -1,7 +1,5 @@
 #include "cli/import/overwriting.h"
 
-#include <fstream>
-
 #include "asset/identify.h"
 #include "base/failure.h"
 #include "cli/import/build_files.h"
@@ -10,17 +8,6 @@
 
 namespace hunch::cli {
 namespace {
-
-/// Empty unless it is a regular file: a pipe or a device has nothing to lose.
-std::string first_bytes(const std::string& path) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(to_path(path), ignored)) return {};
-  std::ifstream file(to_path(path), std::ios::binary);
-  std::string start(8192, '\0');
-  file.read(start.data(), std::ssize(start));
-  start.resize(static_cast<size_t>(file.gcount()));
-  return start;
-}
 
 /// Also of files that are not there yet.
 bool is_same_place(const std::string& a, const std::string& b) {
@@ -58,7 +45,7 @@ void refuse_to_lose_files(const ImportCommand& command, const ImportJob& job,
     }
     needed.push_back(file.path);
     if (file.extension != nullptr && io::fold_case(file.path).ends_with(file.extension)) continue;
-    if (const std::string start = first_bytes(file.path);
+    if (const std::string start = start_of_file(to_path(file.path), 8192);
         !start.empty() && !file.is_of_kind(start)) {
       fail(ErrorCode::invalid_argument,
            "{}: {} is there and is not {}; to replace it, delete it first", job.source, file.path,

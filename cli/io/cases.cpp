@@ -13,7 +13,9 @@
 namespace hunch::io {
 namespace {
 
-constexpr std::array<std::string_view, 3> model_names{"model.onnx", "model.tflite", "model.hunch"};
+constexpr std::array<std::string_view, 4> model_names{"model.onnx", "model.tflite", "model.hunch",
+                                                      "model"};
+constexpr std::string_view notes_name = "case.json";
 constexpr std::string_view data_set_prefix = "test_data_set_";
 
 struct Numbered {
@@ -21,28 +23,33 @@ struct Numbered {
   std::string path;
 };
 
-/// The entries of `folder` that are called `prefix`, a number, and `suffix`.
+/// The entries of `folder` that are called `prefix`, a number, and `suffix` or nothing, in
+/// any case.
 std::vector<Numbered> numbered(std::string_view folder, std::string_view prefix,
                                std::string_view suffix) {
   std::vector<Numbered> entries;
-  for (const std::string& name : list_folder(folder)) {
+  for (const std::string& listed : list_folder(folder)) {
+    const std::string name = fold_case(listed);
     if (!name.starts_with(prefix)) continue;
     const char* last = name.data() + name.size();
     size_t number = 0;
     const auto [end, error] = std::from_chars(name.data() + prefix.size(), last, number);
-    if (error == std::errc() && std::string_view(end, last) == suffix) {
-      entries.push_back({number, join_path(folder, name)});
+    if (error == std::errc() && (end == last || std::string_view(end, last) == suffix)) {
+      entries.push_back({number, join_path(folder, listed)});
     }
   }
   std::ranges::sort(entries, {}, &Numbered::number);
   return entries;
 }
 
-/// Empty if there is none.
-std::string model_in(std::string_view folder) {
-  for (const std::string_view name : model_names) {
-    std::string path = join_path(folder, name);
-    if (path_exists(path)) return path;
+/// The first of `names` that is a file in `folder`, in any case. Empty if there is none.
+std::string find_file(std::string_view folder, std::span<const std::string_view> names) {
+  const std::vector<std::string> listed = list_folder(folder);
+  for (const std::string_view name : names) {
+    for (const std::string& entry : listed) {
+      if (fold_case(entry) != name) continue;
+      if (std::string path = join_path(folder, entry); !is_folder(path)) return path;
+    }
   }
   return {};
 }
@@ -52,7 +59,7 @@ void search(const std::string& folder, std::set<std::string>& seen,
   // A link may lead back up.
   if (!seen.insert(real_path(folder)).second) return;
   // Half a case counts, so that it fails rather than goes unnoticed.
-  if (!model_in(folder).empty() || !numbered(folder, data_set_prefix, "").empty()) {
+  if (!find_file(folder, model_names).empty() || !numbered(folder, data_set_prefix, "").empty()) {
     cases.push_back(folder);
     return;
   }
@@ -63,9 +70,8 @@ void search(const std::string& folder, std::set<std::string>& seen,
 }
 
 std::optional<double> read_tolerance(const std::string& path) {
-  if (!path_exists(path)) return std::nullopt;
-  const SharedBytes file = read_file(path);
-  const auto json = nlohmann::json::parse(as_text(file.bytes), nullptr, false);
+  if (path.empty()) return std::nullopt;
+  const auto json = nlohmann::json::parse(read_text(path), nullptr, false);
   if (!json.is_object()) fail(ErrorCode::bad_format, "{}: not a JSON object", path);
   const auto tolerance = json.find("tolerance");
   if (tolerance == json.end()) return std::nullopt;
@@ -101,7 +107,8 @@ std::vector<std::string> find_cases(std::string_view folder) {
 }
 
 Case open_case(std::string_view folder) {
-  Case result{model_in(folder), {}, read_tolerance(join_path(folder, "case.json"))};
+  Case result{
+      find_file(folder, model_names), {}, read_tolerance(find_file(folder, {&notes_name, 1}))};
   if (result.model.empty()) {
     fail(ErrorCode::bad_format, "{}: found no model ({})", folder, join(model_names));
   }

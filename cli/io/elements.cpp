@@ -12,16 +12,27 @@ namespace {
 bool set_integer(Tensor& tensor, int64_t index, int64_t value) {
   bool fits = false;
   with_type(tensor.data_type(), [&]<class T>(T) {
-    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+    if constexpr (std::is_same_v<T, bool>) {
+      fits = value == 0 || value == 1;
+      tensor.as_mutable<T>()[static_cast<size_t>(index)] = value != 0;
+    } else if constexpr (std::is_integral_v<T>) {
       fits = std::in_range<T>(value);
       tensor.as_mutable<T>()[static_cast<size_t>(index)] = static_cast<T>(value);
+    } else {
+      set_element(tensor, index, static_cast<double>(value));
+      const double held = get_element(tensor, index);
+      fits = std::abs(held) < 0x1p63 && static_cast<int64_t>(held) == value;
     }
   });
   return fits;
 }
 
-/// False if a finite `value` became infinite.
+/// False if a finite `value` became infinite, or if an integer type cannot hold it exactly.
 bool set_real(Tensor& tensor, int64_t index, double value) {
+  if (!is_floating_point(tensor.data_type())) {
+    const bool is_whole = std::abs(value) < 0x1p63 && value == std::trunc(value);
+    return is_whole && set_integer(tensor, index, static_cast<int64_t>(value));
+  }
   set_element(tensor, index, value);
   return !std::isfinite(value) || std::isfinite(get_element(tensor, index));
 }

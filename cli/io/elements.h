@@ -34,8 +34,8 @@ void set_element(Tensor& tensor, int64_t index, double value);
 /// Integers in full, and floats with the digits that their type holds.
 std::string element_text(const TensorView& tensor, int64_t index);
 
-/// Floats as another floating-point type, or int64 as another integer type. Throws if a value is
-/// outside the range of `type`.
+/// Floats are rounded to another floating-point type. Throws if a value is outside the range of
+/// `type`, or if any other conversion would change it.
 Tensor convert(const TensorView& tensor, DataType type);
 
 /// "float32 [1, 3]"

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "base/failure.h"
+#include "platform/file.h"
 #include "platform/path.h"
+#include "settings/text_file.h"
 
 namespace hunch::io {
 namespace {
@@ -59,6 +62,16 @@ std::string real_path(std::string_view path) {
   return to_utf8(real);
 }
 
+FileKind kind_of_file(std::string_view path) {
+  const std::string start = start_of_file(to_path(path), identifying_bytes);
+  return identify_file(std::as_bytes(std::span(start)), path);
+}
+
+std::string read_text(std::string_view path) {
+  const SharedBytes file = read_file(path);
+  return with_context([&] { return path; }, [&] { return as_utf8(as_text(file.bytes)); });
+}
+
 std::vector<std::string> list_folder(std::string_view folder) {
   std::vector<std::string> names;
   std::error_code error;
@@ -92,16 +105,14 @@ std::string name_of(std::string_view path) {
 
 std::string stem_of(std::string_view path) { return to_utf8(to_path(path).stem()); }
 
-std::string fold_case(std::string name) {
-  for (char& c : name) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return name;
+std::string extension_of(std::string_view path) {
+  return fold_case(to_utf8(to_path(path).extension()));
 }
 
 std::vector<std::string> safe_file_stems(std::span<const std::string> names) {
   std::vector<std::string> stems(names.size());
   std::set<std::string> taken;
+  std::map<std::string, int> last_numbers;
   const auto claim = [&](const std::string& stem) { return taken.insert(fold_case(stem)).second; };
   for (size_t i = 0; i < names.size(); ++i) {
     if (safe_stem(names[i]) == names[i] && claim(names[i])) stems[i] = names[i];
@@ -110,7 +121,8 @@ std::vector<std::string> safe_file_stems(std::span<const std::string> names) {
     if (!stems[i].empty()) continue;
     const std::string stem = safe_stem(names[i]);
     stems[i] = stem;
-    for (int number = 2; !claim(stems[i]); ++number) stems[i] = text("{}_{}", stem, number);
+    int& number = last_numbers.try_emplace(fold_case(stem), 1).first->second;
+    while (!claim(stems[i])) stems[i] = text("{}_{}", stem, ++number);
   }
   return stems;
 }

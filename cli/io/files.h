@@ -7,6 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "asset/identify.h"
+#include "base/text.h"
+
 namespace hunch::io {
 
 bool path_exists(std::string_view path);
@@ -15,6 +18,12 @@ bool is_folder(std::string_view path);
 bool is_same_file(std::string_view a, std::string_view b);
 /// Absolute, with links resolved. The path must exist.
 std::string real_path(std::string_view path);
+
+/// From the first bytes, which is enough to tell a model from what is none. Unknown if there are
+/// none.
+FileKind kind_of_file(std::string_view path);
+/// A text file's content as UTF-8, whatever byte-order mark it has.
+std::string read_text(std::string_view path);
 
 /// The names in `folder`, sorted.
 std::vector<std::string> list_folder(std::string_view folder);
@@ -27,15 +36,15 @@ std::string parent_of(std::string_view path);
 std::string name_of(std::string_view path);
 /// The last part without its extension.
 std::string stem_of(std::string_view path);
+/// With its dot, in lower case. Empty if there is none.
+std::string extension_of(std::string_view path);
 
-/// With A to Z in lower case: many file systems take two names that are equal so for one.
-std::string fold_case(std::string name);
 /// A file name for each of `names`, to which an extension may be added: legal on every system,
-/// never a path or hidden, and different from the others. A name that is all that already is kept.
+/// never a path or hidden, and different from the others in more than case. A name that is all that
+/// already is kept.
 std::vector<std::string> safe_file_stems(std::span<const std::string> names);
 
-inline std::string_view as_text(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
+using hunch::as_text;
+using hunch::fold_case;
 
 }  // namespace hunch::io

@@ -8,6 +8,7 @@
 
 #include "base/failure.h"
 #include "cli/io/files.h"
+#include "cli/io/orientation.h"
 
 namespace hunch::io {
 namespace {
@@ -56,7 +57,8 @@ Image decode_image(std::span<const std::byte> bytes) {
   }
   if (width <= 0 || height <= 0) fail(ErrorCode::bad_format, "the image has no pixels");
   const int64_t count = int64_t{width} * height * channels;
-  return {width, height, channels, {samples.get(), samples.get() + count}};
+  return upright({width, height, channels, {samples.get(), samples.get() + count}},
+                 exif_orientation(bytes));
 }
 
 std::vector<std::byte> encode_png(const Image& image) {

@@ -18,6 +18,7 @@ struct Image {
 };
 
 bool is_image(std::span<const std::byte> bytes);
+/// Turned upright, if the file has an EXIF orientation.
 Image decode_image(std::span<const std::byte> bytes);
 /// With 8 bits a sample.
 std::vector<std::byte> encode_png(const Image& image);

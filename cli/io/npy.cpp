@@ -156,9 +156,12 @@ std::string_view take_header(std::string_view& file) {
     return front;
   };
   take(magic.size());
-  const int version = static_cast<unsigned char>(take(2)[0]);
-  if (version < 1 || version > 3) {
-    fail(ErrorCode::unsupported, "the .npy version is {}; expected 1, 2 or 3", version);
+  const std::string_view numbers = take(2);
+  const int version = static_cast<unsigned char>(numbers[0]);
+  const int minor = static_cast<unsigned char>(numbers[1]);
+  if (version < 1 || version > 3 || minor != 0) {
+    fail(ErrorCode::unsupported, "the .npy version is {}.{}; expected 1.0, 2.0 or 3.0", version,
+         minor);
   }
   const std::string_view field = take(version == 1 ? 2 : 4);
   uint32_t length = 0;

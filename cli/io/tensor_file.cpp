@@ -1,5 +1,7 @@
 #include "cli/io/tensor_file.h"
 
+#include <algorithm>
+
 #include "base/failure.h"
 #include "cli/io/elements.h"
 #include "cli/io/files.h"
@@ -7,15 +9,29 @@
 #include "cli/io/npy.h"
 #include "hunch/import.h"
 #include "platform/file.h"
+#include "platform/path.h"
 
 namespace hunch::io {
 namespace {
 
-/// NumPy makes float64 and int64 unless told otherwise, and cannot make bfloat16.
+/// NumPy makes float64 and int64 unless told otherwise, or int32 on Windows before its version 2,
+/// and cannot make bfloat16. Any other type was chosen, and so is more likely a mistake.
 bool stands_for(DataType stored, DataType wanted) {
   if (stored == wanted || wanted == DataType::undefined) return false;
-  if (is_floating_point(wanted)) return stored == DataType::float64 || stored == npy_type(wanted);
-  return stored == DataType::int64 && wanted != DataType::boolean;
+  if (stored == DataType::int32) return !is_floating_point(wanted);
+  return stored == DataType::float64 || stored == DataType::int64 || stored == npy_type(wanted);
+}
+
+[[noreturn]] void refuse_as_input(std::span<const std::byte> bytes, const Error& as_proto) {
+  constexpr std::string_view expected = "not a .npy, PNG, JPEG or BMP file";
+  const FileKind kind = identify_file(bytes);
+  if (kind.group == FileKind::Group::unknown) {
+    fail(as_proto.code, "{}, nor a readable TensorProto ({})", expected, as_proto.message);
+  }
+  fail(ErrorCode::bad_format, "{}, nor a TensorProto: it is {}", expected,
+       kind.group == FileKind::Group::placeholder
+           ? kind.description()
+           : kind.name + "; save the input in one of those formats");
 }
 
 InputFile decode(std::span<const std::byte> bytes, const TensorDescriptor& input,
@@ -32,14 +48,25 @@ InputFile decode(std::span<const std::byte> bytes, const TensorDescriptor& input
   }
   // A TensorProto has no signature to know it by.
   const Result<NamedTensor> proto = import_tensor_proto(bytes);
-  if (!proto) {
-    fail(proto.error().code, "not a .npy, PNG, JPEG or BMP file, nor a readable TensorProto ({})",
-         proto.error().message);
-  }
+  if (!proto) refuse_as_input(bytes, proto.error());
   return {proto->tensor};
 }
 
 }  // namespace
+
+bool is_input_file(std::string_view path) {
+  using enum FileKind::Group;
+  const FileKind kind = kind_of_file(path);
+  // Another framework's model, whose refusal as a model says how to convert it.
+  const bool is_foreign_model = kind.group == other && !kind.way_out.empty();
+  if (kind.group == asset || kind.group == source || is_foreign_model) return false;
+  if (std::ranges::count(input_extensions, extension_of(path)) > 0) return true;
+  const std::string start = start_of_file(to_path(path), identifying_bytes);
+  const auto bytes = std::as_bytes(std::span(start));
+  // A TensorProto begins with its extents, packed or not, or for a scalar with its type.
+  const bool may_be_proto = kind.group == unknown && start.find_first_of("\x08\x0a\x10") == 0;
+  return is_image(bytes) || is_npy(bytes) || may_be_proto;
+}
 
 InputFile read_input_file(std::string_view path, const Port& input, const TextureOptions& image) {
   const auto context = [&] { return text("input '{}'", input.name); };

@@ -11,8 +11,13 @@ struct InputFile {
   std::optional<ImageMapping> mapping{};  // if it is an image
 };
 
+inline constexpr std::array input_extensions{".png", ".jpg", ".jpeg", ".bmp", ".npy", ".pb"};
+
+/// Whether the file seems meant as an input, not as a model, from its first bytes and its name.
+bool is_input_file(std::string_view path);
+
 /// Reads a .npy file, an ONNX TensorProto or an image, recognised by content, as a value for
-/// `input`. From .npy, float64 and int64 are narrowed to the input's type if the values fit. Any
+/// `input`. From .npy, float64 and int64 are converted to the input's type if the values fit. Any
 /// other difference from the input's type or shape throws.
 InputFile read_input_file(std::string_view path, const Port& input,
                           const TextureOptions& image = {});

@@ -4,8 +4,8 @@
 #include <ctime>
 
 #include "base/failure.h"
+#include "base/printable.h"
 #include "cli/io/files.h"
-#include "cli/io/printable.h"
 
 namespace hunch::editor {
 namespace {
@@ -47,8 +47,8 @@ void Application::build_frame() {
   if (std::vector<std::string> dropped = window_.take_dropped_files(); !dropped.empty())
     project.drop(std::move(dropped));
   project.update();
-  window_.set_title(
-      project.path().empty() ? "Hunch" : io::printable(io::name_of(project.path())) + " - Hunch");
+  window_.set_title(project.path().empty() ? "Hunch"
+                                           : printable(io::name_of(project.path())) + " - Hunch");
   window_.begin_frame(preferences_.zoom);
   workspace.draw(window_.take_keys());
   frame_seconds_ = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "base/failure.h"
+#include "cli/io/amounts.h"
 #include "cli/io/files.h"
-#include "cli/io/printable.h"
 #include "editor/app/project_panels.h"
 #include "editor/document/units.h"
 #include "editor/panels/widgets.h"

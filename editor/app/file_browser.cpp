@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/failure.h"
+#include "cli/io/amounts.h"
 #include "cli/io/files.h"
-#include "cli/io/printable.h"
 #include "editor/panels/widgets.h"
 #include "platform/path.h"
 
@@ -28,11 +28,11 @@ void FileBrowser::go_to(const std::string& folder) {
     for (std::string& name : io::list_folder(folder)) {
       const std::string path = io::join_path(folder, name);
       const bool is_folder = io::is_folder(path);
-      const std::string folded = io::fold_case(name);
-      const auto has = [&](const std::string& extension) { return folded.ends_with(extension); };
-      if (!all_files_ && (name.starts_with('.') ||
-                          (!is_folder && std::ranges::none_of(request_->extensions, has))))
-        continue;
+      const std::string extension = io::extension_of(name);
+      // Files are read by their content, so one with no extension may be any kind.
+      const bool is_offered = is_folder || (extension.empty() && !request_->for_writing) ||
+                              std::ranges::count(request_->extensions, extension) > 0;
+      if (!all_files_ && (name.starts_with('.') || !is_offered)) continue;
       std::error_code error;
       const uintmax_t bytes = fs::file_size(to_path(path), error);
       entries.push_back({std::move(name), is_folder, error ? 0 : bytes});

@@ -3,7 +3,7 @@
 
 #include "base/format.h"
 #include "cli/io/files.h"
-#include "cli/numbers.h"
+#include "cli/io/numbers.h"
 #include "editor/app/project_panels.h"
 #include "editor/panels/widgets.h"
 
@@ -31,7 +31,7 @@ bool edit_fixed_extent(const std::string& key, int64_t& extent) {
   ui::observe("fixed extent", key);
   ui::tip("A number fixes the dimension in the asset.");
   ImGui::PopID();
-  if (changed) extent = cli::parse_number<int64_t>(words, 1, INT32_MAX).value_or(0);
+  if (changed) extent = io::parse_number<int64_t>(words, 1, INT32_MAX).value_or(0);
   return changed;
 }
 

@@ -1,13 +1,13 @@
 #include "editor/app/input_sources.h"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
+#include <limits>
 #include <random>
 
+#include "cli/io/amounts.h"
 #include "cli/io/elements.h"
 #include "cli/io/files.h"
-#include "cli/io/printable.h"
+#include "cli/io/numbers.h"
 #include "cli/io/tensor_file.h"
 #include "graph/notes.h"
 #include "hunch/import.h"
@@ -22,6 +22,18 @@ using Kind = InputSource::Kind;
 constexpr int64_t most_made_elements = int64_t{1} << 28;
 
 template <class T>
+std::optional<T> typed_number(std::string_view word) {
+  using Range = std::numeric_limits<T>;
+  if constexpr (std::is_floating_point_v<T>) {
+    const std::string name = io::fold_case(word);
+    if (name == "nan") return Range::quiet_NaN();
+    if (name == "inf" || name == "-inf")
+      return name == "inf" ? Range::infinity() : -Range::infinity();
+  }
+  return io::parse_number(word, Range::lowest(), Range::max());
+}
+
+template <class T>
 std::vector<T> numbers_in(std::string_view words) {
   constexpr std::string_view separators = " ,;[]\t\r\n";
   std::vector<T> numbers;
@@ -29,12 +41,12 @@ std::vector<T> numbers_in(std::string_view words) {
     std::string_view word = words.substr(at, words.find_first_of(separators, at) - at);
     at += word.size();
     word = word == "true" ? "1" : word == "false" ? "0" : word;
-    const char* last = &word.back() + 1;
-    const auto [end, error] = std::from_chars(&word.front(), last, numbers.emplace_back());
-    if (error != std::errc() || end != last) {
+    const std::optional<T> number = typed_number<T>(word);
+    if (!number) {
       fail(ErrorCode::invalid_argument, "'{}' is not a {}number", word,
            std::is_integral_v<T> ? "whole " : "");
     }
+    numbers.push_back(*number);
   }
   return numbers;
 }

@@ -3,6 +3,7 @@
 
 #include "cli/io/elements.h"
 #include "cli/io/files.h"
+#include "cli/io/tensor_file.h"
 #include "editor/app/project_panels.h"
 #include "editor/panels/widgets.h"
 
@@ -118,7 +119,7 @@ void choose_input_file(Project& project, FileBrowser& browser, size_t index) {
   const std::string& current = project.sources[index].path;
   browser.open({"Open an input",
                 false,
-                {".png", ".jpg", ".jpeg", ".bmp", ".npy", ".pb"},
+                {io::input_extensions.begin(), io::input_extensions.end()},
                 current.empty() ? project.path() : current,
                 [&project, index](const std::string& path) {
                   if (index >= project.sources.size()) return;  // a reload took the input away

@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #include "base/failure.h"
-#include "cli/io/printable.h"
+#include "base/printable.h"
 #include "editor/app/application.h"
 #include "platform/file.h"
 #include "platform/process.h"
@@ -82,7 +82,7 @@ void edit(const Arguments& arguments) {
 }
 
 int complain(const Error& error, int status) {
-  (void)std::fprintf(stderr, "hunch-editor: %s\n%s", io::printable(error.message).c_str(),
+  (void)std::fprintf(stderr, "hunch-editor: %s\n%s", printable(error.message).c_str(),
                      status == 2 ? "See 'hunch-editor --help'.\n" : "");
   return status;
 }
@@ -91,7 +91,6 @@ int complain(const Error& error, int status) {
 }  // namespace hunch::editor
 
 int main(int argc, char** argv) {
-  const hunch::Utf8Process utf8(argc, argv);
   using namespace hunch::editor;
   const hunch::Utf8Process process(argc, argv);
   const auto arguments = hunch::guarded([&] {

@@ -4,7 +4,7 @@
 
 #include "base/failure.h"
 #include "cli/io/files.h"
-#include "cli/numbers.h"
+#include "cli/io/numbers.h"
 #include "platform/file.h"
 #include "platform/library.h"
 
@@ -42,8 +42,8 @@ std::string Preferences::default_path() {
 
 Preferences Preferences::load(const std::string& path) {
   Preferences loaded;
-  const Result<SharedBytes> file = guarded([&] { return read_file(path); });
-  for (std::string_view rest = file ? io::as_text(file->bytes) : ""; !rest.empty();) {
+  const Result<std::string> file = guarded([&] { return io::read_text(path); });
+  for (std::string_view rest = file ? std::string_view(*file) : ""; !rest.empty();) {
     const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     const std::string_view name = line.substr(0, line.find('='));
@@ -53,7 +53,7 @@ Preferences Preferences::load(const std::string& path) {
     }
     for (const NumberKey& key : number_keys) {
       if (name != key.name) continue;
-      loaded.*key.field = cli::parse_number(value, key.least, key.most).value_or(loaded.*key.field);
+      loaded.*key.field = io::parse_number(value, key.least, key.most).value_or(loaded.*key.field);
     }
   }
   return loaded;

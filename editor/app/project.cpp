@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/failure.h"
+#include "cli/io/amounts.h"
 #include "cli/io/files.h"
-#include "cli/io/printable.h"
 #include "cli/io/tensor_file.h"
 #include "hunch/import.h"
 #include "platform/file.h"
@@ -36,12 +36,6 @@ InputSource default_source(const Model& model, const Port& input, size_t index) 
 void use_file(InputSource& source, std::string_view path) {
   source.kind = InputSource::Kind::file;
   source.path = path;
-}
-
-bool is_input_file(const std::string& path) {
-  const std::string name = io::fold_case(path);
-  return std::ranges::any_of(std::array{".png", ".jpg", ".jpeg", ".bmp", ".npy", ".pb"},
-                             [&](const char* extension) { return name.ends_with(extension); });
 }
 
 }  // namespace
@@ -155,7 +149,7 @@ void Project::close() {
 }
 
 void Project::drop(std::vector<std::string> paths) {
-  if (const auto model = std::ranges::find_if_not(paths, is_input_file); model != paths.end()) {
+  if (const auto model = std::ranges::find_if_not(paths, io::is_input_file); model != paths.end()) {
     return open(*model);
   }
   if (!document.outline()) {

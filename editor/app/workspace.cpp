@@ -5,8 +5,9 @@
 #include <cmath>
 
 #include "base/format.h"
+#include "base/printable.h"
+#include "cli/io/amounts.h"
 #include "cli/io/files.h"
-#include "cli/io/printable.h"
 #include "editor/document/units.h"
 #include "editor/panels/inspector_panel.h"
 
@@ -130,7 +131,7 @@ void Workspace::draw_welcome() {
 }
 
 void Workspace::draw_error() {
-  const std::string message = io::printable(project_.error);
+  const std::string message = printable(project_.error, 2000);
   const ImGuiStyle& style = ImGui::GetStyle();
   ui::Box box = ui::remaining_box();
   const float dismiss = ui::button_width("Dismiss");

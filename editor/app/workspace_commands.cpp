@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "base/format.h"
+#include "cli/io/amounts.h"
 #include "cli/io/files.h"
 #include "cli/io/npy.h"
-#include "cli/io/printable.h"
 #include "editor/app/workspace.h"
 
 namespace hunch::editor {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "platform/plain_numbers.h"
+
 namespace hunch::editor {
 
 RunTrace parse_trace(std::string_view json, const Outline& outline) {
@@ -10,6 +12,7 @@ RunTrace parse_trace(std::string_view json, const Outline& outline) {
   std::map<int, TraceTrack> tracks;  // by thread id
   std::vector<std::pair<int, TraceFrame>> calls;
   std::optional<double> start_us;  // events are in the order of their starts
+  const PlainNumbers plain;
   const nlohmann::json file = nlohmann::json::parse(json);
   for (const nlohmann::json& event : file.at("traceEvents")) {
     const int thread = event.at("tid");

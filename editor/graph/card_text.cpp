@@ -4,7 +4,6 @@
 
 #include "base/format.h"
 #include "cli/io/elements.h"
-#include "cli/io/printable.h"
 #include "editor/document/units.h"
 #include "hunch/custom_layer.h"
 #include "hunch/layer_types.h"
@@ -204,12 +203,6 @@ std::string input_name(const Layer& layer, int index) {
     return type->inputs[index].name;
   }
   return fmt::format("input {}", index);
-}
-
-std::string clipped(std::string_view raw, size_t most) {
-  if (raw.size() <= most) return io::printable(raw);
-  while (most > 0 && (static_cast<unsigned char>(raw[most]) & 0xc0U) == 0x80) --most;
-  return io::printable(raw.substr(0, most)) + "...";
 }
 
 }  // namespace hunch::editor::graph

@@ -1,6 +1,7 @@
 // What a card says about its layer.
 #pragma once
 
+#include "base/printable.h"
 #include "editor/graph/scene.h"
 
 namespace hunch::editor::graph {
@@ -20,6 +21,6 @@ std::string shape_label(const TensorDescriptor& descriptor);
 /// The name that a layer's type gives to one of its inputs, such as "W".
 std::string input_name(const Layer& layer, int index);
 /// `raw` made safe to show, and cut to about `most` bytes.
-std::string clipped(std::string_view raw, size_t most = 120);
+inline std::string clipped(std::string_view raw, size_t most = 120) { return printable(raw, most); }
 
 }  // namespace hunch::editor::graph

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "cli/io/printable.h"
+#include "base/printable.h"
 #include "editor/graph/card_text.h"
 
 namespace hunch::editor::graph {
@@ -17,7 +17,7 @@ const Model& resolve_subject(Scene& scene) {
       subject.optimized_model = std::make_shared<const Model>(std::move(copy));
     } else {
       subject.optimized = false;
-      scene.problem = "This model cannot be optimised: " + io::printable(status.error().message);
+      scene.problem = "This model cannot be optimised: " + printable(status.error().message);
     }
   }
   const Model* model = (subject.optimized ? subject.optimized_model : subject.source).get();

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "cli/io/amounts.h"
 #include "cli/io/elements.h"
-#include "cli/io/printable.h"
 #include "editor/document/units.h"
 #include "editor/panels/widgets.h"
 #include "hunch/layer_types.h"

@@ -2,7 +2,8 @@
 #include <cmath>
 
 #include "base/format.h"
-#include "cli/io/printable.h"
+#include "base/printable.h"
+#include "cli/io/amounts.h"
 #include "editor/panels/charts.h"
 #include "editor/panels/timing_panels.h"
 
@@ -49,7 +50,7 @@ void MemoryPanel::draw(Document& document) {
                              : selected            ? theme::accent
                                                    : ui::family_color(layer));
     if (number != under_mouse) continue;
-    ui::show_tip(text("{}\n{} alive\nwrites {}", io::printable(timing.title()),
+    ui::show_tip(text("{}\n{} alive\nwrites {}", printable(timing.title()),
                       io::size_text(alive(timing)), to_string(timing.step.shape)));
     if (chart.clicked && layer) document.select({layer});
   }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "cli/io/printable.h"
+#include "cli/io/amounts.h"
 #include "editor/document/units.h"
 #include "editor/panels/timing_panels.h"
 #include "editor/panels/widgets.h"

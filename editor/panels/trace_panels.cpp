@@ -3,7 +3,8 @@
 #include <cmath>
 
 #include "base/format.h"
-#include "cli/io/printable.h"
+#include "base/printable.h"
+#include "cli/io/amounts.h"
 #include "editor/document/units.h"
 #include "editor/panels/charts.h"
 #include "editor/panels/timing_panels.h"
@@ -62,9 +63,9 @@ class SlicePainter {
       return;
     }
     const TraceSlice& slice = *under_mouse_;
-    ui::show_tip(text("{}{}{}\n{}{}{}", prefix, prefix.empty() ? "" : "\n",
-                      io::printable(slice.name), time_text(slice.end - slice.begin),
-                      slice.kernel.empty() ? "" : " in ", slice.kernel));
+    ui::show_tip(text("{}{}{}\n{}{}{}", prefix, prefix.empty() ? "" : "\n", printable(slice.name),
+                      time_text(slice.end - slice.begin), slice.kernel.empty() ? "" : " in ",
+                      slice.kernel));
     if (chart_.clicked && slice.layer) document_.select({slice.layer});
   }
 

@@ -4,10 +4,14 @@
 #include <cmath>
 #include <cstring>
 
-#include "cli/io/printable.h"
+#include "base/printable.h"
 
 namespace hunch::editor::ui {
 namespace {
+
+/// In bytes. ImGui makes four vertices for each letter in every frame, and may count them in 16
+/// bits.
+constexpr size_t longest_text = 2000;
 
 ImU32 or_text_color(ImU32 color) { return color != 0 ? color : ImGui::GetColorU32(ImGuiCol_Text); }
 
@@ -27,16 +31,6 @@ std::string fitted(std::string text, float width) {
     if (width_of(shorter) <= width) return shorter;
   }
   return {};
-}
-
-/// A line break stays one.
-std::string printable_lines(std::string_view text) {
-  std::string result;
-  for (size_t end = 0; (end = text.find('\n')) != std::string_view::npos;) {
-    result += io::printable(text.substr(0, end)) + '\n';
-    text.remove_prefix(end + 1);
-  }
-  return result + io::printable(text);
 }
 
 void colored_text(const std::string& text, ImU32 color) {
@@ -75,7 +69,7 @@ bool was_dragged() {
 float width_of(std::string_view text) { return compat::text_width(text, ImGui::GetFontSize()); }
 
 void line(std::string_view text, ImU32 color, float reserve) {
-  const std::string whole = io::printable(text);
+  const std::string whole = printable(text, longest_text);
   const std::string shown = fitted(whole, ImGui::GetContentRegionAvail().x - reserve);
   colored_text(shown, color);
   if (shown != whole) tip(text);
@@ -95,7 +89,7 @@ void right_aligned(std::string_view text, ImU32 color) {
 
 void paragraph(std::string_view text, ImU32 color) {
   ImGui::PushTextWrapPos(0);
-  colored_text(printable_lines(text), color);
+  colored_text(printable_lines(text, longest_text), color);
   ImGui::PopTextWrapPos();
 }
 
@@ -110,7 +104,7 @@ void heading(const char* text) {
 
 void placeholder(std::string_view text, ImU32 color) {
   const Box box = remaining_box();
-  const std::string shown = printable_lines(text);
+  const std::string shown = printable_lines(text, longest_text);
   const float wrap = std::clamp(box.width() - scaled(24), 1.f, scaled(560));
   const ImVec2 size = ImGui::CalcTextSize(shown.c_str(), nullptr, false, wrap);
   ImGui::SetCursorScreenPos({std::round(box.min.x + (box.width() - size.x) / 2),
@@ -122,7 +116,7 @@ void placeholder(std::string_view text, ImU32 color) {
 }
 
 void draw_text(ImVec2 position, std::string_view text, ImU32 color, float width, float align) {
-  const std::string shown = fitted(io::printable(text), width);
+  const std::string shown = fitted(printable(text, longest_text), width);
   if (align > 0) position.x += (width - width_of(shown)) * align;
   ImGui::GetWindowDrawList()->AddText(position, or_text_color(color), shown.c_str());
 }
@@ -137,7 +131,7 @@ void show_tip(std::string_view text) {
   ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {scaled(9), scaled(6)});
   ImGui::BeginTooltip();
   ImGui::PushTextWrapPos(scaled(420));
-  colored_text(printable_lines(text), theme::text);
+  colored_text(printable_lines(text, longest_text), theme::text);
   ImGui::PopTextWrapPos();
   observe("tooltip", text);
   ImGui::EndTooltip();

@@ -3,6 +3,8 @@
 #include "asset/identify.h"
 #include "base/failure.h"
 #include "base/limit_checks.h"
+#include "base/text.h"
+#include "import_file.h"
 #include "onnx/build_model.h"
 #include "onnx/external_data.h"
 #include "onnx/tensors.h"
@@ -12,48 +14,49 @@
 namespace hunch {
 namespace {
 
-std::string_view as_chars(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
+constexpr std::string_view no_model = "not an ONNX model, a TFLite model or a Hunch asset";
 
 /// ONNX has no signature, so only a file that fails to parse is asked what else it might be.
-onnx::ModelProto parse_or_identify(std::span<const std::byte> bytes, const Limits& limits) {
+onnx::ModelProto parse_or_identify(std::span<const std::byte> bytes, std::string_view path,
+                                   const Limits& limits) {
   try {
-    return onnx::parse_model(as_chars(bytes), limits);
+    return onnx::parse_model(as_text(bytes), limits);
   } catch (const Failure& failure) {
-    if (failure.error().code != ErrorCode::bad_format) throw;
-    if (onnx::starts_like_model(as_chars(bytes))) {
-      fail(ErrorCode::bad_format, "the ONNX file is {}", failure.error().message);
+    const FileKind kind = identify_file(bytes, path);
+    const bool is_known = kind.group != FileKind::Group::unknown;
+    if (is_known && kind.group != FileKind::Group::source) {
+      fail(ErrorCode::bad_format, "{}: it is {}", no_model, kind.description());
     }
-    const std::string kind = describe_foreign_file(bytes);
-    fail(ErrorCode::bad_format, "not an ONNX model, a TFLite model or a Hunch asset{}{}",
-         kind.empty() ? "" : ": it is ", kind);
+    if (failure.error().code != ErrorCode::bad_format) throw;
+    if (is_known) fail(ErrorCode::bad_format, "the ONNX file is {}", failure.error().message);
+    fail(ErrorCode::bad_format, "{}", no_model);
   }
 }
 
-Model import_bytes(std::span<const std::byte> bytes, std::string_view weights_folder,
-                   const ImportOptions& options) {
+}  // namespace
+
+Model import_file(std::span<const std::byte> bytes, std::string_view path,
+                  const ImportOptions& options) {
   const Limits& limits = options.limits;
   check_file_size(limits, bytes.size());
   if (bytes.empty()) fail(ErrorCode::bad_format, "the file is empty");
   if (is_asset(bytes)) return unwrap(Model::load_memory(bytes, {.limits = limits}));
   if (tflite::has_signature(bytes)) return tflite::build_model(bytes, options.stand_ins, limits);
-  return onnx::build_model(parse_or_identify(bytes, limits), weights_folder, options.stand_ins,
-                           limits);
+  return onnx::build_model(parse_or_identify(bytes, path, limits),
+                           path.empty() ? options.weights_folder : onnx::folder_of(path),
+                           options.stand_ins, limits);
 }
-
-}  // namespace
 
 Result<Model> import_model(std::string_view path, const ImportOptions& options) {
   return guarded([&] {
     const SharedBytes file = read_file(path, options.limits);
     return with_context([&] { return path; },
-                        [&] { return import_bytes(file.bytes, onnx::folder_of(path), options); });
+                        [&] { return import_file(file.bytes, path, options); });
   });
 }
 
 Result<Model> import_model_memory(std::span<const std::byte> bytes, const ImportOptions& options) {
-  return guarded([&] { return import_bytes(bytes, options.weights_folder, options); });
+  return guarded([&] { return import_file(bytes, {}, options); });
 }
 
 Result<NamedTensor> import_tensor_proto(std::span<const std::byte> bytes) {
@@ -61,7 +64,7 @@ Result<NamedTensor> import_tensor_proto(std::span<const std::byte> bytes) {
     return with_context([] { return "TensorProto"; },
                         [&] {
                           if (bytes.empty()) fail(ErrorCode::bad_format, "the file is empty");
-                          const onnx::TensorProto proto = onnx::parse_tensor(as_chars(bytes));
+                          const onnx::TensorProto proto = onnx::parse_tensor(as_text(bytes));
                           return NamedTensor{std::string(proto.name), onnx::read_tensor(proto, {})};
                         });
   });

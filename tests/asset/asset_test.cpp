@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "asset/format.h"
-#include "asset/identify.h"
 #include "format1_models.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
@@ -228,16 +227,6 @@ TEST_CASE("subgraphs nest as deep as the limit allows") {
   const std::vector<std::byte> bytes = *model.serialize();
   check_error(Model::load_memory(bytes), "nested 65 deep");
   CHECK(Model::load_memory(bytes, {.limits = {.subgraph_depth = 65}}));
-}
-
-TEST_CASE("foreign files are named") {
-  const auto bytes = [](std::string_view content) { return std::as_bytes(std::span(content)); };
-  check_error(Model::load_memory(bytes("version https://git-lfs")), "git lfs pull");
-  check_error(Model::load_memory(bytes("\n<!DOCTYPE HTML>")), "HTML");
-  check_error(Model::load_memory(bytes("PK\x03\x04")), "zip");
-  check_error(Model::load_memory(bytes({"@\0\0\0\0\0\0\0{\"a", 11})), "safetensors");
-  CHECK(describe_foreign_file(bytes("\x08\x07\x12\x07pytorch")).empty());
-  CHECK(is_asset(bytes("....HNCH")));
 }
 
 }  // namespace

@@ -45,7 +45,9 @@ TEST_CASE_FIXTURE(EarlierWork, "a missing, empty, truncated or foreign model") {
   write("cut.hunch", asset.substr(0, asset.size() / 2));
   model_refused("cut.hunch", {"truncated"});
   write("page.onnx", "<!DOCTYPE html><html><body>Not found</body></html>");
-  model_refused("page.onnx", {"ONNX"});
+  model_refused("page.onnx", {"HTML page"});
+  write("brain.Sentis", "\x91\x07 of a version yet to come");
+  model_refused("brain.Sentis", {"Sentis asset", "the ONNX file that it was made from"});
   model_refused("pair.npy", {"ONNX"});
 }
 
@@ -69,6 +71,10 @@ TEST_CASE_FIXTURE(EarlierWork, "a missing, empty, truncated or foreign input fil
   input_refused("b=cut.png", {"cut.png", "truncated"});
   write("notes.txt", "1.0, 2.0\n");
   input_refused("b=notes.txt", {"notes.txt", "not a .npy"});
+  write("lfs.npy", "version https://git-lfs.example");
+  input_refused("b=lfs.npy", {"lfs.npy", "git lfs pull"});
+  write("photo.jpg", "RIFF....WEBPVP8 ");
+  input_refused("b=photo.jpg", {"photo.jpg", "a WebP image", "save the input"});
 }
 
 TEST_CASE_FIXTURE(EarlierWork, "a wrong input name, shape or type") {

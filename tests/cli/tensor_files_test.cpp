@@ -69,7 +69,8 @@ TEST_CASE("npy: a bad file is refused with its cause") {
       {npy_file(header("'|O'", "()"), ""), "'|O'"},
       {npy_file(header("[('a', '<f4')]", "()"), ""), "structured"},
       {npy_file("{'descr': '<f4'}", ""), "'shape'"},
-      {npy_file(header("'<f4'", "()"), "1234", 4), "version is 4"},
+      {npy_file(header("'<f4'", "()"), "1234", 4), "version is 4.0"},
+      {"\x93NUMPY\1\1", "version is 1.1"},
   };
   for (const auto& file : files)
     check_contains(error_of([&] { decode(file.first); }), {file.second});
@@ -80,7 +81,7 @@ TEST_CASE("npy: a bad file is refused with its cause") {
   }
 }
 
-TEST_CASE_FIXTURE(Sandbox, "NumPy's default types are narrowed where the values fit") {
+TEST_CASE_FIXTURE(Sandbox, "NumPy's default types are converted where the values fit") {
   const auto as = [&](const Tensor& stored, DataType type) {
     write("x", npy(stored));
     return io::read_input_file(path("x"), {.name = "x", .descriptor = {type, {2}}}).tensor;
@@ -95,8 +96,17 @@ TEST_CASE_FIXTURE(Sandbox, "NumPy's default types are narrowed where the values 
   refused(tensor_of<double>({2}, {0, 1e5}), float16, "does not fit in float16");
   refused(tensor_of<int64_t>({2}, {0, 256}), uint8, "256");
   refused(tensor_of<int64_t>({2}, {-1, 0}), uint64, "-1");
-  refused(tensor_of<int64_t>({2}, {0, 1}), float32, "wrong type");
-  refused(tensor_of<double>({2}, {0, 1}), int32, "wrong type");
+  CHECK(values_of<int64_t>(as(tensor_of<int32_t>({2}, {-1, 7}), int64)) ==
+        std::vector<int64_t>{-1, 7});
+  CHECK(values_of<bool>(as(tensor_of<double>({2}, {1, 0}), boolean)) == std::vector{true, false});
+  refused(tensor_of<int64_t>({2}, {0, 2}), boolean, "value 2 (element 1) does not fit in bool");
+  refused(tensor_of<int64_t>({2}, {0, (1 << 24) + 1}), float32, "16777217");
+  refused(tensor_of<int64_t>({2}, {0, INT64_MAX}), float64, "does not fit");
+  for (const double value : {0.5, 3e9, 1e300, HUGE_VAL, std::nan("")}) {
+    refused(tensor_of<double>({2}, {0, value}), int32, "does not fit in int32");
+  }
+  refused(tensor_of<uint8_t>({2}, {0, 1}), float32, "wrong type");
+  refused(tensor_of<float>({2}, {0, 1}), int32, "wrong type");
 }
 
 std::string from_hex(std::string_view hex) {

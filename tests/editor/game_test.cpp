@@ -1,12 +1,14 @@
 // The panels as a game uses them.
 #include <doctest/doctest.h>
 
+#include "base/printable.h"
 #include "editor/panels/widgets.h"
 #include "editor_graph/headless.h"
 #include "hunch/context.h"
 #include "hunch/editor_panels.h"
 #include "hunch/import.h"
 #include "models.h"
+#include "support/awkward_names.h"
 
 namespace hunch::test {
 namespace {
@@ -24,18 +26,20 @@ struct Game {
 
   void load(const std::string& model, const Tensor& input, const WorkerOptions& options = {}) {
     worker = unwrap(Context().make_worker(unwrap(import_model_memory(bytes_of(model))), options));
-    unwrap(worker->set_input("x", input));
+    unwrap(worker->set_input(worker->inputs()[0].id, input));
   }
 
   /// The run is cut into frames, and the next is under way whenever the panels are drawn.
-  void frame(Panel panel) {
+  void frame(Panel panel, bool to_clipboard = false) {
     if (!worker->idle()) unwrap(worker->step({}));
     if (worker->idle()) unwrap(worker->schedule());
     shown.clear();
     ImGui::NewFrame();
     ImGui::SetNextWindowSize({900, 500});
     ImGui::Begin("game");
+    if (to_clipboard) ImGui::LogToClipboard();
     panels.draw(*worker, panel);
+    ImGui::LogFinish();
     ImGui::End();
     ImGui::Render();
   }
@@ -75,6 +79,22 @@ TEST_CASE("a game's panels follow its worker's inputs, and then another worker")
   // With no textures, the picture is of rectangles that 16-bit indices can count.
   CHECK(game.comes_to_show(Panel::tensor, "tensor picture", ""));
   CHECK(ImGui::GetDrawData()->TotalVtxCount < 65536);
+}
+
+TEST_CASE("the panels show names as text") {
+  Game game;
+  game.load(awkward_model(), floats({1, 2}, {1, -2}), {.trace_slices = 100});
+  for (const auto& [panel, part] :
+       {std::pair(Panel::inspector, "Layers"), {Panel::timings, "step 0"}}) {
+    REQUIRE(game.comes_to_show(panel, part, ""));
+    game.frame(panel, true);
+    const std::string drawn = ImGui::GetClipboardText();
+    CHECK(drawn == printable_lines(drawn));
+    CHECK(drawn.size() < 20000);
+    for (const char* name : {"100%s%n##id", R"(nul\x00inside)"}) {
+      CHECK_MESSAGE(drawn.find(name) != std::string::npos, name, " is not in ", drawn);
+    }
+  }
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "cli/io/files.h"
 #include "cli/io/npy.h"
 #include "editor/app/preferences.h"
@@ -19,6 +21,9 @@ TEST_CASE("typed values that do not fit are refused with the cause") {
   CHECK(error(0, "1 2 3") == "3 numbers do not evenly fill its 2 elements");
   CHECK(error(0, " ") == "type at least one number");
   CHECK(error(1, "1.5") == "'1.5' is not a whole number");
+  CHECK(error(0, "NaN -inf").empty());
+  CHECK(std::isnan(file.project.values()[0].tensor.as<float>()[0]));
+  CHECK(file.project.values()[0].tensor.as<float>()[1] == -INFINITY);
   CHECK(error(0, "[1.5, -2e3]").empty());
   CHECK(error(1, "1").empty());
   CHECK(file.values("repeat") == std::vector<float>{2.5f, -1999});
@@ -54,6 +59,31 @@ TEST_CASE("a dropped tensor goes to the input that it names, and sets the others
   file.project.drop({file.folder.path("other")});
   file.finish();
   CHECK(io::name_of(file.project.path()) == "other");
+}
+
+TEST_CASE("dropped files are told apart by their content") {
+  const std::string model = encode({.graph = {.inputs = {{"x", {DataType::float32, {1, 1, 2, 6}}}},
+                                              .nodes = {{"Relu", {"x"}, {"y"}}},
+                                              .outputs = {{"y"}}}});
+  Opened file(model);
+  const auto drop = [&](const std::string& name, std::string_view content) {
+    write(file.folder.path(name), content);
+    file.project.drop({file.folder.path(name)});
+    file.finish();
+    return file.project.error;
+  };
+  const Tensor tensor = floats({1, 1, 2, 6}, std::vector<float>(12, 5));
+  CHECK(drop("photo", io::as_text(read_file("tests/cli/files/turned6.jpg").bytes)).empty());
+  const std::vector<float> greys = file.values("x");
+  CHECK(std::ranges::is_sorted(greys));
+  CHECK(greys.back() == doctest::Approx(1));
+  CHECK(drop("array.dat", io::as_text(io::encode_npy(tensor))).empty());
+  CHECK(file.values("x") == floats_of(tensor));
+  CHECK(drop("proto", encode_tensor("", floats({1, 1, 2, 6}, std::vector<float>(12, 7)))).empty());
+  CHECK(file.values("x") == std::vector<float>(12, 7));
+  CHECK(contains(drop("frozen.pb", "\n\x20\n\1x\x12\x0bPlaceholder"), "TensorFlow graph"));
+  CHECK(drop("model.pb", model).empty());
+  CHECK(io::name_of(file.project.path()) == "model.pb");
 }
 
 TEST_CASE(
@@ -107,6 +137,8 @@ TEST_CASE("preferences come back as they were saved, and damaged ones are passed
   CHECK(Preferences::load(path) == saved);
   CHECK(saved.recent == std::vector<std::string>{"a=b.onnx", "é.hunch"});
   write(path, "zoom=nan\r\nwidth=-5\r\n\xff\r\nheight=500\r\nrecent");
+  CHECK(Preferences::load(path) == Preferences{.height = 500});
+  write(path, "\xef\xbb\xbfheight=500");
   CHECK(Preferences::load(path) == Preferences{.height = 500});
 }
 

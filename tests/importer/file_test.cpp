@@ -76,7 +76,6 @@ TEST_CASE("what is not a model is refused with its path and the cause") {
   check_refused(import_model(path), ErrorCode::io, {path});
   check_refused(import_model(folder.path("")), ErrorCode::io, {folder.path(""), "folder"});
   check_refused(import_content(""), bad, {path, "empty"});
-  check_refused(import_content("version https://git-lfs"), bad, {path, "Git LFS"});
   check_refused(import_content("just some words"), bad, {path, "not an ONNX model"});
   check_refused(import_content(encode_tensor("t", floats({1}, {1}))), bad, {"not an ONNX model"});
   check_refused(import_content(rich_file().substr(0, 60)), bad, {path, "truncated"});
@@ -130,7 +129,8 @@ TEST_CASE_FIXTURE(Weights, "external weights are read from the model's folder") 
 }
 
 TEST_CASE_FIXTURE(Weights, "external weights are checked against the tensor and the file") {
-  check_refused(import_file(external("gone.bin")), ErrorCode::io, {"'y'", "gone.bin", "missing"});
+  check_refused(import_file(external("gone.bin")), ErrorCode::io,
+                {"'y'", "gone.bin", "missing", "copy or download"});
   check_refused(import_file(external("données 1")), ErrorCode::io, {"not a regular file"});
   check_refused(import_file(external("")), bad, {"location"});
   check_refused(import_file(external(std::string("w.bin\0x", 7))), bad, {"location"});
@@ -138,6 +138,13 @@ TEST_CASE_FIXTURE(Weights, "external weights are checked against the tensor and 
   check_refused(import_file(external("w.bin", "18446744073709551615")), bad, {"has 12"});
   check_refused(import_file(external("w.bin", "-4")), bad, {"offset '-4'"});
   check_refused(import_file(external("w.bin", "0", "12")), bad, {"length of 8", "found 12"});
+}
+
+TEST_CASE_FIXTURE(Weights, "a pointer or a page is not taken for external weights") {
+  write_file_atomically(folder.path("model/w.bin"), bytes_of("version https://git-lfs.example"));
+  check_refused(import_file(external("w.bin")), bad, {"w.bin", "git lfs pull"});
+  write_file_atomically(folder.path("model/w.bin"), bytes_of("<!doctype html><title>404"));
+  check_refused(import_file(external("w.bin")), bad, {"w.bin", "HTML page"});
 }
 
 TEST_CASE_FIXTURE(Weights, "external weights outside the model's folder are refused") {

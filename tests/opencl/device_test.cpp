@@ -1,10 +1,12 @@
 // Choosing a device, and what is kept on disk for it.
 #include <filesystem>
 
+#include "hunch/import.h"
 #include "opencl/tuning.h"
 #include "platform/file.h"
 #include "platform/path.h"
 #include "rig.h"
+#include "support/awkward_names.h"
 #include "support/temporary_folder.h"
 
 namespace hunch::test {
@@ -31,6 +33,42 @@ TEST_CASE("a device is chosen by its number or by a part of its name") {
     check_failure(Context({.opencl = {.device = wanted}}).opencl_device(), ErrorCode::unsupported,
                   {wanted, name});
   }
+}
+
+TEST_CASE("a device of the embedded profile is passed over, unless it has 64-bit integers") {
+  const Rig rig;
+  static std::string_view extensions;
+  opencl::Api api = Rig::real;
+  api.clGetDeviceInfo = [](cl_device_id device, cl_device_info name, size_t room, void* value,
+                           size_t* size) -> cl_int {
+    if (name != CL_DEVICE_PROFILE && name != CL_DEVICE_EXTENSIONS) {
+      return Rig::real.clGetDeviceInfo(device, name, room, value, size);
+    }
+    const std::string_view answer = name == CL_DEVICE_PROFILE ? "EMBEDDED_PROFILE" : extensions;
+    if (size != nullptr) *size = answer.size();
+    if (value != nullptr) answer.copy(static_cast<char*>(value), room);
+    return CL_SUCCESS;
+  };
+  extensions = "cl_khr_icd";
+  check_failure(guarded([&] { opencl::list_devices(api); }), ErrorCode::unsupported, {"64-bit"});
+  extensions = "cl_khr_icd cles_khr_int64";
+  CHECK(!opencl::list_devices(api).empty());
+}
+
+TEST_CASE("no name from a model reaches a program's source") {
+  const Rig rig;
+  const auto builds_for = [&](const std::string& file) {
+    const int before = Rig::calls.builds;
+    const Model model = unwrap(import_model_memory(bytes_of(file)));
+    Worker worker = unwrap(rig.context.make_worker(model, on_opencl));
+    unwrap(worker.set_input(worker.inputs()[0].id, floats({1, 2}, {3, -100})));
+    unwrap(worker.run());
+    CHECK(unwrap(worker.output(worker.outputs()[1].id)).as<float>()[1] == doctest::Approx(-2));
+    return Rig::calls.builds - before;
+  };
+  // Programs are kept by their source.
+  CHECK(builds_for(awkward_model(true)) > 0);
+  CHECK(builds_for(awkward_model()) == 0);
 }
 
 TEST_CASE("a list of back ends falls through to the first that is there") {

@@ -97,7 +97,7 @@ TEST_CASE_FIXTURE(TemporaryFolder, "failures name their cause, and leave no file
   check_io_error([&] { write_file_atomically(path("folder"), {}); }, "it is a folder");
   check_io_error([&] { write_file_atomically(path("absent/file"), {}); }, "No such file");
   check_io_error([&] { write_file_atomically(path({"a\0b", 3}), {}); }, "null byte");
-  check_io_error([&] { read_file(path("not \xff UTF-8")); }, "not \xff UTF-8");
+  check_io_error([&] { read_file(path("not \xff UTF-8")); }, R"(not \xff UTF-8)");
   CHECK(names_in(path("")) == "folder");
 }
 

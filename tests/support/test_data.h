@@ -9,14 +9,17 @@
 
 namespace hunch::test {
 
-/// If `folder` is absent, says that the test is skipped, or with CI=true fails it.
-inline bool has_test_data(const std::string& folder) {
-  if (io::is_folder(folder)) return true;
+/// Unless `is_there`, says that the test is skipped, or with CI=true fails it.
+inline bool can_test(bool is_there, const std::string& lack) {
+  if (is_there) return true;
   const char* ci = std::getenv("CI");
-  REQUIRE_MESSAGE((!ci || std::string_view(ci) != "true"), "CI=true, but ", folder,
-                  " does not exist. Set HUNCH_TEST_DATA.");
-  MESSAGE("Skipped: the test data is absent");
+  REQUIRE_MESSAGE((!ci || std::string_view(ci) != "true"), "CI=true, but ", lack);
+  MESSAGE("Skipped: ", lack);
   return false;
+}
+
+inline bool has_test_data(const std::string& folder) {
+  return can_test(io::is_folder(folder), folder + " does not exist. Set HUNCH_TEST_DATA.");
 }
 
 }  // namespace hunch::test

@@ -6,7 +6,9 @@
 #include <fstream>
 #include <set>
 
+#include "asset/identify.h"
 #include "base/failure.h"
+#include "base/text.h"
 #include "platform/path.h"
 
 namespace hunch::onnx {
@@ -25,7 +27,10 @@ uint64_t parse_size(std::string_view digits, const char* what) {
 }
 
 void check_io(const std::error_code& error) {
-  if (error == std::errc::no_such_file_or_directory) fail(ErrorCode::io, "the file is missing");
+  if (error == std::errc::no_such_file_or_directory) {
+    fail(ErrorCode::io,
+         "the file is missing; the model keeps its weights there, so copy or download it too");
+  }
   if (error) fail(ErrorCode::io, "cannot be read: {}", error.message());
 }
 
@@ -40,10 +45,20 @@ fs::path resolve_inside(const fs::path& folder, const fs::path& location) {
   fs::path file = resolve_links(root / location, error);
   check_io(error);
   if (std::mismatch(root.begin(), root.end(), file.begin(), file.end()).first != root.end()) {
-    fail(ErrorCode::invalid_model, "a link leads outside the model's folder");
+    fail(ErrorCode::invalid_model,
+         "a link leads outside the model's folder; put a copy of the file in its place");
   }
   if (!fs::is_regular_file(file, error)) fail(ErrorCode::io, "it is not a regular file");
   return file;
+}
+
+/// Weights have no format, so a page or a pointer that is long enough would pass for them.
+void refuse_placeholder(const fs::path& file) {
+  const std::string start = start_of_file(file, identifying_bytes);
+  const FileKind kind = identify_file(std::as_bytes(std::span(start)));
+  if (kind.group == FileKind::Group::placeholder) {
+    fail(ErrorCode::bad_format, "it is {}", kind.description());
+  }
 }
 
 Tensor read_range(const fs::path& file, const TensorProto& proto, const TensorView& layout) {
@@ -52,6 +67,7 @@ Tensor read_range(const fs::path& file, const TensorProto& proto, const TensorVi
   if (!proto.length.empty() && parse_size(proto.length, "length") != size) {
     fail(ErrorCode::bad_format, "expected a length of {} bytes, found {}", size, proto.length);
   }
+  refuse_placeholder(file);
   std::error_code error;
   const uint64_t file_size = fs::file_size(file, error);
   check_io(error);
@@ -95,9 +111,7 @@ class LocationFinder {
 
 std::vector<std::string> external_files(std::span<const std::byte> bytes, std::string_view path,
                                         const Limits& limits) {
-  const Result<ModelProto> file = guarded([&] {
-    return parse_model({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, limits);
-  });
+  const Result<ModelProto> file = guarded([&] { return parse_model(as_text(bytes), limits); });
   if (!file) return {};
   LocationFinder finder;
   finder.add(file->graph);

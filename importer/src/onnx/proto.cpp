@@ -320,13 +320,6 @@ const FunctionProto* ModelProto::find_function(const NodeProto& node) const {
   return found == functions.end() ? nullptr : &found->second;
 }
 
-bool starts_like_model(std::string_view bytes) {
-  // Writers put fields in order: a one-byte IR version, then a string, a version or the graph.
-  constexpr std::string_view second_keys = "\x12\x1a\x22\x28\x32\x3a\x42";
-  return bytes.starts_with('\x08') &&
-         (bytes.size() < 3 || second_keys.find(bytes[2]) != std::string_view::npos);
-}
-
 ModelProto parse_model(std::string_view bytes, const Limits& limits) {
   ImportBudget budget(limits);
   ModelProto model;

@@ -92,9 +92,6 @@ struct ModelProto {
   const FunctionProto* find_function(const NodeProto& node) const;
 };
 
-/// Whether `bytes` begin as a ModelProto does. It tells a damaged model from a foreign file.
-bool starts_like_model(std::string_view bytes);
-
 ModelProto parse_model(std::string_view bytes, const Limits& limits);
 TensorProto parse_tensor(std::string_view bytes);
 

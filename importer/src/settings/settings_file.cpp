@@ -8,9 +8,11 @@
 #include <set>
 
 #include "base/failure.h"
+#include "base/text.h"
 #include "hunch/import_settings.h"
 #include "platform/file.h"
 #include "platform/path.h"
+#include "platform/plain_numbers.h"
 #include "settings/text_file.h"
 
 namespace hunch {
@@ -231,6 +233,7 @@ Json parse_json(const std::string& content) {
     return true;
   };
   try {
+    const PlainNumbers plain;
     return Json::parse(content, check);
   } catch (const Json::exception& error) {
     fail(ErrorCode::bad_format, "{:.300}", cause_of(error));
@@ -277,9 +280,7 @@ Result<ImportSettings> ImportSettings::load_for(std::string_view source) {
 Result<ImportSettings> ImportSettings::load(std::string_view path) {
   return guarded([&] {
     const SharedBytes file = read_file(path);
-    const std::string_view content(reinterpret_cast<const char*>(file.bytes.data()),
-                                   file.bytes.size());
-    return with_context([&] { return path; }, [&] { return read_settings(content); });
+    return with_context([&] { return path; }, [&] { return read_settings(as_text(file.bytes)); });
   });
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "asset/format.h"
+#include "asset/identify.h"
 #include "base/failure.h"
 #include "base/limit_checks.h"
 #include "graph/model_access.h"
@@ -66,7 +67,10 @@ Result<Model> Model::load(std::string_view path, const LoadOptions& options) {
     const SharedBytes file =
         options.in_place ? map_file(path, options.limits) : read_file(path, options.limits);
     Model model = with_context([&] { return text("cannot load '{}'", path); },
-                               [&] { return read_asset(file, options.limits); });
+                               [&] {
+                                 require_asset(file.bytes, path);
+                                 return read_asset(file, options.limits);
+                               });
     if (options.in_place) {
       std::error_code ignored;
       ModelAccess::notes(model).mapped_file =

@@ -44,15 +44,6 @@ const schema::Asset* verified_root(std::span<const std::byte> bytes) {
   return schema::VerifyAssetBuffer(verifier) ? schema::GetAsset(start) : nullptr;
 }
 
-void check_identifier(std::span<const std::byte> bytes) {
-  if (is_asset(bytes)) return;
-  if (bytes.empty()) refuse("it is empty");
-  const std::string foreign = describe_foreign_file(bytes);
-  if (!foreign.empty()) refuse("it is not a Hunch asset but {}", foreign);
-  if (bytes.size() < 8) refuse("it is truncated, or no Hunch asset: it has {} bytes", bytes.size());
-  refuse("it is not a Hunch asset; a model in another format must be imported first");
-}
-
 // `bytes` holds at least the identifier, which is as long as a checksum.
 void check_checksum(std::span<const std::byte> bytes, const schema::Asset* root) {
   const std::span body = bytes.first(bytes.size() - checksum_size);
@@ -457,7 +448,7 @@ class Reader {
 }  // namespace
 
 Model read_asset(const SharedBytes& file, const Limits& limits) {
-  check_identifier(file.bytes);
+  require_asset(file.bytes);
   const schema::Asset* root = verified_root(file.bytes);
   check_checksum(file.bytes, root);
   if (root == nullptr) refuse("it is damaged: its FlatBuffer is malformed");

@@ -3,6 +3,8 @@
 #include <new>
 #include <stdexcept>
 
+#include "base/printable.h"
+
 namespace hunch {
 
 void throw_failure(ErrorCode code, fmt::string_view pattern, fmt::format_args arguments) {
@@ -16,13 +18,14 @@ Error current_error() noexcept {
     try {
       throw;
     } catch (const Failure& failure) {
-      return failure.error();
+      // Messages quote names from files, and end up in a game's log or on a terminal.
+      return {failure.error().code, printable_lines(failure.error().message)};
     } catch (const std::bad_alloc&) {
       return {ErrorCode::out_of_memory, "out of memory"};
     } catch (const std::length_error&) {
       return {ErrorCode::out_of_memory, "out of memory"};
     } catch (const std::exception& exception) {
-      return {ErrorCode::internal, text("internal error: {}", exception.what())};
+      return {ErrorCode::internal, "internal error: " + printable_lines(exception.what())};
     } catch (...) {
       return {ErrorCode::internal, "unknown error"};
     }

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "base/failure.h"
+#include "base/printable.h"
 #include "cpu/tuned.h"
 #include "custom/registry.h"
 #include "frame/worker_state.h"
@@ -78,7 +79,8 @@ const std::shared_ptr<ContextState>& ContextAccess::state(const Context& context
 }
 
 void ContextState::log(LogLevel level, const std::string& message) const {
-  if (options.log.write) options.log.write(level, message.c_str(), options.log.user);
+  if (options.log.write)
+    options.log.write(level, printable_lines(message).c_str(), options.log.user);
 }
 
 opencl::Device& ContextState::device() {

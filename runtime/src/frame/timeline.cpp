@@ -3,45 +3,11 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/printable.h"
 #include "hunch/layer.h"
 
 namespace hunch {
 namespace {
-
-/// The length of the well-formed UTF-8 character at the start of `rest`, or 0.
-size_t character_length(std::string_view rest) {
-  const auto byte = [&](size_t i) -> unsigned {
-    return i < rest.size() ? static_cast<unsigned char>(rest[i]) : 0;
-  };
-  const unsigned lead = byte(0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  // These bounds keep out overlong forms, surrogates and what lies past U+10FFFF.
-  const unsigned low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-  const unsigned high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-  if (byte(1) < low || byte(1) > high) return 0;
-  const size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  for (size_t i = 2; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-  }
-  return length;
-}
-
-/// A JSON string. Names come from model files, and may hold any bytes.
-std::string json_string(std::string_view name) {
-  std::string json = "\"";
-  while (!name.empty()) {
-    const size_t length = character_length(name);
-    const auto first = static_cast<unsigned char>(name[0]);
-    if (length == 0 || first < 0x20 || first == '"' || first == '\\') {
-      json += text("\\u{:04x}", length == 0 ? 0xfffd : first);
-    } else {
-      json += name.substr(0, length);
-    }
-    name.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return json + '"';
-}
 
 std::string microseconds(int64_t ns) { return text("{:.3f}", static_cast<double>(ns) / 1000); }
 

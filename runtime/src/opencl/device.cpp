@@ -4,6 +4,8 @@
 #include <charconv>
 
 #include "base/block.h"
+#include "base/printable.h"
+#include "base/text.h"
 #include "opencl/gl_sharing.h"
 #include "opencl/programs.h"
 #include "opencl/tuning.h"
@@ -11,11 +13,6 @@
 
 namespace hunch::opencl {
 namespace {
-
-std::string lower_case(std::string words) {
-  for (char& letter : words) letter = letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-  return words;
-}
 
 DeviceInfo choose_device(const std::vector<DeviceInfo>& devices, const std::string& wanted) {
   size_t index = 0;
@@ -25,8 +22,8 @@ DeviceInfo choose_device(const std::vector<DeviceInfo>& devices, const std::stri
     if (index < devices.size()) return devices[index];
   } else {
     for (const DeviceInfo& info : devices) {
-      const std::string names = lower_case(text("{} {} {}", info.name, info.vendor, info.platform));
-      if (names.find(lower_case(wanted)) != std::string::npos) return info;
+      const std::string names = fold_case(text("{} {} {}", info.name, info.vendor, info.platform));
+      if (names.find(fold_case(wanted)) != std::string::npos) return info;
     }
   }
   index = 0;
@@ -146,7 +143,7 @@ void Device::read_limits() {
 }
 
 void Device::log(LogLevel level, const std::string& message) const {
-  if (log_.write) log_.write(level, message.c_str(), log_.user);
+  if (log_.write) log_.write(level, printable_lines(message).c_str(), log_.user);
 }
 
 Memory Device::create_buffer(cl_mem_flags flags, size_t bytes, const void* content) const {

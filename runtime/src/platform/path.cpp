@@ -1,5 +1,7 @@
 #include "platform/path.h"
 
+#include <fstream>
+
 #ifdef _WIN32
 #include <algorithm>
 
@@ -59,6 +61,16 @@ std::filesystem::file_time_type modified_time(const std::filesystem::path& path,
   }
 #endif
   return time;
+}
+
+std::string start_of_file(const std::filesystem::path& path, size_t most) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return {};
+  std::ifstream file(path, std::ios::binary);
+  std::string start(most, '\0');
+  file.read(start.data(), std::ssize(start));
+  start.resize(static_cast<size_t>(file.gcount()));
+  return start;
 }
 
 }  // namespace hunch

@@ -19,4 +19,8 @@ std::filesystem::path resolve_links(const std::filesystem::path& path, std::erro
 std::filesystem::file_time_type modified_time(const std::filesystem::path& path,
                                               std::error_code& error);
 
+/// Up to `most` bytes. Empty if the file cannot be read or is not a regular one, since looking into
+/// a pipe would take its bytes or wait for them.
+std::string start_of_file(const std::filesystem::path& path, size_t most);
+
 }  // namespace hunch

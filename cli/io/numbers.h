@@ -1,4 +1,4 @@
-// Numbers on the command line.
+// Numbers that people type, read the same way in every locale.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace hunch::cli {
+namespace hunch::io {
 
 /// Stricter than CLI11, which reads 010 as eight and -1 as a large unsigned number.
 template <class T>
@@ -44,4 +44,4 @@ std::vector<T> parse_numbers(std::string_view word, char separator, T lowest, T 
   return values;
 }
 
-}  // namespace hunch::cli
+}  // namespace hunch::io
