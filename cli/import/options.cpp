@@ -19,7 +19,15 @@ std::vector<std::string> read_labels(std::string_view path) {
     if (rest.starts_with('\r')) rest.remove_prefix(1);
     if (rest.starts_with('\n')) rest.remove_prefix(1);
   }
-  while (!labels.empty() && labels.back().empty()) labels.pop_back();
+  // A label that is only a space is a word of some vocabularies, and stays.
+  constexpr std::string_view blanks = " \t";
+  const auto is_blank = [&](const std::string& label) {
+    return label.find_first_not_of(blanks) == std::string::npos;
+  };
+  while (!labels.empty() && is_blank(labels.back())) labels.pop_back();
+  for (std::string& label : labels) {
+    if (!is_blank(label)) label.erase(label.find_last_not_of(blanks) + 1);
+  }
   if (labels.empty()) fail(ErrorCode::bad_format, "{}: it has no labels", path);
   // Settings take only UTF-8, but their own error would not name this file.
   if (!ImportSettings{.outputs = {{"", {.labels = labels}}}}.to_json()) {

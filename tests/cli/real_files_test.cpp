@@ -101,6 +101,11 @@ TEST_CASE_FIXTURE(Sandbox, "text files may come from Windows") {
     CHECK(read("other.hunch") == read("plain.hunch"));
   }
 
+  write("labels.txt", utf16("cat \r\n \r\nsea lion\t\r\n  \r\n\r\n"));
+  succeeds({"import", "m.onnx", "-o", "labelled.hunch", "--labels", "labels.txt"});
+  CHECK(unwrap(Model::load(path("labelled.hunch"))).outputs()[0].labels ==
+        Words{"cat", " ", "sea lion"});
+
   write("case/MODEL.ONNX", read("m.onnx"));
   write("case/test_data_set_0/input_0.PB", encode_tensor("x", tensor_of<float>({1}, {1})));
   write("case/test_data_set_0/output_0", encode_tensor("y", tensor_of<float>({1}, {1.25F})));
