@@ -1,6 +1,6 @@
 // Convolutions, matrix products and max pooling of 8-bit tensors. Each panel of a unit goes from
-// the int16 patch to int32 sums [pixel][column] in the scratch, and from there to the output.
-#include "kernels/cpu/narrow_simd.h"
+// the patch to int32 sums [pixel][column] in the scratch, and from there to the output.
+#include "kernels/cpu/integer_patch.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
@@ -8,103 +8,19 @@ namespace {
 
 using Args = IntegerWindowArgs;
 
-/// The output pixels of a unit.
-struct Block {
-  int64_t y;
-  int64_t x;
-  int64_t height;
-  int64_t width;
-};
-
-HWY_INLINE ShortVec load_shorts(const int16_t* from) { return hn::LoadU(Shorts(), from); }
-template <class T>
-HWY_INLINE ShortVec load_shorts(const T* from) {
-  return hn::PromoteTo(Shorts(), hn::LoadU(hn::Rebind<T, Shorts>(), from));
-}
-
-/// Widens `runs` runs of `length` elements, which lie `from_pitch` and `to_pitch` apart.
-template <class T>
-HWY_INLINE void widen(int16_t* to, int64_t to_pitch, const T* from, int64_t from_pitch,
-                      int64_t runs, int64_t length, int64_t stride, int16_t zero_point) {
-  if (stride == 1 && to_pitch == length && from_pitch == length) {
-    length *= runs;
-    runs = 1;
-  }
-  if (stride != 1 || length < panel_width) {
-    for (int64_t i = 0; i < length; ++i) {
-      for (int64_t run = 0; run < runs; ++run) {
-        to[run * to_pitch + i] =
-            static_cast<int16_t>(from[run * from_pitch + i * stride] - zero_point);
-      }
-    }
-    return;
-  }
-  const ShortVec zeros = hn::Set(Shorts(), zero_point);
-  if (length == panel_width) {
-    HUNCH_UNROLL_FOUR
-    for (int64_t run = 0; run < runs; ++run, from += from_pitch, to += to_pitch) {
-      hn::StoreU(hn::Sub(load_shorts(from), zeros), Shorts(), to);
-    }
-    return;
-  }
-  const int64_t last = length - panel_width;
-  for (int64_t run = 0; run < runs; ++run) {
-    const T* source = from + run * from_pitch;
-    int16_t* target = to + run * to_pitch;
-    HUNCH_UNROLL_FOUR
-    for (int64_t i = 0; i < last; i += panel_width) {
-      hn::StoreU(hn::Sub(load_shorts(source + i), zeros), Shorts(), target + i);
-    }
-    hn::StoreU(hn::Sub(load_shorts(source + last), zeros), Shorts(), target + last);
-  }
-}
-
-HWY_INLINE void clear(int16_t* to, int64_t count) {
-  int64_t i = 0;
-  for (; i + panel_width <= count; i += panel_width) {
-    hn::StoreU(hn::Zero(Shorts()), Shorts(), to + i);
-  }
-  for (; i < count; ++i) to[i] = 0;
-}
-
-template <class T>
-HWY_NOINLINE void fill_plane(const Args& args, const Block& block, const T* data, int64_t channels,
-                             int16_t zero_point, int16_t* plane) {
-  const PatchAxis y = args.y;
-  const PatchAxis x = args.x;
-  const int64_t rows = (block.height - 1) * y.stride + y.span;
-  const int64_t pixels = (block.width - 1) * x.stride + x.span;
-  for (int64_t band = 0; band < y.bands * x.bands; ++band) {
-    const int64_t y_band = x.bands == 1 ? band : band / x.bands;
-    const int64_t x_band = band - y_band * x.bands;
-    const int64_t top = block.y * y.stride - y.pad_before + y_band * y.dilation;
-    const int64_t left = block.x * x.stride - x.pad_before + x_band * x.dilation;
-    const int64_t begin = least(most(-left, 0), pixels);
-    const int64_t end = least(x.input - left, pixels);
-    int16_t* line = plane + y_band * y.band_stride + x_band * x.band_stride;
-    for (int64_t row = top; row < top + rows; ++row, line += y.patch_stride) {
-      if (row < 0 || row >= y.input || end <= begin) {
-        clear(line, pixels * x.patch_stride);
-        continue;
-      }
-      clear(line, begin * x.patch_stride);
-      widen(line + begin * x.patch_stride, x.patch_stride,
-            data + row * y.data_stride + (left + begin) * x.data_stride, x.data_stride, end - begin,
-            channels, channels == 1 ? 1 : args.channel_stride, zero_point);
-      clear(line + end * x.patch_stride, (pixels - end) * x.patch_stride);
+/// `zero_point` is of the data's type.
+void fill_any_patch(const Args& args, const PixelBlock& block, const uint8_t* data,
+                    int64_t channels, int16_t zero_point, void* patch) {
+  const bool is_signed = args.data_type == Element::i8;
+  if constexpr (lanes == quad_product_lanes) {
+    if (args.op == IntegerOp::quad_product) {
+      const uint8_t flip = is_signed ? 128 : 0;
+      const Flipping flipping = {static_cast<uint8_t>(zero_point + flip), flip};
+      return fill_patch(args, block, flipping, data, channels, patch);
     }
   }
-}
-
-void fill_patch(const Args& args, const Block& block, const uint8_t* data, int64_t channels,
-                int16_t zero_point, int16_t* patch) {
-  for (int64_t plane = 0; plane < args.planes; ++plane) {
-    const uint8_t* from = data + plane * args.channel_stride;
-    int16_t* to = patch + plane * args.plane_size;
-    args.data_type == Element::i8
-        ? fill_plane(args, block, reinterpret_cast<const int8_t*>(from), channels, zero_point, to)
-        : fill_plane(args, block, from, channels, zero_point, to);
-  }
+  is_signed ? fill_patch(args, block, Widening<int8_t>{zero_point}, data, channels, patch)
+            : fill_patch(args, block, Widening<uint8_t>{zero_point}, data, channels, patch);
 }
 
 /// What the loops over one panel share.
@@ -162,13 +78,79 @@ HWY_NOINLINE int64_t multiply_rows(const Panel panel, const W* weights, int64_t 
 }
 
 template <class W>
-void multiply_panel(const Panel& panel, const W* weights, int64_t pixels, int64_t columns) {
-  const int64_t row = pixels < 6 ? 0 : sizeof(W) == 2 && columns <= lanes ? multiply_rows < 6,
-                sizeof(W) == 2 ? 1 : 2 > (panel, weights, 0, pixels)
-      : multiply_rows<6>(panel, weights, 0, pixels);
+void multiply_panel(const Panel& panel, const W* weights, int64_t pixels,
+                    [[maybe_unused]] int64_t columns) {
+  int64_t row = 0;
+  if constexpr (sizeof(W) == 2) {
+    if (columns <= lanes) row = multiply_rows<6, 1>(panel, weights, row, pixels);
+  }
+  if (row + 6 <= pixels) row = multiply_rows<6>(panel, weights, row, pixels);
   if (row == pixels) return;
   multiply_rows<1>(panel, weights, multiply_rows<2>(panel, weights, row, pixels), pixels);
 }
+
+#if HUNCH_LANES == 8
+static_assert(quad_product_lanes == 8);
+
+/// As `multiply_rows`, from a patch of bytes. The sums start at `start`.
+template <int Rows, int Vectors>
+HWY_NOINLINE int64_t multiply_quads(const Panel panel, const int8_t* weights, const int32_t* start,
+                                    int64_t row, int64_t end) {
+  const __m256i ones = _mm256_set1_epi16(1);
+  const auto vector_at = [](const void* from) {
+    return _mm256_loadu_si256(static_cast<const __m256i*>(from));
+  };
+  for (; row + Rows <= end; row += Rows) {
+    const uint8_t* left[Rows];
+    __m256i sums[Rows][panel_vectors];
+    HUNCH_EACH_ROW {
+      left[i] = reinterpret_cast<const uint8_t*>(panel.patch) + panel.corners[row + i];
+      HUNCH_KEEP_IN_REGISTER(left[i]);
+      sums[i][0] = vector_at(start);
+      sums[i][1] = vector_at(start + lanes);
+    }
+    const int8_t* right = weights;
+    const int32_t* tap = panel.taps;
+    do {
+      const int64_t offset = *tap;
+      const __m256i columns[] = {vector_at(right), vector_at(right + 4 * lanes)};
+      right += 4 * panel_width;
+      HUNCH_EACH_ROW {
+        int32_t four;
+        memcpy(&four, left[i] + offset, sizeof four);
+        HUNCH_UNROLL
+        for (int j = 0; j < Vectors; ++j) {
+          const __m256i pairs = _mm256_maddubs_epi16(_mm256_set1_epi32(four), columns[j]);
+          sums[i][j] = _mm256_add_epi32(sums[i][j], _mm256_madd_epi16(pairs, ones));
+          HUNCH_SETTLE(sums[i][j]);
+        }
+      }
+    } while (++tap != panel.taps_end);
+    auto* to = reinterpret_cast<__m256i*>(panel.sums + row * panel_width);
+    HUNCH_EACH_ROW {
+      _mm256_storeu_si256(to++, sums[i][0]);
+      _mm256_storeu_si256(to++, sums[i][1]);
+    }
+  }
+  return row;
+}
+
+void multiply_quad_panel(const Args& args, const Env& env, const Panel& panel, int64_t column,
+                         int64_t count, int64_t pixels) {
+  const int zero_point =
+      static_cast<int>(*address(env, args.zero)) + (args.data_type == Element::i8 ? 128 : 0);
+  const int32_t* totals = address<const int32_t>(env, args.weight_sums) + column;
+  int32_t start[panel_width];
+  for (int64_t j = 0; j < panel_width; j += lanes) {
+    hn::StoreU(hn::Mul(hn::LoadU(Words(), totals + j), hn::Set(Words(), -zero_point)), Words(),
+               start + j);
+  }
+  const int8_t* weights = address<const int8_t>(env, args.weights) + column * 4 * args.tap_count;
+  const int64_t row = count <= lanes ? multiply_quads<4, 1>(panel, weights, start, 0, pixels)
+                                     : multiply_quads<4, 2>(panel, weights, start, 0, pixels);
+  multiply_quads<1, 2>(panel, weights, start, row, pixels);
+}
+#endif
 
 /// Interleaving works inside blocks of 128 bits, so the two results take turns in such blocks.
 template <class Tag>
@@ -306,7 +288,7 @@ HWY_NOINLINE void write_words(const Results results, const IntegerEpilogue& epil
 }
 
 /// `column` counts the packed columns, and `offset` the output's elements.
-void finish_panel(const Args& args, const Env& env, const Block& block, int32_t* sums,
+void finish_panel(const Args& args, const Env& env, const PixelBlock& block, int32_t* sums,
                   int64_t column, int64_t count, int64_t offset) {
   const IntegerEpilogue& epilogue = args.epilogue;
   const int64_t pixels = block.height * block.width;
@@ -336,6 +318,11 @@ void finish_panel(const Args& args, const Env& env, const Block& block, int32_t*
 void sum_panel(const Args& args, const Env& env, const Panel& panel, int64_t column, int64_t count,
                int64_t pixels) {
   if (args.op == IntegerOp::max) return take_maxima(panel, pixels);
+#if HUNCH_LANES == 8
+  if (args.op == IntegerOp::quad_product) {
+    return multiply_quad_panel(args, env, panel, column, count, pixels);
+  }
+#endif
   if (args.op == IntegerOp::depthwise) {
     const int16_t* weights = address<const int16_t>(env, args.weights) + column * args.tap_count;
     filter_rows<1>(panel, weights, filter_rows<4>(panel, weights, 0, pixels), pixels);
@@ -356,18 +343,18 @@ void run_integer_window(const void* raw, const Env& env, int64_t first, int64_t 
   int32_t* corners = sums + args.y.block * args.x.block * panel_width;
   const Panel panel = {patch, corners, args.taps, args.taps + args.tap_count, sums};
   const auto zero_point = static_cast<int16_t>(*address(env, args.zero));
-  const bool dense = args.op == IntegerOp::product;
-  Block listed = {};  // the one that `corners` is of
+  const bool dense = args.op <= IntegerOp::quad_product;
+  PixelBlock listed = {};  // the one that `corners` is of
   for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<3>& at) {
     const int64_t y = at.index[Args::loop_y] * args.y.block;
     const int64_t x = at.index[Args::loop_x] * args.x.block;
-    const Block block = {y, x, least(args.y.block, args.y.output - y),
-                         least(args.x.block, args.x.output - x)};
+    const PixelBlock block = {y, x, least(args.y.block, args.y.output - y),
+                              least(args.x.block, args.x.output - x)};
     const uint8_t* data = address<const uint8_t>(env, args.data) + at.offset[Args::data_offset];
     const int64_t begin = at.index[Args::loop_columns] * args.column_block;
     // The blocks of a product's columns follow one another, and share the patch.
     if (dense && (begin == 0 || listed.width == 0)) {
-      fill_patch(args, block, data, args.channels, zero_point, patch);
+      fill_any_patch(args, block, data, args.channels, zero_point, patch);
     }
     if (block.width != listed.width || block.height > listed.height) {
       listed = block;
@@ -385,7 +372,7 @@ void run_integer_window(const void* raw, const Env& env, int64_t first, int64_t 
     for (int64_t column = begin; column < end; column += panel_width) {
       const int64_t count = least(panel_width, end - column);
       if (!dense) {
-        fill_patch(args, block, data + column * args.channel_stride, count, zero_point, patch);
+        fill_any_patch(args, block, data + column * args.channel_stride, count, zero_point, patch);
       }
       const int64_t packed = at.offset[Args::packed_column] + column;
       sum_panel(args, env, panel, packed, count, block.height * block.width);

@@ -31,9 +31,15 @@ struct IntegerEpilogue {
   Encoding encoding;
 };
 
+/// AVX2, the target with this many lanes, can multiply bytes without widening them, which is a
+/// third faster. It saturates the sum of two products to 16 bits, so the weights must be small.
+inline constexpr int quad_product_lanes = 8;
+inline constexpr int max_quad_weight = 64;
+
 enum class IntegerOp : int32_t {
-  product,    // weights [panel][pair of taps][column][2]
-  depthwise,  // weights [panel][tap][column], of int16
+  product,       // weights [panel][pair of taps][column][2]
+  quad_product,  // weights [panel][four taps][column][4], of int8 within `max_quad_weight`
+  depthwise,     // weights [panel][tap][column], of int16
   max
 };
 
@@ -56,7 +62,8 @@ struct PatchAxis {
 
 /// Convolution, matrix product or max pooling of 8-bit data. A unit is a block of pixels and a
 /// block of columns. It first widens its input to int16, less the zero point, into a patch in the
-/// scratch, where padding is then plain zeros. A matrix is an image of one row.
+/// scratch, where padding is then plain zeros. For `quad_product` the patch holds uint8 instead,
+/// and the zero point is taken out of the sums.
 struct IntegerWindowArgs {
   enum Loop { loop_columns, loop_x, loop_y };  // others follow
   enum Operand { data_offset, output_offset, packed_column };
@@ -68,6 +75,7 @@ struct IntegerWindowArgs {
   Ref data;
   Ref zero;  // one float
   Ref weights;
+  Ref weight_sums;  // of each column, for `quad_product`
   Ref output;
   IntegerEpilogue epilogue;
   PatchAxis y;
@@ -78,8 +86,8 @@ struct IntegerWindowArgs {
   int64_t channels;
   int64_t channel_stride;  // of the data
   int64_t patch_bytes;
-  /// Places in the patch, from a pixel's corner: of a product's pairs of neighbouring taps, or else
-  /// of single taps, of which there is an even number.
+  /// Places in the patch, from a pixel's corner: of a product's pairs or fours of neighbouring
+  /// taps, or else of single taps, of which there is an even number.
   const int32_t* taps;
   int64_t tap_count;
   int64_t columns;

@@ -12,6 +12,13 @@
 #define HUNCH_X86(name) _mm256_##name
 #endif
 
+// Stops the compiler from taking all of a tile's products before their sums, which spills.
+#if defined(__GNUC__) && defined(HUNCH_X86)
+#define HUNCH_SETTLE(vector) asm("" : "+x"(vector))
+#else
+#define HUNCH_SETTLE(vector)
+#endif
+
 #if defined(__GNUC__) && HUNCH_LANES == 8
 #define HUNCH_UNROLL_FOUR _Pragma("GCC unroll 4")
 #else
@@ -57,10 +64,7 @@ class PairSums {
   HWY_INLINE void clear() { sums_ = HUNCH_X86(set1_epi32)(0); }
   HWY_INLINE void add(ShortVec a, ShortVec b) {
     sums_ = HUNCH_X86(add_epi32)(sums_, HUNCH_X86(madd_epi16)(native(a), native(b)));
-#ifdef __GNUC__
-    // Or else the compiler takes all of a tile's products before their sums, and spills.
-    asm("" : "+x"(sums_));
-#endif
+    HUNCH_SETTLE(sums_);
   }
   HWY_INLINE WordVec total() const { return portable<WordVec>(sums_); }
 

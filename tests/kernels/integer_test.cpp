@@ -70,6 +70,40 @@ TEST_CASE("integer gemm: the largest products add up exactly") {
   }
 }
 
+TEST_CASE("integer kernels: weights of 7 bits, which AVX2 multiplies as bytes") {
+  const auto weights = [](Net& net, const Shape& shape, int64_t least, int64_t most) {
+    std::vector<double> codes(static_cast<size_t>(shape.count()));
+    for (double& code : codes) code = static_cast<double>(net.between(least, most));
+    return net.constant(tensor(DataType::int8, shape, codes));
+  };
+  for (int i = 0; const Window& window : windows) {
+    for (const bool planar : {false, true}) {
+      Net net(static_cast<uint64_t>(++i));
+      const Steps& in = i % 3 ? unsigned_steps : signed_steps;
+      const int64_t groups = 1 + i % 5 / 4;
+      const int64_t inputs = vector_edges[i % 13];
+      const int64_t channels = groups * inputs;
+      Slot x = net.input(
+          random_codes(net, in.type, planar ? Shape{1, channels, 7, 9} : Shape{1, 7, 9, channels}));
+      if (!planar) x = net.transpose(x, {0, 3, 1, 2});
+      const Shape shape = {groups * vector_edges[i * 5 % 13], inputs, window.kernel[0],
+                           window.kernel[1]};
+      output_image(net, net.add("ConvInteger",
+                                {x, weights(net, shape, -55, 73), in.zero_point(net),
+                                 net.constant(tensor(DataType::int8, {}, {9}))},
+                                window.attributes({{"group", groups}})));
+      compare(net, {"integer conv"});
+    }
+  }
+  // Two products of 255 and 65 would saturate.
+  for (const int64_t weight : {-65, -64, 64, 65}) {
+    Net net;
+    const Slot x = net.input(tensor(DataType::uint8, {7, 12}, std::vector(84, 255.0)));
+    net.output(net.add("MatMulInteger", {x, weights(net, {12, 19}, weight, weight)}));
+    compare(net, {"integer gemm"});
+  }
+}
+
 TEST_CASE("integer gemm: a zero point that is only known in the run") {
   Net net;
   const Slot codes = net.add("DynamicQuantizeLinear", {net.input(net.noise({5, 37}))}, {}, 3);
@@ -128,6 +162,8 @@ TEST_CASE("integer depthwise and pool: every window, and every tail of the chann
     Net pool(static_cast<uint64_t>(i));
     const Slot image = quantized_image(pool, in, {2, channels, 6, 7});
     output_image(pool, in.quantize(pool, pool.add("MaxPool", {image}, window.attributes())));
+    const Slot codes = pool.input(random_codes(pool, in.type, {1, channels, 6, 7}));
+    output_image(pool, pool.add("MaxPool", {codes}, window.attributes()));
     compare(pool, {"integer pool", {}, "recode"});
   }
 }

@@ -12,13 +12,15 @@ namespace {
 
 using namespace kernels;
 
-constexpr double integer_products_per_ns = 80;
+constexpr double integer_products_per_ns = 72;
 /// A patch of this many int16 stays in L1 beside the sums and a panel of weights.
 constexpr int64_t cached_patch = 6144;
 /// Fewer pixels would not hide fetching the weights, however large their patch.
 constexpr int64_t fewest_pixels = 36;
 /// Their sums take 12 KB with AVX2.
 constexpr int64_t most_pixels = 192;
+
+bool is_dense(const IntegerWindowParams& params) { return params.op <= IntegerOp::quad_product; }
 
 /// Sets the bands for the axis's block, and returns the length of one.
 int64_t choose_bands(PatchAxis& axis, int64_t kernel) {
@@ -57,7 +59,7 @@ double lay_out_plane(IntegerWindowArgs& args, const IntegerWindowParams& params,
 /// Blocks shrink until their patch is of a fair size. That of one pixel is as large as its window.
 void lay_out_integer_patch(IntegerWindowArgs& args, const IntegerWindowParams& params,
                            int64_t depth, int64_t width) {
-  const bool dense = params.op == IntegerOp::product;
+  const bool dense = is_dense(params);
   args.planes = params.planar ? params.channels : 1;
   args.channels = dense ? params.channels / args.planes : width;
   const auto affordable = static_cast<int64_t>(tile_ns * integer_products_per_ns) / (depth * width);
@@ -67,16 +69,17 @@ void lay_out_integer_patch(IntegerWindowArgs& args, const IntegerWindowParams& p
     const int64_t limit = pixels > fewest_pixels ? cached_patch : 16 * cached_patch;
     if (size <= static_cast<double>(limit) || pixels == 1) break;
   }
-  // The last tap of an odd run is paired with whatever follows it, under a weight of zero.
-  args.patch_bytes = ((args.planes * args.plane_size + 1) * 2 + 63) / 64 * 64;
+  // The last taps of a run are filled up with whatever follows them, under weights of zero.
+  args.patch_bytes = ((args.planes * args.plane_size + 3) * 2 + 63) / 64 * 64;
 }
 
 void list_taps(Binder& binder, IntegerWindowArgs& args, const IntegerWindowParams& params) {
   const auto step = [](const PatchAxis& axis) {
     return axis.bands > 1 ? axis.band_stride : axis.dilation * axis.patch_stride;
   };
-  const bool dense = params.op == IntegerOp::product;
+  const bool dense = is_dense(params);
   const int64_t channels = dense ? args.channels : 1;
+  const int64_t together = params.op == IntegerOp::quad_product ? 4 : 2;
   std::vector<int32_t> taps;
   int64_t count = 0;
   for (int64_t plane = 0; plane < args.planes; ++plane) {
@@ -84,7 +87,7 @@ void list_taps(Binder& binder, IntegerWindowArgs& args, const IntegerWindowParam
       for (int64_t kx = 0; kx < params.x.kernel; ++kx) {
         const int64_t corner = plane * args.plane_size + ky * step(args.y) + kx * step(args.x);
         for (int64_t c = 0; c < channels; ++c, ++count) {
-          if (!dense || count % params.run % 2 == 0) {
+          if (!dense || count % params.run % together == 0) {
             taps.push_back(static_cast<int32_t>(corner + c));
           }
         }
@@ -142,6 +145,7 @@ void bind_integer_window(Binder& binder, const Node& node) {
   binder.set(args.data, data);
   binder.set(args.zero, node.inputs[integer_zero]);
   binder.set(args.weights, weights);
+  binder.set(args.weight_sums, node.inputs[integer_weight_sums]);
   binder.set(args.output, node.outputs[0]);
   binder.set(args.channel_stride, data.stride(-1));
   args.epilogue = {.type = binder.element(node.outputs[0]),
@@ -155,7 +159,7 @@ void bind_integer_window(Binder& binder, const Node& node) {
   Loops loops = bind_pixels(binder, args, node, extents);
 
   // Without a sum over channels, each tap is fetched for itself, and costs as much as two.
-  const bool dense = params.op == IntegerOp::product;
+  const bool dense = is_dense(params);
   const int64_t depth = params.y.kernel * params.x.kernel * (dense ? params.channels : 2);
   const int64_t width = panel_width(binder.trace());
   lay_out_integer_patch(args, params, depth, width);

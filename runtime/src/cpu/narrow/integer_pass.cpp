@@ -55,9 +55,42 @@ void take_window(Node& integer, IntegerWindowParams& params, const Node& node, i
   integer.sizes = {};
 }
 
+/// The sum of each column of `codes` [groups, columns, depth...], less its zero point; or none, if
+/// a weight is too large for a quad product.
+std::vector<double> sum_small_weights(const Value& codes, const std::vector<double>& zeros) {
+  const std::byte* bytes = codes.builder->trace().buffer(codes).known;
+  if (!bytes) return {};
+  std::vector<int64_t> places = {codes.offset.planned()};
+  for (int axis = 2; axis < codes.rank(); ++axis) {
+    for (const int64_t place : std::exchange(places, {})) {
+      for (int64_t i = 0; i < codes.dim(axis).planned(); ++i) {
+        places.push_back(place + i * codes.stride(axis).planned());
+      }
+    }
+  }
+  const int flip = codes.type == DataType::int8 ? 128 : 0;
+  const int64_t columns = codes.dim(1).planned();
+  std::vector<double> sums;
+  for (int64_t i = 0; const double zero : zeros) {
+    const int64_t first =
+        i / columns * codes.stride(0).planned() + i % columns * codes.stride(1).planned();
+    const int middle = static_cast<int>(zero) + flip;
+    int sum = 0;
+    for (const int64_t place : places) {
+      const int weight = (std::to_integer<int>(bytes[first + place]) ^ flip) - middle;
+      if (std::abs(weight) > max_quad_weight) return {};
+      sum += weight;
+    }
+    sums.push_back(sum);
+    ++i;
+  }
+  return sums;
+}
+
 /// Packs `codes` [groups, columns, channels, kernel...], and says in `params` in what order.
-Value pack_integer_weights(Value codes, const std::vector<double>& zeros, const Node& integer,
+Value pack_integer_weights(Value codes, const std::vector<double>& zeros, Node& integer,
                            IntegerWindowParams& params) {
+  Builder& builder = *codes.builder;
   const int64_t taps = params.y.kernel * params.x.kernel;
   if (params.op == IntegerOp::depthwise) {
     return pack_codes(move_axis(codes, 1, 0), zeros, DataType::int16, {taps, 2});
@@ -68,6 +101,16 @@ Value pack_integer_weights(Value codes, const std::vector<double>& zeros, const 
   params.run = (params.planar ? 1 : params.channels) * (dense_rows ? params.x.kernel : 1);
   if (!params.planar) codes = move_axis(codes, 2, codes.rank() - 1);
 
+  // Four taps together take as long as three in pairs.
+  if (builder.trace().kernels->lanes == quad_product_lanes &&
+      (params.run + 3) / 4 * 3 <= (params.run + 1) / 2 * 2) {
+    if (const std::vector<double> sums = sum_small_weights(codes, zeros); !sums.empty()) {
+      params.op = IntegerOp::quad_product;
+      integer.inputs[integer_weight_sums] =
+          panel_table<int32_t>(builder, sums, codes.dim(0).planned());
+      return pack_codes(codes, zeros, DataType::int8, {params.run, 4, 4});
+    }
+  }
   const double middle = codes.type == DataType::uint8 ? 128 : 0;
   const Value& out = integer.outputs[0];
   const bool few_rows = out.count().planned() <= 8 * std::ssize(zeros);
@@ -219,19 +262,26 @@ class IntegerRewriter {
     const auto& [window, op] = old.params<PoolParams>();
     const Dim channels = old.outputs[0].dim(1);
     if (op != PoolOp::max || !fits_window(old) || !channels.is_static() ||
+        old.inputs[0].count().is(0) ||
         window.kernel[0] * window.kernel[window.rank - 1] > max_integer_depth) {
       return;
     }
-    const std::optional<Coded> data = find_activations(old.inputs[0]);
-    if (!data) return;
     const auto count = static_cast<size_t>(channels.planned());
-    Requantization result = follow(old.outputs[0], std::vector(count, data->scale.term.number));
-    if (!result.restores(*data)) return;
+    Value codes = old.inputs[0];
+    Requantization result{old.outputs[0], std::vector(count, 1.0), std::vector(count, 0.0)};
+    result.encoding = make_encoding(element_of(codes.type), 0, -HUGE_VAL, HUGE_VAL);
+    if (!result.encoding) {
+      const std::optional<Coded> data = find_activations(codes);
+      if (!data) return;
+      codes = data->codes;
+      result = follow(old.outputs[0], std::vector(count, data->scale.term.number));
+      if (!result.restores(*data)) return;
+    }
     // Counted from the lowest code, which is what padding then holds.
     result.encoding->zero = 0;
     const Value lowest = builder_.scalar(-result.encoding->flip, DataType::float32);
     IntegerWindowParams params{.op = IntegerOp::max, .columns = channels.planned()};
-    Node integer = start_integer_node(old, data->codes, lowest, result.output);
+    Node integer = start_integer_node(old, codes, lowest, result.output);
     take_window(integer, params, old, 1);
     install(index, std::move(integer), params, result, 1);
   }

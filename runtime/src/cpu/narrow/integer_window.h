@@ -12,8 +12,9 @@ extern const kernels::Primitive integer_window;
 enum IntegerInput {
   integer_data,
   integer_zero,
-  integer_weights,  // absent for a maximum
-  integer_offsets,  // optional
+  integer_weights,      // absent for a maximum
+  integer_weight_sums,  // only for a quad product
+  integer_offsets,      // optional
   integer_scales,
   integer_biases,
   integer_input_count
@@ -34,7 +35,7 @@ struct IntegerWindowParams {
   Axis x;
   int64_t channels = 0;  // of a group
   int64_t columns = 0;
-  /// How many taps follow one another in the patch. A product takes them in pairs.
+  /// How many taps follow one another in the patch. A product takes them in pairs or fours.
   int64_t run = 0;
   float low = 0;
   float high = 0;
