@@ -185,12 +185,12 @@ int execute(const BenchCommand& command) {
   const Context context = make_context(options, counting_allocator());
   BenchReport report;
   const auto start = SteadyClock::now();
-  const Model model = unwrap(import_model(command.model));
+  const Model model = unwrap(import_model(command.model, {.limits = options.limits}));
   Worker worker = make_worker(context, model, command.model, options, tracing ? trace_slices : 0);
   report.load_us = microseconds_since(start);
 
-  std::vector<Tensor> inputs = read_inputs(worker.inputs(), command.inputs);
-  const size_t made_up = make_up_inputs(worker.inputs(), command.shapes, options.seed, inputs);
+  std::vector<Tensor> inputs = read_inputs(worker.inputs(), command.inputs, options.limits);
+  const size_t made_up = make_up_inputs(worker.inputs(), command.shapes, options, inputs);
   const auto where = [&] {
     return made_up == 0 ? command.model
                         : text("{}, on made-up inputs (see -i and --shape)", command.model);

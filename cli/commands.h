@@ -23,6 +23,7 @@ struct RunOptions {
   uint64_t seed = 0;
   std::string device;  // these two are for opencl
   bool float16_storage = false;
+  Limits limits;
 };
 
 struct InputArguments {
@@ -58,6 +59,7 @@ struct ImportCommand {
   bool watch = false;
   std::string depfile;  // these two are empty if not wanted
   std::string embed;
+  Limits limits;
 };
 
 struct InspectCommand {
@@ -65,6 +67,7 @@ struct InspectCommand {
   bool json = false;
   bool dot = false;
   bool stand_ins = false;
+  Limits limits;
 };
 
 struct RunCommand {

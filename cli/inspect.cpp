@@ -101,7 +101,8 @@ void print_text(const InspectReport& report, std::string_view path) {
 }  // namespace
 
 int execute(const InspectCommand& command) {
-  const Model model = unwrap(import_model(command.model, {.stand_ins = command.stand_ins}));
+  const Model model = unwrap(
+      import_model(command.model, {.stand_ins = command.stand_ins, .limits = command.limits}));
   if (command.dot) {
     with_context([&] { return command.model; }, [&] { print_dot(model); });
     return exit_done;

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "base/limit_checks.h"
 #include "cli/io/elements.h"
 #include "cli/io/made_up.h"
 #include "cli/io/tensor_file.h"
@@ -49,18 +50,20 @@ NamedExtents named_extents(std::span<const Port> ports, const GivenShapes& given
 }  // namespace
 
 size_t make_up_inputs(std::span<const Port> ports, std::span<const ShapeArgument> shapes,
-                      uint64_t seed, std::span<Tensor> values) {
+                      const RunOptions& options, std::span<Tensor> values) {
   const GivenShapes given = given_shapes(ports, shapes, values);
   const NamedExtents named = named_extents(ports, given);
-  std::mt19937_64 random(seed);
+  std::mt19937_64 random(options.seed);
   size_t made = 0;
   for (size_t i = 0; i < ports.size(); ++i) {
     if (values[i].data_type() != DataType::undefined) continue;
     const TensorDescriptor& input = ports[i].descriptor;
     const DataType type =
         input.data_type() == DataType::undefined ? DataType::float32 : input.data_type();
-    const auto allocate = [&, shape = given[i]] {
-      return unwrap(Tensor::zeros(type, shape ? *shape : io::guess_shape(input, named)));
+    const auto allocate = [&, known = given[i]] {
+      const Shape shape = known ? *known : io::guess_shape(input, named);
+      check_tensor_size(options.limits, type, shape);
+      return unwrap(Tensor::zeros(type, shape));
     };
     values[i] = with_context([&] { return text("input '{}'", ports[i].name); }, allocate);
     const int64_t count = values[i].count();

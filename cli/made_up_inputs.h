@@ -9,6 +9,6 @@ namespace hunch::cli {
 /// many there were. A dynamic dimension takes the extent that its name has in a given value or
 /// shape, or else 1, or 256 for the sides of an image.
 size_t make_up_inputs(std::span<const Port> ports, std::span<const ShapeArgument> shapes,
-                      uint64_t seed, std::span<Tensor> values);
+                      const RunOptions& options, std::span<Tensor> values);
 
 }  // namespace hunch::cli

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/failure.h"
+#include "base/limit_checks.h"
 #include "cli/commands.h"
 #include "cli/image_options.h"
 #include "cli/io/numbers.h"
@@ -48,6 +49,34 @@ ShapeArgument parse_shape(const std::string& word) {
 
 std::string not_empty(const std::string& word) { return word.empty() ? "the path is empty" : ""; }
 
+/// An option that may be repeated, with one word each time.
+CLI::Option* add_words(CLI::App& app, const std::string& name, const std::string& form,
+                       const std::string& help, std::function<void(const std::string&)> store) {
+  const auto store_all = [store = std::move(store)](const std::vector<std::string>& words) {
+    for (const std::string& word : words) store(word);
+  };
+  return app.add_option_function<std::vector<std::string>>(name, store_all, help)
+      ->type_name(form)
+      ->allow_extra_args(false);
+}
+
+void add_limits(CLI::App& app, Limits& limits) {
+  const std::string names =
+      join(named_limits(), ", ", [](const NamedLimit& limit) { return limit.name; });
+  const auto store = [names, &limits](const std::string& word) {
+    for (const auto& [name, field] : named_limits()) {
+      if (!word.starts_with(text("{}=", name))) continue;
+      const auto value = io::parse_number<uint64_t>(word.substr(word.find('=') + 1), 0, UINT64_MAX);
+      if (!value) break;
+      limits.*field = *value;
+      return;
+    }
+    throw CLI::ValidationError("--limit",
+                               text("expected NAME=N with one of {}; found '{}'", names, word));
+  };
+  add_words(app, "--limit", "NAME=N", "Change one of: " + names, store);
+}
+
 void add_run_options(CLI::App& app, RunOptions& options) {
   const auto store_backend = [&options](const std::string& word) {
     for (const Backend backend : {Backend::cpu, Backend::opencl, Backend::reference}) {
@@ -69,6 +98,7 @@ void add_run_options(CLI::App& app, RunOptions& options) {
                       "Run in steps of N microseconds, as a game does across frames");
   add_number<uint64_t>(app, "--seed", options.seed, 0, std::numeric_limits<uint64_t>::max(),
                        "Of random layers and made-up inputs. The default is 0");
+  add_limits(app, options.limits);
 }
 
 void add_model(CLI::App& app, std::string& model, bool& json) {
@@ -100,17 +130,6 @@ void add_inputs(CLI::App& app, InputArguments& inputs) {
 
 void add_stand_ins(CLI::App& app, bool& stand_ins) {
   app.add_flag("--stand-ins", stand_ins, "Keep unknown operators as StandIn layers");
-}
-
-/// An option that may be repeated, with one word each time.
-CLI::Option* add_words(CLI::App& app, const std::string& name, const std::string& form,
-                       const std::string& help, std::function<void(const std::string&)> store) {
-  const auto store_all = [store = std::move(store)](const std::vector<std::string>& words) {
-    for (const std::string& word : words) store(word);
-  };
-  return app.add_option_function<std::vector<std::string>>(name, store_all, help)
-      ->type_name(form)
-      ->allow_extra_args(false);
 }
 
 CLI::Option* add_list(CLI::App& app, const std::string& name, const std::string& form,
@@ -188,6 +207,7 @@ void describe(CLI::App& app, ImportCommand& command) {
   add_path("--depfile", command.depfile, "Write the files that were read, as Makefile rules");
   add_path("--embed", command.embed, "Also write the asset as C source");
   add_stand_ins(app, command.stand_ins);
+  add_limits(app, command.limits);
   add_settings(app, command);
   add_inputs(app, command.samples);
 }
@@ -196,6 +216,7 @@ void describe(CLI::App& app, InspectCommand& command) {
   add_model(app, command.model, command.json);
   app.add_flag("--dot", command.dot, "Print the graph for Graphviz")->excludes("--json");
   add_stand_ins(app, command.stand_ins);
+  add_limits(app, command.limits);
 }
 
 void describe(CLI::App& app, RunCommand& command) {

@@ -124,11 +124,12 @@ void print_text(const RunReport& report, const RunCommand& command) {
 }  // namespace
 
 int execute(const RunCommand& command) {
-  const Model model = unwrap(import_model(command.model));
+  const Model model = unwrap(import_model(command.model, {.limits = command.options.limits}));
   const Context context = make_context(command.options);
   Worker worker = make_worker(context, model, command.model, command.options);
   RunReport report;
-  const std::vector<Tensor> inputs = read_inputs(worker.inputs(), command.inputs, &report.images);
+  const std::vector<Tensor> inputs =
+      read_inputs(worker.inputs(), command.inputs, command.options.limits, &report.images);
   require_inputs(model, inputs);
   with_context([&] { return command.model; },
                [&] {

@@ -7,6 +7,7 @@
 namespace hunch::cli {
 
 std::vector<Tensor> read_inputs(std::span<const Port> ports, const InputArguments& arguments,
+                                const Limits& limits,
                                 std::vector<std::pair<std::string, ImageMapping>>* images) {
   std::vector<Tensor> values(ports.size());
   bool any_image = false;
@@ -17,7 +18,7 @@ std::vector<Tensor> read_inputs(std::span<const Port> ports, const InputArgument
     }
     const io::InputFile file = io::read_input_file(
         path, ports[port],
-        with_arguments(ports[port].texture.value_or(TextureOptions()), arguments.image));
+        with_arguments(ports[port].texture.value_or(TextureOptions()), arguments.image), limits);
     values[port] = file.tensor;
     any_image |= file.mapping.has_value();
     if (file.mapping && images) images->emplace_back(ports[port].name, *file.mapping);
@@ -41,7 +42,8 @@ Context make_context(const RunOptions& options, const Allocator& allocator) {
   const Context context({.threads = options.threads,
                          .allocator = allocator,
                          .log = warnings,
-                         .opencl = {.device = options.device}});
+                         .opencl = {.device = options.device},
+                         .limits = options.limits});
   if (on_device) unwrap(context.opencl_device());
   return context;
 }

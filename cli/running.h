@@ -10,7 +10,7 @@ namespace hunch::cli {
 /// A value for each of `ports`. An input that no argument names has an `undefined` tensor. Those
 /// that are images are added to `images`.
 std::vector<Tensor> read_inputs(
-    std::span<const Port> ports, const InputArguments& arguments,
+    std::span<const Port> ports, const InputArguments& arguments, const Limits& limits,
     std::vector<std::pair<std::string, ImageMapping>>* images = nullptr);
 
 /// Throws unless `values` has one for each input of `model` that is not state.

@@ -11,9 +11,9 @@
 namespace hunch::cli {
 namespace {
 
-Model through_asset(Model model) {
-  unwrap(optimize(model));
-  return unwrap(Model::load_memory(unwrap(model.serialize())));
+Model through_asset(Model model, const Limits& limits) {
+  unwrap(optimize(model, limits));
+  return unwrap(Model::load_memory(unwrap(model.serialize()), {.limits = limits}));
 }
 
 void compare_outputs(const Worker& worker, const io::DataSet& data,
@@ -35,9 +35,10 @@ void compare_outputs(const Worker& worker, const io::DataSet& data,
 size_t verify_case(const Context& context, const std::string& folder,
                    const VerifyCommand& command) {
   const io::Case found = io::open_case(folder);
-  Model model = unwrap(import_model(found.model));
+  const Limits& limits = command.options.limits;
+  Model model = unwrap(import_model(found.model, {.limits = limits}));
   const auto compile = [&] {
-    if (command.via_asset) model = through_asset(std::move(model));
+    if (command.via_asset) model = through_asset(std::move(model), limits);
     return unwrap(context.compile(model, command.options.backend));
   };
   const Program program = with_context([&] { return found.model; }, compile);
@@ -45,7 +46,7 @@ size_t verify_case(const Context& context, const std::string& folder,
   size_t fallbacks = 0;
   std::set<std::string> kernels;
   for (const std::string& data_set : found.data_sets) {
-    const io::DataSet data = io::read_data_set(data_set, model);
+    const io::DataSet data = io::read_data_set(data_set, model, limits);
     const auto check = [&] {
       Worker worker = unwrap(context.make_worker(program, {.seed = command.options.seed}));
       for (const auto& [name, value] : data.inputs) unwrap(worker.set_input(name, value));

@@ -43,11 +43,12 @@ std::string describe_error(const TensorView& exact, const TensorView& found) {
 }  // namespace
 
 std::vector<std::string> describe_errors(const Model& exact, const Model& found,
-                                         const std::vector<std::string>& samples) {
-  const std::vector<Tensor> inputs = read_inputs(exact.inputs(), {.files = samples});
+                                         const std::vector<std::string>& samples,
+                                         const Limits& limits) {
+  const std::vector<Tensor> inputs = read_inputs(exact.inputs(), {.files = samples}, limits);
   require_inputs(exact, inputs);
   const auto run_on_samples = [&](const Model& model) {
-    Worker worker = unwrap(Context().make_worker(model));
+    Worker worker = unwrap(Context({.limits = limits}).make_worker(model));
     set_inputs(worker, inputs);
     unwrap(worker.run());
     return worker;

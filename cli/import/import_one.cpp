@@ -23,10 +23,10 @@ uint64_t hash_of(std::string_view content) {
 }
 
 /// The origin of the asset at `path`; 0 unless it is whole. A pipe is not read.
-uint64_t origin_of(const std::string& path) {
+uint64_t origin_of(const std::string& path, const Limits& limits) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(to_path(path), ignored)) return 0;
-  const Result<Model> asset = Model::load(path);
+  const Result<Model> asset = Model::load(path, {.limits = limits});
   return asset ? ModelAccess::notes(*asset).origin : 0;
 }
 
@@ -52,8 +52,8 @@ class SourceImport {
     const uint64_t origin =
         hash_of(text("{} {} {}", HUNCH_CLI_VERSION, join(hashes_), unwrap(settings_.to_json())));
     Imported result;
-    result.was_up_to_date =
-        !command_.force && command_.samples.files.empty() && origin_of(job_.target) == origin;
+    result.was_up_to_date = !command_.force && command_.samples.files.empty() &&
+                            origin_of(job_.target, command_.limits) == origin;
     std::vector<std::byte> asset;
     if (!result.was_up_to_date) {
       asset =
@@ -63,8 +63,8 @@ class SourceImport {
     if (command_.save_settings && settings_ != stored_) unwrap(settings_.save(settings_path_));
     if (!command_.embed.empty()) {
       // A target that was just written may be a pipe, which cannot be read back.
-      const SharedBytes file =
-          result.was_up_to_date ? read_file(job_.target) : SharedBytes{asset, nullptr};
+      const SharedBytes file = result.was_up_to_date ? read_file(job_.target, command_.limits)
+                                                     : SharedBytes{asset, nullptr};
       const std::string source = embedding_source(command_.embed, file.bytes);
       write_to(command_.embed, std::as_bytes(std::span(source)));
     }
@@ -74,13 +74,16 @@ class SourceImport {
  private:
   // Each file is hashed no later than it is used, so one that changes meanwhile is imported again.
   void read_source() {
-    const SharedBytes file = read_file(job_.source);
+    const SharedBytes file = read_file(job_.source, command_.limits);
     hashes_ = {asset_checksum(file.bytes)};
-    const std::vector<std::string> external = onnx::external_files(file.bytes, job_.source);
+    const std::vector<std::string> external =
+        onnx::external_files(file.bytes, job_.source, command_.limits);
     read_.insert(read_.end(), external.begin(), external.end());
+    const Limits for_weights{.file_bytes = command_.limits.memory_bytes};
     for (const std::string& path : external) {
       // If it cannot be read, the importer says which tensor needs it.
-      const Result<uint64_t> hash = guarded([&] { return asset_checksum(read_file(path).bytes); });
+      const Result<uint64_t> hash =
+          guarded([&] { return asset_checksum(read_file(path, for_weights).bytes); });
       hashes_.push_back(hash ? *hash : 0);
     }
     if (command_.settings.empty()) {
@@ -93,7 +96,8 @@ class SourceImport {
     with_context([&] { return job_.source; },
                  [&] {
                    source_ =
-                       import_file(file.bytes, job_.source, {.stand_ins = settings_.stand_ins});
+                       import_file(file.bytes, job_.source,
+                                   {.stand_ins = settings_.stand_ins, .limits = command_.limits});
                    add_options(command_, source_, settings_, read_);
                  });
   }
@@ -102,7 +106,7 @@ class SourceImport {
     const auto make = [&](WeightFormat weights) {
       ImportSettings settings = settings_;
       settings.weights = weights;
-      Model model = unwrap(apply_settings(source_, settings));
+      Model model = unwrap(apply_settings(source_, settings, command_.limits));
       ModelAccess::notes(model).origin = origin;
       return model;
     };
@@ -122,7 +126,8 @@ class SourceImport {
                       size_text(before), size_text(before - std::min(before, bytes.size())));
     }
     if (!command_.samples.files.empty()) {
-      report = describe_errors(exact, small ? *small : exact, command_.samples.files);
+      report =
+          describe_errors(exact, small ? *small : exact, command_.samples.files, command_.limits);
     }
     report.insert(report.begin(), summary);
     return bytes;

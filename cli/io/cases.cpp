@@ -82,10 +82,10 @@ std::optional<double> read_tolerance(const std::string& path) {
 }
 
 std::vector<NamedTensor> read_tensors(std::string_view folder, std::string_view kind,
-                                      const std::vector<Port>& ports) {
+                                      const std::vector<Port>& ports, const Limits& limits) {
   std::vector<NamedTensor> tensors;
   for (const Numbered& entry : numbered(folder, text("{}_", kind), ".pb")) {
-    const SharedBytes file = read_file(entry.path);
+    const SharedBytes file = read_file(entry.path, limits);
     const auto read = [&] {
       NamedTensor tensor = unwrap(import_tensor_proto(file.bytes));
       const bool by_number = tensor.name.empty() && entry.number < ports.size();
@@ -121,9 +121,9 @@ Case open_case(std::string_view folder) {
   return result;
 }
 
-DataSet read_data_set(std::string_view folder, const Model& model) {
-  DataSet data{read_tensors(folder, "input", model.inputs()),
-               read_tensors(folder, "output", model.outputs())};
+DataSet read_data_set(std::string_view folder, const Model& model, const Limits& limits) {
+  DataSet data{read_tensors(folder, "input", model.inputs(), limits),
+               read_tensors(folder, "output", model.outputs(), limits)};
   if (data.outputs.empty()) {
     fail(ErrorCode::bad_format, "{}: found no output_K.pb, so there is nothing to compare", folder);
   }

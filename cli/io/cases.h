@@ -22,6 +22,6 @@ struct DataSet {
 std::vector<std::string> find_cases(std::string_view folder);
 Case open_case(std::string_view folder);
 /// A tensor with no name belongs to the port whose index its file is numbered with.
-DataSet read_data_set(std::string_view folder, const Model& model);
+DataSet read_data_set(std::string_view folder, const Model& model, const Limits& limits = {});
 
 }  // namespace hunch::io

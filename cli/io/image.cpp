@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/failure.h"
+#include "base/limit_checks.h"
 #include "cli/io/files.h"
 #include "cli/io/orientation.h"
 
@@ -40,12 +41,17 @@ bool is_image(std::span<const std::byte> bytes) {
   return file.starts_with("\x89PNG") || file.starts_with("\xFF\xD8\xFF") || file.starts_with("BM");
 }
 
-Image decode_image(std::span<const std::byte> bytes) {
+Image decode_image(std::span<const std::byte> bytes, const Limits& limits) {
   Source source{as_text(bytes)};
   const stbi_io_callbacks callbacks{Source::read, Source::skip, Source::at_end};
   int width = 0;
   int height = 0;
   int channels = 0;
+  // A BMP whose rows run from the top has a negative height.
+  if (Source header = source;
+      stbi_info_from_callbacks(&callbacks, &header, &width, &height, &channels) != 0) {
+    check_image_size(limits, std::abs(int64_t{width}), std::abs(int64_t{height}));
+  }
   const std::unique_ptr<stbi_us, void (*)(void*)> samples(
       stbi_load_16_from_callbacks(&callbacks, &source, &width, &height, &channels, 0),
       stbi_image_free);

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "hunch/resource_limits.h"
+
 namespace hunch::io {
 
 struct Image {
@@ -19,7 +21,7 @@ struct Image {
 
 bool is_image(std::span<const std::byte> bytes);
 /// Turned upright, if the file has an EXIF orientation.
-Image decode_image(std::span<const std::byte> bytes);
+Image decode_image(std::span<const std::byte> bytes, const Limits& limits = {});
 /// With 8 bits a sample.
 std::vector<std::byte> encode_png(const Image& image);
 

@@ -44,7 +44,7 @@ bool takes_own_channels(const TensorDescriptor& input, const TextureOptions& opt
 }  // namespace
 
 ImageTensor image_to_tensor(const Image& image, const TensorDescriptor& input,
-                            TextureOptions options) {
+                            TextureOptions options, const Limits& limits) {
   std::vector<uint8_t> bytes;
   std::vector<float> floats;
   ImageView view{nullptr, static_cast<int>(image.width), static_cast<int>(image.height)};
@@ -62,10 +62,10 @@ ImageTensor image_to_tensor(const Image& image, const TensorDescriptor& input,
   if (image.channels < 3 && takes_own_channels(input, options)) options.channels = 1;
 
   if (!goes_through_float32(input.data_type())) {
-    return unwrap(hunch::image_to_tensor(view, input, options));
+    return unwrap(hunch::image_to_tensor(view, input, options, limits));
   }
   const ImageTensor plain = unwrap(hunch::image_to_tensor(
-      view, TensorDescriptor(input).set_data_type(DataType::float32), options));
+      view, TensorDescriptor(input).set_data_type(DataType::float32), options, limits));
   return {convert(plain.tensor, input.data_type()), plain.mapping};
 }
 

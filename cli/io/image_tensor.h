@@ -9,7 +9,7 @@ namespace hunch::io {
 /// `image` as a value for `input`, which may also be of a float type that textures lack. Throws if
 /// `input` cannot hold one image.
 ImageTensor image_to_tensor(const Image& image, const TensorDescriptor& input,
-                            TextureOptions options = {});
+                            TextureOptions options = {}, const Limits& limits = {});
 
 /// Nothing unless `tensor` is shaped as one grey, RGB or RGBA image. Values are clamped.
 std::optional<Image> tensor_to_image(const TensorView& tensor, Layout layout);

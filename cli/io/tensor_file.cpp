@@ -35,10 +35,10 @@ bool stands_for(DataType stored, DataType wanted) {
 }
 
 InputFile decode(std::span<const std::byte> bytes, const TensorDescriptor& input,
-                 const TextureOptions& options) {
+                 const TextureOptions& options, const Limits& limits) {
   if (bytes.empty()) fail(ErrorCode::bad_format, "the file is empty");
   if (is_image(bytes)) {
-    const ImageTensor image = image_to_tensor(decode_image(bytes), input, options);
+    const ImageTensor image = image_to_tensor(decode_image(bytes, limits), input, options, limits);
     return {image.tensor, image.mapping};
   }
   if (is_npy(bytes)) {
@@ -68,13 +68,14 @@ bool is_input_file(std::string_view path) {
   return is_image(bytes) || is_npy(bytes) || may_be_proto;
 }
 
-InputFile read_input_file(std::string_view path, const Port& input, const TextureOptions& image) {
+InputFile read_input_file(std::string_view path, const Port& input, const TextureOptions& image,
+                          const Limits& limits) {
   const auto context = [&] { return text("input '{}'", input.name); };
   return with_context(context, [&] {
-    const SharedBytes file = read_file(path);
+    const SharedBytes file = read_file(path, limits);
     const TensorDescriptor& wanted = input.descriptor;
-    InputFile decoded =
-        with_context([&] { return path; }, [&] { return decode(file.bytes, wanted, image); });
+    InputFile decoded = with_context([&] { return path; },
+                                     [&] { return decode(file.bytes, wanted, image, limits); });
     const Tensor& tensor = decoded.tensor;
     const bool type_fits =
         wanted.data_type() == DataType::undefined || wanted.data_type() == tensor.data_type();

@@ -20,7 +20,7 @@ bool is_input_file(std::string_view path);
 /// `input`. From .npy, float64 and int64 are converted to the input's type if the values fit. Any
 /// other difference from the input's type or shape throws.
 InputFile read_input_file(std::string_view path, const Port& input,
-                          const TextureOptions& image = {});
+                          const TextureOptions& image = {}, const Limits& limits = {});
 
 /// The index of the port called `name`. Throws a message that lists the ports if there is none;
 /// `kind` is "input" or "output".

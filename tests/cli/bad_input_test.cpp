@@ -33,6 +33,24 @@ struct EarlierWork : Sandbox {
   }
 };
 
+TEST_CASE_FIXTURE(EarlierWork, "every command heeds the limits") {
+  for (Words words : {Words{"import", "sum.onnx", "-o", "old.hunch"}, Words{"inspect", "sum.onnx"},
+                      Words{"run", "sum.onnx"}, Words{"bench", "sum.onnx"}}) {
+    words.insert(words.end(), {"--limit", "layers=100", "--limit", "file_bytes=10"});
+    refused(words, {"sum.onnx", "raise file_bytes"});
+  }
+  succeeds({"inspect", "sum.onnx", "--limit", "layers=6"});
+  refused({"inspect", "sum.onnx", "--limit", "layers=5"}, {"raise layers"});
+  refused({"bench", "sum.onnx", "--shape", "a=9999999999x2"}, {"input 'a'", "raise tensor_bytes"});
+  refused({"inspect", "sum.onnx", "--limit", "weight=5"}, {"loop_passes"}, 2);
+  refused({"inspect", "sum.onnx", "--limit", "layers=-1"}, {"NAME=N"}, 2);
+  // The header of a PNG of 16384 x 16384 pixels.
+  using namespace std::string_literals;
+  write("vast.png",
+        "\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x40\0\0\0\x40\0\x08\0\0\0\0....\0\0\0\0IDAT"s);
+  input_refused("b=vast.png", {"16384x16384", "raise image_pixels"});
+}
+
 TEST_CASE_FIXTURE(EarlierWork, "a missing, empty, truncated or foreign model") {
   model_refused("absent.onnx", {"No such file"});
   model_refused("out", {});
