@@ -126,5 +126,13 @@ TEST_CASE("empty tensors give empty results, or the operation's identity") {
 
 TEST_SUITE_END();
 
+TEST_CASE("a step past the end is taken once") {
+  layer("Slice", {reals({1, 2}), list({0}), list({INT64_MAX}), list({0}), whole({INT64_MAX})})
+      .gives(reals({1}));
+  layer("STFT",
+        {floats({1, 2, 1}, {3, 4}), longs({}, {int64_t{1} << 62}), {}, fixed(longs({}, {1}))})
+      .gives(floats({1, 1, 1, 2}, {3, 0}));
+}
+
 }  // namespace
 }  // namespace hunch::test

@@ -73,7 +73,8 @@ void lower_stft(Lowering& l) {
   // The frames are a view whose rows overlap.
   const Dim count = (signal.dim(1) - length) / step + 1;
   Value frames = insert_axis(slice(signal, 1, 0, length), 1, count);
-  frames.strides[1] = signal.stride(1) * step;
+  // A longer step than this gives one frame, and could overflow the stride.
+  frames.strides[1] = signal.stride(1) * (step > INT32_MAX ? min(step, signal.dim(1)) : step);
   if (const Value window = shaped_input(l, 2, signal, {length}, "window")) {
     frames = frames * insert_axis(window, 1);
   }

@@ -195,7 +195,7 @@ class Planner {
     const ArenaLayout arena = lay_out_arena(trace_, nodes);
     plan_->arena_bytes = arena.bytes;
     for (size_t i = 0; i < nodes.size(); ++i) {
-      binder_.bind(nodes[i]);
+      with_context([&] { return describe(nodes[i].layers); }, [&] { binder_.bind(nodes[i]); });
       plan_->info.back().arena_bytes = arena.alive[i];
     }
   }
