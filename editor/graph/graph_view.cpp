@@ -6,6 +6,7 @@
 #include "editor/graph/minimap.h"
 #include "editor/graph/navigator.h"
 #include "editor/panels/theme.h"
+#include "editor/panels/widgets.h"
 
 namespace hunch::editor {
 
@@ -43,10 +44,10 @@ struct GraphView::State {
         ImGui::SameLine();
     };
     const float spacing = ImGui::GetStyle().ItemSpacing.x;
-    const float switch_width = button_width("Source") + button_width("Optimised") + 1;
-    const float combo_width = button_width("By back end") + ImGui::GetFrameHeight();
-    const float rest =
-        switch_width + combo_width + button_width("Fit") + button_width("Map") + 4 * spacing;
+    const float switch_width = ui::button_width("Source") + ui::button_width("Optimised") + 1;
+    const float combo_width = ui::button_width("By back end") + ImGui::GetFrameHeight();
+    const float rest = switch_width + combo_width + ui::button_width("Fit") +
+                       ui::button_width("Map") + 4 * spacing;
     draw_search(std::clamp(std::floor(width - rest) - 1, theme::scaled(130), theme::scaled(300)));
 
     make_room(switch_width);
@@ -68,18 +69,14 @@ struct GraphView::State {
     }
     name_control("color", "What the colours show");
 
-    make_room(button_width("Fit"));
+    make_room(ui::button_width("Fit"));
     fit = ImGui::Button("Fit") || fit;
     name_control("fit",
                  "Show the whole graph (F). 1 goes back to full size.\n"
                  "The wheel zooms; with Shift it scrolls.");
-    make_room(button_width("Map"));
+    make_room(ui::button_width("Map"));
     if (toggle("Map", show_minimap)) show_minimap = !show_minimap;
     name_control("minimap", "Show or hide the minimap");
-  }
-
-  static float button_width(const char* label) {
-    return ImGui::CalcTextSize(label).x + 2 * ImGui::GetStyle().FramePadding.x;
   }
 
   static bool toggle(const char* label, bool on) {

@@ -139,7 +139,7 @@ bool is_sentis_asset(std::span<const std::byte> bytes) {
   for (int parts = 1;; ++parts) {
     const size_t size = word_at(bytes, 0);
     const size_t root = word_at(bytes, 4);
-    if (root < 8 || root > 64 || root % 4 != 0 || root >= size || size > bytes.size() - 4) break;
+    if (root < 4 || root > 64 || root % 4 != 0 || root >= size || size > bytes.size() - 4) break;
     bytes = bytes.subspan(4 + size);
     if (bytes.empty()) return parts > 1;
   }
