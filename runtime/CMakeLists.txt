@@ -12,3 +12,9 @@ hunch_use_headers(hunch_runtime xxhash.h libxxhash-dev)
 hunch_use_headers(hunch_runtime CL/cl.h opencl-c-headers)
 hunch_use_schema(hunch_runtime hunch_schema "${PROJECT_SOURCE_DIR}/assets/schema/asset.fbs"
                  --gen-mutable)
+
+# This code only runs while planning, and is a third smaller like this.
+if(NOT MSVC)
+  list(FILTER sources INCLUDE REGEX "src[/_]cpu[/_]narrow[/_]")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+endif()

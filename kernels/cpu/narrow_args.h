@@ -133,7 +133,7 @@ struct LookUpArgs {
 };
 
 /// A block with this many rows widens each panel once, into the scratch, instead of in each tile.
-inline constexpr int min_rows_to_widen = 18;
+inline constexpr int min_rows_to_widen = 13;
 
 /// A float32 product whose weights [panel][depth][column] are float16, or int8 with a scale for
 /// each column. A unit is a block of rows and columns. Operands: data, residual, output.

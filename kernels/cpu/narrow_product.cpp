@@ -99,13 +99,6 @@ HWY_NOINLINE void multiply_tile(const NarrowBlock& block, const W* right, int64_
 }
 
 template <class W>
-void multiply_panel(const NarrowBlock& block, const W* panel, int64_t column) {
-  int64_t row = 0;
-  for (; row + 4 < block.rows; row += 6) multiply_tile<6, 2>(block, panel, row, column);
-  if (row < block.rows) multiply_tile<4, 2>(block, panel, row, column);
-}
-
-template <class W>
 void multiply_block(const NarrowBlock& block, const W* weights, float* scratch) {
   const int64_t depth = block.args.depth;
   int64_t column = 0;
@@ -121,14 +114,17 @@ void multiply_block(const NarrowBlock& block, const W* weights, float* scratch) 
   for (; fits(1); column += panel_width) {
     const W* panel = weights + column * depth;
     if (block.rows < min_rows_to_widen) {
-      multiply_panel(block, panel, column);
+      for (int64_t row = 0; row < block.rows; row += 4)
+        multiply_tile<4, 2>(block, panel, row, column);
       continue;
     }
     for (int64_t i = 0; i < depth * panel_width; i += panel_width) {
       store(load_weights(panel + i), scratch + i);
       store(load_weights(panel + i + lanes), scratch + i + lanes);
     }
-    multiply_panel(block, scratch, column);
+    int64_t row = 0;
+    for (; row + 4 < block.rows; row += 6) multiply_tile<6, 2>(block, scratch, row, column);
+    if (row < block.rows) multiply_tile<4, 2>(block, scratch, row, column);
   }
 }
 

@@ -91,11 +91,11 @@ void run_recode(const void* raw, const Env& env, int64_t first, int64_t last) {
 
     float padded[3][group_size] = {};
     const auto bytes = [&](int operand) { return reinterpret_cast<uint8_t*>(padded[operand]); };
-    const int64_t rest = count - whole;
-    copy_few<2 * group_size>(bytes(1), a + whole * input_size, rest * input_size);
-    if (b) copy_few<group_size / 2>(bytes(2), b + whole, rest);
+    const auto rest = static_cast<size_t>(count - whole);
+    memcpy(bytes(1), a + whole * input_size, rest * static_cast<size_t>(input_size));
+    if (b) memcpy(bytes(2), b + whole, rest);
     recode_groups(args, bytes(1), b ? bytes(2) : nullptr, bytes(0), group_size);
-    copy_few<2 * group_size>(to + whole * output_size, bytes(0), rest * output_size);
+    memcpy(to + whole * output_size, bytes(0), rest * static_cast<size_t>(output_size));
   });
 }
 

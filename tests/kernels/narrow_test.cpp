@@ -58,7 +58,8 @@ TEST_CASE("narrow weights: every tail of the rows and the columns") {
           {{"transB", int64_t{flip}}}));
       std::vector<Inputs> runs;
       if (storage.type != DataType::float16) {
-        for (const int64_t rows : {70, 18, 17}) runs.push_back({{"x", net.noise({rows, depth})}});
+        for (const int64_t rows : {70, 17, 13, 12})
+          runs.push_back({{"x", net.noise({rows, depth})}});
       }
       for (int64_t rows = 8; rows >= 0; --rows) runs.push_back({{"x", net.noise({rows, depth})}});
       compare_rebound(net, runs, {storage.gemm});

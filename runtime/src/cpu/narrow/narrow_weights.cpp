@@ -68,8 +68,8 @@ void bind_narrow_matmul(Binder& binder, const Node& node) {
   constexpr double multiply_adds_per_ns = 40;
   constexpr auto work = static_cast<int64_t>(tile_ns * multiply_adds_per_ns);
   const int64_t width = panel_width(binder.trace());
-  args.row_block =
-      even_block(rows.extent.planned(), std::clamp<int64_t>(work / (args.depth * width), 6, 48), 6);
+  args.row_block = even_block(rows.extent.planned(),
+                              std::clamp<int64_t>(work / (args.depth * width), 12, 48), 6);
   if (args.row_block >= min_rows_to_widen) {
     binder.need_scratch(static_cast<size_t>(args.depth * width) * sizeof(float));
   }
