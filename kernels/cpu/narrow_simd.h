@@ -71,6 +71,8 @@ class PairSums {
  private:
   NativeInts sums_;
 #else
+  // The implicit one would lack the target's attributes on Arm.
+  HWY_INLINE PairSums() {}  // NOLINT(modernize-use-equals-default)
   HWY_INLINE void clear() { first_ = second_ = hn::Zero(Words()); }
   HWY_INLINE void add(ShortVec a, ShortVec b) {
     first_ = hn::ReorderWidenMulAccumulate(Words(), a, b, first_, second_);
