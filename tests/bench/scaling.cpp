@@ -30,7 +30,7 @@ struct Pair {
 
 double cpu_milliseconds() {
   timespec now{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
   return static_cast<double>(now.tv_sec) * 1e3 + static_cast<double>(now.tv_nsec) / 1e6;
 }
 
@@ -123,7 +123,6 @@ std::vector<Pair> all_pairs(const Options& options) {
 }
 
 std::vector<Figure> compare_sizes(const Pair& pair, double seconds) {
-  constexpr int least_trials = 2;
   const test::TemporaryFolder folder;
   const std::string asset = folder.path("model.hunch");
   const Workload tiny = generate(graph_forms()[0], 10, folder.path("tiny.onnx"));
@@ -132,7 +131,7 @@ std::vector<Figure> compare_sizes(const Pair& pair, double seconds) {
   // Whatever else the machine does only adds time, so the least of the trials is the best guess.
   std::vector<double> least[2];
   const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
-  for (int trial = 0; trial < least_trials || std::chrono::steady_clock::now() < end; ++trial) {
+  while (least[0].empty() || std::chrono::steady_clock::now() < end) {
     for (size_t i = 0; i < 2; ++i) {
       const std::vector<double> costs = in_own_process([&] {
         go_the_whole_way(tiny, asset);  // or paging in the code would flatter the ratios
