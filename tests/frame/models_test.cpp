@@ -1,4 +1,5 @@
 // The frame loop's promises on real models.
+#include <algorithm>
 #include <map>
 
 #include "bench/benchmark_set.h"
@@ -159,6 +160,22 @@ TEST_SUITE("models" * doctest::skip()) {
     }
     for (const Hallway* game : {&all, &shuffled, &few, &one, &elsewhere})
       CHECK(game->allocations == 0);
+  }
+
+  TEST_CASE("the arena is within 1.2 times the most that is alive at once") {
+    if (!has_models()) return;
+    const auto check = [](const bench::Entry& entry) {
+      INFO(entry.name());
+      const RealCase real(entry.model, entry.data_set);
+      Worker worker = unwrap(Context().make_worker(real.model));
+      real.set_inputs(worker);
+      unwrap(worker.run());
+      const size_t alive =
+          std::ranges::max(worker.profile(), {}, &StepProfile::arena_bytes).arena_bytes;
+      CHECK(worker.stats().arena_bytes * 5 <= alive * 6);
+    };
+    std::ranges::for_each(bench::benchmark_set, check);
+    std::ranges::for_each(bench::other_formats_set, check);
   }
 
   TEST_CASE("batched streams match a worker that feeds its state back") {

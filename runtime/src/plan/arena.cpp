@@ -1,8 +1,11 @@
 // Lays the temporary buffers out in one block, reusing the place of each once it is dead.
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <queue>
 #include <set>
 
+#include "plan/placement.h"
 #include "plan/rewrite.h"
 
 namespace hunch {
@@ -69,38 +72,152 @@ class Gaps {
   size_t top_ = 0;
 };
 
+/// What placing the tenants as they come, each in the best gap, takes.
+struct FirstLayout {
+  size_t bytes = 0;
+  size_t most_alive = 0;  // no layout is smaller
+  size_t meetings = 0;    // pairs of tenants that are alive together
+};
+
+FirstLayout place_in_turn(std::span<Tenant> tenants, size_t page_bytes) {
+  Gaps gaps(page_bytes);
+  using Departure = std::pair<int, size_t>;  // the last step, and whose
+  std::priority_queue<Departure, std::vector<Departure>, std::greater<>> present;
+  FirstLayout layout;
+  size_t alive = 0;
+  for (size_t i = 0; i < tenants.size(); ++i) {
+    Tenant& tenant = tenants[i];
+    for (; !present.empty() && present.top().first < tenant.first; present.pop()) {
+      const Tenant& gone = tenants[present.top().second];
+      gaps.give_back(gone.offset, gone.bytes);
+      alive -= gone.bytes;
+    }
+    tenant.offset = gaps.take(tenant.bytes);
+    layout.most_alive = std::max(layout.most_alive, alive += tenant.bytes);
+    layout.meetings += present.size();
+    present.emplace(tenant.last, i);
+  }
+  layout.bytes = gaps.top();
+  return layout;
+}
+
+/// Places tenants in any order, each as low as those before it allow. Some order gives the smallest
+/// layout there is.
+class Stacker {
+ public:
+  Stacker(std::span<const Tenant> tenants, size_t page_bytes)
+      : tenants_(tenants), page_bytes_(page_bytes), neighbours_(tenants.size()) {
+    for (size_t i = 0; i < tenants.size(); ++i) {
+      for (size_t k = i + 1; k < tenants.size() && tenants[k].first <= tenants[i].last; ++k) {
+        neighbours_[i].push_back(k);
+        neighbours_[k].push_back(i);
+      }
+    }
+  }
+
+  /// Returns the bytes that the layout spans.
+  size_t place(std::span<const size_t> order) {
+    offsets_.assign(tenants_.size(), unplaced);
+    size_t top = 0;
+    for (const size_t i : order) {
+      offsets_[i] = lowest_room(i);
+      top = std::max(top, end_of(i));
+    }
+    return top;
+  }
+
+  size_t offset_of(size_t tenant) const { return offsets_[tenant]; }
+  size_t end_of(size_t tenant) const { return offsets_[tenant] + tenants_[tenant].bytes; }
+
+ private:
+  static constexpr size_t unplaced = SIZE_MAX;
+
+  size_t lowest_room(size_t tenant) {
+    taken_.clear();
+    for (const size_t other : neighbours_[tenant]) {
+      if (offsets_[other] != unplaced) taken_.emplace_back(offsets_[other], end_of(other));
+    }
+    std::ranges::sort(taken_);
+    const size_t bytes = tenants_[tenant].bytes;
+    size_t start = 0;
+    for (const auto& [begin, end] : taken_) {
+      if (start + bytes <= begin) break;
+      start = std::max(start, end);
+      if (const size_t left = page_bytes_ - start % page_bytes_; bytes > left) start += left;
+    }
+    return start;
+  }
+
+  std::span<const Tenant> tenants_;
+  size_t page_bytes_;
+  std::vector<std::vector<size_t>> neighbours_;
+  std::vector<size_t> offsets_;
+  std::vector<std::pair<size_t, size_t>> taken_;
+};
+
 }  // namespace
+
+size_t place_tenants(std::span<Tenant> tenants, size_t page_bytes) {
+  // These bound the search to a fixed effort for each tenant.
+  constexpr size_t max_rounds = 32;
+  constexpr size_t visits_per_tenant = 256;
+  constexpr size_t free_visits = 16384;
+
+  const FirstLayout first = place_in_turn(tenants, page_bytes);
+  const size_t enough = first.most_alive + first.most_alive / 16;
+  const size_t rounds = std::min(
+      max_rounds, (free_visits + visits_per_tenant * tenants.size()) / (first.meetings + 1));
+  size_t best = first.bytes;
+  if (best <= enough || rounds == 0) return best;
+
+  // The largest go first. After each round, those that ended up too high move to the front.
+  Stacker stacker(tenants, page_bytes);
+  std::vector<size_t> order(tenants.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return tenants[i].bytes; });
+  for (size_t round = 0; round < rounds && best > enough; ++round) {
+    if (const size_t bytes = stacker.place(order); bytes < best) {
+      best = bytes;
+      for (size_t i = 0; i < tenants.size(); ++i) tenants[i].offset = stacker.offset_of(i);
+    }
+    std::ranges::stable_partition(order, [&](size_t i) { return stacker.end_of(i) > enough; });
+  }
+  return best;
+}
 
 ArenaLayout lay_out_arena(Trace& trace, const Nodes& nodes, size_t page_bytes) {
   const Uses uses(trace, nodes);
-  std::vector<std::vector<Buffer*>> born(nodes.size());
-  std::vector<std::vector<Buffer*>> dying(nodes.size());
+  std::vector<size_t> placed;
   for (size_t i = 0; i < trace.buffers.size(); ++i) {
     Buffer& buffer = trace.buffers[i];
     if (buffer.kind != Buffer::Kind::temporary || buffer.is_constant()) continue;
     buffer.slot = Plan::arena_slot;
     if (uses.written[i].empty()) continue;
     (void)(buffer.count <= buffer.count.planned());
+    placed.push_back(i);
+  }
+  std::ranges::stable_sort(placed, {}, [&](size_t i) { return uses.written[i].front(); });
+
+  // `alive` first holds each node's change, which may wrap below zero.
+  ArenaLayout layout{.alive = std::vector<size_t>(nodes.size() + 1)};
+  std::vector<Tenant> tenants;
+  tenants.reserve(placed.size());
+  for (const size_t i : placed) {
+    const size_t bytes = trace.buffers[i].planned_bytes();
+    const int first = uses.written[i].front();
     const int last =
         std::max(uses.written[i].back(), uses.read[i].empty() ? 0 : uses.read[i].back());
-    born[static_cast<size_t>(uses.written[i].front())].push_back(&buffer);
-    dying[static_cast<size_t>(last)].push_back(&buffer);
+    tenants.push_back({aligned_size(bytes), first, last});
+    layout.alive[static_cast<size_t>(first)] += bytes;
+    layout.alive[static_cast<size_t>(last) + 1] -= bytes;
   }
-  Gaps gaps(page_bytes);
-  ArenaLayout layout;
-  size_t alive = 0;
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    for (Buffer* buffer : born[i]) {
-      buffer->offset = static_cast<int64_t>(gaps.take(aligned_size(buffer->planned_bytes())));
-      alive += buffer->planned_bytes();
-    }
-    layout.alive.push_back(alive);
-    for (const Buffer* buffer : dying[i]) {
-      gaps.give_back(static_cast<size_t>(buffer->offset), aligned_size(buffer->planned_bytes()));
-      alive -= buffer->planned_bytes();
-    }
+  layout.alive.pop_back();
+  std::partial_sum(layout.alive.begin(), layout.alive.end(), layout.alive.begin());
+
+  layout.bytes = place_tenants(tenants, page_bytes);
+  for (size_t k = 0; k < placed.size(); ++k) {
+    trace.buffers[placed[k]].offset = static_cast<int64_t>(tenants[k].offset);
   }
-  layout.bytes = gaps.top();
   return layout;
 }
 
