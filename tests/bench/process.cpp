@@ -63,7 +63,7 @@ std::string output_of(const std::vector<std::string>& command) {
 
 std::vector<double> in_own_process(const std::function<std::vector<double>()>& measure) {
   const std::string bytes = run_child([&](int pipe) {
-    const rlimit seconds{60, 61};
+    const rlimit seconds{30, 31};
     setrlimit(RLIMIT_CPU, &seconds);
     std::vector<double> numbers;
     const Status status = guarded([&] { numbers = measure(); });

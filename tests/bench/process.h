@@ -11,7 +11,7 @@ namespace hunch::bench {
 std::string output_of(const std::vector<std::string>& command);
 
 /// Runs `measure` in a copy of this process, which must have one thread, and passes on what it
-/// returns or throws. The copy is ended after a minute of processor time.
+/// returns or throws. The copy is ended after 30 seconds of processor time.
 std::vector<double> in_own_process(const std::function<std::vector<double>()>& measure);
 
 /// How far the process's resident memory rises above what it is when this is made.

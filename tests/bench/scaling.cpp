@@ -34,8 +34,20 @@ double cpu_milliseconds() {
   return static_cast<double>(now.tv_sec) * 1e3 + static_cast<double>(now.tv_nsec) / 1e6;
 }
 
+std::vector<NamedTensor> zeros_for(const Model& model) {
+  std::vector<NamedTensor> inputs;
+  for (const Port& port : model.inputs()) {
+    std::vector<int64_t> extents;
+    for (const Dimension& dimension : port.descriptor.shape()) {
+      extents.push_back(dimension.is_dynamic() ? 2 : dimension.extent);
+    }
+    inputs.push_back({port.name, unwrap(Tensor::zeros(DataType::float32, Shape(extents)))});
+  }
+  return inputs;
+}
+
 /// Each part includes freeing what the parts after it do not need.
-std::vector<double> go_the_whole_way(const Workload& workload, const std::string& asset) {
+std::vector<double> go_the_whole_way(Workload workload, const std::string& asset) {
   const MemoryWatch watch;
   std::vector<double> costs;
   const double start = cpu_milliseconds();
@@ -44,6 +56,7 @@ std::vector<double> go_the_whole_way(const Workload& workload, const std::string
     costs.push_back(now - std::exchange(before, now));
   };
   Model model = unwrap(import_model(workload.model_path));
+  if (workload.inputs.empty()) workload.inputs = zeros_for(model);
   end_part();
   model = unwrap(apply_settings(model, {}));
   end_part();
@@ -62,15 +75,13 @@ std::vector<double> go_the_whole_way(const Workload& workload, const std::string
 }
 
 Workload generate(const GraphForm& form, int64_t nodes, const std::string& path) {
-  const test::OnnxModel model{.graph = form.make(static_cast<int>(nodes))};
-  std::ofstream(path, std::ios::binary) << encode(model);
-  Workload workload{path};
-  for (const auto& [name, descriptor] : model.graph.inputs) {
-    std::vector<int64_t> extents;
-    for (const Dimension& d : descriptor.shape()) extents.push_back(d.is_dynamic() ? 2 : d.extent);
-    workload.inputs.push_back({name, unwrap(Tensor::zeros(DataType::float32, Shape(extents)))});
-  }
-  return workload;
+  // Here it would leave the heap in pieces, and the more so the larger the graph.
+  in_own_process([&] {
+    const test::OnnxModel model{.graph = form.make(static_cast<int>(nodes))};
+    std::ofstream(path, std::ios::binary) << encode(model);
+    return std::vector<double>();
+  });
+  return {path};
 }
 
 /// The case with `axis` of each input at `size`, and its elements repeated to fill that.

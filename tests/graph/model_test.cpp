@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include <utility>
+
 namespace hunch {
 namespace {
 
@@ -70,6 +72,20 @@ TEST_CASE_FIXTURE(Chain, "a cycle is named by a layer on it") {
   relu->input(0).disconnect();
   REQUIRE(loop->output().connect(relu->input(0)));
   CHECK(model.sorted_layers().error().message == "the graph has a cycle through Neg 'loop'");
+}
+
+TEST_CASE_FIXTURE(Chain, "layers keep their ids and order while others are removed") {
+  std::vector<uint32_t> ids;
+  for (int i = 0; i < 100; ++i) ids.push_back((*model.add_layer("Neg", "", {x}))->id());
+  for (size_t round = 0; round < ids.size(); ++round) {
+    const uint32_t id = ids[round * 37 % ids.size()];
+    REQUIRE(model.find_layer(id)->id() == id);
+    REQUIRE(model.remove(*model.find_layer(id)));
+    CHECK(model.find_layer(id) == nullptr);
+    CHECK(x->readers().size() == ids.size() - round);
+    CHECK(*model.sorted_layers() == std::as_const(model).layers());
+  }
+  CHECK(model.layers().size() == 3);
 }
 
 TEST_CASE_FIXTURE(Chain, "100,000 layers deep are sorted, cloned, saved and removed") {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <deque>
-#include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "hunch/layer_types.h"
 #include "layers/check_layer.h"
@@ -155,8 +155,10 @@ class Builder {
 
     budget_.add_layers(graph.initializers.size() + graph.outputs.size());
 
+    scope.values.reserve(graph.inputs.size() + graph.initializers.size() + graph.nodes.size());
+
     // Old files list every initializer as an input too.
-    std::set<Name> constants;
+    std::unordered_set<Name> constants(graph.initializers.size());
     for (const StoredTensor& stored : graph.initializers) constants.insert(stored.values.name);
     for (const ValueInfoProto& input : graph.inputs) {
       if (constants.contains(input.name)) continue;

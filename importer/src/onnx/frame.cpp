@@ -1,15 +1,15 @@
 #include "onnx/frame.h"
 
-#include "base/failure.h"
+#include "graph/model_access.h"
 
 namespace hunch::onnx {
 
 OutputSlot& Frame::add_input(std::string_view name, TensorDescriptor descriptor) {
-  return *unwrap(model_.add_input(input_names_.claim(name), std::move(descriptor)));
+  return ModelAccess::add_input(model_, input_names_.claim(name), std::move(descriptor));
 }
 
 void Frame::add_output(std::string_view name, OutputSlot& source, TensorDescriptor declared) {
-  unwrap(model_.add_output(output_names_.claim(name), source));
+  ModelAccess::add_output(model_, output_names_.claim(name), source);
   if (declared != TensorDescriptor()) {
     source.readers().back()->override_descriptor(std::move(declared));
   }

@@ -9,7 +9,7 @@
 namespace hunch::onnx {
 
 std::vector<const NodeProto*> sort_nodes(const std::vector<NodeProto>& nodes) {
-  std::unordered_map<Name, size_t> makers;
+  std::unordered_map<Name, size_t> makers(nodes.size());
   for (size_t i = 0; i < nodes.size(); ++i) {
     for (const Name output : nodes[i].outputs) {
       if (!output.empty()) makers.emplace(output, i);

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "graph/model_access.h"
 #include "plan/evaluate.h"
 
 namespace hunch::tflite {
@@ -97,13 +98,14 @@ bool Term::is(const Term& other) const { return identity_of(*this) == identity_o
 Term Graph::add_input(std::string_view name, TensorDescriptor descriptor) {
   file_.spend(layer_cost + 4 * name.size());
   const DataType type = descriptor.data_type();
-  return {this, type, unwrap(model_.add_input(input_names_.claim(name), std::move(descriptor)))};
+  return {this, type,
+          &ModelAccess::add_input(model_, input_names_.claim(name), std::move(descriptor))};
 }
 
 BindingId Graph::add_output(std::string_view name, const Term& source, TensorDescriptor declared) {
   file_.spend(layer_cost + 4 * name.size());
   OutputSlot& slot = *slot_of(source);
-  const BindingId id = unwrap(model_.add_output(output_names_.claim(name), slot));
+  const BindingId id = ModelAccess::add_output(model_, output_names_.claim(name), slot);
   static const TensorDescriptor unknown;
   if (declared != unknown) {
     slot.readers().back()->override_descriptor(std::move(declared));

@@ -177,9 +177,12 @@ class Writer {
 
   Offset<flatbuffers::String> name(std::string_view value) {
     make_room(value.size());
-    return value.size() <= max_shared_string
-               ? builder_.CreateSharedString(value.empty() ? "" : value.data(), value.size())
-               : builder_.CreateString(value.data(), value.size());
+    if (value.size() > max_shared_string) return builder_.CreateString(value.data(), value.size());
+    // The builder's own CreateSharedString keeps a tree, which is slow for a large graph's names.
+    Offset<flatbuffers::String>& known = names_[std::string(value)];
+    if (known.IsNull())
+      known = builder_.CreateString(value.empty() ? "" : value.data(), value.size());
+    return known;
   }
 
   Offset<flatbuffers::String> string(const std::string& value) {
@@ -419,6 +422,7 @@ class Writer {
   flatbuffers::FlatBufferBuilder builder_;
   std::vector<Offset<schema::Graph>> graphs_;
   std::unordered_map<std::string, flatbuffers::uoffset_t> shared_;
+  std::unordered_map<std::string, Offset<flatbuffers::String>> names_;
   Weights weights_;
   bool quantized_ = false;
   bool has_textures_ = false;

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/memory_meter.h"
+#include "frame/port_index.h"
 #include "frame/thread_pool.h"
 #include "hunch/context.h"
 #include "plan/planner.h"
@@ -75,6 +76,8 @@ struct ProgramState {
   GraphIndex graph;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  PortIndex input_index{inputs};
+  PortIndex output_index{outputs};
   ConstantCache constants;
   /// Its allocator is for the tensors between plans, which on `opencl` are pinned.
   PlanTools tools;

@@ -25,11 +25,13 @@ void copy_into(Held& held, const TensorView& value, const Allocator& allocator) 
 }  // namespace
 
 size_t WorkerState::input_index(const Binding& binding) const {
-  return find_port(program_->inputs, binding, "input");
+  const std::optional<size_t> found = program_->input_index.find(binding);
+  return found ? *found : find_port(program_->inputs, binding, "input");  // which throws
 }
 
 size_t WorkerState::output_index(const Binding& binding) const {
-  return find_port(program_->outputs, binding, "output");
+  const std::optional<size_t> found = program_->output_index.find(binding);
+  return found ? *found : find_port(program_->outputs, binding, "output");
 }
 
 void WorkerState::check_input(size_t index, DataType type, const Shape& shape) const {

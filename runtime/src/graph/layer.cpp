@@ -49,9 +49,12 @@ std::string to_string(const AttributeValue& value) { return std::visit(ValueText
 void InputSlot::disconnect() {
   if (source_ == nullptr) return;
   ModelAccess::note_edit(*layer_);
-  // From the back, since graphs are mostly taken apart from their outputs.
+  // From both ends, since passes go through a graph forwards or backwards.
   std::vector<InputSlot*>& readers = source_->readers_;
-  readers.erase(std::find(readers.rbegin(), readers.rend(), this).base() - 1);
+  auto front = readers.begin();
+  auto back = readers.end() - 1;
+  for (; *front != this && *back != this; --back) ++front;
+  readers.erase(*front == this ? front : back);
   source_ = nullptr;
 }
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <queue>
-#include <unordered_map>
 #include <utility>
 
 #include "base/failure.h"
+#include "graph/layer_table.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "layers/check_layer.h"
@@ -18,8 +18,8 @@ struct Model::Impl {
 
   std::string name;
   ModelNotes notes;
-  // Ids only grow, so these maps are in the order of adding.
-  std::map<uint32_t, std::unique_ptr<Layer>> layers;
+  // Ids only grow, so these three are in the order of adding.
+  LayerTable layers;
   Bindings inputs;
   Bindings outputs;
   NextIds next;
@@ -34,31 +34,19 @@ struct Model::Impl {
     return model.impl_ ? *model.impl_ : empty;
   }
 
-  Layer* find(uint32_t id) const {
-    const auto found = layers.find(id);
-    return found == layers.end() ? nullptr : found->second.get();
-  }
-
   Layer* find(std::string_view layer_name) const {
-    for (const auto& [id, layer] : layers) {
-      if (layer->name() == layer_name) return layer.get();
+    for (size_t place = 0; place < layers.places(); ++place) {
+      Layer* layer = layers.at(place);
+      if (layer != nullptr && layer->name() == layer_name) return layer;
     }
     return nullptr;
-  }
-
-  template <class Pointer>
-  std::vector<Pointer> list() const {
-    std::vector<Pointer> all;
-    all.reserve(layers.size());
-    for (const auto& [id, layer] : layers) all.push_back(layer.get());
-    return all;
   }
 
   std::vector<Port> ports(const Bindings& bindings) const {
     std::vector<Port> all;
     all.reserve(bindings.size());
     for (const auto& [id, binding] : bindings) {
-      const Layer& layer = *layers.at(id);
+      const Layer& layer = *layers.find(id);
       all.push_back(
           {layer.name(), binding,
            &bindings == &inputs ? layer.output().descriptor() : layer.input(0).descriptor(), id});
@@ -78,7 +66,7 @@ struct Model::Impl {
 
   void check_name_is_free(const Bindings& bindings, const std::string& port_name) const {
     for (const auto& [id, binding] : bindings) {
-      if (layers.at(id)->name() != port_name) continue;
+      if (layers.find(id)->name() != port_name) continue;
       fail(ErrorCode::invalid_argument, "the model already has an {} named '{}'",
            &bindings == &inputs ? "input" : "output", port_name);
     }
@@ -97,7 +85,7 @@ struct Model::Impl {
     if (type == "Input" || type == "Output") port.emplace(id, binding);
     std::unique_ptr<Layer> made(
         new Layer(this, id, std::move(type), std::move(layer_name), input_count, output_count));
-    Layer& layer = *layers.emplace_hint(layers.end(), id, std::move(made))->second;
+    Layer& layer = layers.append(std::move(made));
     (end_inputs == 1 ? outputs : inputs).merge(port);
     return layer;
   }
@@ -150,22 +138,22 @@ size_t source_count(const Layer& layer) {
   return count;
 }
 
-using Waiting = std::unordered_map<const Layer*, size_t>;  // sources that are not yet sorted
-
 // A layer that waits may only be downstream of a cycle; walking upstream long enough ends on one.
-const Layer& find_layer_on_cycle(const std::vector<const Layer*>& layers, Waiting waiting) {
-  const Layer* layer =
-      *std::ranges::find_if(layers, [&](const Layer* each) { return waiting[each] > 0; });
-  std::unordered_map<const Layer*, bool> seen;
-  while (!std::exchange(seen[layer], true)) {
-    for (int i = 0; i < layer->input_count(); ++i) {
-      const OutputSlot* source = layer->input(i).source();
-      if (source == nullptr || waiting[&source->layer()] == 0) continue;
-      layer = &source->layer();
+const Layer& find_layer_on_cycle(const LayerTable& layers, const std::vector<size_t>& waiting) {
+  size_t place = 0;
+  while (waiting[place] == 0) ++place;
+  std::vector<bool> seen(waiting.size());
+  while (!seen[place]) {
+    seen[place] = true;
+    const Layer& layer = *layers.at(place);
+    for (int i = 0; i < layer.input_count(); ++i) {
+      const OutputSlot* source = layer.input(i).source();
+      if (source == nullptr || waiting[layers.place_of(source->layer().id())] == 0) continue;
+      place = layers.place_of(source->layer().id());
       break;
     }
   }
-  return *layer;
+  return *layers.at(place);
 }
 
 }  // namespace
@@ -181,9 +169,10 @@ Model Model::clone() const {
   Impl& to = Impl::of(copy);
   to.name = from.name;
   to.next = from.next;
-  for (const auto& [id, layer] : from.layers) {
-    Layer& twin =
-        to.place(id, layer->type_, layer->name_, layer->input_count(), layer->output_count(), {});
+  const std::vector<Layer*> originals = from.layers.list();
+  for (const Layer* layer : originals) {
+    Layer& twin = to.place(layer->id(), layer->type_, layer->name_, layer->input_count(),
+                           layer->output_count(), {});
     twin.flags_ = layer->flags_;
     twin.attributes_ = layer->attributes_;
     twin.absorbed_ = layer->absorbed_;
@@ -194,14 +183,14 @@ Model Model::clone() const {
   }
   to.inputs = from.inputs;
   to.outputs = from.outputs;
-  for (const auto& [id, layer] : from.layers) {
-    Layer& twin = *to.layers.at(id);
+  for (const Layer* layer : originals) {
+    Layer& twin = *to.layers.find(layer->id());
     for (int i = 0; i < layer->output_count(); ++i) {
       OutputSlot& slot = twin.output(i);
       slot.set_name(layer->output(i).name());
       slot.set_descriptor(layer->output(i).descriptor());
       for (const InputSlot* reader : layer->output(i).readers()) {
-        unwrap(slot.connect(to.layers.at(reader->layer().id())->input(reader->index())));
+        unwrap(slot.connect(to.layers.find(reader->layer().id())->input(reader->index())));
       }
     }
   }
@@ -216,11 +205,7 @@ Result<OutputSlot*> Model::add_input(std::string name, TensorDescriptor descript
   return guarded([&] {
     Impl& impl = Impl::of(*this);
     impl.check_name_is_free(impl.inputs, name);
-    OutputSlot& slot = impl.add("Input", name, {}, 1).output();
-    ++impl.next.binding;
-    slot.set_name(std::move(name));
-    slot.set_descriptor(std::move(descriptor));
-    return &slot;
+    return &ModelAccess::add_input(*this, std::move(name), std::move(descriptor));
   });
 }
 
@@ -228,8 +213,7 @@ Result<BindingId> Model::add_output(std::string name, OutputSlot& source) {
   return guarded([&] {
     Impl& impl = Impl::of(*this);
     impl.check_name_is_free(impl.outputs, name);
-    impl.add("Output", std::move(name), {&source}, 0);
-    return BindingId{impl.next.binding++};
+    return ModelAccess::add_output(*this, std::move(name), source);
   });
 }
 
@@ -308,44 +292,48 @@ Status Model::remove(Layer& layer) {
   });
 }
 
-std::vector<Layer*> Model::layers() { return Impl::of(std::as_const(*this)).list<Layer*>(); }
-std::vector<const Layer*> Model::layers() const { return Impl::of(*this).list<const Layer*>(); }
+std::vector<Layer*> Model::layers() { return Impl::of(std::as_const(*this)).layers.list<Layer*>(); }
+std::vector<const Layer*> Model::layers() const {
+  return Impl::of(*this).layers.list<const Layer*>();
+}
 
 Result<std::vector<const Layer*>> Model::sorted_layers() const {
   return guarded([&] {
-    const std::vector<const Layer*> all = layers();
-    const auto later = [](const Layer* a, const Layer* b) { return a->id() > b->id(); };
-    std::priority_queue<const Layer*, std::vector<const Layer*>, decltype(later)> ready(later);
-    Waiting waiting(all.size());
-    for (const Layer* layer : all) {
-      const size_t sources = source_count(*layer);
-      if (sources == 0) {
-        ready.push(layer);
-      } else {
-        waiting.emplace(layer, sources);
-      }
+    const LayerTable& all = Impl::of(*this).layers;
+    std::vector<size_t> waiting(all.places());  // for sources that are not yet sorted
+    size_t count = 0;
+    for (size_t place = 0; place < all.places(); ++place) {
+      if (all.at(place) == nullptr) continue;
+      waiting[place] = source_count(*all.at(place));
+      ++count;
     }
+    // The ready layer with the lowest id is next: one that the sweep had to pass, or else its own.
+    std::priority_queue<size_t, std::vector<size_t>, std::greater<>> passed;
     std::vector<const Layer*> sorted;
-    sorted.reserve(all.size());
-    while (!ready.empty()) {
-      const Layer* layer = sorted.emplace_back(ready.top());
-      ready.pop();
-      for (int i = 0; i < layer->output_count(); ++i) {
-        for (const InputSlot* reader : layer->output(i).readers()) {
-          if (--waiting[&reader->layer()] == 0) ready.push(&reader->layer());
+    sorted.reserve(count);
+    for (size_t sweep = 0; sweep < all.places(); ++sweep) {
+      if (all.at(sweep) != nullptr && waiting[sweep] == 0) passed.push(sweep);
+      while (!passed.empty()) {
+        const Layer* layer = sorted.emplace_back(all.at(passed.top()));
+        passed.pop();
+        for (int i = 0; i < layer->output_count(); ++i) {
+          for (const InputSlot* reader : layer->output(i).readers()) {
+            const size_t place = all.place_of(reader->layer().id());
+            if (--waiting[place] == 0 && place < sweep) passed.push(place);
+          }
         }
       }
     }
-    if (sorted.size() != all.size()) {
+    if (sorted.size() != count) {
       fail(ErrorCode::invalid_model, "the graph has a cycle through {}",
-           describe(find_layer_on_cycle(all, std::move(waiting))));
+           describe(find_layer_on_cycle(all, waiting)));
     }
     return sorted;
   });
 }
 
-Layer* Model::find_layer(uint32_t id) { return Impl::of(std::as_const(*this)).find(id); }
-const Layer* Model::find_layer(uint32_t id) const { return Impl::of(*this).find(id); }
+Layer* Model::find_layer(uint32_t id) { return Impl::of(std::as_const(*this)).layers.find(id); }
+const Layer* Model::find_layer(uint32_t id) const { return Impl::of(*this).layers.find(id); }
 Layer* Model::find_layer(std::string_view name) {
   return Impl::of(std::as_const(*this)).find(name);
 }
@@ -359,6 +347,21 @@ const ModelNotes& ModelAccess::notes(const Model& model) { return Model::Impl::o
 
 void ModelAccess::note_edit(const Layer& layer) {
   static_cast<Model::Impl*>(const_cast<void*>(layer.owner_))->notes.optimizer = 0;
+}
+
+OutputSlot& ModelAccess::add_input(Model& model, std::string name, TensorDescriptor descriptor) {
+  Model::Impl& impl = Model::Impl::of(model);
+  OutputSlot& slot = impl.add("Input", name, {}, 1).output();
+  ++impl.next.binding;
+  slot.set_name(std::move(name));
+  slot.set_descriptor(std::move(descriptor));
+  return slot;
+}
+
+BindingId ModelAccess::add_output(Model& model, std::string name, OutputSlot& source) {
+  Model::Impl& impl = Model::Impl::of(model);
+  impl.add("Output", std::move(name), {&source}, 0);
+  return BindingId{impl.next.binding++};
 }
 
 NextIds ModelAccess::next_ids(const Model& model) { return Model::Impl::of(model).next; }

@@ -25,6 +25,10 @@ struct ModelAccess {
   /// Called before the layer's attributes or connections change.
   static void note_edit(const Layer& layer);
 
+  /// As the Model's own, for a caller that knows `name` to be free. Checking that reads every port.
+  static OutputSlot& add_input(Model& model, std::string name, TensorDescriptor descriptor);
+  static BindingId add_output(Model& model, std::string name, OutputSlot& source);
+
   static NextIds next_ids(const Model& model);
   static void set_next_ids(Model& model, NextIds ids);
 

@@ -89,9 +89,10 @@ bool may_merge(const Layer& layer) {
 
 bool merge_duplicates(Rewriter& rewriter) {
   // A layer's sources are settled before its turn, so nothing changes under the set.
-  std::unordered_set<Layer*, WorkHash, SameWork> seen;
+  const std::vector<uint32_t> ids = rewriter.sorted_ids();
+  std::unordered_set<Layer*, WorkHash, SameWork> seen(ids.size());
   bool changed = false;
-  for (const uint32_t id : rewriter.sorted_ids()) {
+  for (const uint32_t id : ids) {
     Layer& layer = *rewriter.model().find_layer(id);
     if (!may_merge(layer)) continue;
     const auto [first, is_new] = seen.insert(&layer);

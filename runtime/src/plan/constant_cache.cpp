@@ -44,7 +44,10 @@ void assign_keys(Trace& trace) {
 void ConstantCache::resolve(Trace& trace, std::span<const int> buffers) {
   assign_keys(trace);
   const std::lock_guard lock(mutex_);
-  std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
+  if (entries_.size() > 2 * swept_size_) {
+    std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
+    swept_size_ = entries_.size();
+  }
   for (const int index : buffers) {
     Buffer& buffer = trace.buffer(index);
     if (buffer.writers.empty()) continue;

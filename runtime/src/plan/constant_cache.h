@@ -18,6 +18,7 @@ class ConstantCache {
  private:
   std::mutex mutex_;
   std::map<ConstantKey, std::weak_ptr<Block>> entries_;
+  size_t swept_size_ = 0;  // of `entries_`, when the expired ones were last dropped
   std::vector<std::shared_ptr<Block>> packed_;
 };
 

@@ -142,8 +142,14 @@ class Fuser {
     for (const Value& input : node(from).inputs) {
       if (!input || trace_.buffer(input).is_constant()) continue;
       std::vector<int>& readers = uses_.readers(input);
-      std::erase(readers, from);
-      if (std::ranges::count(readers, to) == 0) readers.push_back(to);
+      const auto old = std::ranges::lower_bound(readers, from);
+      if (old == readers.end() || *old != from) continue;  // it reads that buffer twice
+      const auto place = std::lower_bound(old, readers.end(), to);
+      if (place != readers.end() && *place == to) {
+        readers.erase(old);
+      } else {
+        *std::rotate(old, old + 1, place) = to;
+      }
     }
     node(from) = {};
   }

@@ -5,7 +5,9 @@
 namespace hunch {
 
 GraphIndex::GraphIndex(const Model& model) {
-  for (const Layer* layer : unwrap(model.sorted_layers())) {
+  const std::vector<const Layer*> sorted = unwrap(model.sorted_layers());
+  first_cell.reserve(sorted.size());
+  for (const Layer* layer : sorted) {
     first_cell[layer] = static_cast<int>(last_read.size());
     last_read.resize(last_read.size() + static_cast<size_t>(layer->output_count()), -1);
     const std::string& type = layer->type();

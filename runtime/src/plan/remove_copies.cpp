@@ -105,9 +105,10 @@ class CopyRemover {
  private:
   Node& node(int index) { return nodes_[static_cast<size_t>(index)]; }
 
+  /// Of the order, it keeps only that the latest user is last: a wide Concat comes here often.
   static void absorb(std::vector<int>& users, const std::vector<int>& others) {
-    const auto middle = users.insert(users.end(), others.begin(), others.end());
-    std::inplace_merge(users.begin(), middle, users.end());
+    const auto added = users.insert(users.end(), others.begin(), others.end());
+    if (added != users.begin() && added[-1] > users.back()) std::swap(added[-1], users.back());
   }
 
   /// All of them, or none.
