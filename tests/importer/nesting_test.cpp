@@ -123,6 +123,8 @@ TEST_CASE("subgraphs cannot be nested without bound") {
   CHECK(imported(with_condition(graph.nodes)).outputs().size() == 1);
   nest();
   check_refused(with_condition(graph.nodes), ErrorCode::limit_exceeded, {"nested 65 deep"});
+  const std::string file = encode(with_condition(graph.nodes));
+  CHECK(import_model_memory(bytes_of(file), {.limits = {.subgraph_depth = 65}}));
 }
 
 TEST_CASE("functions are inlined with their attributes and defaults") {

@@ -106,6 +106,10 @@ TEST_CASE("a sparse initializer is made dense") {
   check_refused(sparse(longs({1}, {0}), {2, 3}), bad, {"int64 [2] or [2, 2]"});
   check_refused(sparse(longs({2}, {0, 1}), {1 << 20, 1 << 20}), ErrorCode::limit_exceeded,
                 {"raise tensor_bytes"});
+  const std::string file = encode(sparse(longs({2}, {0, 1}), {1000, 1000}));
+  CHECK(import_model_memory(bytes_of(file), {.limits = {.memory_bytes = 4'100'000}}));
+  check_refused(import_model_memory(bytes_of(file), {.limits = {.memory_bytes = 4'000'000}}),
+                ErrorCode::limit_exceeded, {"initializer 'y'", "raise memory_bytes"});
 }
 
 TEST_CASE("each form of Constant becomes a Constant layer") {
