@@ -31,8 +31,26 @@ struct Tiling {
 /// Elements that each instruction handles at a time: a few registers of this size stay in L1.
 inline constexpr int strip_size = 256;
 
+/// Common expressions that run as one instruction. `activate` takes those from `sigmoid` on.
+enum class Fused : uint8_t {
+  none,
+  multiply_add,  // a * b + c, rounded twice
+  clamp,         // a between constant[0] and constant[1]
+  sigmoid,
+  tanh,
+  swish,
+  hard_swish,
+  gelu,
+  tanh_gelu
+};
+
+/// `tanh_gelu` is x * sigmoid(x * (linear + cubic * x * x)).
+inline constexpr float tanh_gelu_linear = 1.5957691216f;
+inline constexpr float tanh_gelu_cubic = 0.0713548163f;
+
 struct StripInstruction {
   Op op;
+  Fused fused;  // if not `none`, instead of `op`
   Element type;
   uint8_t operands[3];
   uint8_t strip;  // where in the scratch its result goes
@@ -142,6 +160,8 @@ struct MatMulArgs {
   int64_t row_block;
   int64_t column_block;
   int64_t row_loop;  // which of the first two loops counts row blocks; the other counts columns'
+  bool as_dots;       // see `multiply_as_dots`
+  bool streams_weights;  // they come from beyond L2, so they are fetched ahead
   Nest<4> loops;
 };
 
@@ -187,6 +207,8 @@ struct ConvArgs {
   int64_t group_inputs;
   int64_t group_outputs;
   int64_t column_block;
+  int64_t dot_run;  // if not 0, see `multiply_as_dots`; there is then a tap offset for each run
+  bool streams_weights;
   bool in_place;
   /// The patch holds a band of rows for each row of the kernel, instead of all that lie between.
   bool banded;

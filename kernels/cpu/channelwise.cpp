@@ -1,6 +1,6 @@
-// Depthwise convolution and pooling: windows that keep channels apart, with a vector across them.
+// Depthwise convolution and pooling of any shape: windows that keep channels apart, with a vector
+// across them.
 #include "kernels/cpu/product.h"
-#include "kernels/cpu/vector_math.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
@@ -45,16 +45,6 @@ class Row {
 
   /// Pixels [begin, end), of which those in [inner_begin, inner_end) have every tap inside.
   void run(int64_t begin, int64_t end, int64_t inner_begin, int64_t inner_end) const {
-    // The emulated baseline gains nothing from these, and is slow to compile them.
-    if constexpr (Operation == ChannelOp::multiply && !Narrow && HWY_TARGET < HWY_EMU128) {
-      const WindowAxis& x = window_.x;
-      if (x.dilation == 1 && end - begin >= 8) {
-        if (x.kernel == 3 && x.stride == 1) return slide<3, 1>(begin, end, inner_begin, inner_end);
-        if (x.kernel == 3 && x.stride == 2) return slide<3, 2>(begin, end, inner_begin, inner_end);
-        if (x.kernel == 5 && x.stride == 1) return slide<5, 1>(begin, end, inner_begin, inner_end);
-        if (x.kernel == 5 && x.stride == 2) return slide<5, 2>(begin, end, inner_begin, inner_end);
-      }
-    }
     if (inner_end - inner_begin < 4) inner_begin = inner_end = end;
     for (int64_t x = begin; x < inner_begin; ++x) pixel(x);
     int64_t x = inner_begin;
@@ -68,76 +58,6 @@ class Row {
   }
 
  private:
-  template <int Width, int Stride>
-  void slide(int64_t begin, int64_t end, int64_t inner_begin, int64_t inner_end) const {
-    for (int64_t next = begin; next < end; next += 8) {
-      const int64_t x = least(next, end - 8);
-      if (x >= inner_begin && x + 8 <= inner_end) {
-        common_pixels<Width, Stride, false>(x);
-      } else {
-        common_pixels<Width, Stride, true>(x);
-      }
-    }
-  }
-
-  /// Eight pixels of the commonest filters, which load each input once for all taps that meet it.
-  template <int Width, int Stride, bool AtBorder>
-  HWY_NOINLINE void common_pixels(int64_t x) const {
-    const int64_t left = x * Stride - window_.x.pad_before;
-    const auto input_width = static_cast<uint64_t>(window_.x.input);
-    const int64_t step = window_.data_strides.x;
-    const int64_t row_step = window_.y.dilation * window_.data_strides.y;
-    const int64_t corner =
-        rows_.origin * window_.data_strides.y + rows_.begin * row_step + left * step;
-    const int64_t tap_size = round_up(args_.channels);
-    const int64_t height = rows_.end - rows_.begin;
-    const int64_t last_channel = last_channel_;
-    const int64_t output_step = window_.output_strides.x;
-    const float* const data = data_;
-    const float* const filter = weights_ + rows_.begin * Width * tap_size;
-    float* const output = output_ + x * output_step;
-    const Finish finish = finish_;
-    for (int64_t next = 0; next < last_channel + lanes; next += lanes) {
-      const int64_t channel = least(next, last_channel);
-      Vec sums[8];
-      const Vec bias = finish.bias ? load(finish.bias + channel) : zero();
-      HUNCH_UNROLL
-      for (Vec& sum : sums) sum = bias;
-      const float* tap = filter + channel;
-      for (int64_t row = 0; row < height; ++row) {
-        Vec weights[Width];
-        HUNCH_UNROLL
-        for (int k = 0; k < Width; ++k, tap += tap_size) weights[k] = load(tap);
-        int64_t at = corner + row * row_step + channel;
-        HUNCH_UNROLL
-        for (int column = 0; column < 7 * Stride + Width; ++column, at += step) {
-          if (AtBorder && static_cast<uint64_t>(left + column) >= input_width) continue;
-          const Vec value = load(data + at);
-          HUNCH_UNROLL
-          for (int k = column % Stride; k < Width; k += Stride) {
-            const int i = (column - k) / Stride;
-            if (i >= 0 && i < 8) sums[i] = hn::MulAdd(value, weights[k], sums[i]);
-          }
-          HUNCH_KEEP_IN_REGISTER(at);
-        }
-      }
-      if (finish.residual || finish.slope) {
-        HUNCH_UNROLL
-        for (int i = 0; i < 8; ++i)
-          sums[i] = finish(sums[i], (x + i) * window_.residual_strides.x, channel, lanes);
-      } else if (finish.clamps) {
-        HUNCH_UNROLL
-        for (Vec& sum : sums) sum = at_most(at_least(sum, splat(finish.low)), splat(finish.high));
-      }
-      float* to = output + channel;
-      HUNCH_UNROLL
-      for (int i = 0; i < 8; ++i, to += output_step) {
-        store(sums[i], to);
-        HUNCH_KEEP_IN_REGISTER(to);
-      }
-    }
-  }
-
   /// Eight or four pixels side by side share each vector of weights.
   template <int Count>
   HWY_NOINLINE void pixels(int64_t x) const {
@@ -274,6 +194,7 @@ void run_operation(const ChannelwiseArgs& args, const Env& env, int64_t first, i
 
 void run_channelwise(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const ChannelwiseArgs*>(raw);
+  if (slide_window(args, env, first, last)) return;
   if (args.op == ChannelOp::multiply)
     return run_operation<ChannelOp::multiply>(args, env, first, last);
   if (args.op == ChannelOp::max) return run_operation<ChannelOp::max>(args, env, first, last);

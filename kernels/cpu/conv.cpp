@@ -122,8 +122,9 @@ void run_conv(const void* raw, const Env& env, int64_t first, int64_t last) {
           .output = address(env, window.output) + offset(out),
           .output_stride = out.x,
           .residual_stride = added.x,
-          .finish = resolve(env, window.epilogue, packed_column, offset(added))};
-      multiply(product);
+          .finish = resolve(env, window.epilogue, packed_column, offset(added)),
+          .next_weights = args.streams_weights ? 2 * lanes * depth : 0};
+      args.dot_run ? multiply_as_dots(product, args.dot_run) : multiply(product);
       if (window.epilogue.program.size == 0) continue;
       apply_program(window.epilogue.program, product.output, product.rows, product.columns, out.x,
                     strips);

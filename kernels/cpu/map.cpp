@@ -186,6 +186,19 @@ void execute(const StripInstruction& instruction, const Strip* values, float* ou
   const Strip a = values[instruction.operands[0]];
   const Strip b = values[instruction.operands[1]];
   const Strip c = values[instruction.operands[2]];
+  if (instruction.fused == Fused::multiply_add) {
+    HUNCH_EACH(hn::Add(hn::Mul(a[i], b[i]), c[i]));
+  }
+  if (instruction.fused == Fused::clamp) {
+    const Vec low = splat(instruction.constant[0]);
+    const Vec high = splat(instruction.constant[1]);
+    HUNCH_EACH(at_most(at_least(a[i], low), high));
+  }
+  if (instruction.fused != Fused::none) {
+    if (a.mask != 0) return activate(instruction.fused, a.data, out, 1, round_up(count), 0);
+    activate(instruction.fused, a.data, out, 1, lanes, 0);
+    return fill_floats(out, load(out), round_up(count));
+  }
   // clang-format off
   switch (instruction.op) {
     case Op::cast: return cast(instruction.type, a, out, count);
@@ -200,9 +213,7 @@ void execute(const StripInstruction& instruction, const Strip* values, float* ou
 #endif
     case Op::exp: HUNCH_EACH(exp(a[i]));
     case Op::log: HUNCH_EACH(log(a[i]));
-    case Op::tanh: HUNCH_EACH(tanh(a[i]));
     case Op::erf: HUNCH_EACH(erf(a[i]));
-    case Op::sigmoid: HUNCH_EACH(sigmoid(a[i]));
     case Op::softplus: HUNCH_EACH(softplus(a[i]));
     case Op::bit_not: HUNCH_EACH(hn::Sub(splat(1), a[i]));
     case Op::add: HUNCH_EACH(hn::Add(a[i], b[i]));
@@ -272,6 +283,9 @@ void run_map(const void* raw, const Env& env, int64_t first, int64_t last) {
 
 void apply_program(const StripProgram& program, float* data, int64_t rows, int64_t columns,
                    int64_t row_stride, std::byte* scratch) {
+  if (program.size == 2 && program.code[1].fused >= Fused::sigmoid) {
+    return activate(program.code[1].fused, data, data, rows, columns, row_stride);
+  }
   Nest<1> loops;
   loops.rank = rows == 1 || row_stride == columns ? 1 : 2;
   loops.axes[0] = {columns, {1}};

@@ -4,34 +4,85 @@ HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
-/// Finishes a tile that has spare rows or lanes, from `sums` [rows][vectors].
-HWY_NOINLINE void finish_edge(const Product& p, const float* sums, int64_t row, int64_t rows,
-                              int64_t column, int64_t vectors) {
-  const Finish finish = p.finish;
-  for (int64_t i = row; i < row + rows; ++i) {
-    for (int64_t j = column; j < column + vectors * lanes; j += lanes, sums += lanes) {
-      store_first(finish(load(sums), i * p.residual_stride, j, p.columns - j),
-                  p.output + i * p.output_stride + j, p.columns - j);
+/// Steps of k in one pass of the inner loop, which then spends few instructions on itself.
+constexpr int depth_unroll = HWY_TARGET < HWY_EMU128 ? 4 : 1;
+
+/// Walks through a Product's `next_weights`, a step in each pass of the inner loop. A step of two
+/// cache lines works too, since processors fetch them in pairs.
+struct Fetcher {
+  uintptr_t address;
+  uintptr_t step = 0;
+
+  HWY_INLINE explicit Fetcher(const Product& p) : address(reinterpret_cast<uintptr_t>(p.weights)) {
+    if (p.next_weights == 0) return;
+    address += static_cast<uintptr_t>(p.next_weights) * sizeof(float);
+    // Over all rows, a pass of 12 sums uses up this many bytes of weights.
+    constexpr uint32_t bytes = 12 * depth_unroll * lanes * sizeof(float);
+    const auto rows = static_cast<uint32_t>(least(most(p.rows, bytes / 128), bytes));
+    step = (bytes + rows - 1) / rows;
+  }
+  HWY_INLINE void advance() {
+    prefetch(address);
+    address += step;
+  }
+};
+
+// Unrolled in full, so that the sums stay in registers.
+#define HUNCH_EACH_ROW HUNCH_UNROLL for (int i = 0; i < Rows; ++i)
+#define HUNCH_EACH_SUM HUNCH_EACH_ROW HUNCH_UNROLL for (int j = 0; j < Vectors; ++j)
+
+/// The first `count` lanes of a vector for each row, in halves as `store_part` does it.
+template <int Rows, class Tag>
+HWY_INLINE void store_parts(const hn::Vec<Tag> (&values)[Rows], Tag, float* to, int64_t stride,
+                            int64_t count) {
+  if constexpr (hn::MaxLanes(Tag()) > 1) {
+    const hn::Half<Tag> half;
+    constexpr int64_t size = hn::MaxLanes(hn::Half<Tag>());
+    hn::Vec<hn::Half<Tag>> rest[Rows];
+    HUNCH_EACH_ROW rest[i] = hn::LowerHalf(half, values[i]);
+    if (count & size) {
+      HUNCH_EACH_ROW hn::StoreU(rest[i], half, to + i * stride);
+      if (count % size == 0) return;
+      HUNCH_EACH_ROW rest[i] = hn::UpperHalf(half, values[i]);
+      to += size;
     }
+    store_parts<Rows>(rest, half, to, stride, count);
   }
 }
 
-// Unrolled in full, so that the sums stay in registers.
-#define HUNCH_EACH_SUM \
-  HUNCH_UNROLL for (int i = 0; i < Rows; ++i) HUNCH_UNROLL for (int j = 0; j < Vectors; ++j)
+#define HUNCH_ACCUMULATE(step)                                                         \
+  {                                                                                    \
+    Vec weights[Vectors];                                                              \
+    HUNCH_UNROLL for (int j = 0; j < Vectors; ++j) {                                   \
+      const float* from = right + j * panel_size + (step)*lanes;                       \
+      weights[j] = load(from);                                                         \
+    }                                                                                  \
+    const int64_t at = Tables ? table[k + (step)] : k + (step);                        \
+    HUNCH_EACH_SUM {                                                                   \
+      sums[i][j] = Rows == 1 ? hn::MulAdd(splat(left[i][at]), weights[j], sums[i][j])  \
+                             : accumulate(sums[i][j], splat(left[i][at]), weights[j]); \
+    }                                                                                  \
+  }
 
-/// Rows [begin, end) of `Vectors` panels from `column`. A last tile that is short repeats its last
-/// row.
+/// Rows [row, end) of `Vectors` panels from `column`. A last tile that would be short overlaps the
+/// one before instead. It is one function, since GCC leaves an array in memory once it is passed.
 template <int Rows, int Vectors, bool Tables>
-HWY_NOINLINE void multiply_tiles(const Product& p, int64_t begin, int64_t end, int64_t column) {
-  const int64_t panel_size = p.depth * lanes;
-  const bool full_width = column + Vectors * lanes <= p.columns;
-  for (int64_t row = begin; row < end; row += Rows) {
+HWY_NOINLINE void multiply_tiles(const Product& p, int64_t row, int64_t end, int64_t column,
+                                 Fetcher& shared_fetcher) {
+  constexpr int last = Vectors - 1;
+  Fetcher fetcher = shared_fetcher;
+  const int64_t depth = p.depth;
+  const int64_t panel_size = depth * lanes;
+  const int64_t last_count = p.columns - column - last * lanes;
+  const int64_t* const table = p.depth_offsets;
+  for (; row < end; row += Rows) {
+    row = least(row, end - Rows);
     const float* left[Rows];
-    HUNCH_UNROLL
-    for (int i = 0; i < Rows; ++i) {
-      const int64_t source = least(row + i, end - 1);
-      left[i] = p.data + (Tables ? p.row_offsets[source] : source * p.row_stride);
+    HUNCH_EACH_ROW {
+      left[i] = Tables   ? p.data + p.row_offsets[row + i]
+                : i == 0 ? p.data + row * p.row_stride
+                         : left[i - 1] + p.row_stride;
+      HUNCH_KEEP_IN_REGISTER(left[i]);
     }
     Vec sums[Rows][Vectors];
     if (p.finish.bias) {
@@ -40,29 +91,31 @@ HWY_NOINLINE void multiply_tiles(const Product& p, int64_t begin, int64_t end, i
       HUNCH_EACH_SUM sums[i][j] = zero();
     }
 
-    const float* right = p.weights + column * p.depth;
-    const int64_t* table = p.depth_offsets;
-    const int64_t depth_stride = p.depth_stride;
+    const float* right = p.weights + column * depth;
     int64_t k = 0;
-    for (const float* last = right + panel_size; right != last; right += lanes) {
-      if constexpr (Tables) k = *table++;
-      Vec weights[Vectors];
-      HUNCH_UNROLL
-      for (int j = 0; j < Vectors; ++j) weights[j] = load(right + j * panel_size);
-      HUNCH_EACH_SUM sums[i][j] = hn::MulAdd(splat(left[i][k]), weights[j], sums[i][j]);
-      if constexpr (!Tables) k += depth_stride;
+    if constexpr (Rows > 1 && depth_unroll > 1) {
+      for (; k < depth - (depth_unroll - 1); k += depth_unroll, right += depth_unroll * lanes) {
+        HUNCH_KEEP_IN_REGISTER(k);
+        HUNCH_KEEP_IN_REGISTER(right);
+        fetcher.advance();
+        HUNCH_UNROLL
+        for (int step = 0; step < depth_unroll; ++step) {
+          HUNCH_ACCUMULATE(step)
+        }
+      }
     }
+    for (; k < depth; ++k, right += lanes) HUNCH_ACCUMULATE(0)
 
-    if (!full_width || row + Rows > end) {
-      float spilled[Rows * Vectors * lanes];
-      HUNCH_EACH_SUM store(sums[i][j], spilled + (i * Vectors + j) * lanes);
-      finish_edge(p, spilled, row, least(Rows, end - row), column, Vectors);
-      continue;
-    }
     if (p.finish.residual) {
       const float* residual = p.finish.residual + row * p.residual_stride + column;
-      HUNCH_EACH_SUM {
-        sums[i][j] = hn::Add(sums[i][j], load(residual + i * p.residual_stride + j * lanes));
+      const int64_t stride = p.residual_stride;
+      if (last_count >= lanes) {
+        HUNCH_EACH_SUM sums[i][j] = hn::Add(sums[i][j], load(residual + i * stride + j * lanes));
+      } else {
+        HUNCH_EACH_SUM {
+          const float* from = residual + i * stride + j * lanes;
+          sums[i][j] = hn::Add(sums[i][j], j < last ? load(from) : load_part(from, last_count));
+        }
       }
     }
     if (p.finish.slope) {
@@ -72,54 +125,75 @@ HWY_NOINLINE void multiply_tiles(const Product& p, int64_t begin, int64_t end, i
     }
     if (p.finish.clamps) {
       HUNCH_EACH_SUM sums[i][j] = at_least(sums[i][j], splat(p.finish.low));
-    }
-    if (p.finish.clamps && p.finish.high != infinity) {
-      HUNCH_EACH_SUM sums[i][j] = at_most(sums[i][j], splat(p.finish.high));
+      if (p.finish.high < infinity) {
+        HUNCH_EACH_SUM sums[i][j] = at_most(sums[i][j], splat(p.finish.high));
+      }
     }
     const int64_t stride = p.output_stride;
-    float* output = p.output + row * stride + column;
-    HUNCH_EACH_SUM store(sums[i][j], output + i * stride + j * lanes);
+    float* const output = p.output + row * stride + column;
+    if (last_count >= lanes) {
+      HUNCH_EACH_SUM store(sums[i][j], output + i * stride + j * lanes);
+      continue;
+    }
+    Vec ends[Rows];
+    HUNCH_EACH_SUM {
+      if (j < last) store(sums[i][j], output + i * stride + j * lanes);
+      if (j == last) ends[i] = sums[i][j];
+    }
+    store_parts<Rows>(ends, Floats(), output + last * lanes, stride, last_count);
   }
+  shared_fetcher.address = fetcher.address;
 }
 
+#undef HUNCH_ACCUMULATE
 #undef HUNCH_EACH_SUM
+#undef HUNCH_EACH_ROW
 
-/// Uses the tallest tile while it fills, and the shortest that takes the rest.
-template <bool Tables, int Vectors, int Tallest, int... Shorter>
-void multiply_panels(const Product& p, int64_t column) {
-  const int64_t whole = p.rows / Tallest * Tallest;
-  if (whole > 0) multiply_tiles<Tallest, Vectors, Tables>(p, 0, whole, column);
-  const int64_t rest = p.rows - whole;
-  if (rest == 0 || ((rest <= Shorter &&
-                     (multiply_tiles<Shorter, Vectors, Tables>(p, whole, p.rows, column), true)) ||
-                    ...)) {
-    return;
+/// Covers the rows with tall tiles and up to two short ones, whichever wastes the least.
+template <bool Tables, int Vectors, int Tall, int Short>
+void multiply_panels(const Product& p, int64_t column, Fetcher& fetcher) {
+  const int64_t rest = p.rows % Tall;
+  int64_t split = p.rows;
+  if (p.rows < Tall) {
+    split = 0;
+  } else if (rest > 0 && rest <= Short) {
+    split = p.rows - rest - (rest + Tall <= 2 * Short ? Tall : 0);
   }
-  multiply_tiles<Tallest, Vectors, Tables>(p, whole, p.rows, column);
+  if (split > 0) multiply_tiles<Tall, Vectors, Tables>(p, 0, split, column, fetcher);
+  if (split < p.rows) multiply_tiles<Short, Vectors, Tables>(p, split, p.rows, column, fetcher);
 }
 
 /// Two multiply-add units with a latency of four need eight independent sums, and a tile of 6 x 2
 /// or 4 x 3 vectors is the largest that leaves room for its operands in sixteen registers.
 template <bool Tables>
 void multiply_with(const Product& p) {
-  int64_t column = 0;
-  const auto vectors_left = [&] { return (p.columns - column + lanes - 1) / lanes; };
-  if (p.rows == 1) {
-    for (; vectors_left() >= 8; column += 8 * lanes) multiply_tiles<1, 8, Tables>(p, 0, 1, column);
-    for (; vectors_left() >= 4; column += 4 * lanes) multiply_tiles<1, 4, Tables>(p, 0, 1, column);
-  }
-  while (column < p.columns) {
-    const int64_t left = vectors_left();
-    if (left == 1) {
-      multiply_panels<Tables, 1, 8, 1, 4>(p, column);
-      column += lanes;
-    } else if (left == 3 || (left > 4 && p.rows <= 4)) {
-      multiply_panels<Tables, 3, 4, 2>(p, column);
-      column += 3 * lanes;
+  Fetcher fetcher(p);
+  const auto whole = [&]<int Rows, int Vectors>(int64_t column) {
+    multiply_tiles<Rows, Vectors, Tables>(p, 0, p.rows, column, fetcher);
+    return Vectors;
+  };
+  for (int64_t column = 0; column < p.columns && p.rows > 0;) {
+    const int64_t left = (p.columns - column + lanes - 1) / lanes;
+    int taken = 0;
+    if (p.rows == 1) {
+      taken = left >= 8   ? whole.template operator()<1, 8>(column)
+              : left >= 4 ? whole.template operator()<1, 4>(column)
+              : left >= 2 ? whole.template operator()<1, 2>(column)
+                          : whole.template operator()<1, 1>(column);
+    } else if (p.rows < 4) {
+      taken = left >= 3 ? whole.template operator()<2, 3>(column)
+                        : whole.template operator()<2, 1>(column);
+    } else if (left == 1) {
+      multiply_panels<Tables, 1, 8, 4>(p, column, fetcher);
+      taken = 1;
+    } else if (left == 3 || (left > 4 && (p.rows == 4 || p.rows == 8))) {
+      multiply_panels<Tables, 3, 4, 2>(p, column, fetcher);
+      taken = 3;
     } else {
-      multiply_panels<Tables, 2, 6, 2, 4>(p, column);
-      column += 2 * lanes;
+      multiply_panels<Tables, 2, 6, 4>(p, column, fetcher);
+      taken = 2;
     }
+    column += taken * lanes;
   }
 }
 
@@ -134,18 +208,26 @@ void run_matmul(const void* raw, const Env& env, int64_t first, int64_t last) {
   for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<4>& at) {
     const int64_t row = at.index[args.row_loop] * args.row_block;
     const int64_t column = at.index[1 - args.row_loop] * args.column_block;
-    const Product product = {.data = address(env, args.data) + at.offset[0],
-                             .row_stride = args.data_row_stride,
-                             .depth_stride = args.data_depth_stride,
-                             .weights = address(env, args.weights) + at.offset[1],
-                             .rows = least(args.row_block, args.rows - row),
-                             .columns = least(args.column_block, args.columns - column),
-                             .depth = args.depth,
-                             .output = address(env, args.output) + at.offset[3],
-                             .output_stride = args.output_row_stride,
-                             .residual_stride = args.residual_row_stride,
-                             .finish = resolve(env, args.epilogue, column, at.offset[2])};
-    multiply_with<false>(product);
+    Product product = {.data = address(env, args.data) + at.offset[0],
+                       .row_stride = args.data_row_stride,
+                       .weights = address(env, args.weights) + at.offset[1],
+                       .rows = least(args.row_block, args.rows - row),
+                       .columns = least(args.column_block, args.columns - column),
+                       .depth = args.depth,
+                       .output = address(env, args.output) + at.offset[3],
+                       .output_stride = args.output_row_stride,
+                       .residual_stride = args.residual_row_stride,
+                       .finish = resolve(env, args.epilogue, column, at.offset[2])};
+    if (args.streams_weights) product.next_weights = 2 * lanes * args.depth;
+    if (args.data_depth_stride != 1) {
+      auto* const rows = reinterpret_cast<float*>(env.scratch);
+      copy_plane(rows, product.data,
+                 {{product.depth, {1, args.data_depth_stride}},
+                  {product.rows, {product.depth, product.row_stride}}});
+      product.data = rows;
+      product.row_stride = product.depth;
+    }
+    args.as_dots ? multiply_as_dots(product, args.depth) : multiply_with<false>(product);
     if (args.epilogue.program.size == 0) return;
     apply_program(args.epilogue.program, product.output, product.rows, product.columns,
                   product.output_stride, env.scratch);

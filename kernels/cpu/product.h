@@ -36,13 +36,12 @@ HWY_INLINE Finish resolve(const Env& env, const EpilogueArgs& args, int64_t pack
           args.high};
 }
 
-/// Element (row, k) of the left side is data[row * row_stride + k * depth_stride], or with tables,
+/// Element (row, k) of the left side is data[row * row_stride + k], or with tables,
 /// data[row_offsets[row] + depth_offsets[k]]. Each result is its bias plus its products in order of
 /// k, in whichever register tile it falls, so it never depends on the rows around it.
 struct Product {
   const float* data = nullptr;
   int64_t row_stride = 0;
-  int64_t depth_stride = 1;
   const int64_t* row_offsets = nullptr;
   const int64_t* depth_offsets = nullptr;
   const float* weights = nullptr;  // panels
@@ -53,9 +52,16 @@ struct Product {
   int64_t output_stride = 0;
   int64_t residual_stride = 0;
   Finish finish;
+  /// For weights that come from beyond L2: those this many floats on are fetched meanwhile.
+  int64_t next_weights = 0;
 };
 
 void multiply(const Product& product);
+
+/// For so few columns that most of a vector would be wasted on them, the vector goes along k, and
+/// its lanes are added at the end. The weights are [columns][runs][run rounded up to a vector], and
+/// `depth_offsets`, if there are several runs, says where each begins.
+void multiply_as_dots(const Product& product, int64_t run);
 
 }  // namespace hunch::kernels::HUNCH_TARGET
 HWY_AFTER_NAMESPACE();

@@ -50,14 +50,23 @@ constexpr int64_t round_up(int64_t count) { return (count + lanes - 1) / lanes *
 HWY_INLINE Vec splat(float value) { return hn::Set(Floats(), value); }
 HWY_INLINE Vec zero() { return hn::Zero(Floats()); }
 HWY_INLINE Vec load(const float* from) { return hn::LoadU(Floats(), from); }
+/// sum + a * b, in place and with all three in registers. Left to itself, GCC loads an operand
+/// again for each use, and moves sums between registers until they spill.
+HWY_INLINE Vec accumulate(Vec sum, Vec a, Vec b) {
+#if defined(__GNUC__) && HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+#else
+  return hn::MulAdd(a, b, sum);
+#endif
+}
 HWY_INLINE void store(Vec value, float* to) { hn::StoreU(value, Floats(), to); }
 HWY_INLINE auto first_lanes(int64_t count) {
   return hn::FirstN(Floats(), static_cast<size_t>(least(count, lanes)));
 }
 
-/// Touches only the first `count` floats, if that is less than a vector; other lanes are zero.
-HWY_INLINE Vec load_first(const float* from, int64_t count) {
-  if (count >= lanes) return load(from);
+/// Touches only the first `count` floats, which are less than a vector; other lanes are zero.
+HWY_INLINE Vec load_part(const float* from, int64_t count) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   return hn::MaskedLoad(first_lanes(count), Floats(), from);
 #else
@@ -68,6 +77,10 @@ HWY_INLINE Vec load_first(const float* from, int64_t count) {
   }
   return load(part);
 #endif
+}
+
+HWY_INLINE Vec load_first(const float* from, int64_t count) {
+  return count >= lanes ? load(from) : load_part(from, count);
 }
 
 /// In halves, since a masked store is slow on AMD's processors.
@@ -126,6 +139,15 @@ HWY_INLINE void fill_floats(float* to, Vec value, int64_t count) {
   store(value, to + count - lanes);
 }
 
+/// Any address will do, even one that is not mapped.
+HWY_INLINE void prefetch([[maybe_unused]] uintptr_t address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+#elif HWY_ARCH_X86 && HWY_TARGET < HWY_EMU128
+  _mm_prefetch(reinterpret_cast<const char*>(address), _MM_HINT_T0);
+#endif
+}
+
 /// Null for an absent operand.
 template <class T = float>
 HWY_INLINE T* address(const Env& env, const Ref& ref) {
@@ -177,6 +199,13 @@ HWY_INLINE void for_each_unit(const Tiling& tiling, const Nest<N>& loops, int64_
 
 /// Copies four-byte elements.
 void copy_plane(float* target, const float* source, const Plane& plane);
+
+/// `run_channelwise` for the commonest windows. Returns false, and does nothing, for any other.
+bool slide_window(const ChannelwiseArgs& args, const Env& env, int64_t first, int64_t last);
+
+/// Applies a function of one operand to a matrix. `out` has the same strides, and may be `in`.
+void activate(Fused function, const float* in, float* out, int64_t rows, int64_t columns,
+              int64_t row_stride);
 
 /// Runs a program of one input in place over a matrix with contiguous rows.
 void apply_program(const StripProgram& program, float* data, int64_t rows, int64_t columns,

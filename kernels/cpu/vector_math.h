@@ -52,9 +52,13 @@ HWY_INLINE Vec exp(Vec x) {
   return hn::Mul(bounded_exp(lowered), hn::IfThenElse(high, splat(2.71828183f), splat(1)));
 }
 
-HWY_INLINE Vec sigmoid(Vec x) {
-  return hn::Div(splat(1), hn::Add(splat(1), bounded_exp(at_most(hn::Neg(x), splat(88)))));
+/// 1 + e^-x, which overflows to infinity from about -88 down.
+HWY_INLINE Vec inverse_sigmoid(Vec x) {
+  const Exponential e = split_exponential(at_most(at_least(hn::Neg(x), splat(-87)), splat(88.9f)));
+  return hn::MulAdd(e.scale, hn::Add(e.fraction, splat(1)), splat(1));
 }
+
+HWY_INLINE Vec sigmoid(Vec x) { return hn::Div(splat(1), inverse_sigmoid(x)); }
 
 HWY_INLINE Vec tanh(Vec x) {
   const Exponential e = split_exponential(at_most(hn::Abs(hn::Add(x, x)), splat(20)));
@@ -95,6 +99,18 @@ HWY_INLINE Vec erf(Vec x) {
   constexpr float c = 1.12837917f;
   const Vec near = hn::Mul(x, polynomial(square, c, -c / 3, c / 10, -c / 42, c / 216));
   return hn::IfThenElse(hn::Lt(square, splat(0.16f)), near, far);
+}
+
+/// x times the normal distribution at x, which is a minimax fit within 1e-7.
+HWY_INLINE Vec gelu(Vec x) {
+  const Vec near = at_most(x, splat(5.4f));
+  const Vec square = hn::Mul(near, near);
+  const Vec odd = hn::Mul(near, polynomial(square, 0.398941715f, 0.0549001497f, 0.00590633999f,
+                                           0.000373105095f, 6.76274977e-06f));
+  const Vec even = polynomial(square, 1.f, 0.304271878f, 0.0405334021f, 0.00304666106f,
+                              0.000133882109f, 5.63392168e-07f);
+  const Vec share = hn::Add(hn::Div(odd, even), splat(0.5f));
+  return hn::Mul(x, hn::IfThenZeroElse(hn::Lt(x, splat(-5.4f)), share));
 }
 
 }  // namespace hunch::kernels::HUNCH_TARGET

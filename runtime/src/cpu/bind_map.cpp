@@ -91,33 +91,6 @@ double program_ns(const MapProgram& program) {
   return total;
 }
 
-size_t bind_program(Binder& binder, StripProgram& target, const MapProgram& program) {
-  const auto code = binder.make_array<StripInstruction>(static_cast<size_t>(program.size));
-  int last_use[max_instructions] = {};
-  for (int i = 0; i < program.size; ++i) {
-    for (int k = 0; k < arity(program.code[i].op); ++k) last_use[program.code[i].operands[k]] = i;
-  }
-  std::vector<int> busy_until;  // for each strip; an instruction may write over its own operand
-  for (int i = 0; StripInstruction & compiled : code) {
-    const Instruction& source = program.code[i];
-    compiled = {
-        source.op, source.type, {source.operands[0], source.operands[1], source.operands[2]}};
-    if (source.op == Op::constant) {
-      std::ranges::fill(compiled.constant, is_real(source.type)
-                                               ? static_cast<float>(source.real)
-                                               : static_cast<float>(source.integer));
-    } else {
-      auto strip = std::ranges::find_if(busy_until, [&](int until) { return until <= i; });
-      if (strip == busy_until.end()) strip = busy_until.insert(strip, 0);
-      *strip = last_use[i];
-      compiled.strip = static_cast<uint8_t>(strip - busy_until.begin());
-    }
-    ++i;
-  }
-  target = {program.size, code.data()};
-  return busy_until.size() * strip_size * sizeof(float);
-}
-
 const Candidate map_candidate = {
     &kernels::map,
     [](Trace&, const Node& node) { return is_vectorized(node.params<MapProgram>()); }, nullptr,

@@ -10,9 +10,18 @@ using namespace kernels;
 
 constexpr double multiply_adds_per_ns = 36;
 
-void pack_matmul(Builder&, Node& node) {
+/// A MatMul whose weights are [batch..., columns, vectors along the depth, lanes].
+const Primitive dot_matmul = {"matmul", nullptr};
+
+void pack_matmul(Builder& builder, Node& node) {
   Value& weights = node.inputs[product_weights];
-  weights = pack_panels(move_axis(weights, weights.rank() - 1, weights.rank() - 2), 1);
+  const Value columns = move_axis(weights, weights.rank() - 1, weights.rank() - 2);
+  if (suits_dots(builder.trace(), columns.dim(-2), columns.dim(-1))) {
+    weights = pack_runs(columns, 1);
+    node.primitive = &dot_matmul;
+  } else {
+    weights = pack_panels(columns, 1);
+  }
   pack_epilogue(node, 1);
 }
 
@@ -48,7 +57,12 @@ void bind_matmul(Binder& binder, const Node& node) {
   binder.set(args.columns, columns);
   binder.set(args.depth, depth);
   binder.set(args.data_row_stride, rows.strides[0]);
-  binder.set(args.data_depth_stride, data.stride(-1));
+  binder.set(args.data_depth_stride, depth.is(1) ? 1 : data.stride(-1));
+  if (!depth.is(1) && !data.stride(-1).is(1)) {
+    binder.need_scratch(static_cast<size_t>(blocks.rows * depth.planned()) * sizeof(float));
+  }
+  args.as_dots = node.is(dot_matmul);
+  args.streams_weights = blocks.rows_first;
   binder.set(args.residual_row_stride, rows.strides[2]);
   binder.set(args.output_row_stride, rows.strides[3]);
   args.row_block = blocks.rows;
@@ -79,6 +93,23 @@ ProductBlocks choose_blocks(int64_t rows, int64_t columns, int64_t depth, int64_
   blocks.columns = even_block(columns, work / (weight * depth), (rows == 1 ? 8 : 2) * lanes);
   blocks.rows_first = columns * depth > level_two_floats && rows < columns;
   return blocks;
+}
+
+bool suits_dots(Trace& trace, Dim columns, Dim run) {
+  // Adding up a result's lanes costs about as much as four vectors of products.
+  const int64_t lanes = trace.kernels->lanes;
+  return columns.is_static() && run.is_static() && columns.planned() <= lanes / 2 &&
+         columns.planned() * ((run.planned() + lanes - 1) / lanes + 4) < run.planned();
+}
+
+Value pack_runs(const Value& weights, int run_axes) {
+  // The kernel finds each run at a fixed place, even if they repeat.
+  Value source = weights;
+  for (int axis = weights.rank() - 1 - run_axes; axis < weights.rank() - 1; ++axis) {
+    if (!source.dim(axis).is(1) && source.stride(axis).is(0)) source = hunch::copy(source);
+  }
+  const Value packed = pack_panels(source, 0);
+  return pick(packed, packed.rank() - 2, 0);
 }
 
 double product_ns(const Node& node, int64_t rows, int64_t columns, int64_t depth) {
@@ -113,5 +144,6 @@ size_t bind_epilogue(Binder& binder, EpilogueArgs& target, const Node& node) {
 }
 
 const Candidate matmul_candidate = {&kernels::matmul, is_float, pack_matmul, bind_matmul};
+const Candidate dot_matmul_candidate = {&dot_matmul, nullptr, nullptr, bind_matmul};
 
 }  // namespace hunch

@@ -68,14 +68,28 @@ void turn_into_matmul(Builder& builder, Node& node, const Value& data) {
   matmul_candidate.pack(builder, node);
 }
 
-/// Leaves the packed weights as [groups, panels, depth, lanes], or for a depthwise convolution as
-/// [taps, panels, lanes].
+/// The taps along x that lie side by side in a channels-last patch.
+int64_t taps_in_run(const Node& node) {
+  const Axis x = axes_of(node)[1];
+  return x.dilation == 1 ? x.kernel : 1;
+}
+
+/// Leaves the packed weights as [groups, panels, depth, lanes]; for a depthwise convolution as
+/// [taps, panels, lanes]; and for dot products as [1, outputs, runs, vectors, lanes].
 void pack_conv(Builder& builder, Node& node) {
   Value& weights = node.inputs[product_weights];
   const int64_t groups = weights.dim(0).pin();
   const int spatial = weights.rank() - 3;
   if (const auto data = groups == 1 ? pointwise_data(node) : std::nullopt) {
     return turn_into_matmul(builder, node, *data);
+  }
+  const Dim run = weights.dim(2) * taps_in_run(node);
+  if (groups == 1 && suits_dots(builder.trace(), weights.dim(1), run)) {
+    const Dim runs = product(std::span(weights.shape).subspan(3)) / taps_in_run(node);
+    weights = pack_runs(
+        reshape(move_axis(weights, 2, weights.rank() - 1), {1, weights.dim(1), runs.pin(), run}),
+        2);
+    return pack_epilogue(node, 1);
   }
   if (try_winograd(builder, node)) return;
   // The kernels find each group and tap at a fixed place, even if the weights repeat.
@@ -107,14 +121,16 @@ void bind_channelwise(Binder& binder, const Node& node, ChannelOp op, const char
   const Value& out = node.outputs[0];
   const auto channels = static_cast<double>(std::max<int64_t>(out.dim(1).planned(), 8));
   // Fetching the input is much of the cost, and a stride multiplies it.
-  const double pixel_ns = channels * (0.1 * static_cast<double>(1 + y.stride * x.stride) +
-                                      0.035 * static_cast<double>(y.kernel * x.kernel) +
+  const double pixel_ns = channels * (0.05 * static_cast<double>(1 + y.stride * x.stride) +
+                                      0.025 * static_cast<double>(y.kernel * x.kernel) +
                                       (node.epilogue ? program_ns(node.epilogue->program) : 0));
   auto& args = binder.make<ChannelwiseArgs>();
   args.op = op;
   binder.set(args.channels, out.dim(1));
   WindowArgs& window = args.window;
-  binder.need_scratch(bind_window(binder, window, node, std::llround(tile_ns / 2 / pixel_ns), 8));
+  const int64_t pixels = std::llround(tile_ns / 2 / pixel_ns);
+  binder.need_scratch(bind_window(binder, window, node, pixels / 2, 8));
+  window.y.block *= 2;  // rows go in pairs
   const Dim units = bind_loops(
       binder, args.loops,
       {{ceil_div(x.output, window.x.block)}, {ceil_div(y.output, window.y.block)}, {out.dim(0)}});
@@ -131,6 +147,10 @@ void lay_out_patch(ConvArgs& args, const Node& node) {
   args.in_place = std::all_of(data.strides.begin() + 1, data.strides.end(),
                               [](Dim stride) { return stride.is_static(); }) &&
                   y.stays_inside() && x.stays_inside();
+  if (args.dot_run) {
+    args.in_place = args.in_place && has_contiguous_channels(data) &&
+                    (taps_in_run(node) == 1 || data.stride(-1).is(args.group_inputs));
+  }
   if (args.in_place) {
     args.patch_strides = window.data_strides;
     return;
@@ -141,7 +161,7 @@ void lay_out_patch(ConvArgs& args, const Node& node) {
   args.banded = y.kernel * args.band_rows < all_rows;
   const int64_t rows = args.banded ? y.kernel * args.band_rows : all_rows;
   // Planes stay planes, since rows are the quickest to copy and the tables hide the difference.
-  const bool planar = data.stride(-1).is(1);
+  const bool planar = data.stride(-1).is(1) && !args.dot_run;
   args.patch_strides = planar ? ImageStrides{0, rows * width, width, 1}
                               : ImageStrides{0, 1, width * args.group_inputs, args.group_inputs};
   args.patch_size = (rows * width * args.group_inputs + max_lanes - 1) / max_lanes * max_lanes;
@@ -158,6 +178,10 @@ const int64_t* make_tap_offsets(Binder& binder, const ConvArgs& args) {
     for (int64_t kx = 0; kx < x.kernel; ++kx) {
       const int64_t tap = ky * (args.banded ? args.band_rows : y.dilation) * strides.y +
                           kx * x.dilation * strides.x;
+      if (args.dot_run) {
+        if (kx * args.group_inputs % args.dot_run == 0) *offset++ = tap;
+        continue;
+      }
       for (int64_t c = 0; c < args.group_inputs; ++c) *offset++ = tap + c * strides.channel;
     }
   }
@@ -170,17 +194,19 @@ void bind_conv(Binder& binder, const Node& node) {
   const auto [y, x] = axes_of(node);
   const Value& out = node.outputs[0];
   const int64_t groups = weights.dim(0).pin();
-  const int64_t depth = weights.dim(2).pin();
   const int64_t lanes = binder.trace().kernels->lanes;
   auto& args = binder.make<ConvArgs>();
   args.group_inputs = node.inputs[product_data].dim(1).pin() / groups;
   args.group_outputs = out.dim(1).pin() / groups;
+  const int64_t depth = y.kernel * x.kernel * args.group_inputs;
+  if (weights.rank() == 5) args.dot_run = taps_in_run(node) * args.group_inputs;
 
   // Neighbouring pixels share their input, so more of them fit the cache than a MatMul's rows
   // would.
   const ProductBlocks blocks =
       choose_blocks(y.output.planned() * x.output.planned(), args.group_outputs, depth, lanes);
-  const double pixel_ns = product_ns(node, 64, args.group_outputs, depth) / 64;
+  const double saving = args.dot_run ? static_cast<double>(args.group_outputs + 1) / 8 : 1;
+  const double pixel_ns = saving * product_ns(node, 64, args.group_outputs, depth) / 64;
   const int64_t sparseness = std::max<int64_t>(y.stride * x.stride / (y.kernel * x.kernel), 1);
   const int64_t pixels =
       std::max<int64_t>(blocks.rows, std::llround(tile_ns / 2 / pixel_ns)) / sparseness;
@@ -188,6 +214,7 @@ void bind_conv(Binder& binder, const Node& node) {
   const size_t strips = bind_window(binder, window, node, pixels, 12);
   const int64_t block = window.y.block * window.x.block;
   args.column_block = blocks.columns;
+  args.streams_weights = blocks.rows_first;
   lay_out_patch(args, node);
   args.tap_offsets = make_tap_offsets(binder, args);
   binder.need_scratch(static_cast<size_t>(args.patch_size) * sizeof(float) +
@@ -202,9 +229,10 @@ void bind_conv(Binder& binder, const Node& node) {
     args.loop_places[loop] = moved ? (loop + 2) % 3 : loop;
     loops[static_cast<size_t>(args.loop_places[loop])] = {counts[loop]};
   }
-  add_tiled_step(binder, "conv", binder.trace().kernels->conv, &args, window.tiling,
-                 bind_loops(binder, args.loops, loops),
-                 product_ns(node, block, std::min(args.column_block, args.group_outputs), depth));
+  add_tiled_step(
+      binder, "conv", binder.trace().kernels->conv, &args, window.tiling,
+      bind_loops(binder, args.loops, loops),
+      saving * product_ns(node, block, std::min(args.column_block, args.group_outputs), depth));
 }
 
 void bind_pool(Binder& binder, const Node& node) {

@@ -21,6 +21,7 @@ extern const Candidate copy_candidate;
 extern const Candidate gather_candidate;
 extern const Candidate pack_candidate;
 extern const Candidate matmul_candidate;
+extern const Candidate dot_matmul_candidate;
 extern const Candidate conv_candidate;
 extern const Candidate winograd_candidate;
 extern const Candidate pool_candidate;
@@ -41,6 +42,12 @@ double program_ns(const kernels::MapProgram& program);
 /// `matrices` [batch..., columns, depth...], with `depth_axes` of the last, as
 /// [batch..., panels, depth, lanes]. Matrices that repeat along an axis are packed once.
 Value pack_panels(const Value& matrices, int depth_axes);
+
+/// Whether a product is faster as dot products, if its data has contiguous runs of this length.
+bool suits_dots(Trace& trace, Dim columns, Dim run);
+/// `weights` [batch..., runs..., run], with `run_axes` of the middle, and each run padded to whole
+/// vectors: [batch..., runs..., vectors, lanes].
+Value pack_runs(const Value& weights, int run_axes);
 
 /// Packs a MatMul's or Conv's bias and slope, for channels in `groups` that each start a panel.
 void pack_epilogue(Node& node, Dim groups);

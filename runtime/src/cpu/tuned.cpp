@@ -1,13 +1,13 @@
 #include "cpu/tuned.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/failure.h"
 #include "cpu/candidates.h"
 #include "cpu/narrow/narrow.h"
 #include "cpu/texture_kernel.h"
 #include "platform/cpu.h"
+#include "platform/library.h"
 
 namespace hunch {
 
@@ -43,20 +43,13 @@ constexpr CpuTarget targets[] = {
 #endif
 };
 
-constexpr const Candidate* candidates[] = {&map_candidate,
-                                           &copy_candidate,
-                                           &gather_candidate,
-                                           &pack_candidate,
-                                           &matmul_candidate,
-                                           &conv_candidate,
-                                           &winograd_candidate,
-                                           &pool_candidate,
-                                           &reduce_candidate,
-                                           &softmax_candidate,
-                                           &normalize_candidate,
-                                           &recurrent_candidate,
-                                           &integer_window_candidate,
-                                           &narrow_matmul_candidate};
+// clang-format off
+constexpr const Candidate* candidates[] = {
+    &map_candidate, &copy_candidate, &gather_candidate, &pack_candidate,
+    &matmul_candidate, &dot_matmul_candidate, &narrow_matmul_candidate,
+    &conv_candidate, &winograd_candidate, &integer_window_candidate, &pool_candidate,
+    &reduce_candidate, &softmax_candidate, &normalize_candidate, &recurrent_candidate};
+// clang-format on
 
 const Candidate* find_candidate(const Node& node) {
   for (const Candidate* candidate : candidates) {
@@ -81,8 +74,7 @@ std::vector<const kernels::KernelSet*> supported_kernels() {
 }
 
 const kernels::KernelSet& choose_kernels() {
-  const char* variable = std::getenv("HUNCH_CPU_TARGET");
-  const std::string_view wanted = variable ? variable : "";
+  const std::string wanted = environment_variable("HUNCH_CPU_TARGET");
   for (const CpuTarget& target : targets) {
     if ((wanted.empty() ? target.automatic : wanted == target.kernels->name) &&
         target.is_supported()) {
