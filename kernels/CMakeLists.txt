@@ -13,7 +13,8 @@ target_include_directories(hunch_kernels PRIVATE "${PROJECT_SOURCE_DIR}")
 
 # Without these, GCC does not interleave the long chains of an exponential on x86.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  set_property(SOURCE cpu/activation.cpp PROPERTY COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
+  set_property(SOURCE cpu/activation.cpp cpu/rows.cpp
+               PROPERTY COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
 endif()
 
 # Compiles the vector kernels for one instruction set, into the namespace `name`. The runtime learns

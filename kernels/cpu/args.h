@@ -160,7 +160,7 @@ struct MatMulArgs {
   int64_t row_block;
   int64_t column_block;
   int64_t row_loop;  // which of the first two loops counts row blocks; the other counts columns'
-  bool as_dots;       // see `multiply_as_dots`
+  bool as_dots;      // see `multiply_as_dots`
   bool streams_weights;  // they come from beyond L2, so they are fetched ahead
   Nest<4> loops;
 };
@@ -256,6 +256,8 @@ struct RowArgs {
   int64_t length;
   SoftmaxParams softmax;
   NormalizeParams normalize;
+  Ref scale;  // these two may follow a Normalize
+  Ref bias;
   Nest<2> loops;
 };
 

@@ -38,10 +38,13 @@ HWY_INLINE void for_each_run(const Nest<1>& loops, int64_t start, int64_t count,
     done += length;
     skipped = 0;
     // Short rows are common, so whole ones skip the cursor.
-    for (; done + extent <= count && row.index[1] + 1 < loops.axes[1].extent; done += extent) {
-      ++row.index[1];
-      visit(row.offset[0] += row_stride, done, extent);
+    int64_t offset = row.offset[0];
+    int64_t rows_left = loops.axes[1].extent - 1 - row.index[1];
+    for (; done + extent <= count && rows_left > 0; done += extent, --rows_left) {
+      visit(offset += row_stride, done, extent);
     }
+    row.offset[0] = offset;
+    row.index[1] = loops.axes[1].extent - 1 - rows_left;
   }
 }
 
@@ -80,10 +83,21 @@ void write_as(const Operand& output, int64_t start, int64_t count, const float* 
   });
 }
 
+/// One or two floats: the coordinates of a point, or a complex number.
+HWY_INLINE void copy_pair(float* to, const float* from, int64_t count) {
+  count == 2 ? memcpy(to, from, 2 * sizeof(float)) : memcpy(to, from, sizeof(float));
+}
+
 void read(const Operand& input, int64_t start, int64_t count, float* strip) {
   const auto widen = [](auto value) { return static_cast<float>(value); };
   const int64_t stride = input.loops->axes[0].stride[0];
   const auto* floats = reinterpret_cast<const float*>(input.data);
+  if (input.type == Element::f32 && stride == 1 && input.loops->axes[0].extent == 2) {
+    return for_each_run(*input.loops, start, count,
+                        [&](int64_t offset, int64_t at, int64_t length) {
+                          copy_pair(strip + at, floats + offset, length);
+                        });
+  }
   if (input.type == Element::f32 && stride == 1) {
     return for_each_run(*input.loops, start, count,
                         [&](int64_t offset, int64_t at, int64_t length) {
@@ -124,6 +138,12 @@ void write(const Operand& output, int64_t start, int64_t count, const float* str
   const auto keep = [](float value) { return value; };
   if (output.type == Element::f32 && output.loops->axes[0].stride[0] == 1) {
     auto* floats = reinterpret_cast<float*>(output.data);
+    if (output.loops->axes[0].extent == 2) {
+      return for_each_run(*output.loops, start, count,
+                          [&](int64_t offset, int64_t at, int64_t length) {
+                            copy_pair(floats + offset, strip + at, length);
+                          });
+    }
     return for_each_run(*output.loops, start, count,
                         [&](int64_t offset, int64_t at, int64_t length) {
                           copy_floats(floats + offset, strip + at, length);

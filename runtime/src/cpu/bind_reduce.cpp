@@ -53,6 +53,8 @@ void bind_rows(Binder& binder, const Node& node) {
     args.softmax = node.params<SoftmaxParams>();
   } else {
     args.normalize = node.params<NormalizeParams>();
+    if (node.inputs.size() > 1) binder.set(args.scale, node.inputs[1]);
+    if (node.inputs.size() > 2) binder.set(args.bias, node.inputs[2]);
   }
   std::vector<int> order = memory_order(out);
   std::erase(order, out.rank() - 1);
@@ -60,7 +62,7 @@ void bind_rows(Binder& binder, const Node& node) {
   add_tiled_step(binder, node.primitive->name, is_softmax ? kernels.softmax : kernels.normalize,
                  &args, args.tiling,
                  bind_loops(binder, args.loops, make_loops({out, node.inputs[0]}, order)),
-                 20 + (is_softmax ? 0.6 : 0.3) * static_cast<double>(out.dim(-1).planned()));
+                 8 + (is_softmax ? 0.45 : 0.2) * static_cast<double>(out.dim(-1).planned()));
 }
 
 }  // namespace

@@ -128,6 +128,11 @@ bool try_winograd(Builder& builder, Node& node) {
       weights.dim(0) != 1 || weights.dim(2) < 16 || weights.dim(2) > 512) {
     return false;
   }
+  // So few squares would wait for weights that have outgrown the caches.
+  if (square && y.output.planned() * x.output.planned() <= 64 &&
+      weights.count().planned() >= int64_t{1} << 20) {
+    return false;
+  }
   make_channels_contiguous(builder, node);
   weights = transform_weights(builder, weights, square);
   pack_epilogue(node, 1);

@@ -101,6 +101,10 @@ bool takes_epilogue(Trace& trace, const Node& node) {
   return (node.is(kernels::matmul) || node.is(kernels::conv)) && applicable_candidate(trace, node);
 }
 
+bool takes_scale_and_bias(Trace& trace, const Node& node) {
+  return node.is(kernels::normalize) && applicable_candidate(trace, node);
+}
+
 void pack_weights(Builder& builder, Nodes& nodes) {
   Trace& trace = builder.trace();
   for (Node& node : std::exchange(nodes, {})) {

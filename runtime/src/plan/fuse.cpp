@@ -98,10 +98,13 @@ class Fuser {
     if (!map.is(kernels::map) || trace_.buffer(map.outputs[0]).type != DataType::float32) return;
     for (const Value& input : map.inputs) {
       const int from = private_producer(index, input);
-      if (from < 0 || !has_epilogue(node(from))) continue;
+      if (from < 0) continue;
+      const bool is_norm = !trace_.device && takes_scale_and_bias(trace_, node(from));
+      if (!is_norm && !has_epilogue(node(from))) continue;
       Node product = node(from);
       if (!is_contiguous(map.outputs[0], channel_axis(product)) ||
-          !extend_epilogue(product, map, input.buffer, any_program)) {
+          !(is_norm ? extend_normalize(product, map, input.buffer)
+                    : extend_epilogue(product, map, input.buffer, any_program))) {
         continue;
       }
       product.outputs = map.outputs;
@@ -188,6 +191,23 @@ class Fuser {
     }
     return {value.builder,     value.buffer,         value.type,
             {value.dim(axis)}, {value.stride(axis)}, value.offset};
+  }
+
+  /// Takes in a Map that multiplies each row by a vector, or adds one to it after that.
+  bool extend_normalize(Node& normalize, const Node& map, int rows) {
+    const auto& program = map.params<MapProgram>();
+    const Op op = program.code[2].op;
+    const size_t place = op == Op::mul ? 1 : 2;
+    if (program.size != 3 || map.inputs.size() != 2 || (op != Op::mul && op != Op::add) ||
+        normalize.inputs.size() > place) {
+      return false;
+    }
+    const Value vector =
+        per_channel(map.inputs[map.inputs[0].buffer == rows ? 1 : 0], channel_axis(normalize));
+    if (!vector || vector.buffer == rows || !is_contiguous(vector, 0)) return false;
+    normalize.inputs.resize(place);
+    normalize.inputs.push_back(vector);
+    return normalize.packed = true;
   }
 
   bool extend_epilogue(Node& product, const Node& map, int sums, bool any_program) {

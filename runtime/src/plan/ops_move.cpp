@@ -108,6 +108,10 @@ Value concat(const std::vector<Value>& parts, int axis) {
     if (weight(part) > weight(*model)) model = &part;
   }
   shape[static_cast<size_t>(axis)] = total;
+  const auto repeats_first = [&](const Value& part) { return same_view(part, parts[0]); };
+  if (builder.tuned() && parts[0].dim(axis).is(1) && std::ranges::all_of(parts, repeats_first)) {
+    return broadcast_to(parts[0], shape);
+  }
   Value result = builder.allocate(parts[0].type, shape,
                                   builder.tuned() ? memory_order(*model) : std::vector<int>());
   Dim start = 0;

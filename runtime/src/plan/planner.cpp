@@ -9,6 +9,7 @@
 #include "plan/binder.h"
 #include "plan/lower_graph.h"
 #include "plan/rewrite.h"
+#include "plan/shrink.h"
 
 namespace hunch {
 namespace {
@@ -31,13 +32,7 @@ class Planner {
     take_running_nodes(trace_, 0, nodes);
     remove_dead_nodes(trace_, nodes);
     if (tools_.kernels) {
-      if (!tools_.device) use_integer_kernels(builder_, nodes);
-      if (!tools_.device) gather_narrow_tables(builder_, nodes);
-      fuse_elementwise(trace_, nodes);
-      if (!tools_.device) keep_weights_narrow(builder_, nodes);
-      tools_.device ? opencl::pack_nodes(builder_, nodes) : pack_weights(builder_, nodes);
-      remove_copies(trace_, nodes);
-      if (tools_.device) opencl::halve_storage(trace_, nodes);
+      tools_.device ? rewrite_for_device(nodes) : rewrite_for_cpu(nodes);
     }
     bind(nodes);
     return std::move(plan_);
@@ -47,6 +42,24 @@ class Planner {
   bool used_maximum() const { return used_maximum_; }
 
  private:
+  void rewrite_for_cpu(Nodes& nodes) {
+    use_integer_kernels(builder_, nodes);
+    gather_narrow_tables(builder_, nodes);
+    crop_unread_ends(trace_, nodes);
+    fuse_elementwise(trace_, nodes);
+    multiply_repeats_once(builder_, nodes);
+    keep_weights_narrow(builder_, nodes);
+    pack_weights(builder_, nodes);
+    remove_copies(trace_, nodes);
+  }
+
+  void rewrite_for_device(Nodes& nodes) {
+    fuse_elementwise(trace_, nodes);
+    opencl::pack_nodes(builder_, nodes);
+    remove_copies(trace_, nodes);
+    opencl::halve_storage(trace_, nodes);
+  }
+
   void lower_layers(int begin) {
     for (plan_->end = begin; plan_->end < graph_.size();) {
       const Layer& layer = *graph_.layers[static_cast<size_t>(plan_->end)];

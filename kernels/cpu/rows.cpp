@@ -1,0 +1,161 @@
+// Softmax and Normalize. Each pass over a row waits for the total of the one before, so short rows
+// go through a pass in groups, and the processor overlaps them.
+#include <math.h>  // NOLINT(modernize-deprecated-headers)
+
+#include "kernels/cpu/fold.h"
+#include "kernels/cpu/vector_math.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace hunch::kernels::HUNCH_TARGET {
+namespace {
+
+constexpr int64_t max_group = 16;
+
+struct RowGroup {
+  const float* in[max_group];
+  float* out[max_group];
+  int64_t size = 0;
+
+  HWY_INLINE auto reader(int64_t row) const {
+    return [from = in[row]](int64_t i, int64_t count) { return load_first(from + i, count); };
+  }
+};
+
+/// For softmax, which gets its NaN from the exponential.
+struct Peak {
+  static constexpr float identity = -infinity;
+  static HWY_INLINE Vec apply(Vec a, Vec b) { return at_least(a, b); }
+  static HWY_INLINE Vec across(Vec a) { return hn::MaxOfLanes(Floats(), a); }
+};
+
+template <class Fold, class Term>
+HWY_INLINE Vec reduce_row(int64_t length, const Term& term) {
+  return Fold::across(fold_row<Fold>(splat(Fold::identity), length, term));
+}
+
+template <class Term>
+HWY_INLINE void write_row(float* out, int64_t length, const Term& term) {
+  int64_t i = 0;
+  for (; i + lanes <= length; i += lanes) store(term(i, lanes), out + i);
+  if (i < length) store_first(term(i, length - i), out + i, length - i);
+}
+
+/// Writes e^(in - peak) for the whole vectors, and returns their sum.
+HWY_INLINE Vec write_powers(const float* in, Vec peak, float* out, int64_t whole) {
+  constexpr int together = 4;
+  Vec sum = zero();
+  int64_t i = 0;
+  for (; i + together * lanes <= whole; i += together * lanes) {
+    Vec powers[together];
+    HUNCH_UNROLL
+    for (int j = 0; j < together; ++j)
+      powers[j] = bounded_exp(hn::Sub(load(in + i + j * lanes), peak));
+    HUNCH_UNROLL
+    for (int j = 0; j < together; ++j) store(powers[j], out + i + j * lanes);
+    sum = hn::Add(sum, hn::Add(hn::Add(powers[0], powers[1]), hn::Add(powers[2], powers[3])));
+  }
+  for (; i < whole; i += lanes) {
+    const Vec power = bounded_exp(hn::Sub(load(in + i), peak));
+    store(power, out + i);
+    sum = hn::Add(sum, power);
+  }
+  return sum;
+}
+
+void softmax(const RowArgs& args, const Env&, const RowGroup& rows) {
+  const int64_t length = args.length;
+  const int64_t whole = length / lanes * lanes;
+  Vec peaks[max_group];
+  Vec sums[max_group];
+  Vec tails[max_group];  // a partial vector would be slow to load again soon after its store
+  for (int64_t r = 0; r < rows.size; ++r) peaks[r] = reduce_row<Peak>(length, rows.reader(r));
+  for (int64_t r = 0; r < rows.size; ++r) {
+    sums[r] = write_powers(rows.in[r], peaks[r], rows.out[r], whole);
+    tails[r] = zero();
+    if (whole == length) continue;
+    const Vec rest = hn::Sub(load_part(rows.in[r] + whole, length - whole), peaks[r]);
+    tails[r] = hn::IfThenElseZero(first_lanes(length - whole), bounded_exp(rest));
+  }
+  for (int64_t r = 0; r < rows.size; ++r) {
+    const Vec sum = Sum::across(hn::Add(sums[r], tails[r]));
+    sums[r] = args.softmax.log ? log(sum) : hn::Div(splat(1), sum);
+  }
+  for (int64_t r = 0; r < rows.size; ++r) {
+    float* const out = rows.out[r];
+    const Vec total = sums[r];
+    if (args.softmax.log) {
+      write_row(out, length, [&](int64_t i, int64_t count) {
+        return hn::Sub(hn::Sub(rows.reader(r)(i, count), peaks[r]), total);
+      });
+    } else {
+      write_row(out, length, [&](int64_t i, int64_t count) {
+        return hn::Mul(count >= lanes ? load(out + i) : tails[r], total);
+      });
+    }
+  }
+}
+
+void normalize(const RowArgs& args, const Env& env, const RowGroup& rows) {
+  const int64_t length = args.length;
+  const Vec size = splat(static_cast<float>(length));
+  Vec means[max_group];
+  float variances[max_group];
+  for (int64_t r = 0; r < rows.size; ++r) {
+    means[r] =
+        args.normalize.center ? hn::Div(reduce_row<Sum>(length, rows.reader(r)), size) : zero();
+  }
+  const auto centered = [&](int64_t r) {
+    return [in = rows.reader(r), mean = means[r]](int64_t i, int64_t count) {
+      return hn::Sub(in(i, count), mean);
+    };
+  };
+  for (int64_t r = 0; r < rows.size; ++r) {
+    const Vec squares = reduce_row<Sum>(length, [in = centered(r)](int64_t i, int64_t count) {
+      return hn::Mul(in(i, count), in(i, count));
+    });
+    variances[r] = hn::GetLane(hn::Div(squares, size));
+  }
+  for (int64_t r = 0; r < rows.size; ++r) {
+    variances[r] = 1 / sqrtf(variances[r] + args.normalize.epsilon);
+  }
+  const float* const scale = address(env, args.scale);
+  const float* const bias = address(env, args.bias);
+  for (int64_t r = 0; r < rows.size; ++r) {
+    const Vec factor = splat(variances[r]);
+    write_row(rows.out[r], length, [&, in = centered(r)](int64_t i, int64_t count) {
+      Vec value = hn::Mul(in(i, count), factor);
+      if (scale) value = hn::Mul(value, load_first(scale + i, count));
+      return bias ? hn::Add(value, load_first(bias + i, count)) : value;
+    });
+  }
+}
+
+void for_each_group(const void* raw, const Env& env, int64_t first, int64_t last,
+                    decltype(&softmax) body) {
+  const auto& args = *static_cast<const RowArgs*>(raw);
+  const int64_t full = args.length <= 128 ? max_group : args.length <= 512 ? 4 : 1;  // for L1
+  const float* const in = address(env, args.input);
+  float* const out = address(env, args.output);
+  RowGroup rows;
+  for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<2>& at) {
+    rows.in[rows.size] = in + at.offset[1];
+    rows.out[rows.size] = out + at.offset[0];
+    if (++rows.size < full) return;
+    body(args, env, rows);
+    rows.size = 0;
+  });
+  if (rows.size > 0) body(args, env, rows);
+}
+
+}  // namespace
+
+void run_softmax(const void* args, const Env& env, int64_t first, int64_t last) {
+  for_each_group(args, env, first, last, softmax);
+}
+
+void run_normalize(const void* args, const Env& env, int64_t first, int64_t last) {
+  for_each_group(args, env, first, last, normalize);
+}
+
+}  // namespace hunch::kernels::HUNCH_TARGET
+HWY_AFTER_NAMESPACE();
