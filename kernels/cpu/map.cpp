@@ -83,7 +83,11 @@ void write_as(const Operand& output, int64_t start, int64_t count, const float* 
   });
 }
 
-/// One or two floats: the coordinates of a point, or a complex number.
+/// Rows of two floats, such as points or complex numbers, are too short for vectors.
+HWY_INLINE bool is_pairs(const Nest<1>& loops) {
+  return loops.rank > 1 && loops.axes[0].extent == 2;
+}
+
 HWY_INLINE void copy_pair(float* to, const float* from, int64_t count) {
   count == 2 ? memcpy(to, from, 2 * sizeof(float)) : memcpy(to, from, sizeof(float));
 }
@@ -92,7 +96,7 @@ void read(const Operand& input, int64_t start, int64_t count, float* strip) {
   const auto widen = [](auto value) { return static_cast<float>(value); };
   const int64_t stride = input.loops->axes[0].stride[0];
   const auto* floats = reinterpret_cast<const float*>(input.data);
-  if (input.type == Element::f32 && stride == 1 && input.loops->axes[0].extent == 2) {
+  if (input.type == Element::f32 && stride == 1 && is_pairs(*input.loops)) {
     return for_each_run(*input.loops, start, count,
                         [&](int64_t offset, int64_t at, int64_t length) {
                           copy_pair(strip + at, floats + offset, length);
@@ -138,7 +142,7 @@ void write(const Operand& output, int64_t start, int64_t count, const float* str
   const auto keep = [](float value) { return value; };
   if (output.type == Element::f32 && output.loops->axes[0].stride[0] == 1) {
     auto* floats = reinterpret_cast<float*>(output.data);
-    if (output.loops->axes[0].extent == 2) {
+    if (is_pairs(*output.loops)) {
       return for_each_run(*output.loops, start, count,
                           [&](int64_t offset, int64_t at, int64_t length) {
                             copy_pair(floats + offset, strip + at, length);

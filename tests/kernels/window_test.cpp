@@ -135,7 +135,7 @@ TEST_CASE("conv: several tiles across rows, along a row and across the channels"
 
 TEST_CASE("winograd: every tail of the channels, any padding, and every epilogue") {
   for (int turn = 0; const Epilogue epilogue : epilogues) {
-    for (const int64_t outputs : {3, 16, 37}) {
+    for (const int64_t outputs : {5, 16, 37}) {
       Net net;
       ++turn;
       const int64_t pad = turn % 4;
@@ -167,7 +167,7 @@ TEST_CASE("winograd: several tiles of squares and of channels") {
 
 TEST_CASE("winograd along a line: dilations, padding, tails and every epilogue") {
   for (int turn = 0; const Epilogue epilogue : epilogues) {
-    for (const int64_t outputs : {3, 16, 37}) {
+    for (const int64_t outputs : {5, 16, 37}) {
       Net net;
       ++turn;
       const int64_t dilation = 1 + turn % 4;

@@ -87,18 +87,22 @@ ProductBlocks choose_blocks(int64_t rows, int64_t columns, int64_t depth, int64_
   depth = std::max<int64_t>(depth, 1);
   const int64_t fewest = std::clamp<int64_t>(work / (depth * 2 * lanes) * 2, 6, 48);
   const int64_t wanted = std::max(cached_floats / std::max(depth, columns / 4), fewest);
-  ProductBlocks blocks{even_block(rows, wanted, wanted >= 24 ? 12 : 6)};
+  const bool rows_first = columns * depth > level_two_floats && rows < columns;
+  const bool shares_rows = !rows_first && rows >= 24 && rows * columns * depth > work / 4;
+  ProductBlocks blocks{shares_rows ? shared_block(rows, wanted, 6)
+                                   : even_block(rows, wanted, wanted >= 24 ? 12 : 6)};
   // A single row is bound by fetching the weights, and so costs as much as several.
   const int64_t weight = std::clamp<int64_t>(rows, 5, blocks.rows);
   blocks.columns = even_block(columns, work / (weight * depth), (rows == 1 ? 8 : 2) * lanes);
-  blocks.rows_first = columns * depth > level_two_floats && rows < columns;
+  blocks.rows_first = rows_first;
   return blocks;
 }
 
 bool suits_dots(Trace& trace, Dim columns, Dim run) {
   // Adding up a result's lanes costs about as much as four vectors of products.
   const int64_t lanes = trace.kernels->lanes;
-  return columns.is_static() && run.is_static() && columns.planned() <= lanes / 2 &&
+  return columns.is_static() && run.is_static() &&
+         columns.planned() <= std::min<int64_t>(lanes / 2, 4) &&
          columns.planned() * ((run.planned() + lanes - 1) / lanes + 4) < run.planned();
 }
 

@@ -129,8 +129,7 @@ void bind_channelwise(Binder& binder, const Node& node, ChannelOp op, const char
   binder.set(args.channels, out.dim(1));
   WindowArgs& window = args.window;
   const int64_t pixels = std::llround(tile_ns / 2 / pixel_ns);
-  binder.need_scratch(bind_window(binder, window, node, pixels / 2, 8));
-  window.y.block *= 2;  // rows go in pairs
+  binder.need_scratch(bind_window(binder, window, node, pixels, 8, 2));
   const Dim units = bind_loops(
       binder, args.loops,
       {{ceil_div(x.output, window.x.block)}, {ceil_div(y.output, window.y.block)}, {out.dim(0)}});
@@ -268,7 +267,7 @@ void make_channels_contiguous(Builder& builder, Node& node) {
 }
 
 size_t bind_window(Binder& binder, WindowArgs& args, const Node& node, int64_t pixels,
-                   int64_t multiple) {
+                   int64_t multiple, int64_t rows) {
   const auto axes = axes_of(node);
   for (size_t i = 0; WindowAxis * target : {&args.y, &args.x}) {
     const Axis& axis = axes[i++];
@@ -279,9 +278,11 @@ size_t bind_window(Binder& binder, WindowArgs& args, const Node& node, int64_t p
     binder.set(target->pad_after, axis.pad_after);
   }
   const int64_t width = std::max<int64_t>(args.x.output, 1);
-  args.x.block = std::min(even_block(width, pixels, multiple), width);
+  args.x.block = std::min(even_block(width, pixels / rows, multiple), width);
   args.y.block =
-      args.x.block < width ? 1 : even_block(args.y.output, (pixels + width / 2) / width, 1);
+      args.x.block < width
+          ? rows
+          : shared_block(args.y.output, std::max((pixels + width / 2) / width, rows), rows);
   binder.set(args.data, node.inputs[0]);
   binder.set(args.output, node.outputs[0]);
   bind_strides(binder, args.data_strides, node.inputs[0]);

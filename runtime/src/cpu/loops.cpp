@@ -46,11 +46,30 @@ int64_t even_block(int64_t extent, int64_t wanted, int64_t multiple) {
   return (size + multiple - 1) / multiple * multiple;
 }
 
+int64_t shared_block(int64_t extent, int64_t wanted, int64_t multiple) {
+  const int64_t blocks = (extent + wanted / 2) / std::max(wanted, multiple);
+  if (blocks >= 16) return even_block(extent, wanted, multiple);
+  // The block at which the larger half is smallest, from `wanted` down to half of it.
+  int64_t best = multiple;
+  int64_t least = INT64_MAX;
+  for (int64_t size = even_block(extent, wanted, multiple), lowest = (size + 1) / 2; size >= lowest;
+       size -= multiple) {
+    const int64_t half = std::min(((extent + size - 1) / size + 1) / 2 * size, extent);
+    if (half + extent / 32 >= least) continue;
+    least = half;
+    best = size;
+  }
+  return best;
+}
+
 void add_tiled_step(Binder& binder, const char* name, kernels::Kernel kernel, const void* args,
                     kernels::Tiling& tiling, Dim units, double unit_ns, int64_t multiple) {
   binder.set(tiling.units, units);
+  // A short step has shorter tiles, so that threads can share it evenly.
+  const double wanted_ns =
+      std::clamp(unit_ns * static_cast<double>(units.planned()) / 32, 500.0, tile_ns);
   tiling.per_tile = even_block(units.planned(),
-                               static_cast<int64_t>(tile_ns / std::max(unit_ns, 0.01)), multiple);
+                               static_cast<int64_t>(wanted_ns / std::max(unit_ns, 0.01)), multiple);
   binder.add_step(name, kernel, args, ceil_div(units, tiling.per_tile),
                   unit_ns * static_cast<double>(std::min(tiling.per_tile, units.planned())));
 }

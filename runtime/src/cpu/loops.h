@@ -32,6 +32,10 @@ Loop in_blocks(const Loop& loop, int64_t size);
 /// A block size near `wanted`, and a multiple of `multiple`, that cuts `extent` about evenly.
 int64_t even_block(int64_t extent, int64_t wanted, int64_t multiple);
 
+/// Like `even_block`, but where there are few blocks, smaller if two threads then share them
+/// better.
+int64_t shared_block(int64_t extent, int64_t wanted, int64_t multiple);
+
 template <class Axis>
 void bind_axis(Binder& binder, Axis& axis, const Loop& loop) {
   binder.set(axis.extent, loop.extent);

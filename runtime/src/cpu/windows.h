@@ -32,9 +32,10 @@ std::array<Axis, 2> axes_of(const Node& node);
 /// Has the node read a channels-last copy of its data, unless that is channels-last already.
 void make_channels_contiguous(Builder& builder, Node& node);
 
-/// Binds all but the tiling, with units of about `pixels`. Returns the scratch for the epilogue.
+/// Binds all but the tiling, with units of about `pixels`: a `multiple` wide or the whole
+/// width, and a multiple of `rows` high. Returns the scratch for the epilogue.
 size_t bind_window(Binder& binder, kernels::WindowArgs& args, const Node& node, int64_t pixels,
-                   int64_t multiple);
+                   int64_t multiple, int64_t rows = 1);
 
 /// Turns a Conv into a Winograd one if that is faster.
 bool try_winograd(Builder& builder, Node& node);

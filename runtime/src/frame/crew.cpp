@@ -10,6 +10,8 @@ namespace {
 /// How long a helper looks for work before it gives its thread back: a few hundred microseconds.
 constexpr int idle_spins = 8000;
 
+constexpr uint32_t max_round = (uint32_t{1} << 31) - 1;  // tiles
+
 thread_local int without_helpers = 0;
 
 }  // namespace
@@ -18,9 +20,10 @@ WithoutHelpers::WithoutHelpers() { ++without_helpers; }
 WithoutHelpers::~WithoutHelpers() { --without_helpers; }
 
 Crew::Crew(const ContextState& context, int helpers)
-    : context_(context), helpers_(static_cast<size_t>(helpers)) {
-  for (Helper& helper : helpers_) {
+    : context_(context), helpers_(static_cast<size_t>(helpers)), seats_(helpers_.size() + 1) {
+  for (size_t seat = 0; Helper & helper : helpers_) {
     helper.crew = this;
+    helper.seat = ++seat;
     helper.job.function = [](void* self) {
       static_cast<Helper*>(self)->crew->help(*static_cast<Helper*>(self));
     };
@@ -32,26 +35,44 @@ void Crew::reserve_scratch(size_t bytes) {
   for (Helper& helper : helpers_) helper.scratch.reserve(context_.options.allocator, bytes);
 }
 
-bool Crew::work(std::byte* scratch, kernels::Fault& fault, int64_t spare_ns, Helper* helper) {
-  uint64_t ticket = ticket_.load(std::memory_order_acquire);
-  int64_t first = 0;
-  int64_t count = 0;
-  do {
-    first = static_cast<int64_t>(ticket & tile_mask);
-    const int64_t left = end_.load(std::memory_order_acquire) - first;
-    if (left <= 0) return false;
+Crew::Share Crew::claim(Seat& from, const Seat& own, int64_t spare_ns) const {
+  Share share = from.share.load(std::memory_order_acquire);
+  while (share.begin < share.end) {
     // Many while many are left, and fewer towards the end so that all threads finish together.
-    count = std::max<int64_t>(left / (2 * (size() + 1)), 1);
-    if (deadline_.load(std::memory_order_acquire) != no_deadline) {
-      count = std::min(count, tiles_at_once(tile_ns_.load(std::memory_order_acquire), spare_ns));
+    const uint32_t left = share.end - share.begin;
+    Share taken = share;
+    Share rest = share;
+    if (share.in_order) {
+      const int64_t safe = tiles_at_once(own.tile_ns.load(std::memory_order_relaxed), spare_ns);
+      const auto fair = static_cast<int64_t>(left / (2 * seats_.size()));
+      rest.begin += static_cast<uint32_t>(std::clamp<int64_t>(fair, 1, safe));
+      taken.end = rest.begin & max_round;
+    } else if (&from == &own) {
+      rest.begin += (left + 1) / 2;
+      taken.end = rest.begin & max_round;
+    } else {
+      taken.begin = share.end - std::max(left / 3, 1U);
+      rest.end = taken.begin & max_round;
     }
-  } while (!ticket_.compare_exchange_weak(ticket, ticket + static_cast<uint64_t>(count),
-                                          std::memory_order_acq_rel));
+    if (from.share.compare_exchange_weak(share, rest, std::memory_order_acq_rel)) return taken;
+  }
+  return {};
+}
+
+bool Crew::work(Helper* helper, std::byte* scratch, int64_t spare_ns) {
+  const size_t own = helper ? helper->seat : 0;
+  Seat& seat = seats_[own];
+  Share taken;
+  for (size_t i = 0; i < seats_.size() && taken.begin == taken.end; ++i) {
+    taken = claim(seats_[(own + i) % seats_.size()], seat, spare_ns);
+  }
+  if (taken.begin == taken.end) return false;
   const bool traced = helper && timed;
   if (traced && !std::exchange(helper->worked, true)) helper->begin_ns = context_.now_ns();
-  step_->kernel(step_->args, {env_->slots, scratch, env_->random, &fault}, first, first + count);
+  seat.step->kernel(seat.step->args, {seat.env->slots, scratch, seat.env->random, &seat.fault},
+                    seat.first + taken.begin, seat.first + taken.end);
   if (traced) helper->end_ns = context_.now_ns();
-  finished_.fetch_add(count, std::memory_order_release);
+  seat.finished.fetch_add(taken.end - taken.begin, std::memory_order_release);
   return true;
 }
 
@@ -59,14 +80,19 @@ void Crew::help(Helper& helper) {
   // On the driver's own thread, as when `enqueue` runs the task itself, it would be no help.
   if (std::this_thread::get_id() != driver_) {
     const FlushDenormals flush;
+    const Seat& seat = seats_[helper.seat];
+    uint32_t done = seat.rounds.load(std::memory_order_acquire) - 1;
     for (int idle = 0; idle < idle_spins && !dismissed_.load(std::memory_order_acquire); ++idle) {
-      const int64_t deadline = deadline_.load(std::memory_order_relaxed);
-      const int64_t spare_ns = SliceEnd{deadline}.left_ns(context_);
+      const uint32_t round = seat.rounds.load(std::memory_order_acquire);
+      const int64_t spare_ns =
+          SliceEnd{seat.deadline.load(std::memory_order_relaxed)}.left_ns(context_);
       if (spare_ns <= 0) break;
-      if (work(helper.scratch.data(), helper.fault, spare_ns, &helper)) {
+      if (round == done) {
+        relax_cpu();
+      } else if (work(&helper, helper.scratch.data(), spare_ns)) {
         idle = 0;
       } else {
-        relax_cpu();
+        done = round;
       }
     }
   }
@@ -90,30 +116,53 @@ void Crew::call_helpers(int64_t wanted) {
   }
 }
 
-int64_t Crew::run(const Step& step, const kernels::Env& env, int64_t first, const SliceEnd& limit) {
-  step_ = &step;
-  env_ = &env;
-  finished_.store(first, std::memory_order_relaxed);
-  end_.store(step.tiles, std::memory_order_release);
-  tile_ns_.store(step.tile_ns, std::memory_order_release);
-  deadline_.store(limit.deadline, std::memory_order_release);
-  const uint64_t epoch = ticket_.load(std::memory_order_relaxed) + 1;  // carries out of the mask
-  ticket_.store(epoch + static_cast<uint64_t>(first), std::memory_order_release);
-  call_helpers(step.tiles - first - 1);
+void Crew::open_round(const Step& step, const kernels::Env& env, int64_t first, int64_t count,
+                      bool in_order, int64_t deadline) {
+  for (Seat& seat : seats_) {
+    seat.step = &step;
+    seat.env = &env;
+    seat.first = first;
+    seat.finished.store(0, std::memory_order_relaxed);
+    seat.deadline.store(deadline, std::memory_order_relaxed);
+    seat.tile_ns.store(step.tile_ns, std::memory_order_relaxed);
+  }
+  const int64_t sharing = in_order ? 1 : std::ssize(seats_);
+  const auto border = [&](int64_t index) {
+    return static_cast<uint32_t>((count * std::min(index, sharing) + sharing - 1) / sharing);
+  };
+  for (int64_t index = 0; Seat & seat : seats_) {
+    seat.share.store({border(index), border(index + 1) & max_round, in_order},
+                     std::memory_order_release);
+    seat.rounds.store(seat.rounds.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+    ++index;
+  }
+}
 
-  for (int64_t spare_ns = 0; work(env.scratch, *env.fault, spare_ns);) {
+int64_t Crew::run(const Step& step, const kernels::Env& env, int64_t first, const SliceEnd& limit,
+                  int64_t spare_ns) {
+  int64_t count = std::min<int64_t>(step.tiles - first, max_round);
+  // Shares cannot be paused, so they must end in time even if no helper comes.
+  const bool in_order =
+      limit.timed() && 4 * static_cast<float>(count) * step.tile_ns > static_cast<float>(spare_ns);
+  open_round(step, env, first, count, in_order, limit.deadline);
+  call_helpers(count - 1);
+
+  while (work(nullptr, env.scratch, spare_ns)) {
+    if (!in_order) continue;
     spare_ns = limit.left_ns(context_);
     if (spare_ns <= 0) break;
   }
-  const auto claimed = static_cast<int64_t>(
-      ticket_.exchange(epoch | tile_mask, std::memory_order_acq_rel) & tile_mask);
-  for (int spin = 0; finished_.load(std::memory_order_acquire) != claimed; ++spin) {
+  if (in_order) count = seats_[0].share.exchange({}, std::memory_order_acq_rel).begin;
+  for (int spin = 0;; ++spin) {
+    int64_t finished = 0;
+    for (const Seat& seat : seats_) finished += seat.finished.load(std::memory_order_acquire);
+    if (finished == count) break;
     spin < idle_spins ? relax_cpu() : std::this_thread::yield();
   }
-  for (Helper& helper : helpers_) {
-    if (helper.fault != kernels::Fault::none) *env.fault = std::exchange(helper.fault, {});
+  for (Seat& seat : seats_) {
+    if (seat.fault != kernels::Fault::none) *env.fault = std::exchange(seat.fault, {});
   }
-  return claimed;
+  return first + count;
 }
 
 void Crew::dismiss() {

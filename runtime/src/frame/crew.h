@@ -3,6 +3,10 @@
 // Helpers stay from step to step, so a step costs no system call. The driver waits only for tiles
 // that were claimed, never for a helper to turn up: a job system may run the tasks late, one after
 // another, or not until they are waited for.
+//
+// Fetching from another core's cache can be ten times slower than from one's own. So each thread
+// gets the same share of every step, which is mostly the part of the tensor that it wrote in the
+// step before, and takes from the others only when it has run out.
 #pragma once
 
 #include <algorithm>
@@ -42,7 +46,9 @@ class Crew {
 
   /// Runs tiles of `step` from `first` until they or the time run out, at least one, and returns
   /// the first that is left. `env` is the driver's; a helper's fault is reported there too.
-  int64_t run(const Step& step, const kernels::Env& env, int64_t first, const SliceEnd& limit);
+  /// `spare_ns` is the time that was left a moment ago.
+  int64_t run(const Step& step, const kernels::Env& env, int64_t first, const SliceEnd& limit,
+              int64_t spare_ns);
   /// Sends the helpers home. Must follow `run` before control returns to the game.
   void dismiss();
 
@@ -58,10 +64,32 @@ class Crew {
   bool timed = false;
 
  private:
+  /// Tiles that nobody has claimed, counted from the round's first.
+  struct Share {
+    uint32_t begin = 0;
+    uint32_t end : 31 = 0;
+    /// The step may have to pause, so all threads take from the front of the driver's share.
+    uint32_t in_order : 1 = 0;
+  };
+
+  /// What a thread and the driver tell each other, in one cache line. A thread that has claimed
+  /// tiles may read `step` and `first`, since the round cannot end without it.
+  struct alignas(64) Seat {
+    std::atomic<Share> share;
+    std::atomic<uint32_t> rounds = 0;
+    std::atomic<int64_t> finished = 0;  // by this thread, in this round
+    std::atomic<int64_t> deadline = no_deadline;
+    std::atomic<float> tile_ns = 0;
+    kernels::Fault fault = kernels::Fault::none;
+    const Step* step = nullptr;
+    const kernels::Env* env = nullptr;
+    int64_t first = 0;
+  };
+
   struct alignas(64) Helper {
     Crew* crew = nullptr;
+    size_t seat = 0;
     Block scratch;
-    kernels::Fault fault = kernels::Fault::none;
     Job job;
     bool enqueued = false;
     std::atomic<bool> left = false;
@@ -74,24 +102,18 @@ class Crew {
   void call_helpers(int64_t wanted);
   void help(Helper& helper);
   /// Claims some tiles and runs them. False if there are none to claim.
-  bool work(std::byte* scratch, kernels::Fault& fault, int64_t spare_ns, Helper* helper = nullptr);
+  bool work(Helper* helper, std::byte* scratch, int64_t spare_ns);
+  /// Empty if `from` has none left.
+  Share claim(Seat& from, const Seat& own, int64_t spare_ns) const;
+  void open_round(const Step& step, const kernels::Env& env, int64_t first, int64_t count,
+                  bool in_order, int64_t deadline);
 
   const ContextState& context_;
   std::vector<Helper> helpers_;
+  std::vector<Seat> seats_;  // the driver's first
   std::thread::id driver_;
   bool called_ = false;
-
-  // The ticket holds a count of steps above the next tile, so that a claim made on one step cannot
-  // succeed on another. The fields beside it change only while it is closed.
-  static constexpr uint64_t tile_mask = (uint64_t{1} << 40) - 1;
-  alignas(64) std::atomic<uint64_t> ticket_ = tile_mask;
-  std::atomic<int64_t> end_ = 0;
-  std::atomic<float> tile_ns_ = 0;
-  std::atomic<int64_t> deadline_ = no_deadline;
-  std::atomic<bool> dismissed_ = true;
-  const Step* step_ = nullptr;
-  const kernels::Env* env_ = nullptr;
-  alignas(64) std::atomic<int64_t> finished_ = 0;
+  alignas(64) std::atomic<bool> dismissed_ = true;
 };
 
 }  // namespace hunch

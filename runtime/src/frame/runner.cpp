@@ -12,7 +12,7 @@ namespace {
 
 /// Waking a thread takes tens of microseconds, and handing it a step about one.
 constexpr double threaded_plan_ns = 150'000;
-constexpr float threaded_step_ns = 8'000;
+constexpr float threaded_step_ns = 3'000;
 /// Reading the clock takes about 1% of this.
 constexpr float clock_interval_ns = 3'000;
 
@@ -72,8 +72,10 @@ bool Runner::run_tiles(const Step& step, const SliceEnd& limit) {
   const int64_t left = step.tiles - tile_;
   if (threaded_ && !alone && !step.serial && left > 1 &&
       static_cast<float>(left) * step.tile_ns >= threaded_step_ns) {
-    tile_ = crew_.run(step, env_, tile_, limit);
-    spare_ns_ = limit.left_ns(context_);
+    do {
+      tile_ = crew_.run(step, env_, tile_, limit, spare_ns_);
+      spare_ns_ = limit.left_ns(context_);
+    } while (tile_ < step.tiles && spare_ns_ > 0);
     return spare_ns_ > 0;
   }
   while (tile_ < step.tiles) {

@@ -1,5 +1,7 @@
 #include "frame/thread_pool.h"
 
+#include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <system_error>
@@ -38,6 +40,7 @@ class ThreadPool::State {
       job.phase = Job::Phase::queued;
       job.next = nullptr;
       *std::exchange(queue_end_, &job.next) = &job;
+      ++arrivals_;
     }
     work_arrived_.notify_one();
   }
@@ -67,7 +70,27 @@ class ThreadPool::State {
 
   void serve() {
     std::unique_lock lock(mutex_);
-    while (!closing_) queue_ ? run(*queue_, lock) : work_arrived_.wait(lock);
+    while (!closing_) {
+      if (!queue_) {
+        work_arrived_.wait(lock);
+        continue;
+      }
+      run(*queue_, lock);
+      if (!queue_) linger(lock);
+    }
+  }
+
+  /// A frame often runs several models in a row, and waking takes tens of microseconds.
+  void linger(std::unique_lock<std::mutex>& lock) {
+    const uint32_t seen = arrivals_;
+    lock.unlock();
+    const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+    while (arrivals_ == seen && std::chrono::steady_clock::now() < end) relax_cpu();
+    // Whoever brought a job is about to unlock, and blocking now would be a sleep after all.
+    for (int spin = 0; spin < 100; ++spin, relax_cpu()) {
+      if (lock.try_lock()) return;
+    }
+    lock.lock();
   }
 
   std::mutex mutex_;
@@ -76,6 +99,7 @@ class ThreadPool::State {
   Job* queue_ = nullptr;
   Job** queue_end_ = &queue_;
   std::vector<std::thread> threads_;
+  std::atomic<uint32_t> arrivals_ = 0;
   bool closing_ = false;
 };
 
