@@ -230,8 +230,8 @@ struct WinogradArgs {
   int64_t squares;
   int64_t square_block;
   int64_t column_block;
-  int64_t input_matrix_size;  // of each of the 36 or 6 in the scratch
-  int64_t output_matrix_size;
+  int64_t input_square_size;  // in the scratch, where a square is [36 or 6][channels]
+  int64_t output_square_size;
   Nest<1> loops;
 };
 

@@ -32,7 +32,7 @@ void read_square(const WinogradArgs& args, const float* data, const Square& squa
   const int64_t top = square.top - window.y.pad_before;
   const int64_t left = square.left - window.x.pad_before;
   const int64_t corner = Square{square.image, top, left}.offset(window.data_strides);
-  const int64_t matrix_size = args.input_matrix_size;
+  const int64_t point_size = args.inputs;
   const int64_t last_channel = args.inputs - lanes;
   for (int64_t next = 0; next < last_channel + lanes; next += lanes) {
     const int64_t channel = least(next, last_channel);
@@ -48,9 +48,9 @@ void read_square(const WinogradArgs& args, const float* data, const Square& squa
           [&](int x, Vec value) { half[x][y] = value; });
     }
     for (int x = 0; x < 6; ++x) {
-      float* column = to + x * 6 * matrix_size + channel;
+      float* column = to + x * 6 * point_size + channel;
       transform_input([&](int y) { return half[x][y]; },
-                      [&](int y, Vec value) { store(value, column + y * matrix_size); });
+                      [&](int y, Vec value) { store(value, column + y * point_size); });
     }
   }
 }
@@ -62,14 +62,14 @@ void write_square(const WinogradArgs& args, const float* from, const Finish& giv
   const Finish finish = given;
   const ImageStrides out = args.window.output_strides;
   const ImageStrides& added = args.window.residual_strides;
-  const int64_t matrix_size = args.output_matrix_size;
+  const int64_t point_size = args.column_block;
   const Vec low = splat(finish.clamps ? finish.low : -infinity);
   const Vec high = splat(finish.clamps ? finish.high : infinity);
   for (int64_t channel = 0; channel < columns; channel += lanes) {
     Vec half[4][6];
     for (int x = 0; x < 6; ++x) {
-      const float* column = from + x * 6 * matrix_size + channel;
-      transform_output([&](int y) { return load(column + y * matrix_size); },
+      const float* column = from + x * 6 * point_size + channel;
+      transform_output([&](int y) { return load(column + y * point_size); },
                        [&](int y, Vec value) { half[y][x] = value; });
     }
     const Vec bias = finish.bias ? load(finish.bias + channel) : zero();
@@ -100,7 +100,7 @@ void read_squares(const WinogradArgs& args, const Env& env, Square square, int64
     const auto read = inside(window.y, square.top) && inside(window.x, square.left)
                           ? read_square<false>
                           : read_square<true>;
-    read(args, address(env, window.data), square, to + i * args.inputs);
+    read(args, address(env, window.data), square, to + i * args.input_square_size);
   }
 }
 
@@ -116,8 +116,8 @@ void write_squares(const WinogradArgs& args, const Env& env, Square square, int6
         resolve(env, window.epilogue, column, square.offset(window.residual_strides) + column);
     float* output = address(env, window.output) + square.offset(out) + column;
     const bool plain = width == 4 && columns % lanes == 0 && !finish.residual && !finish.slope;
-    (plain ? write_square<true> : write_square<false>)(args, from + i * args.column_block, finish,
-                                                       height, width, columns, output);
+    (plain ? write_square<true> : write_square<false>)(args, from + i * args.output_square_size,
+                                                       finish, height, width, columns, output);
 
     if (window.epilogue.program.size == 0) continue;
     if (i + 1 < count && square.left + 4 < window.x.output) {
@@ -138,8 +138,9 @@ void run_winograd(const void* raw, const Env& env, int64_t first, int64_t last) 
   const auto& args = *static_cast<const WinogradArgs*>(raw);
   const WindowArgs& window = args.window;
   auto* const inputs = reinterpret_cast<float*>(env.scratch);
-  float* const products = inputs + 36 * args.input_matrix_size;
-  auto* const strips = reinterpret_cast<std::byte*>(products + 36 * args.output_matrix_size);
+  float* const products = inputs + args.square_block * args.input_square_size;
+  auto* const strips =
+      reinterpret_cast<std::byte*>(products + args.square_block * args.output_square_size);
   const int64_t across = (window.x.output + 3) / 4;
   const int64_t down = (window.y.output + 3) / 4;
 

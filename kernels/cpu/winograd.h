@@ -54,14 +54,14 @@ HWY_INLINE void multiply_matrices(const WinogradArgs& args, const Env& env, int6
                                   int64_t columns, float* products) {
   const float* const weights = address(env, args.window.weights) + column * args.inputs;
   for (int64_t matrix = 0; matrix < matrices; ++matrix) {
-    Product product = {.data = inputs + matrix * args.input_matrix_size,
-                       .row_stride = args.inputs,
+    Product product = {.data = inputs + matrix * args.inputs,
+                       .row_stride = args.input_square_size,
                        .weights = weights + matrix * round_up(args.outputs) * args.inputs,
                        .rows = count,
                        .columns = round_up(columns),
                        .depth = args.inputs,
-                       .output = products + matrix * args.output_matrix_size,
-                       .output_stride = args.column_block};
+                       .output = products + matrix * args.column_block,
+                       .output_stride = args.output_square_size};
     const int64_t next = matrix + 1 < matrices ? (matrix + 1) * round_up(args.outputs) : columns;
     product.next_weights = (next - matrix * round_up(args.outputs)) * args.inputs;
     multiply(product);

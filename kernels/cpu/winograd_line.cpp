@@ -50,7 +50,7 @@ void read_quartet(const WinogradArgs& args, const float* data, const Quartet& qu
   const ImageStrides& in = args.window.data_strides;
   const int64_t first = quartet.offset(in) - x.pad_before * in.x;
   const int64_t step = x.dilation * in.x;
-  const int64_t matrix_size = args.input_matrix_size;
+  const int64_t point_size = args.inputs;
   const int64_t last_channel = args.inputs - lanes;
   bool inside[6];
   for (int i = 0; i < 6; ++i)
@@ -59,7 +59,7 @@ void read_quartet(const WinogradArgs& args, const float* data, const Quartet& qu
     const int64_t channel = least(next, last_channel);
     transform_input(
         [&](int i) { return inside[i] ? load(data + (first + i * step + channel)) : zero(); },
-        [&](int i, Vec value) { store(value, to + i * matrix_size + channel); });
+        [&](int i, Vec value) { store(value, to + i * point_size + channel); });
   }
 }
 
@@ -70,7 +70,7 @@ void write_quartet(const WinogradArgs& args, const Env& env, const Quartet& quar
   const int64_t count = least(4, (window.x.output - quartet.x() + dilation - 1) / dilation);
   const int64_t step = dilation * window.output_strides.x;
   const int64_t residual_step = dilation * window.residual_strides.x;
-  const int64_t matrix_size = args.output_matrix_size;
+  const int64_t point_size = args.column_block;
   const Finish finish =
       resolve(env, window.epilogue, column, quartet.offset(window.residual_strides) + column);
   float* const output =
@@ -78,7 +78,7 @@ void write_quartet(const WinogradArgs& args, const Env& env, const Quartet& quar
   for (int64_t channel = 0; channel < columns; channel += lanes) {
     const Vec bias = finish.bias ? load(finish.bias + channel) : zero();
     transform_output(
-        [&](int i) { return load(from + i * matrix_size + channel); },
+        [&](int i) { return load(from + i * point_size + channel); },
         [&](int i, Vec value) {
           if (i >= count) return;
           store_first(finish(hn::Add(value, bias), i * residual_step, channel, columns - channel),
@@ -94,8 +94,9 @@ void write_quartet(const WinogradArgs& args, const Env& env, const Quartet& quar
 void run_line_winograd(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const WinogradArgs*>(raw);
   auto* const inputs = reinterpret_cast<float*>(env.scratch);
-  float* const products = inputs + 6 * args.input_matrix_size;
-  auto* const strips = reinterpret_cast<std::byte*>(products + 6 * args.output_matrix_size);
+  float* const products = inputs + args.square_block * args.input_square_size;
+  auto* const strips =
+      reinterpret_cast<std::byte*>(products + args.square_block * args.output_square_size);
 
   int64_t transformed = -1;
   for_each_unit(args.window.tiling, args.loops, first, last, [&](const Cursor<1>& at) {
@@ -106,12 +107,13 @@ void run_line_winograd(const void* raw, const Env& env, int64_t first, int64_t l
     Quartet written(args.window, start);
     Quartet read = written;
     for (int64_t i = 0; transformed != start && i < count; ++i, read.next()) {
-      read_quartet(args, address(env, args.window.data), read, inputs + i * args.inputs);
+      read_quartet(args, address(env, args.window.data), read, inputs + i * args.input_square_size);
     }
     transformed = start;
     multiply_matrices(args, env, 6, inputs, count, column, columns, products);
     for (int64_t i = 0; i < count; ++i, written.next()) {
-      write_quartet(args, env, written, column, columns, products + i * args.column_block, strips);
+      write_quartet(args, env, written, column, columns, products + i * args.output_square_size,
+                    strips);
     }
   });
 }

@@ -88,6 +88,39 @@ TEST_CASE("map: vector functions are accurate over their whole range") {
   }
 }
 
+TEST_CASE("map: activations that run as one instruction, alone and as an epilogue") {
+  std::vector<double> values = edge_values();
+  for (int i = -1000; i <= 1000; ++i) values.insert(values.end(), {i * 0.0891, i * 0.00613});
+  const std::pair<const char*, std::vector<Attribute>> functions[] = {
+      {"Swish", {}},
+      {"HardSwish", {}},
+      {"HardSigmoid", {}},
+      {"Gelu", {}},
+      {"Gelu", {{"approximate", "tanh"}}}};
+  for (const auto& [type, attributes] : functions) {
+    Net alone;
+    alone.output(alone.add(type, {alone.input(vector_of(values))}, attributes));
+    // Below 1, the error goes with the operand, as that of 1 + erf does.
+    compare(alone, {"map", {1e-6}});
+    for (const int64_t columns : {5, 43}) {
+      Net net;
+      const Slot sums =
+          net.add("MatMul", {net.input(net.noise({7, 3})), net.constant(net.noise({3, columns}))});
+      const Slot beside = net.input(net.noise({7, 2}));
+      net.output(net.add("Concat", {net.add(type, {sums}, attributes), beside}, {{"axis", 1}}));
+      compare(net, {"gemm", {1e-6}, "map"});
+    }
+  }
+}
+
+TEST_CASE("map: rows of two elements, over several strips") {
+  Net net;
+  const Slot x = net.input(net.noise({3, 201, 5}));
+  const Slot sum = net.add("Add", {net.slice(x, 2, 0, 2), net.slice(x, 2, 3, 5)});
+  net.output(net.add("Concat", {sum, net.add("Neg", {sum})}, {{"axis", 2}}));
+  compare(net, {"map"});
+}
+
 TEST_CASE("map: operations on two operands") {
   const auto check = [](const char* type, DataType element,
                         const std::vector<Attribute>& attributes = {}) {

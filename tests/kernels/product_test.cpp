@@ -38,6 +38,57 @@ TEST_CASE("gemm: constant weights, which are packed once") {
   }
 }
 
+TEST_CASE("gemm: every tail of the depth") {
+  Net net;
+  net.output(net.add("MatMul", {net.input("a", {11, "k"}), net.input("b", {"k", 43})}));
+  std::vector<Inputs> runs;
+  for (int64_t k = 13; k > 0; --k)
+    runs.push_back({{"a", net.noise({11, k})}, {"b", net.noise({k, 43})}});
+  compare_rebound(net, runs, {"gemm"});
+}
+
+TEST_CASE("gemm: a few columns are dot products, at every tail of the rows and the depth") {
+  for (const int64_t columns : {1, 2, 3, 4}) {
+    for (const int64_t depth : {64, 65, 71, 79}) {
+      Net net;
+      const Slot sums =
+          net.add("Gemm", {net.input("a", {"m", depth}), net.constant(net.noise({depth, columns})),
+                           net.constant(net.noise({columns}))});
+      net.output(net.add("Relu", {sums}));
+      std::vector<Inputs> runs;
+      for (const int64_t rows : {131, 65, 9, 8, 7, 5, 4, 3, 2, 1, 0}) {
+        runs.push_back({{"a", net.noise({rows, depth})}});
+      }
+      compare_rebound(net, runs, {"gemm"});
+    }
+  }
+  for (const Epilogue epilogue : epilogues) {
+    Net net;
+    const Slot sums = net.add(
+        "MatMul", {laid_out(net, {2, 13, 70}, {0, 2, 1}), net.input(net.noise({2, 70, 2}))});
+    net.output(add_epilogue(net, sums, epilogue, {2, 13, 2}, {0, 1, 2}));
+    compare(net, {"gemm", {}, "map"});
+  }
+}
+
+TEST_CASE("gemm: the part that all rows share is multiplied once") {
+  for (const bool leads : {false, true}) {
+    Net net;
+    const Slot shared =
+        net.add("Concat", std::vector(5, net.input("s", {"n", 1, 19})), {{"axis", 1}});
+    const Slot own = net.input("x", {"n", 5, 7});
+    const Slot rows =
+        net.add("Concat", {leads ? shared : own, leads ? own : shared}, {{"axis", 2}});
+    const Slot sums = net.add("MatMul", {rows, net.constant(net.noise({26, 21}))});
+    net.output(net.add("Relu", {net.add("Add", {sums, net.constant(net.noise({21}))})}));
+    if (leads) net.output(rows);
+    const auto agents = [&](int64_t n) {
+      return Inputs{{"s", net.noise({n, 1, 19})}, {"x", net.noise({n, 5, 7})}};
+    };
+    compare_rebound(net, {agents(3), agents(1)}, {"gemm"});
+  }
+}
+
 TEST_CASE("gemm: transposed and pitched operands, into a pitched result") {
   for (const Ints& left : {Ints{0, 1}, {1, 0}}) {
     for (const Ints& right : {Ints{0, 1}, {1, 0}}) {

@@ -105,6 +105,18 @@ TEST_CASE("softmax: masked, huge and undefined entries in every place") {
   compare(net, {"softmax", {2e-6, 0.1}});
 }
 
+TEST_CASE("normalize: takes its scale and bias, at every tail") {
+  for (const int64_t length : vector_edges) {
+    if (length == 1) continue;
+    Net net;
+    const Slot x = net.input(net.noise({19, length}));
+    const Slot scale = net.input(net.noise({length}));
+    net.output(net.add("LayerNormalization", {x, scale, net.constant(net.noise({length}))}));
+    net.output(net.add("RMSNormalization", {x, scale}));
+    compare(net, {"normalize", {1e-6}, "map"});
+  }
+}
+
 TEST_CASE("normalize: a large mean does not swamp the variance") {
   Net net;
   add_normalizations(net, net.add("Add", {net.input(net.noise({3, 64})), net.scalar(4096)}), 1);

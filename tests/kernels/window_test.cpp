@@ -133,6 +133,63 @@ TEST_CASE("conv: several tiles across rows, along a row and across the channels"
   }
 }
 
+TEST_CASE("conv: a few outputs are dot products, for every window, layout and epilogue") {
+  for (int turn = 0; const Window& window : windows) {
+    for (const int64_t outputs : {1, 2, 3, 4}) {
+      Net net;
+      const Conv conv = {outputs == 1 ? 11 : 40 + ++turn % 3, outputs, 1, window, turn % 2 == 0};
+      const Ints shape = {2, conv.inputs, 6, 17};
+      output_image(net, conv.add(net, laid_out(net, shape, planes)));
+      output_image(net, conv.add(net, laid_out(net, shape, channels_last, outputs % 2)));
+      compare(net, {"conv"});
+    }
+  }
+  for (const Epilogue epilogue : epilogues) {
+    Net net;
+    const Slot sums = Conv{16, 2}.add(net, laid_out(net, {1, 16, 7, 13}, channels_last));
+    output_image(net, add_epilogue(net, sums, epilogue, {1, 2, 7, 13}, channels_last));
+    compare(net, {"conv", {}, "map"});
+  }
+}
+
+TEST_CASE("depthwise and pool: the common windows at every width, padded or not") {
+  const Window common[] = {{},
+                           {{3, 3}, {0, 0, 0, 0}},
+                           {{3, 3}, {2, 0, 0, 1}},
+                           {{1, 3}, {0, 1, 0, 1}, {1, 1}},
+                           {{3, 3}, {1, 1, 1, 1}, {2, 2}},
+                           {{2, 2}, {0, 0, 1, 1}, {2, 2}},
+                           {{5, 5}, {2, 2, 2, 2}},
+                           {{5, 5}, {2, 2, 2, 2}, {2, 2}},
+                           {{7, 7}, {3, 3, 3, 3}}};
+  for (const Window& window : common) {
+    for (const int64_t channels : {16, 19}) {
+      Net net;
+      const Slot x = dynamic_image(net, channels);
+      const Slot y = Conv{1, 1, channels, window}.add(net, x);
+      output_image(net, net.add("Clip", {y, net.scalar(-2), net.scalar(channels == 16 ? 3 : 1e9)}));
+      output_image(net, net.add("MaxPool", {x}, window.attributes()));
+      std::vector<Inputs> runs;
+      for (int64_t width = 18; width > 2; --width) {
+        runs.push_back({{"x", net.noise({1, width == 18 ? 7 : 3 + width % 4, width, channels})}});
+      }
+      compare_rebound(net, runs, {"depthwise"});
+    }
+  }
+}
+
+TEST_CASE("depthwise: padding hides no infinity, and a narrow last block is not lost") {
+  for (const int64_t width : {9, 1297, 1298, 1299, 1305}) {
+    Net net;
+    Tensor x = net.noise({1, 4, width, 32});
+    x.as_mutable<float>()[static_cast<size_t>(width) * 32] = INFINITY;
+    x.as_mutable<float>()[static_cast<size_t>(width) * 96 - 1] = -INFINITY;
+    const Slot image = net.transpose(net.input(x), {0, 3, 1, 2});
+    output_image(net, net.add("Relu", {Conv{1, 1, 32}.add(net, image)}));
+    compare(net, {"depthwise"});
+  }
+}
+
 TEST_CASE("winograd: every tail of the channels, any padding, and every epilogue") {
   for (int turn = 0; const Epilogue epilogue : epilogues) {
     for (const int64_t outputs : {5, 16, 37}) {

@@ -57,8 +57,8 @@ Value transform_weights(Builder& builder, const Value& weights, bool square) {
   return result;
 }
 
-/// A matrix that is a little larger keeps them out of each other's cache sets.
-int64_t matrix_size(int64_t floats) { return (floats + 31) / 32 * 32 + max_lanes; }
+/// A little more room for each square keeps them out of each other's cache sets.
+int64_t padded_size(int64_t floats) { return (floats + 31) / 32 * 32 + max_lanes; }
 
 Dim quartets_in_row(const Axis& x) {
   return x.output / (4 * x.dilation) * x.dilation + min(x.output % (4 * x.dilation), x.dilation);
@@ -77,24 +77,26 @@ void bind_winograd(Binder& binder, const Node& node) {
                                            : y.output * quartets_in_row(x));
   binder.set(args.squares, squares);
 
-  // Twelve squares are enough to hide fetching the weights, and few enough to stay in L2.
+  // Twelve squares are enough to hide fetching the weights, and few enough to stay in L2. Two
+  // threads share a small image by squares if the weights are cheap to read twice.
   const KernelSet& kernels = *binder.trace().kernels;
   const int64_t lanes = kernels.lanes;
-  args.square_block = even_block(squares.planned(), 12, 2);
-  if (squares.planned() > 24) args.square_block = 12;
   constexpr int64_t most_multiply_adds = 900'000;
-  if (!square) {
-    const int64_t fitting = most_multiply_adds / (points * args.inputs * 2 * lanes);
-    args.square_block = even_block(squares.planned(), std::clamp<int64_t>(fitting, 12, 36), 6);
-  }
-  args.column_block = even_block(
+  constexpr int64_t level_two_floats = 100'000;
+  const int64_t count = squares.planned();
+  const int64_t wanted =
+      square ? 12
+             : std::clamp<int64_t>(most_multiply_adds / (points * args.inputs * 2 * lanes), 12, 36);
+  const bool light = points * args.inputs * args.outputs <= level_two_floats;
+  args.square_block = count > 8 * wanted     ? wanted / 6 * 6
+                      : light && count >= 12 ? even_block(count, std::min(wanted, count / 2), 2)
+                                             : even_block(count, wanted, 2);
+  args.column_block = shared_block(
       args.outputs, most_multiply_adds / (points * args.square_block * args.inputs), 2 * lanes);
-  args.input_matrix_size = matrix_size(args.square_block * args.inputs);
-  args.output_matrix_size = matrix_size(args.square_block * args.column_block);
-  binder.need_scratch(
-      static_cast<size_t>(points * (args.input_matrix_size + args.output_matrix_size)) *
-          sizeof(float) +
-      strips);
+  args.input_square_size = padded_size(points * args.inputs);
+  args.output_square_size = padded_size(points * args.column_block);
+  const int64_t floats = args.square_block * (args.input_square_size + args.output_square_size);
+  binder.need_scratch(static_cast<size_t>(floats) * sizeof(float) + strips);
 
   const Dim units = bind_loops(
       binder, args.loops,

@@ -48,7 +48,7 @@ Crew::Share Crew::claim(Seat& from, const Seat& own, int64_t spare_ns) const {
       rest.begin += static_cast<uint32_t>(std::clamp<int64_t>(fair, 1, safe));
       taken.end = rest.begin & max_round;
     } else if (&from == &own) {
-      rest.begin += (left + 1) / 2;
+      rest.begin += left - left / 4;
       taken.end = rest.begin & max_round;
     } else {
       taken.begin = share.end - std::max(left / 3, 1U);

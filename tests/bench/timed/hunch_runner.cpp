@@ -20,7 +20,8 @@ class HunchRunner final : public Runner {
   }
 
   void run() override {
-    for (const auto& [id, value] : inputs_) unwrap(worker_.set_input(id, value));
+    // Read in place, as the peers read theirs.
+    for (const auto& [id, value] : inputs_) unwrap(worker_.bind_input(id, value));
     unwrap(worker_.run());
     for (const Port& port : worker_.outputs()) unwrap(worker_.output(port.id));
   }
