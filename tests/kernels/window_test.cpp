@@ -146,7 +146,8 @@ TEST_CASE("conv: a few outputs are dot products, for every window, layout and ep
   }
   for (const Epilogue epilogue : epilogues) {
     Net net;
-    const Slot sums = Conv{16, 2}.add(net, laid_out(net, {1, 16, 7, 13}, channels_last));
+    const Slot sums =
+        Conv{16, 2, 1, {}, true, false}.add(net, laid_out(net, {1, 16, 7, 13}, channels_last));
     output_image(net, add_epilogue(net, sums, epilogue, {1, 2, 7, 13}, channels_last));
     compare(net, {"conv", {}, "map"});
   }
