@@ -5,7 +5,7 @@
 #include "base/limit_checks.h"
 #include "cli/io/elements.h"
 #include "cli/io/made_up.h"
-#include "cli/io/tensor_file.h"
+#include "cli/io/ports.h"
 #include "cli/running.h"
 
 namespace hunch::cli {

@@ -1,5 +1,6 @@
 #include "cli/running.h"
 
+#include "cli/io/ports.h"
 #include "cli/io/tensor_file.h"
 #include "cli/terminal.h"
 #include "hunch/opencl.h"

@@ -4,7 +4,7 @@
 
 #include "base/failure.h"
 #include "cli/io/files.h"
-#include "cli/io/tensor_file.h"
+#include "cli/io/ports.h"
 #include "texture/image_shape.h"
 
 namespace hunch::cli {

@@ -7,7 +7,7 @@
 
 #include "base/failure.h"
 #include "cli/io/files.h"
-#include "cli/io/tensor_file.h"
+#include "cli/io/ports.h"
 #include "platform/file.h"
 
 namespace hunch::io {

@@ -22,26 +22,4 @@ bool is_input_file(std::string_view path);
 InputFile read_input_file(std::string_view path, const Port& input,
                           const TextureOptions& image = {}, const Limits& limits = {});
 
-/// The index of the port called `name`. Throws a message that lists the ports if there is none;
-/// `kind` is "input" or "output".
-size_t port_index(std::span<const Port> ports, std::string_view name, std::string_view kind);
-
-/// The index of the model's only input, for an `argument` that names none. Throws if there are
-/// more or fewer.
-size_t only_input(std::span<const Port> ports, std::string_view argument,
-                  std::string_view kind = "input");
-
-struct InputArgument {
-  size_t port = 0;
-  std::string_view path;
-};
-
-/// Reads [NAME=]FILE. Both names and paths may hold '=', so the model's names and the files that
-/// exist decide where the one ends and the other begins.
-InputArgument split_input_argument(std::span<const Port> ports, std::string_view argument,
-                                   std::string_view kind = "input");
-
-/// "'obs' (float32 [batch, 4]), 'mask' (bool [batch])"
-std::string describe(std::span<const Port> ports);
-
 }  // namespace hunch::io

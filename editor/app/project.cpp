@@ -5,6 +5,7 @@
 #include "base/failure.h"
 #include "cli/io/amounts.h"
 #include "cli/io/files.h"
+#include "cli/io/ports.h"
 #include "cli/io/tensor_file.h"
 #include "hunch/import.h"
 #include "platform/file.h"

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/printable.h"
-#include "cli/io/tensor_file.h"
+#include "cli/io/ports.h"
 #include "hunch/import.h"
 #include "sandbox.h"
 #include "support/awkward_names.h"
