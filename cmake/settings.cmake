@@ -44,6 +44,10 @@ endif()
 string(REGEX REPLACE "^(AMD64|amd64|x64)$" x86_64 HUNCH_PROCESSOR "${HUNCH_PROCESSOR}")
 string(REGEX REPLACE "^(ARM64|arm64)$" aarch64 HUNCH_PROCESSOR "${HUNCH_PROCESSOR}")
 
+string(TOUPPER "${CMAKE_BUILD_TYPE}" hunch_configuration)
+string(REGEX MATCH "-fsanitize=[a-z,]+" HUNCH_SANITIZED
+       "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${hunch_configuration}}")
+
 if(WIN32)
   add_compile_definitions(NOMINMAX _CRT_SECURE_NO_WARNINGS)
 endif()

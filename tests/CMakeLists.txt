@@ -12,6 +12,19 @@ if(NOT MSVC)
   target_compile_options(hunch_test_support PUBLIC -O0)
 endif()
 
+# So does the code around the library, which sanitizers make slow to optimise.
+foreach(target hunch_c hunch_cli hunch_editor hunch_editor_app hunch_editor_document
+               hunch_editor_panels)
+  if(TARGET ${target} AND HUNCH_SANITIZED AND NOT MSVC)
+    target_compile_options(${target} PRIVATE -O0)
+  endif()
+endforeach()
+
+# doctest's macros use __COUNTER__.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 22)
+  target_compile_options(hunch_test_support PUBLIC -Wno-c2y-extensions)
+endif()
+
 # One doctest program, test_NAME, from the sources in the folder NAME.
 function(hunch_add_test_program name)
   hunch_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -39,7 +52,8 @@ function(hunch_add_opencl_test_program name)
   hunch_add_test_program(${name})
   hunch_use_headers(test_${name} CL/cl.h opencl-c-headers)
   hunch_use_opencl(${name})
-  if(CMAKE_CROSSCOMPILING OR (NOT HUNCH_OCLGRIND AND NOT "$ENV{CI}" STREQUAL "true"))
+  # Oclgrind checks the device's code, of which sanitizers see nothing.
+  if(CMAKE_CROSSCOMPILING OR HUNCH_SANITIZED OR (NOT HUNCH_OCLGRIND AND NOT "$ENV{CI}" STREQUAL "true"))
     return()
   endif()
   set(command "${HUNCH_OCLGRIND}" --data-races --uninitialized --check-api)

@@ -1,5 +1,5 @@
 # The program behind ./dev bench. It loads the other engines' Linux libraries when it runs.
-if(NOT TARGET hunch_tool_io OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+if(NOT TARGET hunch_tool_io OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR HUNCH_SANITIZED)
   return()
 endif()
 

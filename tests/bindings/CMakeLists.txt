@@ -9,9 +9,7 @@ foreach(program minimal_c minimal_cpp)
 endforeach()
 
 # A sanitizer's library cannot be loaded into a program that was built without it.
-string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
-if(NOT TARGET hunch_c OR NOT TARGET runes OR CMAKE_CROSSCOMPILING OR MSVC
-   OR "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}}" MATCHES -fsanitize)
+if(NOT TARGET hunch_c OR NOT TARGET runes OR CMAKE_CROSSCOMPILING OR MSVC OR HUNCH_SANITIZED)
   return()
 endif()
 

@@ -12,9 +12,7 @@ function(hunch_add_target_test name)
 endfunction()
 
 # Sanitizers add symbols of their own, and do not start under an emulator.
-string(TOUPPER "${CMAKE_BUILD_TYPE}" configuration)
-if(NOT TARGET hunch_kernels_avx2
-   OR "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${configuration}}" MATCHES "-fsanitize")
+if(NOT TARGET hunch_kernels_avx2 OR HUNCH_SANITIZED)
   return()
 endif()
 

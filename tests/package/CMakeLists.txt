@@ -1,7 +1,6 @@
 # Hunch as other projects get it. Sanitized libraries are of no use to those.
-string(TOUPPER "${CMAKE_BUILD_TYPE}" configuration)
 if(NOT HUNCH_INSTALL OR NOT TARGET hunch_c OR NOT TARGET hunch_cli OR NOT CMAKE_HOST_UNIX OR APPLE
-   OR "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${configuration}}" MATCHES "-fsanitize")
+   OR HUNCH_SANITIZED)
   return()
 endif()
 
@@ -12,6 +11,7 @@ function(hunch_add_package_test name)
   set_tests_properties(package_${name} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
 endfunction()
 
+string(TOUPPER "${CMAKE_BUILD_TYPE}" configuration)
 file(GENERATE OUTPUT "$<CONFIG>.cmake" CONTENT "
 set(root [[${PROJECT_SOURCE_DIR}]])
 set(build [[${PROJECT_BINARY_DIR}]])
