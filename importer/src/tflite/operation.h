@@ -66,8 +66,9 @@ class Operation {
   bool keep_layout(int count);
   /// Where the file's `axis` of an image is now.
   int64_t axis_of(int64_t axis) const;
-  /// Has `operand` give one part of complex inputs, and `set_output` take the same.
-  void choose_part(bool imaginary) { imaginary_part_ = imaginary; }
+  /// Has `operand` give one part of complex inputs, and `set_output` take the same. With none,
+  /// both refuse complex tensors.
+  void choose_part(std::optional<bool> imaginary) { imaginary_part_ = imaginary; }
 
   /// Quantises or casts `term` to the type that the output declares.
   void set_output(const Term& term, int index = 0);

@@ -19,7 +19,9 @@ void convert_rfft2d(Operation& op) {
 
 Term part_of(Operation& op, bool imaginary) {
   op.choose_part(imaginary);
-  return op.input(0);
+  Term part = op.input(0);
+  op.choose_part(std::nullopt);  // what is made of a part is real
+  return part;
 }
 
 void convert_complex_abs(Operation& op) {
