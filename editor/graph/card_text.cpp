@@ -96,7 +96,7 @@ void add_weight_rows(const Layer& layer, std::vector<Row>& rows) {
                     constant_label(*source->layer().constant()), &source->layer()});
   }
   if (weights > most_weight_rows) {
-    rows.push_back({Row::Kind::note, fmt::format("and {} more", weights - most_weight_rows)});
+    rows.push_back({Row::Kind::note, text("and {} more", weights - most_weight_rows)});
   }
 }
 
@@ -111,7 +111,7 @@ void add_absorbed_rows(const Layer& layer,
     rows.push_back({Row::Kind::absorbed, "+ " + type, clipped(name)});
   }
   if (shown < names.size()) {
-    rows.push_back({Row::Kind::absorbed, fmt::format("+ {} more", names.size() - shown)});
+    rows.push_back({Row::Kind::absorbed, text("+ {} more", names.size() - shown)});
   }
 }
 
@@ -139,7 +139,7 @@ Card describe_layer(const Layer& layer,
     });
     card.rows.push_back({.kind = Row::Kind::subgraph,
                          .left = clipped(attribute.name),
-                         .right = fmt::format("{} layer{} »", layers, layers == 1 ? "" : "s"),
+                         .right = text("{} layer{} »", layers, layers == 1 ? "" : "s"),
                          .subgraph = &attribute});
   }
   add_absorbed_rows(layer, sources, card.rows);
@@ -202,7 +202,7 @@ std::string input_name(const Layer& layer, int index) {
   if (type != nullptr && index < std::ssize(type->inputs) && !type->inputs[index].variadic) {
     return type->inputs[index].name;
   }
-  return fmt::format("input {}", index);
+  return text("input {}", index);
 }
 
 }  // namespace hunch::editor::graph

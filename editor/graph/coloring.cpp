@@ -148,7 +148,7 @@ ImU32 mixed(ImU32 a, ImU32 b, float share_of_b) {
 std::string measure_text(ColorMode mode, double value) {
   if (mode == ColorMode::time) return time_text(value);
   if (mode == ColorMode::memory) return amount_text(value) + (value < 1000 ? " B" : "B");
-  return std::isfinite(value) ? fmt::format("{:.2g}", value) : number_text(value);
+  return std::isfinite(value) ? text("{:.2g}", value) : number_text(value);
 }
 
 }  // namespace hunch::editor::graph

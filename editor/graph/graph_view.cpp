@@ -119,14 +119,14 @@ struct GraphView::State {
 
     const size_t count = navigator.matches().size();
     const std::optional<size_t> current = navigator.current_match();
-    const std::string text =
-        current ? fmt::format("{} of {}", *current + 1, count) : fmt::format("{} found", count);
+    const std::string tally =
+        current ? text("{} of {}", *current + 1, count) : text("{} found", count);
     const ImVec2 padding = ImGui::GetStyle().FramePadding;
-    const float left = ImGui::GetItemRectMax().x - padding.x - ImGui::CalcTextSize(text.c_str()).x;
+    const float left = ImGui::GetItemRectMax().x - padding.x - ImGui::CalcTextSize(tally.c_str()).x;
     if (ImGui::GetItemRectMin().x + 2 * padding.x + ImGui::CalcTextSize(query.data()).x > left)
       return;
     ImGui::GetWindowDrawList()->AddText({left, ImGui::GetItemRectMin().y + padding.y},
-                                        count > 0 ? theme::dim_text : theme::error, text.c_str());
+                                        count > 0 ? theme::dim_text : theme::error, tally.c_str());
   }
 
   void draw_breadcrumbs() {
