@@ -107,8 +107,8 @@ std::vector<Pair> all_pairs(const Options& options) {
   std::vector<Pair> pairs;
   for (const int64_t nodes : {500, 5000}) {
     for (const GraphForm& form : graph_forms()) {
-      pairs.push_back(
-          {text("layers-{}", nodes), form.name, std::bind_front(generate, form), nodes});
+      pairs.push_back({text("layers-{}", nodes), text("{}, {} nodes", form.name, nodes),
+                       std::bind_front(generate, form), nodes});
     }
   }
   constexpr struct {
