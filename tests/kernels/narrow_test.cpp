@@ -45,7 +45,7 @@ struct Usage {
 }  // namespace
 
 TEST_CASE("narrow weights: every tail of the rows and the columns") {
-  for (int i = 0; const int64_t columns : {1, 3, 4, 8, 9, 16, 17, 31, 33, 64, 65, 97, 128, 211}) {
+  for (int i = 0; const int64_t columns : {5, 6, 7, 8, 9, 16, 17, 31, 33, 64, 65, 97, 128, 211}) {
     for (const Storage& storage : {storages[0], storages[1 + ++i % 2]}) {
       Net net;
       const bool flip = i % 3 == 0;
@@ -93,9 +93,11 @@ TEST_CASE("narrow weights: every float16 widens exactly") {
 TEST_CASE("narrow weights: a row has the same bits alone as in a crowd") {
   for (const Storage& storage : storages) {
     Net net;
-    const Slot sums =
-        net.add("MatMul", {net.input("x", {"m", 300}), storage.weights(net, {300, 75}, 1, 0.0137)});
-    net.output(net.add("Tanh", {net.add("Add", {sums, net.constant(net.noise({75}, 0.3f))})}));
+    const Slot sums = net.add(
+        "MatMul", {net.input("x", {"m", 300}), storage.weights(net, {300, 150}, 1, 0.0137)});
+    const Slot hidden =
+        net.add("Tanh", {net.add("Add", {sums, net.constant(net.noise({150}, 0.3f))})});
+    net.output(net.add("MatMul", {hidden, storage.weights(net, {150, 2}, 1, 0.0137)}));
     const Tensor crowd = net.noise({40, 300}, 0.0031f);
     const std::vector<double> rows = numbers(crowd);
     Worker worker = net.worker();
@@ -103,7 +105,7 @@ TEST_CASE("narrow weights: a row has the same bits alone as in a crowd") {
     CHECK(kernels_of(worker).starts_with(storage.gemm) == (storage.type != DataType::float16));
     const Tensor first = floats({1, 300}, {rows.begin(), rows.begin() + 300});
     CHECK(numbers(run(worker, {{"x", first}})[0]) ==
-          std::vector(together.begin(), together.begin() + 75));
+          std::vector(together.begin(), together.begin() + 2));
     CHECK(kernels_of(worker).starts_with(storage.gemv));
   }
 }

@@ -23,7 +23,8 @@ const Primitive narrow_matmul = {"narrow matmul", nullptr};
 void try_narrow_weights(Builder& builder, Node& node) {
   if (!node.is(kernels::matmul) || node.packed || !is_float(builder.trace(), node)) return;
   const Value weights = shared_weights(node);
-  if (!weights) return;
+  // A handful of columns would leave most of a panel empty.
+  if (!weights || suits_dots(builder.trace(), weights.dim(1), weights.dim(2))) return;
   const int64_t columns = weights.dim(1).planned();
   const std::optional<Coded> coded = find_codes(weights);
   if (!coded) return;
