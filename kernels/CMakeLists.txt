@@ -8,7 +8,7 @@ add_custom_command(
   VERBATIM)
 
 hunch_sources(sources reference)
-add_library(hunch_kernels STATIC half.cpp "${embedded}" ${sources})
+add_library(hunch_kernels STATIC half.cpp wide_map.cpp "${embedded}" ${sources})
 target_include_directories(hunch_kernels PRIVATE "${PROJECT_SOURCE_DIR}")
 
 # Without these, GCC does not interleave the long chains of an exponential on x86.

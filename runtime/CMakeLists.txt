@@ -13,8 +13,8 @@ hunch_use_headers(hunch_runtime CL/cl.h opencl-c-headers)
 hunch_use_schema(hunch_runtime hunch_schema "${PROJECT_SOURCE_DIR}/assets/schema/asset.fbs"
                  --gen-mutable)
 
-# This code only runs while planning, and is a third smaller like this.
+# This code never runs in a frame, and is a third smaller like this.
 if(NOT MSVC)
-  list(FILTER sources INCLUDE REGEX "src[/_]cpu[/_]narrow[/_]")
+  list(FILTER sources INCLUDE REGEX "src[/_](cpu[/_]narrow|opencl[/_]bind|edit|passes|reload)[/_]")
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endif()

@@ -160,8 +160,9 @@ struct MatMulArgs {
   int64_t row_block;
   int64_t column_block;
   int64_t row_loop;  // which of the first two loops counts row blocks; the other counts columns'
-  bool as_dots;      // see `multiply_as_dots`
-  bool streams_weights;  // they come from beyond L2, so they are fetched ahead
+  int64_t weights_stride;  // see Product
+  bool as_dots;            // see `multiply_as_dots`
+  bool streams_weights;    // they come from beyond L2, so they are fetched ahead
   Nest<4> loops;
 };
 
@@ -220,7 +221,7 @@ struct ConvArgs {
   Nest<1> loops;
 };
 
-/// A unit is a block of 4 x 4 squares of output pixels, counted through all images, and a block of
+/// A unit is a block of squares of output pixels, counted through all images, and a block of
 /// output channels; the first loop counts the latter. Channels are contiguous, and at least a
 /// vector. Along a single axis, a square is 4 pixels that lie a dilation apart.
 struct WinogradArgs {
@@ -230,7 +231,10 @@ struct WinogradArgs {
   int64_t squares;
   int64_t square_block;
   int64_t column_block;
-  int64_t input_square_size;  // in the scratch, where a square is [36 or 6][channels]
+  /// With strides, the input's pixels are blocks of that size, and these say where in a block each
+  /// four of its `inputs` lie.
+  const int64_t* quad_offsets;
+  int64_t input_square_size;  // in the scratch, where a square is [points][channels]
   int64_t output_square_size;
   Nest<1> loops;
 };

@@ -71,10 +71,11 @@ void run_conv(const void* raw, const Env& env, int64_t first, int64_t last) {
   auto* const corners = reinterpret_cast<int64_t*>(patch + args.patch_size);
   auto* const strips = reinterpret_cast<std::byte*>(corners + round_up(y.block * x.block));
   const int64_t block_width = least(x.block, x.output);
+  const int64_t column_step = x.stride * args.patch_strides.x;
   for (int64_t row = 0; row < y.block; ++row) {
+    const int64_t start = row * y.stride * args.patch_strides.y;
     for (int64_t column = 0; column < block_width; ++column) {
-      corners[row * block_width + column] =
-          row * y.stride * args.patch_strides.y + column * x.stride * args.patch_strides.x;
+      corners[row * block_width + column] = start + column * column_step;
     }
   }
   // Rows that follow one another in the output make one product.

@@ -83,6 +83,12 @@ void copy_plane(float* target, const float* source, const Plane& plane) {
       copy_line(target + j * outer.stride[0], source + j * outer.stride[1]);
     }
   };
+  if (plane.inner.stride[0] == 1 && stride == 1 && count == 2) {
+    return each_line([](float* to, const float* from) { memcpy(to, from, 2 * sizeof(float)); });
+  }
+  if (plane.inner.stride[0] == 1 && stride == 1 && count == 4) {
+    return each_line([](float* to, const float* from) { memcpy(to, from, 4 * sizeof(float)); });
+  }
   if (plane.inner.stride[0] == 1 && count >= 4) {
     if (stride == 1) {
       return each_line([&](float* to, const float* from) { copy_floats(to, from, count); });

@@ -72,7 +72,10 @@ HWY_NOINLINE void multiply_tiles(const Product& p, int64_t row, int64_t end, int
   constexpr int last = Vectors - 1;
   Fetcher fetcher = shared_fetcher;
   const int64_t depth = p.depth;
-  const int64_t panel_size = depth * lanes;
+  const bool packed = Tables || p.weights_stride == 0;
+  const int64_t panel_size = packed ? depth * lanes : lanes;
+  const int64_t weights_step = packed ? lanes : p.weights_stride;
+  const int64_t unrolled = packed ? depth - (depth_unroll - 1) : 0;
   const int64_t last_count = p.columns - column - last * lanes;
   const int64_t* const table = p.depth_offsets;
   for (; row < end; row += Rows) {
@@ -91,10 +94,10 @@ HWY_NOINLINE void multiply_tiles(const Product& p, int64_t row, int64_t end, int
       HUNCH_EACH_SUM sums[i][j] = zero();
     }
 
-    const float* right = p.weights + column * depth;
+    const float* right = p.weights + (packed ? column * depth : column);
     int64_t k = 0;
     if constexpr (Rows > 1 && depth_unroll > 1) {
-      for (; k < depth - (depth_unroll - 1); k += depth_unroll, right += depth_unroll * lanes) {
+      for (; k < unrolled; k += depth_unroll, right += depth_unroll * lanes) {
         HUNCH_KEEP_IN_REGISTER(k);
         HUNCH_KEEP_IN_REGISTER(right);
         fetcher.advance();
@@ -104,7 +107,7 @@ HWY_NOINLINE void multiply_tiles(const Product& p, int64_t row, int64_t end, int
         }
       }
     }
-    for (; k < depth; ++k, right += lanes) HUNCH_ACCUMULATE(0)
+    for (; k < depth; ++k, right += weights_step) HUNCH_ACCUMULATE(0)
 
     if (p.finish.residual) {
       const float* residual = p.finish.residual + row * p.residual_stride + column;
@@ -217,7 +220,8 @@ void run_matmul(const void* raw, const Env& env, int64_t first, int64_t last) {
                        .output = address(env, args.output) + at.offset[3],
                        .output_stride = args.output_row_stride,
                        .residual_stride = args.residual_row_stride,
-                       .finish = resolve(env, args.epilogue, column, at.offset[2])};
+                       .finish = resolve(env, args.epilogue, column, at.offset[2]),
+                       .weights_stride = args.weights_stride};
     if (args.streams_weights) product.next_weights = 2 * lanes * args.depth;
     if (args.data_depth_stride != 1) {
       auto* const rows = reinterpret_cast<float*>(env.scratch);

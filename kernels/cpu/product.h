@@ -54,6 +54,8 @@ struct Product {
   Finish finish;
   /// For weights that come from beyond L2: those this many floats on are fetched meanwhile.
   int64_t next_weights = 0;
+  /// If not 0, the weights are not panels, but rows of whole vectors this far apart.
+  int64_t weights_stride = 0;
 };
 
 void multiply(const Product& product);

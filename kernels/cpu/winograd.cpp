@@ -1,20 +1,21 @@
-// 3x3 convolution by Winograd's F(4x4, 3x3): 36 multiplications for 16 results instead of 144.
+// 3x3 convolution by Winograd's F(4x4, 3x3), with 36 multiplications for 16 results instead of 144;
+// and 2x2 convolution by F(3x3, 2x2), with 16 for 9 instead of 36.
 #include "kernels/cpu/winograd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
-/// A square of 4 x 4 output pixels.
+/// A square of output pixels.
 struct Square {
   int64_t image;
   int64_t top;
   int64_t left;
 
-  HWY_INLINE void next(const WindowArgs& window) {
-    if ((left += 4) < window.x.output) return;
+  HWY_INLINE void next(const WindowArgs& window, int side) {
+    if ((left += side) < window.x.output) return;
     left = 0;
-    if ((top += 4) < window.y.output) return;
+    if ((top += side) < window.y.output) return;
     top = 0;
     ++image;
   }
@@ -23,40 +24,59 @@ struct Square {
   }
 };
 
-/// Writes the square's channels to `to` in each of the 36 matrices.
-template <bool AtBorder>
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* block, const int64_t* offsets) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    return hn::LoadU(tag, block + *offsets);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_quads(half, block, offsets + hn::MaxLanes(Tag()) / 8),
+                       load_quads(half, block, offsets));
+  }
+}
+
+/// Writes the square's channels to `to` for each point. Blocks have no padding, so those past the
+/// last that is needed count as zero.
+template <class Taps, bool AtBorder, bool Blocks>
 void read_square(const WinogradArgs& args, const float* data, const Square& square, float* to) {
   const WindowArgs& window = args.window;
-  const int64_t y_stride = window.data_strides.y;
-  const int64_t x_stride = window.data_strides.x;
+  const int64_t y_stride = window.data_strides.y * window.y.stride;
+  const int64_t x_stride = window.data_strides.x * window.x.stride;
+  const int64_t height = Blocks ? window.y.output + 1 : window.y.input;
+  const int64_t full_width = Blocks ? window.x.output + 1 : window.x.input;
   const int64_t top = square.top - window.y.pad_before;
   const int64_t left = square.left - window.x.pad_before;
-  const int64_t corner = Square{square.image, top, left}.offset(window.data_strides);
+  const int64_t corner =
+      square.image * window.data_strides.image + top * y_stride + left * x_stride;
   const int64_t point_size = args.inputs;
   const int64_t last_channel = args.inputs - lanes;
   for (int64_t next = 0; next < last_channel + lanes; next += lanes) {
     const int64_t channel = least(next, last_channel);
-    Vec half[6][6];
-    for (int y = 0; y < 6; ++y) {
-      const int64_t row = corner + y * y_stride + channel;
-      const int64_t width = within(top + y, window.y.input) ? window.x.input : 0;
-      transform_input(
+    Vec half[Taps::points][Taps::points];
+    HUNCH_UNROLL
+    for (int y = 0; y < Taps::points; ++y) {
+      const int64_t row = corner + y * y_stride;
+      const int64_t width = within(top + y, height) ? full_width : 0;
+      Taps::transform_input(
           [&](int x) {
-            return AtBorder && !within(left + x, width) ? zero()
-                                                        : load(data + (row + x * x_stride));
+            if (AtBorder && !within(left + x, width)) return zero();
+            const float* const pixel = data + (row + x * x_stride);
+            return Blocks ? load_quads(Floats(), pixel, args.quad_offsets + channel / 4)
+                          : load(pixel + channel);
           },
           [&](int x, Vec value) { half[x][y] = value; });
     }
-    for (int x = 0; x < 6; ++x) {
-      float* column = to + x * 6 * point_size + channel;
-      transform_input([&](int y) { return half[x][y]; },
-                      [&](int y, Vec value) { store(value, column + y * point_size); });
+    HUNCH_UNROLL
+    for (int x = 0; x < Taps::points; ++x) {
+      float* column = to + x * Taps::points * point_size + channel;
+      Taps::transform_input([&](int y) { return half[x][y]; },
+                            [&](int y, Vec value) { store(value, column + y * point_size); });
     }
   }
 }
 
-/// `Plain` is for a square that lies wholly inside, in whole vectors, with no residual or slope.
-template <bool Plain>
+/// `Whole` is for columns that are whole vectors.
+template <class Taps, bool Whole>
 void write_square(const WinogradArgs& args, const float* from, const Finish& given, int64_t height,
                   int64_t width, int64_t columns, float* output) {
   const Finish finish = given;
@@ -66,62 +86,81 @@ void write_square(const WinogradArgs& args, const float* from, const Finish& giv
   const Vec low = splat(finish.clamps ? finish.low : -infinity);
   const Vec high = splat(finish.clamps ? finish.high : infinity);
   for (int64_t channel = 0; channel < columns; channel += lanes) {
-    Vec half[4][6];
-    for (int x = 0; x < 6; ++x) {
-      const float* column = from + x * 6 * point_size + channel;
-      transform_output([&](int y) { return load(column + y * point_size); },
-                       [&](int y, Vec value) { half[y][x] = value; });
+    const int64_t count = Whole ? lanes : columns - channel;
+    Vec half[Taps::side][Taps::points];
+    HUNCH_UNROLL
+    for (int x = 0; x < Taps::points; ++x) {
+      const float* column = from + x * Taps::points * point_size + channel;
+      HUNCH_KEEP_IN_REGISTER(column);
+      Taps::transform_output([&](int y) { return load(column + y * point_size); },
+                             [&](int y, Vec value) { half[y][x] = value; });
     }
     const Vec bias = finish.bias ? load(finish.bias + channel) : zero();
     for (int y = 0; y < height; ++y) {
-      float* row = output + y * out.y + channel;
-      Vec line[4];
-      transform_output([&](int x) { return half[y][x]; },
-                       [&](int x, Vec value) {
-                         line[x] = hn::Add(value, bias);
-                         if constexpr (Plain)
-                           store(at_most(at_least(line[x], low), high), row + x * out.x);
-                       });
-      for (int x = 0; !Plain && x < width; ++x) {
-        store_first(finish(line[x], y * added.y + x * added.x, channel, columns - channel),
-                    row + x * out.x, columns - channel);
+      Vec line[Taps::side];
+      Taps::transform_output([&](int x) { return half[y][x]; },
+                             [&](int x, Vec value) { line[x] = hn::Add(value, bias); });
+      if (finish.residual) {
+        const float* const residual = finish.residual + y * added.y + channel;
+        HUNCH_UNROLL
+        for (int x = 0; x < Taps::side; ++x) {
+          line[x] = hn::Add(line[x], load_first(residual + least(x, width - 1) * added.x, count));
+        }
+      }
+      if (finish.slope) {
+        HUNCH_UNROLL
+        for (Vec& value : line) value = scale_negatives(value, load(finish.slope + channel));
+      }
+      float* const row = output + y * out.y + channel;
+      HUNCH_UNROLL
+      for (int x = 0; x < Taps::side; ++x) {
+        if (x < width) store_first(at_most(at_least(line[x], low), high), row + x * out.x, count);
       }
     }
   }
 }
 
+template <class Taps>
 void read_squares(const WinogradArgs& args, const Env& env, Square square, int64_t count,
                   float* to) {
   const WindowArgs& window = args.window;
-  const auto inside = [](const WindowAxis& axis, int64_t start) {
-    return start >= axis.pad_before && start - axis.pad_before + 6 <= axis.input;
+  const bool blocks = args.quad_offsets != nullptr;
+  const auto inside = [&](const WindowAxis& axis, int64_t start) {
+    const int64_t extent = blocks ? axis.output + 1 : axis.input;
+    return start >= axis.pad_before && start - axis.pad_before + Taps::points <= extent;
   };
-  for (int64_t i = 0; i < count; ++i, square.next(window)) {
-    const auto read = inside(window.y, square.top) && inside(window.x, square.left)
-                          ? read_square<false>
-                          : read_square<true>;
+  constexpr bool strides = Taps::side == TwoTaps::side;
+  const auto read_inner =
+      blocks ? read_square<Taps, false, strides> : read_square<Taps, false, false>;
+  const auto read_outer =
+      blocks ? read_square<Taps, true, strides> : read_square<Taps, true, false>;
+  for (int64_t i = 0; i < count; ++i, square.next(window, Taps::side)) {
+    const auto read =
+        inside(window.y, square.top) && inside(window.x, square.left) ? read_inner : read_outer;
     read(args, address(env, window.data), square, to + i * args.input_square_size);
   }
 }
 
+template <class Taps>
 void write_squares(const WinogradArgs& args, const Env& env, Square square, int64_t count,
                    int64_t column, int64_t columns, const float* from, std::byte* strips) {
   const WindowArgs& window = args.window;
   const ImageStrides& out = window.output_strides;
   int64_t waiting = 0;  // pixels to the left that the program has yet to see
-  for (int64_t i = 0; i < count; ++i, square.next(window)) {
-    const int64_t height = least(4, window.y.output - square.top);
-    const int64_t width = least(4, window.x.output - square.left);
+  for (int64_t i = 0; i < count; ++i, square.next(window, Taps::side)) {
+    const int64_t height = least(Taps::side, window.y.output - square.top);
+    const int64_t width = least(Taps::side, window.x.output - square.left);
     const Finish finish =
         resolve(env, window.epilogue, column, square.offset(window.residual_strides) + column);
     float* output = address(env, window.output) + square.offset(out) + column;
-    const bool plain = width == 4 && columns % lanes == 0 && !finish.residual && !finish.slope;
-    (plain ? write_square<true> : write_square<false>)(args, from + i * args.output_square_size,
-                                                       finish, height, width, columns, output);
+    const bool whole = columns % lanes == 0;
+    (whole ? write_square<Taps, true>
+           : write_square<Taps, false>)(args, from + i * args.output_square_size, finish, height,
+                                        width, columns, output);
 
     if (window.epilogue.program.size == 0) continue;
-    if (i + 1 < count && square.left + 4 < window.x.output) {
-      waiting += 4;
+    if (i + 1 < count && square.left + Taps::side < window.x.output) {
+      waiting += Taps::side;
       continue;
     }
     for (int64_t y = 0; y < height; ++y) {
@@ -132,17 +171,15 @@ void write_squares(const WinogradArgs& args, const Env& env, Square square, int6
   }
 }
 
-}  // namespace
-
-void run_winograd(const void* raw, const Env& env, int64_t first, int64_t last) {
-  const auto& args = *static_cast<const WinogradArgs*>(raw);
+template <class Taps>
+void run_squares(const WinogradArgs& args, const Env& env, int64_t first, int64_t last) {
   const WindowArgs& window = args.window;
   auto* const inputs = reinterpret_cast<float*>(env.scratch);
   float* const products = inputs + args.square_block * args.input_square_size;
   auto* const strips =
       reinterpret_cast<std::byte*>(products + args.square_block * args.output_square_size);
-  const int64_t across = (window.x.output + 3) / 4;
-  const int64_t down = (window.y.output + 3) / 4;
+  const int64_t across = (window.x.output + Taps::side - 1) / Taps::side;
+  const int64_t down = (window.y.output + Taps::side - 1) / Taps::side;
 
   int64_t transformed = -1;
   for_each_unit(window.tiling, args.loops, first, last, [&](const Cursor<1>& at) {
@@ -150,12 +187,22 @@ void run_winograd(const void* raw, const Env& env, int64_t first, int64_t last) 
     const int64_t columns = least(args.column_block, args.outputs - column);
     const int64_t start = at.index[1] * args.square_block;
     const int64_t count = least(args.square_block, args.squares - start);
-    const Square square = {start / across / down, start / across % down * 4, start % across * 4};
-    if (transformed != start) read_squares(args, env, square, count, inputs);
+    const Square square = {start / across / down, start / across % down * Taps::side,
+                           start % across * Taps::side};
+    if (transformed != start) read_squares<Taps>(args, env, square, count, inputs);
     transformed = start;
-    multiply_matrices(args, env, 36, inputs, count, column, columns, products);
-    write_squares(args, env, square, count, column, columns, products, strips);
+    multiply_matrices(args, env, Taps::points * Taps::points, inputs, count, column, columns,
+                      products);
+    write_squares<Taps>(args, env, square, count, column, columns, products, strips);
   });
+}
+
+}  // namespace
+
+void run_winograd(const void* raw, const Env& env, int64_t first, int64_t last) {
+  const auto& args = *static_cast<const WinogradArgs*>(raw);
+  (args.window.x.kernel == 3 ? run_squares<ThreeTaps> : run_squares<TwoTaps>)(args, env, first,
+                                                                              last);
 }
 
 }  // namespace hunch::kernels::HUNCH_TARGET

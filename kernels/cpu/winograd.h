@@ -1,7 +1,6 @@
-// Winograd's F(4, 3) along one line: 6 multiplications for 4 results instead of 12.
+// Winograd's transforms along one line. cpu/bind_winograd.cpp transforms the weights to match.
 //
-// The points are 0, ±a, ±b and infinity, with a = 1/√2 and b = √2, which lose fewer digits than the
-// usual 1 and 2. cpu/bind_winograd.cpp transforms the weights to match.
+// In each, `get(i)` gives an operand and `put(i, value)` takes a result.
 #pragma once
 
 #include "kernels/cpu/product.h"
@@ -9,40 +8,68 @@
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 
-inline constexpr float point_a = 0.707106781f;
-inline constexpr float point_b = 1.414213562f;
+/// F(4, 3): 6 multiplications for 4 results instead of 12. The points are 0, ±a, ±b and infinity,
+/// with a = 1/√2 and b = √2, which lose fewer digits than the usual 1 and 2.
+struct ThreeTaps {
+  static constexpr int points = 6;
+  static constexpr int side = 4;
+  static constexpr float point_a = 0.707106781f;
+  static constexpr float point_b = 1.414213562f;
 
-/// `get(i)` gives the six inputs of a line, and `put(i, value)` takes the six results.
-template <class Get, class Put>
-HWY_INLINE void transform_input(const Get& get, const Put& put) {
-  const Vec d1 = get(1);
-  const Vec d2 = get(2);
-  const Vec d3 = get(3);
-  const Vec d4 = get(4);
-  put(0, hn::NegMulAdd(splat(2.5f), d2, hn::Add(get(0), d4)));
-  const Vec even_a = hn::NegMulAdd(splat(2), d2, d4);
-  const Vec odd_a = hn::NegMulAdd(splat(2), d1, d3);
-  put(1, hn::MulAdd(splat(point_a), odd_a, even_a));
-  put(2, hn::NegMulAdd(splat(point_a), odd_a, even_a));
-  const Vec even_b = hn::NegMulAdd(splat(0.5f), d2, d4);
-  const Vec odd_b = hn::NegMulAdd(splat(0.5f), d1, d3);
-  put(3, hn::MulAdd(splat(point_b), odd_b, even_b));
-  put(4, hn::NegMulAdd(splat(point_b), odd_b, even_b));
-  put(5, hn::NegMulAdd(splat(2.5f), d3, hn::Add(d1, get(5))));
-}
+  template <class Get, class Put>
+  static HWY_INLINE void transform_input(const Get& get, const Put& put) {
+    const Vec d1 = get(1);
+    const Vec d2 = get(2);
+    const Vec d3 = get(3);
+    const Vec d4 = get(4);
+    put(0, hn::NegMulAdd(splat(2.5f), d2, hn::Add(get(0), d4)));
+    const Vec even_a = hn::NegMulAdd(splat(2), d2, d4);
+    const Vec odd_a = hn::NegMulAdd(splat(2), d1, d3);
+    put(1, hn::MulAdd(splat(point_a), odd_a, even_a));
+    put(2, hn::NegMulAdd(splat(point_a), odd_a, even_a));
+    const Vec even_b = hn::NegMulAdd(splat(0.5f), d2, d4);
+    const Vec odd_b = hn::NegMulAdd(splat(0.5f), d1, d3);
+    put(3, hn::MulAdd(splat(point_b), odd_b, even_b));
+    put(4, hn::NegMulAdd(splat(point_b), odd_b, even_b));
+    put(5, hn::NegMulAdd(splat(2.5f), d3, hn::Add(d1, get(5))));
+  }
 
-/// Six products give four results.
-template <class Get, class Put>
-HWY_INLINE void transform_output(const Get& get, const Put& put) {
-  const Vec sum_a = hn::Add(get(1), get(2));
-  const Vec sum_b = hn::Add(get(3), get(4));
-  const Vec odd_a = hn::Mul(hn::Sub(get(1), get(2)), splat(point_a));
-  const Vec odd_b = hn::Mul(hn::Sub(get(3), get(4)), splat(point_b));
-  put(0, hn::Add(hn::Add(get(0), sum_a), sum_b));
-  put(1, hn::Add(odd_a, odd_b));
-  put(2, hn::MulAdd(splat(2), sum_b, hn::Mul(splat(0.5f), sum_a)));
-  put(3, hn::MulAdd(splat(2), odd_b, hn::MulAdd(splat(0.5f), odd_a, get(5))));
-}
+  template <class Get, class Put>
+  static HWY_INLINE void transform_output(const Get& get, const Put& put) {
+    const Vec sum_a = hn::Add(get(1), get(2));
+    const Vec sum_b = hn::Add(get(3), get(4));
+    const Vec odd_a = hn::Mul(hn::Sub(get(1), get(2)), splat(point_a));
+    const Vec odd_b = hn::Mul(hn::Sub(get(3), get(4)), splat(point_b));
+    put(0, hn::Add(hn::Add(get(0), sum_a), sum_b));
+    put(1, hn::Add(odd_a, odd_b));
+    put(2, hn::MulAdd(splat(2), sum_b, hn::Mul(splat(0.5f), sum_a)));
+    put(3, hn::MulAdd(splat(2), odd_b, hn::MulAdd(splat(0.5f), odd_a, get(5))));
+  }
+};
+
+/// F(3, 2): 4 multiplications for 3 results instead of 6, at the points 0, ±1 and infinity.
+struct TwoTaps {
+  static constexpr int points = 4;
+  static constexpr int side = 3;
+
+  template <class Get, class Put>
+  static HWY_INLINE void transform_input(const Get& get, const Put& put) {
+    const Vec d1 = get(1);
+    const Vec d2 = get(2);
+    put(0, hn::Sub(get(0), d2));
+    put(1, hn::Add(d1, d2));
+    put(2, hn::Sub(d2, d1));
+    put(3, hn::Sub(get(3), d1));
+  }
+
+  template <class Get, class Put>
+  static HWY_INLINE void transform_output(const Get& get, const Put& put) {
+    const Vec sum = hn::Add(get(1), get(2));
+    put(0, hn::Add(get(0), sum));
+    put(1, hn::Sub(get(1), get(2)));
+    put(2, hn::Add(sum, get(3)));
+  }
+};
 
 HWY_INLINE bool within(int64_t index, int64_t extent) {
   return static_cast<uint64_t>(index) < static_cast<uint64_t>(extent);

@@ -57,7 +57,7 @@ void read_quartet(const WinogradArgs& args, const float* data, const Quartet& qu
     inside[i] = within(quartet.x() - x.pad_before + i * x.dilation, x.input);
   for (int64_t next = 0; next < last_channel + lanes; next += lanes) {
     const int64_t channel = least(next, last_channel);
-    transform_input(
+    ThreeTaps::transform_input(
         [&](int i) { return inside[i] ? load(data + (first + i * step + channel)) : zero(); },
         [&](int i, Vec value) { store(value, to + i * point_size + channel); });
   }
@@ -77,7 +77,7 @@ void write_quartet(const WinogradArgs& args, const Env& env, const Quartet& quar
       address(env, window.output) + quartet.offset(window.output_strides) + column;
   for (int64_t channel = 0; channel < columns; channel += lanes) {
     const Vec bias = finish.bias ? load(finish.bias + channel) : zero();
-    transform_output(
+    ThreeTaps::transform_output(
         [&](int i) { return load(from + i * point_size + channel); },
         [&](int i, Vec value) {
           if (i >= count) return;

@@ -113,6 +113,28 @@ TEST_CASE("map: activations that run as one instruction, alone and as an epilogu
   }
 }
 
+TEST_CASE("wide map: integers wrap, and float64 keeps its digits") {
+  for (const DataType element : {int32, int64, float64}) {
+    for (const char* type : {"Add", "Sub", "Mul", "Min", "Max", "Equal", "Less", "LessOrEqual"}) {
+      Net net;
+      net.output(net.add(type, all_pairs(net, element)));
+      compare(net, {"wide map"});
+    }
+    Net net;
+    const std::vector<Slot> pair = all_pairs(net, element);
+    const Slot square = net.add("Mul", {pair[0], pair[0]});
+    const Slot chosen = net.add("Where", {net.add("Less", {square, pair[1]}), pair[1], square});
+    net.output(net.transpose(chosen, {1, 0}));
+    for (const DataType to : {float32, float64, boolean}) net.output(cast(net, square, to));
+    if (element != float64) net.output(cast(net, square, uint8));
+    compare(net, {"wide map"});
+  }
+  Net net;
+  const Slot limit = net.constant(tensor(float64, {}, {0.4}));
+  net.output(net.add("Less", {cast(net, net.input(samples(float32)), float64), limit}));
+  compare(net, {"wide map"});
+}
+
 TEST_CASE("map: rows of two elements, over several strips") {
   Net net;
   const Slot x = net.input(net.noise({3, 201, 5}));

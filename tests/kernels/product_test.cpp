@@ -89,6 +89,39 @@ TEST_CASE("gemm: the part that all rows share is multiplied once") {
   }
 }
 
+TEST_CASE("gemm: a few rows read changing weights in place") {
+  for (const int64_t rows : {1, 3, 13}) {
+    Net net;
+    net.output(net.add("MatMul", {net.input(net.noise({2, 3, rows, 7})),
+                                  laid_out(net, {2, 3, 7, 80}, {0, 2, 1, 3}, rows % 2)}));
+    compare(net, {rows == 1 ? "gemv" : "gemm", {}, "pack"});
+  }
+}
+
+TEST_CASE("gemm: takes an activation that follows a Reshape and a Transpose") {
+  Net net;
+  const Slot sums =
+      net.add("MatMul", {net.input("x", {"n", 5, 3}), net.constant(net.noise({3, 12}))});
+  const Slot heads =
+      net.transpose(net.add("Reshape", {sums, net.list({0, 5, 3, 4})}), {0, 2, 1, 3});
+  net.output(net.add("Floor", {heads}));
+  compare_rebound(net, {{{"x", net.noise({3, 5, 3})}}, {{"x", net.noise({1, 5, 3})}}},
+                  {"gemm", {}, "map"});
+}
+
+TEST_CASE("gemm: writes the heads of an attention side by side") {
+  for (const int64_t width : {2, 16, 19}) {
+    Net net;
+    const Slot heads =
+        net.add("MatMul", {net.input("p", {"n", 3, 5, 40}), net.input("v", {"n", 3, 40, width})});
+    net.output(net.add("Reshape", {net.transpose(heads, {0, 2, 1, 3}), net.list({0, 5, -1})}));
+    const auto batch = [&](int64_t n) {
+      return Inputs{{"p", net.noise({n, 3, 5, 40})}, {"v", net.noise({n, 3, 40, width})}};
+    };
+    compare_rebound(net, {batch(3), batch(1)}, {"gemm", {}, "copy"});
+  }
+}
+
 TEST_CASE("gemm: transposed and pitched operands, into a pitched result") {
   for (const Ints& left : {Ints{0, 1}, {1, 0}}) {
     for (const Ints& right : {Ints{0, 1}, {1, 0}}) {

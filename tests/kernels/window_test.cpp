@@ -223,6 +223,37 @@ TEST_CASE("winograd: several tiles of squares and of channels") {
   CHECK(compare(net, {"winograd", {winograd_tolerance.relative, 100}}) > 2);
 }
 
+TEST_CASE("winograd with two taps: strides, padding, tails and every epilogue") {
+  const Conv convs[] = {{35, 17, 1, {{2, 2}, {1, 0, 0, 1}}},
+                        {3, 16, 1, {{8, 8}, {0, 0, 0, 0}, {4, 4}}},
+                        {5, 37, 1, {{6, 8}, {0, 0, 0, 0}, {3, 4}}},
+                        {12, 19, 1, {{4, 4}, {0, 0, 0, 0}, {2, 2}}}};
+  for (int turn = 0; const Epilogue epilogue : epilogues) {
+    for (Conv conv : convs) {
+      Net net;
+      ++turn;
+      conv.biased = epilogue == Epilogue::slope || epilogue == Epilogue::clamp;
+      const Ints result = {1 + turn % 2, conv.outputs, 8 + turn % 5, 8 + turn % 4};
+      const auto extent = [&](size_t axis) {
+        const int64_t stride = conv.window.strides[axis];
+        return stride == 1 ? result[2 + axis] : (result[2 + axis] + 1) * stride + turn % stride;
+      };
+      const Slot x = laid_out(net, {result[0], conv.inputs, extent(0), extent(1)},
+                              turn % 3 == 0 && conv.inputs != 12 ? planes : channels_last);
+      output_image(net, add_epilogue(net, conv.add(net, x), epilogue, result, channels_last));
+      compare(net, {"winograd", {}, "map"});
+    }
+  }
+  Net net;
+  const Slot image = net.add("Neg", {dynamic_image(net, 3)});
+  output_image(net, convs[1].add(net, image));
+  output_image(net, net.add("Concat", {image, net.add("Abs", {image})}, {{"axis", 1}}));
+  std::vector<Inputs> runs;
+  for (const int64_t size : {43, 36, 21, 8})
+    runs.push_back({{"x", net.noise({1, size, size + 2, 3})}});
+  compare_rebound(net, runs, {"winograd"});
+}
+
 TEST_CASE("winograd along a line: dilations, padding, tails and every epilogue") {
   for (int turn = 0; const Epilogue epilogue : epilogues) {
     for (const int64_t outputs : {5, 16, 37}) {

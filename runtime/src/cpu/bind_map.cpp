@@ -4,6 +4,7 @@
 #include "cpu/candidates.h"
 #include "cpu/narrow/narrow.h"
 #include "cpu/tuned.h"
+#include "kernels/wide_map.h"
 
 namespace hunch {
 namespace {
@@ -44,13 +45,30 @@ void bind_operand(Binder& binder, MapOperand& operand, const Value& value,
   bind_loops(binder, operand.loops, make_loops({value}, order));
 }
 
+void bind_wide_map(Binder& binder, const Node& node, const MapOperand* inputs,
+                   const std::vector<int>& order) {
+  auto& args = binder.make<WideMapArgs>();
+  args.program = &(binder.make<MapProgram>() = node.params<MapProgram>());
+  args.inputs = inputs;
+  bind_operand(binder, args.output, node.outputs[0], order);
+  binder.need_scratch(static_cast<size_t>(args.program->size * wide_strip_size) * sizeof(double));
+  add_tiled_step(binder, "wide map", run_wide_map, &args, args.tiling, node.outputs[0].count(),
+                 static_cast<double>(args.program->size + 1), wide_strip_size);
+}
+
+bool map_applies(Trace&, const Node& node) {
+  const auto& program = node.params<MapProgram>();
+  return hunch::is_vectorized(program) || is_wide_program(program);
+}
+
 void bind_map(Binder& binder, const Node& node) {
   if (bind_quantized_map(binder, node)) return;
   const auto& program = node.params<MapProgram>();
   const std::vector<int> order = memory_order(node.outputs[0]);
-  auto& args = binder.make<MapArgs>();
   const auto inputs = binder.make_array<MapOperand>(node.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) bind_operand(binder, inputs[i], node.inputs[i], order);
+  if (!hunch::is_vectorized(program)) return bind_wide_map(binder, node, inputs.data(), order);
+  auto& args = binder.make<MapArgs>();
   args.inputs = inputs.data();
   bind_operand(binder, args.output, node.outputs[0], order);
   binder.need_scratch(bind_program(binder, args.program, program));
@@ -91,9 +109,6 @@ double program_ns(const MapProgram& program) {
   return total;
 }
 
-const Candidate map_candidate = {
-    &kernels::map,
-    [](Trace&, const Node& node) { return is_vectorized(node.params<MapProgram>()); }, nullptr,
-    bind_map};
+const Candidate map_candidate = {&kernels::map, map_applies, nullptr, bind_map};
 
 }  // namespace hunch

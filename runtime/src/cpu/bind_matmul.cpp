@@ -13,12 +13,30 @@ constexpr double multiply_adds_per_ns = 36;
 /// A MatMul whose weights are [batch..., columns, vectors along the depth, lanes].
 const Primitive dot_matmul = {"matmul", nullptr};
 
+/// A MatMul that reads its weights where they are.
+const Primitive direct_matmul = {"matmul", nullptr};
+
+/// Weights that change in every run are not worth packing for a few rows.
+bool suits_direct(Builder& builder, const Node& node) {
+  const Value& weights = node.inputs[product_weights];
+  int64_t rows = node.outputs[0].dim(-2).planned();
+  for (int axis = 0; axis < weights.rank() - 2; ++axis) {
+    if (weights.stride(axis).is(0) && rows <= 32) rows *= weights.dim(axis).planned();
+  }
+  return rows <= 32 && !builder.is_constant(weights) && weights.stride(-1).is(1) &&
+         weights.stride(-2).is_static() && !weights.stride(-2).is(0) &&
+         weights.dim(-1).is_static() &&
+         weights.dim(-1).planned() % builder.trace().kernels->lanes == 0;
+}
+
 void pack_matmul(Builder& builder, Node& node) {
   Value& weights = node.inputs[product_weights];
   const Value columns = move_axis(weights, weights.rank() - 1, weights.rank() - 2);
   if (suits_dots(builder.trace(), columns.dim(-2), columns.dim(-1))) {
     weights = pack_runs(columns, 1);
     node.primitive = &dot_matmul;
+  } else if (suits_direct(builder, node)) {
+    node.primitive = &direct_matmul;
   } else {
     weights = pack_panels(columns, 1);
   }
@@ -61,14 +79,16 @@ void bind_matmul(Binder& binder, const Node& node) {
   if (!depth.is(1) && !data.stride(-1).is(1)) {
     binder.need_scratch(static_cast<size_t>(blocks.rows * depth.planned()) * sizeof(float));
   }
+  const bool direct = node.is(direct_matmul);
+  if (direct) binder.set(args.weights_stride, node.inputs[product_weights].stride(-2));
   args.as_dots = node.is(dot_matmul);
-  args.streams_weights = blocks.rows_first;
+  args.streams_weights = blocks.rows_first && !direct;
   binder.set(args.residual_row_stride, rows.strides[2]);
   binder.set(args.output_row_stride, rows.strides[3]);
   args.row_block = blocks.rows;
   args.column_block = blocks.columns;
   args.row_loop = blocks.rows_first ? 0 : 1;
-  loops.insert(loops.begin(), in_blocks({columns, {0, depth, 1, 1}}, blocks.columns));
+  loops.insert(loops.begin(), in_blocks({columns, {0, direct ? 1 : depth, 1, 1}}, blocks.columns));
   loops.insert(loops.begin() + args.row_loop, in_blocks(rows, blocks.rows));
   add_tiled_step(binder, rows.extent.is(1) ? "gemv" : "gemm", binder.trace().kernels->matmul, &args,
                  args.tiling, bind_loops(binder, args.loops, loops),
@@ -148,6 +168,7 @@ size_t bind_epilogue(Binder& binder, EpilogueArgs& target, const Node& node) {
 }
 
 const Candidate matmul_candidate = {&kernels::matmul, is_float, pack_matmul, bind_matmul};
+const Candidate direct_matmul_candidate = {&direct_matmul, nullptr, nullptr, bind_matmul};
 const Candidate dot_matmul_candidate = {&dot_matmul, nullptr, nullptr, bind_matmul};
 
 }  // namespace hunch

@@ -27,10 +27,9 @@ void bind_copy(Binder& binder, const Node& node) {
                           !loops[0].strides[1].is(0) && !loops[0].strides[1].is(1);
   if (!transposes) {
     partner = loops.begin() + 1;
-    while (partner + 1 != loops.end() &&
-           partner->extent.planned() * loops[0].extent.planned() < 64 &&
-           partner->extent.planned() < partner[1].extent.planned()) {
-      ++partner;
+    for (auto other = partner; other != loops.end(); ++other) {
+      if (partner->extent.planned() * loops[0].extent.planned() >= 64) break;
+      if (other->extent.planned() > partner->extent.planned()) partner = other;
     }
   }
   std::rotate(loops.begin() + 1, partner, partner + 1);

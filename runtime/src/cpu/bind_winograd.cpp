@@ -1,4 +1,4 @@
-// 3x3 convolutions, and those with three taps along one axis, on the Winograd kernels.
+// Which convolutions go to the Winograd kernels, and how their weights are transformed.
 #include <algorithm>
 #include <numbers>
 
@@ -9,45 +9,51 @@ namespace {
 
 using namespace kernels;
 
-/// A Conv whose weights are [36 or 6, panels * inputs * lanes].
+/// A Conv whose weights are [points, panels * inputs * lanes].
 const Primitive winograd = {"winograd", nullptr};
 
-/// The [36, 9] matrix that takes a 3x3 filter to the kernel's points, by x and then by y; or the
-/// [6, 3] one for a line.
-std::vector<float> filter_transform(bool square) {
+/// The matrix that takes a line of 2 or 3 taps to the kernel's points: the powers of each point,
+/// over the product of its distances to the other finite ones.
+std::vector<std::vector<double>> line_transform(int64_t taps) {
+  if (taps == 2) return {{1, 0}, {0.5, 0.5}, {0.5, -0.5}, {0, 1}};
   constexpr double b = std::numbers::sqrt2;
   constexpr double a = 1 / b;
-  // The powers of each point, over the product of its distances to the other finite ones.
-  constexpr double line[6][3] = {{1, 0, 0},
-                                 {1 / -1.5, a / -1.5, a * a / -1.5},
-                                 {1 / -1.5, -a / -1.5, a * a / -1.5},
-                                 {1 / 6.0, b / 6, b * b / 6},
-                                 {1 / 6.0, -b / 6, b * b / 6},
-                                 {0, 0, 1}};
+  return {{1, 0, 0},
+          {1 / -1.5, a / -1.5, a * a / -1.5},
+          {1 / -1.5, -a / -1.5, a * a / -1.5},
+          {1 / 6.0, b / 6, b * b / 6},
+          {1 / 6.0, -b / 6, b * b / 6},
+          {0, 0, 1}};
+}
+
+/// The [points, taps] matrix for a whole filter, with the points by x and then by y.
+std::vector<float> filter_transform(int64_t width, bool square) {
+  const auto columns = line_transform(width);
+  const auto rows = square ? columns : std::vector<std::vector<double>>{{1}};
   std::vector<float> matrix;
-  for (const auto& x : line) {
-    if (!square) {
-      for (const double factor : x) matrix.push_back(static_cast<float>(factor));
-      continue;
-    }
-    for (const auto& y : line) {
-      for (int tap = 0; tap < 9; ++tap)
-        matrix.push_back(static_cast<float>(y[tap / 3] * x[tap % 3]));
+  for (const auto& x : columns) {
+    for (const auto& y : rows) {
+      for (const double down : y) {
+        for (const double across : x) matrix.push_back(static_cast<float>(down * across));
+      }
     }
   }
   return matrix;
 }
 
+int64_t point_count(int64_t width, bool square) { return square ? 4 * width * width : 2 * width; }
+
 Value transform_weights(Builder& builder, const Value& weights, bool square) {
-  const int64_t points = square ? 36 : 6;
-  const int64_t taps = square ? 9 : 3;
+  const int64_t width = weights.dim(-1).pin();
+  const int64_t points = point_count(width, square);
+  const int64_t taps = square ? width * width : width;
   const Value panels = pack_panels(pick(weights, 0, 0), weights.rank() - 2);
   const Dim lanes = panels.dim(-1);
   const Dim vectors = panels.count() / (lanes * taps);
   Value result = builder.allocate(DataType::float32, {points, vectors * lanes});
   builder.trace().buffer(result).packed = true;
   builder.emit({.primitive = &kernels::matmul,
-                .inputs = {reshape(builder.table(filter_transform(square)), {points, taps}),
+                .inputs = {reshape(builder.table(filter_transform(width, square)), {points, taps}),
                            reshape(panels, {vectors, taps, lanes}),
                            {},
                            {},
@@ -64,6 +70,26 @@ Dim quartets_in_row(const Axis& x) {
   return x.output / (4 * x.dilation) * x.dilation + min(x.output % (4 * x.dilation), x.dilation);
 }
 
+bool is_planar(const Value& data) { return data.stride(3).is(1); }
+
+/// A window of twice its stride is a 2x2 one over an image whose pixels are blocks of that stride.
+/// A block's numbers are its channels, in the order that they have in memory.
+void bind_blocks(Binder& binder, WinogradArgs& args, const Node& node) {
+  const auto [y, x] = axes_of(node);
+  const Value& data = node.inputs[product_data];
+  const int64_t channels = args.inputs;
+  args.inputs *= y.stride * x.stride;
+  const auto offsets = binder.make_array<int64_t>(static_cast<size_t>(args.inputs / 4));
+  for (int64_t i = 0; int64_t & offset : offsets) {
+    const int64_t pixel = is_planar(data) ? i % (y.stride * x.stride) : i / channels;
+    const int64_t channel = is_planar(data) ? i / (y.stride * x.stride) : i % channels;
+    binder.set(offset, data.stride(1) * channel + data.stride(2) * (pixel / x.stride) +
+                           data.stride(3) * (pixel % x.stride));
+    i += 4;
+  }
+  args.quad_offsets = offsets.data();
+}
+
 void bind_winograd(Binder& binder, const Node& node) {
   const auto [y, x] = axes_of(node);
   const Value& out = node.outputs[0];
@@ -71,9 +97,11 @@ void bind_winograd(Binder& binder, const Node& node) {
   const size_t strips = bind_window(binder, args.window, node, 1, 1);
   args.inputs = node.inputs[product_data].dim(1).pin();
   args.outputs = out.dim(1).pin();
-  const bool square = y.kernel == 3;
-  const int64_t points = square ? 36 : 6;
-  const Dim squares = out.dim(0) * (square ? ceil_div(y.output, 4) * ceil_div(x.output, 4)
+  const bool square = y.kernel > 1;
+  if (y.stride * x.stride > 1) bind_blocks(binder, args, node);
+  const int64_t points = point_count(x.kernel / x.stride, square);
+  const int64_t side = x.kernel / x.stride + 1;
+  const Dim squares = out.dim(0) * (square ? ceil_div(y.output, side) * ceil_div(x.output, side)
                                            : y.output * quartets_in_row(x));
   binder.set(args.squares, squares);
 
@@ -85,7 +113,7 @@ void bind_winograd(Binder& binder, const Node& node) {
   constexpr int64_t level_two_floats = 100'000;
   const int64_t count = squares.planned();
   const int64_t wanted =
-      square ? 12
+      square ? 432 / points
              : std::clamp<int64_t>(most_multiply_adds / (points * args.inputs * 2 * lanes), 12, 36);
   const bool light = points * args.inputs * args.outputs <= level_two_floats;
   args.square_block = count > 8 * wanted     ? wanted / 6 * 6
@@ -103,40 +131,69 @@ void bind_winograd(Binder& binder, const Node& node) {
       {{ceil_div(args.outputs, args.column_block)}, {ceil_div(squares, args.square_block)}});
   const int64_t columns = std::min(args.column_block, args.outputs);
   const double transforms_ns =
-      (square ? 8.0 : 1.0) * static_cast<double>(args.square_block * (args.inputs + columns));
+      0.2 * static_cast<double>(points * args.square_block * (args.inputs + columns));
   add_tiled_step(
       binder, "winograd", square ? kernels.winograd : kernels.line_winograd, &args,
       args.window.tiling, units,
       product_ns(node, points * args.square_block, columns, args.inputs) + transforms_ns);
 }
 
+/// Whether a block's numbers lie in memory in runs of four.
+bool has_quads(const Value& data, const Axis& x) {
+  const int64_t channels = data.dim(1).pin();
+  if (is_planar(data)) return x.stride % 4 == 0;
+  return data.stride(1).is(1) &&
+         (channels % 4 == 0 || (data.stride(3).is(channels) && channels * x.stride % 4 == 0));
+}
+
+/// Makes the weights those of a 2x2 window over blocks.
+void arrange_for_blocks(Builder& builder, Node& node) {
+  const auto [y, x] = axes_of(node);
+  Value& data = node.inputs[product_data];
+  Value& weights = node.inputs[product_weights];
+  // If a run spans pixels, the planner must not move them apart into a Concat.
+  if (!is_planar(data) && data.dim(1).pin() % 4 != 0 &&
+      builder.trace().buffer(data).kind == Buffer::Kind::temporary) {
+    data = hunch::copy(data, {0, 2, 3, 1});
+  }
+  const Value taps = split_axis(split_axis(weights, 4, {2, x.stride}), 3, {2, y.stride});
+  weights = reshape(is_planar(data) ? transpose(taps, {0, 1, 2, 4, 6, 3, 5})
+                                    : transpose(taps, {0, 1, 4, 6, 2, 3, 5}),
+                    {1, weights.dim(1), weights.dim(2) * y.stride * x.stride, 2, 2});
+}
+
 }  // namespace
 
 bool try_winograd(Builder& builder, Node& node) {
   Value& weights = node.inputs[product_weights];
-  Trace& trace = builder.trace();
-  // Below these sizes the transforms, or the squares' overhang, cost more than they save. Above
-  // the largest depth, the smallest unit would take several tiles' time.
-  const auto suits = [](const Axis& axis) {
+  if (!builder.is_constant(weights) || builder.trace().buffer(weights).integral ||
+      weights.dim(0) != 1) {
+    return false;
+  }
+  // Below these sizes the transforms, or the squares' overhang, cost more than they save.
+  const auto has_three = [](const Axis& axis) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output.planned() >= 7;
   };
+  const auto has_two = [](const Axis& axis) {
+    return axis.kernel == 2 * axis.stride && axis.dilation == 1 && axis.output.planned() >= 8;
+  };
   const auto [y, x] = axes_of(node);
-  const bool square = suits(y) && suits(x);
-  const bool line = y.kernel == 1 && y.stride == 1 && y.pad_before.is(0) && y.pad_after.is(0) &&
-                    x.kernel == 3 && x.stride == 1 && weights.dim(2) >= 32 &&
-                    x.output.planned() >= 24 &&
+  const bool strided = y.stride * x.stride > 1;
+  const int64_t inputs = weights.dim(2).pin() * y.stride * x.stride;
+  const bool three = has_three(y) && has_three(x) && inputs >= 16;
+  const bool two = has_two(y) && has_two(x) && inputs >= 32 && weights.dim(1).planned() >= 16 &&
+                   (!strided || (has_quads(node.inputs[product_data], x) && y.pad_before.is(0) &&
+                                 x.pad_before.is(0) && y.stays_inside() && x.stays_inside()));
+  const bool line = y.kernel == 1 && !strided && y.pad_before.is(0) && y.pad_after.is(0) &&
+                    x.kernel == 3 && inputs >= 32 && x.output.planned() >= 24 &&
                     3 * quartets_in_row(x).planned() <= x.output.planned();
-  if ((!square && !line) || !builder.is_constant(weights) || trace.buffer(weights).integral ||
-      weights.dim(0) != 1 || weights.dim(2) < 16 || weights.dim(2) > 512) {
-    return false;
-  }
-  // So few squares would wait for weights that have outgrown the caches.
-  if (square && y.output.planned() * x.output.planned() <= 64 &&
-      weights.count().planned() >= int64_t{1} << 20) {
-    return false;
-  }
-  make_channels_contiguous(builder, node);
-  weights = transform_weights(builder, weights, square);
+  // With more inputs, the smallest unit would take several tiles' time. And very few squares would
+  // wait for weights that have outgrown the caches.
+  const bool starved = !line && y.output.planned() * x.output.planned() <= 64 &&
+                       weights.count().planned() >= int64_t{1} << 20;
+  if ((!three && !two && !line) || inputs > 512 || starved) return false;
+  strided ? arrange_for_blocks(builder, node) : make_channels_contiguous(builder, node);
+  weights = transform_weights(builder, weights, !line);
   pack_epilogue(node, 1);
   node.primitive = &winograd;
   return true;

@@ -22,6 +22,7 @@ extern const Candidate gather_candidate;
 extern const Candidate pack_candidate;
 extern const Candidate matmul_candidate;
 extern const Candidate dot_matmul_candidate;
+extern const Candidate direct_matmul_candidate;
 extern const Candidate conv_candidate;
 extern const Candidate winograd_candidate;
 extern const Candidate pool_candidate;

@@ -46,7 +46,7 @@ constexpr CpuTarget targets[] = {
 // clang-format off
 constexpr const Candidate* candidates[] = {
     &map_candidate, &copy_candidate, &gather_candidate, &pack_candidate,
-    &matmul_candidate, &dot_matmul_candidate, &narrow_matmul_candidate,
+    &matmul_candidate, &dot_matmul_candidate, &direct_matmul_candidate, &narrow_matmul_candidate,
     &conv_candidate, &winograd_candidate, &integer_window_candidate, &pool_candidate,
     &reduce_candidate, &softmax_candidate, &normalize_candidate, &recurrent_candidate};
 // clang-format on
@@ -99,6 +99,11 @@ bool is_float(Trace& trace, const Node& node) {
 
 bool takes_epilogue(Trace& trace, const Node& node) {
   return (node.is(kernels::matmul) || node.is(kernels::conv)) && applicable_candidate(trace, node);
+}
+
+bool is_vector_matmul(const Node& node) {
+  const Candidate* candidate = find_candidate(node);
+  return node.packed && candidate && candidate->bind == matmul_candidate.bind;
 }
 
 bool takes_scale_and_bias(Trace& trace, const Node& node) {

@@ -18,6 +18,8 @@ const char* name_of(const kernels::KernelSet& kernels);
 bool is_vectorized(const kernels::MapProgram& program);
 /// Whether `node` is a MatMul or Conv that a tuned kernel will run.
 bool takes_epilogue(Trace& trace, const Node& node);
+/// Whether `node` is a MatMul that `pack_weights` has given to the float32 kernel.
+bool is_vector_matmul(const Node& node);
 /// Whether `node` is a Normalize whose kernel takes a scale and a bias as further inputs.
 bool takes_scale_and_bias(Trace& trace, const Node& node);
 

@@ -96,6 +96,7 @@ class Fuser {
   void join_product(int index, bool any_program) {
     Node& map = node(index);
     if (!map.is(kernels::map) || trace_.buffer(map.outputs[0]).type != DataType::float32) return;
+    if (any_program && !trace_.device) adopt_producers_view(map);
     for (const Value& input : map.inputs) {
       const int from = private_producer(index, input);
       if (from < 0) continue;
@@ -124,6 +125,35 @@ class Fuser {
   }
   bool is_fast(const MapProgram& program) const {
     return trace_.device ? opencl::takes(trace_, program) : is_vectorized(program);
+  }
+
+  /// Whether the view has each element of its buffer once.
+  bool is_whole(const Value& view) {
+    if (!view.offset.is(0) || !same(view.count(), trace_.buffer(view).count)) return false;
+    const Dims dense = dense_strides(view.shape, memory_order(view));
+    for (size_t axis = 0; axis < dense.size(); ++axis) {
+      if (!view.shape[axis].is(1) && !same(view.strides[axis], dense[axis])) return false;
+    }
+    return true;
+  }
+
+  /// A Map of one input that turns a whole buffer into another, element for element, can take any
+  /// shape. With that of the product before it, a Reshape or Transpose no longer parts them.
+  void adopt_producers_view(Node& map) {
+    if (map.inputs.size() != 1 || uses_.writers(map.inputs[0]).size() != 1) return;
+    const Node& producer = node(uses_.writers(map.inputs[0])[0]);
+    if (!producer.primitive || !has_epilogue(producer)) return;
+    const Value made = producer.outputs[0];
+    Value mirror = map.outputs[0];
+    mirror.buffer = made.buffer;
+    if (same_view(made, map.inputs[0]) || !same_view(mirror, map.inputs[0]) || !is_whole(made) ||
+        !is_whole(map.inputs[0]) || !is_whole(map.outputs[0])) {
+      return;
+    }
+    for (Value* view : {map.inputs.data(), map.outputs.data()}) {
+      view->shape = made.shape;
+      view->strides = made.strides;
+    }
   }
 
   /// The node that makes `input` for this reader alone, element for element; or -1.

@@ -1,6 +1,7 @@
 // A copy of a whole buffer goes away if that buffer can live where the copy would put it.
 #include <algorithm>
 
+#include "cpu/tuned.h"
 #include "plan/rewrite.h"
 
 namespace hunch {
@@ -93,7 +94,7 @@ class CopyRemover {
     const auto from = static_cast<size_t>(source.buffer);
     if (overwritten_[from] && uses_.writers(source).back() > index) return;
     const std::optional<Home> home = find_home(buffer, source, target);
-    if (!home || !move_views(source, *home)) return;
+    if (home ? !move_views(source, *home) : !redirect_product(source, target, index)) return;
 
     if (overwritten_[from]) overwritten_[into] = true;
     trace_.buffer(target).preserved |= buffer.preserved;
@@ -109,6 +110,29 @@ class CopyRemover {
   static void absorb(std::vector<int>& users, const std::vector<int>& others) {
     const auto added = users.insert(users.end(), others.begin(), others.end());
     if (added != users.begin() && added[-1] > users.back()) std::swap(added[-1], users.back());
+  }
+
+  /// The vector MatMul writes its rows anywhere, so it can do a copy that only reorders them.
+  bool redirect_product(const Value& source, const Value& target, int copy) {
+    if (trace_.device || uses_.writers(source).size() != 1 ||
+        uses_.readers(source) != std::vector{copy} || trace_.buffer(source).preserved) {
+      return false;
+    }
+    Node& product = node(uses_.writers(source)[0]);
+    if (!product.primitive || !is_vector_matmul(product) ||
+        product.outputs[0].rank() != source.rank() || !target.stride(-1).is(1)) {
+      return false;
+    }
+    Value& made = product.outputs[0];
+    // For each axis of the product, the copy's axis of the same stride.
+    std::vector<int> order(made.shape.size());
+    const std::vector<int> ours = memory_order(made);
+    const std::vector<int> theirs = memory_order(source);
+    for (size_t i = 0; i < order.size(); ++i) order[static_cast<size_t>(ours[i])] = theirs[i];
+    if (order.back() != source.rank() - 1 || !same_view(transpose(source, order), made))
+      return false;
+    made = transpose(target, order);
+    return true;
   }
 
   /// All of them, or none.
