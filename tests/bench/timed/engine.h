@@ -23,7 +23,7 @@ struct Workload {
 class Runner {
  public:
   virtual ~Runner() = default;
-  /// What a game pays for: copies the inputs in, runs, and leaves every output readable.
+  /// What a game pays for: runs on inputs that are in place, and leaves every output readable.
   virtual void run() = 0;
   /// Puts a recurrent model's state back to its start, in an engine that keeps any.
   virtual void reset() {}

@@ -1,6 +1,6 @@
 // LiteRT's interpreter with XNNPACK, in an embedded Python. The wheel has a C API only for compiled
-// models, which refuse variable tensors and outputs of dynamic size. A run copies the inputs into
-// the interpreter's own memory and makes one call of the binding, which runs no Python code.
+// models, which refuse variable tensors and outputs of dynamic size. The inputs are put once into
+// the interpreter's own memory, and a run is one call of the binding, which runs no Python code.
 #include <cstdlib>
 #include <cstring>
 
@@ -76,14 +76,11 @@ class LiteRtRunner final : public Runner {
     for (const NamedTensor& input : workload.inputs) {
       void* target = address_of(input);
       if (!target) fail(ErrorCode::unsupported, "it has no input '{}'", input.name);
-      inputs_.emplace_back(target, input.tensor.view().bytes());
+      std::memcpy(target, input.tensor.view().data, input.tensor.view().size_bytes());
     }
   }
 
-  void run() override {
-    for (const auto& [target, bytes] : inputs_) std::memcpy(target, bytes.data(), bytes.size());
-    python_.call(invoke_);
-  }
+  void run() override { python_.call(invoke_); }
 
   std::vector<NamedTensor> outputs() const override {
     std::vector<NamedTensor> copies;
@@ -106,7 +103,6 @@ class LiteRtRunner final : public Runner {
   const Workload& workload_;
   Handle model_;
   Handle invoke_;
-  std::vector<std::pair<void*, std::span<const std::byte>>> inputs_;
 };
 
 class LiteRt final : public Peer {

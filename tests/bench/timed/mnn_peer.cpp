@@ -94,6 +94,7 @@ class MnnRunner final : public Runner {
     }
   }
 
+  /// A session may overwrite its inputs, and chooses their layout, so it alone gets copies.
   void run() override {
     for (const MnnPort& port : inputs_) call_c<bool>(api_.copy_in, port.inner, port.host.get());
     if (const int status = call_c<int>(api_.run, net_.get(), session_)) {

@@ -107,9 +107,7 @@ class OnnxRuntimeRunner final : public BoundRunner {
     api_.call(function, binding_.get(), port.name.c_str(), value.get());
   }
 
-  void infer() override {
-    api_.call(run_with_binding, model_.get(), options_.get(), binding_.get());
-  }
+  void run() override { api_.call(run_with_binding, model_.get(), options_.get(), binding_.get()); }
 
   const OrtApi& api_;
   Handle model_;

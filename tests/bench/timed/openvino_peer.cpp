@@ -118,7 +118,7 @@ class OpenVinoRunner final : public BoundRunner {
                      element_type(tensor.data_type()), shape, tensor.mutable_bytes().data());
   }
 
-  void infer() override { api_.check(call_c<int>(infer_, request_.get())); }
+  void run() override { api_.check(call_c<int>(infer_, request_.get())); }
 
   const OpenVinoApi& api_;
   void* infer_;  // looked up once, to keep that out of the timings

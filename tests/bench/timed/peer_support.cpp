@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <cstring>
 #include <filesystem>
 
 #include "base/failure.h"
@@ -55,18 +54,8 @@ Library load_python(const std::string& venv) {
 }
 
 BoundRunner::BoundRunner(const Workload& workload)
-    : inputs_(zeros_like(workload.inputs)),
-      outputs_(zeros_like(workload.outputs)),
-      workload_(workload) {}
-
-void BoundRunner::run() {
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    const std::span<std::byte> target = inputs_[i].tensor.mutable_bytes();
-    if (!target.empty()) {
-      std::memcpy(target.data(), workload_.inputs[i].tensor.view().data, target.size());
-    }
-  }
-  infer();
+    : inputs_(workload.inputs), outputs_(zeros_like(workload.outputs)) {
+  for (auto& [name, tensor] : inputs_) tensor = unwrap(Tensor::copy_of(tensor));
 }
 
 }  // namespace hunch::bench

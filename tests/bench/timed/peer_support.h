@@ -41,17 +41,11 @@ inline Handle own(void* object, void* release) {
 class BoundRunner : public Runner {
  public:
   explicit BoundRunner(const Workload& workload);
-  void run() final;
   std::vector<NamedTensor> outputs() const final { return outputs_; }
 
  protected:
-  virtual void infer() = 0;
-
   std::vector<NamedTensor> inputs_;
   std::vector<NamedTensor> outputs_;
-
- private:
-  const Workload& workload_;
 };
 
 }  // namespace hunch::bench
