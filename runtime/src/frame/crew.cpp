@@ -10,6 +10,9 @@ namespace {
 /// How long a helper looks for work before it gives its thread back: a few hundred microseconds.
 constexpr int idle_spins = 8000;
 
+/// Less work than this costs another thread more to fetch than it saves.
+constexpr float worth_taking_ns = 6'000;
+
 constexpr uint32_t max_round = (uint32_t{1} << 31) - 1;  // tiles
 
 thread_local int without_helpers = 0;
@@ -48,7 +51,9 @@ Crew::Share Crew::claim(Seat& from, const Seat& own, int64_t spare_ns) const {
       rest.begin += static_cast<uint32_t>(std::clamp<int64_t>(fair, 1, safe));
       taken.end = rest.begin & max_round;
     } else if (&from == &own) {
-      rest.begin += left - left / 4;
+      const float quarter_ns =
+          static_cast<float>(left) / 4 * own.tile_ns.load(std::memory_order_relaxed);
+      rest.begin += quarter_ns < worth_taking_ns ? left : left - left / 4;
       taken.end = rest.begin & max_round;
     } else {
       taken.begin = share.end - std::max(left / 3, 1U);
