@@ -64,6 +64,19 @@ TEST_CASE("a gap that is too small for the next tensor is not left behind") {
   CHECK(place_tenants(tenants) == 1088 + 64);
 }
 
+TEST_CASE("large tensors of a chain lie around shared middles") {
+  std::vector<Tenant> tenants;
+  for (int step = 0; const size_t kilobytes : {256, 512, 128, 64, 96}) {
+    tenants.push_back({kilobytes << 10, step, step + 1});
+    ++step;
+  }
+  const size_t bytes = place_tenants(tenants);
+  CHECK(bytes == size_t{768} << 10);
+  CHECK(are_apart(tenants, bytes));
+  const auto middle = [&](size_t i) { return tenants[i].offset + tenants[i].bytes / 2; };
+  for (size_t i = 2; i < tenants.size(); ++i) CHECK(middle(i) == middle(i - 2));
+}
+
 TEST_CASE("no tenant lies across a page") {
   for (uint32_t seed = 0; seed < 100; ++seed) {
     CAPTURE(seed);

@@ -59,6 +59,22 @@ TEST_CASE("a convolution leaves out the rim that a pool never reaches") {
   CHECK(work_of(net) == 6 * 6 * 9 * 18);
 }
 
+TEST_CASE("a step writes over an input that it uses up, and over no other") {
+  Net net;
+  const Slot x = net.add("Abs", {net.input(net.noise({64, 64}))});
+  const Slot spread = net.add("Softmax", {net.add("Mul", {x, net.scalar(0)})});
+  const Slot flipped = net.add("Sub", {net.add("Softmax", {spread}), net.transpose(x, {1, 0})});
+  net.output(net.add("ReduceSum", {net.add("Add", {flipped, net.transpose(flipped, {1, 0})})}));
+  work_of(net);
+
+  Net chain;
+  const Slot y = chain.add("Softmax", {chain.add("Floor", {chain.input(chain.noise({64, 64}))})});
+  chain.output(chain.add("ReduceMax", {chain.add("Neg", {y})}));
+  Worker worker = chain.worker();
+  run(worker);
+  CHECK(worker.stats().arena_bytes == sizeof(float) * 64 * 64);
+}
+
 TEST_CASE("a vector that is joined to every row is multiplied once") {
   Net net;
   const Slot shared = net.add("Expand", {net.input(net.noise({2, 1, 32})), net.list({2, 10, 32})});

@@ -111,18 +111,12 @@ bool takes_scale_and_bias(Trace& trace, const Node& node) {
 }
 
 void pack_weights(Builder& builder, Nodes& nodes) {
-  Trace& trace = builder.trace();
-  for (Node& node : std::exchange(nodes, {})) {
-    const Candidate* candidate = applicable_candidate(trace, node);
-    if (candidate && candidate->pack) {
-      const size_t first = trace.nodes.size();
-      trace.layer = node.layers.empty() ? nullptr : node.layers[0];
-      candidate->pack(builder, node);
-      node.packed = true;
-      take_running_nodes(trace, first, nodes);
-    }
-    nodes.push_back(std::move(node));
-  }
+  pack_each(builder.trace(), nodes, [&](Node& node) {
+    const Candidate* candidate = applicable_candidate(builder.trace(), node);
+    if (!candidate || !candidate->pack) return;
+    candidate->pack(builder, node);
+    node.packed = true;
+  });
 }
 
 bool bind_tuned(Binder& binder, const Node& node) {

@@ -81,18 +81,12 @@ bool takes_epilogue(Trace& trace, const Node& node) {
 }
 
 void pack_nodes(Builder& builder, Nodes& nodes) {
-  Trace& trace = builder.trace();
-  for (Node& node : std::exchange(nodes, {})) {
-    const Candidate* candidate = find_candidate(trace, node);
-    if (candidate && candidate->pack) {
-      const size_t first = trace.nodes.size();
-      trace.layer = node.layers.empty() ? nullptr : node.layers[0];
-      candidate->pack(builder, node);
-      node.packed = true;
-      take_running_nodes(trace, first, nodes);
-    }
-    nodes.push_back(std::move(node));
-  }
+  pack_each(builder.trace(), nodes, [&](Node& node) {
+    const Candidate* candidate = find_candidate(builder.trace(), node);
+    if (!candidate || !candidate->pack) return;
+    candidate->pack(builder, node);
+    node.packed = true;
+  });
 }
 
 void halve_storage(Trace& trace, const Nodes& nodes) {

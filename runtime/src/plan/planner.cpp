@@ -51,6 +51,7 @@ class Planner {
     keep_weights_narrow(builder_, nodes);
     pack_weights(builder_, nodes);
     remove_copies(trace_, nodes);
+    work_in_place(trace_, nodes);
   }
 
   void rewrite_for_device(Nodes& nodes) {

@@ -26,6 +26,16 @@ void take_running_nodes(Trace& trace, size_t first, Nodes& nodes) {
   }
 }
 
+void pack_each(Trace& trace, Nodes& nodes, const std::function<void(Node&)>& pack) {
+  for (Node& node : std::exchange(nodes, {})) {
+    const size_t first = trace.nodes.size();
+    trace.layer = node.layers.empty() ? nullptr : node.layers[0];
+    pack(node);
+    take_running_nodes(trace, first, nodes);
+    nodes.push_back(std::move(node));
+  }
+}
+
 void remove_dead_nodes(Trace& trace, Nodes& nodes) {
   std::vector<bool> needed;
   needed.reserve(trace.buffers.size());

@@ -2,6 +2,8 @@
 // every shape and layout.
 #pragma once
 
+#include <functional>
+
 #include "plan/trace.h"
 
 namespace hunch {
@@ -24,6 +26,9 @@ struct Uses {
 /// Moves the trace's nodes from `first` on to `nodes`, but for those that compute constants.
 void take_running_nodes(Trace& trace, size_t first, Nodes& nodes);
 
+/// Calls `pack(node)` on each node, and puts before it the nodes that this emits and that must run.
+void pack_each(Trace& trace, Nodes& nodes, const std::function<void(Node&)>& pack);
+
 /// Drops the nodes that no output needs, and those that a pass emptied.
 void remove_dead_nodes(Trace& trace, Nodes& nodes);
 
@@ -32,6 +37,9 @@ void fuse_elementwise(Trace& trace, Nodes& nodes);
 
 /// Has producers write straight into the Concat or the output that they would be copied to.
 void remove_copies(Trace& trace, Nodes& nodes);
+
+/// On the CPU, and last: has Maps, Softmax and Normalize write over an input that they use up.
+void work_in_place(Trace& trace, Nodes& nodes);
 
 struct ArenaLayout {
   size_t bytes = 0;
