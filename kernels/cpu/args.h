@@ -260,7 +260,7 @@ struct RowArgs {
   int64_t length;
   SoftmaxParams softmax;
   NormalizeParams normalize;
-  Ref scale;  // these two may follow a Normalize
+  Ref scale;  // a Normalize may have this, or both
   Ref bias;
   Nest<2> loops;
 };

@@ -189,6 +189,10 @@ HWY_INLINE Vec saturate(Vec x, float low, float high) {
   for (int64_t i = 0; i < count; i += lanes) store(expression, out + i); \
   return
 
+// For the commonest operations, which take less time than a pass of their loop.
+#define HUNCH_EACH_UNROLLED(expression) \
+  HUNCH_UNROLL_BY_FOUR HUNCH_EACH(expression)
+
 void cast(Element type, Strip a, float* out, int64_t count) {
   // clang-format off
   switch (type) {
@@ -211,12 +215,12 @@ void execute(const StripInstruction& instruction, const Strip* values, float* ou
   const Strip b = values[instruction.operands[1]];
   const Strip c = values[instruction.operands[2]];
   if (instruction.fused == Fused::multiply_add) {
-    HUNCH_EACH(hn::Add(hn::Mul(a[i], b[i]), c[i]));
+    HUNCH_EACH_UNROLLED(hn::Add(hn::Mul(a[i], b[i]), c[i]));
   }
   if (instruction.fused == Fused::clamp) {
     const Vec low = splat(instruction.constant[0]);
     const Vec high = splat(instruction.constant[1]);
-    HUNCH_EACH(at_most(at_least(a[i], low), high));
+    HUNCH_EACH_UNROLLED(at_most(at_least(a[i], low), high));
   }
   if (instruction.fused != Fused::none) {
     if (a.mask != 0) return activate(instruction.fused, a.data, out, 1, round_up(count), 0);
@@ -240,10 +244,10 @@ void execute(const StripInstruction& instruction, const Strip* values, float* ou
     case Op::erf: HUNCH_EACH(erf(a[i]));
     case Op::softplus: HUNCH_EACH(softplus(a[i]));
     case Op::bit_not: HUNCH_EACH(hn::Sub(splat(1), a[i]));
-    case Op::add: HUNCH_EACH(hn::Add(a[i], b[i]));
-    case Op::sub: HUNCH_EACH(hn::Sub(a[i], b[i]));
+    case Op::add: HUNCH_EACH_UNROLLED(hn::Add(a[i], b[i]));
+    case Op::sub: HUNCH_EACH_UNROLLED(hn::Sub(a[i], b[i]));
     case Op::bit_and:
-    case Op::mul: HUNCH_EACH(hn::Mul(a[i], b[i]));
+    case Op::mul: HUNCH_EACH_UNROLLED(hn::Mul(a[i], b[i]));
     case Op::div: HUNCH_EACH(hn::Div(a[i], b[i]));
     case Op::min: HUNCH_EACH(smaller(a[i], b[i]));
     case Op::bit_or:
@@ -262,6 +266,7 @@ void execute(const StripInstruction& instruction, const Strip* values, float* ou
   }
 }
 
+#undef HUNCH_EACH_UNROLLED
 #undef HUNCH_EACH
 
 /// `input(index)` gives an Operand.

@@ -36,7 +36,14 @@ HWY_INLINE Vec reduce_row(int64_t length, const Term& term) {
 template <class Term>
 HWY_INLINE void write_row(float* out, int64_t length, const Term& term) {
   int64_t i = 0;
-  for (; i + lanes <= length; i += lanes) store(term(i, lanes), out + i);
+  for (; i + 2 * lanes <= length; i += 2 * lanes) {
+    store(term(i, lanes), out + i);
+    store(term(i + lanes, lanes), out + i + lanes);
+  }
+  if (i + lanes <= length) {
+    store(term(i, lanes), out + i);
+    i += lanes;
+  }
   if (i < length) store_first(term(i, length - i), out + i, length - i);
 }
 
@@ -122,11 +129,21 @@ void normalize(const RowArgs& args, const Env& env, const RowGroup& rows) {
   const float* const bias = address(env, args.bias);
   for (int64_t r = 0; r < rows.size; ++r) {
     const Vec factor = splat(variances[r]);
-    write_row(rows.out[r], length, [&, in = centered(r)](int64_t i, int64_t count) {
-      Vec value = hn::Mul(in(i, count), factor);
-      if (scale) value = hn::Mul(value, load_first(scale + i, count));
-      return bias ? hn::Add(value, load_first(bias + i, count)) : value;
-    });
+    const auto plain = [&, in = centered(r)](int64_t i, int64_t count) {
+      return hn::Mul(in(i, count), factor);
+    };
+    const auto scaled = [&](int64_t i, int64_t count) {
+      return hn::Mul(plain(i, count), load_first(scale + i, count));
+    };
+    if (bias) {
+      write_row(rows.out[r], length, [&](int64_t i, int64_t count) {
+        return hn::Add(scaled(i, count), load_first(bias + i, count));
+      });
+    } else if (scale) {
+      write_row(rows.out[r], length, scaled);
+    } else {
+      write_row(rows.out[r], length, plain);
+    }
   }
 }
 

@@ -23,10 +23,12 @@
 
 #if defined(__GNUC__)
 #define HUNCH_UNROLL _Pragma("GCC unroll 24")
+#define HUNCH_UNROLL_BY_FOUR _Pragma("GCC unroll 4")
 // Stops the compiler from trading one running address for many precomputed ones, which spill.
 #define HUNCH_KEEP_IN_REGISTER(variable) asm("" : "+r"(variable))
 #else
 #define HUNCH_UNROLL
+#define HUNCH_UNROLL_BY_FOUR
 #define HUNCH_KEEP_IN_REGISTER(variable)
 #endif
 

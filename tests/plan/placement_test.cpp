@@ -66,7 +66,7 @@ TEST_CASE("a gap that is too small for the next tensor is not left behind") {
 
 TEST_CASE("large tensors of a chain lie around shared middles") {
   std::vector<Tenant> tenants;
-  for (int step = 0; const size_t kilobytes : {256, 512, 128, 64, 96}) {
+  for (int step = 0; const size_t kilobytes : {256, 512, 128, 192, 96}) {
     tenants.push_back({kilobytes << 10, step, step + 1});
     ++step;
   }

@@ -229,13 +229,12 @@ class Fuser {
     const Op op = program.code[2].op;
     const size_t place = op == Op::mul ? 1 : 2;
     if (program.size != 3 || map.inputs.size() != 2 || (op != Op::mul && op != Op::add) ||
-        normalize.inputs.size() > place) {
+        normalize.inputs.size() != place) {
       return false;
     }
     const Value vector =
         per_channel(map.inputs[map.inputs[0].buffer == rows ? 1 : 0], channel_axis(normalize));
     if (!vector || vector.buffer == rows || !is_contiguous(vector, 0)) return false;
-    normalize.inputs.resize(place);
     normalize.inputs.push_back(vector);
     return normalize.packed = true;
   }
