@@ -32,7 +32,7 @@ void pack_each(Trace& trace, Nodes& nodes, const std::function<void(Node&)>& pac
     trace.layer = node.layers.empty() ? nullptr : node.layers[0];
     pack(node);
     take_running_nodes(trace, first, nodes);
-    nodes.push_back(std::move(node));
+    if (node.primitive) nodes.push_back(std::move(node));
   }
 }
 

@@ -27,6 +27,7 @@ struct Uses {
 void take_running_nodes(Trace& trace, size_t first, Nodes& nodes);
 
 /// Calls `pack(node)` on each node, and puts before it the nodes that this emits and that must run.
+/// A node that it empties is dropped.
 void pack_each(Trace& trace, Nodes& nodes, const std::function<void(Node&)>& pack);
 
 /// Drops the nodes that no output needs, and those that a pass emptied.

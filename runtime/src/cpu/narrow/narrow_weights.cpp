@@ -166,32 +166,18 @@ bool try_narrow_gather(Builder& builder, const Node& gather) {
   return true;
 }
 
-/// Calls `replace(node)` on each. The running nodes that it emits go before that node, which is
-/// dropped if it returns true.
-template <class Replace>
-void rewrite_each(Trace& trace, Nodes& nodes, const Replace& replace) {
-  if (!has_narrow_buffers(trace)) return;
-  for (Node& node : std::exchange(nodes, {})) {
-    const size_t first = trace.nodes.size();
-    trace.layer = node.layers.empty() ? nullptr : node.layers[0];
-    const bool replaced = replace(node);
-    take_running_nodes(trace, first, nodes);
-    if (!replaced) nodes.push_back(std::move(node));
-  }
-}
-
 }  // namespace
 
 void gather_narrow_tables(Builder& builder, Nodes& nodes) {
-  rewrite_each(builder.trace(), nodes,
-               [&](const Node& node) { return try_narrow_gather(builder, node); });
+  if (!has_narrow_buffers(builder.trace())) return;
+  pack_each(builder.trace(), nodes, [&](Node& node) {
+    if (try_narrow_gather(builder, node)) node = {};
+  });
 }
 
 void keep_weights_narrow(Builder& builder, Nodes& nodes) {
-  rewrite_each(builder.trace(), nodes, [&](Node& node) {
-    try_narrow_weights(builder, node);
-    return false;
-  });
+  if (!has_narrow_buffers(builder.trace())) return;
+  pack_each(builder.trace(), nodes, [&](Node& node) { try_narrow_weights(builder, node); });
 }
 
 const Candidate narrow_matmul_candidate = {&narrow_matmul, nullptr, nullptr, bind_narrow_matmul};
