@@ -2,6 +2,8 @@
 // one can stand for an enormous model.
 #pragma once
 
+#include <algorithm>
+
 #include "base/limit_checks.h"
 
 namespace hunch {
@@ -19,6 +21,12 @@ class ImportBudget {
   void spend_on_tensor(DataType type, const Shape& shape) {
     check_tensor_size(limits, type, shape);
     spend(TensorView(type, shape, nullptr).size_bytes());
+  }
+  /// The most that `spend_on_tensor` would now allow.
+  int64_t elements_left(DataType type) const {
+    const uint64_t bytes =
+        std::min({limits.memory_bytes - bytes_, limits.tensor_bytes, uint64_t{INT64_MAX}});
+    return static_cast<int64_t>(bytes / std::max<size_t>(size_of(type), 1));
   }
   void add_layers(uint64_t count) {
     check_layer_count(limits, layers_ = saturated_sum(layers_, count));

@@ -25,11 +25,12 @@ Integers called_subgraphs(const schema::Operator& source) {
 
 /// Of the main subgraph and all that it calls. Others serve signatures that are not imported.
 struct Survey {
-  std::set<int64_t> subgraphs = {0};
-  std::set<int64_t> initializers;  // subgraphs that CALL_ONCE runs
+  std::set<int64_t> inlined = {0};  // subgraphs whose variable tensors last from run to run
+  std::set<int64_t> initializers;   // subgraphs that CALL_ONCE runs
   std::map<OperatorName, size_t> unsupported;
 
   explicit Survey(File& file) {
+    std::set<int64_t> subgraphs = {0};
     for (Integers pending = {0}; !pending.empty();) {
       const auto* operators = file.subgraph(pending.back()).operators();
       pending.pop_back();
@@ -40,6 +41,7 @@ struct Survey {
         for (const int64_t called : called_subgraphs(source)) {
           if (subgraphs.insert(called).second) pending.push_back(called);
           if (source.options_as_CallOnceOptions()) initializers.insert(called);
+          if (source.options2_as_StableHLOCompositeOptions()) inlined.insert(called);
         }
       }
     }
@@ -73,7 +75,7 @@ class MainGraph {
       arguments.push_back(add_input(index, arguments.size()));
     }
     for (const int64_t subgraph : survey.initializers) add_resource_variables(subgraph);
-    for (const int64_t subgraph : survey.subgraphs) add_variable_tensors(subgraph);
+    for (const int64_t subgraph : survey.inlined) add_variable_tensors(subgraph);
 
     const std::vector<Operand> results = scope_.convert(arguments);
     const Integers outputs = source_.file.read(main.outputs());
@@ -122,6 +124,8 @@ class MainGraph {
     if (result.channels_first) descriptor.set_layout(Layout::nhwc);
     Term term = scope_.about(index, [&] { return result.with_channels_first(false).value(); });
     if (result.imaginary) term = compute("Stack", {term, result.imaginary}, {{"axis", -1}});
+    if (term.type != descriptor.data_type())
+      descriptor.set_data_type(term.type).set_quantization({});
     if (term.slot && term.slot->name().empty()) term.slot->set_name(name);
     graph_.add_output(name, term, std::move(descriptor));
   }
@@ -136,8 +140,10 @@ class MainGraph {
 
   void add_resource_variables(int64_t initializer) {
     Variables assigned;
+    graph_.set_folds_all(true);
     with_context([] { return "CALL_ONCE"; },
                  [&] { Scope(source_, graph_, assigned, initializer).convert({}); });
+    graph_.set_folds_all(false);
     for (const auto& [key, value] : assigned) {
       const std::string name = key.substr(key.find(' ') + 1);
       if (!value.is_constant()) {
@@ -149,30 +155,11 @@ class MainGraph {
 
   void add_variable_tensors(int64_t subgraph) {
     const Scope scope(source_, graph_, variables_, subgraph);
-    const Integers listed = source_.file.read(scope.subgraph().inputs());
-    const std::set<int64_t> inputs(listed.begin(), listed.end());
-    for (int64_t i = 0; i < count_of(scope.subgraph().tensors()); ++i) {
-      const schema::Tensor& tensor = scope.tensor(i);
-      if (!tensor.is_variable() || inputs.contains(i)) continue;
-      const TensorDescriptor descriptor = scope.descriptor(i);
-      const std::string_view name = text_of(tensor.name());
-      const Term zeros = scope.about(i, [&] { return initial_state(tensor, descriptor); });
-      add_state(variable_key(subgraph, i), name.empty() ? "state" : name, zeros,
-                descriptor.quantization());
+    for (const int64_t index : scope.variable_tensors()) {
+      const std::string_view name = text_of(scope.tensor(index).name());
+      add_state(variable_key(subgraph, index), name.empty() ? "state" : name,
+                scope.initial_state(index), scope.descriptor(index).quantization());
     }
-  }
-
-  /// As in the interpreter, which honours the zero point of int8 alone.
-  Term initial_state(const schema::Tensor& tensor, const TensorDescriptor& descriptor) {
-    const DataType type = descriptor.data_type();
-    const Shape shape(source_.file.read(tensor.shape()));
-    source_.file.budget().spend_on_tensor(type, shape);
-    Tensor zeros = unwrap(Tensor::zeros(type, shape));
-    if (const Integers& points = descriptor.quantization().zero_points;
-        type == DataType::int8 && !points.empty()) {
-      std::ranges::fill(zeros.mutable_bytes(), static_cast<std::byte>(points[0]));
-    }
-    return graph_.constant(std::move(zeros));
   }
 
   /// Only a variable that is both read and written needs to last from one run to the next.

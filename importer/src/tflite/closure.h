@@ -36,7 +36,11 @@ class Closure {
   }
 
   Subgraph finish(const Terms& outputs) {
-    for (const Term& output : outputs) graph_.add_output("result", output);
+    for (const Term& output : outputs) {
+      // A loop that makes no pass has only this to tell the type of what it stacks.
+      TensorDescriptor declared = graph_.slot_of(output)->descriptor();
+      graph_.add_output("result", output, declared.set_data_type(output.type));
+    }
     return std::make_shared<const Model>(std::move(graph_.model()));
   }
 

@@ -66,13 +66,29 @@ void assign_results(const Operation& op, const Keys& assigned, const Terms& resu
   for (const std::string& key : assigned) op.scope().variables()[key] = results[at++];
 }
 
-void convert_if(Operation& op) {
+/// Runs `convert`. The interpreter starts the variable tensors of a branch or a loop afresh each
+/// time that their operator runs, so they exist only meanwhile.
+template <class Convert>
+void with_own_variables(const Operation& op, const Integers& subgraphs, const Convert& convert) {
+  Variables& variables = op.scope().variables();
+  Keys own;
+  for (const int64_t subgraph : subgraphs) {
+    const Scope inner(op.scope().source(), op.graph(), variables, subgraph);
+    for (const int64_t index : inner.variable_tensors()) {
+      const std::string key = variable_key(subgraph, index);
+      if (variables.try_emplace(key, inner.initial_state(index)).second) own.insert(key);
+    }
+  }
+  convert();
+  for (const std::string& key : own) variables.erase(key);
+}
+
+void add_branches(Operation& op, const schema::IfOptions& options) {
   struct Branch {
     Closure closure;
     InnerVariables variables{};
     Terms results{};
   };
-  const auto& options = op.options<schema::IfOptions>();
   Terms inputs = {reshape(op.input(0), {})};
   const Operands outer = arguments_of(op, 1);
   Branch branches[] = {{Closure(op)}, {Closure(op)}};
@@ -99,6 +115,12 @@ void convert_if(Operation& op) {
                      types_of(branches[0].results));
   for (int i = 0; i < op.output_count(); ++i) op.set_output(results[i], i);
   assign_results(op, assigned, results);
+}
+
+void convert_if(Operation& op) {
+  const auto& options = op.options<schema::IfOptions>();
+  with_own_variables(op, {options.then_subgraph(), options.else_subgraph()},
+                     [&] { add_branches(op, options); });
 }
 
 class WhileLoop {
@@ -196,6 +218,12 @@ class WhileLoop {
   Keys assigned_;
 };
 
+void convert_while(Operation& op) {
+  const auto& options = op.options<schema::WhileOptions>();
+  with_own_variables(op, {options.condition_subgraph(), options.body_subgraph()},
+                     [&] { WhileLoop(op).convert(); });
+}
+
 /// A named operator that comes with its definition in other operators.
 void convert_composite(Operation& op) {
   const auto* options = op.source().options2_as_StableHLOCompositeOptions();
@@ -250,7 +278,7 @@ OperatorRows control_operators() {
       {"READ_VARIABLE", convert_read_variable},
       {"STABLEHLO_COMPOSITE", convert_composite},
       {"VAR_HANDLE", convert_var_handle},
-      {"WHILE", [](Operation& op) { WhileLoop(op).convert(); }},
+      {"WHILE", convert_while},
   };
 }
 

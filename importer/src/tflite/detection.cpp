@@ -27,8 +27,11 @@ struct Survivors {
 Survivors suppress_hard(const Suppression& in) {
   // An overlap that equals the threshold suppresses here, and not in ONNX.
   const Term below = in.overlap * like(in.overlap, std::nextafter(1.0F, 0.0F));
+  // So at 0 the best box suppresses even those that it does not touch.
+  const Term most = select(like(in.overlap, 0) < in.overlap, in.most,
+                           compute("Min", {in.most, like(in.most, 1)}));
   const Term rows =
-      compute("NonMaxSuppression", {unsqueeze(in.boxes, {0}), unsqueeze(in.scores, {0, 1}), in.most,
+      compute("NonMaxSuppression", {unsqueeze(in.boxes, {0}), unsqueeze(in.scores, {0, 1}), most,
                                     clip(below, 0, 1), in.least_score});
   const Term indices = pick(rows, 1, 2);
   return {indices, compute("Gather", {in.scores, indices}), extent_of(indices, 0)};
@@ -105,25 +108,37 @@ void convert_non_max_suppression(Operation& op) {
   op.set_output(found.count, with_scores ? 2 : 1);
 }
 
+/// The interpreter takes either kind of number for any option.
+AttributeValue number_as(AttributeKind kind, const AttributeValue& value) {
+  const auto* whole = std::get_if<int64_t>(&value);
+  const auto* real = std::get_if<float>(&value);
+  if (whole && kind == AttributeKind::real) return static_cast<float>(*whole);
+  if (real && kind == AttributeKind::integer && std::abs(*real) < 0x1p31F) {
+    return static_cast<int64_t>(*real);
+  }
+  return value;
+}
+
 void convert_detection_post_process(Operation& op) {
   const char* type = "DetectionPostProcess";
   const std::vector<AttributeInfo>& known = find_layer_type(type)->attributes;
   Attributes attributes;
   // The options have the attributes' names. Converters add some that are only for themselves.
-  for (Attribute option :
+  for (const Attribute& option :
        read_custom_options(op.file(), op.file().custom_options_of(op.source()))) {
     const auto info = std::ranges::find(known, option.name, &AttributeInfo::name);
     if (info == known.end()) continue;
-    if (const auto* whole = std::get_if<int64_t>(&option.value);
-        whole && info->kind == AttributeKind::real) {
-      option.value = static_cast<float>(*whole);
-    }
-    attributes.push_back(std::move(option));
+    attributes.push_back({option.name, number_as(info->kind, option.value)});
   }
   int index = 0;
   for (const Term& output : op.graph().add(type, {op.real(0), op.real(1), op.real(2)}, attributes,
                                            std::vector(4, DataType::float32))) {
-    op.set_output(output, index++);
+    // The interpreter gives floats even if the file declares another type.
+    if (op.output_descriptor(index).data_type() == output.type) {
+      op.set_output(output, index++);
+    } else {
+      op.set_operand(Operand(output), index++);
+    }
   }
 }
 

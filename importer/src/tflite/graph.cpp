@@ -21,9 +21,6 @@ bool is_among(std::string_view type, std::initializer_list<std::string_view> typ
 }
 
 bool is_worth_folding(std::string_view type, const Terms& inputs) {
-  if (!std::ranges::all_of(inputs, [](const Term& input) { return input.slot == nullptr; })) {
-    return false;
-  }
   if (is_among(type, {"Concat", "Reshape", "Shape", "Squeeze", "Transpose", "Unsqueeze"})) {
     return true;
   }
@@ -116,8 +113,11 @@ BindingId Graph::add_output(std::string_view name, const Term& source, TensorDes
 Terms Graph::add(const std::string& type, const Terms& inputs, const Attributes& attributes,
                  const std::vector<DataType>& results) {
   file_.spend(layer_cost + slot_cost * (inputs.size() + results.size()));
-  if (is_worth_folding(type, inputs)) {
-    if (Term folded = fold(type, inputs, attributes)) return {folded};
+  const bool can_fold =
+      results.size() == 1 && !inputs.empty() &&
+      std::ranges::none_of(inputs, [](const Term& in) { return in.slot != nullptr; });
+  if (can_fold && (folds_all_ || is_worth_folding(type, inputs))) {
+    if (Term folded = fold(type, inputs, attributes, results[0])) return {folded};
   }
   file_.budget().add_layers(1);
   std::vector<OutputSlot*> sources;
@@ -137,7 +137,8 @@ Terms Graph::add(const std::string& type, const Terms& inputs, const Attributes&
   return outputs;
 }
 
-Term Graph::fold(const std::string& type, const Terms& inputs, const Attributes& attributes) {
+Term Graph::fold(const std::string& type, const Terms& inputs, const Attributes& attributes,
+                 DataType result_type) {
   std::vector<Tensor> values;
   std::vector<OutputSlot*> sources;
   Model scratch;
@@ -153,10 +154,13 @@ Term Graph::fold(const std::string& type, const Terms& inputs, const Attributes&
   for (const Attribute& attribute : attributes) {
     layer.set_attribute(attribute.name, attribute.value);
   }
-  const auto results =
-      evaluate_layer(layer, values, std::max(elements, short_list), file_.budget().limits);
+  ImportBudget& budget = file_.budget();
+  const int64_t most =
+      folds_all_ ? budget.elements_left(result_type) : std::max(elements, short_list);
+  const auto results = evaluate_layer(layer, values, most, budget.limits);
   if (!results) return {};
   const Tensor& result = results->at(0);
+  if (folds_all_) file_.spend(result.bytes().size());
   return constant(type == "Reshape" ? unwrap(values[0].reshaped(result.shape())) : result,
                   inputs[0].name);
 }

@@ -46,6 +46,8 @@ class Graph {
   /// Layers that are added from now on are called "stem/Type".
   const std::string& stem() const { return stem_; }
   void set_stem(std::string stem) { stem_ = std::move(stem); }
+  /// Whether all that reads only constants is computed at once, however large it is.
+  void set_folds_all(bool on) { folds_all_ = on; }
 
   /// These two add a suffix to a name that is taken.
   Term add_input(std::string_view name, TensorDescriptor descriptor);
@@ -67,12 +69,14 @@ class Graph {
   Term transposed(const Term& term, const Integers& order);
 
  private:
-  Term fold(const std::string& type, const Terms& inputs, const Attributes& attributes);
+  Term fold(const std::string& type, const Terms& inputs, const Attributes& attributes,
+            DataType result_type);
   std::string layer_name(std::string_view label);
 
   File& file_;
   Model model_;
   std::string stem_;
+  bool folds_all_ = false;
   UniqueNames input_names_, output_names_, layer_names_;
   // Both are keyed by addresses, which stay in use since the model or the entry holds the tensor.
   std::map<std::string, OutputSlot*> constant_slots_;

@@ -39,16 +39,18 @@ class LstmDirection {
   /// `x` is the input as a sequence. Updates the state, and gives Y.
   template <class Options>
   Term run(const Term& x, const Options& options, bool batch_first, bool reverse = false) {
+    const bool real = is_floating_point(x_.type);
+    // The interpreter's integer cell has no other, whatever the options say.
+    const char* activation = real ? activation_name(options.activation()) : "tanh";
     attributes_ = {
-        {"coupled_gates", first_gate_},     {"activation", activation_name(options.activation())},
+        {"coupled_gates", first_gate_},     {"activation", activation},
         {"cell_clip", options.cell_clip()}, {"projection_clip", options.projection_clip()},
         {"layout", batch_first ? 1 : 0},    {"reverse", reverse ? 1 : 0}};
-    const bool real = is_floating_point(x_.type);
     const Terms inputs = real ? real_inputs(x) : quantized_inputs(x);
     const Terms outputs = op_.graph().add(real ? "ExtendedLSTM" : "QuantizedLSTM", inputs,
                                           attributes_, {x.type, x.type, inputs[5].type});
-    op_.update(at_.h, outputs[1]);
-    op_.update(at_.c(), outputs[2]);
+    store_state(at_.h, outputs[1]);
+    store_state(at_.c(), outputs[2]);
     return outputs[0];
   }
 
@@ -79,6 +81,11 @@ class LstmDirection {
     if (op_.rank(index) == 2) return value;
     const Term width = slice(shape_of(rows_like), 0, axis, axis + 1);
     return compute("Reshape", {value, concat({op_.graph().list({-1}), width}, 0)});
+  }
+  void store_state(int index, const Term& rows) {
+    op_.update(index, op_.rank(index) == 2
+                          ? rows
+                          : compute("Reshape", {rows, shape_of(op_.input(index))}));
   }
   Term initial_h() const { return state(at_.h, op_.operand(at_.r() + 1).stored, 1); }
   Term initial_c() const { return state(at_.c(), op_.operand(at_.r() + 1).stored, 0); }

@@ -1,5 +1,8 @@
 #include "tflite/scope.h"
 
+#include <algorithm>
+#include <set>
+
 #include "tflite/operators.h"
 
 namespace hunch::tflite {
@@ -52,6 +55,34 @@ const schema::Tensor& Scope::tensor(int64_t index) const {
 
 TensorDescriptor Scope::descriptor(int64_t index) const {
   return about(index, [&] { return descriptor_of(source_.file, tensor(index)); });
+}
+
+Integers Scope::variable_tensors() const {
+  const Integers listed = source_.file.read(subgraph_.inputs());
+  const std::set<int64_t> inputs(listed.begin(), listed.end());
+  source_.file.spend(count_of(subgraph_.tensors()));
+  Integers found;
+  for (int64_t i = 0; i < count_of(subgraph_.tensors()); ++i) {
+    if (tensor(i).is_variable() && !inputs.contains(i)) found.push_back(i);
+  }
+  return found;
+}
+
+/// As in the interpreter, which honours the zero point of int8 alone.
+Term Scope::initial_state(int64_t index) const {
+  const TensorDescriptor declared = descriptor(index);
+  const DataType type = declared.data_type();
+  Tensor zeros = about(index, [&] {
+    const Shape shape(source_.file.read(tensor(index).shape()));
+    source_.file.spend(value_cost);
+    source_.file.budget().spend_on_tensor(type, shape);
+    return unwrap(Tensor::zeros(type, shape));
+  });
+  if (const Integers& points = declared.quantization().zero_points;
+      type == DataType::int8 && !points.empty()) {
+    std::ranges::fill(zeros.mutable_bytes(), static_cast<std::byte>(points[0]));
+  }
+  return graph_.constant(std::move(zeros));
 }
 
 Operand Scope::get(int64_t index) const {

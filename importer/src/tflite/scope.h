@@ -36,6 +36,9 @@ class Scope {
 
   const schema::Tensor& tensor(int64_t index) const;
   TensorDescriptor descriptor(int64_t index) const;
+  /// Those that are not inputs.
+  Integers variable_tensors() const;
+  Term initial_state(int64_t index) const;
   /// Throws if nothing has given the tensor a value.
   Operand get(int64_t index) const;
   void set(int64_t index, Operand operand);

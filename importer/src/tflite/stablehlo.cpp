@@ -119,7 +119,9 @@ void convert_reduce_window(Operation& op) {
               {{"strides", spatial(strides)}, {"dilations", spatial(dilations)}});
   if (!is_image) y = compute("Squeeze", {y, op.graph().list({0, 1})});
   y = compute(combiner == "add" ? "Add" : combiner == "max" ? "Max" : "Min", {y, start});
-  op.set_output(transpose(type == x.type ? y : compute("Round", {y}), inverse_of(order)));
+  // As reals, stored integers would be quantised again.
+  if (type != x.type) y = cast(compute("Round", {y}), x.type);
+  op.set_output(transpose(y, inverse_of(order)));
 }
 
 /// How a gather's result, or a scatter's updates, lie in input 0: windows that start at the
