@@ -49,13 +49,13 @@ KERNEL {
     }
     if (k > 0) {
       UNROLL for (int turn = 0; turn < QUADS / SLICES; ++turn) {
-        const int quad = turn * SLICES + slice;
+        const int nth = turn * SLICES + slice;
         float4 weights[VECTORS][4];
         UNROLL for (int n = 0; n < VECTORS * 4; ++n) {
-          weights[n / 4][n % 4] = weights_stage[4 * quad + n % 4][item_x + n / 4 * ITEMS_X];
+          weights[n / 4][n % 4] = weights_stage[4 * nth + n % 4][item_x + n / 4 * ITEMS_X];
         }
         UNROLL for (int i = 0; i < ROWS; ++i) {
-          const float4 data = data_stage[quad][item_y + i * ITEMS_Y];
+          const float4 data = data_stage[nth][item_y + i * ITEMS_Y];
           UNROLL for (int j = 0; j < VECTORS; ++j) {
             sums[i][j] = add_quad(sums[i][j], data, weights[j]);
           }
