@@ -49,12 +49,15 @@ Context make_context(const RunOptions& options, const Allocator& allocator) {
   return context;
 }
 
+WorkerOptions worker_options(const RunOptions& options) {
+  return {
+      .backend = options.backend, .seed = options.seed, .float16_storage = options.float16_storage};
+}
+
 Worker make_worker(const Context& context, const Model& model, std::string_view path,
                    const RunOptions& options, size_t trace_slices) {
-  const WorkerOptions chosen{.backend = options.backend,
-                             .seed = options.seed,
-                             .trace_slices = trace_slices,
-                             .float16_storage = options.float16_storage};
+  WorkerOptions chosen = worker_options(options);
+  chosen.trace_slices = trace_slices;
   return with_context([&] { return path; },
                       [&] { return unwrap(context.make_worker(model, chosen)); });
 }

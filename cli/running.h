@@ -19,6 +19,7 @@ void require_inputs(const Model& model, std::span<const Tensor> values);
 /// Throws if the options do not go together.
 Context make_context(const RunOptions& options, const Allocator& allocator = {});
 
+WorkerOptions worker_options(const RunOptions& options);
 /// Errors name `path`, the model's file.
 Worker make_worker(const Context& context, const Model& model, std::string_view path,
                    const RunOptions& options, size_t trace_slices = 0);

@@ -48,7 +48,7 @@ size_t verify_case(const Context& context, const std::string& folder,
   for (const std::string& data_set : found.data_sets) {
     const io::DataSet data = io::read_data_set(data_set, model, limits);
     const auto check = [&] {
-      Worker worker = unwrap(context.make_worker(program, {.seed = command.options.seed}));
+      Worker worker = unwrap(context.make_worker(program, worker_options(command.options)));
       for (const auto& [name, value] : data.inputs) unwrap(worker.set_input(name, value));
       run_once(worker, command.options);
       compare_outputs(worker, data, found.tolerance);

@@ -14,3 +14,7 @@ if(NOT WIN32)
 endif()
 list(JOIN words "\",\"" words)
 target_compile_definitions(test_cli PRIVATE "HUNCH_COMMAND_WORDS=\"${words}\"")
+
+add_test(NAME cli_opencl COMMAND test_cli --no-skip --test-suite=opencl
+         WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+hunch_use_opencl(cli_opencl)

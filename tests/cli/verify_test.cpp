@@ -121,6 +121,22 @@ TEST_CASE_FIXTURE(Cases, "verify: honours case.json") {
   fails(1, {"verify", "case"}, {"case.json", "JSON"});
 }
 
+TEST_CASE_FIXTURE(Cases, "verify: honours --float16-storage" * doctest::test_suite("opencl") *
+                             doctest::skip()) {
+  if (succeeds({"devices"}).find("opencl: none") != std::string::npos) {
+    MESSAGE("Skipped: there is no OpenCL device");
+    return;
+  }
+  constexpr float beyond_float16 = 1e5F;
+  const auto row = [](float value) { return tensor_of({1, 64}, std::vector(64, value)); };
+  write("case/model.onnx", external_model());
+  write("case/weights.bin", diagonal_weights(beyond_float16));
+  write("case/test_data_set_0/input_0.pb", encode_tensor("x", row(1)));
+  write("case/test_data_set_0/output_0.pb", encode_tensor("y", row(beyond_float16)));
+  succeeds({"verify", "case", "--backend", "opencl"});
+  fails(1, {"verify", "case", "--backend", "opencl", "--float16-storage"}, {"output 'y'"});
+}
+
 TEST_CASE_FIXTURE(Cases, "verify: a tensor with no name goes by its number") {
   write("case/model.onnx", sum_model());
   write_pair("case/test_data_set_0/input_0.pb", "", 10, 20);
