@@ -27,7 +27,7 @@ const hunch_layer* opaque(const Layer& layer) {
 
 void check(hunch_status status, const char* message) {
   if (status == HUNCH_OK) return;
-  const bool known = status >= HUNCH_INVALID_ARGUMENT && status <= HUNCH_INTERNAL;
+  const bool known = status >= HUNCH_INVALID_ARGUMENT && status <= HUNCH_DEVICE;
   fail(known ? static_cast<ErrorCode>(status) : ErrorCode::invalid_argument, "{}",
        message ? message : text("its callback returned status {}", status));
 }

@@ -350,7 +350,7 @@ static hunch_status scale_kernel(hunch_custom_call* call, void* user) {
   for (int64_t i = 2 * call->first_tile; i < 2 * call->end_tile; ++i) {
     if (x[i] < 0) {
       call->message = "x is negative";
-      return HUNCH_UNSUPPORTED;
+      return HUNCH_DEVICE;
     }
     y[i] = *(const float*)factor.data * x[i] + memory[i];
   }
@@ -390,7 +390,7 @@ static void custom_layer(void) {
   OK(hunch_finish(worker));
   CHECK(bound[0] == 4 && bound[1] == 8 && bound[2] == 12 && bound[3] == 16);
   values[3] = -1;
-  FAILS(hunch_run(worker, 0), HUNCH_UNSUPPORTED, "x is negative");
+  FAILS(hunch_run(worker, 0), HUNCH_DEVICE, "x is negative");
   CHECK(releases == 0);
   OK(hunch_destroy(worker));
   OK(hunch_destroy(model));
