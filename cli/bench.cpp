@@ -11,7 +11,6 @@
 #include "cli/running.h"
 #include "cli/terminal.h"
 #include "hunch/import.h"
-#include "platform/file.h"
 
 namespace hunch::cli {
 namespace {
@@ -202,8 +201,7 @@ int execute(const BenchCommand& command) {
   });
   if (tracing) {
     const std::string trace = unwrap(worker.trace());
-    io::make_folder(io::parent_of(command.trace));
-    write_file_atomically(command.trace, std::as_bytes(std::span(trace)));
+    io::write_with_folder(command.trace, std::as_bytes(std::span(trace)));
   }
 
   if (command.json) {

@@ -6,7 +6,6 @@
 #include "cli/import/import_one.h"
 #include "cli/io/files.h"
 #include "cli/terminal.h"
-#include "platform/file.h"
 #include "platform/path.h"
 
 namespace hunch::cli {
@@ -116,8 +115,7 @@ class ImportRun {
       std::erase_if(read, [](const std::string& path) { return !io::path_exists(path); });
       if (known.has_asset) rules += dependency_rule(known.job.target, read);
     }
-    io::make_folder(io::parent_of(command_.depfile));
-    write_file_atomically(command_.depfile, std::as_bytes(std::span(rules)));
+    io::write_with_folder(command_.depfile, std::as_bytes(std::span(rules)));
   }
 
   const ImportCommand& command_;

@@ -30,11 +30,6 @@ uint64_t origin_of(const std::string& path, const Limits& limits) {
   return asset ? ModelAccess::notes(*asset).origin : 0;
 }
 
-void write_to(const std::string& path, std::span<const std::byte> bytes) {
-  io::make_folder(io::parent_of(path));
-  write_file_atomically(path, bytes);
-}
-
 class SourceImport {
  public:
   SourceImport(const ImportCommand& command, const ImportJob& job, std::vector<std::string>& read)
@@ -58,7 +53,7 @@ class SourceImport {
     if (!result.was_up_to_date) {
       asset =
           with_context([&] { return job_.source; }, [&] { return convert(origin, result.report); });
-      write_to(job_.target, asset);
+      io::write_with_folder(job_.target, asset);
     }
     if (command_.save_settings && settings_ != stored_) unwrap(settings_.save(settings_path_));
     if (!command_.embed.empty()) {
@@ -66,7 +61,7 @@ class SourceImport {
       const SharedBytes file = result.was_up_to_date ? read_file(job_.target, command_.limits)
                                                      : SharedBytes{asset, nullptr};
       const std::string source = embedding_source(command_.embed, file.bytes);
-      write_to(command_.embed, std::as_bytes(std::span(source)));
+      io::write_with_folder(command_.embed, std::as_bytes(std::span(source)));
     }
     return result;
   }

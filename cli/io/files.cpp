@@ -91,6 +91,11 @@ void make_folder(std::string_view folder) {
   check(error, folder, "make the folder");
 }
 
+void write_with_folder(std::string_view path, std::span<const std::byte> bytes) {
+  make_folder(parent_of(path));
+  write_file_atomically(path, bytes);
+}
+
 std::string join_path(std::string_view folder, std::string_view name) {
   return to_utf8(to_path(folder) / to_path(name));
 }

@@ -29,6 +29,8 @@ std::string read_text(std::string_view path);
 std::vector<std::string> list_folder(std::string_view folder);
 /// With its parents. Does nothing if it exists, or if the path is empty.
 void make_folder(std::string_view folder);
+/// Atomically, after making the file's folder.
+void write_with_folder(std::string_view path, std::span<const std::byte> bytes);
 
 std::string join_path(std::string_view folder, std::string_view name);
 std::string parent_of(std::string_view path);

@@ -5,7 +5,6 @@
 #include "base/failure.h"
 #include "cli/io/files.h"
 #include "cli/io/numbers.h"
-#include "platform/file.h"
 #include "platform/library.h"
 
 namespace hunch::editor {
@@ -65,8 +64,7 @@ void Preferences::save(const std::string& path) const {
   for (const std::string& file : recent) {
     if (file.find_first_of("\r\n") == std::string::npos) lines += text("recent={}\n", file);
   }
-  io::make_folder(io::parent_of(path));
-  write_file_atomically(path, std::as_bytes(std::span(lines)));
+  io::write_with_folder(path, std::as_bytes(std::span(lines)));
 }
 
 void Preferences::add_recent(const std::string& path) {
