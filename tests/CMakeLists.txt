@@ -25,6 +25,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION
   target_compile_options(hunch_test_support PUBLIC -Wno-c2y-extensions)
 endif()
 
+# Has glibc fill new memory, so that a result which depends on what was never written is wrong.
+set(dirty_memory MALLOC_PERTURB_=1)
+
 # One doctest program, test_NAME, from the sources in the folder NAME.
 function(hunch_add_test_program name)
   hunch_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -33,6 +36,7 @@ function(hunch_add_test_program name)
   hunch_use_headers(test_${name} doctest/doctest.h doctest-dev)
   hunch_use_internals(test_${name})
   add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${dirty_memory})
 endfunction()
 
 # Keeps what the given tests build out of the user's cache. PoCL would otherwise compile each kernel

@@ -11,7 +11,7 @@ function(hunch_add_case_test name)
   add_test(NAME ${name} ${configurations}
            COMMAND "${CMAKE_COMMAND}" ${ARGN} -D "HUNCH=$<TARGET_FILE:hunch_cli>"
                    -D "EMULATOR=${emulator}" -P "${CMAKE_CURRENT_LIST_DIR}/cases.cmake")
-  set_tests_properties(${name} PROPERTIES LABELS cases
+  set_tests_properties(${name} PROPERTIES LABELS cases ENVIRONMENT ${dirty_memory}
                        SKIP_REGULAR_EXPRESSION "Skipped: the test data is absent")
 endfunction()
 

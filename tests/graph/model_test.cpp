@@ -38,6 +38,11 @@ TEST_CASE_FIXTURE(Chain, "editing mistakes are refused and change nothing") {
   CHECK(*model.serialize() == before);
 }
 
+TEST_CASE("a success has an error with no message") {
+  CHECK(Status().error().message.empty());
+  CHECK(Result<int>(1).error().message.empty());
+}
+
 TEST_CASE_FIXTURE(Chain, "layers are inserted, replaced and removed") {
   Layer* neg = *model.add_layer("Neg", "neg", {nullptr});
   REQUIRE(model.insert(*neg, relu->input(0)));

@@ -254,6 +254,24 @@ TEST_CASE("winograd with two taps: strides, padding, tails and every epilogue") 
   compare_rebound(net, runs, {"winograd"});
 }
 
+TEST_CASE("winograd over blocks: pixels stay together, though an earlier Concat would part them") {
+  Net net;
+  const Slot image = net.add("Neg", {laid_out(net, {1, 10, 20, 20}, channels_last)});
+  output_image(net, net.add("Concat", {image, net.add("Abs", {image})}, {{"axis", 1}}));
+  output_image(net, Conv{10, 16, 1, {{4, 4}, {0, 0, 0, 0}, {2, 2}}}.add(net, image));
+  compare(net, {"winograd"});
+}
+
+TEST_CASE("winograd: an overhanging square reads nothing that a cropped layer left unwritten") {
+  for (const Ints& kernel : {Ints{3, 3}, Ints{2, 2}, Ints{1, 3}}) {
+    Net net;
+    const Slot image = net.add("Neg", {laid_out(net, {1, 32, 10, 40}, channels_last)});
+    const Slot sums = Conv{32, 16, 1, {kernel, {0, 0, 0, 0}}}.add(net, image);
+    output_image(net, net.add("Abs", {net.slice(sums, 3, 0, 25)}));
+    compare(net, {"winograd", {winograd_tolerance.relative, 100}});
+  }
+}
+
 TEST_CASE("winograd along a line: dilations, padding, tails and every epilogue") {
   for (int turn = 0; const Epilogue epilogue : epilogues) {
     for (const int64_t outputs : {5, 16, 37}) {

@@ -91,14 +91,15 @@ TEST_CASE("a model that is mostly weights shrinks to 0.55 and 0.3, within the ro
   };
   // The outputs have a spread of 2, and each weight a relative error of 2^-11, or 1/254 of the
   // largest.
-  for (const auto& [format, share, error] :
-       {std::tuple(WeightFormat::f16, 0.55, 4e-3), {WeightFormat::int8, 0.3, 6e-2}}) {
+  for (const auto& [format, share, error, kernel] :
+       {std::tuple(WeightFormat::f16, 0.55, 4e-3, "gemv f16 weights"),
+        {WeightFormat::int8, 0.3, 6e-2, "gemv int8 weights"}}) {
     const Model small = stored_as(net.model, format);
     CHECK(size_of_asset(small) <= share * size_of_asset(stored_as(net.model, WeightFormat::f32)));
     CHECK(small.find_layer("Mul0") == nullptr);
     Worker worker = unwrap(Context().make_worker(small));
     CHECK(difference(run(worker, net.inputs)[0], expected, {error}) == "");
-    CHECK(kernels_of(worker) == kernels_of(exact));
+    CHECK(kernels_of(worker) == kernel);
     CHECK(weight_type(stored_as(small, WeightFormat::int8)) == DataType::int8);
   }
 }

@@ -347,7 +347,7 @@ typedef struct hunch_port {
   const char* const* labels; /* what each class of an output is called */
   size_t label_count;
   int32_t has_texture; /* the model carries texture options for it */
-  int32_t is_state;    /* the model itself feeds it back */
+  int32_t is_state;    /* it is either end of a feed-back that the model itself has */
 } hunch_port;
 
 /* `owner` is a model, a program, a worker or a batcher. Where a call fills a struct and takes a

@@ -64,7 +64,10 @@ class [[nodiscard]] Result<void> {
 
   bool ok() const { return !error_.has_value(); }
   explicit operator bool() const { return ok(); }
-  const Error& error() const { return *error_; }
+  const Error& error() const {
+    static const Error none;
+    return error_ ? *error_ : none;
+  }
 
  private:
   std::optional<Error> error_;

@@ -147,15 +147,11 @@ bool has_quads(const Value& data, const Axis& x) {
 }
 
 /// Makes the weights those of a 2x2 window over blocks.
-void arrange_for_blocks(Builder& builder, Node& node) {
+void arrange_for_blocks(Node& node) {
   const auto [y, x] = axes_of(node);
-  Value& data = node.inputs[product_data];
+  const Value& data = node.inputs[product_data];
   Value& weights = node.inputs[product_weights];
-  // If a run spans pixels, the planner must not move them apart into a Concat.
-  if (!is_planar(data) && data.dim(1).pin() % 4 != 0 &&
-      builder.trace().buffer(data).kind == Buffer::Kind::temporary) {
-    data = hunch::copy(data, {0, 2, 3, 1});
-  }
+  node.joins_pixels = !is_planar(data) && data.dim(1).pin() % 4 != 0;
   const Value taps = split_axis(split_axis(weights, 4, {2, x.stride}), 3, {2, y.stride});
   weights = reshape(is_planar(data) ? transpose(taps, {0, 1, 2, 4, 6, 3, 5})
                                     : transpose(taps, {0, 1, 4, 6, 2, 3, 5}),
@@ -192,7 +188,7 @@ bool try_winograd(Builder& builder, Node& node) {
   const bool starved = !line && y.output.planned() * x.output.planned() <= 64 &&
                        weights.count().planned() >= int64_t{1} << 20;
   if ((!three && !two && !line) || inputs > 512 || starved) return false;
-  strided ? arrange_for_blocks(builder, node) : make_channels_contiguous(builder, node);
+  strided ? arrange_for_blocks(node) : make_channels_contiguous(builder, node);
   weights = transform_weights(builder, weights, !line);
   pack_epilogue(node, 1);
   node.primitive = &winograd;

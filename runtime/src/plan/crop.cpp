@@ -94,6 +94,12 @@ void crop_unread_ends(Trace& trace, Nodes& nodes) {
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       (void)((*corner)[axis] <= shape[axis] && shape[axis] <= out.shape[axis]);
     }
+    // Winograd reads whole squares, and must take what is no longer written for padding.
+    for (const int index : uses.readers(out)) {
+      Node& reader = nodes[static_cast<size_t>(index)];
+      if (!reader.is(kernels::conv) || reader.inputs[0].buffer != out.buffer) continue;
+      reader.inputs[0].shape = extents_read(reader, reader.inputs[0]);
+    }
     for (Value& input : node->inputs) {
       if (is_map) input.shape = shape;
     }

@@ -28,6 +28,8 @@ struct Node {
   std::shared_ptr<const kernels::Epilogue> epilogue;
   /// The operands are in a tuned kernel's format, so only that kernel can run it.
   bool packed = false;
+  /// That kernel reads runs across the pixels of its data, so no gaps may open between them.
+  bool joins_pixels = false;
   /// The layers whose work this is.
   std::vector<const Layer*> layers;
 

@@ -141,6 +141,9 @@ class CopyRemover {
     for (const auto* users : {&uses_.readers(source), &uses_.writers(source)}) {
       for (const int index : *users) {
         Node& user = node(index);
+        if (home.columns && user.joins_pixels && user.inputs[0].buffer == source.buffer) {
+          return false;
+        }
         // These carry strides in their sizes too.
         if (home.columns && user.primitive && !user.sizes.empty() &&
             (!user.packed || user.is(kernels::scatter)) && !user.is(kernels::conv) &&
