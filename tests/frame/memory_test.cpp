@@ -1,4 +1,5 @@
 // What a frame may not ask of the system, and allocators that fail.
+#include <algorithm>
 #include <cstdio>
 #include <mutex>
 
@@ -49,6 +50,28 @@ TEST_CASE("after prepare no way of running allocates, at any size under the maxi
     CHECK(allocator.calls == blocks);
     CHECK(worker.stats().plans == plans);
   }
+}
+
+TEST_CASE("short runs in a row may take a helper, with the same bits and no allocation") {
+  Net net;
+  Slot x = net.input(net.noise({1, 256}, 0.013F));
+  for (int layer = 0; layer < 3; ++layer) {
+    x = net.add("Tanh", {net.add("MatMul", {x, net.constant(net.noise({256, 256}, 0.013F))})});
+  }
+  net.output(x);
+  Worker alone = net.worker({.threads = 1});
+  const Tensor expected = run(alone)[0];
+  Worker worker = net.worker({}, Context({.threads = 2}));
+  unwrap(worker.prepare());
+  int wrong = 0;
+  const LibcCalls calls = watch_libc([&] {
+    for (int frame = 0; frame < 500; ++frame) {
+      unwrap(worker.run());
+      wrong += !std::ranges::equal(unwrap(worker.output("0")).bytes(), expected.bytes());
+    }
+  });
+  CHECK(wrong == 0);
+  CHECK(calls.allocations == 0);
 }
 
 TEST_CASE("a single-threaded run takes no lock, reads no clock and makes no system call") {

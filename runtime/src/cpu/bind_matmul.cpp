@@ -113,7 +113,10 @@ ProductBlocks choose_blocks(int64_t rows, int64_t columns, int64_t depth, int64_
                                    : even_block(rows, wanted, wanted >= 24 ? 12 : 6)};
   // A single row is bound by fetching the weights, and so costs as much as several.
   const int64_t weight = std::clamp<int64_t>(rows, 5, blocks.rows);
-  blocks.columns = even_block(columns, work / (weight * depth), (rows == 1 ? 8 : 2) * lanes);
+  int64_t width = work / (weight * depth);
+  // Two threads share a few rows by columns, and each keeps its half of the weights in its cache.
+  if (rows < 4 && columns > width / 4) width = std::min(width, (columns + 1) / 2);
+  blocks.columns = even_block(columns, width, (rows == 1 ? 8 : 2) * lanes);
   blocks.rows_first = rows_first;
   return blocks;
 }

@@ -16,6 +16,11 @@ constexpr float threaded_step_ns = 3'000;
 /// Reading the clock takes about 1% of this.
 constexpr float clock_interval_ns = 3'000;
 
+/// Whether a short plan gains more from a thread that is awake than calling it costs.
+bool is_worth_sharing(const Plan& plan) {
+  return plan.divisible_ns >= std::max(12'000.0, plan.estimated_ns / 3);
+}
+
 }  // namespace
 
 Runner::Runner(const ProgramState& program, int threads, size_t trace_slices)
@@ -35,12 +40,15 @@ size_t Runner::arena_bytes() const {
 }
 
 void Runner::start(Plan& plan, const char* edge) {
-  threaded_ = crew_.size() > 0 && plan.estimated_ns >= threaded_plan_ns;
+  const bool is_long = plan.estimated_ns >= threaded_plan_ns;
+  const bool may_thread =
+      crew_.size() > 0 && (is_long || (context_.pool && is_worth_sharing(plan)));
+  threaded_ = may_thread && (is_long || context_.pool->note_short_run());
   if (submitter_) submitter_->start(plan);
   if (plan.device ? plan.device->has_host_steps : !submitter_)
     arena_.reserve(arena_allocator_, plan.arena_bytes);
   scratch_.reserve(context_.options.allocator, plan.scratch_bytes);
-  if (threaded_) crew_.reserve_scratch(plan.scratch_bytes);
+  if (may_thread) crew_.reserve_scratch(plan.scratch_bytes);
   plan.slots[Plan::arena_slot] = arena_.data();
   env_ = {plan.slots.data(), scratch_.data(), &random, &fault_};
   fault_ = kernels::Fault::none;

@@ -1,5 +1,6 @@
 #include "frame/thread_pool.h"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -54,7 +55,21 @@ class ThreadPool::State {
     work_done_.wait(lock, [&] { return job.phase == Job::Phase::done; });
   }
 
+  bool note_short_run() {
+    // From start to start. By the fourth, a waking that comes to nothing is a small loss.
+    constexpr auto longest_gap = std::chrono::microseconds(200);
+    constexpr int enough = 3;
+    const Time now = std::chrono::steady_clock::now();
+    const bool follows =
+        now - last_short_run_.exchange(now, std::memory_order_relaxed) < longest_gap;
+    const int before = follows ? std::min(short_runs_.load(std::memory_order_relaxed), enough) : 0;
+    short_runs_.store(before + 1, std::memory_order_relaxed);
+    return before == enough;
+  }
+
  private:
+  using Time = std::chrono::steady_clock::time_point;
+
   void run(Job& job, std::unique_lock<std::mutex>& lock) {
     Job** link = &queue_;
     while (*link != &job) link = &(*link)->next;
@@ -101,6 +116,8 @@ class ThreadPool::State {
   std::vector<std::thread> threads_;
   std::atomic<uint32_t> arrivals_ = 0;
   bool closing_ = false;
+  alignas(64) std::atomic<Time> last_short_run_;  // away from what lingering threads watch
+  std::atomic<int> short_runs_ = 0;
 };
 
 ThreadPool::ThreadPool(int threads) : state_(std::make_unique<State>()) {
@@ -116,5 +133,6 @@ void ThreadPool::require_thread() {
 
 void ThreadPool::start(Job& job) { state_->start(job); }
 void ThreadPool::wait(Job& job) { state_->wait(job); }
+bool ThreadPool::note_short_run() { return state_->note_short_run(); }
 
 }  // namespace hunch

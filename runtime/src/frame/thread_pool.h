@@ -31,6 +31,9 @@ class ThreadPool {
   void start(Job& job);
   /// Runs the job itself if no thread has taken it.
   void wait(Job& job);
+  /// Counts a run that is too short to wake a thread for. True if it is one of a row of them, which
+  /// can share one waking, since a thread stays up from each to the next.
+  bool note_short_run();
 
  private:
   class State;

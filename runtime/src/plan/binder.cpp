@@ -47,7 +47,11 @@ void Binder::add_step(std::string name, kernels::Kernel kernel, const void* args
                       double tile_ns) {
   plan_.steps.push_back({kernel, args, 0, static_cast<float>(tile_ns), node_->primitive->serial});
   set(plan_.steps.back().tiles, tiles);
-  plan_.estimated_ns += tile_ns * static_cast<double>(tiles.planned());
+  const double step_ns = tile_ns * static_cast<double>(tiles.planned());
+  plan_.estimated_ns += step_ns;
+  if (tiles.planned() > 1 && step_ns >= 5'000 && !node_->primitive->serial) {
+    plan_.divisible_ns += step_ns;
+  }
   plan_.info.push_back(
       {std::move(name), node_->layers, planned_shape(node_->outputs[0]), node_->multiply_adds});
 }

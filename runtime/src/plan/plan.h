@@ -76,9 +76,10 @@ struct Plan {
   size_t arena_bytes = 0;
   size_t scratch_bytes = 0;
   double estimated_ns = 0;
-  int end = 0;           // the position of the first layer that it leaves to the next plan
-  bool is_last = false;  // it writes the graph's results
-  bool calls = false;    // the layer at `end` runs its subgraph through plans of that graph's own
+  double divisible_ns = 0;  // of that, in steps of 5 µs or more that threads can share
+  int end = 0;              // the position of the first layer that it leaves to the next plan
+  bool is_last = false;     // it writes the graph's results
+  bool calls = false;  // the layer at `end` runs its subgraph through plans of that graph's own
   /// Tells the passes through a loop's body apart, for its random layers.
   uint64_t iteration = 0;
 
