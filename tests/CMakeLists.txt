@@ -39,6 +39,15 @@ function(hunch_add_test_program name)
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${dirty_memory})
 endfunction()
 
+# Has LeakSanitizer pass over what a system library leaks in `test` from a function or module `name`.
+function(hunch_allow_leak test name)
+  set(file "${CMAKE_CURRENT_BINARY_DIR}/${test}.supp")
+  file(CONFIGURE OUTPUT "${file}" CONTENT "leak:@name@\n" @ONLY)
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT
+               "LSAN_OPTIONS=print_suppressions=0:suppressions='${file}'")
+endfunction()
+set(unloaded_driver "<unknown module>")  # Mesa's keeps 240 bytes
+
 # Keeps what the given tests build out of the user's cache. PoCL would otherwise compile each kernel
 # again for each size of work-group.
 function(hunch_use_opencl)

@@ -29,3 +29,4 @@ add_test(NAME editor_window WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
                  "$<TARGET_FILE:test_editor_window>")
 set_tests_properties(editor_window PROPERTIES SKIP_RETURN_CODE 77)
 hunch_use_opencl(editor_window)
+hunch_allow_leak(editor_window "${unloaded_driver}")

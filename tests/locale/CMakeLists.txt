@@ -13,4 +13,5 @@ elseif(HUNCH_LOCALEDEF AND EXISTS /usr/share/i18n/locales/ps_AF)
     target_sources(test_locale PRIVATE "${folder}/LC_NUMERIC")
   endforeach()
   set_property(TEST locale APPEND PROPERTY ENVIRONMENT "LOCPATH=${CMAKE_CURRENT_BINARY_DIR}")
+  hunch_allow_leak(locale argz_add_sep)  # glibc's newlocale keeps its copy of LOCPATH
 endif()

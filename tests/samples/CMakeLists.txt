@@ -9,6 +9,7 @@ foreach(sample swarm upscale)
              COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/${sample}_test.sh" $<TARGET_FILE:${sample}>
                      $<TARGET_FILE:hunch::cli>)
     set_tests_properties(samples_${sample} PROPERTIES SKIP_RETURN_CODE 77)
+    hunch_allow_leak(samples_${sample} "${unloaded_driver}")
   endif()
 endforeach()
 if(TEST samples_upscale)

@@ -161,6 +161,8 @@ Tensor tensor(DataType type, const Shape& shape, const std::vector<double>& valu
         return to_float16(static_cast<float>(value));
       } else if constexpr (std::is_same_v<T, BFloat16>) {
         return to_bfloat16(static_cast<float>(value));
+      } else if constexpr (std::is_integral_v<T> && sizeof(T) < 8 && !std::is_same_v<T, bool>) {
+        return static_cast<T>(static_cast<int64_t>(value));  // so that it wraps around
       } else {
         return static_cast<T>(value);
       }
