@@ -300,7 +300,10 @@ struct RecurrentArgs {
   int64_t steps;
   int64_t rows;
   int64_t size;
+  int64_t padded_size;  // each gate's weights are whole panels
+  bool narrow;          // they are float16, or with `scales` int8
   Ref weights;
+  Ref scales;
   Ref reset_bias;
   Rows projected;
   Rows initial[2];

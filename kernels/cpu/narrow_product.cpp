@@ -8,14 +8,9 @@ namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
 /// One unit, with every address at its first row and column.
-struct NarrowBlock {
-  const NarrowMatMulArgs& args;
-  const float* data;
+struct NarrowBlock : Product {
   const float* scales;
-  float* output;
-  Finish finish;
-  int64_t rows;
-  int64_t columns;
+  int64_t depth_stride;
 };
 
 HWY_INLINE Vec load_weights(const float* from) { return load(from); }
@@ -42,8 +37,8 @@ HWY_INLINE Vec load_weights(const uint16_t* from) {
 HWY_NOINLINE void finish_tile(const NarrowBlock& block, const float* sums, int64_t row,
                               int64_t rows, int64_t column, int64_t vectors) {
   const Finish finish = block.finish;
-  const int64_t residual_stride = block.args.rows.stride[1];
-  const int64_t stride = block.args.rows.stride[2];
+  const int64_t residual_stride = block.residual_stride;
+  const int64_t stride = block.output_stride;
   float* const output = block.output;
   const bool scaled = block.scales;
   const int64_t end = least(column + vectors * lanes, block.columns);
@@ -62,20 +57,19 @@ HWY_NOINLINE void finish_tile(const NarrowBlock& block, const float* sums, int64
 template <int Rows, int Vectors, class W>
 HWY_NOINLINE void multiply_tile(const NarrowBlock& block, const W* right, int64_t row,
                                 int64_t column) {
-  const NarrowMatMulArgs& args = block.args;
   const float* left[Rows];
   Vec sums[Rows][Vectors];
   HUNCH_UNROLL
   for (int i = 0; i < Rows; ++i) {
-    left[i] = block.data + least(row + i, block.rows - 1) * args.rows.stride[0];
+    left[i] = block.data + least(row + i, block.rows - 1) * block.row_stride;
     HUNCH_UNROLL
     for (int j = 0; j < Vectors; ++j) {
       const bool biased = !block.scales && block.finish.bias && column + j * lanes < block.columns;
       sums[i][j] = biased ? load(block.finish.bias + column + j * lanes) : zero();
     }
   }
-  const int64_t panel_size = args.depth * panel_width;
-  const int64_t depth_stride = args.depth_stride;
+  const int64_t panel_size = block.depth * panel_width;
+  const int64_t depth_stride = block.depth_stride;
 
   int64_t k = 0;
   for (const W* last = right + panel_size; right != last; right += panel_width, k += depth_stride) {
@@ -100,7 +94,7 @@ HWY_NOINLINE void multiply_tile(const NarrowBlock& block, const W* right, int64_
 
 template <class W>
 void multiply_block(const NarrowBlock& block, const W* weights, float* scratch) {
-  const int64_t depth = block.args.depth;
+  const int64_t depth = block.depth;
   int64_t column = 0;
   const auto fits = [&](int64_t panels) {
     return column + (panels - 1) * panel_width < block.columns;
@@ -128,7 +122,18 @@ void multiply_block(const NarrowBlock& block, const W* weights, float* scratch) 
   }
 }
 
+void multiply_from(const NarrowBlock& block, const void* weights, int64_t column, float* scratch) {
+  const int64_t offset = column * block.depth;
+  block.scales ? multiply_block(block, static_cast<const int8_t*>(weights) + offset, scratch)
+               : multiply_block(block, static_cast<const uint16_t*>(weights) + offset, scratch);
+}
+
 }  // namespace
+
+void multiply_narrow(const Product& product, const void* weights, const float* scales,
+                     int64_t column) {
+  multiply_from({product, scales ? scales + column : nullptr, 1}, weights, column, nullptr);
+}
 
 void run_narrow_matmul(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const NarrowMatMulArgs*>(raw);
@@ -137,16 +142,18 @@ void run_narrow_matmul(const void* raw, const Env& env, int64_t first, int64_t l
   for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<3>& at) {
     const int64_t column = at.index[1] * args.column_block;
     const NarrowBlock block = {
-        args,
-        address(env, args.data) + at.offset[0],
+        {.data = address(env, args.data) + at.offset[0],
+         .row_stride = args.rows.stride[0],
+         .rows = least(args.row_block, args.rows.extent - at.index[0] * args.row_block),
+         .columns = least(args.column_block, args.columns - column),
+         .depth = args.depth,
+         .output = address(env, args.output) + at.offset[2],
+         .output_stride = args.rows.stride[2],
+         .residual_stride = args.rows.stride[1],
+         .finish = resolve(env, args.epilogue, column, at.offset[1])},
         scales ? scales + column : nullptr,
-        address(env, args.output) + at.offset[2],
-        resolve(env, args.epilogue, column, at.offset[1]),
-        least(args.row_block, args.rows.extent - at.index[0] * args.row_block),
-        least(args.column_block, args.columns - column)};
-    const int64_t offset = column * args.depth;
-    scales ? multiply_block(block, address<const int8_t>(env, args.weights) + offset, scratch)
-           : multiply_block(block, address<const uint16_t>(env, args.weights) + offset, scratch);
+        args.depth_stride};
+    multiply_from(block, address<const std::byte>(env, args.weights), column, scratch);
     if (args.epilogue.program.size == 0) return;
     apply_program(args.epilogue.program, block.output, block.rows, block.columns,
                   args.rows.stride[2], env.scratch);

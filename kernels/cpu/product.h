@@ -60,6 +60,11 @@ struct Product {
 
 void multiply(const Product& product);
 
+/// With the weights and scales of a NarrowMatMulArgs, from `column` on, and fewer rows than
+/// `min_rows_to_widen`.
+void multiply_narrow(const Product& product, const void* weights, const float* scales,
+                     int64_t column);
+
 /// For so few columns that most of a vector would be wasted on them, the vector goes along k, and
 /// its lanes are added at the end. The weights are [columns][runs][run rounded up to a vector], and
 /// `depth_offsets`, if there are several runs, says where each begins.

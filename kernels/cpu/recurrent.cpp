@@ -16,7 +16,7 @@ class Block {
         first_row_(row),
         rows_(rows),
         size_(args.size),
-        padded_(round_up(args.size)),
+        padded_(args.padded_size),
         gates_(reinterpret_cast<float*>(env.scratch)) {}
 
   void start() const {
@@ -73,14 +73,19 @@ class Block {
   }
 
   void multiply_gates(const float* state, int64_t stride, int64_t first, int64_t count) const {
-    multiply({.data = state,
-              .row_stride = stride,
-              .weights = address(env_, args_.weights) + first * padded_ * size_,
-              .rows = rows_,
-              .columns = count * padded_,
-              .depth = size_,
-              .output = gates_ + first * padded_,
-              .output_stride = 4 * padded_});
+    Product product = {.data = state,
+                       .row_stride = stride,
+                       .rows = rows_,
+                       .columns = count * padded_,
+                       .depth = size_,
+                       .output = gates_ + first * padded_,
+                       .output_stride = 4 * padded_};
+    const float* weights = address(env_, args_.weights);
+    if (args_.narrow) {
+      return multiply_narrow(product, weights, address(env_, args_.scales), first * padded_);
+    }
+    product.weights = weights + first * padded_ * size_;
+    multiply(product);
   }
 
   template <class Visit>

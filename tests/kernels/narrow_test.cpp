@@ -110,6 +110,29 @@ TEST_CASE("narrow weights: a row has the same bits alone as in a crowd") {
   }
 }
 
+TEST_CASE("narrow weights: every recurrent cell, in both directions, at every tail") {
+  const std::tuple<const char*, int64_t, std::vector<Attribute>> cells[] = {
+      {"RNN", 1, {}}, {"GRU", 3, {}}, {"GRU", 3, {{"linear_before_reset", 1}}}, {"LSTM", 4, {}}};
+  for (int i = 0; auto [type, gates, attributes] : cells) {
+    attributes.push_back({"direction", "bidirectional"});
+    for (const int64_t tail : {13, 16, 17}) {
+      const Storage& storage = storages[i++ % 4 % 3];
+      const bool halves = storage.type == DataType::float16;
+      const int64_t size = tail + (halves ? 0 : gates == 1 ? 352 : 208);  // fewer bytes are widened
+      Net net;
+      const Slot w = net.constant(net.noise({2, gates * size, 3}, 0.03F));
+      const Slot r = storage.weights(net, {2, gates * size, size}, 1, 1.0 / 4096);
+      net.output(net.add(type, {net.input("x", {3, "m", 3}), w, r}, attributes));
+      std::vector<Inputs> runs;
+      for (const int64_t rows : {halves ? 8 : 13, 2, 1}) {
+        runs.push_back({{"x", net.noise({3, rows, 3})}});
+      }
+      compare_rebound(net, runs,
+                      {halves ? "recurrent f16 weights" : "recurrent int8 weights", {1e-5}});
+    }
+  }
+}
+
 TEST_CASE("narrow weights: a Gather widens only what it takes") {
   for (const Storage& storage : storages) {
     for (const int scale_axis : {0, 1}) {

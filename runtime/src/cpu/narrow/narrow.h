@@ -23,6 +23,16 @@ void gather_narrow_tables(Builder& builder, Nodes& nodes);
 /// After fusion: has float32 matrix products read float16 and int8 weights as they are.
 void keep_weights_narrow(Builder& builder, Nodes& nodes);
 
+struct NarrowWeights {
+  Value panels;
+  Value scales;  // for int8
+};
+
+/// Packs the constant `weights` [groups, columns, depth] as they are stored, if that is narrower
+/// and pays for so many rows. 8-bit weights must be at least `fewest_bytes`.
+std::optional<NarrowWeights> pack_narrow(const Value& weights, int64_t rows,
+                                         int64_t fewest_bytes = 0);
+
 /// Adds the step for a Map over quantised tensors, or returns false if `node` is another Map.
 bool bind_quantized_map(Binder& binder, const Node& node);
 

@@ -25,27 +25,13 @@ void try_narrow_weights(Builder& builder, Node& node) {
   const Value weights = shared_weights(node);
   // A handful of columns would leave most of a panel empty.
   if (!weights || suits_dots(builder.trace(), weights.dim(1), weights.dim(2))) return;
-  const int64_t columns = weights.dim(1).planned();
-  const std::optional<Coded> coded = find_codes(weights);
-  if (!coded) return;
-  // Sums with int8 round in their own way, and a row's result must not depend on its batch.
-  if (!coded->is_bytes() && node.outputs[0].count().planned() / columns > max_narrow_rows &&
-      weights.count().planned() < large_weights) {
-    return;
-  }
-  const auto zeros = coded->zero.per_column(columns);
-  const auto scales = coded->scale.per_column(columns);
-  const double middle = coded->stored == DataType::uint8 ? 128 : 0;
-  if (!zeros || !scales || std::ranges::count(*zeros, middle) != columns ||
-      (!coded->is_bytes() && coded->scale.number() != 1)) {
-    return;
-  }
+  const auto narrow =
+      pack_narrow(weights, node.outputs[0].count().planned() / weights.dim(1).planned());
+  if (!narrow) return;
   node.primitive = &narrow_matmul;
   node.packed = true;
-  node.inputs[product_weights] = pack_codes(
-      coded->codes, middle == 0 ? std::vector<double>() : *zeros,
-      coded->is_bytes() ? DataType::int8 : DataType::float16, {weights.dim(2).planned()});
-  node.inputs.push_back(coded->is_bytes() ? panel_table<float>(builder, *scales, 1) : Value());
+  node.inputs[product_weights] = narrow->panels;
+  node.inputs.push_back(narrow->scales);
   pack_epilogue(node, 1);
 }
 
@@ -167,6 +153,30 @@ bool try_narrow_gather(Builder& builder, const Node& gather) {
 }
 
 }  // namespace
+
+std::optional<NarrowWeights> pack_narrow(const Value& weights, int64_t rows, int64_t fewest_bytes) {
+  const std::optional<Coded> coded = find_codes(weights);
+  if (!coded || (coded->is_bytes() && weights.count().planned() < fewest_bytes))
+    return std::nullopt;
+  // Sums with int8 round in their own way, and a row's result must not depend on its batch.
+  if (!coded->is_bytes() && rows > max_narrow_rows && weights.count().planned() < large_weights) {
+    return std::nullopt;
+  }
+  const int64_t groups = weights.dim(0).planned();
+  const int64_t columns = groups * weights.dim(1).planned();
+  const auto zeros = coded->zero.per_column(columns);
+  const auto scales = coded->scale.per_column(columns);
+  const double middle = coded->stored == DataType::uint8 ? 128 : 0;
+  if (!zeros || !scales || std::ranges::count(*zeros, middle) != columns ||
+      (!coded->is_bytes() && coded->scale.number() != 1)) {
+    return std::nullopt;
+  }
+  return NarrowWeights{
+      pack_codes(coded->codes, middle == 0 ? std::vector<double>() : *zeros,
+                 coded->is_bytes() ? DataType::int8 : DataType::float16,
+                 {weights.dim(2).planned()}),
+      coded->is_bytes() ? panel_table<float>(*weights.builder, *scales, groups) : Value()};
+}
 
 void gather_narrow_tables(Builder& builder, Nodes& nodes) {
   if (!has_narrow_buffers(builder.trace())) return;
