@@ -10,8 +10,14 @@ endif()
 
 # Tensor files, images and test cases, for every tool. Included as "cli/io/NAME.h".
 # A game links these two with the editor's panels, and must not get a second copy of stb with them.
-hunch_sources(sources io EXCEPT io/elements.cpp io/amounts.cpp)
-add_library(hunch_tool_io STATIC io/elements.cpp io/amounts.cpp ${sources})
+hunch_sources(sources io EXCEPT io/elements.cpp io/amounts.cpp io/stb.cpp)
+add_library(hunch_tool_io STATIC io/elements.cpp io/amounts.cpp io/stb.cpp ${sources})
+# An index past the end of an image's palette would otherwise read whatever was on stb's stack.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-ftrivial-auto-var-init=zero HUNCH_CAN_ZERO_LOCALS)
+if(HUNCH_CAN_ZERO_LOCALS)
+  set_property(SOURCE io/stb.cpp PROPERTY COMPILE_OPTIONS -ftrivial-auto-var-init=zero)
+endif()
 target_link_libraries(hunch_tool_io PUBLIC hunch_importer)
 target_include_directories(hunch_tool_io PRIVATE "${PROJECT_SOURCE_DIR}/importer/src")
 hunch_use_internals(hunch_tool_io)

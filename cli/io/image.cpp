@@ -10,6 +10,7 @@
 #include "base/limit_checks.h"
 #include "cli/io/files.h"
 #include "cli/io/orientation.h"
+#include "cli/io/stb_memory.h"
 
 namespace hunch::io {
 namespace {
@@ -47,21 +48,34 @@ Image decode_image(std::span<const std::byte> bytes, const Limits& limits) {
   int width = 0;
   int height = 0;
   int channels = 0;
+  size_t most_bytes = 4 * bytes.size() + (size_t{1} << 20);
   // A BMP whose rows run from the top has a negative height.
   if (Source header = source;
       stbi_info_from_callbacks(&callbacks, &header, &width, &height, &channels) != 0) {
     check_image_size(limits, std::abs(int64_t{width}), std::abs(int64_t{height}));
+    // Eight bytes a pixel, in whole JPEG blocks, in a buffer that doubles.
+    most_bytes += static_cast<size_t>(20 * (std::abs(int64_t{width}) + 32) *
+                                      (std::abs(int64_t{height}) + 32));
   }
+  StbMemoryBound bound(most_bytes);  // NOLINT(misc-const-correctness): the reader writes to it
   const std::unique_ptr<stbi_us, void (*)(void*)> samples(
       stbi_load_16_from_callbacks(&callbacks, &source, &width, &height, &channels, 0),
       stbi_image_free);
   if (source.overrun) fail(ErrorCode::bad_format, "the image is truncated");
+  if (!samples && bound.exceeded()) {
+    fail(ErrorCode::bad_format, "the image is damaged: it holds far more than its {}x{} pixels",
+         width, height);
+  }
   if (!samples) {
     const char* reason = stbi_failure_reason();
     fail(ErrorCode::bad_format, "the image is damaged, truncated or unsupported: {}",
          reason != nullptr ? reason : "no reason given");
   }
-  if (width <= 0 || height <= 0) fail(ErrorCode::bad_format, "the image has no pixels");
+  const std::string_view file = as_text(bytes);
+  const bool lacks_scan = file.starts_with("\xFF\xD8") && file.find("\xFF\xDA") == file.npos;
+  if (width <= 0 || height <= 0 || lacks_scan) {
+    fail(ErrorCode::bad_format, "the image has no pixels");
+  }
   const int64_t count = int64_t{width} * height * channels;
   return upright({width, height, channels, {samples.get(), samples.get() + count}},
                  exif_orientation(bytes));

@@ -153,6 +153,26 @@ TEST_CASE("images: formats are decoded, and refused when cut short") {
   }
 }
 
+TEST_CASE("images: damage shows no other memory, and takes little") {
+  const std::string scanless = from_hex("ffd8ffc0000b080008000801011100ffd9");
+  check_contains(error_of([&] { io::decode_image(bytes_of(scanless)); }), {"no pixels"});
+
+  // Two pixels with the indices 0 and 200, and a palette of one colour.
+  const std::string past_palette = from_hex(
+      "89504e470d0a1a0a0000000d4948445200000002000000010803000000c3fc8fb800000003504c5445ff0000"
+      "19e209370000000b49444154789c636038010000cb00c969c8c36c0000000049454e44ae426082");
+  CHECK(io::decode_image(bytes_of(past_palette)).samples ==
+        std::vector<uint16_t>{65535, 0, 0, 0, 0, 0});
+
+  // The header's width and height become 1. Nothing checks a chunk's checksum.
+  const std::vector<std::byte> large =
+      io::encode_png({2048, 2048, 1, std::vector<uint16_t>(1 << 22)});
+  std::string inflating(io::as_text(large));
+  inflating.replace(16, 8, from_hex("0000000100000001"));
+  check_contains(error_of([&] { io::decode_image(bytes_of(inflating)); }), {"far more than"});
+  CHECK(io::decode_image(large).samples.size() == 1 << 22);
+}
+
 io::Image image_of(int64_t width, int64_t height, int64_t channels, const Bytes& samples) {
   io::Image image{width, height, channels, {}};
   for (const uint8_t value : samples) image.samples.push_back(value * 257);
