@@ -64,7 +64,9 @@ Result<NamedTensor> import_tensor_proto(std::span<const std::byte> bytes) {
     return with_context([] { return "TensorProto"; },
                         [&] {
                           if (bytes.empty()) fail(ErrorCode::bad_format, "the file is empty");
-                          const onnx::TensorProto proto = onnx::parse_tensor(as_text(bytes));
+                          ImportBudget budget({});
+                          const onnx::TensorProto proto =
+                              onnx::parse_tensor(as_text(bytes), budget);
                           return NamedTensor{std::string(proto.name), onnx::read_tensor(proto, {})};
                         });
   });

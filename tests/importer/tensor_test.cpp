@@ -112,6 +112,25 @@ TEST_CASE("a sparse initializer is made dense") {
                 ErrorCode::limit_exceeded, {"initializer 'y'", "raise memory_bytes"});
 }
 
+TEST_CASE("long lists count as the memory that they take, and not as their bytes in the file") {
+  constexpr size_t count = 20'000;
+  OnnxModel axes = x_to_y({{"Relu", {"x"}, {"y"}}});
+  Proto shape;
+  for (size_t i = 0; i < count; ++i) shape.bytes(1, "");
+  const Proto type = Proto().bytes(1, Proto().bytes(2, shape.str()).str());
+  axes.graph.extra.bytes(13, Proto().bytes(2, type.str()).str());
+  OnnxModel dims = x_to_y({{"Relu", {"x"}, {"y"}}});
+  dims.graph.extra.bytes(5, header(DataType::float32, Ints(count, 1)).str());
+  for (const OnnxModel& model :
+       {axes, dims, x_to_y({{"Relu", std::vector<std::string>(count), {"y"}}}),
+        x_to_y({{"Relu", {"x"}, {"y"}, {{"numbers", Ints(count)}}}}),
+        x_to_y({{"Relu", {"x"}, {"y"}, {{"words", std::vector<std::string>(count)}}}})}) {
+    check_refused(
+        import_model_memory(bytes_of(encode(model)), {.limits = {.memory_bytes = 100'000}}),
+        ErrorCode::limit_exceeded, {"raise memory_bytes"});
+  }
+}
+
 TEST_CASE("each form of Constant becomes a Constant layer") {
   const auto constant = [](const OnnxAttribute& value) {
     const Model model = imported(x_to_y({{"Constant", {}, {"y"}, {value}, "c"}}));

@@ -65,11 +65,14 @@ TEST_CASE("a byte-order mark, CRLF, UTF-16 and the locale change nothing") {
 
 TEST_CASE("a wrong settings file is refused with the place and the cause") {
   const std::string deep(100'000, '[');
+  std::string wide = R"({"metadata": {)";
+  for (int i = 0; i <= 10'000; ++i) wide += text(R"("{}": "",)", i);
   for (const auto& [json, cause] : std::initializer_list<std::pair<std::string_view, const char*>>{
            {"", "end of input"},
            {"[]", "expected an object"},
            {"{\n\"weights\" 1}", "line 2"},
            {deep, "nests"},
+           {wide, "more than 10000 keys"},
            {R"({"weigths": "f16"})", "unknown key 'weigths'; the keys here are weights,"},
            {R"({"inputs": {"x": {"texture": {"men": [1]}}}})",
             "'inputs': 'x': 'texture': unknown key 'men'"},

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "import_budget.h"
 #include "onnx/wire.h"
 
 namespace hunch::onnx {
@@ -65,14 +64,24 @@ enum class AttributeType : int64_t {
   strings = 8,
 };
 
+/// An item can be many times larger in memory than in the file.
 template <class T>
-void append(Field& field, std::vector<T>& values) {
-  field.each<T>([&](T value) { values.push_back(value); });
+void add(std::vector<T>& list, std::type_identity_t<T> item, ImportBudget& budget) {
+  budget.spend(sizeof(T));
+  list.push_back(std::move(item));
 }
+
+template <class T>
+void append(Field& field, std::vector<T>& values, ImportBudget& budget) {
+  field.each<T>([&](T value) { add(values, value, budget); });
+}
+
+constexpr size_t map_entry_bytes = 80;
 
 Name canonical_domain(Name domain) { return domain == "ai.onnx" ? Name() : domain; }
 
-void parse_opset(std::string_view bytes, Opsets& opsets) {
+void parse_opset(std::string_view bytes, Opsets& opsets, ImportBudget& budget) {
+  budget.spend(map_entry_bytes);
   Name domain;
   int64_t version = 0;
   for_each_field(bytes, [&](Field& field) {
@@ -100,12 +109,13 @@ void parse_external_entry(std::string_view bytes, TensorProto& tensor) {
   if (key == "length") tensor.length = value;
 }
 
-StoredTensor parse_sparse_tensor(std::string_view bytes) {
+StoredTensor parse_sparse_tensor(std::string_view bytes, ImportBudget& budget) {
   StoredTensor tensor{.indices = TensorProto()};
   for_each_field(bytes, [&](Field& field) {
-    if (field.number() == sparse_field::values) tensor.values = parse_tensor(field.bytes());
-    if (field.number() == sparse_field::indices) tensor.indices = parse_tensor(field.bytes());
-    if (field.number() == sparse_field::dims) append(field, tensor.dense_dims);
+    if (field.number() == sparse_field::values) tensor.values = parse_tensor(field.bytes(), budget);
+    if (field.number() == sparse_field::indices)
+      tensor.indices = parse_tensor(field.bytes(), budget);
+    if (field.number() == sparse_field::dims) append(field, tensor.dense_dims, budget);
   });
   return tensor;
 }
@@ -121,24 +131,24 @@ Dimension parse_dimension(std::string_view bytes) {
   return dimension;
 }
 
-void parse_tensor_type(std::string_view bytes, ValueInfoProto& value) {
+void parse_tensor_type(std::string_view bytes, ValueInfoProto& value, ImportBudget& budget) {
   for_each_field(bytes, [&](Field& field) {
     if (field.number() == tensor_type_field::elem_type) value.data_type = field.integer();
     if (field.number() != tensor_type_field::shape) return;
     value.shape.emplace();
     for_each_field(field.bytes(), [&](Field& dim) {
-      if (dim.number() == shape_field::dim) value.shape->push_back(parse_dimension(dim.bytes()));
+      if (dim.number() == shape_field::dim) add(*value.shape, parse_dimension(dim.bytes()), budget);
     });
   });
 }
 
-ValueInfoProto parse_value_info(std::string_view bytes) {
+ValueInfoProto parse_value_info(std::string_view bytes, ImportBudget& budget) {
   ValueInfoProto value;
   for_each_field(bytes, [&](Field& field) {
     if (field.number() == value_field::name) value.name = field.bytes();
     if (field.number() != value_field::type) return;
     for_each_field(field.bytes(), [&](Field& type) {
-      if (type.number() == type_field::tensor) parse_tensor_type(type.bytes(), value);
+      if (type.number() == type_field::tensor) parse_tensor_type(type.bytes(), value, budget);
       if (type.number() == type_field::sequence) value.non_tensor = "a sequence";
       if (type.number() == type_field::map) value.non_tensor = "a map";
       if (type.number() == type_field::opaque) value.non_tensor = "an opaque value";
@@ -200,20 +210,22 @@ AttributeProto parse_attribute(std::string_view bytes, int depth, ImportBudget& 
         found[AttributeType::string] = std::string(field.bytes());
         break;
       case attribute_field::floats:
-        append(field, list(AttributeType::reals, std::vector<float>()));
+        append(field, list(AttributeType::reals, std::vector<float>()), budget);
         break;
       case attribute_field::ints:
-        append(field, list(AttributeType::integers, std::vector<int64_t>()));
+        append(field, list(AttributeType::integers, std::vector<int64_t>()), budget);
         break;
       case attribute_field::strings:
-        list(AttributeType::strings, std::vector<std::string>()).emplace_back(field.bytes());
+        add(list(AttributeType::strings, std::vector<std::string>()), std::string(field.bytes()),
+            budget);
         break;
       case attribute_field::t:
         attribute.tensor = std::make_unique<StoredTensor>();
-        attribute.tensor->values = parse_tensor(field.bytes());
+        attribute.tensor->values = parse_tensor(field.bytes(), budget);
         break;
       case attribute_field::sparse_tensor:
-        attribute.tensor = std::make_unique<StoredTensor>(parse_sparse_tensor(field.bytes()));
+        attribute.tensor =
+            std::make_unique<StoredTensor>(parse_sparse_tensor(field.bytes(), budget));
         break;
       case attribute_field::g:
         attribute.graph =
@@ -234,8 +246,8 @@ NodeProto parse_node(std::string_view bytes, int depth, ImportBudget& budget) {
   NodeProto node;
   for_each_field(bytes, [&](Field& field) {
     const uint32_t number = field.number();
-    if (number == node_field::input) node.inputs.push_back(field.bytes());
-    if (number == node_field::output) node.outputs.push_back(field.bytes());
+    if (number == node_field::input) add(node.inputs, field.bytes(), budget);
+    if (number == node_field::output) add(node.outputs, field.bytes(), budget);
     if (number == node_field::name) node.name = field.bytes();
     if (number == node_field::op_type) node.type = field.bytes();
     if (number == node_field::domain) node.domain = canonical_domain(field.bytes());
@@ -274,17 +286,21 @@ GraphProto parse_graph(std::string_view bytes, int depth, ImportBudget& budget) 
     }
     if (number == tag::name) graph.name = field.bytes();
     if (number == tag::node) graph.nodes.push_back(parse_node(field.bytes(), depth, budget));
-    if (number == tag::initializer) graph.initializers.push_back({parse_tensor(field.bytes())});
-    if (number == tag::sparse) graph.initializers.push_back(parse_sparse_tensor(field.bytes()));
-    if (number == tag::input) graph.inputs.push_back(parse_value_info(field.bytes()));
-    if (number == tag::output) graph.outputs.push_back(parse_value_info(field.bytes()));
-    if (number == tag::value_info) graph.value_info.push_back(parse_value_info(field.bytes()));
+    if (number == tag::initializer)
+      graph.initializers.push_back({parse_tensor(field.bytes(), budget)});
+    if (number == tag::sparse)
+      graph.initializers.push_back(parse_sparse_tensor(field.bytes(), budget));
+    if (number == tag::input) graph.inputs.push_back(parse_value_info(field.bytes(), budget));
+    if (number == tag::output) graph.outputs.push_back(parse_value_info(field.bytes(), budget));
+    if (number == tag::value_info)
+      graph.value_info.push_back(parse_value_info(field.bytes(), budget));
   });
   if (depth > 0) graph.free_names = find_free_names(graph);
   return graph;
 }
 
 void parse_function(std::string_view bytes, ModelProto& model, ImportBudget& budget) {
+  budget.spend(sizeof(FunctionProto) + map_entry_bytes);
   FunctionProto function;
   Name domain;
   Name name;
@@ -295,15 +311,15 @@ void parse_function(std::string_view bytes, ModelProto& model, ImportBudget& bud
     if (number == tag::domain) domain = canonical_domain(field.bytes());
     if (number == tag::name) name = field.bytes();
     if (number == tag::overload) overload = field.bytes();
-    if (number == tag::input) function.inputs.push_back(field.bytes());
-    if (number == tag::output) function.outputs.push_back(field.bytes());
-    if (number == tag::attribute) function.parameters.push_back(field.bytes());
+    if (number == tag::input) add(function.inputs, field.bytes(), budget);
+    if (number == tag::output) add(function.outputs, field.bytes(), budget);
+    if (number == tag::attribute) add(function.parameters, field.bytes(), budget);
     if (number == tag::node) function.nodes.push_back(parse_node(field.bytes(), 0, budget));
     if (number == tag::value_info) {
       budget.spend(sizeof(ValueInfoProto));
-      function.value_info.push_back(parse_value_info(field.bytes()));
+      function.value_info.push_back(parse_value_info(field.bytes(), budget));
     }
-    if (number == tag::opset_import) parse_opset(field.bytes(), function.opsets);
+    if (number == tag::opset_import) parse_opset(field.bytes(), function.opsets, budget);
     if (number == tag::attribute_proto) {
       function.defaults.push_back(parse_attribute(field.bytes(), 0, budget));
     }
@@ -325,10 +341,13 @@ ModelProto parse_model(std::string_view bytes, const Limits& limits) {
   ModelProto model;
   int graphs = 0;
   for_each_field(bytes, [&](Field& field) {
-    if (field.number() == model_field::opset_import) parse_opset(field.bytes(), model.opsets);
+    if (field.number() == model_field::opset_import)
+      parse_opset(field.bytes(), model.opsets, budget);
     if (field.number() == model_field::functions) parse_function(field.bytes(), model, budget);
-    if (field.number() == model_field::metadata_props)
+    if (field.number() == model_field::metadata_props) {
+      budget.spend(map_entry_bytes);
       model.metadata.insert(parse_entry(field.bytes()));
+    }
     if (field.number() == model_field::graph) {
       model.graph = parse_graph(field.bytes(), 0, budget);
       ++graphs;
@@ -342,11 +361,11 @@ ModelProto parse_model(std::string_view bytes, const Limits& limits) {
   return model;
 }
 
-TensorProto parse_tensor(std::string_view bytes) {
+TensorProto parse_tensor(std::string_view bytes, ImportBudget& budget) {
   TensorProto tensor{.message = bytes};
   for_each_field(bytes, [&](Field& field) {
     const uint32_t number = field.number();
-    if (number == tensor_field::dims) append(field, tensor.dims);
+    if (number == tensor_field::dims) append(field, tensor.dims, budget);
     if (number == tensor_field::data_type) tensor.data_type = field.integer();
     if (number == tensor_field::segment) tensor.is_segment = true;
     if (number == tensor_field::name) tensor.name = field.bytes();

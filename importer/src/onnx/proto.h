@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "hunch/layer.h"
-#include "hunch/resource_limits.h"
+#include "import_budget.h"
 
 namespace hunch::onnx {
 
@@ -93,7 +93,7 @@ struct ModelProto {
 };
 
 ModelProto parse_model(std::string_view bytes, const Limits& limits);
-TensorProto parse_tensor(std::string_view bytes);
+TensorProto parse_tensor(std::string_view bytes, ImportBudget& budget);
 
 /// The node's inputs, then what its subgraphs read from outside.
 std::vector<Name> names_read(const NodeProto& node);

@@ -221,6 +221,7 @@ std::string_view cause_of(const Json::exception& error) {
 
 Json parse_json(const std::string& content) {
   constexpr int max_depth = 16;
+  constexpr size_t max_keys = 10'000;       // an object that keeps their order is searched for each
   std::vector<std::set<std::string>> keys;  // of the objects that are open
   const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
     if (depth > max_depth) fail(ErrorCode::bad_format, "it nests more than {} deep", max_depth);
@@ -229,6 +230,9 @@ Json parse_json(const std::string& content) {
     if (event == Json::parse_event_t::key &&
         !keys.back().insert(parsed.get<std::string>()).second) {
       fail(ErrorCode::bad_format, "the key '{}' is repeated", parsed.get<std::string>());
+    }
+    if (event == Json::parse_event_t::key && keys.back().size() > max_keys) {
+      fail(ErrorCode::limit_exceeded, "an object has more than {} keys", max_keys);
     }
     return true;
   };
