@@ -45,6 +45,7 @@ void Document::drop_results() {
   comparison_ = {};
   comparison_error_.clear();
   notice = {};
+  view_is_stale_ = true;
   ++stamp_;
   ++revision_;
 }
@@ -151,6 +152,7 @@ void Document::stop() {
   continuous_ = seeking_nan_ = false;
   // Otherwise the tensor on show would start a run of its own.
   view_stamp_ = stamp_;
+  if (view_is_stale_ && viewed_.value && !viewed_.slot->layer().constant()) viewed_.value = nullptr;
   if (!viewed_.value && viewed_.why_not.empty()) viewed_.why_not = "The run was stopped.";
   runs_.cancel_all();
 }
@@ -214,6 +216,11 @@ const std::shared_ptr<const RunTrace>& Document::timeline() {
 const std::shared_ptr<const RunTrace>& Document::frames(double budget_seconds) {
   refresh(frames_, job_frames, budget_seconds);
   return frames_.trace;
+}
+
+bool Document::awaits_trace() const {
+  return runs_.pending(job_run) || runs_.pending(job_trace) || runs_.pending(job_frames) ||
+         sums_.pending(job_trace);
 }
 
 void Document::show_timeline(std::string trace_json) {

@@ -84,6 +84,8 @@ class Document {
   /// These two start the work that brings them up to date, so call them only to show the result.
   const std::shared_ptr<const RunTrace>& timeline();
   const std::shared_ptr<const RunTrace>& frames(double budget_seconds);
+  /// False if a missing trace was stopped or has failed, and so will not come.
+  bool awaits_trace() const;
 
   // Tensors: document_tensors.cpp
 
@@ -175,6 +177,7 @@ class Document {
   Viewed viewed_;
   std::shared_ptr<const Layer> viewed_owner_;
   uint64_t view_stamp_ = 0;
+  bool view_is_stale_ = false;  // its value is of other inputs or settings
 
   Jobs runs_;
   Jobs sums_;  // what takes no run need not wait for one

@@ -110,6 +110,7 @@ void Document::start_view() {
     return [this, value = std::make_shared<const MeasuredTensor>(tensor)] {
       viewed_.value = value;
       viewed_.why_not.clear();
+      view_is_stale_ = false;
     };
   };
   (takes_a_run ? runs_ : sums_)

@@ -110,8 +110,9 @@ Range MeasuredTensor::range_of(int64_t first, int64_t stride, int64_t count) con
     return range;
   }
   Block buffer;
-  const std::span<double> values(buffer.data(), static_cast<size_t>(std::min(count, block)));
-  read_elements(tensor, first, stride * std::max<int64_t>(count / block, 1), values);
+  const int64_t step = std::max<int64_t>((count + block - 1) / block, 1);
+  const std::span<double> values(buffer.data(), static_cast<size_t>((count + step - 1) / step));
+  read_elements(tensor, first, stride * step, values);
   return finite_range(values);
 }
 

@@ -53,7 +53,7 @@ struct MeasuredTensor {
   explicit MeasuredTensor(Tensor value);
 
   /// Of `count` elements from `first`, `stride` apart. Exact for a stride of 1 or up to `block`
-  /// elements; otherwise it is of that many, evenly spread.
+  /// elements; otherwise it is of at most that many, evenly spread.
   Range range_of(int64_t first, int64_t stride, int64_t count) const;
 
   Tensor tensor;

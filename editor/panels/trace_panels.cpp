@@ -92,12 +92,17 @@ std::string frames_summary(const RunTrace& trace, double longest) {
               trace.complete ? "" : "over ", static_cast<double>(frames) * 1000 / 60);
 }
 
+void explain_no_trace(const Document& document) {
+  ui::placeholder(document.awaits_trace() ? "Tracing..."
+                                          : "There is no trace. Run the model again.");
+}
+
 }  // namespace
 
 void TimelinePanel::draw(Document& document) {
   if (explain_no_timings(document)) return;
   const std::shared_ptr<const RunTrace> trace = document.timeline();
-  if (!trace) return ui::placeholder("Tracing...");
+  if (!trace) return explain_no_trace(document);
   if (trace->tracks.empty() || trace->duration <= 0)
     return ui::placeholder("The run has no steps.");
   ui::strong_line(time_text(trace->duration));
@@ -193,7 +198,7 @@ void FramesPanel::draw(Document& document) {
       "What the game gives Worker::step in each frame. The model is run with it. Ctrl+click takes "
       "a number.");
   const std::shared_ptr<const RunTrace> trace = document.frames(budget_ms / 1000.0);
-  if (!trace || trace->frames.empty()) return ui::placeholder("Tracing...");
+  if (!trace || trace->frames.empty()) return explain_no_trace(document);
 
   double longest = 0;
   for (const TraceFrame& frame : trace->frames)

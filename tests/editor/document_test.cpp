@@ -162,6 +162,15 @@ TEST_CASE("a run that never ends can be stopped, and another takes its place") {
   CHECK(!file.project.activity());
   file.type(1, "2");
   CHECK(file.values("repeat")[0] == file.values("x")[0] + 1 + 1);
+
+  file.values("repeat");
+  file.project.sources[1].constant = "9000000000000000000";
+  file.project.apply_inputs();
+  file.until([&] { return file.project.activity()->label == "Running"; });
+  CHECK(file.document.awaits_trace());
+  file.document.stop();
+  CHECK(!file.document.viewed().value);  // it was of the last input
+  CHECK(!file.document.awaits_trace());
 }
 
 TEST_CASE("a continuous run carries the model's state along") {

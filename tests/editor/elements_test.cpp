@@ -52,6 +52,7 @@ TEST_CASE("the range of a stretch is exact across blocks") {
     CHECK(range.low == first);
     CHECK(range.high == first + count - 1);
   }
+  CHECK(value.range_of(0, 2, 511).high == 1020);
 }
 
 TEST_CASE("an image's sides are found in either layout") {
