@@ -76,7 +76,9 @@ class ClangTidy:
         own_headers = f"--header-filter=^{re.escape(str(ROOT))}/({'|'.join(FOLDERS)})/"
         # The last two come from doctest's macros and from inside GCC 12's library.
         quiet = ("unknown-warning-option", "c2y-extensions", "deprecated-declarations")
-        flags = [*self.commands[source][1:], *(f"-Wno-{name}" for name in quiet)]
+        # Clang does not know GCC's scheduling options.
+        flags = [flag for flag in self.commands[source][1:] if not flag.startswith("-fsched")]
+        flags += [f"-Wno-{name}" for name in quiet]
         try:
             clean = self.cache_folder / self.key(source)
             if not clean.exists():

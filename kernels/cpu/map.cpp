@@ -190,8 +190,7 @@ HWY_INLINE Vec saturate(Vec x, float low, float high) {
   return
 
 // For the commonest operations, which take less time than a pass of their loop.
-#define HUNCH_EACH_UNROLLED(expression) \
-  HUNCH_UNROLL_BY_FOUR HUNCH_EACH(expression)
+#define HUNCH_EACH_UNROLLED(expression) HUNCH_UNROLL_BY_FOUR HUNCH_EACH(expression)
 
 void cast(Element type, Strip a, float* out, int64_t count) {
   // clang-format off

@@ -30,8 +30,8 @@ constexpr std::string_view choices[] = {
     "up down nearest",
     "LEFT RIGHT",
     "DCR CRD",
-    "Relu Tanh Sigmoid Affine LeakyRelu ThresholdedRelu ScaledTanh HardSigmoid Elu Softsign "
-    "Softplus"};
+    "Relu Tanh Sigmoid Affine LeakyRelu ThresholdedRelu",
+    "Tanh Sigmoid ScaledTanh HardSigmoid Elu Softsign Softplus"};
 
 Layers parse_layers(std::string_view graph) {
   Layers layers;

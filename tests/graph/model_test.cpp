@@ -81,6 +81,7 @@ TEST_CASE_FIXTURE(Chain, "a cycle is named by a layer on it") {
 
 TEST_CASE_FIXTURE(Chain, "layers keep their ids and order while others are removed") {
   std::vector<uint32_t> ids;
+  ids.reserve(100);
   for (int i = 0; i < 100; ++i) ids.push_back((*model.add_layer("Neg", "", {x}))->id());
   for (size_t round = 0; round < ids.size(); ++round) {
     const uint32_t id = ids[round * 37 % ids.size()];
