@@ -49,10 +49,8 @@ else()
       list(APPEND avx2 -Wa,-muse-unaligned-vector-move)  # its stack is not aligned for AVX
     endif()
     hunch_add_cpu_target(avx2 8 ${avx2})
-    # No test runs these, and they are slow to compile with sanitizers.
-    if(NOT (HUNCH_SANITIZED AND HUNCH_BUILD_TESTS))
-      hunch_add_cpu_target(avx512 16 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd)
-    endif()
+    hunch_add_cpu_target(avx512 16 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd
+                         -mavx512vnni)
   endif()
   # SSE2 where Highway has that target; in older versions, four emulated lanes that the compiler
   # vectorises. Highway distrusts those on GCC for operations that these kernels do not use.

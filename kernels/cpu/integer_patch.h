@@ -30,8 +30,11 @@ struct Widening {
   To zero_point;
 
   HWY_INLINE To one(From code) const { return static_cast<To>(code - zero_point); }
+  template <size_t Size>
   HWY_INLINE void vector(const From* from, To* to) const {
-    hn::StoreU(hn::Sub(load_shorts(from), hn::Set(Shorts(), zero_point)), Shorts(), to);
+    const hn::FixedTag<To, Size> wide;
+    const auto codes = hn::PromoteTo(wide, hn::LoadU(hn::FixedTag<From, Size>(), from));
+    hn::StoreU(hn::Sub(codes, hn::Set(wide, zero_point)), wide, to);
   }
 };
 
@@ -43,11 +46,41 @@ struct Flipping {
   To flip;
 
   HWY_INLINE To one(From code) const { return static_cast<To>(code ^ flip); }
+  template <size_t Size>
   HWY_INLINE void vector(const From* from, To* to) const {
-    const hn::Half<Octets> half;
-    hn::StoreU(hn::Xor(hn::LoadU(half, from), hn::Set(half, flip)), half, to);
+    const hn::FixedTag<To, Size> tag;
+    hn::StoreU(hn::Xor(hn::LoadU(tag, from), hn::Set(tag, flip)), tag, to);
   }
 };
+
+constexpr int64_t shortest_vector = 8;
+
+/// As `convert_runs`, for contiguous runs of at least `shortest_vector` elements. It takes the
+/// widest vector that fits, and the last one of a run overlaps the one before.
+template <int64_t Size, class Convert>
+HWY_INLINE void convert_vectors(const Convert convert, typename Convert::To* to, int64_t to_pitch,
+                                const typename Convert::From* from, int64_t from_pitch,
+                                int64_t runs, int64_t length) {
+  if constexpr (Size > shortest_vector) {
+    if (length < Size) {
+      return convert_vectors<Size / 2>(convert, to, to_pitch, from, from_pitch, runs, length);
+    }
+  }
+  if (length == Size) {
+    HUNCH_UNROLL_FOUR
+    for (int64_t run = 0; run < runs; ++run) {
+      convert.template vector<Size>(from + run * from_pitch, to + run * to_pitch);
+    }
+    return;
+  }
+  const int64_t last = length - Size;
+  for (int64_t run = 0; run < runs; ++run) {
+    const auto* source = from + run * from_pitch;
+    auto* target = to + run * to_pitch;
+    for (int64_t i = 0; i < last; i += Size) convert.template vector<Size>(source + i, target + i);
+    convert.template vector<Size>(source + last, target + last);
+  }
+}
 
 /// Converts `runs` runs of `length` elements, which lie `from_pitch` and `to_pitch` apart.
 template <class Convert>
@@ -58,25 +91,12 @@ HWY_INLINE void convert_runs(const Convert convert, typename Convert::To* to, in
     length *= runs;
     runs = 1;
   }
-  if (stride != 1 || length < panel_width) {
-    for (int64_t i = 0; i < length; ++i) {
-      for (int64_t run = 0; run < runs; ++run) {
-        to[run * to_pitch + i] = convert.one(from[run * from_pitch + i * stride]);
-      }
-    }
-  } else if (length == panel_width) {
-    HUNCH_UNROLL_FOUR
+  if (stride == 1 && length >= shortest_vector) {
+    return convert_vectors<panel_width>(convert, to, to_pitch, from, from_pitch, runs, length);
+  }
+  for (int64_t i = 0; i < length; ++i) {
     for (int64_t run = 0; run < runs; ++run) {
-      convert.vector(from + run * from_pitch, to + run * to_pitch);
-    }
-  } else {
-    const int64_t last = length - panel_width;
-    for (int64_t run = 0; run < runs; ++run) {
-      const auto* source = from + run * from_pitch;
-      auto* target = to + run * to_pitch;
-      HUNCH_UNROLL_FOUR
-      for (int64_t i = 0; i < last; i += panel_width) convert.vector(source + i, target + i);
-      convert.vector(source + last, target + last);
+      to[run * to_pitch + i] = convert.one(from[run * from_pitch + i * stride]);
     }
   }
 }

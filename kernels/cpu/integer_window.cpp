@@ -12,7 +12,7 @@ using Args = IntegerWindowArgs;
 void fill_any_patch(const Args& args, const PixelBlock& block, const uint8_t* data,
                     int64_t channels, int16_t zero_point, void* patch) {
   const bool is_signed = args.data_type == Element::i8;
-  if constexpr (lanes == quad_product_lanes) {
+  if constexpr (lanes >= quad_product_lanes) {
     if (args.op == IntegerOp::quad_product) {
       const uint8_t flip = is_signed ? 128 : 0;
       const Flipping flipping = {static_cast<uint8_t>(zero_point + flip), flip};
@@ -89,50 +89,45 @@ void multiply_panel(const Panel& panel, const W* weights, int64_t pixels,
   multiply_rows<1>(panel, weights, multiply_rows<2>(panel, weights, row, pixels), pixels);
 }
 
-#if HUNCH_LANES == 8
+#if HUNCH_LANES >= 8
 static_assert(quad_product_lanes == 8);
 
-/// As `multiply_rows`, from a patch of bytes. The sums start at `start`.
+/// As `multiply_rows`, from a patch of bytes and for at least a tile of pixels. The sums start at
+/// `start`. The last tile overlaps the one before.
 template <int Rows, int Vectors>
-HWY_NOINLINE int64_t multiply_quads(const Panel panel, const int8_t* weights, const int32_t* start,
-                                    int64_t row, int64_t end) {
-  const __m256i ones = _mm256_set1_epi16(1);
-  const auto vector_at = [](const void* from) {
-    return _mm256_loadu_si256(static_cast<const __m256i*>(from));
-  };
-  for (; row + Rows <= end; row += Rows) {
+HWY_NOINLINE void multiply_quads(const Panel panel, const int8_t* weights, const int32_t* start,
+                                 int64_t pixels) {
+  for (int64_t next = 0; next < pixels; next += Rows) {
+    const int64_t row = least(next, pixels - Rows);
     const uint8_t* left[Rows];
-    __m256i sums[Rows][panel_vectors];
+    WordVec sums[Rows][panel_vectors];
     HUNCH_EACH_ROW {
       left[i] = reinterpret_cast<const uint8_t*>(panel.patch) + panel.corners[row + i];
       HUNCH_KEEP_IN_REGISTER(left[i]);
-      sums[i][0] = vector_at(start);
-      sums[i][1] = vector_at(start + lanes);
+      sums[i][0] = hn::LoadU(Words(), start);
+      sums[i][1] = hn::LoadU(Words(), start + lanes);
     }
-    const int8_t* right = weights;
+    const auto* right = reinterpret_cast<const int32_t*>(weights);
     const int32_t* tap = panel.taps;
     do {
       const int64_t offset = *tap;
-      const __m256i columns[] = {vector_at(right), vector_at(right + 4 * lanes)};
-      right += 4 * panel_width;
+      const WordVec columns[] = {hn::LoadU(Words(), right), hn::LoadU(Words(), right + lanes)};
+      right += panel_width;
       HUNCH_EACH_ROW {
         int32_t four;
         memcpy(&four, left[i] + offset, sizeof four);
         HUNCH_UNROLL
         for (int j = 0; j < Vectors; ++j) {
-          const __m256i pairs = _mm256_maddubs_epi16(_mm256_set1_epi32(four), columns[j]);
-          sums[i][j] = _mm256_add_epi32(sums[i][j], _mm256_madd_epi16(pairs, ones));
-          HUNCH_SETTLE(sums[i][j]);
+          sums[i][j] = add_quads(sums[i][j], hn::Set(Words(), four), columns[j]);
         }
       }
     } while (++tap != panel.taps_end);
-    auto* to = reinterpret_cast<__m256i*>(panel.sums + row * panel_width);
+    int32_t* to = panel.sums + row * panel_width;
     HUNCH_EACH_ROW {
-      _mm256_storeu_si256(to++, sums[i][0]);
-      _mm256_storeu_si256(to++, sums[i][1]);
+      hn::StoreU(sums[i][0], Words(), to + i * panel_width);
+      hn::StoreU(sums[i][1], Words(), to + i * panel_width + lanes);
     }
   }
-  return row;
 }
 
 void multiply_quad_panel(const Args& args, const Env& env, const Panel& panel, int64_t column,
@@ -146,9 +141,11 @@ void multiply_quad_panel(const Args& args, const Env& env, const Panel& panel, i
                start + j);
   }
   const int8_t* weights = address<const int8_t>(env, args.weights) + column * 4 * args.tap_count;
-  const int64_t row = count <= lanes ? multiply_quads<4, 1>(panel, weights, start, 0, pixels)
-                                     : multiply_quads<4, 2>(panel, weights, start, 0, pixels);
-  multiply_quads<1, 2>(panel, weights, start, row, pixels);
+  constexpr int tall = lanes / 2;  // as many as the registers hold
+  const auto multiply = pixels < tall    ? multiply_quads<1, 2>
+                        : count <= lanes ? multiply_quads<tall, 1>
+                                         : multiply_quads<tall, 2>;
+  multiply(panel, weights, start, pixels);
 }
 #endif
 
@@ -266,6 +263,24 @@ HWY_NOINLINE void write_codes(const Results results, const Encoding& encoding, u
   }
 }
 
+/// For columns that are one whole vector, of which four pixels fill one of codes. The last four
+/// of a line overlap the ones before.
+HWY_NOINLINE void write_narrow_codes(const Results results, const Encoding& encoding,
+                                     uint8_t* output) {
+  const Encoder encode(encoding);
+  const Vec scale = load(results.scales);
+  const Vec bias = load(results.biases);
+  for (int64_t line = 0; line < results.lines; ++line) {
+    for (int64_t next = 0; next < results.length; next += 4) {
+      const int64_t pixel = least(next, results.length - 4);
+      const int32_t* sums = results.sums + (line * results.length + pixel) * panel_width;
+      const auto real = [&](int i) { return to_real(sums + i * panel_width, scale, bias); };
+      hn::StoreU(encode(real(0), real(1), real(2), real(3)), Octets(),
+                 output + line * results.line_stride + pixel * lanes);
+    }
+  }
+}
+
 /// Of int32 or float32.
 HWY_NOINLINE void write_words(const Results results, const IntegerEpilogue& epilogue,
                               float* output) {
@@ -311,6 +326,9 @@ void finish_panel(const Args& args, const Env& env, const PixelBlock& block, int
     return write_words(results, epilogue, address(env, args.output) + offset);
   }
   uint8_t* output = address<uint8_t>(env, args.output) + offset;
+  if (count == lanes && results.stride == lanes && results.length >= 4) {
+    return write_narrow_codes(results, epilogue.encoding, output);
+  }
   count == panel_width ? write_codes<true>(results, epilogue.encoding, output)
                        : write_codes<false>(results, epilogue.encoding, output);
 }
@@ -318,7 +336,7 @@ void finish_panel(const Args& args, const Env& env, const PixelBlock& block, int
 void sum_panel(const Args& args, const Env& env, const Panel& panel, int64_t column, int64_t count,
                int64_t pixels) {
   if (args.op == IntegerOp::max) return take_maxima(panel, pixels);
-#if HUNCH_LANES == 8
+#if HUNCH_LANES >= 8
   if (args.op == IntegerOp::quad_product) {
     return multiply_quad_panel(args, env, panel, column, count, pixels);
   }

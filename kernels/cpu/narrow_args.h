@@ -31,14 +31,14 @@ struct IntegerEpilogue {
   Encoding encoding;
 };
 
-/// AVX2, the target with this many lanes, can multiply bytes without widening them, which is a
-/// third faster. It saturates the sum of two products to 16 bits, so the weights must be small.
+/// The targets with at least this many lanes can multiply bytes without widening them. AVX2, which
+/// has just as many, saturates the sum of two products to 16 bits, so its weights must be small.
 inline constexpr int quad_product_lanes = 8;
-inline constexpr int max_quad_weight = 64;
+inline constexpr int max_saturating_weight = 64;
 
 enum class IntegerOp : int32_t {
   product,       // weights [panel][pair of taps][column][2]
-  quad_product,  // weights [panel][four taps][column][4], of int8 within `max_quad_weight`
+  quad_product,  // weights [panel][four taps][column][4], of int8
   depthwise,     // weights [panel][tap][column], of int16
   max
 };

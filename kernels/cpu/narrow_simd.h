@@ -10,16 +10,18 @@
 #define HUNCH_X86(name) _mm_##name
 #elif HUNCH_LANES == 8
 #define HUNCH_X86(name) _mm256_##name
+#elif HUNCH_LANES == 16
+#define HUNCH_X86(name) _mm512_##name
 #endif
 
 // Stops the compiler from taking all of a tile's products before their sums, which spills.
 #if defined(__GNUC__) && defined(HUNCH_X86)
-#define HUNCH_SETTLE(vector) asm("" : "+x"(vector))
+#define HUNCH_SETTLE(vector) asm("" : "+v"(vector))
 #else
 #define HUNCH_SETTLE(vector)
 #endif
 
-#if defined(__GNUC__) && HUNCH_LANES == 8
+#if defined(__GNUC__) && HUNCH_LANES >= 8
 #define HUNCH_UNROLL_FOUR _Pragma("GCC unroll 4")
 #else
 #define HUNCH_UNROLL_FOUR
@@ -63,8 +65,12 @@ class PairSums {
 #ifdef HUNCH_X86
   HWY_INLINE void clear() { sums_ = HUNCH_X86(set1_epi32)(0); }
   HWY_INLINE void add(ShortVec a, ShortVec b) {
+#if HUNCH_LANES == 16 && defined(__GNUC__)  // in place, for the reason that `accumulate` gives
+    asm("vpdpwssd %2, %1, %0" : "+v"(sums_) : "v"(a.raw), "v"(b.raw));
+#else
     sums_ = HUNCH_X86(add_epi32)(sums_, HUNCH_X86(madd_epi16)(native(a), native(b)));
     HUNCH_SETTLE(sums_);
+#endif
   }
   HWY_INLINE WordVec total() const { return portable<WordVec>(sums_); }
 
@@ -84,6 +90,22 @@ class PairSums {
   WordVec second_;
 #endif
 };
+
+#if HUNCH_LANES >= 8
+/// Adds to each lane the products of its four uint8 of `data` and its four int8 of `weights`.
+HWY_INLINE WordVec add_quads(WordVec sums, WordVec data, WordVec weights) {
+#if HUNCH_LANES == 8
+  const __m256i pairs = _mm256_maddubs_epi16(data.raw, weights.raw);
+  sums.raw = _mm256_add_epi32(sums.raw, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+  HUNCH_SETTLE(sums.raw);
+#elif defined(__GNUC__)
+  asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(data.raw), "v"(weights.raw));
+#else
+  sums.raw = _mm512_dpbusd_epi32(sums.raw, data.raw, weights.raw);
+#endif
+  return sums;
+}
+#endif
 
 /// Turns four vectors of numbers, none of them NaN, into one of their codes.
 class Encoder {
@@ -108,6 +130,9 @@ class Encoder {
                                             HUNCH_X86(set1_epi8)(static_cast<char>(encoding_.low)));
 #if HUNCH_LANES == 8
     packed = _mm256_permutevar8x32_epi32(packed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+#elif HUNCH_LANES == 16
+    packed = _mm512_permutexvar_epi32(
+        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), packed);
 #endif
     const auto codes = portable<OctetVec>(packed);
 #else

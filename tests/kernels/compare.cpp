@@ -131,7 +131,7 @@ TEST_CASE("the targets under test are those that the processor should have") {
   MESSAGE("targets: ", names);
   const char* wanted = std::getenv("HUNCH_TEST_TARGETS");
   if (wanted) CHECK(names == wanted);
-  CHECK(names.find(unwrap(Context().cpu_target())) != std::string::npos);
+  CHECK(unwrap(Context().cpu_target()) == targets().front());
 }
 
 }  // namespace hunch::test

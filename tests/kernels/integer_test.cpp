@@ -104,6 +104,22 @@ TEST_CASE("integer kernels: weights of 7 bits, which AVX2 multiplies as bytes") 
   }
 }
 
+TEST_CASE("integer gemm: weights at the ends of a byte, and one past them, add up exactly") {
+  constexpr int64_t depth = 33'000;
+  const auto all = [](DataType type, const Shape& shape, double code) {
+    return tensor(type, shape, std::vector(static_cast<size_t>(shape.count()), code));
+  };
+  for (const auto& [code, zero] : {std::pair(-128, 0), {-128, 1}, {127, 0}, {127, -1}}) {
+    Net net;
+    net.output(net.add("MatMulInteger", {net.input(all(DataType::uint8, {9, depth}, 255)),
+                                         net.constant(all(DataType::int8, {depth, 3}, code)),
+                                         nullptr, net.constant(all(DataType::int8, {}, zero))}));
+    compare(net, {"integer gemm"});
+    Worker worker = net.worker();
+    CHECK(numbers(run(worker)[0]) == std::vector(27, 255.0 * (code - zero) * depth));
+  }
+}
+
 TEST_CASE("integer gemm: a zero point that is only known in the run") {
   Net net;
   const Slot codes = net.add("DynamicQuantizeLinear", {net.input(net.noise({5, 37}))}, {}, 3);

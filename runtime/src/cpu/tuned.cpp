@@ -24,22 +24,21 @@ struct CpuTarget {
   const kernels::KernelSet* kernels;
   const kernels::Kernel* texture;
   bool (*is_supported)();
-  bool automatic;  // false for kernels that no test has run on real hardware or an emulator
 };
 
 /// The best first.
 constexpr CpuTarget targets[] = {
 #ifdef HUNCH_HAS_AVX512
-    {&kernels::avx512::kernel_set, &kernels::avx512::texture_kernel, has_avx512, false},
+    {&kernels::avx512::kernel_set, &kernels::avx512::texture_kernel, has_avx512},
 #endif
 #ifdef HUNCH_HAS_AVX2
-    {&kernels::avx2::kernel_set, &kernels::avx2::texture_kernel, has_avx2, true},
+    {&kernels::avx2::kernel_set, &kernels::avx2::texture_kernel, has_avx2},
 #endif
 #ifdef HUNCH_HAS_NEON
-    {&kernels::neon::kernel_set, &kernels::neon::texture_kernel, [] { return true; }, true},
+    {&kernels::neon::kernel_set, &kernels::neon::texture_kernel, [] { return true; }},
 #endif
 #ifdef HUNCH_HAS_BASELINE
-    {&kernels::baseline::kernel_set, &kernels::baseline::texture_kernel, [] { return true; }, true},
+    {&kernels::baseline::kernel_set, &kernels::baseline::texture_kernel, [] { return true; }},
 #endif
 };
 
@@ -76,8 +75,7 @@ std::vector<const kernels::KernelSet*> supported_kernels() {
 const kernels::KernelSet& choose_kernels() {
   const std::string wanted = environment_variable("HUNCH_CPU_TARGET");
   for (const CpuTarget& target : targets) {
-    if ((wanted.empty() ? target.automatic : wanted == target.kernels->name) &&
-        target.is_supported()) {
+    if ((wanted.empty() || wanted == target.kernels->name) && target.is_supported()) {
       return *target.kernels;
     }
   }

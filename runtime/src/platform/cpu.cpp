@@ -90,9 +90,10 @@ bool has_avx2() {
 }
 
 bool has_avx512() {
-  // F, DQ, CD, BW and VL.
-  return has_avx2() && has_bits(saved_registers(), 5, 6, 7) &&
-         has_bits(cpuid(7).b, 16, 17, 28, 30, 31);
+  // F, DQ, CD, BW and VL; then VNNI.
+  static const bool has = has_avx2() && has_bits(saved_registers(), 5, 6, 7) &&
+                          has_bits(cpuid(7).b, 16, 17, 28, 30, 31) && has_bits(cpuid(7).c, 11);
+  return has;
 }
 
 void relax_cpu() { _mm_pause(); }

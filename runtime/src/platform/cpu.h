@@ -7,6 +7,7 @@ namespace hunch {
 
 /// Whether both the processor and the operating system support what those kernels use.
 bool has_avx2();
+/// With VNNI. That leaves out the first processors with AVX-512, which slow their clocks the most.
 bool has_avx512();
 
 /// For the body of a spin loop.

@@ -57,7 +57,8 @@ void take_window(Node& integer, IntegerWindowParams& params, const Node& node, i
 
 /// The sum of each column of `codes` [groups, columns, depth...], less its zero point; or none, if
 /// a weight is too large for a quad product.
-std::vector<double> sum_small_weights(const Value& codes, const std::vector<double>& zeros) {
+std::vector<double> sum_small_weights(const Value& codes, const std::vector<double>& zeros,
+                                      bool saturates) {
   const std::byte* bytes = codes.builder->trace().buffer(codes).known;
   if (!bytes) return {};
   std::vector<int64_t> places = {codes.offset.planned()};
@@ -78,7 +79,9 @@ std::vector<double> sum_small_weights(const Value& codes, const std::vector<doub
     int sum = 0;
     for (const int64_t place : places) {
       const int weight = (std::to_integer<int>(bytes[first + place]) ^ flip) - middle;
-      if (std::abs(weight) > max_quad_weight) return {};
+      if (saturates ? std::abs(weight) > max_saturating_weight : !std::in_range<int8_t>(weight)) {
+        return {};
+      }
       sum += weight;
     }
     sums.push_back(sum);
@@ -101,10 +104,12 @@ Value pack_integer_weights(Value codes, const std::vector<double>& zeros, Node& 
   params.run = (params.planar ? 1 : params.channels) * (dense_rows ? params.x.kernel : 1);
   if (!params.planar) codes = move_axis(codes, 2, codes.rank() - 1);
 
-  // Four taps together take as long as three in pairs.
-  if (builder.trace().kernels->lanes == quad_product_lanes &&
-      (params.run + 3) / 4 * 3 <= (params.run + 1) / 2 * 2) {
-    if (const std::vector<double> sums = sum_small_weights(codes, zeros); !sums.empty()) {
+  // Four taps together take as long as three in pairs with AVX2, and as two with AVX-512.
+  const int64_t lanes = builder.trace().kernels->lanes;
+  const bool saturates = lanes == quad_product_lanes;
+  if (lanes >= quad_product_lanes &&
+      (params.run + 3) / 4 * (saturates ? 3 : 2) <= (params.run + 1) / 2 * 2) {
+    if (const auto sums = sum_small_weights(codes, zeros, saturates); !sums.empty()) {
       params.op = IntegerOp::quad_product;
       integer.inputs[integer_weight_sums] =
           panel_table<int32_t>(builder, sums, codes.dim(0).planned());
