@@ -111,7 +111,7 @@ InputValue given_value(const Model& model, const Port& input, const InputSource&
     return {file.tensor, file.mapping.has_value()};
   }
   for (const FeedBack& link : model.feed_backs()) {
-    if (link.input == input.id) return {initial_state(link, input)};
+    if (link.input == input.id) return {initial_state(link, input, Limits{})};
   }
   fail(ErrorCode::invalid_argument, "the model does not keep this input as state");
 }

@@ -85,6 +85,18 @@ TEST_CASE("inputs, results and views count as tensors") {
              "tensor_bytes", "Loop");
 }
 
+TEST_CASE("a state that is only declared is refused before its zeros are made") {
+  constexpr int64_t side = int64_t{1} << 19;
+  Net net;
+  net.output(net.add("Neg", {net.input("memory", {side, side})}));
+  check_past(net.worker().feed_back("0", "memory"), "tensor_bytes", "input 'memory'");
+  unwrap(net.model.feed_back("0", "memory"));
+  check_past(Context().make_worker(net.model), "tensor_bytes", "input 'memory'");
+  const Context context;
+  check_past(context.make_batcher(unwrap(context.compile(net.model)), {.capacity = 2}),
+             "tensor_bytes");
+}
+
 TEST_CASE("constants are folded within the limit") {
   const Operand square = layer("ConstantOfShape", {list({64, 64})});
   Net net = layer("MatMul", {square, square}).net();

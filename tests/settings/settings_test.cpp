@@ -129,7 +129,9 @@ TEST_CASE("settings that the model does not fit are refused") {
            {R"({"inputs": {"other": {"feed_back": {"output": "2", "values": [0.5]}}}})",
             "fit int32"},
            {R"({"inputs": {"memory": {"feed_back": {"output": "1", "values": [1, 2, 3]}}}})",
-            "needs 1 or 2 values"}}) {
+            "needs 1 or 2 values"},
+           {R"({"inputs": {"memory": {"feed_back": {"output": "1", "shape": [99999999999, 2]}}}})",
+            "raise tensor_bytes"}}) {
     check_refusal(with_json(model, json), cause);
   }
 }

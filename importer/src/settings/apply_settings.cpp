@@ -6,6 +6,7 @@
 #include "graph/notes.h"
 #include "hunch/eager.h"
 #include "hunch/edit.h"
+#include "import_budget.h"
 #include "settings/weights.h"
 #include "texture/image_shape.h"
 
@@ -106,9 +107,11 @@ void bake_normalization(Model& model, const std::string& name) {
   unwrap(model.set_input_texture(port.id, options));
 }
 
-Tensor initial_value(const Port& input, const FeedBackSettings& settings) {
+Tensor initial_value(const Port& input, const FeedBackSettings& settings, ImportBudget& budget) {
   if (!settings.shape && settings.values.empty()) return {};
-  const Shape shape = settings.shape ? Shape(*settings.shape) : initial_state({}, input).shape();
+  const Shape shape = settings.shape ? Shape(*settings.shape) : default_state_shape(input);
+  const DataType type = input.descriptor.data_type();
+  budget.spend_on_tensor(size_of(type) > sizeof(float) ? type : DataType::float32, shape);
   Tensor floats = unwrap(Tensor::zeros(DataType::float32, shape));
   const std::span<float> values = floats.as_mutable<float>();
   if (settings.values.size() == 1) {
@@ -119,11 +122,11 @@ Tensor initial_value(const Port& input, const FeedBackSettings& settings) {
     fail(ErrorCode::invalid_argument, "an initial value of {} needs 1 or {} values, but has {}",
          to_string(shape), values.size(), settings.values.size());
   }
-  const DataType type = input.descriptor.data_type();
   return type == DataType::undefined ? floats : tensor_of(values, shape, type);
 }
 
-void apply_to_input(Model& model, const std::string& name, const InputSettings& settings) {
+void apply_to_input(Model& model, const std::string& name, const InputSettings& settings,
+                    ImportBudget& budget) {
   if (!settings.shape.empty()) fix_shape(model, name, settings.shape);
   if (settings.texture) {
     const uint32_t pixel = 0;
@@ -133,7 +136,7 @@ void apply_to_input(Model& model, const std::string& name, const InputSettings& 
   if (settings.bake_normalization) bake_normalization(model, name);
   if (settings.feed_back) {
     unwrap(model.feed_back(settings.feed_back->output, name,
-                           initial_value(input_named(model, name), *settings.feed_back)));
+                           initial_value(input_named(model, name), *settings.feed_back, budget)));
   }
 }
 
@@ -168,10 +171,11 @@ Result<Model> apply_settings(const Model& source, const ImportSettings& settings
       if (std::ranges::count(model.outputs(), name, &Port::name) == 0)
         unwrap(expose_tensor(model, name));
     }
+    ImportBudget budget(limits);
     for (const auto& input : settings.inputs) {
       input_named(model, input.first);
       with_context([&] { return text("input '{}'", input.first); },
-                   [&] { apply_to_input(model, input.first, input.second); });
+                   [&] { apply_to_input(model, input.first, input.second, budget); });
     }
     for (const auto& [name, output] : settings.outputs) {
       const std::vector<Port> ports = model.outputs();

@@ -27,10 +27,10 @@ Model optimized_copy(const Model& source, Backend backend, const ContextState& c
   return model;
 }
 
-void apply_feed_backs(const Model& model, Worker& worker) {
+void apply_feed_backs(const Model& model, const Limits& limits, Worker& worker) {
   for (const FeedBack& link : model.feed_backs()) {
     const Port& input = worker.inputs()[find_port(worker.inputs(), link.input, "input")];
-    unwrap(worker.feed_back(link.output, link.input, initial_state(link, input)));
+    unwrap(worker.feed_back(link.output, link.input, initial_state(link, input, limits)));
   }
 }
 
@@ -141,7 +141,7 @@ Result<Worker> Context::make_worker(const Program& program, const WorkerOptions&
       fail(ErrorCode::invalid_argument, "the program was compiled by another context");
     }
     Worker worker(std::make_unique<WorkerState>(program.state_, options));
-    if (options.feed_back) apply_feed_backs(program.model(), worker);
+    if (options.feed_back) apply_feed_backs(program.model(), state_->options.limits, worker);
     return worker;
   });
 }

@@ -164,6 +164,7 @@ void WorkerState::feed_back(const Binding& output, const Binding& input_binding,
       fail(ErrorCode::invalid_argument, "input '{}' is {}: give it an initial value", port.name,
            to_string(port.descriptor));
     }
+    check_input(to, port.descriptor.data_type(), *shape);
     zeros = unwrap(Tensor::zeros(port.descriptor.data_type(), *shape));
   }
   const TensorView& value = initial.type == DataType::undefined ? zeros.view() : initial;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/failure.h"
+#include "base/limit_checks.h"
 #include "graph/model_access.h"
 #include "texture/checks.h"
 
@@ -64,15 +65,22 @@ size_t find_port(std::span<const Port> ports, const Binding& binding, const char
        kind, join(ports, ", ", [](const Port& port) { return text("'{}'", port.name); }));
 }
 
-Tensor initial_state(const FeedBack& link, const Port& input) {
-  if (link.initial.data_type() != DataType::undefined) return link.initial;
+Shape default_state_shape(const Port& input) {
   std::vector<int64_t> extents;
   for (const Dimension& dimension : input.descriptor.shape()) {
     extents.push_back(dimension.is_dynamic() ? 1 : dimension.extent);
   }
-  return with_context(
-      [&] { return text("the initial value of input '{}'", input.name); },
-      [&] { return unwrap(Tensor::zeros(input.descriptor.data_type(), Shape(extents))); });
+  return Shape(extents);
+}
+
+Tensor initial_state(const FeedBack& link, const Port& input, const Limits& limits) {
+  if (link.initial.data_type() != DataType::undefined) return link.initial;
+  const auto zeros = [&] {
+    const Shape shape = default_state_shape(input);
+    check_tensor_size(limits, input.descriptor.data_type(), shape);
+    return unwrap(Tensor::zeros(input.descriptor.data_type(), shape));
+  };
+  return with_context([&] { return text("the initial value of input '{}'", input.name); }, zeros);
 }
 
 Metadata& Model::metadata() { return ModelAccess::notes(*this).metadata; }

@@ -30,7 +30,9 @@ size_t find_port(std::span<const Port> ports, const Binding& binding, const char
 
 /// Throws unless `output` can feed `input`, starting from `initial`.
 void check_feed_back(const Port& output, const Port& input, const Tensor& initial);
+/// The declared shape, with 1 for each dynamic dimension.
+Shape default_state_shape(const Port& input);
 /// The value that a state starts with.
-Tensor initial_state(const FeedBack& link, const Port& input);
+Tensor initial_state(const FeedBack& link, const Port& input, const Limits& limits);
 
 }  // namespace hunch

@@ -109,7 +109,7 @@ void run_now(Trace& trace, const Node& node) {
       if (!value) continue;
       Buffer& buffer = trace.buffer(value);
       buffer.slot = static_cast<int>(plan.slots.size());
-      plan.slots.push_back(const_cast<std::byte*>(buffer.known));
+      plan.slots.push_back(slot_for(buffer.known));
     }
   }
   Binder(trace, plan, true).bind(node);

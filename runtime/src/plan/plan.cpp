@@ -35,6 +35,11 @@ bool Plan::fits(std::span<const Cell> cells) const {
       inputs, [&](const PlanTensor& input) { return tensor_fits(input, held(cells, input)); });
 }
 
+std::byte* slot_for(const std::byte* data) {
+  alignas(Block::alignment) static constexpr std::byte nothing{};
+  return const_cast<std::byte*>(data ? data : &nothing);
+}
+
 bool Plan::accept(std::span<const Cell> cells, uint64_t& rebinds) {
   if (!fits(cells)) return false;
   for (size_t i = 0; i < symbols.size(); ++i) {
@@ -57,7 +62,7 @@ bool Plan::accept(std::span<const Cell> cells, uint64_t& rebinds) {
 void Plan::attach(std::span<Cell> cells, const Allocator& allocator) {
   for (PlanTensor& input : inputs) {
     input.attached = &held(cells, input);
-    slots[static_cast<size_t>(input.slot)] = const_cast<std::byte*>(input.attached->data);
+    slots[static_cast<size_t>(input.slot)] = slot_for(input.attached->data);
   }
   for (const PlanCell& output : output_cells) {
     Cell& cell = cells[static_cast<size_t>(output.cell)];

@@ -61,6 +61,9 @@ struct PlanCell {
   int trim_axis = 0;
 };
 
+/// An empty tensor may have no memory, but kernels add offsets to a slot, so none may be null.
+std::byte* slot_for(const std::byte* data);
+
 struct Plan {
   static constexpr int arena_slot = 0;
 

@@ -97,7 +97,7 @@ class Planner {
   }
 
   int add_slot(const std::byte* base) {
-    plan_->slots.push_back(const_cast<std::byte*>(base));
+    plan_->slots.push_back(slot_for(base));
     return static_cast<int>(plan_->slots.size()) - 1;
   }
 
