@@ -76,11 +76,21 @@ bool is_modest(const Tensor& tensor) {
   return true;
 }
 
+/// An LSTM's default epsilon is not modest: normalising equal gates multiplies their rounding by
+/// 1e4.
+bool normalizes_with_tiny_epsilon(const Layer& layer) {
+  constexpr int norm_scale = 7;
+  return (layer.type() == "ExtendedLSTM" || layer.type() == "QuantizedLSTM") &&
+         layer.input_count() > norm_scale && layer.input(norm_scale).source() &&
+         !layer.find_attribute("epsilon");
+}
+
 /// Rounding differs between the back ends, and a later layer or an extreme value can make that any
 /// size. The property tests compare chains of layers.
 bool must_agree(const Model& model, const Tensors& inputs) {
   int computing = 0;
   for (const Layer* layer : model.layers()) {
+    if (normalizes_with_tiny_epsilon(*layer)) return false;
     const std::string& type = layer->type();
     computing += type != "Input" && type != "Output" && type != "Constant" && type != "Transpose" &&
                  type != "Slice" && type != "Expand";
