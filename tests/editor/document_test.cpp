@@ -152,10 +152,13 @@ TEST_CASE("a comparison with another model starts to diverge where they differ")
 
 TEST_CASE("a run that never ends can be stopped, and another takes its place") {
   Opened file(loop_model());
-  file.project.sources[1] = {.kind = InputSource::Kind::constant,
-                             .constant = "9000000000000000000"};
-  file.project.apply_inputs();
-  file.until([&] { return file.project.activity()->label == "Running"; });
+  const auto start_endless_run = [&] {
+    file.project.sources[1] = {.kind = InputSource::Kind::constant,
+                               .constant = "9000000000000000000"};
+    file.project.apply_inputs();
+    file.until([&] { return file.project.activity().value().label == "Running"; });
+  };
+  start_endless_run();
   file.document.viewed();
   file.document.stop();
   CHECK(file.document.viewed().why_not == "The run was stopped.");
@@ -164,9 +167,7 @@ TEST_CASE("a run that never ends can be stopped, and another takes its place") {
   CHECK(file.values("repeat")[0] == file.values("x")[0] + 1 + 1);
 
   file.values("repeat");
-  file.project.sources[1].constant = "9000000000000000000";
-  file.project.apply_inputs();
-  file.until([&] { return file.project.activity()->label == "Running"; });
+  start_endless_run();
   CHECK(file.document.awaits_trace());
   file.document.stop();
   CHECK(!file.document.viewed().value);  // it was of the last input
