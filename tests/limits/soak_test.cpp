@@ -72,6 +72,13 @@ class Game {
     for (int frame = 0; frame < frames_per_reload; ++frame) play_frame(frame);
     for (Worker* worker : {&sliced_, &unprepared_, &background_, &endless_}) cancel(*worker);
     while (!swap_in_models()) std::this_thread::yield();
+    // A worker whose model came late has fewer plans, so all get the same ones.
+    for (Worker* worker : {&sliced_, &unprepared_, &background_}) {
+      for (int64_t rows = 1; rows <= most_rows; ++rows) {
+        set_rows(*worker, rows);
+        check(worker->run(), *worker);
+      }
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(2));  // tasks free the old models
   }
 
@@ -115,8 +122,9 @@ class Game {
     ++runs;
   }
 
-  void set_rows(Worker& worker) {
-    unwrap(worker.set_input("x", {ones_.data(), {dice_.between(1, most_rows), row_width}}));
+  void set_rows(Worker& worker) { set_rows(worker, dice_.between(1, most_rows)); }
+  void set_rows(Worker& worker, int64_t rows) {
+    unwrap(worker.set_input("x", {ones_.data(), {rows, row_width}}));
   }
 
   void check(const Status& status, const Worker& worker) {
@@ -176,7 +184,7 @@ TEST_CASE("memory does not grow" * doctest::test_suite("soak") * doctest::skip()
   const std::string wanted = environment_variable("HUNCH_TEST_FRAMES");
   const int64_t rounds = (wanted.empty() ? 40'000 : std::stoll(wanted)) / frames_per_reload;
   Game game;
-  // Plan caches and tasks make the heap waver, but a leak would lift its least size too.
+  // Unfinished tasks make the heap waver, but a leak would lift its least size too.
   struct Span {
     Footprint least{INT64_MAX, INT64_MAX};
     Footprint most;
