@@ -67,7 +67,7 @@ HWY_INLINE void convert_vectors(const Convert convert, typename Convert::To* to,
     }
   }
   if (length == Size) {
-    HUNCH_UNROLL_FOUR
+    HUNCH_UNROLL_BY_FOUR
     for (int64_t run = 0; run < runs; ++run) {
       convert.template vector<Size>(from + run * from_pitch, to + run * to_pitch);
     }

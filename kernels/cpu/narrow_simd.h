@@ -21,12 +21,6 @@
 #define HUNCH_SETTLE(vector)
 #endif
 
-#if defined(__GNUC__) && HUNCH_LANES >= 8
-#define HUNCH_UNROLL_FOUR _Pragma("GCC unroll 4")
-#else
-#define HUNCH_UNROLL_FOUR
-#endif
-
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 

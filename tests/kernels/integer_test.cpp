@@ -21,6 +21,10 @@ Slot quantized_conv(Net& net, Slot image, const Conv& conv, bool shifted = false
       conv.window.attributes({{"group", conv.groups}}));
 }
 
+Tensor same_codes(DataType type, const Shape& shape, double code) {
+  return tensor(type, shape, std::vector(static_cast<size_t>(shape.count()), code));
+}
+
 Inputs random_input(Net& net, DataType type, const Shape& shape) {
   return {{"x", random_codes(net, type, shape)}};
 }
@@ -57,13 +61,11 @@ TEST_CASE("integer gemm: batches, transposed operands, and more columns than a u
 
 TEST_CASE("integer gemm: the largest products add up exactly") {
   for (const int64_t depth : {2, 601, 33'000}) {
-    const auto all = [&](DataType type, const Shape& shape, double code) {
-      return tensor(type, shape, std::vector(static_cast<size_t>(shape.count()), code));
-    };
     Net net;
-    net.output(net.add("MatMulInteger", {net.input(all(DataType::uint8, {2, depth}, 255)),
-                                         net.constant(all(DataType::int8, {depth, 3}, -128)),
-                                         nullptr, net.constant(all(DataType::int8, {}, 127))}));
+    net.output(
+        net.add("MatMulInteger", {net.input(same_codes(DataType::uint8, {2, depth}, 255)),
+                                  net.constant(same_codes(DataType::int8, {depth, 3}, -128)),
+                                  nullptr, net.constant(same_codes(DataType::int8, {}, 127))}));
     compare(net, {"integer gemm"});
     Worker worker = net.worker();
     CHECK(numbers(run(worker)[0]) == std::vector(6, -255.0 * 255 * static_cast<double>(depth)));
@@ -98,7 +100,7 @@ TEST_CASE("integer kernels: weights of 7 bits, which AVX2 multiplies as bytes") 
   // Two products of 255 and 65 would saturate.
   for (const int64_t weight : {-65, -64, 64, 65}) {
     Net net;
-    const Slot x = net.input(tensor(DataType::uint8, {7, 12}, std::vector(84, 255.0)));
+    const Slot x = net.input(same_codes(DataType::uint8, {7, 12}, 255));
     net.output(net.add("MatMulInteger", {x, weights(net, {12, 19}, weight, weight)}));
     compare(net, {"integer gemm"});
   }
@@ -106,14 +108,12 @@ TEST_CASE("integer kernels: weights of 7 bits, which AVX2 multiplies as bytes") 
 
 TEST_CASE("integer gemm: weights at the ends of a byte, and one past them, add up exactly") {
   constexpr int64_t depth = 33'000;
-  const auto all = [](DataType type, const Shape& shape, double code) {
-    return tensor(type, shape, std::vector(static_cast<size_t>(shape.count()), code));
-  };
   for (const auto& [code, zero] : {std::pair(-128, 0), {-128, 1}, {127, 0}, {127, -1}}) {
     Net net;
-    net.output(net.add("MatMulInteger", {net.input(all(DataType::uint8, {9, depth}, 255)),
-                                         net.constant(all(DataType::int8, {depth, 3}, code)),
-                                         nullptr, net.constant(all(DataType::int8, {}, zero))}));
+    net.output(
+        net.add("MatMulInteger", {net.input(same_codes(DataType::uint8, {9, depth}, 255)),
+                                  net.constant(same_codes(DataType::int8, {depth, 3}, code)),
+                                  nullptr, net.constant(same_codes(DataType::int8, {}, zero))}));
     compare(net, {"integer gemm"});
     Worker worker = net.worker();
     CHECK(numbers(run(worker)[0]) == std::vector(27, 255.0 * (code - zero) * depth));

@@ -104,11 +104,11 @@ Value pack_integer_weights(Value codes, const std::vector<double>& zeros, Node& 
   params.run = (params.planar ? 1 : params.channels) * (dense_rows ? params.x.kernel : 1);
   if (!params.planar) codes = move_axis(codes, 2, codes.rank() - 1);
 
-  // Four taps together take as long as three in pairs with AVX2, and as two with AVX-512.
+  // With AVX2, four taps together take as long as three in pairs. With AVX-512 they never lose.
   const int64_t lanes = builder.trace().kernels->lanes;
   const bool saturates = lanes == quad_product_lanes;
   if (lanes >= quad_product_lanes &&
-      (params.run + 3) / 4 * (saturates ? 3 : 2) <= (params.run + 1) / 2 * 2) {
+      (!saturates || (params.run + 3) / 4 * 3 <= (params.run + 1) / 2 * 2)) {
     if (const auto sums = sum_small_weights(codes, zeros, saturates); !sums.empty()) {
       params.op = IntegerOp::quad_product;
       integer.inputs[integer_weight_sums] =
