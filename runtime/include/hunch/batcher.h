@@ -11,6 +11,7 @@
 #pragma once
 
 #include "hunch/context.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 
@@ -25,18 +26,18 @@ struct BatchInput {
   /// No batch axis: one value for all agents.
   static constexpr int shared = -1;
 
-  Binding input;
+  StoredBinding input;
   /// If the model fixes this axis at 1, the agents run in turn.
   int axis = automatic;
   /// One agent's value, with an extent of 1 along `axis`; zeros if left out. It is needed if other
   /// axes are dynamic, and fixes them. A shared input or a state starts as a copy of it.
-  TensorView example{};
+  StoredView example{};
 };
 
 /// An agent's `output` is its `input` in the next run that it takes part in.
 struct BatchState {
-  Binding output;
-  Binding input;
+  StoredBinding output;
+  StoredBinding input;
 };
 
 /// Only read by `Context::make_batcher`. The batch axis of each output is found by trial.

@@ -1,4 +1,4 @@
-// The threads, memory and hooks that workers share. Hunch has no global state.
+// The threads, memory and hooks that workers share. Contexts are independent of each other.
 //
 //   hunch::Context context({.threads = 2});
 //   auto worker = context.make_worker(model);
@@ -6,6 +6,7 @@
 
 #include "hunch/hooks.h"
 #include "hunch/worker.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 
@@ -72,7 +73,7 @@ class Context {
   Status register_layer(CustomLayer layer);
 
   Result<Program> compile(const Model& model, Backend backend = Backend::cpu) const;
-  /// `options.backend` and `fallbacks` are not used: the Program has a back end.
+  /// Fails if `options.backend` is given, and neither it nor one of `fallbacks` is the Program's.
   Result<Worker> make_worker(const Program& program, const WorkerOptions& options = {}) const;
   /// Compiles a Program for this worker alone.
   Result<Worker> make_worker(const Model& model, const WorkerOptions& options = {}) const;

@@ -1,7 +1,7 @@
 // Layer types that the application brings. In a model, such a layer is a "StandIn" that names its
 // type; it can be saved and inspected anywhere, and runs in a Context where the type is registered.
 //
-//   check(context.register_layer({
+//   hunch::or_exit(context.register_layer({
 //       .domain = "com.example",
 //       .type = "Twice",
 //       .shapes = [](hunch::CustomShapes& s) -> hunch::Status {
@@ -19,6 +19,7 @@
 #include <functional>
 
 #include "hunch/model.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 
@@ -68,7 +69,7 @@ struct MutableTensorView {
   Shape shape;
   void* data = nullptr;
 
-  /// The elements, or an empty span if they are not of type T.
+  /// The elements. If they are of another type, the run fails with that cause.
   template <class T>
   std::span<T> as() const {
     return {static_cast<T*>(data), TensorView(type, shape, data).as<T>().size()};

@@ -11,6 +11,7 @@
 #include <functional>
 
 #include "hunch/worker.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 
@@ -86,7 +87,7 @@ struct Finding {
 /// An input as it will be. With null data it is only a type and a shape.
 struct ExampleInput {
   std::string name;
-  TensorView value;
+  StoredView value;
 };
 
 struct ValidateOptions {

@@ -13,6 +13,7 @@
 #include <functional>
 
 #include "hunch/context.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 
@@ -41,6 +42,10 @@ class HotReloader {
   ///
   /// The worker keeps its inputs, bindings, outputs, state, ranges, binding ids and place in a
   /// scheduler. The spans of its ports and its RunHandles expire. Bound inputs must be readable.
+  ///
+  /// If the asset quantises a port in another way, a port that the game uses only through floats or
+  /// images takes the new scale and zero point. Any other keeps its own, so its integers keep their
+  /// meaning, and the new model converts them.
   ///
   /// An asset that is damaged, cannot run, or has other inputs or outputs gives each worker one
   /// error, and the old model goes on. A worker that maps the watched file is refused.

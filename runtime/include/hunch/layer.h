@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "hunch/tensor_descriptor.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 

@@ -2,11 +2,17 @@
 //
 //   auto model = hunch::Model::load("policy.hunch");
 //   if (!model) std::puts(model.error().message.c_str());
+//
+// A program that cannot go on without the value writes `hunch::or_exit(hunch::Model::load(path))`.
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
+
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 
@@ -28,32 +34,104 @@ struct Error {
   std::string message;  // UTF-8; names the file, the layer, what was expected and what was found
 };
 
-/// A value or an error. Test it before you use either. Success never allocates.
+/// Hears of an error that the program passed over: by using the value of a Result that has none, by
+/// only comparing it, or by reading a tensor as another type. If `fatal`, there is no value to go
+/// on with, and the process exits with status 1 when the handler returns. It may be called on any
+/// thread, and must not throw.
+using FailureHandler = void (*)(const Error& error, bool fatal);
+
+/// Sets the handler for the whole process, and returns the one before. Null, the default, writes
+/// the cause to stderr.
+FailureHandler set_failure_handler(FailureHandler handler);
+
+namespace detail {
+
+[[noreturn]] void exit_with(const Error& error);
+void report_unseen(const Error& error, bool fatal) noexcept;
+
+/// A Result's error, which reports itself if it was compared and then never looked at.
+class WatchedError {
+ public:
+  WatchedError() = default;
+  explicit WatchedError(Error error) : error_(std::move(error)) {}
+  WatchedError(const WatchedError& other) : error_(other.look()) {}
+  WatchedError(WatchedError&& other) noexcept : error_(std::move(other.error_)) { other.look(); }
+  WatchedError& operator=(WatchedError other) noexcept {
+    report();
+    error_ = std::move(other.error_);
+    state_ = State::fresh;
+    return *this;
+  }
+  ~WatchedError() { report(); }
+
+  const Error& look() const {
+    set(State::seen);
+    return error_;
+  }
+  void compare(bool fatal) const {
+    if (state_ == State::fresh) set(fatal ? State::awaited : State::compared);
+  }
+
+ private:
+  enum class State : char { fresh, seen, compared, awaited };
+
+  // Threads may share a const Result.
+  void set(State state) const { state_.store(state, std::memory_order_relaxed); }
+  void report() const {
+    const State state = state_.load(std::memory_order_relaxed);
+    if (state >= State::compared) report_unseen(error_, state == State::awaited);
+  }
+
+  Error error_;
+  mutable std::atomic<State> state_ = State::fresh;
+};
+
+}  // namespace detail
+
+/// A value or an error. Test it before you use the value: `*` and `->` on an error do as `or_exit`
+/// does. Success never allocates.
 template <class T>
 class [[nodiscard]] Result {
  public:
   Result(T value) : value_(std::move(value)) {}
   Result(Error error) : error_(std::move(error)) {}
 
-  bool ok() const { return value_.has_value(); }
+  bool ok() const {
+    if (!value_) error_.look();
+    return value_.has_value();
+  }
   explicit operator bool() const { return ok(); }
-  const Error& error() const { return error_; }
+  const Error& error() const { return error_.look(); }
 
-  T& operator*() & { return *value_; }
-  const T& operator*() const& { return *value_; }
-  T operator*() && { return std::move(*value_); }
-  T* operator->() { return &*value_; }
-  const T* operator->() const { return &*value_; }
+  T& operator*() & { return *operator->(); }
+  const T& operator*() const& { return *operator->(); }
+  T operator*() && { return std::move(*operator->()); }
+  T* operator->() { return const_cast<T*>(std::as_const(*this).operator->()); }
+  const T* operator->() const {
+    if (!value_) detail::exit_with(error());
+    return &*value_;
+  }
 
-  /// False for an error, so that `worker.step(2ms) == Progress::done` reads as it should.
+  /// False for an error. Unless the program also tests this Result, the error then goes to the
+  /// failure handler.
   template <class U>
   bool operator==(const U& other) const {
-    return ok() && *value_ == other;
+    if (!value_) error_.compare(false);
+    return value_ && *value_ == other;
+  }
+  /// True for an error. An untested one is fatal, since `while (worker.step(2ms) !=
+  /// Progress::done)` would never end.
+  friend bool operator!=(const Result& result, const T& other) requires std::is_enum_v<T> {
+    if (!result.value_) result.error_.compare(true);
+    return result.value_ != other;
+  }
+  friend bool operator!=(const T& other, const Result& result) requires std::is_enum_v<T> {
+    return result != other;
   }
 
  private:
   std::optional<T> value_;
-  Error error_;
+  detail::WatchedError error_;
 };
 
 template <>
@@ -74,5 +152,15 @@ class [[nodiscard]] Result<void> {
 };
 
 using Status = Result<void>;
+
+/// `or_exit(result)` is the value. On an error it gives the cause to the failure handler, and exits
+/// with status 1. It is an object, so that it never competes with a function of the program's.
+inline constexpr struct OrExit {
+  template <class T>
+  T operator()(Result<T> result) const {
+    if (!result) detail::exit_with(result.error());
+    if constexpr (!std::is_void_v<T>) return *std::move(result);
+  }
+} or_exit;
 
 }  // namespace hunch

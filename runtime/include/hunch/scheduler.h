@@ -4,7 +4,7 @@
 //   auto id = scheduler.add(worker, {.every_n_frames = 4,
 //                                    .on_start = [&] { return worker.set_input("x", x).ok(); },
 //                                    .on_done = [&](const hunch::Status& status) { /* ... */ }});
-//   check(scheduler.tick(2ms));  // every frame
+//   hunch::or_exit(scheduler.tick(2ms));  // every frame
 //
 // One thread at a time may use a scheduler, and `tick` uses all of its workers. Only `add`
 // allocates. A scheduler that was moved from may only be assigned to or destroyed.
@@ -13,6 +13,7 @@
 #include <functional>
 
 #include "hunch/context.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 

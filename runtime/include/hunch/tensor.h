@@ -49,6 +49,12 @@ class Shape {
 /// "[1, 3, 224, 224]"
 std::string to_string(const Shape& shape);
 
+namespace detail {
+/// These do not return, unless `type` is `undefined`, which has no elements of any type.
+void refuse_type(DataType type, DataType wanted);
+void refuse_writing(DataType type);
+}  // namespace detail
+
 /// Someone else's elements. `data` must be aligned for the type, and may be null if there are none.
 struct TensorView {
   DataType type = DataType::undefined;
@@ -67,10 +73,21 @@ struct TensorView {
   std::span<const std::byte> bytes() const {
     return {static_cast<const std::byte*>(data), size_bytes()};
   }
-  /// The elements, or an empty span if they are not of type T.
+  template <class T>
+  bool holds() const {
+    return type == data_type_of<T>();
+  }
+  /// The elements. If they are of another type, that is fatal, as `*` on an error is; in a custom
+  /// layer's kernel it fails the run. `to_floats` converts them.
   template <class T>
   std::span<const T> as() const {
-    if (type != data_type_of<T>()) return {};
+    if (!holds<T>()) detail::refuse_type(type, data_type_of<T>());
+    return as_if<T>();
+  }
+  /// The elements, or an empty span if they are not of type T.
+  template <class T>
+  std::span<const T> as_if() const {
+    if (!holds<T>()) return {};
     return {static_cast<const T*>(data), size_bytes() / sizeof(T)};
   }
 };
@@ -95,19 +112,30 @@ class Tensor {
   operator const TensorView&() const { return view_; }
 
   std::span<const std::byte> bytes() const { return view_.bytes(); }
-  /// Empty for a borrowed tensor. Don't write to a tensor that a model holds.
+  /// False for a borrowed tensor. Don't write to a tensor that a model holds either.
+  bool writable() const { return writable_; }
+  /// Empty unless the tensor is `writable`.
   std::span<std::byte> mutable_bytes();
 
-  /// The elements, or an empty span if they are not of type T.
+  /// These three are as TensorView's.
+  template <class T>
+  bool holds() const {
+    return view_.holds<T>();
+  }
   template <class T>
   std::span<const T> as() const {
     return view_.as<T>();
   }
   template <class T>
+  std::span<const T> as_if() const {
+    return view_.as_if<T>();
+  }
+  /// As `as`. It is also fatal if the tensor is not `writable`.
+  template <class T>
   std::span<T> as_mutable() {
-    if (view_.type != data_type_of<T>()) return {};
-    const std::span<std::byte> raw = mutable_bytes();
-    return {reinterpret_cast<T*>(raw.data()), raw.size() / sizeof(T)};
+    const size_t count = as<T>().size();
+    if (!writable_) detail::refuse_writing(view_.type);
+    return {reinterpret_cast<T*>(mutable_bytes().data()), writable_ ? count : 0};
   }
 
   /// The same elements under another shape of the same count.
@@ -117,6 +145,18 @@ class Tensor {
   TensorView view_;
   std::shared_ptr<const void> owner_;
   bool writable_ = false;
+};
+
+/// A view in a struct of options. If it is made from a Tensor, it keeps that alive.
+class StoredView : public TensorView {
+ public:
+  using TensorView::TensorView;
+  StoredView() = default;
+  StoredView(const TensorView& view) : TensorView(view) {}
+  StoredView(Tensor tensor) : TensorView(tensor.view()), tensor_(std::move(tensor)) {}
+
+ private:
+  Tensor tensor_;
 };
 
 }  // namespace hunch

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "hunch/tensor.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 
@@ -47,6 +48,16 @@ struct Quantization {
   bool operator==(const Quantization& other) const = default;
 };
 
+/// Writes the real value of each element of `tensor`, which may be of any type. `values` may be
+/// longer than that. Does not allocate.
+Status to_floats(const TensorView& tensor, const Quantization& quantization,
+                 std::span<float> values);
+/// Writes the elements of `floats`, which may be of any floating-point type, into `memory` as
+/// `type`. Integers are rounded with ties to even and saturate, and NaN becomes the zero point.
+/// Does not allocate.
+Status from_floats(const TensorView& floats, const Quantization& quantization, DataType type,
+                   std::span<std::byte> memory);
+
 class TensorDescriptor {
  public:
   /// Unknown type, unknown rank.
@@ -61,6 +72,8 @@ class TensorDescriptor {
   const std::vector<Dimension>& shape() const { return shape_; }
   Layout layout() const { return layout_; }
   const Quantization& quantization() const { return quantization_; }
+  /// Whether the elements are integers that stand for real values.
+  bool is_quantized() const;
   Target target() const { return target_; }
 
   TensorDescriptor& set_data_type(DataType type);

@@ -1,6 +1,6 @@
 // Tensors whose element type is part of their C++ type, and whose data may not be there yet.
 //
-//   check(worker.schedule());
+//   hunch::or_exit(worker.schedule());
 //   auto scores = hunch::TensorFloat::of_output(worker, "scores");  // pending
 //   ...
 //   if (!scores->is_pending()) show(*scores->at(0, 3));
@@ -14,6 +14,7 @@
 #include <concepts>
 
 #include "hunch/worker.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 

@@ -1,10 +1,12 @@
 // Runs one model, whole or a slice at a time.
 //
 //   if (worker.idle()) {
-//     check(worker.set_input("image", frame));
-//     check(worker.schedule());
+//     or_exit(worker.set_input("image", frame));
+//     or_exit(worker.schedule());
 //   }
-//   if (worker.step(2ms) == hunch::Progress::done) draw(*worker.output("upscaled"));
+//   const auto progress = worker.step(2ms);
+//   if (!progress) log(progress.error().message);
+//   if (progress == hunch::Progress::done) draw(or_exit(worker.output("upscaled")));
 //
 // One thread at a time may use a worker. After a run fails it is idle and usable, and its outputs
 // and state are those of the last run that finished. Once it is prepared, a call that succeeds
@@ -14,7 +16,9 @@
 
 #include <chrono>
 
+#include "hunch/defaulted.h"
 #include "hunch/model.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 
@@ -33,19 +37,34 @@ const char* to_string(Backend backend);
 
 enum class Progress { running, done };
 
+/// A Binding in a struct of options, which keeps a copy of the name.
+struct StoredBinding {
+  StoredBinding(const Binding& binding)
+      : name(binding.name), id(binding.id), by_id(binding.by_id) {}
+  template <std::convertible_to<Binding> Name>
+  StoredBinding(const Name& name) : StoredBinding(Binding(name)) {}
+
+  operator Binding() const { return by_id ? Binding(id) : Binding(name); }
+
+  std::string name;
+  BindingId id{};
+  bool by_id = false;
+};
+
 /// The largest shape that an input will have. Its dynamic dimensions may then take any smaller
 /// size, from run to run, with no new plan and no allocation.
 struct InputRange {
-  Binding input;
+  StoredBinding input;
   Shape maximum;
 };
 
 struct WorkerOptions {
-  Backend backend = Backend::cpu;
+  Defaulted<Backend, Backend::cpu> backend{};
   /// At most the context's, which is also what 0 means. Never changes a bit of the result.
   int threads = 0;
-  /// Of the random layers.
-  uint64_t seed = 0;
+  /// Of the random layers. Without one, each worker of a context has a stream of its own, which
+  /// depends on how many workers with random layers and no seed the context has made before it.
+  Defaulted<uint64_t, 0> seed{};
   /// Time every step; see `Worker::profile`.
   bool profile = false;
   /// How many of the latest timed slices to keep for `Worker::trace`, at some 64 bytes each.
@@ -56,7 +75,9 @@ struct WorkerOptions {
   int max_plans = 8;
   /// If false, the model's own `feed_backs` are ignored, and are ordinary inputs and outputs.
   bool feed_back = true;
-  /// What to try next, in this order, if `backend` is not to be had on this machine.
+  /// What to try next, in this order, if `opencl` has no device or its driver refuses the model.
+  /// With `cpu` among them, a device that is itself a CPU is passed over, unless OpenClOptions or
+  /// HUNCH_OPENCL_DEVICE ask for it.
   std::vector<Backend> fallbacks{};
   /// On `opencl`: keep the weights and activations of convolutions and matrix products as float16.
   /// Sums are still taken in float32.
@@ -116,23 +137,37 @@ class Worker {
 
   /// The graph after optimisation.
   const Model& model() const;
+  /// With `fallbacks`, it may change in `prepare` or in a run.
   Backend backend() const;
   std::span<const Port> inputs() const;
   std::span<const Port> outputs() const;
 
   /// Plans, allocates and warms up, so that later runs do none of it. Inputs that are set serve as
-  /// examples; others are taken as zeros, and need a range unless their shape is fixed. Outputs and
-  /// state stay as they are. Views of the outputs must be fetched again. Call it after `feed_back`.
-  /// The warm-up leaves a Loop after a second, by the context's clock.
+  /// examples, and others are taken as zeros. A dynamic dimension with no range or example has the
+  /// extent of another of its name, or else 1. Outputs and state stay as they are. Views of the
+  /// outputs must be fetched again. Call it after `feed_back`. The warm-up leaves a Loop after a
+  /// second, by the context's clock.
   Status prepare(std::span<const InputRange> ranges = {});
   Status prepare(std::initializer_list<InputRange> ranges) {
     return prepare(std::span(ranges.begin(), ranges.size()));
   }
 
-  /// Copies `value`, which holds until the input is set again. The worker must be idle.
+  /// Copies `value`, which holds until the input is set again. The worker must be idle. A quantised
+  /// input takes its own integers, or floats, which it quantises.
   Status set_input(Binding input, const TensorView& value);
   /// Reads `value` in place in every run from now on. It must not change while one is under way.
+  /// Floats for a quantised input are quantised when a run starts. A view of a worker's output, or
+  /// of a part of it, connects the input to that output, as `connect_input` does.
   Status bind_input(Binding input, const TensorView& value);
+  /// The same, and keeps the tensor alive while it is bound.
+  template <std::same_as<Tensor> Owner>
+  Status bind_input(Binding input, const Owner& tensor) {
+    return bind_tensor(input, tensor);
+  }
+  /// Starts every run from now on with a copy of the latest `output` of `source`, which may be this
+  /// worker, or be in use on another thread. Quantised values keep their meaning. The connection
+  /// lasts until the input is set again. A run fails if `source` has no output or was destroyed.
+  Status connect_input(Binding input, const Worker& source, Binding output);
   /// Has runs write the output straight into `memory`, which must be aligned for its type, and is
   /// not to be read while a run is under way. An empty span undoes the binding.
   Status bind_output(Binding output, std::span<std::byte> memory);
@@ -158,6 +193,10 @@ class Worker {
   /// The output of the last run that finished, valid until the next one finishes. An output that is
   /// bound to a span is not ready from the start of a run until one finishes.
   Result<TensorView> output(Binding output) const;
+  /// Writes that output as floats, whatever its type, and returns its shape. A quantised one gives
+  /// its real values. `values` may be longer than the output.
+  Result<Shape> read_output(Binding output, std::span<float> values) const;
+  Result<Shape> output_shape(Binding output) const;
   /// The tag that the last run that finished was started with.
   uint64_t output_tag() const;
   /// The run that was started last, whatever became of it.
@@ -208,7 +247,8 @@ class Worker {
 
   // For the `opencl` back end alone; opencl.h has the types and the rules.
 
-  /// Reads `value` in place in every run from now on.
+  /// Reads `value` in place in every run from now on. A worker's `device_output` connects the input
+  /// to that output, as `connect_input` does, with a copy on the device.
   Status bind_device_input(Binding input, const DeviceTensor& value);
   /// Has every run from now on begin by converting `image` into the input.
   Result<ImageMapping> bind_device_input(Binding input, const DeviceImage& image,
@@ -251,6 +291,7 @@ class Worker {
   friend class Context;
   friend struct WorkerAccess;
   static TextureOptions texture_of(std::span<const Port> ports, const Binding& binding);
+  Status bind_tensor(const Binding& input, const Tensor& tensor);
   explicit Worker(std::unique_ptr<class WorkerState> state);
   std::unique_ptr<class WorkerState> state_;
 };

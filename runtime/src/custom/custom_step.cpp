@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/misuse.h"
 #include "custom/registry.h"
 #include "kernels/reference/call.h"
 #include "plan/binder.h"
@@ -71,6 +72,7 @@ void run_custom(const void* raw_args, const kernels::Env& env, int64_t first, in
                         args.tiles,
                         {env.scratch, args.params.scratch_bytes}};
   try {
+    const MisuseThrows scope;
     unwrap(args.params.type->kernel(call));
   } catch (...) {
     if (!args.failed.exchange(true)) args.error = current_error();

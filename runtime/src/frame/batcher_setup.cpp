@@ -85,7 +85,7 @@ BatcherState::BatcherState(Worker worker, const BatcherOptions& options)
       worker_(WorkerAccess::state(handle_)),
       agents_(checked_capacity(options.capacity)),
       row_capacity_(std::max(static_cast<size_t>(options.capacity), trial_count + 1)),
-      seed_(options.worker.seed),
+      seed_(worker_.seed()),
       inputs_(handle_.inputs().size()),
       outputs_(handle_.outputs().size()),
       keys_(row_capacity_) {

@@ -43,7 +43,7 @@ const Held& tensor_in(const Cell& cell, const char* what) {
 template <class T>
 T scalar_in(const Cell& cell, const char* what) {
   const Held& held = tensor_in(cell, what);
-  if (held.view().as<T>().size() != 1) {
+  if (held.view().as_if<T>().size() != 1) {
     fail(ErrorCode::invalid_model, "{} should be one {}, but is {} {}", what,
          to_string(data_type_of<T>()), to_string(held.type), to_string(held.shape));
   }

@@ -51,12 +51,29 @@ Status Worker::bind_input(Binding input, const TensorView& value) {
   return guarded([&] { state_->set_input(input, value, false); });
 }
 
+Status Worker::bind_tensor(const Binding& input, const Tensor& tensor) {
+  return bind_input(input, tensor.view());
+}
+
 Status Worker::bind_output(Binding output, std::span<std::byte> memory) {
   return guarded([&] { state_->bind_output(output, memory); });
 }
 
 Result<TensorView> Worker::output(Binding output) const {
   return guarded([&] { return state_->output(output); });
+}
+
+Result<Shape> Worker::read_output(Binding output, std::span<float> values) const {
+  return guarded([&] {
+    const TensorView view = state_->output(output);
+    unwrap(
+        to_floats(view, outputs()[state_->output_index(output)].descriptor.quantization(), values));
+    return view.shape;
+  });
+}
+
+Result<Shape> Worker::output_shape(Binding output) const {
+  return guarded([&] { return state_->output(output).shape; });
 }
 
 uint64_t Worker::output_tag() const { return state_->output_tag(); }

@@ -33,6 +33,7 @@ class WorkerState final : public Runnable {
   TensorView output(const Binding& binding) const;
   const Held& present_input(size_t index) const { return input(index); }
   const Held& published(size_t index) const { return outputs_[index].published; }
+  uint64_t seed() const { return seed_; }
   uint64_t output_tag() const { return published_tag_; }
   /// As `runs_started` counts them; 0 if none has finished.
   uint64_t published_run() const { return published_run_; }

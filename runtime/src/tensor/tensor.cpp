@@ -76,6 +76,14 @@ std::string to_string(const Shape& shape) {
   return text("[{}{}]", join(shape), cut_short ? ", ..." : "");
 }
 
+void detail::refuse_type(DataType, DataType) {}
+
+void detail::refuse_writing(DataType type) {
+  if (type == DataType::undefined) return;
+  exit_with({ErrorCode::invalid_state,
+             "a borrowed tensor cannot be written; make one that can with Tensor::copy_of"});
+}
+
 Result<Tensor> Tensor::zeros(DataType type, const Shape& shape) {
   return guarded([&] {
     check_type_and_shape(type, shape);

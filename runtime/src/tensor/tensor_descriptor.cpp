@@ -41,6 +41,11 @@ TensorDescriptor& TensorDescriptor::set_target(Target target) {
   return *this;
 }
 
+bool TensorDescriptor::is_quantized() const {
+  return !quantization_.scales.empty() && size_of(type_) > 0 && !is_floating_point(type_) &&
+         type_ != DataType::boolean;
+}
+
 std::optional<Shape> TensorDescriptor::fixed_shape() const {
   if (!has_shape_ || std::ranges::any_of(shape_, &Dimension::is_dynamic)) return std::nullopt;
   // One more than fits, so that a rank that is too high gives a shape that is not valid.
