@@ -31,6 +31,8 @@ bool with_stored_type(Element type, const Body& body) {
     case Element::f64: return body(double{}), true;
     case Element::i32: return body(int32_t{}), true;
     case Element::i64: return body(int64_t{}), true;
+    case Element::i16: return body(int16_t{}), true;
+    case Element::i8: return body(int8_t{}), true;
     case Element::boolean:
     case Element::u8: return body(uint8_t{}), true;
     default: return false;
@@ -82,6 +84,11 @@ void apply(const Instruction& instruction, Number* a, Number* b, Number* out, in
     default: break;
   }
   // clang-format on
+  if constexpr (std::is_integral_v<T>) {
+    if (instruction.op == Op::shift_right) {
+      return each([](T x, T y) { return x >> std::min<uint64_t>(static_cast<uint64_t>(y), 63); });
+    }
+  }
   if (instruction.type == Element::boolean) return each([](T x, T) { return x != 0; });
   if (instruction.type == Element::f64) return each([](T x, T) { return static_cast<double>(x); });
   if (instruction.type == Element::f32) return each([](T x, T) { return static_cast<float>(x); });
@@ -122,7 +129,8 @@ bool is_wide_program(const MapProgram& program) {
              !is_real(program.code[step.operands[0]].type);
     }
     return step.type != Element::boolean &&
-           (op == Op::add || op == Op::sub || op == Op::mul || op == Op::min || op == Op::max);
+           (op == Op::add || op == Op::sub || op == Op::mul || op == Op::min || op == Op::max ||
+            op == Op::shift_right);
   });
 }
 

@@ -126,6 +126,18 @@ class LstmDirection {
     return bias;
   }
 
+  /// The interpreter's gates have 12 bits after the point, but for those that it normalises.
+  std::vector<float> gate_scales(const Integers& intermediates) const {
+    std::vector<float> scales;
+    for (int gate = first_gate_; gate < 4; ++gate) {
+      const auto declared = [&] {
+        return Operand({}, op_.scope().descriptor(intermediates[gate]).quantization()).scale();
+      };
+      scales.push_back(has_norm() ? declared() : 0x1p-12F);
+    }
+    return scales;
+  }
+
   Terms quantized_inputs(const Term& x) {
     const Integers between = op_.file().read(op_.source().intermediates());
     if (size_of(x.type) != 1 || between.size() != 5) {
@@ -138,7 +150,8 @@ class LstmDirection {
                                            {"x_zero_point", x_.zero_point()},
                                            {"h_scale", h.scale()},
                                            {"h_zero_point", h.zero_point()},
-                                           {"c_scale", op_.operand(at_.c()).scale()}});
+                                           {"c_scale", op_.operand(at_.c()).scale()},
+                                           {"gate_scales", gate_scales(between)}});
     Term projection;
     Term projection_bias;
     Term projection_scales;

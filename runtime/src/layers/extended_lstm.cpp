@@ -5,29 +5,13 @@
 #include <cmath>
 
 #include "layers/families.h"
+#include "layers/integer_lstm.h"
 #include "layers/operands.h"
 
 namespace hunch {
 namespace {
 
 constexpr int64_t max_time_steps = 4096;
-
-/// The places of the inputs, which both types share.
-enum Input {
-  x_at,
-  w_at,
-  r_at,
-  bias_at,
-  h_at,
-  c_at,
-  peepholes_at,
-  norm_at,
-  projection_at,
-  projection_bias_at,
-  w_scale_at,
-  r_scale_at,
-  projection_scale_at
-};
 
 /// The real numbers that a quantised tensor can hold. With no type, any.
 struct Grid {
@@ -88,7 +72,7 @@ class Lstm {
     peepholes_ = checked(l.input(peepholes_at), {size_ * (gates_ - 1)}, "P");
   }
 
-  /// Returns Y, and the last h and c.
+  /// Returns Y, and the last h and c, as they are stored.
   std::array<Value, 3> run() const {
     const int64_t layout = l_.integer("layout");
     require(layout == 0 || layout == 1, "attribute 'layout' should be 0 or 1, but is {}", layout);
@@ -101,24 +85,46 @@ class Lstm {
     Value h = state(in_.h, width_, "initial_h");
     Value c = state(in_.c, size_, "initial_c");
     if (is_plain()) return run_whole(time_axis, h, c);
+    if (in_.c_grid.type != DataType::undefined && l_.has("gate_scales"))
+      return run_in_integers(time_axis, h, c);
 
+    // A normalised gate gets its bias afterwards.
+    const Value inputs = matmul(in_.x, transpose(in_.w, {1, 0}), norm_ ? Value() : bias_);
+    const Value y = unroll(inputs, time_axis, h, [&](const Value& terms) {
+      advance(matmul(h, transpose(in_.r, {1, 0})) + terms, h, c);
+    });
+    return {in_.h_grid.to_stored(y), in_.h_grid.to_stored(h), in_.c_grid.to_stored(c)};
+  }
+
+ private:
+  /// Calls `step` with each time step of `inputs`, and returns what `h` was after each.
+  template <class Step>
+  Value unroll(const Value& inputs, int time_axis, const Value& h, const Step& step) const {
     const int64_t steps = in_.x.dim(time_axis).pin();
     if (steps > max_time_steps) {
       fail(ErrorCode::limit_exceeded, "X has {} time steps; the limit is {}", steps,
            max_time_steps);
     }
-    // A normalised gate gets its bias afterwards.
-    const Value inputs = matmul(in_.x, transpose(in_.w, {1, 0}), norm_ ? Value() : bias_);
-    const Value y = l_.builder().allocate(in_.x.type, {in_.x.dim(0), in_.x.dim(1), width_});
-    for (int64_t step = 0; step < steps; ++step) {
-      const int64_t time = l_.flag("reverse") ? steps - 1 - step : step;
-      advance(matmul(h, transpose(in_.r, {1, 0})) + pick(inputs, time_axis, time), h, c);
+    Value y = l_.builder().allocate(h.type, {in_.x.dim(0), in_.x.dim(1), width_});
+    for (int64_t done = 0; done < steps; ++done) {
+      const int64_t time = l_.flag("reverse") ? steps - 1 - done : done;
+      step(pick(inputs, time_axis, time));
       copy_into(h, pick(y, time_axis, time));
     }
+    return y;
+  }
+
+  std::array<Value, 3> run_in_integers(int time_axis, const Value& real_h,
+                                       const Value& real_c) const {
+    for (const char* name : {"cell_clip", "projection_clip"}) limit_of(name);
+    const IntegerLstmCell cell(l_);
+    Value h = l_.has_input(h_at) ? l_.input(h_at) : in_.h_grid.to_stored(real_h);
+    Value c = l_.has_input(c_at) ? l_.input(c_at) : in_.c_grid.to_stored(real_c);
+    const Value y = unroll(cell.input_terms(), time_axis, h,
+                           [&](const Value& terms) { cell.advance(terms, h, c); });
     return {y, h, c};
   }
 
- private:
   /// Whether the recurrent primitive has a vector kernel for this cell.
   bool is_plain() const {
     return !coupled_ && !norm_ && !peepholes_ && !in_.projection &&
@@ -206,10 +212,7 @@ class Lstm {
 };
 
 void set_outputs(Lowering& l, const LstmOperands& in) {
-  const auto [y, h, c] = Lstm(l, in).run();
-  l.set_output(0, in.h_grid.to_stored(y));
-  l.set_output(1, in.h_grid.to_stored(h));
-  l.set_output(2, in.c_grid.to_stored(c));
+  for (int i = 0; const Value& output : Lstm(l, in).run()) l.set_output(i++, output);
 }
 
 void lower_extended(Lowering& l) {
@@ -285,7 +288,8 @@ LayerRows extended_lstm_layers() {
        required_attribute("h_scale", AttributeKind::real), integer_attribute("h_zero_point", 0),
        required_attribute("c_scale", AttributeKind::real),
        optional_attribute("hidden_scale", AttributeKind::real),
-       integer_attribute("hidden_zero_point", 0), integer_attribute("weight_zero_point", 0)});
+       integer_attribute("hidden_zero_point", 0), integer_attribute("weight_zero_point", 0),
+       optional_attribute("gate_scales", AttributeKind::reals)});
   return {
       {"ExtendedLSTM", "X W R B? initial_h? initial_c? P? norm_scale? projection? projection_bias?",
        "Y Y_h? Y_c?", common, lower_extended},

@@ -1,4 +1,6 @@
 // Linear quantisation, and products of quantised tensors.
+#include "layers/quantization.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -300,11 +302,14 @@ void lower_conv_integer(Lowering& l) {
 }
 
 void lower_matmul_integer(Lowering& l) {
-  const QuantizedMatrices operands(l.input(0), l.input(1));
-  l.set_output(operands.multiply(l.input(2), l.input(3)).integers());
+  l.set_output(multiply_integers(l.input(0), l.input(2), l.input(1), l.input(3)));
 }
 
 }  // namespace
+
+Value multiply_integers(const Value& a, const Value& a_zero, const Value& b, const Value& b_zero) {
+  return QuantizedMatrices(a, b).multiply(a_zero, b_zero).integers();
+}
 
 LayerRows quantization_layers() {
   const AttributeInfo axis = integer_attribute("axis", 1);
