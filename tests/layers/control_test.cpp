@@ -13,7 +13,9 @@ using Ints = std::vector<int64_t>;
 /// A subgraph, written one layer at a time.
 class Graph {
  public:
-  OutputSlot* input() { return unwrap(model_.add_input(text("in{}", ++names_), {})); }
+  OutputSlot* input(const TensorDescriptor& declared = {}) {
+    return unwrap(model_.add_input(text("in{}", ++names_), declared));
+  }
   OutputSlot* constant(const Tensor& value) { return &model_.add_constant("", value); }
   OutputSlot* add(const char* type, const std::vector<OutputSlot*>& sources,
                   const std::vector<Attribute>& attributes = {}) {
@@ -70,6 +72,46 @@ TEST_CASE("Loop ends by its count or its condition") {
   doubling_loop(longs({}, {3}), {}, 8).gives({floats({}, {64}), floats({3}, {16, 32, 64})});
   doubling_loop(longs({}, {3}), bools({}, {0}), 1).gives({floats({}, {1}), floats({0}, {})});
   doubling_loop(floats({}, {3}), yes, 1).fails_with("the trip count should be one int64");
+}
+
+TEST_CASE("a Loop's counter and condition have the rank that its body declares") {
+  const auto check = [](const TensorDescriptor& counter, const TensorDescriptor& condition,
+                        const Shape& given, const Shape& rows, const Shape& conditions) {
+    Graph g;
+    OutputSlot* pass = g.input(counter);
+    OutputSlot* go = g.input(condition);
+    const Subgraph body = g.giving({go, g.add("Gather", {g.input(), pass}), go});
+    const LayerCall call = layer("Loop", {longs(given, {2}), bools(given, {1}), ramp({2, 3})},
+                                 {{"body", body}, {"captures", 1}}, 2);
+    call.gives({ramp(rows), bools(conditions, {1, 1})});
+
+    Net saved = call.net();
+    unwrap(optimize(saved.model));
+    saved.model = unwrap(Model::load_memory(unwrap(saved.model.serialize())));
+    Worker worker = saved.worker();
+    CHECK(run(worker)[0].shape() == rows);
+  };
+  const auto declared = [](DataType type, std::vector<Dimension> shape) {
+    return TensorDescriptor(type, std::move(shape));
+  };
+  using enum DataType;
+  check(declared(int64, {1}), declared(boolean, {1}), {}, {2, 1, 3}, {2, 1});
+  check(declared(int64, {"n"}), declared(boolean, {}), {1}, {2, 1, 3}, {2});
+  check(declared(int64, {1, 1}), {}, {1}, {2, 1, 1, 3}, {2, 1});
+  check(declared(int64, {}), {}, {}, {2, 3}, {2});
+  check({}, declared(boolean, {1, 1}), {1}, {2, 3}, {2, 1, 1});
+}
+
+TEST_CASE("If takes one condition of any rank") {
+  const auto branch = [](const char* type) {
+    Graph g;
+    return g.giving({g.add(type, {g.input()})});
+  };
+  for (const Shape& shape : {Shape{}, Shape{1}, Shape{1, 1}}) {
+    layer("If", {bools(shape, {1}), floats({}, {2})},
+          {{"then_branch", branch("Neg")}, {"else_branch", branch("Relu")}})
+        .gives(floats({}, {-2}));
+  }
 }
 
 TEST_CASE("a Loop's body is planned once, and a loop without end can be paused and cancelled") {

@@ -67,6 +67,15 @@ Shape with_axis(const Shape& shape, int axis, int64_t extent) {
   return std::span<const int64_t>(extents, static_cast<size_t>(shape.rank() + 1));
 }
 
+/// The shape of the one element that a body's input is given: `usual`, unless it declares a rank.
+Shape shape_for_one(const OutputSlot& input, const Shape& usual) {
+  const TensorDescriptor& declared = input.descriptor();
+  if (!declared.has_shape()) return usual;
+  int64_t ones[max_rank];
+  std::ranges::fill(ones, 1);
+  return std::span<const int64_t>(ones, std::min<size_t>(declared.shape().size(), max_rank));
+}
+
 /// Whether a body does nothing with the sequence `state` but append to it and give it as `result`.
 bool only_appends(const OutputSlot* state, const OutputSlot* result) {
   bool appends = false;
@@ -349,13 +358,16 @@ class LoopCall final : public Repetition {
                  1);
     trip_count_ = has_input(0) ? scalar_in<int64_t>(input(0), "the trip count") : INT64_MAX;
     condition_ = !has_input(1) || scalar_in<bool>(input(1), "the condition");
+    counter_shape_ = shape_for_one(*body_.graph.inputs[0], {});
+    condition_shape_ =
+        shape_for_one(*body_.graph.inputs[1], has_input(1) ? input(1).items[0].shape : Shape());
     if (policy_.rehearsing) rehearsal_end_ = context().deadline_after(rehearsed_loop_time);
   }
 
   bool feed() override {
     if (pass_ > 0) condition_ = scalar_in<bool>(body_.result(0), "the body's condition");
-    body_.input(0).borrow({&pass_, {}});
-    body_.input(1).borrow({&condition_, {}});
+    body_.input(0).borrow({&pass_, counter_shape_});
+    body_.input(1).borrow({&condition_, condition_shape_});
     if (policy_.rehearsing && pass_ > 0 && context().now_ns() >= rehearsal_end_) return false;
     // Without a condition as input it is a counted loop, whatever the body says.
     return pass_ < trip_count_ && (condition_ || !has_input(1));
@@ -378,6 +390,8 @@ class LoopCall final : public Repetition {
 
   const ContextState& context() const { return *policy_.program->context; }
 
+  Shape counter_shape_;
+  Shape condition_shape_;
   int64_t trip_count_ = 0;
   int64_t rehearsal_end_ = 0;
   bool condition_ = true;
