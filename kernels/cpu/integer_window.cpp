@@ -23,6 +23,31 @@ void fill_any_patch(const Args& args, const PixelBlock& block, const uint8_t* da
             : fill_patch(args, block, Widening<uint8_t>{zero_point}, data, channels, patch);
 }
 
+bool has_zero_per_pixel(const Args& args) { return (args.y.zero_stride | args.x.zero_stride) != 0; }
+
+/// Calls `visit(y, x, zero_point)` for each pixel of `block`. `zeros` is at the first of them.
+template <class Visit>
+HWY_INLINE void for_each_zero(const Args& args, const PixelBlock& block, const float* zeros,
+                              const Visit& visit) {
+  for (int64_t y = 0; y < block.height; ++y) {
+    for (int64_t x = 0; x < block.width; ++x) {
+      visit(y, x, static_cast<int16_t>(zeros[y * args.y.zero_stride + x * args.x.zero_stride]));
+    }
+  }
+}
+
+/// The patch of a product. That of a quad product only needs a zero point as padding.
+void fill_dense_patch(const Args& args, const PixelBlock& block, const uint8_t* data,
+                      const float* zeros, int16_t* patch) {
+  if (!has_zero_per_pixel(args) || args.op == IntegerOp::quad_product) {
+    return fill_any_patch(args, block, data, args.channels, static_cast<int16_t>(*zeros), patch);
+  }
+  for_each_zero(args, block, zeros, [&](int64_t y, int64_t x, int16_t zero_point) {
+    fill_any_patch(args, {block.y + y, block.x + x, 1, 1}, data, args.channels, zero_point,
+                   patch + y * args.y.patch_stride + x * args.x.patch_stride);
+  });
+}
+
 /// What the loops over one panel share.
 struct Panel {
   const int16_t* patch;
@@ -131,9 +156,10 @@ HWY_NOINLINE void multiply_quads(const Panel panel, const int8_t* weights, const
 }
 
 void multiply_quad_panel(const Args& args, const Env& env, const Panel& panel, int64_t column,
-                         int64_t count, int64_t pixels) {
-  const int zero_point =
-      static_cast<int>(*address(env, args.zero)) + (args.data_type == Element::i8 ? 128 : 0);
+                         int64_t count, const PixelBlock& block, const float* zeros) {
+  const int64_t pixels = block.height * block.width;
+  const auto first_zero = static_cast<int>(*zeros);
+  const int zero_point = first_zero + (args.data_type == Element::i8 ? 128 : 0);
   const int32_t* totals = address<const int32_t>(env, args.weight_sums) + column;
   int32_t start[panel_width];
   for (int64_t j = 0; j < panel_width; j += lanes) {
@@ -146,6 +172,15 @@ void multiply_quad_panel(const Args& args, const Env& env, const Panel& panel, i
                         : count <= lanes ? multiply_quads<tall, 1>
                                          : multiply_quads<tall, 2>;
   multiply(panel, weights, start, pixels);
+  if (!has_zero_per_pixel(args)) return;
+  for_each_zero(args, block, zeros, [&](int64_t y, int64_t x, int16_t own_zero) {
+    int32_t* sums = panel.sums + (y * block.width + x) * panel_width;
+    const WordVec difference = hn::Set(Words(), first_zero - own_zero);
+    for (int64_t j = 0; j < panel_width; j += lanes) {
+      const WordVec change = hn::Mul(hn::LoadU(Words(), totals + j), difference);
+      hn::StoreU(hn::Add(hn::LoadU(Words(), sums + j), change), Words(), sums + j);
+    }
+  });
 }
 #endif
 
@@ -334,11 +369,12 @@ void finish_panel(const Args& args, const Env& env, const PixelBlock& block, int
 }
 
 void sum_panel(const Args& args, const Env& env, const Panel& panel, int64_t column, int64_t count,
-               int64_t pixels) {
+               const PixelBlock& block, [[maybe_unused]] const float* zeros) {
+  const int64_t pixels = block.height * block.width;
   if (args.op == IntegerOp::max) return take_maxima(panel, pixels);
 #if HUNCH_LANES >= 8
   if (args.op == IntegerOp::quad_product) {
-    return multiply_quad_panel(args, env, panel, column, count, pixels);
+    return multiply_quad_panel(args, env, panel, column, count, block, zeros);
   }
 #endif
   if (args.op == IntegerOp::depthwise) {
@@ -360,19 +396,20 @@ void run_integer_window(const void* raw, const Env& env, int64_t first, int64_t 
   auto* sums = reinterpret_cast<int32_t*>(env.scratch + args.patch_bytes);
   int32_t* corners = sums + args.y.block * args.x.block * panel_width;
   const Panel panel = {patch, corners, args.taps, args.taps + args.tap_count, sums};
-  const auto zero_point = static_cast<int16_t>(*address(env, args.zero));
   const bool dense = args.op <= IntegerOp::quad_product;
   PixelBlock listed = {};  // the one that `corners` is of
-  for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<3>& at) {
+  for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<4>& at) {
     const int64_t y = at.index[Args::loop_y] * args.y.block;
     const int64_t x = at.index[Args::loop_x] * args.x.block;
     const PixelBlock block = {y, x, least(args.y.block, args.y.output - y),
                               least(args.x.block, args.x.output - x)};
     const uint8_t* data = address<const uint8_t>(env, args.data) + at.offset[Args::data_offset];
+    const float* zeros = address(env, args.zero) + at.offset[Args::zero_offset] +
+                         y * args.y.zero_stride + x * args.x.zero_stride;
     const int64_t begin = at.index[Args::loop_columns] * args.column_block;
     // The blocks of a product's columns follow one another, and share the patch.
     if (dense && (begin == 0 || listed.width == 0)) {
-      fill_any_patch(args, block, data, args.channels, zero_point, patch);
+      fill_dense_patch(args, block, data, zeros, patch);
     }
     if (block.width != listed.width || block.height > listed.height) {
       listed = block;
@@ -390,10 +427,11 @@ void run_integer_window(const void* raw, const Env& env, int64_t first, int64_t 
     for (int64_t column = begin; column < end; column += panel_width) {
       const int64_t count = least(panel_width, end - column);
       if (!dense) {
-        fill_any_patch(args, block, data + column * args.channel_stride, count, zero_point, patch);
+        fill_any_patch(args, block, data + column * args.channel_stride, count,
+                       static_cast<int16_t>(*zeros), patch);
       }
       const int64_t packed = at.offset[Args::packed_column] + column;
-      sum_panel(args, env, panel, packed, count, block.height * block.width);
+      sum_panel(args, env, panel, packed, count, block, zeros);
       finish_panel(args, env, block, sums, packed, count, output + column);
     }
   });

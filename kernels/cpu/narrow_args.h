@@ -56,6 +56,7 @@ struct PatchAxis {
   int64_t span;  // of one window in a band
   int64_t data_stride;
   int64_t output_stride;
+  int64_t zero_stride;  // only the rows of a product without a window may have their own
   int64_t patch_stride;
   int64_t band_stride;
 };
@@ -66,14 +67,14 @@ struct PatchAxis {
 /// and the zero point is taken out of the sums.
 struct IntegerWindowArgs {
   enum Loop { loop_columns, loop_x, loop_y };  // others follow
-  enum Operand { data_offset, output_offset, packed_column };
+  enum Operand { data_offset, zero_offset, output_offset, packed_column };
 
   Tiling tiling;
   IntegerOp op;
   Element data_type;
   Element weights_type;  // int8 or int16
   Ref data;
-  Ref zero;  // one float
+  Ref zero;  // a float for all, or for each image or row
   Ref weights;
   Ref weight_sums;  // of each column, for `quad_product`
   Ref output;
@@ -92,7 +93,7 @@ struct IntegerWindowArgs {
   int64_t tap_count;
   int64_t columns;
   int64_t column_block;
-  Nest<3> loops;
+  Nest<4> loops;
 };
 
 /// Elementwise, between quantised tensors: output = encode(combine(inputs) / scale), where an 8-bit

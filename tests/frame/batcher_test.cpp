@@ -145,6 +145,54 @@ TEST_CASE("a run that fails or is cancelled changes no agent") {
   }
 }
 
+TEST_CASE("a batcher quantises floats, and reads any output as floats") {
+  for (const Dimension& batch : batch_extents) {
+    TensorDescriptor bytes(DataType::int8, {batch, 2});
+    bytes.set_quantization({{0.5F}, {-3}});
+    Net net;
+    Slot x = unwrap(net.model.add_input("x", bytes));
+    Slot y = net.add("Max", {x, unwrap(net.model.add_input("floor", bytes))});
+    y->set_descriptor(bytes);
+    net.output(y);
+    Batcher batcher = unwrap(Context().make_batcher(
+        net.model,
+        {.capacity = 2,
+         .inputs = {{.input = std::string("floor"), .example = floats({1, 2}, {-2, -2})}},
+         .state = {{"0", "floor"}}}));
+    for (const AgentId agent : {1, 2}) unwrap(batcher.add_agent(agent));
+    unwrap(batcher.submit(1, "x", floats({2}, {1.4, 1000})));
+    unwrap(batcher.submit(2, "x", tensor(DataType::int8, {2}, {-100, 5})));
+    unwrap(batcher.run());
+    CHECK(numbers(unwrap(batcher.output(1, "0"))) == Numbers{0, 127});
+    std::vector<float> values(2);
+    CHECK(unwrap(batcher.read_output(2, "0", values)) == Shape{1, 2});
+    CHECK(values == std::vector<float>{-2, 4});
+    CHECK(!batcher.read_output(2, "0", std::span(values).first(1)));
+    check_error(batcher.submit(1, "x", longs({2}, {1, 2})), invalid_argument, "should be int8");
+  }
+}
+
+TEST_CASE("no count of agents allocates, in one batch or in turn") {
+  for (const bool in_turn : {false, true}) {
+    Net net;
+    Slot x = net.input("x", {"n", 1, 4});
+    Slot scale = &net.add("DynamicQuantizeLinear", {x}, {}, 3)->layer().output(1);
+    net.output(in_turn ? net.add("Conv", {x, x}) : net.add("Mul", {x, scale}));
+    Batcher batcher = unwrap(
+        Context().make_batcher(net.model, {.capacity = 5, .worker = {.plan_in_frame = false}}));
+    const Tensor seen = ramp({4});
+    const LibcCalls calls = watch_libc([&] {
+      for (AgentId count = 1; count <= 5; ++count) {
+        unwrap(batcher.add_agent(count));
+        for (AgentId agent = 1; agent <= count; ++agent) unwrap(batcher.submit(agent, "x", seen));
+        unwrap(batcher.run());
+      }
+    });
+    CHECK(calls.allocations == 0);
+    CHECK(batcher.worker().stats().runs == (in_turn ? 15 : 5));
+  }
+}
+
 TEST_CASE("a batcher names what is wrong") {
   const Context context;
   const auto make = [&](const BatcherOptions& options) {
@@ -162,8 +210,9 @@ TEST_CASE("a batcher names what is wrong") {
                     .state = {{"next", "memory"}}}),
               invalid_argument, "nothing to submit");
   check_error(context.make_batcher(image_model(), {}), invalid_argument, "give it an example");
-  check_error(context.make_batcher(cache_model(), {}), unsupported,
-              "no one axis counts the agents");
+  check_error(
+      context.make_batcher(cache_model(), {.inputs = {{"x", 0}}, .state = {{"present", "past"}}}),
+      invalid_argument, "should be float32 [1, 2], but is float32 [2, 2]");
 
   Batcher batcher = unwrap(make({}));
   unwrap(batcher.add_agent(UINT64_MAX));

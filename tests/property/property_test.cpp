@@ -1,6 +1,6 @@
 // Properties of random graphs. HUNCH_TEST_GRAPHS sets how many there are, and HUNCH_TEST_SEED the
 // seed of the first; a failure prints its seed and its graph. HUNCH_TEST_BACKEND=opencl puts that
-// back end in the place of `cpu`, in the first two tests.
+// back end in the place of `cpu`, in all tests but that of threads.
 #include <doctest/doctest.h>
 
 #include <cmath>
@@ -9,6 +9,7 @@
 
 #include "base/failure.h"
 #include "random_graph.h"
+#include "support/agents.h"
 #include "support/run_layer.h"
 
 namespace hunch::test {
@@ -103,6 +104,29 @@ TEST_CASE("one plan serves all smaller sizes, and gives what a fresh plan does")
   // be a function of another's. That costs a plan, never a result.
   CHECK_MESSAGE(replanned.size() <= graph_count() / 1000,
                 text("these seeds needed more plans: {}", join(replanned)));
+}
+
+TEST_CASE("an agent of a batch gets what it gets alone") {
+  uint64_t in_turn = 0;
+  for_each_graph({}, [&](const RandomGraph& graph) {
+    std::vector<Inputs> agents = graph.runs;
+    for (Inputs& inputs : agents) {
+      for (auto& [name, value] : inputs) {
+        Ints shape(value.shape().begin(), value.shape().end());
+        shape.insert(shape.begin(), 1);
+        value = unwrap(Tensor::copy_of({value.data_type(), Shape(shape), value.bytes().data()}));
+      }
+    }
+    const CrowdReport report =
+        run_crowd(with_batch_axis(graph.net.model), agents, tested_backends().back(), 1e-4);
+    if (report.late_plans > 0) fail(ErrorCode::internal, "a run needed a new plan");
+    if (report.turns.empty()) return;
+    ++in_turn;
+    if (!report.turns.ends_with("weights differ between agents")) {
+      fail(ErrorCode::internal, "the agents ran in turn: {}", report.turns);
+    }
+  });
+  CHECK(in_turn <= graph_count() / 2);
 }
 
 TEST_CASE("threads and budgets change no bit of a result") {

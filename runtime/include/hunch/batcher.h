@@ -1,10 +1,13 @@
 // Runs one model for many agents at once, each with its own state and random stream.
 //
 //   auto batcher = context.make_batcher(model, {.capacity = 500, .state = {{"h_out", "h_in"}}});
-//   check(batcher->add_agent(entity));                   // when it spawns
-//   check(batcher->submit(entity, "obs", observation));  // every frame, for each that should act
-//   check(batcher->run());
-//   act(*batcher->output(entity, "action"));
+//   or_exit(batcher->add_agent(entity));                   // when it spawns
+//   or_exit(batcher->submit(entity, "obs", observation));  // every frame, for each that should act
+//   or_exit(batcher->run());
+//   act(or_exit(batcher->output(entity, "action")));
+//
+// An agent gets what it would get alone, whatever the model: its layers see a batch of one. Where a
+// layer cannot do that for all agents at once, they run in turn, and the context's log names it.
 //
 // One thread at a time may use a batcher. No call that succeeds allocates. After a run fails, every
 // agent is as it was before it. A batcher that was moved from may only be assigned to or destroyed.
@@ -15,8 +18,8 @@
 
 namespace hunch {
 
-/// Any number of the game's choice, such as an entity's id. With `WorkerOptions::seed` it decides
-/// the agent's random stream.
+/// Any number of the game's choice, such as an entity's id. With the batcher's seed, which it
+/// gets as a worker does, it decides the agent's random stream.
 using AgentId = uint64_t;
 
 struct BatchInput {
@@ -40,7 +43,7 @@ struct BatchState {
   StoredBinding input;
 };
 
-/// Only read by `Context::make_batcher`. The batch axis of each output is found by trial.
+/// Only read by `Context::make_batcher`.
 struct BatcherOptions {
   /// The most agents that there may be at one time.
   int capacity = 1;
@@ -67,14 +70,17 @@ class Batcher {
   int agent_count() const;
 
   /// Copies one of the agent's inputs for the next run, which it thereby takes part in; it must
-  /// submit all that are neither shared nor state. Axes of extent 1 may be left out. Allowed
-  /// while a run is under way.
+  /// submit all that are neither shared nor state. Axes of extent 1 may be left out, and floats
+  /// for a quantised input are quantised. Allowed while a run is under way.
   Status submit(AgentId agent, const Binding& input, const TensorView& value);
   /// Copies a value for a shared input. The batcher must be idle.
   Status set_shared_input(Binding input, const TensorView& value);
   /// The output of the last finished run that the agent took part in, shaped as for a batch of one.
   /// Valid until another run finishes, or the agent is removed.
   Result<TensorView> output(AgentId agent, const Binding& output) const;
+  /// Writes that output as floats, whatever its type, and returns its shape. A quantised one gives
+  /// its real values. `values` may be longer than the output.
+  Result<Shape> read_output(AgentId agent, const Binding& output, std::span<float> values) const;
   /// The tag of that run.
   Result<uint64_t> output_tag(AgentId agent) const;
 

@@ -5,6 +5,7 @@
 #include "frame/batcher_state.h"
 #include "frame/saved_state.h"
 #include "kernels/hash.h"
+#include "tensor/convert.h"
 
 namespace hunch {
 namespace {
@@ -16,39 +17,20 @@ inline void copy_part(std::byte* to, const std::byte* from, size_t bytes) {
   } else if (bytes >= 16 && bytes <= 64) {
     for (size_t i = 0; i + 16 < bytes; i += 16) std::memcpy(to + i, from + i, 16);
     std::memcpy(to + bytes - 16, from + bytes - 16, 16);
-  } else {
+  } else if (bytes > 0) {
     std::memcpy(to, from, bytes);
   }
 }
 
 }  // namespace
 
-BatcherState::Part::Part(DataType type, const Shape& shape, int axis)
-    : type(type), shape(shape), axis(axis), bytes(TensorView(type, shape, nullptr).size_bytes()) {
-  for (int outer = 0; outer < axis && bytes > 0; ++outer)
-    pieces *= static_cast<size_t>(shape[outer]);
-  piece_bytes = bytes / pieces;
-}
+BatcherState::Part::Part(DataType type, const Shape& shape)
+    : type(type), shape(shape), bytes(TensorView(type, shape, nullptr).size_bytes()) {}
 
 Shape BatcherState::Part::batch_shape(size_t count) const {
-  Shape batch = shape;
-  if (axis >= 0) batch[axis] = static_cast<int64_t>(count);
-  return batch;
-}
-
-void BatcherState::Part::put(const std::byte* own, std::byte* batch, size_t row,
-                             size_t count) const {
-  for (size_t i = 0; i < pieces; ++i) {
-    copy_part(batch + (i * count + row) * piece_bytes, own + i * piece_bytes, piece_bytes);
-  }
-}
-
-void BatcherState::Part::take(const std::byte* batch, std::byte* own, size_t row,
-                              size_t count) const {
-  if (axis < 0) row = 0;
-  for (size_t i = 0; i < pieces; ++i) {
-    copy_part(own + i * piece_bytes, batch + (i * count + row) * piece_bytes, piece_bytes);
-  }
+  int64_t extents[max_rank + 1] = {static_cast<int64_t>(count)};
+  std::ranges::copy(shape, extents + 1);
+  return std::span<const int64_t>(extents, static_cast<size_t>(shape.rank()) + 1);
 }
 
 bool BatcherState::Part::matches(DataType other_type, const Shape& other) const {
@@ -59,6 +41,22 @@ bool BatcherState::Part::matches(DataType other_type, const Shape& other) const 
     if (a == shape.rank() || b == other.rank()) return a == shape.rank() && b == other.rank();
     if (shape[a] != other[b]) return false;
   }
+}
+
+DataType BatcherState::stored_type(size_t input, DataType given) const {
+  const TensorDescriptor& declared = worker_.program().inputs[input].descriptor;
+  const bool quantizes =
+      given != declared.data_type() && is_floating_point(given) && declared.is_quantized();
+  return quantizes ? declared.data_type() : given;
+}
+
+void BatcherState::store(size_t input, const TensorView& value, std::byte* target) const {
+  const Part& part = inputs_[input].part;
+  if (value.type == part.type) {
+    return copy_part(target, static_cast<const std::byte*>(value.data), part.bytes);
+  }
+  convert_elements({value.type, part.shape, value.data}, {}, part.type,
+                   worker_.program().inputs[input].descriptor.quantization(), target);
 }
 
 int BatcherState::slot_of(AgentId id) const {
@@ -122,20 +120,18 @@ void BatcherState::submit(AgentId id, const Binding& binding, const TensorView& 
     fail(ErrorCode::invalid_argument, "cannot submit input '{}': it is {}", name,
          input.role == Role::state ? "a state" : "shared by all agents");
   }
-  if (!part.matches(value.type, value.shape) || (!value.data && part.bytes > 0)) {
+  if (!part.matches(stored_type(index, value.type), value.shape) ||
+      (!value.data && part.bytes > 0)) {
     fail(ErrorCode::invalid_argument, "input '{}' of agent {} should be {} {}, but is {} {}{}",
          name, id, to_string(part.type), to_string(part.shape), to_string(value.type),
          to_string(value.shape), value.data ? "" : " with null data");
   }
   int& waiting_row = agents_[slot].waiting_row;
-  if (waiting_row < 0) {
-    if (waiting_.empty()) filling_ = running_ ? 1 - reading_ : 0;
-    waiting_row = static_cast<int>(waiting_.size());
-    waiting_.push_back(slot);
-  }
-  const auto row = static_cast<size_t>(waiting_row);
-  if (part.bytes > 0)
-    std::memcpy(input.rows[filling_].data() + row * part.bytes, value.data, part.bytes);
+  if (waiting_.empty()) filling_ = running_ ? 1 - reading_ : 0;
+  const size_t row = waiting_row < 0 ? waiting_.size() : static_cast<size_t>(waiting_row);
+  store(index, value, input.rows[filling_].data() + row * part.bytes);
+  if (waiting_row < 0) waiting_.push_back(slot);
+  waiting_row = static_cast<int>(row);
   input.filled[row] = 1;
 }
 
@@ -154,15 +150,20 @@ TensorView BatcherState::output(AgentId id, const Binding& binding) const {
   return {output.part.type, output.part.shape, record(slot_with_outputs(id)) + output.offset};
 }
 
+Shape BatcherState::read_output(AgentId id, const Binding& binding, std::span<float> values) const {
+  const TensorView view = output(id, binding);
+  const Port& port = worker_.program().outputs[worker_.output_index(binding)];
+  unwrap(to_floats(view, port.descriptor.quantization(), values));
+  return view.shape;
+}
+
 void BatcherState::gather() {
   const size_t count = rows_.size();
   for (Input& input : inputs_) {
     if (input.role == Role::observation) std::fill_n(input.filled.begin(), count, 0);
-    for (size_t row = 0; row < count && input.batch.data(); ++row) {
-      const std::byte* own = input.role == Role::state
-                                 ? state_of(rows_[row], input)
-                                 : input.rows[reading_].data() + row * input.part.bytes;
-      input.part.put(own, input.batch.data(), row, count);
+    for (size_t row = 0; row < count && input.role == Role::state; ++row) {
+      copy_part(input.batch.data() + row * input.part.bytes, state_of(rows_[row], input),
+                input.part.bytes);
     }
   }
   const uint64_t seed = seed_;
@@ -173,15 +174,28 @@ void BatcherState::gather() {
   }
 }
 
-void BatcherState::start_worker() {
+void BatcherState::bind_rows(size_t count) {
+  worker_.set_agents(in_turn() ? AgentCount()
+                               : AgentCount{static_cast<int64_t>(count), agents_.capacity()});
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const Input& input = inputs_[i];
     if (input.role == Role::shared) continue;
-    const std::byte* data = input.run_data(reading_) + turn_ * input.part.bytes;
-    worker_.set_input(i, {input.part.type, input.part.batch_shape(rows_.size()), data}, false);
+    const Part& part = input.part;
+    const std::byte* data = input.run_data(reading_) + turn_ * part.bytes;
+    if (in_turn()) {
+      worker_.set_input(i, {part.type, part.shape, data}, false);
+    } else {
+      worker_.bind_agents(i, {part.type, part.batch_shape(count), data});
+    }
   }
-  worker_.schedule(tag_, in_turn_ ? kernels::RandomKeys{keys_[turn_]}
-                                  : kernels::RandomKeys{seed_, keys_.data(), std::ssize(rows_)});
+}
+
+void BatcherState::start_worker() {
+  const size_t count = in_turn() ? 1 : rows_.size();
+  bind_rows(count);
+  // An agent draws the same samples whether or not a layer has refused the batch.
+  const auto keyed_rows = static_cast<int64_t>(mode_ == Mode::one_only ? 0 : count);
+  worker_.schedule(tag_, {keys_[turn_], keys_.data() + turn_, keyed_rows});
 }
 
 void BatcherState::schedule(uint64_t tag) {
@@ -203,28 +217,31 @@ void BatcherState::schedule(uint64_t tag) {
   ++runs_started_;
   gather();
   try {
-    if (!rows_.empty()) start_worker();
+    if (!rows_.empty()) or_in_turn([&] { start_worker(); });
   } catch (...) {
     cancel();
     throw;
   }
 }
 
-void BatcherState::check_outputs(size_t count) const {
+void BatcherState::check_outputs() const {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const Held& found = worker_.published(i);
     const Part& part = outputs_[i].part;
-    if (found.type != part.type || found.shape != part.batch_shape(count)) {
-      fail(ErrorCode::unsupported, "output '{}' should be {} {} for a batch of {}, but is {} {}",
-           handle_.outputs()[i].name, to_string(part.type), to_string(part.batch_shape(count)),
-           count, to_string(found.type), to_string(found.shape));
+    if (found.type != part.type || found.own_shape() != part.shape) {
+      fail(ErrorCode::unsupported, "an agent's output '{}' should always be {} {}, but is {} {}",
+           handle_.outputs()[i].name, to_string(part.type), to_string(part.shape),
+           to_string(found.type), to_string(found.own_shape()));
     }
   }
 }
 
-void BatcherState::take_outputs(size_t row, size_t count, std::byte* record) const {
+void BatcherState::take_outputs(size_t row, std::byte* record) const {
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    outputs_[i].part.take(worker_.published(i).data, record + outputs_[i].offset, row, count);
+    const Held& all = worker_.published(i);
+    const size_t bytes = outputs_[i].part.bytes;
+    copy_part(record + outputs_[i].offset, all.data + (all.agent_axis < 0 ? 0 : row * bytes),
+              bytes);
   }
 }
 
@@ -232,10 +249,10 @@ void BatcherState::commit() {
   for (size_t row = 0; row < rows_.size(); ++row) {
     const int slot = rows_[row];
     if (slot < 0) continue;
-    if (in_turn_) {
+    if (in_turn()) {
       std::memcpy(record(slot), turn_records_.data() + row * record_bytes_, record_bytes_);
     } else {
-      take_outputs(row, rows_.size(), record(slot));
+      take_outputs(row, record(slot));
     }
     AgentTable::Agent& agent = agents_[slot];
     ++agent.position;
@@ -246,12 +263,15 @@ void BatcherState::commit() {
 
 bool BatcherState::work(const SliceEnd& limit) {
   if (rows_.empty()) return true;
-  while (worker_.advance(limit)) {
-    check_outputs(in_turn_ ? 1 : rows_.size());
-    if (!in_turn_) return true;
-    take_outputs(0, 1, turn_records_.data() + turn_ * record_bytes_);
+  const auto advance_worker = [&] {
+    if (worker_.idle()) start_worker();  // for the next turn, or the first after a refusal
+    return worker_.advance(limit);
+  };
+  while (or_in_turn(advance_worker)) {
+    check_outputs();
+    if (!in_turn()) return true;
+    take_outputs(0, turn_records_.data() + turn_ * record_bytes_);
     if (++turn_ == rows_.size()) return true;
-    start_worker();
     if (limit.reached(context())) break;
   }
   return false;
@@ -280,8 +300,9 @@ void BatcherState::cancel() {
 }
 
 float BatcherState::progress() const {
-  if (!in_turn_ || rows_.empty()) return worker_.progress();
-  return (static_cast<float>(turn_) + worker_.progress()) / static_cast<float>(rows_.size());
+  if (!in_turn() || rows_.empty()) return worker_.progress();
+  const float of_turn = worker_.idle() ? 0 : worker_.progress();
+  return (static_cast<float>(turn_) + of_turn) / static_cast<float>(rows_.size());
 }
 
 size_t BatcherState::write_state(StateWriter writer, bool sorted) const {
@@ -393,6 +414,11 @@ Status Batcher::set_shared_input(Binding input, const TensorView& value) {
 
 Result<TensorView> Batcher::output(AgentId agent, const Binding& output) const {
   return guarded([&] { return state_->output(agent, output); });
+}
+
+Result<Shape> Batcher::read_output(AgentId agent, const Binding& output,
+                                   std::span<float> values) const {
+  return guarded([&] { return state_->read_output(agent, output, values); });
 }
 
 Result<uint64_t> Batcher::output_tag(AgentId agent) const {

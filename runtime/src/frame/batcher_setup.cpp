@@ -10,8 +10,6 @@ namespace hunch {
 namespace {
 
 constexpr int max_capacity = 1 << 24;
-/// An output's batch axis shows by comparing a batch of this many with a larger one.
-constexpr size_t trial_count = 2;
 
 int checked_capacity(int capacity) {
   if (capacity < 1 || capacity > max_capacity) {
@@ -84,17 +82,25 @@ BatcherState::BatcherState(Worker worker, const BatcherOptions& options)
     : handle_(std::move(worker)),
       worker_(WorkerAccess::state(handle_)),
       agents_(checked_capacity(options.capacity)),
-      row_capacity_(std::max(static_cast<size_t>(options.capacity), trial_count + 1)),
+      row_capacity_(static_cast<size_t>(options.capacity)),
       seed_(worker_.seed()),
       inputs_(handle_.inputs().size()),
       outputs_(handle_.outputs().size()),
       keys_(row_capacity_) {
   for (std::vector<int>* slots : {&waiting_, &rows_, &save_order_}) slots->reserve(row_capacity_);
   describe_inputs(options);
-  find_outputs();
+  or_in_turn([&] { prepare(); });
   link_states(options);
   records_ = make_rows(record_bytes_);
-  if (in_turn_) turn_records_ = make_rows(record_bytes_);
+  if (in_turn()) turn_records_ = make_rows(record_bytes_);
+}
+
+void BatcherState::take_turns(Mode mode, const std::string& cause) {
+  if (in_turn()) return;
+  if (records_.data()) turn_records_ = make_rows(record_bytes_);
+  mode_ = mode;
+  context().log(mode == Mode::refused ? LogLevel::warning : LogLevel::info,
+                text("the agents of '{}' run in turn: {}", worker_.program().model.name(), cause));
 }
 
 Block BatcherState::make_rows(size_t row_bytes) const {
@@ -121,10 +127,13 @@ void BatcherState::describe_inputs(const BatcherOptions& options) {
   for (size_t i = 0; i < ports.size(); ++i) {
     const int axis = axes.emplace_back(batch_axis(ports[i], given[i]));
     if (axis < 0) continue;
-    in_turn_ |= !is_dynamic(ports[i].descriptor, axis);
+    if (!is_dynamic(ports[i].descriptor, axis)) {
+      take_turns(Mode::one_only, text("input '{}' is {}, so its batch axis is fixed", ports[i].name,
+                                      to_string(ports[i].descriptor)));
+    }
     batched |= axis == 0 || given[i].axis != BatchInput::automatic;
   }
-  in_turn_ |= !batched;
+  if (!batched) take_turns(Mode::one_only, "no input's first axis is dynamic");
   for (size_t i = 0; i < ports.size(); ++i) {
     // In a model of one agent, a dynamic axis further in is rather a length or a size.
     const bool unsure = !batched && given[i].axis == BatchInput::automatic;
@@ -134,6 +143,11 @@ void BatcherState::describe_inputs(const BatcherOptions& options) {
     fail(ErrorCode::invalid_argument,
          "agents have nothing to submit: all inputs are shared or state");
   }
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (inputs_[i].role == Role::shared || inputs_[i].part.shape.rank() < max_rank) continue;
+    take_turns(Mode::refused,
+               text("the rank of input '{}' leaves no axis for the agents", ports[i].name));
+  }
 }
 
 void BatcherState::make_input(size_t index, const BatchInput& given, int axis) {
@@ -141,7 +155,8 @@ void BatcherState::make_input(size_t index, const BatchInput& given, int axis) {
   Input& input = inputs_[index];
   input.given_axis = given.axis;
   const bool has_example = given.example.type != DataType::undefined;
-  const DataType type = has_example ? given.example.type : port.descriptor.data_type();
+  const DataType type =
+      has_example ? stored_type(index, given.example.type) : port.descriptor.data_type();
   const Shape shape = agent_shape(port, given, axis);
   worker_.check_input(index, type, shape);
   if (axis >= 0 && shape[axis] != 1) {
@@ -149,16 +164,16 @@ void BatcherState::make_input(size_t index, const BatchInput& given, int axis) {
          "one agent's part of input '{}' should have an extent of 1 along axis {}, but is {}",
          port.name, axis, to_string(shape));
   }
-  input.part = Part(type, shape, in_turn_ ? -1 : axis);
+  input.part = Part(type, shape);
   const size_t bytes = input.part.bytes;
   if (has_example && !given.example.data && bytes > 0) {
     fail(ErrorCode::invalid_argument, "the data of input '{}' is null", port.name);
   }
   input.initial = Block(context().options.allocator, bytes);
   std::memset(input.initial.data(), 0, bytes);
-  if (has_example && bytes > 0) std::memcpy(input.initial.data(), given.example.data, bytes);
+  if (has_example) store(index, given.example, input.initial.data());
 
-  const bool own = axis >= 0 || (in_turn_ && given.axis == BatchInput::automatic &&
+  const bool own = axis >= 0 || (in_turn() && given.axis == BatchInput::automatic &&
                                  (shape.rank() > 0 || input.role == Role::state));
   if (!own) {
     if (input.role == Role::state) {
@@ -168,74 +183,36 @@ void BatcherState::make_input(size_t index, const BatchInput& given, int axis) {
     input.role = Role::shared;
     return worker_.set_input(index, {type, shape, input.initial.data()}, true);
   }
-  if (input.role == Role::state || input.part.pieces > 1) input.batch = make_rows(bytes);
+  if (input.role == Role::state) input.batch = make_rows(bytes);
   if (input.role == Role::observation) {
     for (Block& rows : input.rows) rows = make_rows(bytes);
     input.filled.resize(row_capacity_);
   }
 }
 
-void BatcherState::bind_examples(size_t count) {
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    const Input& input = inputs_[i];
-    if (input.role == Role::shared) continue;
-    worker_.set_input(i, {input.part.type, input.part.batch_shape(count), input.run_data(0)},
-                      false);
-  }
-}
-
-void BatcherState::find_outputs() {
-  const auto fill_examples = [&](size_t count) {
-    for (const Input& input : inputs_) {
-      for (size_t row = 0; row < count && input.role != Role::shared; ++row) {
-        input.part.put(input.initial.data(), input.run_data(0), row, count);
-      }
+void BatcherState::prepare() {
+  const size_t most = in_turn() ? 1 : row_capacity_;
+  for (const Input& input : inputs_) {
+    for (size_t row = 0; row < most && input.role != Role::shared; ++row) {
+      std::memcpy(input.run_data(0) + row * input.part.bytes, input.initial.data(),
+                  input.part.bytes);
     }
-    bind_examples(count);
-  };
-  const size_t most = in_turn_ ? 1 : row_capacity_;
-  std::vector<InputRange> ranges;
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    const Part& part = inputs_[i].part;
-    if (part.axis < 0) continue;
-    ranges.push_back({handle_.inputs()[i].id, part.batch_shape(most)});
   }
-  fill_examples(most);
-  worker_.prepare(ranges);
+  bind_rows(most);
+  worker_.rehearse();
+  record_bytes_ = 0;
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    outputs_[i].part = Part(worker_.rehearsed(i).type, worker_.rehearsed(i).shape, -1);
-  }
-
-  if (!in_turn_) {
-    fill_examples(trial_count);
-    worker_.rehearse();
-  }
-  for (size_t i = 0; i < outputs_.size(); ++i) {
-    Part& part = outputs_[i].part;
-    const Shape large = part.shape;
-    const Shape& small = worker_.rehearsed(i).shape;
-    if (small != large) {
-      const auto axis = static_cast<int>(std::ranges::mismatch(small, large).in1 - small.begin());
-      Shape one = small;
-      if (axis < small.rank()) one[axis] = 1;
-      if (axis < small.rank()) part = Part(part.type, one, axis);
-      if (part.batch_shape(trial_count) != small || part.batch_shape(most) != large) {
-        fail(ErrorCode::unsupported,
-             "output '{}' is {} for {} agents and {} for {}: no one axis counts the agents",
-             handle_.outputs()[i].name, to_string(small), trial_count, to_string(large), most);
-      }
-    }
+    const Held& result = worker_.rehearsed(i);
     constexpr size_t widest_element = 8;
-    outputs_[i].offset = record_bytes_;
-    record_bytes_ += (part.bytes + widest_element - 1) / widest_element * widest_element;
+    outputs_[i] = {{result.type, result.own_shape()}, record_bytes_};
+    record_bytes_ +=
+        (outputs_[i].part.bytes + widest_element - 1) / widest_element * widest_element;
   }
 
-  // A count may take another path than the largest, as 1 does where it broadcasts.
+  // A count may need another plan than the largest. That of 1 may do so anywhere in the run.
   for (size_t count = most - 1; count > 0; --count) {
-    bind_examples(count);
-    if (!worker_.plan_ahead()) continue;
-    fill_examples(count);
-    worker_.rehearse();
+    bind_rows(count);
+    if (worker_.plan_ahead() || count == 1) worker_.rehearse();
   }
 }
 
@@ -253,8 +230,6 @@ void BatcherState::link_states(const BatcherOptions& options) {
     input_used[to] = output_used[from] = true;
     const Part& in = inputs_[to].part;
     const Part& out = outputs_[from].part;
-    if (!in_turn_ && out.axis < 0)
-      fail(ErrorCode::invalid_argument, "{}: it has no batch axis", link);
     if (!in.matches(out.type, out.shape)) {
       fail(ErrorCode::invalid_argument, "{}: an agent's should be {} {}, but is {} {}", link,
            to_string(in.type), to_string(in.shape), to_string(out.type), to_string(out.shape));

@@ -2,9 +2,11 @@
 //
 // An agent that submits gets a row. A run binds the rows to the worker's inputs, and at its end
 // copies each row of the outputs into its agent's record, where a state is the output that feeds
-// it.
+// it. The model only ever sees one agent's shapes: plan/agents.h repeats its work for the others,
+// and where it cannot, the agents run in turn.
 #pragma once
 
+#include "base/failure.h"
 #include "frame/agent_table.h"
 #include "frame/worker_state.h"
 #include "hunch/batcher.h"
@@ -27,6 +29,7 @@ class BatcherState final : public Runnable {
   void submit(AgentId id, const Binding& input, const TensorView& value);
   void set_shared_input(const Binding& input, const TensorView& value);
   TensorView output(AgentId id, const Binding& output) const;
+  Shape read_output(AgentId id, const Binding& output, std::span<float> values) const;
   uint64_t output_tag(AgentId id) const { return agents_[slot_with_outputs(id)].tag; }
 
   void schedule(uint64_t tag) override;
@@ -44,21 +47,15 @@ class BatcherState final : public Runnable {
  private:
   friend struct Handover;
 
-  /// One agent's part of a tensor. In a batch of n, it is `pieces` pieces that lie n apart.
+  /// One agent's tensor. In a batch, the agents' lie one after another.
   struct Part {
     DataType type = DataType::undefined;
     Shape shape;
-    int axis = -1;  // negative: it is the whole tensor
     size_t bytes = 0;
-    size_t pieces = 1;
-    size_t piece_bytes = 0;
 
     Part() = default;
-    Part(DataType type, const Shape& shape, int axis);
+    Part(DataType type, const Shape& shape);
     Shape batch_shape(size_t count) const;
-    /// From a place of its own into row `row` of a batch of `count`, and back.
-    void put(const std::byte* own, std::byte* batch, size_t row, size_t count) const;
-    void take(const std::byte* batch, std::byte* own, size_t row, size_t count) const;
     /// Whether the types and shapes are the same, but for axes of extent 1.
     bool matches(DataType other_type, const Shape& other) const;
   };
@@ -71,7 +68,7 @@ class BatcherState final : public Runnable {
     Block initial;
     /// Observations, row after row. Agents fill the one while a run reads the other.
     std::array<Block, 2> rows;
-    Block batch;                  // what the worker reads, where that is not `rows`
+    Block batch;                  // a state's rows
     std::vector<uint8_t> filled;  // by waiting row
 
     std::byte* run_data(size_t which) const { return (batch.data() ? batch : rows[which]).data(); }
@@ -81,12 +78,28 @@ class BatcherState final : public Runnable {
     size_t offset = 0;  // in a record
   };
 
+  enum class Mode {
+    together,
+    refused,   // in turn, because of a layer
+    one_only,  // in turn, because the inputs have no batch axis
+  };
+
+  bool in_turn() const { return mode_ != Mode::together; }
   void describe_inputs(const BatcherOptions& options);
   void make_input(size_t index, const BatchInput& given, int axis);
-  void bind_examples(size_t count);
-  void find_outputs();
+  /// Plans for every count of agents, and finds the outputs' parts.
+  void prepare();
+  /// Runs `body`. If that fails because the agents cannot run together, runs it again in turn.
+  template <class Body>
+  auto or_in_turn(const Body& body) -> decltype(body());
+  void take_turns(Mode mode, const std::string& cause);
   void link_states(const BatcherOptions& options);
   Block make_rows(size_t row_bytes) const;
+
+  /// The type in which the input keeps elements of `given`: its own, if it quantises those.
+  DataType stored_type(size_t input, DataType given) const;
+  /// Writes `value` as that type.
+  void store(size_t input, const TensorView& value, std::byte* target) const;
 
   int slot_of(AgentId id) const;
   int slot_with_outputs(AgentId id) const;
@@ -98,10 +111,12 @@ class BatcherState final : public Runnable {
   }
   void drop_waiting_row(size_t row);
   void gather();
+  /// `count` rows of the run from `turn_` on.
+  void bind_rows(size_t count);
   /// All rows, or the row `turn_` if the agents run in turn.
   void start_worker();
-  void check_outputs(size_t count) const;
-  void take_outputs(size_t row, size_t count, std::byte* record) const;
+  void check_outputs() const;
+  void take_outputs(size_t row, std::byte* record) const;
   bool work(const SliceEnd& limit);
   void commit();
   size_t write_state(StateWriter writer, bool sorted) const;
@@ -110,7 +125,7 @@ class BatcherState final : public Runnable {
   WorkerState& worker_;
   AgentTable agents_;
   size_t row_capacity_ = 0;
-  bool in_turn_ = false;
+  Mode mode_ = Mode::together;
   uint64_t seed_ = 0;
   std::vector<Input> inputs_;
   std::vector<Output> outputs_;
@@ -129,5 +144,16 @@ class BatcherState final : public Runnable {
   bool running_ = false;
   mutable std::vector<int> save_order_;
 };
+
+template <class Body>
+auto BatcherState::or_in_turn(const Body& body) -> decltype(body()) {
+  try {
+    return body();
+  } catch (const Failure& failure) {
+    if (in_turn() || failure.error().code != ErrorCode::unsupported) throw;
+    take_turns(Mode::refused, failure.error().message);
+  }
+  return body();
+}
 
 }  // namespace hunch

@@ -43,6 +43,7 @@ const Held& tensor_in(const Cell& cell, const char* what) {
 template <class T>
 T scalar_in(const Cell& cell, const char* what) {
   const Held& held = tensor_in(cell, what);
+  if (held.agent_axis >= 0) fail(ErrorCode::unsupported, "{} depends on an agent's values", what);
   if (held.view().as_if<T>().size() != 1) {
     fail(ErrorCode::invalid_model, "{} should be one {}, but is {} {}", what,
          to_string(data_type_of<T>()), to_string(held.type), to_string(held.shape));
@@ -51,14 +52,7 @@ T scalar_in(const Cell& cell, const char* what) {
   return held.view().as<T>()[0];
 }
 
-/// `shape` with `axis` dropped, or with one more of `extent` there. A maximum may be empty.
-Shape without_axis(const Shape& shape, int axis) {
-  if (shape.rank() == 0) return shape;
-  int64_t extents[max_rank];
-  std::copy(shape.begin() + axis + 1, shape.end(), std::copy_n(shape.begin(), axis, extents));
-  return std::span<const int64_t>(extents, static_cast<size_t>(shape.rank() - 1));
-}
-
+/// `shape` with one more axis, of `extent`, at `axis`.
 Shape with_axis(const Shape& shape, int axis, int64_t extent) {
   require(shape.rank() < max_rank, "a scan output would have a rank above {}", max_rank);
   int64_t extents[max_rank];
@@ -219,12 +213,28 @@ class Repetition : public LayerCall {
     in_pass_ = false;
   }
 
+  /// Where the passes lie in the `index`th scan output. The agents' axis is the first of `slice`,
+  /// and stays behind a first axis of passes, so that these can be appended.
+  int axis_of_passes(int index, const Held& slice) const {
+    const int axis = stack_axis(index, slice.own_shape().rank() + 1);
+    return axis > 0 && slice.agent_axis >= 0 ? axis + 1 : axis;
+  }
+
   /// The `index`th scan output, shaped for `passes` of `slice`.
   Held& stacked(int index, const Held& slice, int64_t passes) {
     Cell& cell = output(states() + index);
     cell.set_form(Cell::Form::tensor, 1);
     Held& all = cell.items[0];
-    const int axis = stack_axis(index, slice.shape.rank() + 1);
+    const int axis = axis_of_passes(index, slice);
+    const int agent_axis = slice.agent_axis < 0 ? -1 : axis == 0 ? 1 : 0;
+    if (agent_axis >= 0 && slice.shape.rank() == max_rank) {
+      fail(ErrorCode::unsupported, "scan output {} leaves no axis for the agents", index);
+    }
+    if (pass_ > 0 && agent_axis != all.agent_axis) {
+      fail(ErrorCode::unsupported, "scan output {} differs between agents in only some passes",
+           index);
+    }
+    all.agent_axis = agent_axis;
     if (pass_ > 0 && (all.type != slice.type || without_axis(all.shape, axis) != slice.shape)) {
       fail(ErrorCode::invalid_model, "scan output {} changes from {} {} to {} {}", index,
            to_string(all.type), to_string(without_axis(all.shape, axis)), to_string(slice.type),
@@ -297,6 +307,7 @@ class Repetition : public LayerCall {
       std::ranges::copy(item.view().bytes(), kept.storage.data());
       kept.show({item.type, item.shape, kept.storage.data()});
       kept.maximum = item.maximum;
+      kept.agent_axis = item.agent_axis;
     }
   }
 
@@ -419,7 +430,9 @@ class ScanCall final : public Repetition {
     return tensor_in(input(states() + index), "a scan input");
   }
   int scan_axis(int index) const {
-    return normalize_axis(listed("scan_input_axes", index), scanned(index).shape.rank());
+    const Held& all = scanned(index);
+    const int axis = normalize_axis(listed("scan_input_axes", index), all.own_shape().rank());
+    return all.agent_axis >= 0 && all.agent_axis <= axis ? axis + 1 : axis;
   }
 
   void begin() override {
@@ -446,6 +459,7 @@ class ScanCall final : public Repetition {
       cell.borrow({all.type, without_axis(all.shape, axis), line});
       Held& slice = cell.items[0];
       slice.maximum = without_axis(all.maximum, axis);
+      slice.agent_axis = all.agent_axis - (axis < all.agent_axis ? 1 : 0);
       if (lines.outer == 1 || lines.line_bytes == 0) continue;
       slice.storage.reserve(allocator(), lines.outer * lines.line_bytes);
       slice.data = slice.storage.data();
@@ -463,7 +477,7 @@ class ScanCall final : public Repetition {
 
   void stack(int index, const Held& slice) override {
     Held& all = stacked(index, slice, length_);
-    const int axis = stack_axis(index, all.shape.rank());
+    const int axis = axis_of_passes(index, slice);
     all.maximum[axis] = longest_;
     all.storage.reserve(allocator(), all.view().size_bytes());
     all.data = all.storage.data();

@@ -35,15 +35,16 @@ void Execution::restart(uint64_t iteration) {
 Plan& Execution::find_plan() {
   std::vector<std::unique_ptr<Plan>>& plans = plans_[begin_];
   for (const auto& plan : plans) {
-    if (plan->accept(cells_, policy_.rebinds)) return *plan;
+    if (plan->accept(cells_, policy_.rebinds, policy_.agents.present)) return *plan;
   }
   if (!policy_.may_plan) {
     fail(ErrorCode::invalid_state,
          "these inputs need a plan that prepare did not make, and plan_in_frame is off");
   }
   const ProgramState& program = *policy_.program;
-  const PlanTools tools{program.tools.kernels, program.context->options.allocator,
-                        program.tools.constants, policy_.device, program.tools.limits};
+  const PlanTools tools{program.tools.kernels,   program.context->options.allocator,
+                        program.tools.constants, policy_.device,
+                        program.tools.limits,    policy_.agents};
   std::unique_ptr<Plan> plan = make_plan(tools, graph_, begin_, cells_);
   ++policy_.plans;
   program.context->log(LogLevel::info,

@@ -18,6 +18,7 @@ struct PlanPolicy {
   uint64_t uses = 0;        // counts the plans started, to tell which ran last
   uint64_t passes = 0;      // through loops, in the present run
   bool rehearsing = false;  // the results are thrown away
+  AgentCount agents{};
 };
 
 class Call;

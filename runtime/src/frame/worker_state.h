@@ -32,6 +32,13 @@ class WorkerState final : public Runnable {
   void bind_output(const Binding& binding, std::span<std::byte> memory);
   TensorView output(const Binding& binding) const;
   const Held& present_input(size_t index) const { return input(index); }
+  /// For a Batcher, whose next runs are for this many agents, or for one as any worker's are.
+  void set_agents(const AgentCount& agents) { policy_.agents = agents; }
+  /// Binds checked tensors of such agents, which lie along a first axis that the model lacks.
+  void bind_agents(size_t index, const TensorView& rows) {
+    input(index).show(rows);
+    input(index).agent_axis = 0;
+  }
   const Held& published(size_t index) const { return outputs_[index].published; }
   uint64_t seed() const { return seed_; }
   uint64_t output_tag() const { return published_tag_; }

@@ -155,10 +155,15 @@ void Builder::emit(Node node) {
               "the plan has at least {} operations", trace_.nodes.size() + 1);
   if (node.layers.empty() && trace_.layer) node.layers.push_back(trace_.layer);
   const Dependence dependence = dependence_of(trace_, node);
+  const bool per_agent =
+      node.is(kernels::random)
+          ? !trace_.agents.is(0)
+          : std::ranges::any_of(node.inputs, [&](const Value& v) { return is_per_agent(v); });
   for (const Value& output : node.outputs) {
     if (!output) continue;
     Buffer& buffer = trace_.buffer(output);
     buffer.dependence = std::max(buffer.dependence, dependence);
+    buffer.per_agent |= per_agent;
     buffer.writers.push_back(static_cast<int>(trace_.nodes.size()));
   }
   trace_.nodes.push_back(std::move(node));
@@ -214,6 +219,10 @@ Value Builder::size(Dim element) { return pick(sizes({element}), 0, 0); }
 
 bool Builder::is_constant(const Value& value) const {
   return value && trace_.buffer(value).is_constant() && is_static(value);
+}
+
+bool Builder::is_per_agent(const Value& value) const {
+  return value && trace_.buffer(value).per_agent;
 }
 
 Dims Builder::dims(const Value& value) {

@@ -53,6 +53,8 @@ class Builder {
 
   /// Whether the elements are the same in every run.
   bool is_constant(const Value& value) const;
+  /// Whether the plan is for a batch, in which each agent has its own elements of `value`.
+  bool is_per_agent(const Value& value) const;
 
   // The elements, in row-major order, of any value. If they depend on inputs, the plan is tied to
   // those, and if they are only known mid-run, the run is split there; a lowering need not care.

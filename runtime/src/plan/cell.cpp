@@ -5,6 +5,15 @@
 
 namespace hunch {
 
+Shape without_axis(const Shape& shape, int axis) {
+  if (shape.rank() == 0) return shape;
+  int64_t extents[max_rank];
+  std::copy(shape.begin() + axis + 1, shape.end(), std::copy_n(shape.begin(), axis, extents));
+  return std::span<const int64_t>(extents, static_cast<size_t>(shape.rank() - 1));
+}
+
+Shape Held::own_shape() const { return agent_axis < 0 ? shape : without_axis(shape, agent_axis); }
+
 Lines::Lines(const Held& tensor, int axis)
     : extent(static_cast<size_t>(tensor.shape[axis])), line_bytes(size_of(tensor.type)) {
   for (int other = 0; other < tensor.shape.rank(); ++other) {

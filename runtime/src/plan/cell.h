@@ -22,12 +22,20 @@ struct DevicePlace {
   size_t offset = 0;       // in bytes
 };
 
+/// The agents that a batcher runs at once. Outside a batch, both numbers are 0.
+struct AgentCount {
+  int64_t present = 0;
+  int64_t most = 0;
+};
+
 struct Held {
   DataType type = DataType::undefined;
   Shape shape;
   /// Empty, or for each axis the extent to plan for. 0 marks an axis that is not expected to
   /// change.
   Shape maximum;
+  /// If not negative, this axis counts the agents of a batch, and the model sees only the others.
+  int agent_axis = -1;
   const std::byte* data = nullptr;
   Block storage;
   /// If not empty, a plan writes here instead of into `storage`.
@@ -40,10 +48,13 @@ struct Held {
   std::shared_ptr<opencl::Memory> device_storage;
 
   TensorView view() const { return {type, shape, data}; }
+  /// The shape that the model sees.
+  Shape own_shape() const;
   /// Makes it these elements of the host's, or those of `other`, wherever they are.
   void show(const TensorView& tensor) {
     type = tensor.type;
     shape = tensor.shape;
+    agent_axis = -1;
     data = static_cast<const std::byte*>(tensor.data);
     place = {};
     device_only = false;
@@ -51,11 +62,15 @@ struct Held {
   void show(const Held& other) {
     type = other.type;
     shape = other.shape;
+    agent_axis = other.agent_axis;
     data = other.data;
     place = other.place;
     device_only = other.device_only;
   }
 };
+
+/// `shape` with `axis` dropped. A shape of no axes, such as an empty maximum, stays as it is.
+Shape without_axis(const Shape& shape, int axis);
 
 /// A dense tensor as `outer` runs of `extent` lines along one axis, each of `line_bytes`.
 struct Lines {

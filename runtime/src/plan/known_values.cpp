@@ -20,6 +20,9 @@ kernels::View elements_of(const Buffer& buffer) {
 
 /// Planning at a maximum shape has none either, but is then tried again at the present one.
 void require_elements(const Buffer& input) {
+  if (input.per_agent) {
+    fail(ErrorCode::unsupported, "its shape or its path depends on an agent's values");
+  }
   if (input.known) return;
   fail(ErrorCode::invalid_state,
        "it depends on an input's elements, which must then be in the CPU's memory");

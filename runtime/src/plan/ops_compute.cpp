@@ -100,6 +100,8 @@ Value emit_rows(const kernels::Primitive& primitive, const Value& value, const P
 
 Value matmul(const Value& a, const Value& b, const Value& bias) {
   check_fits(a.rank() >= 2 && b.rank() >= 2 && a.dim(-1) == b.dim(-2), "matrix product", a, b);
+  // Kernels have one bias for all rows, and the rows may be different agents'.
+  if (a.builder->is_per_agent(bias)) return matmul(a, b) + broadcast_to(bias, {b.dim(-1)});
   const Dims batch = broadcast_shapes(leading(a.shape, 2), leading(b.shape, 2));
   Value result = a.builder->allocate(a.type, extended(batch, {a.dim(-2), b.dim(-1)}));
   if (bias) check_fits(true, "bias", bias, result);

@@ -13,7 +13,10 @@ auto& held(std::span<CellType> cells, const PlanTensor& tensor) {
 }
 
 bool tensor_fits(const PlanTensor& planned, const Held& actual) {
-  if (actual.type != planned.type || actual.shape.rank() != planned.shape.rank()) return false;
+  if (actual.type != planned.type || actual.shape.rank() != planned.shape.rank() ||
+      actual.agent_axis != planned.agent_axis) {
+    return false;
+  }
   for (int axis = 0; axis < actual.shape.rank(); ++axis) {
     const int64_t maximum = planned.maximum[axis];
     if (maximum ? actual.shape[axis] > maximum : actual.shape[axis] != planned.shape[axis]) {
@@ -40,10 +43,14 @@ std::byte* slot_for(const std::byte* data) {
   return const_cast<std::byte*>(data ? data : &nothing);
 }
 
-bool Plan::accept(std::span<const Cell> cells, uint64_t& rebinds) {
-  if (!fits(cells)) return false;
+bool Plan::accept(std::span<const Cell> cells, uint64_t& rebinds, int64_t agents) {
+  if (agents > most_agents || (agents == 0 && most_agents > 0) || !fits(cells)) return false;
   for (size_t i = 0; i < symbols.size(); ++i) {
     const Symbol& symbol = symbols[i];
+    if (symbol.input == Symbol::agents) {
+      trial_symbols[i] = agents;
+      continue;
+    }
     const Held& input = held(cells, inputs[static_cast<size_t>(symbol.input)]);
     if (symbol.is_element && input.device_only) return false;
     const kernels::View elements{const_cast<std::byte*>(input.data),
@@ -75,6 +82,7 @@ void Plan::attach(std::span<Cell> cells, const Allocator& allocator) {
     target.type = output.type;
     target.shape = output.shape;
     target.maximum = output.maximum;
+    target.agent_axis = output.agent_axis;
     std::byte* memory = target.external.data();
     if (target.external.empty()) {
       target.storage.reserve(allocator, output.capacity);

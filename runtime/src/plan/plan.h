@@ -35,7 +35,9 @@ struct StepInfo {
 
 /// Where a dynamic size comes from.
 struct Symbol {
-  int input = 0;
+  static constexpr int agents = -1;
+
+  int input = 0;  // or `agents`, for their number
   int index = 0;
   bool is_element = false;  // of the input's data, rather than an axis of its shape
 };
@@ -49,6 +51,7 @@ struct PlanTensor {
   Shape shape;    // follows rebinding
   Shape maximum;  // as Held's
   size_t capacity = 0;
+  int agent_axis = -1;  // as Held's
   /// The only elements of an input for which the plan holds.
   std::optional<std::vector<std::byte>> pinned;
   Held* attached = nullptr;  // in the present run
@@ -69,7 +72,7 @@ struct Plan {
 
   /// Whether the plan holds for what is in `cells`; if so, its steps now have those sizes. Does not
   /// allocate. Counts in `rebinds` if sizes changed.
-  bool accept(std::span<const Cell> cells, uint64_t& rebinds);
+  bool accept(std::span<const Cell> cells, uint64_t& rebinds, int64_t agents = 0);
   /// Points the steps at `cells`, and gives the output cells their shapes and room. Allocates only
   /// the first time that a cell needs that much.
   void attach(std::span<Cell> cells, const Allocator& allocator);
@@ -83,6 +86,7 @@ struct Plan {
   int end = 0;              // the position of the first layer that it leaves to the next plan
   bool is_last = false;     // it writes the graph's results
   bool calls = false;  // the layer at `end` runs its subgraph through plans of that graph's own
+  int64_t most_agents = 0;  // 0 unless it is for a batch
   /// Tells the passes through a loop's body apart, for its random layers.
   uint64_t iteration = 0;
 

@@ -6,6 +6,7 @@
 #include "cpu/tuned.h"
 #include "layers/check_layer.h"
 #include "opencl/target.h"
+#include "plan/agents.h"
 #include "plan/binder.h"
 #include "plan/lower_graph.h"
 #include "plan/rewrite.h"
@@ -26,11 +27,17 @@ class Planner {
         lowering_(builder_, graph, [this](int cell) { return import_cell(cell); }) {}
 
   std::unique_ptr<Plan> plan(int begin) {
+    plan_->most_agents = planned_size(tools_.agents.present, tools_.agents.most);
+    if (plan_->most_agents > 0) {
+      trace_.agents = trace_.add_symbol({Symbol::agents}, plan_->most_agents);
+    }
     lower_layers(begin);
     export_results(begin);
     Nodes nodes;
     take_running_nodes(trace_, 0, nodes);
     remove_dead_nodes(trace_, nodes);
+    if (plan_->most_agents > 0) repeat_for_agents(builder_, nodes);
+    describe_outputs();
     if (tools_.kernels) {
       tools_.device ? rewrite_for_device(nodes) : rewrite_for_cpu(nodes);
     }
@@ -112,19 +119,31 @@ class Planner {
     const auto port = static_cast<int>(plan_->inputs.size());
     PlanTensor& input = plan_->inputs.emplace_back(
         PlanTensor{cell, item, add_slot(nullptr), held.type, held.shape, held.shape});
+    input.agent_axis = held.agent_axis;
     Dims shape;
     for (int axis = 0; axis < held.shape.rank(); ++axis) {
+      if (axis == held.agent_axis) {
+        input.shape[axis] = input.maximum[axis] = plan_->most_agents;
+        shape.push_back(trace_.agents);
+        continue;
+      }
       const int64_t maximum = held.maximum.rank() == held.shape.rank() ? held.maximum[axis] : 0;
       input.shape[axis] = planned_size(held.shape[axis], maximum);
       input.maximum[axis] = maximum > 0 ? input.shape[axis] : 0;
       shape.push_back(input.maximum[axis] ? trace_.add_symbol({port, axis}, input.shape[axis])
                                           : input.shape[axis]);
     }
-    const Value value = add_buffer(builder_, Buffer::Kind::input, held.type, shape);
+    Value value = add_buffer(builder_, Buffer::Kind::input, held.type, shape);
     Buffer& buffer = trace_.buffer(value);
     buffer.port = port;
     buffer.known = input.shape == held.shape && !held.device_only ? held.data : nullptr;
     buffer.dependence = can_be_symbolic(buffer) ? Dependence::steering : Dependence::data;
+    if (held.agent_axis >= 0) {
+      buffer.per_agent = true;
+      buffer.agent_stride = value.stride(held.agent_axis);
+      value.shape.erase(value.shape.begin() + held.agent_axis);
+      value.strides.erase(value.strides.begin() + held.agent_axis);
+    }
     return with_storage(value, compute_type(held.type));
   }
 
@@ -148,20 +167,39 @@ class Planner {
     Buffer& buffer = trace_.buffer(target);
     buffer.dependence = Dependence::data;
     buffer.port = static_cast<int>(plan_->outputs.size());
-    (void)(buffer.count <= buffer.count.planned());
-
-    const Shape shape(std::vector<int64_t>(value.shape.size()));
-    PlanTensor& output = plan_->outputs.emplace_back(PlanTensor{
-        cell, item, add_slot(nullptr), value.type, shape, shape, buffer.planned_bytes()});
-    for (int axis = 0; axis < value.rank(); ++axis) {
-      binder_.set(output.shape[axis], value.dim(axis));
-      if (!value.dim(axis).is_static()) output.maximum[axis] = output.shape[axis];
-    }
+    plan_->outputs.push_back({cell, item, add_slot(nullptr), value.type});
+    targets_.push_back(target);
     copy_into(stored, target);
+    if (value.rank() == max_rank && builder_.is_per_agent(target)) {
+      fail(ErrorCode::unsupported, "its rank leaves no axis for the agents");
+    }
+  }
+
+  void describe_outputs() {
+    for (size_t i = 0; i < targets_.size(); ++i) {
+      const Buffer& buffer = trace_.buffer(targets_[i]);
+      (void)(buffer.count <= buffer.count.planned());
+      Dims shape = targets_[i].shape;
+      if (buffer.per_agent) shape.insert(shape.begin(), trace_.agents);
+
+      PlanTensor& output = plan_->outputs[i];
+      output.capacity = buffer.planned_bytes();
+      output.agent_axis = buffer.per_agent ? 0 : -1;
+      output.shape = output.maximum = Shape(std::vector<int64_t>(shape.size()));
+      for (int axis = 0; const Dim extent : shape) {
+        binder_.set(output.shape[axis], extent);
+        if (!extent.is_static()) output.maximum[axis] = output.shape[axis];
+        ++axis;
+      }
+    }
   }
 
   void export_cell(int cell, const Flow& flow) {
     std::vector<Value> items = flow.sequence ? *flow.sequence : std::vector{flow.tensor};
+    if (flow.trim_count &&
+        (builder_.is_per_agent(flow.tensor) || builder_.is_per_agent(flow.trim_count))) {
+      fail(ErrorCode::unsupported, "the size of its result is only known in the run");
+    }
     if (flow.trim_count) items.push_back(cast(flow.trim_count, DataType::int64));
     const Cell::Form form = flow.sequence     ? Cell::Form::sequence
                             : flow.trim_count ? Cell::Form::trimmed
@@ -233,6 +271,7 @@ class Planner {
   std::span<const Cell> cells_;
   bool at_maximum_;
   bool used_maximum_ = false;
+  std::vector<Value> targets_;  // one for each of the plan's outputs
   std::unique_ptr<Plan> plan_ = std::make_unique<Plan>();
   Trace trace_;
   Builder builder_{trace_};
@@ -249,7 +288,7 @@ std::unique_ptr<Plan> plan_at_largest_sizes(const PlanTools& tools, const GraphI
     try {
       std::unique_ptr<Plan> plan = planner.plan(begin);
       uint64_t rebinds = 0;
-      if (plan->accept(cells, rebinds)) return plan;
+      if (plan->accept(cells, rebinds, tools.agents.present)) return plan;
     } catch (const Failure& failure) {
       if (!planner.used_maximum() || failure.error().code == ErrorCode::out_of_memory) throw;
     }

@@ -13,6 +13,7 @@ struct PlanTools {
   ConstantCache* constants = nullptr;
   const opencl::Target* device = nullptr;
   Limits limits{};
+  AgentCount agents{};
 };
 
 /// A plan that has accepted `cells`, and that is made for their maximum sizes where those allow the

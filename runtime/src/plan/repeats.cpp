@@ -49,7 +49,8 @@ void multiply_repeats_once(Builder& builder, Nodes& nodes) {
     const Value data = product.inputs[product_data];
     const Buffer& buffer = trace.buffer(data);
     if (buffer.type != DataType::float32 || buffer.kind != Buffer::Kind::temporary ||
-        data.dim(-2).planned() < 4 || !builder.is_constant(product.inputs[product_weights])) {
+        data.dim(-2).planned() < 4 ||
+        !trace.buffer(product.inputs[product_weights]).is_constant()) {
       continue;
     }
     const std::vector<int>& writers = uses.writers(data);

@@ -35,6 +35,10 @@ struct Buffer {
   bool integral = false;   // weights that are integers held as floats, whose sums must be exact
   int port = -1;           // which input or output of the plan
   std::vector<int> writers;
+  /// In a batch, each agent has elements of its own. Views show the first agent's until
+  /// `repeat_for_agents` has run, and the next agent's lie `agent_stride` further on.
+  bool per_agent = false;
+  Dim agent_stride;
 
   /// The elements, if they are known while planning.
   const std::byte* known = nullptr;
@@ -68,6 +72,8 @@ struct Trace {
   uint64_t planning_bytes = 0;
   uint64_t folded_operations = 0;
 
+  /// How many agents run at once; a static 0 outside a batch.
+  Dim agents;
   std::vector<Symbol> symbols;
   std::vector<int64_t> symbol_values;
   /// Inputs whose very elements the plan depends on.

@@ -106,6 +106,9 @@ Loops bind_pixels(Binder& binder, IntegerWindowArgs& args, const Node& node, Dim
   const auto& params = node.params<IntegerWindowParams>();
   const Value& data = node.inputs[integer_data];
   const Value& out = node.outputs[0];
+  Value zero = node.inputs[integer_zero];
+  zero.shape = out.shape;
+  zero.strides.resize(zero.shape.size());
   const auto bind = [&](PatchAxis& axis, const IntegerWindowParams::Axis& window, const Loop& loop,
                         Dim input, Dim pad) {
     axis.stride = window.stride;
@@ -114,18 +117,19 @@ Loops bind_pixels(Binder& binder, IntegerWindowArgs& args, const Node& node, Dim
     binder.set(axis.output, loop.extent);
     binder.set(axis.pad_before, pad);
     binder.set(axis.data_stride, loop.strides[0]);
-    binder.set(axis.output_stride, loop.strides[1]);
+    binder.set(axis.zero_stride, loop.strides[1]);
+    binder.set(axis.output_stride, loop.strides[2]);
     return loop.extent;
   };
   if (!params.has_window) {
-    Loops loops = row_loops({data, out});
-    loops.resize(std::max<size_t>(loops.size(), 2), {1, {0, 0}});
+    Loops loops = row_loops({data, zero, out});
+    loops.resize(std::max<size_t>(loops.size(), 2), {1, {0, 0, 0}});
     blocks_of[0] = bind(args.y, params.y, loops[1], loops[1].extent, 0);
     blocks_of[1] = bind(args.x, params.x, loops[0], loops[0].extent, 0);
     return {loops.begin() + 2, loops.end()};
   }
   const auto along = [&](int axis) {
-    return Loop{out.dim(axis), {data.stride(axis), out.stride(axis)}};
+    return Loop{out.dim(axis), {data.stride(axis), zero.stride(axis), out.stride(axis)}};
   };
   blocks_of[0] = bind(args.y, params.y, along(2), data.dim(2), node.sizes[0]);
   blocks_of[1] = bind(args.x, params.x, along(3), data.dim(3), node.sizes[1]);

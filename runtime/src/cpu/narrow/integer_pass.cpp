@@ -155,18 +155,26 @@ class IntegerRewriter {
     return coded;
   }
 
-  /// The one zero point as a float32 of rank 0. One that is not constant must have been a code.
+  /// The one zero point as a float32 of rank 0, or in a batch a vector of each agent's. One that is
+  /// not constant must have been a code.
   Value zero_point_of(const Coded& coded) {
     const Value& values = coded.zero.term.values;
     if (!values) {
       const double zero = coded.zero.term.number;
       return is_code(zero, coded.stored) ? builder_.scalar(zero, DataType::float32) : Value();
     }
-    const Value zero = {&builder_, values.buffer, values.type, {}, {}, values.offset};
+    Value zero = {&builder_, values.buffer, values.type, {}, {}, values.offset};
+    std::vector<int> axes;
+    // The agents are along the first axis of the Map and of the product.
+    if (builder_.is_per_agent(values) && same(coded.codes.dim(0), trace_.agents)) {
+      zero.shape = {values.dim(0)};
+      zero.strides = {values.stride(0)};
+      axes = {0};
+    }
     const std::optional<Coded> source = find_codes(zero, &nodes_, &uses_);
     const bool plain = source && source->stored == coded.stored && source->zero.number() == 0 &&
                        source->scale.number() == 1;
-    return plain && varying_axes(values).empty() ? zero : Value();
+    return plain && varying_axes(values) == axes ? zero : Value();
   }
 
   static bool fits_window(const Node& old) {

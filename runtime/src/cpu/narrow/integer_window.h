@@ -11,7 +11,7 @@ extern const kernels::Primitive integer_window;
 
 enum IntegerInput {
   integer_data,
-  integer_zero,
+  integer_zero,         // one number, or one for each index of the first axis
   integer_weights,      // absent for a maximum
   integer_weight_sums,  // only for a quad product
   integer_offsets,      // optional

@@ -1,0 +1,42 @@
+// Batchers on real models.
+#include "cli/io/cases.h"
+#include "cli/io/files.h"
+#include "fixtures.h"
+#include "support/test_data.h"
+
+namespace hunch::test {
+namespace {
+
+TEST_SUITE("models" * doctest::skip()) {
+  TEST_CASE("real policies run as one batch, in no more steps than a worker's batch takes") {
+    if (!has_test_data(HUNCH_MODELS)) return;
+    for (const char* name : {"godot_rl_robot_fps", "mlagents_soccer_twos", "mlagents_hallway_lstm",
+                             "mlagents_sorter_attention", "mlagents_visual_food"}) {
+      INFO(std::string(name));
+      const Model model =
+          unwrap(import_model(io::open_case(io::join_path(HUNCH_MODELS, name)).model));
+      constexpr int count = 64;
+      Batcher batcher = unwrap(Context().make_batcher(model, {.capacity = count}));
+      Worker worker = unwrap(Context().make_worker(model));
+      for (AgentId agent = 0; agent < count; ++agent) unwrap(batcher.add_agent(agent));
+      for (const Port& port : worker.inputs()) {
+        Ints extents = {1};
+        for (const Dimension& extent : std::span(port.descriptor.shape()).subspan(1)) {
+          extents.push_back(extent.extent);
+        }
+        const Tensor own = noise(Shape(extents), 1);
+        for (AgentId agent = 0; agent < count; ++agent) unwrap(batcher.submit(agent, port.id, own));
+        extents[0] = count;
+        unwrap(worker.set_input(port.id, noise(Shape(extents), 1)));
+      }
+      unwrap(batcher.run());
+      unwrap(worker.run());
+      INFO(kernels_of(batcher.worker()), " against ", kernels_of(worker));
+      CHECK(batcher.worker().stats().runs == 1);
+      CHECK(batcher.worker().profile().size() <= worker.profile().size());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace hunch::test
