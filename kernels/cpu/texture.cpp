@@ -182,16 +182,29 @@ void convert_colour(const TextureArgs& args, const float* from, int64_t count, f
   }
 }
 
+/// Divides and rounds as QuantizeLinear does, so that the bytes are those of the float tensor.
+const float* quantize_row(const float* from, float step, float zero_point, int64_t count,
+                          float* to) {
+  for (int64_t i = 0; i < count; i += lanes) {
+    store(hn::Add(hn::Round(hn::Div(load(from + i), splat(step))), splat(zero_point)), to + i);
+  }
+  return to;
+}
+
 /// `rgba` must not lie in `buffers.second`.
 void write_pixels(const TextureArgs& args, const float* const* rgba, int64_t x, int64_t y,
                   int64_t count, Buffers& buffers) {
   const Surface& surface = args.target;
-  const ChannelMix* mix = args.to_target;
+  int channel = 0;
   for (int p = 0; p < surface.plane_count; ++p) {
     const SurfacePlane& plane = surface.planes[p];
     const float* rows[4] = {};
-    for (int c = 0; c < plane.channels; ++c) {
-      rows[c] = apply_mix(*mix++, rgba, count, buffers.second[c]);
+    for (int c = 0; c < plane.channels; ++c, ++channel) {
+      rows[c] = apply_mix(args.to_target[channel], rgba, count, buffers.second[c]);
+      if (const float step = args.quantization.step[channel]; step != 0) {
+        rows[c] =
+            quantize_row(rows[c], step, args.quantization.zero[channel], count, buffers.second[c]);
+      }
     }
     texels::encode(surface.element, plane.channels, rows, count,
                    row_of(surface, plane, y) + x * texel_size(surface, plane), buffers.spare);

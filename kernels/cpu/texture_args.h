@@ -41,6 +41,13 @@ struct ChannelMix {
   float divisor;
 };
 
+/// For each channel of an 8-bit target: byte = round(value / step) + zero. A step of 0 stores the
+/// value itself.
+struct ByteQuantization {
+  float step[4];
+  float zero[4];
+};
+
 enum class Transfer : uint8_t { none, srgb_to_linear, linear_to_srgb };
 
 struct PixelRect {
@@ -67,6 +74,7 @@ struct TextureArgs {
   float fill[4];
   ChannelMix to_rgba[4];  // all zero for one that `to_target` does not read
   ChannelMix to_target[4];
+  ByteQuantization quantization;
   int64_t strips_per_row;
   int64_t strips_per_tile;
 };

@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
   long to_source[6];
   int fraction_bits, resamples, clamps, transfer, fills, window[4], unused;
-  float fill[4];
+  float fill[4], byte_step[4], byte_zero[4];
   Surface source, target;
   Mix to_rgba[4], to_target[4];
 } Job;
@@ -120,6 +120,9 @@ kernel void hunch_texture(const int first_tile, const Job job, global const ucha
   for (int c = 0; c < job.target.channel_count; ++c) {
     float value;
     APPLY(job.to_target[c], rgba, value);
+#if TARGET == U8 || TARGET == I8
+    if (job.byte_step[c] != 0) value = rint(value / job.byte_step[c]) + job.byte_zero[c];
+#endif
     write_sample(value, target + ADDRESS(job.target, c, x, y));
   }
 }

@@ -33,12 +33,13 @@ struct TextureJob {
   PixelRect window;
   int32_t unused;
   float fill[4];
+  ByteQuantization quantization;
   DeviceSurface source;
   DeviceSurface target;
   ChannelMix to_rgba[4];
   ChannelMix to_target[4];
 };
 
-static_assert(sizeof(TextureJob) == 664, "the device's has no padding");
+static_assert(sizeof(TextureJob) == 696, "the device's has no padding");
 
 }  // namespace hunch::kernels

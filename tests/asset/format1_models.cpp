@@ -61,7 +61,9 @@ Model everything() {
 
   model.metadata() = {{"", ""}, {"licence", "MIT"}};
   REQUIRE(model.set_labels("y", {"cat", ""}));
-  REQUIRE(model.set_input_texture("x", unusual_texture()));
+  TextureOptions in_bytes = unusual_texture();
+  in_bytes.raw = true;
+  REQUIRE(model.set_input_texture("x", in_bytes));
   REQUIRE(model.add_output("next", **model.add_input("memory", {DataType::float32, {3}})));
   REQUIRE(model.feed_back("next", "memory", weights()));
   return model;

@@ -85,7 +85,7 @@ TEST_CASE("a wrong settings file is refused with the place and the cause") {
            {R"({"inputs": {"x": {"texture": {"scale": 1e99}}}})", "1e99"},
            {R"({"inputs": {"x": {"texture": {"mean": [1, 2, 3, 4, 5]}}}})", "at most 4"},
            {R"({"keep_outputs": ["a", 2]})", "item 1: expected a string, found 2"},
-           {R"({"version": 2, "new": true})", "newer Hunch, and has version 2"}}) {
+           {R"({"version": 3, "new": true})", "newer Hunch, and has version 3"}}) {
     check_refusal(ImportSettings::from_json(json), cause);
   }
 }

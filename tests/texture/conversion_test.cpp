@@ -40,7 +40,7 @@ double slack(const Picture& picture, const TextureOptions& options, double white
   const bool resamples =
       options.width != picture.width || options.height != picture.height || options.crop.width > 0;
   return white * (resamples ? 1e-4 : 2e-6) *
-         (options.image_space != options.tensor_space ? 13 : 1) / options.deviation[0];
+         (space_of(picture, options) != options.tensor_space ? 13 : 1) / options.deviation[0];
 }
 
 Shape shape_of(const TextureOptions& o) {

@@ -140,6 +140,12 @@ double scale_of(DataType type, const TextureOptions& options) {
 
 }  // namespace
 
+ColorSpace space_of(const Picture& picture, const TextureOptions& options) {
+  if (options.image_space.given()) return options.image_space;
+  return picture.format == rgba16f || picture.format == rgba32f ? ColorSpace::linear
+                                                                : ColorSpace::srgb;
+}
+
 Picture::Picture(PixelFormat format, int width, int height, int gap)
     : format(format), width(width), height(height) {
   const int row = (format == yuy2 ? width + width % 2 : width) * samples_per_pixel(format);
@@ -186,7 +192,7 @@ std::vector<double> expected_tensor(const Picture& picture, DataType type,
       Colour colour{options.fill[0], options.fill[1], options.fill[2], options.fill[3]};
       if (found && std::abs(u) < g.crop_width / 2 && std::abs(v) < g.crop_height / 2) {
         if (picture.format >= nv12) found = from_yuv(*found, picture.yuv, grey);
-        colour = converted(*found, options.image_space, options.tensor_space);
+        colour = converted(*found, space_of(picture, options), options.tensor_space);
       }
       for (int c = 0; c < options.channels; ++c) {
         const Channel channel = channel_at(options, c);
@@ -231,7 +237,7 @@ std::vector<double> expected_samples(const TensorView& tensor, const Picture& be
                    (dy * g.cosine - dx * g.sine) * g.height / g.crop_height + g.height / 2.0,
                    g.width, g.height, at);
       if (!found) continue;
-      Colour colour = converted(*found, options.tensor_space, options.image_space);
+      Colour colour = converted(*found, options.tensor_space, space_of(before, options));
       if (before.format == r8) colour[0] = luma_of(colour);
       if (before.format == bgra8) std::swap(colour[0], colour[2]);
       for (int c = 0; c < size; ++c) {

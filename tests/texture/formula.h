@@ -25,6 +25,8 @@ struct Picture {
   std::vector<uint8_t> bytes;
 };
 
+ColorSpace space_of(const Picture& picture, const TextureOptions& options);
+
 /// Neither is rounded, but both are clamped to the range of an 8-bit type. `options` must state the
 /// layout, the size and the channel count.
 std::vector<double> expected_tensor(const Picture& picture, DataType type,

@@ -1,7 +1,8 @@
 // What to do to a model on its way into an asset, and the JSON file that says so.
 //
 //   auto settings = hunch::ImportSettings::load_for("detector.onnx");
-//   auto source = hunch::import_model("detector.onnx", {.stand_ins = settings->stand_ins});
+//   settings->weights = hunch::WeightFormat::f16;
+//   auto source = hunch::import_model("detector.onnx", {.settings = *settings});
 //   auto model = hunch::apply_settings(*source, *settings);
 //   if (model) status = model->save("detector.hunch");
 //
@@ -9,6 +10,7 @@
 #pragma once
 
 #include "hunch/model.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 
@@ -25,7 +27,7 @@ const char* to_string(WeightFormat format);
 
 struct FeedBackSettings {
   std::string output;
-  /// Of the initial value. With none, the input's, with 1 for each dynamic dimension.
+  /// Of the initial value. With none, the input's, with its dynamic dimensions as in `FeedBack`.
   std::optional<std::vector<int64_t>> shape{};
   /// Its elements: none for zeros, one for all of them, or one for each.
   std::vector<float> values{};
@@ -36,11 +38,14 @@ struct FeedBackSettings {
 struct InputSettings {
   /// Fixes the dimensions by position; -1 leaves one as it is. Empty leaves all.
   std::vector<int64_t> shape{};
+  /// Overrides the source's own options, field by field.
   std::optional<TextureOptions> texture{};
   /// Moves the texture options' scale, mean and deviation into the model, whose input then takes
   /// colours from 0 to 1.
   bool bake_normalization = false;
   std::optional<FeedBackSettings> feed_back{};
+  /// Renames the input. Empty leaves its name.
+  std::string name{};
 
   bool operator==(const InputSettings& other) const = default;
 };
@@ -48,6 +53,8 @@ struct InputSettings {
 struct OutputSettings {
   std::vector<std::string> labels{};
   std::optional<TextureOptions> texture{};
+  /// Renames the output. Empty leaves its name.
+  std::string name{};
 
   bool operator==(const OutputSettings& other) const = default;
 };
@@ -62,9 +69,11 @@ struct ImportSettings {
   std::vector<std::string> keep_outputs{};
   /// Added to the source's own.
   Metadata metadata{};
-  /// By name.
+  /// By the name, or the `Port::tensor`, that the port has in the source.
   std::map<std::string, InputSettings> inputs{};
   std::map<std::string, OutputSettings> outputs{};
+  /// Which of a TFLite file's signatures to import.
+  std::string signature{};
 
   /// "policy.onnx.import.json" for "policy.onnx". Paths are UTF-8.
   static std::string path_for(std::string_view source);
@@ -77,14 +86,15 @@ struct ImportSettings {
 
   /// Replaces `path` atomically.
   Status save(std::string_view path) const;
-  /// Leaves out what is at its default. Fails for what `from_json` would refuse.
+  /// Leaves out what is not given. Fails for what `from_json` would refuse.
   Result<std::string> to_json() const;
 
   bool operator==(const ImportSettings& other) const = default;
 };
 
 /// The model as `hunch import` saves it: edited, optimised, and with its weights converted. Fails
-/// if a setting names what the model lacks.
+/// if a setting names what the model lacks. `settings` take the place of those that `import_model`
+/// has applied to `source`.
 Result<Model> apply_settings(const Model& source, const ImportSettings& settings,
                              const Limits& limits = {});
 

@@ -1,14 +1,18 @@
 // The edits that ImportSettings ask for.
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/failure.h"
 #include "graph/notes.h"
 #include "hunch/eager.h"
 #include "hunch/edit.h"
 #include "import_budget.h"
+#include "settings/edit_model.h"
+#include "settings/port_texture.h"
 #include "settings/weights.h"
 #include "texture/image_shape.h"
+#include "texture/options.h"
 
 namespace hunch {
 namespace {
@@ -16,6 +20,25 @@ namespace {
 Port input_named(const Model& model, const std::string& name) {
   const std::vector<Port> ports = model.inputs();
   return ports[find_port(ports, name, "input")];
+}
+
+Port output_named(const Model& model, const std::string& name) {
+  const std::vector<Port> ports = model.outputs();
+  return ports[find_port(ports, name, "output")];
+}
+
+/// What the model calls an output that the settings name by its name, its tensor or its new name.
+/// Any other name is returned as it is.
+std::string source_name(const Model& model, const ImportSettings& settings,
+                        const std::string& name) {
+  const std::vector<Port> ports = model.outputs();
+  if (const std::optional<size_t> found = try_find_port(ports, name)) return ports[*found].name;
+  for (const auto& [key, output] : settings.outputs) {
+    if (output.name.empty() || output.name != name) continue;
+    const std::optional<size_t> found = try_find_port(ports, key);
+    return found ? ports[*found].name : key;
+  }
+  return name;
 }
 
 /// Throws if `type` cannot hold one of the values.
@@ -100,16 +123,14 @@ void bake_normalization(Model& model, const std::string& name) {
 
   // The new layers have settled what the input's shape may have left open.
   if (expected_layout(port.descriptor, options) != form.layout) options.layout = form.layout;
-  const TextureOptions plain;
-  options.scale = plain.scale;
-  options.mean = plain.mean;
-  options.deviation = plain.deviation;
-  unwrap(model.set_input_texture(port.id, options));
+  unwrap(model.set_input_texture(port.id, without_normalization(options)));
 }
 
-Tensor initial_value(const Port& input, const FeedBackSettings& settings, ImportBudget& budget) {
+Tensor initial_value(const Model& model, const Port& input, BindingId output,
+                     const FeedBackSettings& settings, ImportBudget& budget) {
   if (!settings.shape && settings.values.empty()) return {};
-  const Shape shape = settings.shape ? Shape(*settings.shape) : default_state_shape(input);
+  const Shape shape =
+      settings.shape ? Shape(*settings.shape) : default_state_shape(model, {output, input.id});
   const DataType type = input.descriptor.data_type();
   budget.spend_on_tensor(size_of(type) > sizeof(float) ? type : DataType::float32, shape);
   Tensor floats = unwrap(Tensor::zeros(DataType::float32, shape));
@@ -125,18 +146,57 @@ Tensor initial_value(const Port& input, const FeedBackSettings& settings, Import
   return type == DataType::undefined ? floats : tensor_of(values, shape, type);
 }
 
-void apply_to_input(Model& model, const std::string& name, const InputSettings& settings,
+void apply_to_input(Model& model, const std::string& name, const ImportSettings& all,
                     ImportBudget& budget) {
+  const InputSettings& settings = all.inputs.at(name);
   if (!settings.shape.empty()) fix_shape(model, name, settings.shape);
+  const Port port = input_named(model, name);
   if (settings.texture) {
+    const TextureOptions options = settle_texture(port, *settings.texture);
     const uint32_t pixel = 0;
-    tensor_form({&pixel, 1, 1}, input_named(model, name).descriptor, *settings.texture);
-    unwrap(model.set_input_texture(name, settings.texture));
+    tensor_form({&pixel, 1, 1}, port.descriptor, options);
+    unwrap(model.set_input_texture(port.id, options));
   }
   if (settings.bake_normalization) bake_normalization(model, name);
   if (settings.feed_back) {
-    unwrap(model.feed_back(settings.feed_back->output, name,
-                           initial_value(input_named(model, name), *settings.feed_back, budget)));
+    const BindingId output =
+        output_named(model, source_name(model, all, settings.feed_back->output)).id;
+    unwrap(model.feed_back(output, port.id,
+                           initial_value(model, port, output, *settings.feed_back, budget)));
+  }
+}
+
+/// The ports that get another name, and that name.
+using NewNames = std::map<BindingId, std::string>;
+
+/// Throws for a key that names no port, or the same port as another key.
+template <class Settings>
+NewNames find_new_names(const std::vector<Port>& ports,
+                        const std::map<std::string, Settings>& settings, const char* kind) {
+  std::map<BindingId, std::string> keys;
+  NewNames names;
+  for (const auto& [key, entry] : settings) {
+    const Port& port = ports[find_port(ports, key, kind)];
+    if (const auto [other, is_new] = keys.emplace(port.id, key); !is_new) {
+      fail(ErrorCode::invalid_argument, "the settings of '{}' and '{}' are for the same {}",
+           other->second, key, kind);
+    }
+    if (!entry.name.empty() && entry.name != port.name) names[port.id] = entry.name;
+  }
+  return names;
+}
+
+/// Renames all at once, so that two ports can swap their names.
+void rename_ports(Model& model, const std::vector<Port>& ports, const NewNames& names,
+                  const char* kind) {
+  std::set<std::string> taken;
+  for (const Port& port : ports) {
+    const auto found = names.find(port.id);
+    const std::string& name = found != names.end() ? found->second : port.name;
+    if (!taken.insert(name).second) {
+      fail(ErrorCode::invalid_argument, "the settings give two {}s the name '{}'", kind, name);
+    }
+    if (found != names.end()) set_port_name(model, port, name);
   }
 }
 
@@ -160,30 +220,37 @@ Model keep_outputs(const Model& model, std::vector<std::string> names) {
 
 }  // namespace
 
+void edit_model(Model& model, const ImportSettings& settings, const Limits& limits) {
+  for (const auto& [key, value] : settings.metadata) model.metadata()[key] = value;
+  for (const auto& [name, extent] : settings.dimensions) unwrap(fix_dimension(model, name, extent));
+  std::vector<std::string> kept;
+  for (const std::string& given : settings.keep_outputs) {
+    const std::string& name = kept.emplace_back(source_name(model, settings, given));
+    if (!try_find_port(model.outputs(), name)) unwrap(expose_tensor(model, name));
+  }
+  const NewNames input_names = find_new_names(model.inputs(), settings.inputs, "input");
+  const NewNames output_names = find_new_names(model.outputs(), settings.outputs, "output");
+  ImportBudget budget(limits);
+  for (const auto& input : settings.inputs) {
+    with_context([&] { return text("input '{}'", input.first); },
+                 [&] { apply_to_input(model, input.first, settings, budget); });
+  }
+  for (const auto& [name, output] : settings.outputs) {
+    const Port port = output_named(model, name);
+    if (!output.labels.empty()) unwrap(model.set_labels(port.id, output.labels));
+    if (output.texture)
+      unwrap(model.set_output_texture(port.id, settle_texture(port, *output.texture)));
+  }
+  if (!kept.empty()) model = keep_outputs(model, kept);
+  rename_ports(model, model.inputs(), input_names, "input");
+  rename_ports(model, model.outputs(), output_names, "output");
+}
+
 Result<Model> apply_settings(const Model& source, const ImportSettings& settings,
                              const Limits& limits) {
   return guarded([&] {
     Model model = source.clone();
-    for (const auto& [key, value] : settings.metadata) model.metadata()[key] = value;
-    for (const auto& [name, extent] : settings.dimensions)
-      unwrap(fix_dimension(model, name, extent));
-    for (const std::string& name : settings.keep_outputs) {
-      if (std::ranges::count(model.outputs(), name, &Port::name) == 0)
-        unwrap(expose_tensor(model, name));
-    }
-    ImportBudget budget(limits);
-    for (const auto& input : settings.inputs) {
-      input_named(model, input.first);
-      with_context([&] { return text("input '{}'", input.first); },
-                   [&] { apply_to_input(model, input.first, input.second, budget); });
-    }
-    for (const auto& [name, output] : settings.outputs) {
-      const std::vector<Port> ports = model.outputs();
-      const BindingId id = ports[find_port(ports, name, "output")].id;
-      if (!output.labels.empty()) unwrap(model.set_labels(id, output.labels));
-      if (output.texture) unwrap(model.set_output_texture(id, output.texture));
-    }
-    if (!settings.keep_outputs.empty()) model = keep_outputs(model, settings.keep_outputs);
+    edit_model(model, settings, limits);
     optimize_and_convert_weights(model, settings.weights, limits);
     return model;
   });

@@ -14,6 +14,7 @@
 #include "platform/path.h"
 #include "platform/plain_numbers.h"
 #include "settings/text_file.h"
+#include "texture/options.h"
 
 namespace hunch {
 namespace {
@@ -22,7 +23,7 @@ namespace {
 using Json = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, int64_t,
                                   uint64_t, float>;
 
-constexpr int64_t settings_version = 1;
+constexpr int64_t settings_version = 2;
 
 // The names of each enumeration's values, in order.
 using Names = std::vector<const char*>;
@@ -41,22 +42,7 @@ void keys_of(const Crop& /*any*/, const auto& key) {
   key("angle", &Crop::angle);
 }
 
-void keys_of(const TextureOptions& /*any*/, const auto& key) {
-  key("layout", &TextureOptions::layout);
-  key("width", &TextureOptions::width);
-  key("height", &TextureOptions::height);
-  key("channels", &TextureOptions::channels);
-  key("swizzle", &TextureOptions::swizzle);
-  key("flip_y", &TextureOptions::flip_y);
-  key("image_space", &TextureOptions::image_space);
-  key("tensor_space", &TextureOptions::tensor_space);
-  key("scale", &TextureOptions::scale);
-  key("mean", &TextureOptions::mean);
-  key("deviation", &TextureOptions::deviation);
-  key("crop", &TextureOptions::crop);
-  key("fit", &TextureOptions::fit);
-  key("fill", &TextureOptions::fill);
-}
+void keys_of(const TextureOptions& /*any*/, const auto& key) { for_each_texture_option(key); }
 
 void keys_of(const FeedBackSettings& /*any*/, const auto& key) {
   key("output", &FeedBackSettings::output);
@@ -69,16 +55,19 @@ void keys_of(const InputSettings& /*any*/, const auto& key) {
   key("texture", &InputSettings::texture);
   key("bake_normalization", &InputSettings::bake_normalization);
   key("feed_back", &InputSettings::feed_back);
+  key("name", &InputSettings::name);
 }
 
 void keys_of(const OutputSettings& /*any*/, const auto& key) {
   key("labels", &OutputSettings::labels);
   key("texture", &OutputSettings::texture);
+  key("name", &OutputSettings::name);
 }
 
 void keys_of(const ImportSettings& /*any*/, const auto& key) {
   key("weights", &ImportSettings::weights);
   key("stand_ins", &ImportSettings::stand_ins);
+  key("signature", &ImportSettings::signature);
   key("dimensions", &ImportSettings::dimensions);
   key("keep_outputs", &ImportSettings::keep_outputs);
   key("metadata", &ImportSettings::metadata);
@@ -86,6 +75,24 @@ void keys_of(const ImportSettings& /*any*/, const auto& key) {
   key("outputs", &ImportSettings::outputs);
 }
 
+/// The lowest version that has all the keys that `settings` use.
+int64_t version_of(const ImportSettings& settings) {
+  const auto is_newer = [](const auto& entry) {
+    return !entry.second.name.empty() ||
+           (entry.second.texture && entry.second.texture->raw.given());
+  };
+  return !settings.signature.empty() || std::ranges::any_of(settings.inputs, is_newer) ||
+                 std::ranges::any_of(settings.outputs, is_newer)
+             ? 2
+             : 1;
+}
+
+template <class T>
+concept Wrapped = std::same_as<T, Option<decltype(T::value)>>;
+template <class T>
+concept PerChannel = requires(std::span<const float> values) {
+  T::from(values);
+};
 template <class T>
 concept Map = requires {
   typename T::mapped_type;
@@ -141,6 +148,13 @@ void read_sequence(const Json& json, T& value) {
   }
 }
 
+template <PerChannel T>
+void read_channel_values(const Json& json, T& value) {
+  std::array<float, 4> values{};
+  read_sequence(json.is_number() ? Json::array({json}) : json, values);
+  value = T::from(std::span(values).first(json.size()));
+}
+
 template <class T>
 void read_integer(const Json& json, T& value) {
   // Scripts write 240.0. From 2^24 on, a float may have lost digits.
@@ -173,6 +187,14 @@ void read_value(const Json& json, T& value) {
     const auto found = std::ranges::find(names, json.is_string() ? json.get<std::string>() : "");
     expect(found != names.end(), text("one of {}", join(names)), json);
     value = static_cast<T>(found - names.begin());
+  } else if constexpr (Wrapped<T>) {
+    value = T();
+    read_value(json, value.value);
+  } else if constexpr (PerChannel<T>) {
+    read_channel_values(json, value);
+  } else if constexpr (std::same_as<T, Crop>) {
+    value = Crop();
+    read_struct(json, value);
   } else if constexpr (Optional<T>) {
     if (!json.is_null()) read_value(json, value.emplace());
   } else if constexpr (Map<T>) {
@@ -186,6 +208,15 @@ void read_value(const Json& json, T& value) {
 }
 
 template <class T>
+bool is_written(const T& value, const T& usual) {
+  if constexpr (KnowsIfGiven<T>) {
+    return value.given();
+  } else {
+    return value != usual;
+  }
+}
+
+template <class T>
 Json json_of(const T& value) {
   if constexpr (std::is_arithmetic_v<T> || std::same_as<T, std::string>) {
     return value;
@@ -193,6 +224,8 @@ Json json_of(const T& value) {
     const Names names = names_of(value);
     const auto index = static_cast<size_t>(value);
     return index < names.size() ? Json(names[index]) : Json(index);
+  } else if constexpr (Wrapped<T>) {
+    return json_of(value.value);
   } else if constexpr (Optional<T>) {
     return value ? json_of(*value) : Json();
   } else if constexpr (Sequence<T>) {
@@ -206,7 +239,7 @@ Json json_of(const T& value) {
     } else {
       const T usual{};
       keys_of(value, [&](const char* name, auto member) {
-        if (value.*member != usual.*member) object[name] = json_of(value.*member);
+        if (is_written(value.*member, usual.*member)) object[name] = json_of(value.*member);
       });
     }
     return object;
@@ -305,7 +338,7 @@ Status ImportSettings::save(std::string_view path) const {
 Result<std::string> ImportSettings::to_json() const {
   return guarded([&] {
     Json json = Json::object();
-    json["version"] = settings_version;
+    json["version"] = version_of(*this);
     json.update(json_of(*this));
     std::string content;
     try {

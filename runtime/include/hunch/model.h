@@ -13,6 +13,7 @@
 
 #include "hunch/layer.h"
 #include "hunch/texture.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 
@@ -25,7 +26,11 @@ struct Binding {
   Binding(BindingId id) : id(id), by_id(true) {}
   Binding(std::string_view name) : name(name) {}
   Binding(const std::string& name) : name(name) {}
-  Binding(const char* name) : name(name) {}
+  Binding(const char* name) : name(name ? name : "") {}
+  /// A position is no binding: take the id from `inputs()` or `outputs()`.
+  template <std::integral T>
+  Binding(T position) = delete;
+  Binding(std::nullptr_t) = delete;
 
   std::string_view name;
   BindingId id{};
@@ -42,17 +47,38 @@ struct Port {
   std::vector<std::string> labels{};
   /// How the tensor relates to an image, if it is one.
   std::optional<TextureOptions> texture{};
+  /// A second name, such as that of the tensor behind a TFLite signature's port, or empty. It finds
+  /// the port wherever a name does, unless another port is named so.
+  std::string tensor{};
 
   bool matches(const Binding& binding) const {
-    return binding.by_id ? id == binding.id : name == binding.name;
+    if (binding.by_id) return id == binding.id;
+    return name == binding.name || (!tensor.empty() && tensor == binding.name);
   }
+  /// The port's texture options and layout, with each field that `overrides` gives.
+  TextureOptions texture_with(const TextureOptions& overrides) const;
 };
+
+/// The conversions of texture.h with a port's quantisation, and with `options` over the port's own.
+/// They are templates so that braces never mean a port.
+template <std::same_as<Port> Input>
+Result<ImageTensor> image_to_tensor(const ImageView& image, const Input& input,
+                                    const TextureOptions& options = {}, const Limits& limits = {}) {
+  return image_to_tensor(image, input.descriptor, input.texture_with(options), limits);
+}
+template <std::same_as<Port> Output>
+Status tensor_to_image(const TensorView& tensor, const Output& output,
+                       const MutableImageView& image, const TextureOptions& options = {}) {
+  return tensor_to_image(tensor, image, output.texture_with(options),
+                         output.descriptor.quantization());
+}
 
 /// State: after each run, `input` is that run's `output`.
 struct FeedBack {
   BindingId output{};
   BindingId input{};
-  /// With no tensor, the state starts as zeros, with an extent of 1 for each dynamic dimension.
+  /// With no tensor, the state starts as zeros. A dynamic dimension along which it grows, as a
+  /// key/value cache does, is then 0, and any other is 1.
   Tensor initial{};
 };
 
@@ -137,10 +163,19 @@ class Model {
   std::vector<Port> inputs() const;
   std::vector<Port> outputs() const;
 
+  /// Fails if another port of that kind is named so. The old name becomes the port's `tensor`, if
+  /// it has none.
+  Status rename_input(Binding input, std::string name);
+  Status rename_output(Binding output, std::string name);
+
   // What game code would otherwise repeat. Each lasts as long as its ports do.
 
+  /// Sets `Port::tensor`.
+  Status set_input_tensor_name(Binding input, std::string tensor);
+  Status set_output_tensor_name(Binding output, std::string tensor);
+  /// Fails if the output holds scores for another number of classes.
   Status set_labels(Binding output, std::vector<std::string> labels);
-  /// Workers convert images with these options unless they are given others.
+  /// Workers convert images with these options, and with what a call gives over them.
   Status set_input_texture(Binding input, const std::optional<TextureOptions>& options);
   Status set_output_texture(Binding output, const std::optional<TextureOptions>& options);
   /// Has every worker and batcher of this model keep `input` as state. Replaces what fed `input`

@@ -2,13 +2,13 @@
 //
 //   auto scene = hunch::GlTexture::wrap(context, glfwGetProcAddress, scene_texture);
 //   auto shown = hunch::GlTexture::wrap(context, glfwGetProcAddress, shown_texture);
-//   check(shown->receive(worker, "upscaled", {}));
+//   or_exit(shown->receive(worker, "upscaled"));
 //   ...
 //   if (worker.idle()) {
-//     check(scene->feed(worker, "image", {}));
-//     check(worker.schedule());
+//     or_exit(scene->feed(worker, "image"));
+//     or_exit(worker.schedule());
 //   }
-//   if (worker.step(2ms) == hunch::Progress::done) check(shown->present());
+//   if (worker.step(2ms) == hunch::Progress::done) or_exit(shown->present());
 //
 // With `OpenClOptions::share_with_opengl` and a driver that has cl_khr_gl_sharing, the pixels never
 // leave the device. Otherwise they pass through a pixel buffer. Every call, and the destructor,
@@ -18,6 +18,7 @@
 
 #include "hunch/context.h"
 #include "hunch/texture.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 
@@ -28,7 +29,8 @@ class GlTexture {
  public:
   /// Level 0 of a GL_TEXTURE_2D of format R8, RGBA8, SRGB8_ALPHA8, RGBA16F or RGBA32F. Wrap it
   /// again if its size changes. Row 0 comes first, so a rendered frame wants
-  /// `TextureOptions::flip_y`.
+  /// `TextureOptions::flip_y`. The float formats are linear and the others sRGB, unless the options
+  /// give an `image_space`.
   static Result<GlTexture> wrap(const Context& context, GlLoader loader, uint32_t texture);
   GlTexture(GlTexture&& other) noexcept;
   GlTexture& operator=(GlTexture&& other) noexcept;
@@ -41,11 +43,11 @@ class GlTexture {
   /// GPU. Optional.
   Status capture();
   /// Sets an idle worker's input to the captured pixels, or else to the present ones. The game may
-  /// go on drawing into the texture.
-  Result<ImageMapping> feed(Worker& worker, Binding input, const TextureOptions& options);
+  /// go on drawing into the texture. Here and in `receive`, `options` override the port's.
+  Result<ImageMapping> feed(Worker& worker, Binding input, const TextureOptions& options = {});
 
   /// Has every run of an idle worker convert the output for this texture.
-  Status receive(Worker& worker, Binding output, const TextureOptions& options);
+  Status receive(Worker& worker, Binding output, const TextureOptions& options = {});
   /// Puts the result into the texture. Call it after a run has finished, and before the next
   /// starts.
   Status present();

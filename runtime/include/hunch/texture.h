@@ -10,8 +10,10 @@
 // the calling thread; any number of threads may call them.
 #pragma once
 
+#include "hunch/option.h"
 #include "hunch/resource_limits.h"
 #include "hunch/tensor_descriptor.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 
@@ -70,18 +72,71 @@ struct Point {
   float y = 0;
 };
 
+/// One number for each channel, or a single one that stands for all. The channels that a list
+/// leaves out have `Colour`, or `Alpha` for the fourth. A single colour leaves the alpha as it is
+/// if the two differ.
+template <int Colour, int Alpha = Colour>
+class ChannelValues : public std::array<float, 4> {
+ public:
+  constexpr ChannelValues() : array{} {}
+  constexpr ChannelValues(float all)
+      : array{all, all, all, Colour == Alpha ? all : Alpha}, count_(1) {}
+  constexpr ChannelValues(float a, float b) : array{a, b, Colour, Alpha}, count_(2) {}
+  constexpr ChannelValues(float a, float b, float c) : array{a, b, c, Alpha}, count_(3) {}
+  constexpr ChannelValues(float a, float b, float c, float d) : array{a, b, c, d} {}
+  constexpr ChannelValues(const std::array<float, 4>& values) : array(values) {}
+  constexpr ChannelValues(NotGiven /*tag*/) : array{Colour, Colour, Colour, Alpha}, count_(0) {}
+
+  /// Takes the first four. With none, the option is not given.
+  static constexpr ChannelValues from(std::span<const float> values) {
+    switch (values.size()) {
+      case 0:
+        return NotGiven();
+      case 1:
+        return values[0];
+      case 2:
+        return {values[0], values[1]};
+      case 3:
+        return {values[0], values[1], values[2]};
+      default:
+        return {values[0], values[1], values[2], values[3]};
+    }
+  }
+
+  /// How many values were listed. It is 4 once an element beyond those has been changed.
+  constexpr int count() const {
+    const std::array<float, 4> listed = from(std::span(data(), static_cast<size_t>(count_)));
+    return listed == *this ? count_ : 4;
+  }
+  /// Whether it was assigned, or an element was changed.
+  constexpr bool given() const { return count() > 0; }
+
+ private:
+  int count_ = 4;
+};
+
 /// A rectangle of the image, in pixels. It may reach outside. With no size it is the whole image.
 struct Crop {
   float x = 0;
   float y = 0;
   float width = 0;
   float height = 0;
-  float angle = 0;  // radians, clockwise about its centre
+  float angle = 0;       // radians, clockwise about its centre
+  bool assigned = true;  // false only in options that were given no crop
 
-  bool operator==(const Crop& other) const = default;
+  /// Whether it was assigned, or a member was changed.
+  constexpr bool given() const { return assigned || *this != Crop(); }
+  constexpr bool operator==(const Crop& other) const {
+    return x == other.x && y == other.y && width == other.width && height == other.height &&
+           angle == other.angle;
+  }
 };
 
 /// How a tensor relates to an image. The same options take it back to where it came from.
+///
+/// The fields that a call gives override those of the port, and the others stay the port's. A
+/// field is given once it is assigned, even with its default value. The exceptions are `layout`,
+/// `width`, `height`, `channels`, `swizzle` and `scale`, whose zero values mean "not given".
 struct TextureOptions {
   /// Unspecified: the descriptor's, or else the axis whose extent can count channels.
   Layout layout = Layout::unspecified;
@@ -94,21 +149,33 @@ struct TextureOptions {
   /// luma and alpha, RGB and RGBA.
   std::array<Channel, 4> swizzle{};
   /// The image's bottom row comes first in memory. Crops and mappings still count from the top.
-  bool flip_y = false;
-  /// Colours, but not alpha, are converted if these differ.
-  ColorSpace image_space = ColorSpace::srgb;
-  ColorSpace tensor_space = ColorSpace::srgb;
-  /// tensor[c] = (colour * scale - mean[c]) / deviation[c], where white is 1. A scale of 0 means 1
-  /// for floats and 255 for 8-bit integers. An int8 tensor holds the result less 128.
+  Option<bool> flip_y = NotGiven();
+  /// Colours, but not alpha, are converted if these differ. Unless they are given, an image of
+  /// floats is linear, and other images and the tensor are sRGB.
+  Option<ColorSpace> image_space = NotGiven();
+  Option<ColorSpace> tensor_space = NotGiven();
+  /// tensor[c] = (colour * scale - mean[c]) / deviation[c], where white is 1. The defaults are 1, 0
+  /// and 1. If one of the three is given, a quantised tensor holds this value, quantised. Otherwise
+  /// an 8-bit tensor is raw.
   float scale = 0;
-  std::array<float, 4> mean{};
-  std::array<float, 4> deviation{1, 1, 1, 1};
-  Crop crop{};
-  Fit fit = Fit::stretch;
-  /// RGBA, in the tensor's colour space: for the bars, and for what a crop takes from outside.
-  std::array<float, 4> fill{0, 0, 0, 1};
+  ChannelValues<0> mean = NotGiven();
+  ChannelValues<1> deviation = NotGiven();
+  Crop crop{.assigned = false};
+  Option<Fit> fit = NotGiven();
+  /// A grey, RGB or RGBA, in the tensor's colour space: for the bars, and for what a crop takes
+  /// from outside. The default is opaque black.
+  ChannelValues<0, 1> fill = NotGiven();
+  /// Ignores the tensor's quantisation. The formula then gives the bytes themselves, with a default
+  /// scale of 255, and an int8 tensor holds them less 128.
+  Option<bool> raw = NotGiven();
 
-  bool operator==(const TextureOptions& other) const = default;
+  /// Whether a scale, mean or deviation is given.
+  bool normalizes() const { return scale != 0 || mean.given() || deviation.given(); }
+  /// These options, with each field that `overrides` gives. Raw and real values have different
+  /// units, so overrides of one kind replace the whole normalisation of the other.
+  TextureOptions overridden_by(const TextureOptions& overrides) const;
+  /// Equal options give the same fields, with the same values.
+  bool operator==(const TextureOptions& other) const;
 };
 
 /// Takes what a network found back to the image.
@@ -124,25 +191,28 @@ struct ImageMapping {
 };
 
 // An image's tensor is float32, float16, uint8 or int8, shaped [1, C, H, W] or [1, H, W, C] with or
-// without the 1, and has 1 to 4 channels. Tensor and image must not overlap.
+// without the 1, and has 1 to 4 channels. Tensor and image must not overlap. model.h has the
+// same functions for a port, whose options they use.
 
 /// Writes a tensor of `type` and `shape` into `memory`, aligned for the type. Does not allocate.
 Result<ImageMapping> image_to_tensor(const ImageView& image, DataType type, const Shape& shape,
                                      std::span<std::byte> memory,
-                                     const TextureOptions& options = {});
+                                     const TextureOptions& options = {},
+                                     const Quantization& quantization = {});
 
 struct ImageTensor {
   Tensor tensor;
   ImageMapping mapping;
 };
 
-/// Allocates a tensor that `descriptor` accepts: float32 and NCHW unless it says otherwise.
+/// Allocates a tensor that `descriptor` accepts, with its quantisation: float32 and NCHW unless it
+/// says otherwise.
 Result<ImageTensor> image_to_tensor(const ImageView& image, const TensorDescriptor& descriptor,
                                     const TextureOptions& options = {}, const Limits& limits = {});
 
 /// Writes the pixels whose centres lie in the crop, and leaves the others. Colours that the tensor
 /// lacks are 0, and alpha 1. 8-bit formats are clamped, with NaN as 0. Does not allocate.
 Status tensor_to_image(const TensorView& tensor, const MutableImageView& image,
-                       const TextureOptions& options = {});
+                       const TextureOptions& options = {}, const Quantization& quantization = {});
 
 }  // namespace hunch

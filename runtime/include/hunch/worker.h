@@ -179,15 +179,16 @@ class Worker {
   /// Has every run end by converting the output into `image`, inside its budget. The pixels are not
   /// to be read while a run is under way. Binding the output to a span undoes this.
   Status bind_output(Binding output, const MutableImageView& image, const TextureOptions& options);
-  /// The same two, with the port's own `texture` options, or the defaults if it has none. They are
-  /// templates so that braces always mean a tensor or a span.
+  /// In those two, and for device images, `options` override the port's own `texture`, field by
+  /// field. These two override nothing. They are templates so that braces always mean a tensor or a
+  /// span.
   template <std::convertible_to<ImageView> Image>
   Result<ImageMapping> set_input(Binding input, const Image& image) {
-    return set_input(input, image, texture_of(inputs(), input));
+    return set_input(input, image, TextureOptions());
   }
   template <std::same_as<MutableImageView> Image>
   Status bind_output(Binding output, const Image& image) {
-    return bind_output(output, image, texture_of(outputs(), output));
+    return bind_output(output, image, TextureOptions());
   }
 
   /// The output of the last run that finished, valid until the next one finishes. An output that is
@@ -290,7 +291,6 @@ class Worker {
  private:
   friend class Context;
   friend struct WorkerAccess;
-  static TextureOptions texture_of(std::span<const Port> ports, const Binding& binding);
   Status bind_tensor(const Binding& input, const Tensor& tensor);
   explicit Worker(std::unique_ptr<class WorkerState> state);
   std::unique_ptr<class WorkerState> state_;

@@ -15,7 +15,7 @@ static_assert(std::endian::native == std::endian::little, "weights are used as t
 
 struct AssetFeature {
   std::string_view name;
-  uint32_t version;  // what this build writes, and the latest that it reads
+  uint32_t version;
 };
 
 inline constexpr AssetFeature graph_feature{"graph", 1};
@@ -24,10 +24,13 @@ inline constexpr AssetFeature weights_feature{"weights", 1};
 inline constexpr AssetFeature subgraphs_feature{"subgraphs", 1};
 inline constexpr AssetFeature quantization_feature{"quantization", 1};
 inline constexpr AssetFeature textures_feature{"textures", 1};
+inline constexpr AssetFeature quantized_textures_feature{"textures", 2};
 inline constexpr AssetFeature state_feature{"state", 1};
-inline constexpr std::array asset_features{
-    graph_feature,        layers_feature,   weights_feature, subgraphs_feature,
-    quantization_feature, textures_feature, state_feature};
+/// The latest version of each that this build reads.
+inline constexpr std::array asset_features{graph_feature,        layers_feature,
+                                           weights_feature,      subgraphs_feature,
+                                           quantization_feature, quantized_textures_feature,
+                                           state_feature};
 
 inline constexpr size_t checksum_size = sizeof(uint64_t);
 /// Only strings up to this length, and descriptors and attributes of a few such strings or numbers,

@@ -15,6 +15,7 @@
 #include "layers/check_layer.h"
 #include "tensor/aligned_memory.h"
 #include "texture/checks.h"
+#include "texture/options.h"
 
 namespace hunch {
 namespace {
@@ -380,22 +381,25 @@ class Reader {
     return items;
   }
 
-  TextureOptions texture(const schema::Texture& from) {
+  TextureOptions texture(const schema::Texture& from, const TensorDescriptor& port) {
     const auto [x, y, width, height, angle] = fixed_list<float, 5>(from.crop());
-    const TextureOptions options{.layout = static_cast<Layout>(from.layout()),
-                                 .width = from.width(),
-                                 .height = from.height(),
-                                 .channels = from.channels(),
-                                 .swizzle = fixed_list<Channel, 4>(from.swizzle()),
-                                 .flip_y = from.flip_y(),
-                                 .image_space = static_cast<ColorSpace>(from.image_space()),
-                                 .tensor_space = static_cast<ColorSpace>(from.tensor_space()),
-                                 .scale = from.scale(),
-                                 .mean = fixed_list<float, 4>(from.mean()),
-                                 .deviation = fixed_list<float, 4>(from.deviation()),
-                                 .crop = {x, y, width, height, angle},
-                                 .fit = static_cast<Fit>(from.fit()),
-                                 .fill = fixed_list<float, 4>(from.fill())};
+    TextureOptions options{.layout = static_cast<Layout>(from.layout()),
+                           .width = from.width(),
+                           .height = from.height(),
+                           .channels = from.channels(),
+                           .swizzle = fixed_list<Channel, 4>(from.swizzle()),
+                           .flip_y = from.flip_y(),
+                           .image_space = static_cast<ColorSpace>(from.image_space()),
+                           .tensor_space = static_cast<ColorSpace>(from.tensor_space()),
+                           .scale = from.scale(),
+                           .mean = fixed_list<float, 4>(from.mean()),
+                           .deviation = fixed_list<float, 4>(from.deviation()),
+                           .crop = {x, y, width, height, angle},
+                           .fit = static_cast<Fit>(from.fit()),
+                           .fill = fixed_list<float, 4>(from.fill()),
+                           .raw = false};
+    keep_given_defaults(options, from.given());
+    if (!from.quantizes() && quantizes(options, port)) options.raw = true;
     refuse_unless("texture options", [&] { check_options(options); });
     return options;
   }
@@ -415,7 +419,10 @@ class Reader {
         refuse("the port {} is described twice, or does not exist", stored.binding());
       }
       notes.ports[id].labels = texts(stored.labels());
-      if (stored.texture() != nullptr) notes.ports[id].texture = texture(*stored.texture());
+      notes.ports[id].tensor = string(stored.tensor());
+      if (stored.texture() == nullptr) return;
+      const Port& port = (inputs.contains(id) ? inputs : outputs).at(id);
+      notes.ports[id].texture = texture(*stored.texture(), port.descriptor);
     });
     for_each(from.feed_backs(), [&](const schema::FeedBack& stored) {
       const FeedBack link{BindingId{stored.output()}, BindingId{stored.input()},

@@ -13,6 +13,7 @@
 #include "graph/notes.h"
 #include "layers/check_layer.h"
 #include "tensor/aligned_memory.h"
+#include "texture/options.h"
 
 namespace hunch {
 namespace {
@@ -135,7 +136,8 @@ class Writer {
     std::vector<AssetFeature> used{graph_feature, layers_feature, weights_feature};
     if (graphs_.size() > 1) used.push_back(subgraphs_feature);
     if (quantized_) used.push_back(quantization_feature);
-    if (has_textures_) used.push_back(textures_feature);
+    if (has_textures_)
+      used.push_back(quantizes_textures_ ? quantized_textures_feature : textures_feature);
     if (has_state_) used.push_back(state_feature);
     const auto features = tables(used, [&](const AssetFeature& feature) {
       return schema::CreateFeature(builder_, name(feature.name), feature.version);
@@ -356,8 +358,10 @@ class Writer {
                                output_descriptor, constant);
   }
 
-  Offset<schema::Texture> texture(const TextureOptions& from) {
+  Offset<schema::Texture> texture(const TextureOptions& from, const TensorDescriptor& port) {
+    const bool is_quantized = quantizes(from, port);
     has_textures_ = true;
+    quantizes_textures_ |= is_quantized;
     const auto number = [](auto item) { return static_cast<uint8_t>(item); };
     const auto floats = [&](std::span<const float> all) {
       return builder_.CreateVector(all.data(), all.size());
@@ -367,21 +371,26 @@ class Writer {
     const auto swizzle = list(channels);
     const auto mean = floats(from.mean);
     const auto deviation = floats(from.deviation);
-    const auto [x, y, width, height, angle] = from.crop;
-    const auto crop = floats(std::array{x, y, width, height, angle});
-    return schema::CreateTexture(builder_, number(from.layout), from.width, from.height,
-                                 from.channels, swizzle, from.flip_y, number(from.image_space),
-                                 number(from.tensor_space), from.scale, mean, deviation, crop,
-                                 number(from.fit), floats(from.fill));
+    const auto crop = floats(
+        std::array{from.crop.x, from.crop.y, from.crop.width, from.crop.height, from.crop.angle});
+    return schema::CreateTexture(
+        builder_, number(from.layout), from.width, from.height, from.channels, swizzle, from.flip_y,
+        number(from.image_space), number(from.tensor_space), from.scale, mean, deviation, crop,
+        number(from.fit), floats(from.fill), given_defaults(from), is_quantized);
   }
 
-  List<Offset<schema::PortNotes>> port_notes(const ModelNotes& notes) {
+  List<Offset<schema::PortNotes>> port_notes(const Model& model) {
+    std::vector<Port> ports = model.inputs();
+    std::ranges::move(model.outputs(), std::back_inserter(ports));
+    std::ranges::sort(ports, {}, &Port::id);
     std::vector<Offset<schema::PortNotes>> made;
-    for (const auto& [id, port] : notes.ports) {
-      if (port.labels.empty() && !port.texture) continue;
+    for (const Port& port : ports) {
+      if (port.labels.empty() && !port.texture && port.tensor.empty()) continue;
       const auto labels = texts(port.labels);
-      made.push_back(schema::CreatePortNotes(builder_, static_cast<int32_t>(id), labels,
-                                             port.texture ? texture(*port.texture) : 0));
+      const auto options = port.texture ? texture(*port.texture, port.descriptor) : 0;
+      made.push_back(schema::CreatePortNotes(builder_, static_cast<int32_t>(port.id), labels,
+                                             options,
+                                             port.tensor.empty() ? 0 : string(port.tensor)));
     }
     return list(made);
   }
@@ -411,7 +420,7 @@ class Writer {
       const auto key = name(entry.first);
       return schema::CreateEntry(builder_, key, string(entry.second));
     });
-    const auto ports = port_notes(ModelAccess::notes(model));
+    const auto ports = port_notes(model);
     const auto feed_backs =
         tables(model.feed_backs(), [&](const FeedBack& link) { return feed_back(link); });
     graphs_[index] = schema::CreateGraph(builder_, string(model.name()), layers, next.layer,
@@ -426,6 +435,7 @@ class Writer {
   Weights weights_;
   bool quantized_ = false;
   bool has_textures_ = false;
+  bool quantizes_textures_ = false;
   bool has_state_ = false;
 };
 

@@ -17,13 +17,17 @@ class PortIndex {
     for (size_t i = 0; i < ports.size(); ++i) {
       ids_.emplace_back(ports[i].id, i);
       names_.emplace_back(ports[i].name, i);
+      if (!ports[i].tensor.empty()) tensors_.emplace_back(ports[i].tensor, i);
     }
     std::ranges::sort(ids_);
     std::ranges::sort(names_);
+    std::ranges::sort(tensors_);
   }
 
   std::optional<size_t> find(const Binding& binding) const {
-    return binding.by_id ? find(ids_, binding.id) : find(names_, binding.name);
+    if (binding.by_id) return find(ids_, binding.id);
+    const std::optional<size_t> named = find(names_, binding.name);
+    return named ? named : find(tensors_, binding.name);
   }
 
  private:
@@ -39,6 +43,7 @@ class PortIndex {
 
   Positions<BindingId> ids_;
   Positions<std::string_view> names_;
+  Positions<std::string_view> tensors_;
 };
 
 }  // namespace hunch

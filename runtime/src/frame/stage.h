@@ -2,6 +2,7 @@
 // worker's Runner, so it is sliced, threaded and profiled like any step.
 #pragma once
 
+#include "hunch/model.h"
 #include "plan/plan.h"
 
 namespace hunch {
@@ -25,6 +26,12 @@ class Stage {
   virtual bool needs_host() const { return false; }
   /// Lets go of what it retains of the game's. It is set again before its next plan.
   virtual void unbind() {}
+  /// Takes the texture options and the quantisation of the port that a hot reload put in its place.
+  virtual void follow(const Port& /*port*/) {}
+  /// Whether an input's stage quantises real values, and does not write raw bytes or floats.
+  virtual bool writes_real_values() const { return false; }
+  /// The same request for a worker on the CPU. Null if it needs the device.
+  virtual std::unique_ptr<Stage> on_host(const Port& /*port*/) const { return nullptr; }
 };
 
 }  // namespace hunch

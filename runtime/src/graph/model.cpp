@@ -53,6 +53,7 @@ struct Model::Impl {
       if (const auto found = notes.ports.find(binding); found != notes.ports.end()) {
         all.back().labels = found->second.labels;
         all.back().texture = found->second.texture;
+        all.back().tensor = found->second.tensor;
       }
     }
     return all;

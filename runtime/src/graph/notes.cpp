@@ -4,8 +4,9 @@
 
 #include "base/failure.h"
 #include "base/limit_checks.h"
+#include "graph/growth.h"
 #include "graph/model_access.h"
-#include "texture/checks.h"
+#include "texture/image_shape.h"
 
 namespace hunch {
 namespace {
@@ -18,9 +19,24 @@ void set_texture(Model& model, const Port& port, const char* kind,
                  const std::optional<TextureOptions>& options) {
   if (options) {
     with_context([&] { return text("the texture options of {} '{}'", kind, port.name); },
-                 [&] { check_options(*options); });
+                 [&] { check_port_options(port.descriptor, *options); });
   }
   ModelAccess::notes(model).ports[port.id].texture = options;
+}
+
+void set_tensor_name(Model& model, const Port& port, std::string tensor) {
+  ModelAccess::notes(model).ports[port.id].tensor = std::move(tensor);
+}
+
+void rename_port(Model& model, const std::vector<Port>& ports, const Binding& binding,
+                 const char* kind, std::string name) {
+  const Port port = port_of(ports, binding, kind);
+  if (name == port.name) return;
+  if (name.empty() || std::ranges::count(ports, name, &Port::name) > 0) {
+    fail(ErrorCode::invalid_argument, "cannot rename {} '{}' to '{}': the name is {}", kind,
+         port.name, name, name.empty() ? "empty" : "taken");
+  }
+  set_port_name(model, port, std::move(name));
 }
 
 bool types_may_agree(DataType a, DataType b) {
@@ -55,10 +71,23 @@ void ModelNotes::forget(BindingId port) {
   });
 }
 
-size_t find_port(std::span<const Port> ports, const Binding& binding, const char* kind) {
+void set_port_name(Model& model, const Port& port, std::string name) {
+  if (port.tensor.empty()) set_tensor_name(model, port, port.name);
+  model.find_layer(port.layer_id)->set_name(std::move(name));
+}
+
+std::optional<size_t> try_find_port(std::span<const Port> ports, const Binding& binding) {
+  std::optional<size_t> by_tensor;
   for (size_t i = 0; i < ports.size(); ++i) {
-    if (ports[i].matches(binding)) return i;
+    if (!ports[i].matches(binding)) continue;
+    if (binding.by_id || ports[i].name == binding.name) return i;
+    if (!by_tensor) by_tensor = i;
   }
+  return by_tensor;
+}
+
+size_t find_port(std::span<const Port> ports, const Binding& binding, const char* kind) {
+  if (const std::optional<size_t> found = try_find_port(ports, binding)) return *found;
   fail(ErrorCode::invalid_argument, "the model has no {} {}; its {}s are: {}", kind,
        binding.by_id ? text("with id {}", static_cast<int>(binding.id))
                      : text("named '{}'", binding.name),
@@ -83,13 +112,56 @@ Tensor initial_state(const FeedBack& link, const Port& input, const Limits& limi
   return with_context([&] { return text("the initial value of input '{}'", input.name); }, zeros);
 }
 
+Shape default_state_shape(const Model& model, const FeedBack& link) {
+  const Port input = port_of(model.inputs(), link.input, "input");
+  const Port output = port_of(model.outputs(), link.output, "output");
+  std::vector<int64_t> extents;
+  for (const Dimension& dimension : input.descriptor.shape()) {
+    const auto axis = static_cast<int>(extents.size());
+    extents.push_back(!dimension.is_dynamic()                   ? dimension.extent
+                      : state_grows(model, input, output, axis) ? 0
+                                                                : 1);
+  }
+  return Shape(extents);
+}
+
+Tensor initial_state(const Model& model, const FeedBack& link, const Limits& limits) {
+  if (link.initial.data_type() != DataType::undefined) return link.initial;
+  const Port input = port_of(model.inputs(), link.input, "input");
+  const auto zeros = [&] {
+    const Shape shape = default_state_shape(model, link);
+    check_tensor_size(limits, input.descriptor.data_type(), shape);
+    return unwrap(Tensor::zeros(input.descriptor.data_type(), shape));
+  };
+  return with_context([&] { return text("the initial value of input '{}'", input.name); }, zeros);
+}
+
+Status Model::rename_input(Binding input, std::string name) {
+  return guarded([&] { rename_port(*this, inputs(), input, "input", std::move(name)); });
+}
+
+Status Model::rename_output(Binding output, std::string name) {
+  return guarded([&] { rename_port(*this, outputs(), output, "output", std::move(name)); });
+}
+
+Status Model::set_input_tensor_name(Binding input, std::string tensor) {
+  return guarded(
+      [&] { set_tensor_name(*this, port_of(inputs(), input, "input"), std::move(tensor)); });
+}
+
+Status Model::set_output_tensor_name(Binding output, std::string tensor) {
+  return guarded(
+      [&] { set_tensor_name(*this, port_of(outputs(), output, "output"), std::move(tensor)); });
+}
+
 Metadata& Model::metadata() { return ModelAccess::notes(*this).metadata; }
 const Metadata& Model::metadata() const { return ModelAccess::notes(*this).metadata; }
 
 Status Model::set_labels(Binding output, std::vector<std::string> labels) {
   return guarded([&] {
-    const BindingId id = port_of(outputs(), output, "output").id;
-    ModelAccess::notes(*this).ports[id].labels = std::move(labels);
+    const Port port = port_of(outputs(), output, "output");
+    check_labels(*this, port, labels.size());
+    ModelAccess::notes(*this).ports[port.id].labels = std::move(labels);
   });
 }
 

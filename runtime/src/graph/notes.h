@@ -11,7 +11,10 @@ inline constexpr uint32_t optimizer_version = 1;
 struct PortNotes {
   std::vector<std::string> labels;
   std::optional<TextureOptions> texture;
+  std::string tensor;
 };
+
+struct AppliedSettings;  // the importer's
 
 struct ModelNotes {
   Metadata metadata;
@@ -20,19 +23,35 @@ struct ModelNotes {
   uint64_t origin = 0;                       // see the schema
   uint32_t optimizer = 0;                    // likewise; any edit of the graph clears it
   std::string mapped_file;                   // absolute, if the weights lie in one
+  /// What `import_model` has applied, so that `apply_settings` does not apply it twice. Not saved.
+  std::shared_ptr<const AppliedSettings> applied;
 
   /// Drops all that refers to a port.
   void forget(BindingId port);
 };
 
-/// The index of a port. `kind` is "input" or "output". Throws a Failure that lists them all.
+/// The index of a port. A port's name comes before another's `tensor`.
+std::optional<size_t> try_find_port(std::span<const Port> ports, const Binding& binding);
+/// The same for a port that must exist. `kind` is "input" or "output". Throws a Failure that lists
+/// them all.
 size_t find_port(std::span<const Port> ports, const Binding& binding, const char* kind);
+
+/// As `Model::rename_input` and `rename_output`, for a caller that keeps the names apart itself.
+void set_port_name(Model& model, const Port& port, std::string name);
+
+/// Throws if `output` holds scores for another number of classes than `count`. An output that holds
+/// the numbers of classes takes any count.
+void check_labels(const Model& model, const Port& output, size_t count);
 
 /// Throws unless `output` can feed `input`, starting from `initial`.
 void check_feed_back(const Port& output, const Port& input, const Tensor& initial);
 /// The declared shape, with 1 for each dynamic dimension.
 Shape default_state_shape(const Port& input);
+/// The declared shape, with 0 for a dynamic dimension along which the state grows, and 1 for
+/// others.
+Shape default_state_shape(const Model& model, const FeedBack& link);
 /// The value that a state starts with.
+Tensor initial_state(const Model& model, const FeedBack& link, const Limits& limits);
 Tensor initial_state(const FeedBack& link, const Port& input, const Limits& limits);
 
 }  // namespace hunch

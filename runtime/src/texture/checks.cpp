@@ -62,6 +62,23 @@ void check_crop(const Crop& crop) {
   }
 }
 
+/// A list may leave out an alpha, and may be too long if the rest is neutral or repeats the first
+/// value. Four values always fit, since that is how every list is stored.
+template <int Neutral>
+void check_list(const char* name, const ChannelValues<Neutral>& values,
+                std::span<const Channel> held) {
+  const auto count = static_cast<size_t>(values.count());
+  if (count < 2 || count == values.size()) return;
+  bool fits = true;
+  for (size_t c = count; c < held.size(); ++c) fits &= held[c] == Channel::alpha;
+  for (size_t c = held.size(); c < count; ++c)
+    fits &= values[c] == Neutral || values[c] == values[0];
+  if (fits) return;
+  fail(ErrorCode::invalid_argument,
+       "the {} has {} values, but the tensor has {} channel{}: give one value, or one for each",
+       name, count, held.size(), held.size() == 1 ? "" : "s");
+}
+
 }  // namespace
 
 const FormatInfo& format_info(PixelFormat format) {
@@ -115,9 +132,9 @@ void check_target_image(const MutableImageView& image) {
 
 void check_options(const TextureOptions& options) {
   check_enum("layout", options.layout, Layout::nhwc);
-  check_enum("colour space", options.image_space, ColorSpace::linear);
-  check_enum("colour space", options.tensor_space, ColorSpace::linear);
-  check_enum("fit", options.fit, Fit::letterbox);
+  check_enum("colour space", options.image_space.value, ColorSpace::linear);
+  check_enum("colour space", options.tensor_space.value, ColorSpace::linear);
+  check_enum("fit", options.fit.value, Fit::letterbox);
   for (const Channel channel : options.swizzle) check_enum("channel", channel, Channel::luma);
   if (std::ranges::count(options.swizzle, Channel::none) != 4 - swizzle_size(options)) {
     fail(ErrorCode::invalid_argument, "the swizzle names a channel after one that is none");
@@ -130,12 +147,42 @@ void check_options(const TextureOptions& options) {
   check_finite("mean", options.mean);
   check_finite("deviation", options.deviation);
   check_finite("fill", options.fill);
+  if (options.fill.count() == 2) {
+    fail(ErrorCode::invalid_argument, "the fill has 2 values, but should be a grey, RGB or RGBA");
+  }
   check_crop(options.crop);
 }
 
 int swizzle_size(const TextureOptions& options) {
   return static_cast<int>(std::ranges::find(options.swizzle, Channel::none) -
                           options.swizzle.begin());
+}
+
+std::array<Channel, 4> effective_swizzle(const TextureOptions& options, int channels) {
+  using enum Channel;
+  std::array<Channel, 4> swizzle = options.swizzle;
+  if (const int named = swizzle_size(options); named == 0) {
+    swizzle =
+        channels <= 2 ? std::array{luma, alpha, none, none} : std::array{red, green, blue, alpha};
+  } else if (named != channels) {
+    fail(ErrorCode::invalid_argument, "the swizzle names {} channels, but the tensor has {}", named,
+         channels);
+  }
+  const auto held = std::span(swizzle).first(static_cast<size_t>(channels));
+  check_list("mean", options.mean, held);
+  check_list("deviation", options.deviation, held);
+  for (int c = 0; c < channels; ++c) {
+    if (options.deviation[c] == 0) {
+      fail(ErrorCode::invalid_argument, "the deviation of channel {} is 0", c);
+    }
+  }
+  return swizzle;
+}
+
+ColorSpace effective_image_space(const ImageView& image, const TextureOptions& options) {
+  if (options.image_space.given()) return options.image_space;
+  return is_floating_point(format_info(image.format).sample) ? ColorSpace::linear
+                                                             : ColorSpace::srgb;
 }
 
 Crop effective_crop(const ImageView& image, const TextureOptions& options) {

@@ -30,6 +30,10 @@ void check_options(const TextureOptions& options);
 
 /// How many channels the swizzle names.
 int swizzle_size(const TextureOptions& options);
+/// What each channel of the tensor holds. Throws unless the swizzle, mean and deviation suit that
+/// many.
+std::array<Channel, 4> effective_swizzle(const TextureOptions& options, int channels);
+ColorSpace effective_image_space(const ImageView& image, const TextureOptions& options);
 /// With the image's size if it has none.
 Crop effective_crop(const ImageView& image, const TextureOptions& options);
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/failure.h"
 #include "texture/checks.h"
 #include "texture/image_shape.h"
+#include "texture/options.h"
 
 namespace hunch {
 namespace {
@@ -134,25 +136,42 @@ struct Channels {
   int count = 0;
   float scale = 1;
   bool is_grey = true;  // none is red, green or blue
+  kernels::ByteQuantization bytes{};
 };
 
-Channels resolve_channels(DataType type, const ImageShape& shape, const TextureOptions& options) {
-  using enum Channel;
-  Channels channels{options.swizzle, static_cast<int>(shape.channels),
-                    options.scale != 0 ? options.scale : white_of(type)};
-  if (const int named = swizzle_size(options); named == 0) {
-    channels.swizzle = channels.count <= 2 ? std::array{Channel::luma, Channel::alpha, none, none}
-                                           : std::array{red, green, blue, Channel::alpha};
-  } else if (named != channels.count) {
-    fail(ErrorCode::invalid_argument, "the swizzle names {} channels, but the tensor has {}", named,
-         channels.count);
+/// The scale and zero point of each channel, for bytes that run from 0 to 255.
+kernels::ByteQuantization byte_quantization(DataType type, int rank, const ImageShape& shape,
+                                            const Quantization& quantization) {
+  const auto& [scales, zero_points, axis] = quantization;
+  const int channel_axis = rank - (shape.layout == Layout::nhwc ? 1 : 3);
+  if (scales.size() > 1 && (std::ssize(scales) != shape.channels ||
+                            (axis != channel_axis && axis != channel_axis - rank))) {
+    fail(ErrorCode::unsupported,
+         "the tensor has {} scales, but an image needs one, or one for each channel",
+         scales.size());
   }
-  for (int c = 0; c < channels.count; ++c) {
-    if (options.deviation[c] == 0) {
-      fail(ErrorCode::invalid_argument, "the deviation of channel {} is 0", c);
+  kernels::ByteQuantization bytes{};
+  for (size_t c = 0; std::cmp_less(c, shape.channels); ++c) {
+    bytes.step[c] = scales[std::min(c, scales.size() - 1)];
+    if (!std::isnormal(bytes.step[c])) {
+      fail(ErrorCode::invalid_argument, "the tensor is quantised with the scale {}", bytes.step[c]);
     }
-    channels.is_grey &= channels.swizzle[c] >= Channel::alpha;
+    const int64_t zero = zero_points.empty() ? 0 : zero_points[std::min(c, zero_points.size() - 1)];
+    bytes.zero[c] = static_cast<float>(zero) + (type == DataType::int8 ? 128.0f : 0.0f);
   }
+  return bytes;
+}
+
+Channels resolve_channels(DataType type, int rank, const ImageShape& shape,
+                          const TextureOptions& options, const Quantization& quantization) {
+  const auto count = static_cast<int>(shape.channels);
+  Channels channels{effective_swizzle(options, count), count, white_of(type)};
+  if (quantizes(options, type, quantization)) {
+    channels.scale = 1;
+    channels.bytes = byte_quantization(type, rank, shape, quantization);
+  }
+  if (options.scale != 0) channels.scale = options.scale;
+  for (int c = 0; c < count; ++c) channels.is_grey &= channels.swizzle[c] >= Channel::alpha;
   return channels;
 }
 
@@ -164,11 +183,11 @@ struct Setup {
 };
 
 Setup set_up(const ImageView& image, DataType type, const Shape& extents, Layout layout,
-             const TextureOptions& options) {
+             const TextureOptions& options, const Quantization& quantization) {
   check_image(image);
   check_options(options);
   const ImageShape shape = require_image_shape(type, extents, layout);
-  return {shape, resolve_channels(type, shape, options),
+  return {shape, resolve_channels(type, extents.rank(), shape, options, quantization),
           place(effective_crop(image, options), shape, options.fit)};
 }
 
@@ -253,15 +272,15 @@ Point ImageMapping::to_tensor(Point in_image) const {
 }
 
 ImageMapping map_inward(const ImageView& image, DataType type, const Shape& shape, Layout layout,
-                        const TextureOptions& options) {
-  const Setup setup = set_up(image, type, shape, layout, options);
+                        const TextureOptions& options, const Quantization& quantization) {
+  const Setup setup = set_up(image, type, shape, layout, options, quantization);
   return mapping_of(setup.shape, setup.placement);
 }
 
 Conversion convert_inward(const ImageView& image, const TensorView& tensor, Layout layout,
-                          const TextureOptions& options) {
+                          const TextureOptions& options, const Quantization& quantization) {
   const auto [shape, channels, placement] =
-      set_up(image, tensor.type, tensor.shape, layout, options);
+      set_up(image, tensor.type, tensor.shape, layout, options, quantization);
   const bool is_yuv = format_info(image.format).is_yuv;
   const bool is_grey = image.format == PixelFormat::r8 || (is_yuv && channels.is_grey);
 
@@ -271,7 +290,8 @@ Conversion convert_inward(const ImageView& image, const TensorView& tensor, Layo
   args.target = tensor_surface(tensor, shape, whole(shape.width, shape.height));
   args.window = placement.window;
   args.clamps = is_yuv;
-  args.transfer = transfer(options.image_space, options.tensor_space);
+  args.transfer = transfer(effective_image_space(image, options), options.tensor_space);
+  args.quantization = channels.bytes;
   args.fills = true;
   std::ranges::copy(options.fill, args.fill);
   const bool fill_is_grey = args.fill[0] == args.fill[1] && args.fill[1] == args.fill[2];
@@ -290,20 +310,23 @@ Conversion convert_inward(const ImageView& image, const TensorView& tensor, Layo
 }
 
 Conversion convert_outward(const TensorView& tensor, Layout layout, const MutableImageView& image,
-                           const TextureOptions& options) {
+                           const TextureOptions& options, const Quantization& quantization) {
   check_target_image(image);
   const auto [shape, channels, placement] =
-      set_up(image, tensor.type, tensor.shape, layout, options);
+      set_up(image, tensor.type, tensor.shape, layout, options, quantization);
 
   Conversion conversion;
   kernels::TextureArgs& args = conversion.args;
   args.source = tensor_surface(tensor, shape, placement.window);
   args.target = image_surface(image, options.flip_y, false);
   args.window = whole(image.width, image.height);
-  args.transfer = transfer(options.tensor_space, options.image_space);
+  args.transfer = transfer(options.tensor_space, effective_image_space(image, options));
   for (int c = 0; c < 4; ++c) args.to_rgba[c] = constant(c == alpha ? 1 : 0);
   for (int c = 0; c < channels.count; ++c) {
-    const ChannelMix mix = one_channel(c, options.deviation[c], options.mean[c], channels.scale);
+    const float step = channels.bytes.step[c];
+    const float weight = options.deviation[c] * (step != 0 ? step : 1);
+    const ChannelMix mix =
+        one_channel(c, weight, options.mean[c] - channels.bytes.zero[c] * weight, channels.scale);
     if (channels.swizzle[c] == Channel::luma) {
       std::fill_n(args.to_rgba, 3, mix);
     } else {

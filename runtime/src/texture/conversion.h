@@ -16,11 +16,11 @@ struct Conversion {
 
 /// Checks all that `convert_inward` does but the tensor's memory, and returns its mapping.
 ImageMapping map_inward(const ImageView& image, DataType type, const Shape& shape, Layout layout,
-                        const TextureOptions& options);
+                        const TextureOptions& options, const Quantization& quantization);
 /// The kernel writes to `tensor.data`. `layout` stands in for the one in `options`.
 Conversion convert_inward(const ImageView& image, const TensorView& tensor, Layout layout,
-                          const TextureOptions& options);
+                          const TextureOptions& options, const Quantization& quantization);
 Conversion convert_outward(const TensorView& tensor, Layout layout, const MutableImageView& image,
-                           const TextureOptions& options);
+                           const TextureOptions& options, const Quantization& quantization);
 
 }  // namespace hunch

@@ -72,6 +72,7 @@ int64_t DeviceConversion::set(opencl::Device& device, const kernels::TextureArgs
           .transfer = static_cast<int32_t>(args.transfer),
           .fills = args.fills,
           .window = args.window,
+          .quantization = args.quantization,
           .source = device_surface(args.source, source.offset),
           .target = device_surface(args.target, target.offset)};
   set_positions(job_, args);

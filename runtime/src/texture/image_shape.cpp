@@ -72,6 +72,13 @@ Layout expected_layout(const TensorDescriptor& descriptor, const TextureOptions&
   return image && image->channels > 0 ? image->layout : Layout::unspecified;
 }
 
+void check_port_options(const TensorDescriptor& descriptor, const TextureOptions& options) {
+  check_options(options);
+  const auto image =
+      find_image_shape(declared_extents(descriptor), expected_layout(descriptor, options));
+  if (image && image->channels > 0) effective_swizzle(options, static_cast<int>(image->channels));
+}
+
 TensorForm tensor_form(const ImageView& image, const TensorDescriptor& descriptor,
                        const TextureOptions& options, const Limits& limits) {
   check_image(image);

@@ -23,6 +23,9 @@ ImageShape require_image_shape(DataType type, const Shape& shape, Layout layout)
 /// `unspecified` if they leave it open.
 Layout expected_layout(const TensorDescriptor& descriptor, const TextureOptions& options);
 
+/// Throws unless `options` are valid, and suit the channels that `descriptor` fixes, if it does.
+void check_port_options(const TensorDescriptor& descriptor, const TextureOptions& options);
+
 struct TensorForm {
   DataType type = DataType::undefined;
   Shape shape;

@@ -32,7 +32,11 @@ class ImageStage : public Stage {
 
   /// If this throws, nothing has changed.
   virtual void make_room(const Pixels& /*pixels*/) {}
-  void set(Pixels pixels, Layout layout, const TextureOptions& options);
+  /// `overrides` are the options of the call, which apply over those of `port`.
+  void set(Pixels pixels, Layout layout, const Port& port, const TextureOptions& overrides);
+  void follow(const Port& port) override;
+  bool writes_real_values() const override;
+  std::unique_ptr<Stage> on_host(const Port& port) const override;
   void unbind() override { pixels_.memory = {}; }
 
  protected:
@@ -43,11 +47,14 @@ class ImageStage : public Stage {
   bool is_input_;
   std::string port_;  // described; the stage outlives a model that is reloaded
   Pixels pixels_;
-  TextureOptions options_;
+  TextureOptions options_;  // the port's, with the overrides
   Plan plan_;
 
  private:
   Layout layout_ = Layout::unspecified;
+  TextureOptions overrides_;
+  Quantization quantization_;
+  DataType type_ = DataType::undefined;  // as the port declares it
 };
 
 class HostImageStage final : public ImageStage {

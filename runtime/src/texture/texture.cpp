@@ -20,14 +20,15 @@ ImageMapping run(const Conversion& conversion) {
 }  // namespace
 
 Result<ImageMapping> image_to_tensor(const ImageView& image, DataType type, const Shape& shape,
-                                     std::span<std::byte> memory, const TextureOptions& options) {
+                                     std::span<std::byte> memory, const TextureOptions& options,
+                                     const Quantization& quantization) {
   return guarded([&] {
     const TensorView tensor(type, shape, memory.data());
     if (memory.size() < tensor.size_bytes()) {
       fail(ErrorCode::invalid_argument, "{} {} needs {} bytes, but the memory has {}",
            to_string(type), to_string(shape), tensor.size_bytes(), memory.size());
     }
-    return run(convert_inward(image, tensor, options.layout, options));
+    return run(convert_inward(image, tensor, options.layout, options, quantization));
   });
 }
 
@@ -36,13 +37,15 @@ Result<ImageTensor> image_to_tensor(const ImageView& image, const TensorDescript
   return guarded([&] {
     const TensorForm form = tensor_form(image, descriptor, options, limits);
     const Tensor tensor = unwrap(Tensor::zeros(form.type, form.shape));
-    return ImageTensor{tensor, run(convert_inward(image, tensor, form.layout, options))};
+    return ImageTensor{tensor, run(convert_inward(image, tensor, form.layout, options,
+                                                  descriptor.quantization()))};
   });
 }
 
 Status tensor_to_image(const TensorView& tensor, const MutableImageView& image,
-                       const TextureOptions& options) {
-  return guarded([&] { run(convert_outward(tensor, options.layout, image, options)); });
+                       const TextureOptions& options, const Quantization& quantization) {
+  return guarded(
+      [&] { run(convert_outward(tensor, options.layout, image, options, quantization)); });
 }
 
 }  // namespace hunch

@@ -28,10 +28,11 @@ ImageStage& stage_for(WorkerState& worker, std::unique_ptr<Stage>& place, const 
 
 /// `find_pixels` runs where its errors get the port's name.
 template <class FindPixels>
-ImageMapping convert_into(WorkerState& worker, const Binding& input, const TextureOptions& options,
-                          FindPixels find_pixels) {
+ImageMapping convert_into(WorkerState& worker, const Binding& input,
+                          const TextureOptions& overrides, FindPixels find_pixels) {
   const size_t index = worker.input_index(input);
   const Port& port = worker.program().inputs[index];
+  const TextureOptions options = port.texture_with(overrides);
   Pixels pixels;
   TensorForm form;
   const ImageMapping mapping = with_context(
@@ -39,18 +40,20 @@ ImageMapping convert_into(WorkerState& worker, const Binding& input, const Textu
       [&] {
         pixels = find_pixels();
         form = tensor_form(pixels.view, port.descriptor, options, worker.context().options.limits);
-        return map_inward(pixels.view, form.type, form.shape, form.layout, options);
+        return map_inward(pixels.view, form.type, form.shape, form.layout, options,
+                          port.descriptor.quantization());
       });
   ImageStage& stage = stage_for(worker, worker.input_stage(index), port, true, pixels);
   worker.stage_input(index, form.type, form.shape, pixels.kind != Pixels::Kind::host);
-  stage.set(std::move(pixels), form.layout, options);
+  stage.set(std::move(pixels), form.layout, port, overrides);
   return mapping;
 }
 
 template <class FindPixels>
-void convert_out_of(WorkerState& worker, size_t index, const TextureOptions& options,
+void convert_out_of(WorkerState& worker, size_t index, const TextureOptions& overrides,
                     FindPixels find_pixels) {
   const Port& port = worker.program().outputs[index];
+  const TextureOptions options = port.texture_with(overrides);
   Pixels pixels;
   with_context([&] { return describe_port(port, false); },
                [&] {
@@ -63,7 +66,7 @@ void convert_out_of(WorkerState& worker, size_t index, const TextureOptions& opt
                });
   const Layout layout = expected_layout(port.descriptor, options);
   ImageStage& stage = stage_for(worker, worker.output_stage(index), port, false, pixels);
-  stage.set(std::move(pixels), layout, options);
+  stage.set(std::move(pixels), layout, port, overrides);
   worker.stage_output(index);
 }
 
@@ -99,13 +102,6 @@ Status Worker::bind_device_output(Binding output, const DeviceImage& image,
                    [&] { return Pixels::of(state_->device(), image, opencl::Use::write); });
     state_->keep_on_device(index);
   });
-}
-
-TextureOptions Worker::texture_of(std::span<const Port> ports, const Binding& binding) {
-  for (const Port& port : ports) {
-    if (port.matches(binding) && port.texture) return *port.texture;
-  }
-  return {};
 }
 
 }  // namespace hunch

@@ -1,0 +1,139 @@
+#include "onnx/port_quantization.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace hunch::onnx {
+namespace {
+
+/// The input of a layer that holds the scale of one of its tensors. The zero point follows it.
+struct ScaleInput {
+  std::string_view type;
+  int tensor;  // an input, or `result`
+  int scale;
+};
+
+constexpr int result = -1;
+constexpr ScaleInput scale_inputs[] = {{"DequantizeLinear", 0, 1},  {"QuantizeLinear", result, 1},
+                                       {"QLinearConv", 0, 1},       {"QLinearConv", result, 6},
+                                       {"QLinearMatMul", 0, 1},     {"QLinearMatMul", 3, 4},
+                                       {"QLinearMatMul", result, 6}};
+
+/// Each element of their result is one of their first input.
+constexpr std::string_view element_movers[] = {
+    "Identity", "Transpose", "Reshape", "Flatten",      "Squeeze",      "Unsqueeze",
+    "Slice",    "Split",     "Gather",  "DepthToSpace", "SpaceToDepth", "MaxPool"};
+
+bool moves_elements(const Layer& layer) {
+  return layer.input_count() > 0 && std::ranges::count(element_movers, layer.type()) > 0;
+}
+
+const OutputSlot* source_at(const Layer& layer, int index) {
+  return index < layer.input_count() ? layer.input(index).source() : nullptr;
+}
+
+/// Nothing unless the input is a constant with some elements.
+std::optional<std::vector<float>> constant_numbers(const OutputSlot* slot) {
+  const Tensor* tensor = slot != nullptr ? slot->layer().constant() : nullptr;
+  if (tensor == nullptr || tensor->count() == 0) return std::nullopt;
+  std::vector<float> numbers(static_cast<size_t>(tensor->count()));
+  return to_floats(*tensor, {}, numbers) ? std::optional(numbers) : std::nullopt;
+}
+
+/// Empty if the layer does not say. Scales along an axis count only if `is_direct`, since a layer
+/// in between may have moved the axis.
+Quantization quantization_at(const Layer& layer, int tensor, bool is_direct) {
+  const auto* found = std::ranges::find_if(scale_inputs, [&](const ScaleInput& known) {
+    return known.type == layer.type() && known.tensor == tensor;
+  });
+  const auto* block_size = layer.attribute<int64_t>("block_size");
+  if (found == std::end(scale_inputs) || (block_size != nullptr && *block_size != 0)) return {};
+  const auto scales = constant_numbers(source_at(layer, found->scale));
+  const auto is_usable = [](float scale) { return std::isnormal(scale) && scale > 0; };
+  if (!scales || !std::ranges::all_of(*scales, is_usable)) return {};
+  Quantization quantization{*scales, std::vector<int64_t>(scales->size())};
+  if (const OutputSlot* source = source_at(layer, found->scale + 1)) {
+    const auto points = constant_numbers(source);
+    if (!points || points->size() != scales->size() ||
+        size_of(source->layer().constant()->data_type()) > 2 ||
+        is_floating_point(source->layer().constant()->data_type())) {
+      return {};
+    }
+    std::ranges::transform(*points, quantization.zero_points.begin(),
+                           [](float point) { return static_cast<int64_t>(point); });
+  }
+  if (scales->size() == 1) return quantization;
+  if (!is_direct || layer.type().starts_with("QLinear")) return {};
+  const auto* axis = layer.attribute<int64_t>("axis");
+  quantization.axis =
+      static_cast<int>(std::clamp<int64_t>(axis != nullptr ? *axis : 1, -max_rank - 1, max_rank));
+  return quantization;
+}
+
+Quantization quantization_of_input(const OutputSlot& input) {
+  Quantization agreed;
+  std::vector<const OutputSlot*> pending{&input};
+  while (!pending.empty()) {
+    const OutputSlot* slot = pending.back();
+    pending.pop_back();
+    for (const InputSlot* reader : slot->readers()) {
+      const Layer& layer = reader->layer();
+      if (layer.type() == "Shape" || layer.type() == "Size") continue;
+      if (reader->index() == 0 && moves_elements(layer)) {
+        for (int i = 0; i < layer.output_count(); ++i) pending.push_back(&layer.output(i));
+        continue;
+      }
+      const Quantization own = quantization_at(layer, reader->index(), slot == &input);
+      if (own.scales.empty() || (!agreed.scales.empty() && own != agreed)) return {};
+      agreed = own;
+    }
+  }
+  return agreed;
+}
+
+Quantization quantization_of_output(const InputSlot& output) {
+  const OutputSlot* slot = output.source();
+  while (slot != nullptr && moves_elements(slot->layer())) slot = source_at(slot->layer(), 0);
+  if (slot == nullptr) return {};
+  return quantization_at(slot->layer(), result, slot == output.source());
+}
+
+/// Nothing unless the port holds integers of up to 16 bits, and has the axis of the scales.
+std::optional<TensorDescriptor> with_quantization(TensorDescriptor port,
+                                                  Quantization quantization) {
+  using enum DataType;
+  const DataType type = port.data_type();
+  if (quantization.scales.empty() ||
+      (type != int8 && type != uint8 && type != int16 && type != uint16)) {
+    return std::nullopt;
+  }
+  if (quantization.axis) {
+    const auto rank = static_cast<int>(port.shape().size());
+    int& axis = *quantization.axis;
+    if (axis < 0) axis += rank;
+    if (axis < 0 || axis >= rank ||
+        port.shape()[static_cast<size_t>(axis)].extent != std::ssize(quantization.scales)) {
+      return std::nullopt;
+    }
+  }
+  return port.set_quantization(std::move(quantization));
+}
+
+}  // namespace
+
+void declare_port_quantization(Model& model) {
+  for (const Port& port : model.inputs()) {
+    OutputSlot& slot = model.find_layer(port.layer_id)->output();
+    if (const auto declared = with_quantization(port.descriptor, quantization_of_input(slot))) {
+      slot.set_descriptor(*declared);
+    }
+  }
+  for (const Port& port : model.outputs()) {
+    InputSlot& slot = model.find_layer(port.layer_id)->input(0);
+    if (const auto declared = with_quantization(port.descriptor, quantization_of_output(slot))) {
+      slot.override_descriptor(declared);
+    }
+  }
+}
+
+}  // namespace hunch::onnx

@@ -1,0 +1,81 @@
+// Whether a list of labels fits an output.
+#include <algorithm>
+#include <set>
+
+#include "base/failure.h"
+#include "graph/notes.h"
+
+namespace hunch {
+namespace {
+
+/// These pass on the numbers of their inputs, or of their first, perhaps shifted or masked.
+constexpr std::string_view joining_layers[] = {"Concat", "Where", "Add", "Sub"};
+constexpr std::string_view moving_layers[] = {
+    "Identity",  "Cast",   "Reshape", "Flatten",        "Squeeze",         "Unsqueeze",
+    "Transpose", "Slice",  "Pad",     "Gather",         "GatherElements",  "GatherND",
+    "Mod",       "Resize", "Split",   "QuantizeLinear", "DequantizeLinear"};
+
+bool picks_classes(const OutputSlot& slot) {
+  const std::string& type = slot.layer().type();
+  if (type == "TopK" || type == "DetectionPostProcess") return slot.index() == 1;
+  return type == "ArgMax" || type == "ArgMin" || type == "NonMaxSuppression";
+}
+
+/// Whether the output holds the numbers of classes, for which any count of labels may be right.
+bool holds_class_numbers(const Model& model, const Port& output) {
+  const DataType type = output.descriptor.data_type();
+  if (!is_floating_point(type) && size_of(type) >= sizeof(int32_t)) return true;
+  std::vector<const OutputSlot*> pending{model.find_layer(output.layer_id)->input(0).source()};
+  std::set<const OutputSlot*> seen{nullptr};
+  while (!pending.empty()) {
+    const OutputSlot* slot = pending.back();
+    pending.pop_back();
+    if (!seen.insert(slot).second) continue;
+    if (picks_classes(*slot)) return true;
+    const Layer& layer = slot->layer();
+    const bool joins = std::ranges::count(joining_layers, layer.type()) > 0;
+    if (!joins && std::ranges::count(moving_layers, layer.type()) == 0) continue;
+    for (int i = 0; i < layer.input_count() && (joins || i == 0); ++i) {
+      pending.push_back(layer.input(i).source());
+    }
+  }
+  return false;
+}
+
+bool has_axis_for(const std::vector<Dimension>& shape, int64_t count) {
+  // The first of several axes counts samples, unless the others are all 1.
+  const auto is_one = [](const Dimension& axis) { return axis.extent == 1; };
+  const auto rest = std::span(shape).subspan(shape.size() > 1 ? 1 : 0);
+  if (std::ranges::all_of(rest, is_one)) {
+    // One score tells one class from none, or two apart.
+    return count <= 2 || (shape.size() > 1 && shape[0].extent == count);
+  }
+  // A tensor without a batch may begin with its classes.
+  if (shape.size() > 2 && shape[0].extent == count) return true;
+  // A detector's row has a box, and perhaps a confidence, before its classes.
+  const bool has_rows = shape.size() == 3;
+  const bool fits = std::ranges::any_of(rest, [&](const Dimension& axis) {
+    return axis.extent == count ||
+           (has_rows && (axis.extent == count + 4 || axis.extent == count + 5));
+  });
+  // Beside a fixed axis that could hold the classes, a dynamic one is taken for time or space.
+  return fits || std::ranges::all_of(rest, [&](const Dimension& axis) {
+           return axis.is_dynamic() || is_one(axis);
+         });
+}
+
+}  // namespace
+
+void check_labels(const Model& model, const Port& output, size_t count) {
+  if (count == 0 || !output.descriptor.has_shape() ||
+      has_axis_for(output.descriptor.shape(), static_cast<int64_t>(count)) ||
+      holds_class_numbers(model, output)) {
+    return;
+  }
+  fail(ErrorCode::invalid_argument,
+       "there {} {} label{} for output '{}', but it is {}, and has no axis of that many classes",
+       count == 1 ? "is" : "are", count, count == 1 ? "" : "s", output.name,
+       to_string(output.descriptor));
+}
+
+}  // namespace hunch
