@@ -61,8 +61,10 @@ BatcherOptions with_feed_backs(BatcherOptions options, const Model& model) {
   if (!options.worker.feed_back) return options;
   const std::vector<Port> ports = model.inputs();
   for (const FeedBack& link : model.feed_backs()) {
-    const Port& port = ports[find_port(ports, link.input, "input")];
-    const auto is_for_port = [&](const auto& given) { return port.matches(given.input); };
+    const size_t port = find_port(ports, link.input, "input");
+    const auto is_for_port = [&](const auto& given) {
+      return find_port(ports, given.input, "input") == port;
+    };
     if (std::ranges::none_of(options.state, is_for_port)) {
       options.state.push_back({link.output, link.input});
     }
