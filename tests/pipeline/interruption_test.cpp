@@ -1,7 +1,10 @@
 // An import that is killed, runs out of room, or watches.
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
@@ -46,6 +49,7 @@ struct Retrained : Sandbox {
 TEST_CASE_FIXTURE(Retrained,
                   "an import that is killed before any of its system calls leaves a whole asset") {
   std::set<std::string> outcomes;
+  std::set<std::string> leftovers;
   for (int calls = 0, status = -1; !WIFEXITED(status); ++calls) {
     write("out/net.hunch", old_asset);
     {
@@ -59,9 +63,23 @@ TEST_CASE_FIXTURE(Retrained,
       }
     }
     outcomes.insert(read("out/net.hunch"));
+    for (const std::string& name : io::list_folder(path("out"))) leftovers.insert(name);
   }
   CHECK(outcomes == std::set{old_asset, new_asset});
-  CHECK(io::list_folder(path("out")).size() > 1);  // some were killed while they wrote
+  CHECK(leftovers.size() > 1);  // one was killed just before it renamed
+  CHECK(io::list_folder(path("out")) == Words{"net.hunch"});
+}
+
+TEST_CASE_FIXTURE(Retrained, "an import clears away what a killed one left, but not a live one's") {
+  write("out/net.hunch", new_asset);
+  write("out/.hunch-1-0.tmp", "abandoned");
+  write("out/.hunch-2-0.tmp", "being written");
+  write("out/.hunch-notes.tmp", "the user's");
+  const int live = open(path("out/.hunch-2-0.tmp").c_str(), O_WRONLY | O_CLOEXEC);
+  REQUIRE(flock(live, LOCK_EX) == 0);
+  fails(0, {import.begin() + 1, import.end()}, {"up to date"});
+  close(live);
+  CHECK(io::list_folder(path("out")) == Words{".hunch-2-0.tmp", ".hunch-notes.tmp", "net.hunch"});
 }
 
 TEST_CASE_FIXTURE(Retrained,

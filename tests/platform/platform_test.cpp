@@ -89,6 +89,12 @@ TEST_CASE_FIXTURE(TemporaryFolder, "a mapped file is replaced, and nothing is le
   CHECK(names_in(path("")) == "model");
 }
 
+TEST_CASE_FIXTURE(TemporaryFolder, "a write removes the unfinished file of a process that ended") {
+  write_file_atomically(path(".hunch-4000000000-0.tmp"), bytes_of("half"));
+  write_file_atomically(path("model"), bytes_of("whole"));
+  CHECK(names_in(path("")) == "model");
+}
+
 TEST_CASE_FIXTURE(TemporaryFolder, "failures name their cause, and leave no file") {
   fs::create_directory(to_path(path("folder")));
   check_io_error([&] { read_file(path("absent")); }, "absent': No such file");

@@ -21,6 +21,11 @@ SharedBytes map_file(std::string_view path, const Limits& limits = {});
 
 /// Writes beside `path`, flushes to disk, and renames. On any failure the old file is untouched and
 /// no new one is left. A path that is not a regular file, such as a pipe, is written directly.
+///
+/// Where the system can, it deletes the unfinished file when the process is killed. Otherwise the
+/// next write into that folder does.
 void write_file_atomically(std::string_view path, std::span<const std::byte> bytes);
+/// Deletes what killed processes left in the folder to which `path` would be written.
+void remove_abandoned_files(std::string_view path);
 
 }  // namespace hunch

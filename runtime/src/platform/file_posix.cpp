@@ -1,6 +1,7 @@
 #ifndef _WIN32
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,8 +41,12 @@ class File {
 
   bool is_open() const { return handle_ >= 0; }
   int handle() const { return handle_; }
-  // Network file systems may report a failed write only here.
-  bool close() { return ::close(std::exchange(handle_, -1)) == 0 || errno == EINTR; }
+  // Network file systems may report a failed write only on closing. A copy of the handle is closed,
+  // so that its lock stays.
+  bool flush() const {
+    const int copy = ::fcntl(handle_, F_DUPFD_CLOEXEC, 0);
+    return copy >= 0 && (::close(copy) == 0 || errno == EINTR);
+  }
 
  private:
   int handle_;
@@ -94,31 +99,99 @@ std::string follow_links(const FileTask& task) {
   task.refuse("too many levels of symbolic links");
 }
 
-void replace_file(const FileTask& task, std::span<const std::byte> bytes, const struct stat* old) {
-  const std::string target = follow_links(task);
-  const std::string folder = folder_of(target);
-  for (unsigned attempt = 0;; ++attempt) {
-    const std::string temporary = text("{}.hunch-{}-{}.tmp", folder, ::getpid(), attempt);
-    File file(temporary, O_WRONLY | O_CREAT | O_EXCL);
-    if (!file.is_open() && errno == EEXIST) continue;
-    task.check(file.is_open());
+// A writer locks its unfinished file, and the system drops that lock however the process ends.
+void remove_unlocked_files(const std::string& folder) {
+  for (const TemporaryFile& found : temporary_files(folder + ".")) {
+    const File file(found.path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    if (file.is_open() && ::flock(file.handle(), LOCK_SH | LOCK_NB) == 0) {
+      ::unlink(found.path.c_str());
+    }
+  }
+}
+
+class Replacement {
+ public:
+  Replacement(const FileTask& task, std::span<const std::byte> bytes, const struct stat* old)
+      : task_(task), bytes_(bytes), old_(old) {}
+
+  void run() const {
+    remove_unlocked_files(folder_);
+    if (!through_unnamed_file()) through_named_file();
+    // Makes the rename last through a power cut. Either way the target is whole.
+    const File directory(folder_ + ".", O_RDONLY | O_DIRECTORY);
+    if (directory.is_open()) ::fsync(directory.handle());
+  }
+
+ private:
+  // Linux frees a file that has no name yet when the process ends. False where it cannot make one,
+  // or cannot name it.
+  bool through_unnamed_file() const {
+#ifdef O_TMPFILE
+    const File file(folder_ + ".", O_WRONLY | O_TMPFILE);
+    if (!file.is_open()) return false;
+    lock(file);
+    fill(file);
+    const std::string self = text("/proc/self/fd/{}", file.handle());
+    const auto link_as = [&](const std::string& name) {
+      return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    };
+    if (old_ == nullptr && link_as(target_)) return true;
+    const std::string temporary = next_name();
+    if (!link_as(temporary)) return false;
+    finish(temporary, [] {});
+    return true;
+#else
+    return false;
+#endif
+  }
+
+  void through_named_file() const {
+    while (true) {
+      const std::string temporary = next_name();
+      const File file(temporary, O_WRONLY | O_CREAT | O_EXCL);
+      if (!file.is_open() && errno == EEXIST) continue;
+      task_.check(file.is_open());
+      lock(file);
+      // Another writer has taken the file for abandoned if it looked before the lock.
+      if (::access(temporary.c_str(), F_OK) != 0 && errno == ENOENT) continue;
+      return finish(temporary, [&] { fill(file); });
+    }
+  }
+
+  std::string next_name() const {
+    return folder_ + temporary_name(static_cast<uint32_t>(::getpid()));
+  }
+
+  // On a file system without locks, `remove_unlocked_files` gets none either.
+  static void lock(const File& file) {
+    uninterrupted([&] { return ::flock(file.handle(), LOCK_EX); });
+  }
+
+  void fill(const File& file) const {
+    // Not every file system has permissions, so failing to carry them over is no error.
+    if (old_ != nullptr) ::fchmod(file.handle(), old_->st_mode & 0777);
+    write_all(file, bytes_, task_);
+    task_.check(uninterrupted([&] { return ::fsync(file.handle()); }) == 0 || errno == EINVAL);
+    task_.check(file.flush());
+  }
+
+  template <class Prepare>
+  void finish(const std::string& temporary, Prepare prepare) const {
     try {
-      // Not every file system has permissions, so failing to carry them over is no error.
-      if (old != nullptr) ::fchmod(file.handle(), old->st_mode & 0777);
-      write_all(file, bytes, task);
-      task.check(uninterrupted([&] { return ::fsync(file.handle()); }) == 0 || errno == EINVAL);
-      task.check(file.close());
-      task.check(std::rename(temporary.c_str(), target.c_str()) == 0);
+      prepare();
+      task_.check(std::rename(temporary.c_str(), target_.c_str()) == 0);
     } catch (...) {
       ::unlink(temporary.c_str());
       throw;
     }
-    // Makes the rename last through a power cut. Either way the target is whole.
-    const File directory(folder + ".", O_RDONLY | O_DIRECTORY);
-    if (directory.is_open()) ::fsync(directory.handle());
-    return;
   }
-}
+
+  const FileTask& task_;
+  std::span<const std::byte> bytes_;
+  const struct stat* old_;
+  std::string target_ = follow_links(task_);
+  std::string folder_ = folder_of(target_);
+};
 
 }  // namespace
 
@@ -146,14 +219,18 @@ void write_file_atomically(std::string_view path, std::span<const std::byte> byt
   struct stat status {};
   const bool exists = ::stat(task.path.c_str(), &status) == 0;
   if (!exists || S_ISREG(status.st_mode)) {
-    replace_file(task, bytes, exists ? &status : nullptr);
+    Replacement(task, bytes, exists ? &status : nullptr).run();
     return;
   }
   if (S_ISDIR(status.st_mode)) task.refuse("it is a folder");
-  File file(task.path, O_WRONLY);
+  const File file(task.path, O_WRONLY);
   task.check(file.is_open());
   write_all(file, bytes, task);
-  task.check(file.close());
+  task.check(file.flush());
+}
+
+void remove_abandoned_files(std::string_view path) {
+  remove_unlocked_files(folder_of(follow_links(FileTask("write", path))));
 }
 
 }  // namespace hunch

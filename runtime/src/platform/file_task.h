@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <filesystem>
 #include <string>
+#include <vector>
 
 #include "base/failure.h"
 #include "base/limit_checks.h"
@@ -35,6 +37,17 @@ struct FileTask {
   /// Otherwise refuses, with the system's latest error as the cause.
   void check(bool succeeded) const;
 };
+
+/// A name for an unfinished file of this process, which no earlier call has given.
+std::string temporary_name(uint32_t process);
+
+struct TemporaryFile {
+  std::filesystem::path path;
+  uint32_t process = 0;
+};
+
+/// The files in `folder` that `temporary_name` has named. None if it cannot be listed.
+std::vector<TemporaryFile> temporary_files(const std::filesystem::path& folder);
 
 /// Some systems refuse a single read or write of 2 GB.
 inline constexpr size_t max_file_transfer = size_t{1} << 30;

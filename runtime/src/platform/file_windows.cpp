@@ -1,6 +1,5 @@
 #ifdef _WIN32
 
-#include <atomic>
 #include <cstdint>
 
 #include "platform/file_task.h"
@@ -71,10 +70,34 @@ std::wstring follow_links(const std::wstring& path) {
   return target.empty() ? path : target;
 }
 
+// With its final backslash.
+std::wstring folder_of(const std::wstring& path) { return path.substr(0, path.rfind(L'\\') + 1); }
+
 std::wstring temporary_name_beside(const std::wstring& path) {
-  static std::atomic<unsigned> count = 0;
-  return path.substr(0, path.rfind(L'\\') + 1) +
-         win32::widen(text(".hunch-{}-{}.tmp", GetCurrentProcessId(), count++));
+  return folder_of(path) + win32::widen(temporary_name(GetCurrentProcessId()));
+}
+
+bool is_running(DWORD process) {
+  const Handle handle(OpenProcess(SYNCHRONIZE, FALSE, process));
+  if (!handle.is_open()) return GetLastError() == ERROR_ACCESS_DENIED;
+  return WaitForSingleObject(handle.get(), 0) == WAIT_TIMEOUT;
+}
+
+void remove_files_of_ended_processes(const std::wstring& folder) {
+  for (const TemporaryFile& found : temporary_files(folder)) {
+    if (is_running(found.process)) continue;
+    // Sharing nothing, this fails while a process of another machine writes the file.
+    const Handle deleted(CreateFileW(found.path.c_str(), DELETE, 0, nullptr, OPEN_EXISTING,
+                                     FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT,
+                                     nullptr));
+  }
+}
+
+// Unlike FILE_FLAG_DELETE_ON_CLOSE, this can be taken back.
+bool set_delete_on_close(const Handle& file, bool on) {
+  FILE_DISPOSITION_INFO disposition{static_cast<BOOLEAN>(on)};
+  return SetFileInformationByHandle(file.get(), FileDispositionInfo, &disposition,
+                                    sizeof disposition);
 }
 
 // A mapped file cannot be replaced, but it can be renamed, and deleted when its last user ends.
@@ -113,14 +136,18 @@ void replace_file(const std::wstring& target, std::span<const std::byte> bytes,
   if (attributes != INVALID_FILE_ATTRIBUTES && (attributes & FILE_ATTRIBUTE_READONLY) != 0) {
     task.refuse("it is read-only");
   }
+  remove_files_of_ended_processes(folder_of(target));
   while (true) {
     const std::wstring temporary = temporary_name_beside(target);
-    Handle file = win32::open_file(temporary, GENERIC_WRITE, CREATE_NEW);
+    Handle file = win32::open_file(temporary, GENERIC_WRITE | DELETE, CREATE_NEW);
     if (!file.is_open() && GetLastError() == ERROR_FILE_EXISTS) continue;
     task.check(file.is_open());
     try {
+      // The system closes the file, and so deletes it, if the process is killed meanwhile.
+      const bool is_marked = set_delete_on_close(file, true);
       write_all(file, bytes, task);
       task.check(FlushFileBuffers(file.get()));
+      task.check(!is_marked || set_delete_on_close(file, false));
       task.check(file.close());
       move_over(temporary, target, task);
       return;
@@ -166,6 +193,10 @@ void write_file_atomically(std::string_view path, std::span<const std::byte> byt
   }
   refuse_folder(full, task);
   replace_file(follow_links(full), bytes, task);
+}
+
+void remove_abandoned_files(std::string_view path) {
+  remove_files_of_ended_processes(folder_of(follow_links(win32::full_path(path))));
 }
 
 }  // namespace hunch
