@@ -1,12 +1,29 @@
-// `import_model` for a caller that has read the file already.
+// The parts of `import_model`, for tools that come between a source and its settings.
 #pragma once
 
 #include "hunch/import.h"
 
 namespace hunch {
 
-/// `bytes` came from `path`, or from memory if that is empty. Throws, without naming the path.
+// These throw a Failure. `bytes` came from `path`, or from memory if that is empty.
+
+/// `import_model` for a caller that has read the file already.
+Model import_with_settings(std::span<const std::byte> bytes, std::string_view path,
+                           const ImportOptions& options);
+
+/// The settings that `import_model` applies, with the `signature` and `stand_ins` of `options`.
+ImportSettings settings_for(std::span<const std::byte> bytes, std::string_view path,
+                            const ImportOptions& options);
+
+/// The source that the result of `settings_for` is to be applied to. Errors do not name the path.
 Model import_file(std::span<const std::byte> bytes, std::string_view path,
-                  const ImportOptions& options);
+                  const ImportSettings& settings, const ImportOptions& options);
+
+/// Of a TFLite file, with that of the first subgraph first. Other files have none.
+std::vector<std::string> signatures_of(std::span<const std::byte> bytes, const Limits& limits = {});
+
+/// What importing `path` reads: itself, its settings file even if there is none, and its external
+/// weights.
+std::vector<std::string> files_of_source(std::string_view path, const Limits& limits = {});
 
 }  // namespace hunch

@@ -5,7 +5,9 @@
 //   if (model) status = model->save("policy.hunch");
 #pragma once
 
+#include "hunch/import_settings.h"
 #include "hunch/model.h"
+#include "hunch/xlib_names.h"
 
 namespace hunch {
 
@@ -17,10 +19,16 @@ struct ImportOptions {
   /// of failing. See custom_layer.h.
   bool stand_ins = false;
   Limits limits{};
+  /// Which of a TFLite file's signatures to import, in place of the one that the settings name.
+  /// A file that has several needs a choice.
+  std::string signature{};
+  /// In place of the settings beside the source. `ImportSettings()` leaves the source as it is.
+  std::optional<ImportSettings> settings{};
 };
 
 /// Reads an ONNX or TFLite file or a `.hunch` asset, recognised by its content. The path is UTF-8.
-/// If the file uses operators that Hunch lacks, the error lists them all.
+/// If the file uses operators that Hunch lacks, the error lists them all. An ONNX or TFLite file
+/// gets the settings beside it, in `ImportSettings::path_for(path)`.
 Result<Model> import_model(std::string_view path, const ImportOptions& options = {});
 /// The model keeps no pointer into `bytes`.
 Result<Model> import_model_memory(std::span<const std::byte> bytes,

@@ -10,7 +10,6 @@
 #include "import_budget.h"
 #include "settings/edit_model.h"
 #include "settings/port_texture.h"
-#include "settings/weights.h"
 #include "texture/image_shape.h"
 #include "texture/options.h"
 
@@ -244,16 +243,6 @@ void edit_model(Model& model, const ImportSettings& settings, const Limits& limi
   if (!kept.empty()) model = keep_outputs(model, kept);
   rename_ports(model, model.inputs(), input_names, "input");
   rename_ports(model, model.outputs(), output_names, "output");
-}
-
-Result<Model> apply_settings(const Model& source, const ImportSettings& settings,
-                             const Limits& limits) {
-  return guarded([&] {
-    Model model = source.clone();
-    edit_model(model, settings, limits);
-    optimize_and_convert_weights(model, settings.weights, limits);
-    return model;
-  });
 }
 
 }  // namespace hunch

@@ -4,7 +4,10 @@
 #include <algorithm>
 #include <set>
 
+#include "graph/model_access.h"
+#include "graph/notes.h"
 #include "layers/check_layer.h"
+#include "tflite/metadata.h"
 #include "tflite/operators.h"
 #include "tflite/scope.h"
 
@@ -25,13 +28,13 @@ Integers called_subgraphs(const schema::Operator& source) {
 
 /// Of the main subgraph and all that it calls. Others serve signatures that are not imported.
 struct Survey {
-  std::set<int64_t> inlined = {0};  // subgraphs whose variable tensors last from run to run
-  std::set<int64_t> initializers;   // subgraphs that CALL_ONCE runs
+  std::set<int64_t> inlined;       // subgraphs whose variable tensors last from run to run
+  std::set<int64_t> initializers;  // subgraphs that CALL_ONCE runs
   std::map<OperatorName, size_t> unsupported;
 
-  explicit Survey(File& file) {
-    std::set<int64_t> subgraphs = {0};
-    for (Integers pending = {0}; !pending.empty();) {
+  Survey(File& file, int64_t main) : inlined{main} {
+    std::set<int64_t> subgraphs = {main};
+    for (Integers pending = {main}; !pending.empty();) {
       const auto* operators = file.subgraph(pending.back()).operators();
       pending.pop_back();
       for (int64_t i = 0; i < count_of(operators); ++i) {
@@ -60,27 +63,26 @@ struct Survey {
 
 class MainGraph {
  public:
-  explicit MainGraph(Source& source)
-      : source_(source), graph_(source.file), scope_(source, graph_, variables_, 0) {
+  MainGraph(Source& source, int64_t subgraph)
+      : source_(source), graph_(source.file), scope_(source, graph_, variables_, subgraph) {
     const auto* tensors = scope_.subgraph().tensors();
     ranks_are_marked_ = tensors && std::any_of(tensors->begin(), tensors->end(),
                                                [](const auto* t) { return t->has_rank(); });
   }
 
-  Model build(const Survey& survey) {
+  Model build(const Entry& entry, const Survey& survey) {
     const schema::Subgraph& main = scope_.subgraph();
     graph_.model().set_name(std::string(text_of(main.name())));
+    std::map<int64_t, Operand> inputs;  // by tensor
+    for (const EntryPort& port : entry.inputs) inputs[port.tensor] = add_input(port);
     std::vector<Operand> arguments;
-    for (const int64_t index : source_.file.read(main.inputs())) {
-      arguments.push_back(add_input(index, arguments.size()));
-    }
+    for (const int64_t index : source_.file.read(main.inputs())) arguments.push_back(inputs[index]);
     for (const int64_t subgraph : survey.initializers) add_resource_variables(subgraph);
     for (const int64_t subgraph : survey.inlined) add_variable_tensors(subgraph);
 
-    const std::vector<Operand> results = scope_.convert(arguments);
-    const Integers outputs = source_.file.read(main.outputs());
-    if (outputs.empty()) fail(ErrorCode::invalid_model, "the graph has no outputs");
-    for (size_t i = 0; i < outputs.size(); ++i) add_output(outputs[i], i, results[i]);
+    scope_.convert(arguments);
+    if (entry.outputs.empty()) fail(ErrorCode::invalid_model, "the graph has no outputs");
+    for (const EntryPort& port : entry.outputs) add_output(port);
     close_state();
     return std::move(graph_.model());
   }
@@ -90,11 +92,6 @@ class MainGraph {
     Term input;
     Term initial;
   };
-
-  std::string port_name(int64_t index, std::string_view kind, size_t position) const {
-    const std::string_view name = text_of(scope_.tensor(index).name());
-    return name.empty() ? text("{}_{}", kind, position) : std::string(name);
-  }
 
   TensorDescriptor port_descriptor(int64_t index) const {
     const schema::Tensor& tensor = scope_.tensor(index);
@@ -106,19 +103,20 @@ class MainGraph {
     return descriptor.set_shape(std::move(shape));
   }
 
-  Operand add_input(int64_t index, size_t position) {
-    const TensorDescriptor descriptor = port_descriptor(index);
-    const std::string name = port_name(index, "input", position);
-    const Term term = graph_.add_input(name, descriptor);
-    graph_.set_stem(name);
-    if (is_complex(scope_.tensor(index))) return complex_operand(term);
+  Operand add_input(const EntryPort& port) {
+    const TensorDescriptor descriptor = port_descriptor(port.tensor);
+    const Term term = graph_.add_input(port.name, descriptor);
+    graph_.set_stem(port.name);
+    if (is_complex(scope_.tensor(port.tensor))) return complex_operand(term);
     Operand operand(term, descriptor.quantization());
     operand.origin = term.slot;
     return operand;
   }
 
-  void add_output(int64_t index, size_t position, const Operand& result) {
-    const std::string name = port_name(index, "output", position);
+  void add_output(const EntryPort& port) {
+    const int64_t index = port.tensor;
+    const std::string& name = port.name;
+    const Operand result = scope_.get(index);
     graph_.set_stem(name);
     TensorDescriptor descriptor = port_descriptor(index);
     if (result.channels_first) descriptor.set_layout(Layout::nhwc);
@@ -195,18 +193,40 @@ class MainGraph {
   bool ranks_are_marked_ = false;
 };
 
+/// The ports of `entry` are the model's first; those of its state follow.
+void name_tensors(Model& model, const Entry& entry) {
+  const auto name = [&](const std::vector<Port>& ports, const std::vector<EntryPort>& named) {
+    for (size_t i = 0; i < named.size(); ++i) {
+      if (named[i].tensor_name.empty()) continue;
+      ModelAccess::notes(model).ports[ports[i].id].tensor = named[i].tensor_name;
+    }
+  };
+  name(model.inputs(), entry.inputs);
+  name(model.outputs(), entry.outputs);
+}
+
 }  // namespace
 
-bool has_signature(std::span<const std::byte> bytes) {
+bool is_tflite(std::span<const std::byte> bytes) {
   return bytes.size() >= 8 && schema::RootBufferHasIdentifier(bytes.data());
 }
 
-Model build_model(std::span<const std::byte> bytes, bool stand_ins, const Limits& limits) {
+std::vector<std::string> signature_names(std::span<const std::byte> bytes, const Limits& limits) {
+  File file(bytes, limits);
+  return signature_names(file);
+}
+
+Model build_model(std::span<const std::byte> bytes, const ImportSettings& settings,
+                  const Limits& limits) {
   Source source(bytes, limits);
-  const Survey survey(source.file);
-  if (!stand_ins) survey.require_supported();
-  Model model = MainGraph(source).build(survey);
+  const Entry entry = find_entry(source.file, settings.signature);
+  const Survey survey(source.file, entry.subgraph);
+  if (!settings.stand_ins) survey.require_supported();
+  Model model = MainGraph(source, entry.subgraph).build(entry, survey);
   check_layers(model, limits);
+  name_tensors(model, entry);
+  with_context([] { return "its metadata"; },
+               [&] { apply_metadata(source.file, entry, settings, model); });
   return model;
 }
 

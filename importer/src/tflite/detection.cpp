@@ -96,7 +96,7 @@ void convert_non_max_suppression(Operation& op) {
   const auto number = [&](int index) { return reshape(op.real(index), {}); };
   const Suppression in{op.real(0), op.real(1), op.list(2),
                        number(3),  number(4),  with_scores ? number(5) : Term()};
-  const std::span<const float> sigma = in.sigma.constant.as<float>();
+  const std::span<const float> sigma = in.sigma.constant.as_if<float>();
   const bool hard = !with_scores || (sigma.size() == 1 && sigma[0] == 0);
   const Survivors found = hard ? suppress_hard(in) : suppress_softly(op, in);
   const auto padded = [&](const Term& list) {

@@ -65,9 +65,12 @@ std::span<const std::byte> File::data_of(const schema::Tensor& tensor) const {
   if (tensor.external_buffer() != 0) {
     fail(ErrorCode::unsupported, "weights in another file are not supported");
   }
-  if (tensor.buffer() == 0) return {};
-  const schema::Buffer& buffer = item_of(root_->buffers(), tensor.buffer(), "buffer");
-  return inside_or_at(buffer.data(), buffer.offset(), buffer.size());
+  return tensor.buffer() == 0 ? std::span<const std::byte>() : buffer(tensor.buffer());
+}
+
+std::span<const std::byte> File::buffer(int64_t index) const {
+  const schema::Buffer& stored = item_of(root_->buffers(), index, "buffer");
+  return inside_or_at(stored.data(), stored.offset(), stored.size());
 }
 
 std::span<const std::byte> File::custom_options_of(const schema::Operator& source) const {

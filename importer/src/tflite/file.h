@@ -57,9 +57,12 @@ class File {
   /// Keeps pointing into `bytes`. Throws if they are damaged.
   File(std::span<const std::byte> bytes, const Limits& limits);
 
+  std::span<const std::byte> bytes() const { return bytes_; }
+  const schema::Root& root() const { return *root_; }
   const schema::Subgraph& subgraph(int64_t index) const;
   const schema::OperatorCode& code_of(const schema::Operator& source) const;
   OperatorName name_of(const schema::Operator& source);
+  std::span<const std::byte> buffer(int64_t index) const;
   /// Empty unless the tensor is a constant.
   std::span<const std::byte> data_of(const schema::Tensor& tensor) const;
   std::span<const std::byte> custom_options_of(const schema::Operator& source) const;
