@@ -184,11 +184,15 @@ int execute(const BenchCommand& command) {
   const Context context = make_context(options, counting_allocator());
   BenchReport report;
   const auto start = SteadyClock::now();
-  const Model model = unwrap(import_model(command.model, {.limits = options.limits}));
+  const Model model = unwrap(import_model(command.model, import_options(options)));
   Worker worker = make_worker(context, model, command.model, options, tracing ? trace_slices : 0);
   report.load_us = microseconds_since(start);
 
   std::vector<Tensor> inputs = read_inputs(worker.inputs(), command.inputs, options.limits);
+  if (tracing) {
+    io::refuse_to_replace(
+        command.trace, files_read(command.model, worker.inputs(), command.inputs, options.limits));
+  }
   const size_t made_up = make_up_inputs(worker.inputs(), command.shapes, options, inputs);
   const auto where = [&] {
     return made_up == 0 ? command.model

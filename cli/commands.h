@@ -23,6 +23,7 @@ struct RunOptions {
   uint64_t seed = 0;
   std::string device;  // these two are for opencl
   bool float16_storage = false;
+  std::string signature;
   Limits limits;
 };
 
@@ -43,6 +44,7 @@ struct ImportCommand {
   bool save_settings = false;
 
   // These change the settings.
+  std::string signature;
   std::optional<WeightFormat> weights;
   bool stand_ins = false;
   std::map<std::string, int64_t> dimensions;
@@ -66,6 +68,7 @@ struct InspectCommand {
   std::string model;
   bool json = false;
   bool dot = false;
+  std::string signature;
   bool stand_ins = false;
   Limits limits;
 };
@@ -75,6 +78,7 @@ struct RunCommand {
   InputArguments inputs;
   std::string folder;  // empty: write nothing
   bool png = false;
+  bool floats = false;
   bool json = false;
   RunOptions options;
 };

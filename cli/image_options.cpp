@@ -13,12 +13,11 @@ std::vector<float> floats(std::string_view word) {
   return io::parse_numbers(word, ',', -FLT_MAX, FLT_MAX);
 }
 
-/// One number stands for the first `repeats` channels.
-bool store_per_channel(std::string_view word, size_t repeats, std::array<float, 4>& target) {
-  std::vector<float> values = floats(word);
+template <class PerChannel>
+bool store_per_channel(std::string_view word, PerChannel& target) {
+  const std::vector<float> values = floats(word);
   if (values.empty() || values.size() > target.size()) return false;
-  if (values.size() == 1) values.assign(repeats, float{values[0]});
-  std::ranges::copy(values, target.begin());
+  target = PerChannel::from(values);
   return true;
 }
 
@@ -53,32 +52,41 @@ constexpr ImageOption all_image_options[] = {
      }},
     {"--channels", "[rgbal]...", "A letter for each channel, as in bgr; l is luma", store_channels},
     {"--flip-y", nullptr, "Turn the image upside down first",
-     [](Word, TextureOptions& o) { return o.flip_y = true; }},
+     [](Word, TextureOptions& o) {
+       o.flip_y = true;
+       return true;
+     }},
     {"--linear", nullptr, "Convert the image's sRGB colours to linear ones",
      [](Word, TextureOptions& o) {
        o.tensor_space = ColorSpace::linear;
        return true;
      }},
-    {"--scale", "S", "The value of white, other than 0. The default is 1, or 255 for 8 bits",
+    {"--scale", "S", "The value of white, other than 0. The default is 1, or 255 for plain bytes",
      [](Word word, TextureOptions& o) {
        o.scale = io::parse_number(word, -FLT_MAX, FLT_MAX).value_or(0);
        return o.scale != 0;
      }},
     {"--mean", "M[,M...]", "Subtracted after scaling: one for all channels, or for each",
-     [](Word word, TextureOptions& o) { return store_per_channel(word, 4, o.mean); }},
+     [](Word word, TextureOptions& o) { return store_per_channel(word, o.mean); }},
     {"--deviation", "D[,D...]", "Divides the result",
-     [](Word word, TextureOptions& o) { return store_per_channel(word, 4, o.deviation); }},
+     [](Word word, TextureOptions& o) { return store_per_channel(word, o.deviation); }},
+    {"--raw", nullptr, "Those three give a quantised input's bytes, not its real values",
+     [](Word, TextureOptions& o) {
+       o.raw = true;
+       return true;
+     }},
     {"--crop", "X,Y,W,H", "The part of the image to take, in pixels",
      [](Word word, TextureOptions& o) {
        const std::vector<float> v = floats(word);
        if (v.size() != 4 || v[2] <= 0 || v[3] <= 0) return false;
-       o.crop = {v[0], v[1], v[2], v[3], o.crop.angle};
+       o.crop = Crop{v[0], v[1], v[2], v[3], o.crop.angle};
        return true;
      }},
     {"--rotate", "DEGREES", "Turn the crop clockwise about its centre",
      [](Word word, TextureOptions& o) {
        const std::optional<double> degrees = io::parse_number(word, -360.0, 360.0);
-       o.crop.angle = static_cast<float>(degrees.value_or(0) * std::numbers::pi / 180);
+       const auto angle = static_cast<float>(degrees.value_or(0) * std::numbers::pi / 180);
+       o.crop = Crop{o.crop.x, o.crop.y, o.crop.width, o.crop.height, angle};
        return degrees.has_value();
      }},
     {"--letterbox", nullptr, "Keep the aspect ratio, between two bars",
@@ -87,16 +95,19 @@ constexpr ImageOption all_image_options[] = {
        return true;
      }},
     {"--fill", "R[,G,B,A]", "The colour of bars and of what is outside, from 0 to 1",
-     [](Word word, TextureOptions& o) { return store_per_channel(word, 3, o.fill); }},
+     [](Word word, TextureOptions& o) { return store_per_channel(word, o.fill); }},
 };
 
 }  // namespace
 
 std::span<const ImageOption> image_options() { return all_image_options; }
 
-TextureOptions with_arguments(TextureOptions options, std::span<const ImageArgument> arguments) {
-  for (const ImageArgument& argument : arguments) argument.option->store(argument.word, options);
-  return options;
+TextureOptions with_arguments(const TextureOptions& options,
+                              std::span<const ImageArgument> arguments) {
+  // A crop is one option with its angle, but two arguments.
+  TextureOptions overrides{.crop = options.crop};
+  for (const ImageArgument& argument : arguments) argument.option->store(argument.word, overrides);
+  return options.overridden_by(overrides);
 }
 
 }  // namespace hunch::cli

@@ -24,6 +24,7 @@ struct ImageArgument {
 };
 
 /// `options`, changed by `arguments`.
-TextureOptions with_arguments(TextureOptions options, std::span<const ImageArgument> arguments);
+TextureOptions with_arguments(const TextureOptions& options,
+                              std::span<const ImageArgument> arguments);
 
 }  // namespace hunch::cli

@@ -7,7 +7,8 @@
 #include "cli/inspect_dot.h"
 #include "cli/reports.h"
 #include "cli/terminal.h"
-#include "hunch/import.h"
+#include "import_file.h"
+#include "platform/file.h"
 
 namespace hunch::cli {
 namespace {
@@ -43,6 +44,12 @@ void print_section(std::string_view title, std::string_view alignment, std::vect
 std::string notes_of(const Model& model, const Port& port) {
   constexpr size_t shown = 3;
   std::vector<std::string> notes;
+  if (!port.tensor.empty()) notes.push_back(text("tensor '{}'", port.tensor));
+  if (const Quantization& how = port.descriptor.quantization(); !how.scales.empty()) {
+    notes.push_back(how.axis ? text("quantised along axis {}", *how.axis)
+                             : text("scale {}, zero point {}", how.scales[0],
+                                    how.zero_points.empty() ? 0 : how.zero_points[0]));
+  }
   if (port.texture) notes.emplace_back("has texture options");
   if (!port.labels.empty()) {
     notes.push_back(text("{}: {}{}", count_text(port.labels.size(), "label"),
@@ -90,6 +97,7 @@ void print_text(const InspectReport& report, std::string_view path) {
   }
   print_line(text("{}: {}, {} of weights", path, count_text(layers, "layer"),
                   size_text(report.weight_bytes)));
+  if (!report.signatures.empty()) print_line("Signatures: " + join(report.signatures));
   print_metadata(*report.model);
   print_ports("Inputs", *report.model, report.model->inputs());
   print_ports("Outputs", *report.model, report.model->outputs());
@@ -101,13 +109,15 @@ void print_text(const InspectReport& report, std::string_view path) {
 }  // namespace
 
 int execute(const InspectCommand& command) {
-  const Model model = unwrap(
-      import_model(command.model, {.stand_ins = command.stand_ins, .limits = command.limits}));
+  const SharedBytes file = read_file(command.model, command.limits);
+  const Model model = import_with_settings(
+      file.bytes, command.model,
+      {.stand_ins = command.stand_ins, .limits = command.limits, .signature = command.signature});
   if (command.dot) {
     with_context([&] { return command.model; }, [&] { print_dot(model); });
     return exit_done;
   }
-  InspectReport report{.model = &model};
+  InspectReport report{.model = &model, .signatures = signatures_of(file.bytes, command.limits)};
   std::set<const void*> counted;
   with_context([&] { return command.model; }, [&] { add_up(model, report, counted); });
   if (command.json) {

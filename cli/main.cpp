@@ -77,7 +77,13 @@ void add_limits(CLI::App& app, Limits& limits) {
   add_words(app, "--limit", "NAME=N", "Change one of: " + names, store);
 }
 
+CLI::Option* add_signature(CLI::App& app, std::string& signature) {
+  return app.add_option("--signature", signature, "Which of a TFLite file's signatures to take")
+      ->type_name("NAME");
+}
+
 void add_run_options(CLI::App& app, RunOptions& options) {
+  add_signature(app, options.signature);
   const auto store_backend = [&options](const std::string& word) {
     for (const Backend backend : {Backend::cpu, Backend::opencl, Backend::reference}) {
       options.backend = backend;
@@ -169,7 +175,8 @@ void add_settings(CLI::App& app, ImportCommand& command) {
     command.metadata[word.substr(0, equals)] = word.substr(equals + 1);
   };
   for (CLI::Option* option :
-       {app.add_option_function<std::string>(
+       {add_signature(app, command.signature),
+        app.add_option_function<std::string>(
                "--weights", store_weights,
                "How weights are stored; f32 keeps them as the source has them")
             ->type_name("f32|f16|int8"),
@@ -178,7 +185,7 @@ void add_settings(CLI::App& app, ImportCommand& command) {
         add_list(app, "--keep-output", "TENSOR", "Keep only these as outputs",
                  command.keep_outputs),
         add_words(app, "--metadata", "KEY=TEXT", "Store a text", store_metadata),
-        add_list(app, "--labels", "NAME=FILE", "An output's class labels, one on each line",
+        add_list(app, "--labels", "NAME=FILE", "An output's class labels: lines, JSON or CSV",
                  command.labels),
         add_list(app, "--feed-back", "OUTPUT=INPUT", "Keep an input as state", command.feed_backs),
         add_list(app, "--image", "NAME",
@@ -215,6 +222,7 @@ void describe(CLI::App& app, ImportCommand& command) {
 void describe(CLI::App& app, InspectCommand& command) {
   add_model(app, command.model, command.json);
   app.add_flag("--dot", command.dot, "Print the graph for Graphviz")->excludes("--json");
+  add_signature(app, command.signature);
   add_stand_ins(app, command.stand_ins);
   add_limits(app, command.limits);
 }
@@ -226,6 +234,8 @@ void describe(CLI::App& app, RunCommand& command) {
                             ->type_name("DIR")
                             ->check(not_empty);
   app.add_flag("--png", command.png, "Also write image-shaped outputs as PNG")->needs(folder);
+  app.add_flag("--floats", command.floats, "Write every output as float32, in real values")
+      ->needs(folder);
   add_run_options(app, command.options);
 }
 

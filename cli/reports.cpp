@@ -40,12 +40,28 @@ Json texture_json(const TextureOptions& options) {
   return Json::parse(unwrap(settings.to_json()))["inputs"]["any"]["texture"];
 }
 
+Json names_json(const Port& port) {
+  Json json = {{"name", port.name}};
+  if (!port.tensor.empty()) json["tensor"] = port.tensor;
+  return json;
+}
+
+void add_quantization(const Quantization& how, Json& json) {
+  if (how.scales.empty()) return;
+  std::vector<int64_t> zeros = how.zero_points;
+  zeros.resize(how.scales.size());
+  json["scale"] = how.axis ? Json(how.scales) : Json(how.scales[0]);
+  json["zero_point"] = how.axis ? Json(zeros) : Json(zeros[0]);
+  if (how.axis) json["quantized_axis"] = *how.axis;
+}
+
 Json port_json(const Model& model, const Port& port) {
   const TensorDescriptor& tensor = port.descriptor;
   const bool has_type = tensor.data_type() != DataType::undefined;
-  Json json = {{"name", port.name},
-               {"dtype", has_type ? Json(to_string(tensor.data_type())) : Json()},
-               {"shape", tensor.has_shape() ? array_of(tensor.shape(), dimension_json) : Json()}};
+  Json json = names_json(port);
+  json["dtype"] = has_type ? Json(to_string(tensor.data_type())) : Json();
+  json["shape"] = tensor.has_shape() ? array_of(tensor.shape(), dimension_json) : Json();
+  add_quantization(tensor.quantization(), json);
   if (!port.labels.empty()) json["labels"] = port.labels;
   if (port.texture) json["texture"] = texture_json(*port.texture);
   if (const auto output = feeding_output(model, port)) json["fed_by"] = *output;
@@ -63,10 +79,12 @@ Json layer_json(const Layer* layer) {
 }
 
 Json output_json(const RunReport::Output& output) {
-  Json json = {{"name", output.name},
-               {"file", output.file.empty() ? Json() : Json(output.file)},
-               {"dtype", to_string(io::npy_type(output.value.type))},
-               {"shape", shape_json(output.value.shape)}};
+  Json json = names_json(*output.port);
+  json["file"] = output.file.empty() ? Json() : Json(output.file);
+  json["dtype"] = to_string(io::npy_type(output.value.data_type()));
+  json["shape"] = shape_json(output.value.shape());
+  if (!is_floating_point(output.value.data_type()))
+    add_quantization(output.port->descriptor.quantization(), json);
   if (!output.png.empty()) json["png"] = output.png;
   return json;
 }
@@ -110,6 +128,7 @@ void print_json(const InspectReport& report) {
   const auto of_port = [&](const Port& port) { return port_json(model, port); };
   print({{"name", model.name()},
          {"metadata", model.metadata()},
+         {"signatures", report.signatures},
          {"inputs", array_of(model.inputs(), of_port)},
          {"outputs", array_of(model.outputs(), of_port)},
          {"weight_bytes", report.weight_bytes},

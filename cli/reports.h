@@ -9,6 +9,7 @@ namespace hunch::cli {
 
 struct InspectReport {
   const Model* model = nullptr;
+  std::vector<std::string> signatures;  // all that the file has
   // These two take in the subgraphs.
   std::map<std::string, size_t> layer_counts;
   size_t weight_bytes = 0;
@@ -22,8 +23,8 @@ std::optional<std::string> feeding_output(const Model& model, const Port& port);
 
 struct RunReport {
   struct Output {
-    std::string name;
-    TensorView value;
+    const Port* port = nullptr;
+    Tensor value;
     std::string file;  // these two are relative to the folder, and empty if not written
     std::string png;
   };

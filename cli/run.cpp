@@ -18,7 +18,10 @@ namespace hunch::cli {
 namespace {
 
 /// Makes every file in memory first, so that one that cannot be made changes nothing on disk.
-void write_outputs(const RunCommand& command, std::span<const Port> ports, RunReport& report) {
+void write_outputs(const RunCommand& command, const Worker& worker, RunReport& report) {
+  const std::span<const Port> ports = worker.outputs();
+  const std::vector<std::string> read =
+      files_read(command.model, worker.inputs(), command.inputs, command.options.limits);
   std::vector<std::string> names(ports.size());
   std::ranges::transform(ports, names.begin(), &Port::name);
   const std::vector<std::string> stems = io::safe_file_stems(names);
@@ -27,6 +30,7 @@ void write_outputs(const RunCommand& command, std::span<const Port> ports, RunRe
   const auto add = [&](const std::string& name, std::vector<std::byte> bytes) {
     const std::string path = io::join_path(command.folder, name);
     if (io::is_folder(path)) fail(ErrorCode::io, "{}: cannot write: it is a folder", path);
+    io::refuse_to_replace(path, read);
     files.emplace_back(path, std::move(bytes));
     return name;
   };
@@ -34,14 +38,17 @@ void write_outputs(const RunCommand& command, std::span<const Port> ports, RunRe
     RunReport::Output& output = report.outputs[i];
     output.file = add(stems[i] + ".npy", io::encode_npy(output.value));
     if (!command.png) continue;
-    if (const auto image = io::tensor_to_image(output.value, ports[i].descriptor.layout())) {
+    const TensorDescriptor& declared = ports[i].descriptor;
+    if (const auto image =
+            io::tensor_to_image(unwrap(worker.output(ports[i].id)), declared.layout(),
+                                ports[i].texture_with({}), declared.quantization())) {
       output.png = add(stems[i] + ".png", io::encode_png(*image));
     }
   }
   if (command.png && files.size() == ports.size()) {
     fail(ErrorCode::invalid_argument, "--png: no output is shaped as one image; they are {}",
          join(report.outputs, ", ", [](const RunReport::Output& output) {
-           return text("'{}' ({})", output.name, io::describe(output.value));
+           return text("'{}' ({})", output.port->name, io::describe(output.value));
          }));
   }
   io::make_folder(command.folder);
@@ -111,7 +118,9 @@ void print_text(const RunReport& report, const RunCommand& command) {
   std::vector<Row> rows;
   rows.reserve(report.outputs.size());
   for (const RunReport::Output& output : report.outputs) {
-    rows.push_back({output.name, io::describe(output.value), summary(output.value)});
+    const Tensor real = io::dequantized(output.value, output.port->descriptor.quantization());
+    const char* note = real.data_type() == output.value.data_type() ? "" : ", dequantised";
+    rows.push_back({output.port->name, io::describe(output.value) + note, summary(real)});
   }
   print_table("lll", std::move(rows));
   for (const RunReport::Output& output : report.outputs) {
@@ -124,7 +133,7 @@ void print_text(const RunReport& report, const RunCommand& command) {
 }  // namespace
 
 int execute(const RunCommand& command) {
-  const Model model = unwrap(import_model(command.model, {.limits = command.options.limits}));
+  const Model model = unwrap(import_model(command.model, import_options(command.options)));
   const Context context = make_context(command.options);
   Worker worker = make_worker(context, model, command.model, command.options);
   RunReport report;
@@ -139,9 +148,13 @@ int execute(const RunCommand& command) {
 
   report.fallback_layers = worker.stats().fallback_layers;
   for (const Port& port : worker.outputs()) {
-    report.outputs.push_back({.name = port.name, .value = unwrap(worker.output(port.id))});
+    const TensorView value = unwrap(worker.output(port.id));
+    report.outputs.push_back(
+        {&port, command.floats
+                    ? io::same_values(value, port.descriptor.quantization(), DataType::float32, {})
+                    : unwrap(Tensor::borrow(value))});
   }
-  if (!command.folder.empty()) write_outputs(command, worker.outputs(), report);
+  if (!command.folder.empty()) write_outputs(command, worker, report);
   if (command.json) {
     print_json(report);
   } else {

@@ -4,6 +4,7 @@
 #include "cli/io/tensor_file.h"
 #include "cli/terminal.h"
 #include "hunch/opencl.h"
+#include "import_file.h"
 
 namespace hunch::cli {
 
@@ -29,6 +30,26 @@ std::vector<Tensor> read_inputs(std::span<const Port> ports, const InputArgument
          arguments.image[0].option->name);
   }
   return values;
+}
+
+ImportOptions import_options(const RunOptions& options) {
+  return {.limits = options.limits, .signature = options.signature};
+}
+
+std::vector<std::string> input_paths(std::span<const Port> ports, const InputArguments& arguments) {
+  std::vector<std::string> paths;
+  paths.reserve(arguments.files.size());
+  for (const std::string& argument : arguments.files) {
+    paths.emplace_back(io::split_input_argument(ports, argument).path);
+  }
+  return paths;
+}
+
+std::vector<std::string> files_read(const std::string& model, std::span<const Port> ports,
+                                    const InputArguments& arguments, const Limits& limits) {
+  std::vector<std::string> files = files_of_source(model, limits);
+  std::ranges::move(input_paths(ports, arguments), std::back_inserter(files));
+  return files;
 }
 
 Context make_context(const RunOptions& options, const Allocator& allocator) {

@@ -4,6 +4,7 @@
 #include "base/failure.h"
 #include "cli/commands.h"
 #include "hunch/context.h"
+#include "hunch/import.h"
 
 namespace hunch::cli {
 
@@ -16,6 +17,13 @@ std::vector<Tensor> read_inputs(
 /// Throws unless `values` has one for each input of `model` that is not state.
 void require_inputs(const Model& model, std::span<const Tensor> values);
 
+/// The files that `arguments` give for `ports`.
+std::vector<std::string> input_paths(std::span<const Port> ports, const InputArguments& arguments);
+/// Those, and all that importing `model` reads.
+std::vector<std::string> files_read(const std::string& model, std::span<const Port> ports,
+                                    const InputArguments& arguments, const Limits& limits);
+
+ImportOptions import_options(const RunOptions& options);
 /// Throws if the options do not go together.
 Context make_context(const RunOptions& options, const Allocator& allocator = {});
 

@@ -4,7 +4,9 @@
 
 #include "cli/io/cases.h"
 #include "cli/io/compare.h"
+#include "cli/io/elements.h"
 #include "cli/io/files.h"
+#include "cli/io/ports.h"
 #include "cli/running.h"
 #include "cli/terminal.h"
 
@@ -20,7 +22,12 @@ void compare_outputs(const Worker& worker, const io::DataSet& data,
                      std::optional<double> tolerance) {
   std::vector<std::string> differences;
   for (const auto& [name, expected] : data.outputs) {
-    if (const auto how = io::find_difference(unwrap(worker.output(name)), expected, tolerance)) {
+    Tensor found = unwrap(Tensor::borrow(unwrap(worker.output(name))));
+    if (expected.data_type() == DataType::float32) {
+      const Port& port = worker.outputs()[io::port_index(worker.outputs(), name, "output")];
+      found = io::dequantized(found, port.descriptor.quantization());
+    }
+    if (const auto how = io::find_difference(found, expected, tolerance)) {
       differences.push_back(text("output '{}': {}", name, *how));
     }
   }
@@ -36,7 +43,9 @@ size_t verify_case(const Context& context, const std::string& folder,
                    const VerifyCommand& command) {
   const io::Case found = io::open_case(folder);
   const Limits& limits = command.options.limits;
-  Model model = unwrap(import_model(found.model, {.limits = limits}));
+  ImportOptions options = import_options(command.options);
+  if (options.signature.empty()) options.signature = found.signature;
+  Model model = unwrap(import_model(found.model, options));
   const auto compile = [&] {
     if (command.via_asset) model = through_asset(std::move(model), limits);
     return unwrap(context.compile(model, command.options.backend));

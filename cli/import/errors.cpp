@@ -57,9 +57,12 @@ std::vector<std::string> describe_errors(const Model& exact, const Model& found,
   const Worker after = run_on_samples(found);
   std::vector<std::string> lines;
   for (const Port& port : before.outputs()) {
+    const auto value_of = [&](const Worker& worker) {
+      return io::dequantized(unwrap(Tensor::borrow(unwrap(worker.output(port.id)))),
+                             port.descriptor.quantization());
+    };
     lines.push_back(
-        text("output '{}': {}", port.name,
-             describe_error(unwrap(before.output(port.id)), unwrap(after.output(port.id)))));
+        text("output '{}': {}", port.name, describe_error(value_of(before), value_of(after))));
   }
   return lines;
 }

@@ -8,6 +8,7 @@
 #include "cli/import/overwriting.h"
 #include "cli/io/files.h"
 #include "cli/reports.h"
+#include "cli/running.h"
 #include "cli/terminal.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
@@ -17,6 +18,9 @@
 
 namespace hunch::cli {
 namespace {
+
+/// Raise it when the same source and settings give another asset, so that none is up to date.
+constexpr int importer_revision = 2;
 
 uint64_t hash_of(std::string_view content) {
   return asset_checksum(std::as_bytes(std::span(content)));
@@ -44,8 +48,8 @@ class SourceImport {
     read_source();
     refuse_to_lose_files(command_, job_, read_);
     // Times would miss other options, and a source that is put back to an older version.
-    const uint64_t origin =
-        hash_of(text("{} {} {}", HUNCH_CLI_VERSION, join(hashes_), unwrap(settings_.to_json())));
+    const uint64_t origin = hash_of(text("{} {} {} {}", HUNCH_CLI_VERSION, importer_revision,
+                                         join(hashes_), unwrap(settings_.to_json())));
     Imported result;
     result.was_up_to_date = !command_.force && command_.samples.files.empty() &&
                             origin_of(job_.target, command_.limits) == origin;
@@ -54,6 +58,8 @@ class SourceImport {
       asset =
           with_context([&] { return job_.source; }, [&] { return convert(origin, result.report); });
       io::write_with_folder(job_.target, asset);
+    } else {
+      remove_abandoned_files(job_.target);
     }
     if (command_.save_settings && settings_ != stored_) unwrap(settings_.save(settings_path_));
     if (!command_.embed.empty()) {
@@ -86,13 +92,14 @@ class SourceImport {
     } else if (!command_.save_settings || io::path_exists(settings_path_)) {
       stored_ = unwrap(ImportSettings::load(settings_path_));
     }
-    settings_ = stored_;
-    settings_.stand_ins |= command_.stand_ins;
+    const ImportOptions options{.stand_ins = command_.stand_ins,
+                                .limits = command_.limits,
+                                .signature = command_.signature,
+                                .settings = stored_};
+    settings_ = settings_for(file.bytes, job_.source, options);
     with_context([&] { return job_.source; },
                  [&] {
-                   source_ =
-                       import_file(file.bytes, job_.source,
-                                   {.stand_ins = settings_.stand_ins, .limits = command_.limits});
+                   source_ = import_file(file.bytes, job_.source, settings_, options);
                    add_options(command_, source_, settings_, read_);
                  });
   }
@@ -121,6 +128,7 @@ class SourceImport {
                       size_text(before), size_text(before - std::min(before, bytes.size())));
     }
     if (!command_.samples.files.empty()) {
+      refuse_to_lose_files(command_, job_, input_paths(exact.inputs(), command_.samples));
       report =
           describe_errors(exact, small ? *small : exact, command_.samples.files, command_.limits);
     }

@@ -5,42 +5,26 @@
 #include "base/failure.h"
 #include "cli/io/files.h"
 #include "cli/io/ports.h"
+#include "labels/labels.h"
+#include "settings/port_texture.h"
 #include "texture/image_shape.h"
 
 namespace hunch::cli {
 namespace {
 
-std::vector<std::string> read_labels(std::string_view path) {
-  const std::string content = io::read_text(path);
-  std::string_view rest = content;
-  std::vector<std::string> labels;
-  while (!rest.empty()) {
-    rest.remove_prefix(labels.emplace_back(rest.substr(0, rest.find_first_of("\r\n"))).size());
-    if (rest.starts_with('\r')) rest.remove_prefix(1);
-    if (rest.starts_with('\n')) rest.remove_prefix(1);
-  }
-  // A label that is only a space is a word of some vocabularies, and stays.
-  constexpr std::string_view blanks = " \t";
-  const auto is_blank = [&](const std::string& label) {
-    return label.find_first_not_of(blanks) == std::string::npos;
-  };
-  while (!labels.empty() && is_blank(labels.back())) labels.pop_back();
-  for (std::string& label : labels) {
-    if (!is_blank(label)) label.erase(label.find_last_not_of(blanks) + 1);
-  }
-  if (labels.empty()) fail(ErrorCode::bad_format, "{}: it has no labels", path);
-  // Settings take only UTF-8, but their own error would not name this file.
-  if (!ImportSettings{.outputs = {{"", {.labels = labels}}}}.to_json()) {
-    fail(ErrorCode::bad_format, "{}: it is not UTF-8; save it as that", path);
-  }
-  return labels;
-}
-
 /// The outputs as they will be, by name at least.
 std::vector<Port> kept_outputs(const Model& model, const ImportSettings& settings) {
   if (settings.keep_outputs.empty()) return model.outputs();
-  std::vector<Port> ports(settings.keep_outputs.size());
-  for (size_t i = 0; i < ports.size(); ++i) ports[i].name = settings.keep_outputs[i];
+  const std::vector<Port> own = model.outputs();
+  std::vector<Port> ports;
+  for (const std::string& kept : settings.keep_outputs) {
+    const auto renamed = std::ranges::find(settings.outputs, kept,
+                                           [](const auto& entry) { return entry.second.name; });
+    const bool is_new_name = renamed != settings.outputs.end() && !try_find_port(own, kept);
+    const std::string& name = is_new_name ? renamed->first : kept;
+    const std::optional<size_t> found = try_find_port(own, name);
+    ports.push_back(found ? own[*found] : Port{.name = name});
+  }
   return ports;
 }
 
@@ -49,9 +33,9 @@ void add_feed_back(const std::string& word, std::span<const Port> inputs,
                    ImportSettings& settings) {
   for (size_t equals = word.find('='); equals != std::string::npos;
        equals = word.find('=', equals + 1)) {
-    const std::string input = word.substr(equals + 1);
-    if (std::ranges::count(inputs, input, &Port::name) == 0) continue;
-    std::optional<FeedBackSettings>& link = settings.inputs[input].feed_back;
+    const std::optional<size_t> input = try_find_port(inputs, word.substr(equals + 1));
+    if (!input) continue;
+    auto& link = io::entry_for(settings.inputs, inputs, *input)->second.feed_back;
     if (!link) link.emplace();
     link->output = word.substr(0, equals);
     return;
@@ -61,16 +45,17 @@ void add_feed_back(const std::string& word, std::span<const Port> inputs,
        io::describe(inputs));
 }
 
-std::vector<Port> chosen_images(const ImportCommand& command, std::span<const Port> inputs) {
-  std::vector<Port> images;
+std::vector<size_t> chosen_images(const ImportCommand& command, std::span<const Port> inputs) {
+  std::vector<size_t> images;
   images.reserve(inputs.size());
   for (const std::string& name : command.images) {
-    images.push_back(inputs[io::port_index(inputs, name, "input")]);
+    images.push_back(io::port_index(inputs, name, "input"));
   }
   if (!images.empty() || (command.samples.image.empty() && !command.bake)) return images;
   const uint32_t pixel = 0;
-  for (const Port& port : inputs) {
-    if (guarded([&] { tensor_form({&pixel, 1, 1}, port.descriptor, {}); })) images.push_back(port);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (guarded([&] { tensor_form({&pixel, 1, 1}, inputs[i].descriptor, {}); }))
+      images.push_back(i);
   }
   if (images.size() == 1) return images;
   fail(ErrorCode::invalid_argument,
@@ -87,19 +72,23 @@ void add_options(const ImportCommand& command, const Model& model, ImportSetting
   for (const auto& [key, value] : command.metadata) settings.metadata[key] = value;
   if (!command.keep_outputs.empty()) settings.keep_outputs = command.keep_outputs;
   for (const auto& [name, shape] : command.shapes) {
-    settings.inputs[name ? *name : inputs[io::only_input(inputs, "--shape")].name].shape = {
-        shape.begin(), shape.end()};
+    const size_t input =
+        name ? io::port_index(inputs, *name, "input") : io::only_input(inputs, "--shape");
+    io::entry_for(settings.inputs, inputs, input)->second.shape = {shape.begin(), shape.end()};
   }
   for (const std::string& word : command.labels) {
     const std::vector<Port> outputs = kept_outputs(model, settings);
     const auto [port, path] = io::split_input_argument(outputs, word, "output");
-    settings.outputs[outputs[port].name].labels = read_labels(read.emplace_back(path));
+    io::entry_for(settings.outputs, outputs, port)->second.labels =
+        read_labels(read.emplace_back(path));
   }
   for (const std::string& word : command.feed_backs) add_feed_back(word, inputs, settings);
-  for (const Port& port : chosen_images(command, inputs)) {
-    InputSettings& input = settings.inputs[port.name];
-    input.texture = with_arguments(input.texture.value_or(port.texture.value_or(TextureOptions())),
-                                   command.samples.image);
+  for (const size_t image : chosen_images(command, inputs)) {
+    const Port& port = inputs[image];
+    InputSettings& input = io::entry_for(settings.inputs, inputs, image)->second;
+    const TextureOptions stored = settle_texture(port, input.texture.value_or(TextureOptions()));
+    const TextureOptions changed = with_arguments(stored, command.samples.image);
+    if (changed != stored || !input.texture) input.texture = io::as_setting(changed, port);
     input.bake_normalization |= command.bake;
   }
 }

@@ -9,16 +9,6 @@
 namespace hunch::cli {
 namespace {
 
-/// Also of files that are not there yet.
-bool is_same_place(const std::string& a, const std::string& b) {
-  const auto whole = [](const std::string& path) {
-    std::error_code ignored;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(to_path(path), ignored),
-                                             ignored);
-  };
-  return io::is_same_file(a, b) || (!whole(a).empty() && whole(a) == whole(b));
-}
-
 bool starts_as_asset(std::string_view start) { return is_asset(std::as_bytes(std::span(start))); }
 
 struct WrittenFile {
@@ -38,11 +28,7 @@ void refuse_to_lose_files(const ImportCommand& command, const ImportJob& job,
         WrittenFile{command.embed, "an embedded asset", nullptr, is_embedding_source},
         WrittenFile{command.depfile, "a depfile", ".d", is_dependency_rule}}) {
     if (file.path.empty()) continue;
-    for (const std::string& path : needed) {
-      if (!is_same_place(path, file.path)) continue;
-      fail(ErrorCode::invalid_argument, "{}: writing {} would replace {}, which it needs",
-           job.source, file.path, path);
-    }
+    with_context([&] { return job.source; }, [&] { io::refuse_to_replace(file.path, needed); });
     needed.push_back(file.path);
     if (file.extension != nullptr && io::fold_case(file.path).ends_with(file.extension)) continue;
     if (const std::string start = start_of_file(to_path(file.path), 8192);

@@ -69,16 +69,21 @@ void search(const std::string& folder, std::set<std::string>& seen,
   }
 }
 
-std::optional<double> read_tolerance(const std::string& path) {
-  if (path.empty()) return std::nullopt;
+void read_notes(const std::string& path, Case& result) {
+  if (path.empty()) return;
   const auto json = nlohmann::json::parse(read_text(path), nullptr, false);
   if (!json.is_object()) fail(ErrorCode::bad_format, "{}: not a JSON object", path);
-  const auto tolerance = json.find("tolerance");
-  if (tolerance == json.end()) return std::nullopt;
-  if (!tolerance->is_number() || tolerance->get<double>() < 0) {
-    fail(ErrorCode::bad_format, "{}: 'tolerance' must be a number, 0 or more", path);
+  if (const auto tolerance = json.find("tolerance"); tolerance != json.end()) {
+    if (!tolerance->is_number() || tolerance->get<double>() < 0) {
+      fail(ErrorCode::bad_format, "{}: 'tolerance' must be a number, 0 or more", path);
+    }
+    result.tolerance = tolerance->get<double>();
   }
-  return tolerance->get<double>();
+  if (const auto signature = json.find("signature"); signature != json.end()) {
+    if (!signature->is_string())
+      fail(ErrorCode::bad_format, "{}: 'signature' must be a string", path);
+    result.signature = signature->get<std::string>();
+  }
 }
 
 std::vector<NamedTensor> read_tensors(std::string_view folder, std::string_view kind,
@@ -107,8 +112,8 @@ std::vector<std::string> find_cases(std::string_view folder) {
 }
 
 Case open_case(std::string_view folder) {
-  Case result{
-      find_file(folder, model_names), {}, read_tolerance(find_file(folder, {&notes_name, 1}))};
+  Case result{find_file(folder, model_names)};
+  read_notes(find_file(folder, {&notes_name, 1}), result);
   if (result.model.empty()) {
     fail(ErrorCode::bad_format, "{}: found no model ({})", folder, join(model_names));
   }

@@ -1,5 +1,5 @@
 // Test cases in ONNX's layout: a folder with a model, test_data_set_N/input_K.pb and output_K.pb,
-// and perhaps a case.json with a tolerance.
+// and perhaps a case.json with a tolerance and a signature.
 #pragma once
 
 #include "hunch/import.h"
@@ -10,6 +10,7 @@ struct Case {
   std::string model;                   // path
   std::vector<std::string> data_sets;  // paths, by number; never empty
   std::optional<double> tolerance;     // for `find_difference`
+  std::string signature;               // of a TFLite model; empty if the case names none
 };
 
 /// Each tensor has the name of one of the model's ports.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/failure.h"
+#include "tensor/convert.h"
 
 namespace hunch::io {
 namespace {
@@ -74,7 +75,7 @@ std::string element_text(const TensorView& tensor, int64_t index) {
 
 Tensor convert(const TensorView& tensor, DataType type) {
   Tensor result = unwrap(Tensor::zeros(type, tensor.shape));
-  const std::span<const int64_t> integers = tensor.as<int64_t>();
+  const std::span<const int64_t> integers = tensor.as_if<int64_t>();
   const int64_t count = result.count();
   for (int64_t i = 0; i < count; ++i) {
     const bool fits = integers.empty() ? set_real(result, i, get_element(tensor, i))
@@ -85,6 +86,18 @@ Tensor convert(const TensorView& tensor, DataType type) {
     }
   }
   return result;
+}
+
+Tensor same_values(const TensorView& tensor, const Quantization& from, DataType type,
+                   const Quantization& to) {
+  Tensor result = unwrap(Tensor::zeros(type, tensor.shape));
+  convert_elements(tensor, from, type, to, result.mutable_bytes().data());
+  return result;
+}
+
+Tensor dequantized(const Tensor& tensor, const Quantization& how) {
+  if (is_floating_point(tensor.data_type()) || how.scales.empty()) return tensor;
+  return same_values(tensor, how, DataType::float32, {});
 }
 
 std::string describe(const TensorView& tensor) {

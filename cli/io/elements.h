@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/failure.h"
-#include "hunch/tensor.h"
+#include "hunch/tensor_descriptor.h"
 
 namespace hunch::io {
 
@@ -37,6 +37,12 @@ std::string element_text(const TensorView& tensor, int64_t index);
 /// Floats are rounded to another floating-point type. Throws if a value is outside the range of
 /// `type`, or if any other conversion would change it.
 Tensor convert(const TensorView& tensor, DataType type);
+
+/// The nearest real values that `type` holds. A quantisation applies only to integers.
+Tensor same_values(const TensorView& tensor, const Quantization& from, DataType type,
+                   const Quantization& to);
+/// As float32 if `tensor` is quantised, and otherwise as it is.
+Tensor dequantized(const Tensor& tensor, const Quantization& how);
 
 /// "float32 [1, 3]"
 std::string describe(const TensorView& tensor);

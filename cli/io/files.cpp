@@ -55,6 +55,22 @@ bool is_same_file(std::string_view a, std::string_view b) {
   return fs::equivalent(to_path(a), to_path(b), ignored);
 }
 
+void refuse_to_replace(std::string_view target, std::span<const std::string> read) {
+  // A folder that is yet to be made hides what "new/../file" means from the system.
+  const auto whole = [](std::string_view path) {
+    std::error_code ignored;
+    return to_utf8(fs::weakly_canonical(fs::absolute(to_path(path), ignored), ignored));
+  };
+  const std::string place = whole(target);
+  for (const std::string& path : read) {
+    if (is_same_file(target, path) || is_same_file(place, path) ||
+        (!place.empty() && place == whole(path))) {
+      fail(ErrorCode::invalid_argument,
+           "writing {} would replace {}, which is needed; choose another name", target, path);
+    }
+  }
+}
+
 std::string real_path(std::string_view path) {
   std::error_code error;
   const fs::path real = resolve_links(to_path(path), error);

@@ -16,6 +16,9 @@ bool path_exists(std::string_view path);
 bool is_folder(std::string_view path);
 /// Whether both exist and are one file, through links too.
 bool is_same_file(std::string_view a, std::string_view b);
+/// Throws a Failure if writing `target` would replace one of `read`, under whatever spelling or
+/// link, and whether or not it is there yet.
+void refuse_to_replace(std::string_view target, std::span<const std::string> read);
 /// Absolute, with links resolved. The path must exist.
 std::string real_path(std::string_view path);
 

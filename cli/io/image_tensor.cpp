@@ -59,6 +59,8 @@ ImageTensor image_to_tensor(const Image& image, const TensorDescriptor& input,
     view.data = floats.data();
     view.format = PixelFormat::rgba32f;
   }
+  // A file's colours are sRGB however many bits they have.
+  if (!options.image_space.given()) options.image_space = ColorSpace::srgb;
   if (image.channels < 3 && takes_own_channels(input, options)) options.channels = 1;
 
   if (!goes_through_float32(input.data_type())) {
@@ -69,25 +71,34 @@ ImageTensor image_to_tensor(const Image& image, const TensorDescriptor& input,
   return {convert(plain.tensor, input.data_type()), plain.mapping};
 }
 
-std::optional<Image> tensor_to_image(const TensorView& tensor, Layout layout) {
+std::optional<Image> tensor_to_image(const TensorView& tensor, Layout layout,
+                                     TextureOptions options, const Quantization& quantization) {
   if (!is_floating_point(tensor.type) && size_of(tensor.type) != 1) return std::nullopt;
+  if (options.layout != Layout::unspecified) layout = options.layout;
   const std::optional<ImageShape> shape = find_image_shape(tensor.shape, layout);
   if (!shape || shape->width == 1 || shape->height == 1 || shape->channels == 2 ||
       tensor.type == DataType::boolean) {
     return std::nullopt;
   }
-  Tensor plain = unwrap(Tensor::borrow(tensor));
-  if (goes_through_float32(tensor.type)) {
-    plain = unwrap(Tensor::zeros(DataType::float32, tensor.shape));
-    for (int64_t i = 0; i < plain.count(); ++i) {
-      set_element(plain, i, std::clamp(get_element(tensor, i), 0.0, 1.0));
-    }
-  }
-  std::vector<uint8_t> bytes(static_cast<size_t>(plain.count()));
+  const Tensor plain = goes_through_float32(tensor.type)
+                           ? same_values(tensor, {}, DataType::float32, {})
+                           : unwrap(Tensor::borrow(tensor));
+  const auto has = [&](Channel channel) {
+    return std::ranges::count(options.swizzle, channel) > 0;
+  };
+  const int64_t channels = options.swizzle[0] == Channel::none ? shape->channels
+                           : has(Channel::alpha)               ? 4
+                           : has(Channel::red) || has(Channel::green) || has(Channel::blue) ? 3
+                                                                                            : 1;
+  // The image is the tensor's own size, so there is no larger one to place it in.
+  options.crop = Crop();
+  options.fit = Fit::stretch;
+  options.layout = shape->layout;
+  std::vector<uint8_t> bytes(static_cast<size_t>(shape->width * shape->height * channels));
   const MutableImageView view{bytes.data(), static_cast<int>(shape->width),
-                              static_cast<int>(shape->height), byte_format(shape->channels)};
-  unwrap(hunch::tensor_to_image(plain, view, {.layout = shape->layout}));
-  Image image{shape->width, shape->height, shape->channels, {bytes.begin(), bytes.end()}};
+                              static_cast<int>(shape->height), byte_format(channels)};
+  unwrap(hunch::tensor_to_image(plain, view, options, quantization));
+  Image image{shape->width, shape->height, channels, {bytes.begin(), bytes.end()}};
   for (uint16_t& sample : image.samples) sample *= byte_step;
   return image;
 }

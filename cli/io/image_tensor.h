@@ -11,7 +11,10 @@ namespace hunch::io {
 ImageTensor image_to_tensor(const Image& image, const TensorDescriptor& input,
                             TextureOptions options = {}, const Limits& limits = {});
 
-/// Nothing unless `tensor` is shaped as one grey, RGB or RGBA image. Values are clamped.
-std::optional<Image> tensor_to_image(const TensorView& tensor, Layout layout);
+/// Nothing unless `tensor` is shaped as one grey, RGB or RGBA image. Values are clamped. `layout`
+/// is the one that the model declares.
+std::optional<Image> tensor_to_image(const TensorView& tensor, Layout layout,
+                                     TextureOptions options = {},
+                                     const Quantization& quantization = {});
 
 }  // namespace hunch::io

@@ -2,13 +2,12 @@
 
 #include "base/failure.h"
 #include "cli/io/files.h"
+#include "texture/options.h"
 
 namespace hunch::io {
 
 size_t port_index(std::span<const Port> ports, std::string_view name, std::string_view kind) {
-  for (size_t i = 0; i < ports.size(); ++i) {
-    if (ports[i].name == name) return i;
-  }
+  if (const std::optional<size_t> found = try_find_port(ports, name)) return *found;
   fail(ErrorCode::invalid_argument, "the model has no {} named '{}'; it has {}", kind, name,
        ports.empty() ? "none" : describe(ports));
 }
@@ -19,9 +18,10 @@ InputArgument split_input_argument(std::span<const Port> ports, std::string_view
   const auto merit = [](const InputArgument& candidate) {
     return std::pair(path_exists(candidate.path), -std::ssize(candidate.path));
   };
-  for (size_t i = 0; i < ports.size(); ++i) {
-    if (!argument.starts_with(ports[i].name + '=')) continue;
-    const InputArgument candidate{i, argument.substr(ports[i].name.size() + 1)};
+  for (size_t at = 0; (at = argument.find('=', at)) != std::string_view::npos; ++at) {
+    const std::optional<size_t> port = try_find_port(ports, argument.substr(0, at));
+    if (!port) continue;
+    const InputArgument candidate{*port, argument.substr(at + 1)};
     if (!best || merit(candidate) > merit(*best)) best = candidate;
   }
   if (best) return *best;
@@ -39,6 +39,11 @@ size_t only_input(std::span<const Port> ports, std::string_view argument, std::s
          kind, describe(ports));
   }
   return 0;
+}
+
+TextureOptions as_setting(TextureOptions options, const Port& port) {
+  if (!options.raw.given() && quantizes(options, port.descriptor)) options.raw = false;
+  return options;
 }
 
 std::string describe(std::span<const Port> ports) {

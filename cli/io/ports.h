@@ -1,12 +1,15 @@
 // Which of a model's inputs or outputs an argument means.
 #pragma once
 
+#include <algorithm>
+
+#include "graph/notes.h"
 #include "hunch/model.h"
 
 namespace hunch::io {
 
-/// The index of the port called `name`. Throws a message that lists the ports if there is none;
-/// `kind` is "input" or "output".
+/// The index of the port, or of its tensor, called `name`. Throws a message that lists the ports if
+/// there is none; `kind` is "input" or "output".
 size_t port_index(std::span<const Port> ports, std::string_view name, std::string_view kind);
 
 /// The index of the model's only input, for an `argument` that names none. Throws if there are
@@ -23,6 +26,19 @@ struct InputArgument {
 /// exist decide where the one ends and the other begins.
 InputArgument split_input_argument(std::span<const Port> ports, std::string_view argument,
                                    std::string_view kind = "input");
+
+/// The entry of `settings` for `ports[index]`, under whichever of its names. Adds one if there is
+/// none.
+template <class Settings>
+auto entry_for(std::map<std::string, Settings>& settings, std::span<const Port> ports,
+               size_t index) {
+  const auto found = std::ranges::find_if(
+      settings, [&](const auto& entry) { return try_find_port(ports, entry.first) == index; });
+  return found != settings.end() ? found : settings.try_emplace(ports[index].name).first;
+}
+
+/// What settings must hold so that `port` converts images as a call with `options` does.
+TextureOptions as_setting(TextureOptions options, const Port& port);
 
 /// "'obs' (float32 [batch, 4]), 'mask' (bool [batch])"
 std::string describe(std::span<const Port> ports);

@@ -41,15 +41,23 @@ InputFile decode(std::span<const std::byte> bytes, const TensorDescriptor& input
     const ImageTensor image = image_to_tensor(decode_image(bytes, limits), input, options, limits);
     return {image.tensor, image.mapping};
   }
+  const DataType wanted = input.data_type();
+  const auto quantized = [&](const Tensor& tensor) {
+    return input.is_quantized() && is_floating_point(tensor.data_type()) &&
+                   input.accepts(tensor.shape())
+               ? same_values(tensor, {}, wanted, input.quantization())
+               : tensor;
+  };
   if (is_npy(bytes)) {
     const Tensor tensor = decode_npy(bytes);
-    const DataType wanted = input.data_type();
-    return {stands_for(tensor.data_type(), wanted) ? convert(tensor, wanted) : tensor};
+    const bool is_real = input.is_quantized() && is_floating_point(tensor.data_type());
+    return {!is_real && stands_for(tensor.data_type(), wanted) ? convert(tensor, wanted)
+                                                               : quantized(tensor)};
   }
   // A TensorProto has no signature to know it by.
   const Result<NamedTensor> proto = import_tensor_proto(bytes);
   if (!proto) refuse_as_input(bytes, proto.error());
-  return {proto->tensor};
+  return {quantized(proto->tensor)};
 }
 
 }  // namespace
@@ -74,11 +82,13 @@ InputFile read_input_file(std::string_view path, const Port& input, const Textur
   return with_context(context, [&] {
     const SharedBytes file = read_file(path, limits);
     const TensorDescriptor& wanted = input.descriptor;
-    InputFile decoded = with_context([&] { return path; },
-                                     [&] { return decode(file.bytes, wanted, image, limits); });
+    InputFile decoded =
+        with_context([&] { return path; },
+                     [&] { return decode(file.bytes, wanted, input.texture_with(image), limits); });
     const Tensor& tensor = decoded.tensor;
-    const bool type_fits =
-        wanted.data_type() == DataType::undefined || wanted.data_type() == tensor.data_type();
+    const bool type_fits = wanted.data_type() == DataType::undefined ||
+                           wanted.data_type() == tensor.data_type() ||
+                           (wanted.is_quantized() && is_floating_point(tensor.data_type()));
     if (!type_fits || !wanted.accepts(tensor.shape())) {
       fail(ErrorCode::invalid_argument, "{}: wrong {}: expected {}, found {}", path,
            type_fits ? "shape" : "type", to_string(wanted), describe(tensor));

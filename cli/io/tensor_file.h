@@ -17,7 +17,8 @@ inline constexpr std::array input_extensions{".png", ".jpg", ".jpeg", ".bmp", ".
 bool is_input_file(std::string_view path);
 
 /// Reads a .npy file, an ONNX TensorProto or an image, recognised by content, as a value for
-/// `input`. From .npy, float64 and int64 are converted to the input's type if the values fit. Any
+/// `input`. `image` overrides the input's texture options. Floats are quantised for a quantised
+/// input. From .npy, float64 and int64 are converted to the input's type if the values fit. Any
 /// other difference from the input's type or shape throws.
 InputFile read_input_file(std::string_view path, const Port& input,
                           const TextureOptions& image = {}, const Limits& limits = {});
