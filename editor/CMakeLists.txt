@@ -65,6 +65,7 @@ hunch_sources(sources app EXCEPT app/main.cpp)
 add_library(hunch_editor_app STATIC ${sources})
 target_link_libraries(hunch_editor_app PUBLIC hunch_editor_panels hunch_editor_document
                                        PRIVATE glfw OpenGL::GL)
+target_include_directories(hunch_editor_app PRIVATE "${PROJECT_SOURCE_DIR}/importer/src")
 hunch_use_internals(hunch_editor_app)
 # ImGui's back ends call GLFW, so it comes after them for the linker.
 target_link_libraries(hunch_editor_app INTERFACE hunch_imgui glfw)

@@ -3,11 +3,9 @@
 
 #include "base/failure.h"
 #include "cli/io/amounts.h"
-#include "cli/io/files.h"
 #include "editor/app/project_panels.h"
 #include "editor/document/units.h"
 #include "editor/panels/widgets.h"
-#include "hunch/import.h"
 
 namespace hunch::editor {
 namespace {
@@ -47,11 +45,7 @@ void ComparePanel::start(Project& project, FileBrowser& browser) const {
   Rival rival{rivals[static_cast<int>(against_)].label, document.settings().backend};
   if (against_ == Against::file) {
     return browser.open({"Compare with", false, model_extensions, project.path(),
-                         [&document, rival](const std::string& path) {
-                           document.compare_with(
-                               {io::name_of(path), rival.backend,
-                                [path](const Model&) { return unwrap(import_model(path)); }});
-                         }});
+                         [&project](const std::string& path) { project.compare_with(path); }});
   }
   if (against_ <= Against::opencl) {
     rival.backend = against_ == Against::cpu      ? Backend::cpu

@@ -2,10 +2,12 @@
 #include <set>
 
 #include "base/format.h"
+#include "cli/io/amounts.h"
 #include "cli/io/files.h"
 #include "cli/io/numbers.h"
 #include "editor/app/project_panels.h"
 #include "editor/panels/widgets.h"
+#include "graph/notes.h"
 
 namespace hunch::editor {
 namespace {
@@ -35,16 +37,9 @@ bool edit_fixed_extent(const std::string& key, int64_t& extent) {
   return changed;
 }
 
-/// Drops what says nothing, so that untouched settings equal those that were read.
-template <class Edit>
-void edit_input(ImportSettings& settings, const std::string& name, Edit edit) {
-  InputSettings& input = settings.inputs[name];
-  edit(input);
-  if (std::ranges::count(input.shape, -1) == std::ssize(input.shape)) input.shape.clear();
-  if (input == InputSettings()) settings.inputs.erase(name);
-}
-
-void edit_dimensions(const Outline& outline, ImportSettings& settings) {
+void edit_dimensions(Project& project) {
+  const Outline& outline = *project.document.outline();
+  ImportSettings& settings = project.settings;
   const auto has_dynamic = [](const Port& port) {
     return port.descriptor.has_shape() && !port.descriptor.fixed_shape();
   };
@@ -52,7 +47,8 @@ void edit_dimensions(const Outline& outline, ImportSettings& settings) {
   ui::heading("Fixed dimensions");
   ui::Form form("dimensions", 0.55f);
   std::set<std::string> shown;
-  for (const Port& input : outline.inputs) {
+  for (size_t i = 0; i < outline.inputs.size(); ++i) {
+    const Port& input = outline.inputs[i];
     const std::vector<Dimension>& axes = input.descriptor.shape();
     for (size_t axis = 0; axis < axes.size(); ++axis) {
       const std::string key = dimension_key(input, static_cast<int>(axis));
@@ -60,31 +56,35 @@ void edit_dimensions(const Outline& outline, ImportSettings& settings) {
       form.row(key, true);
       if (!axes[axis].name.empty()) {
         int64_t extent = settings.dimensions.contains(key) ? settings.dimensions[key] : 0;
-        if (!edit_fixed_extent(key, extent)) continue;
-        settings.dimensions[key] = extent;
-        if (extent == 0) settings.dimensions.erase(key);
-        continue;
+        if (edit_fixed_extent(key, extent)) {
+          settings.dimensions[key] = extent;
+          if (extent == 0) settings.dimensions.erase(key);
+        }
+      } else {
+        project.edit_input(i, [&](InputSettings& edited) {
+          int64_t extent = axis < edited.shape.size() ? edited.shape[axis] : 0;
+          if (!edit_fixed_extent(key, extent)) return;
+          edited.shape.resize(axes.size(), -1);
+          edited.shape[axis] = extent > 0 ? extent : -1;
+        });
       }
-      const auto known = settings.inputs.find(input.name);
-      int64_t extent = known != settings.inputs.end() && axis < known->second.shape.size()
-                           ? known->second.shape[axis]
-                           : 0;
-      if (!edit_fixed_extent(key, extent)) continue;
-      edit_input(settings, input.name, [&](InputSettings& edited) {
-        edited.shape.resize(axes.size(), -1);
-        edited.shape[axis] = extent > 0 ? extent : -1;
-      });
+      if (ImGui::IsItemDeactivatedAfterEdit()) project.apply_inputs();
     }
   }
 }
 
-void edit_outputs(const Document& document, ImportSettings& settings) {
+void edit_outputs(Project& project) {
+  const Document& document = project.document;
+  ImportSettings& settings = project.settings;
   const Outline& outline = *document.outline();
   std::vector<std::string> own;
   own.reserve(outline.outputs.size());
   for (const Port& port : outline.outputs) own.push_back(port.name);
-  const std::vector<std::string> before =
-      settings.keep_outputs.empty() ? own : settings.keep_outputs;
+  std::vector<std::string> before = settings.keep_outputs.empty() ? own : settings.keep_outputs;
+  for (std::string& name : before) {
+    const std::optional<size_t> port = try_find_port(project.source()->outputs, name);
+    if (port && !settings.keep_outputs.empty()) name = own[*port];
+  }
   std::vector<std::string> offered = own;
   const auto offer = [&](const std::string& name) {
     if (std::ranges::count(offered, name) == 0) offered.push_back(name);
@@ -92,7 +92,8 @@ void edit_outputs(const Document& document, ImportSettings& settings) {
   for (const std::string& name : before) offer(name);
   if (const Layer* layer = document.selection().layer;
       layer && does_work(*layer) && !outline.place_of(*layer)->holder) {
-    if (const OutputSlot* tensor = tensor_of(*layer, document.selection().output))
+    const OutputSlot* tensor = tensor_of(*layer, document.selection().output);
+    if (tensor && !try_find_port(project.source()->outputs, title_of(*tensor)))
       offer(title_of(*tensor));
   }
 
@@ -110,28 +111,38 @@ void edit_outputs(const Document& document, ImportSettings& settings) {
   if (changed) settings.keep_outputs = kept == own ? std::vector<std::string>() : kept;
 }
 
-void edit_textures(Project& project) {
-  const Outline& outline = *project.document.outline();
-  for (size_t i = 0, listed = 0; i < outline.inputs.size(); ++i) {
-    if (!project.values()[i].is_image) continue;
-    if (listed++ == 0) {
-      ui::heading("Image options to keep");
-      ui::tip(
-          "Workers then convert images with the options under Inputs, unless the game gives "
-          "others.");
+void edit_labels(Project& project, FileBrowser& browser) {
+  const Source& source = *project.source();
+  const std::vector<Port>& shown = project.document.outline()->outputs;
+  ui::heading("Labels");
+  ui::Form form("labels", 0.55f);
+  for (size_t i = 0; i < shown.size(); ++i) {
+    size_t count = source.outputs[i].labels.size();
+    for (const auto& [name, output] : project.settings.outputs) {
+      if (!output.labels.empty() && try_find_port(source.outputs, name) == i)
+        count = output.labels.size();
     }
-    const std::string& name = outline.inputs[i].name;
-    const TextureOptions& options = project.sources[i].texture;
-    const auto known = project.settings.inputs.find(name);
-    bool checked = known != project.settings.inputs.end() && known->second.texture == options;
-    ImGui::PushID("textures");
-    if (named_checkbox(name, checked)) {
-      edit_input(project.settings, name, [&](InputSettings& edited) {
-        edited.texture = checked ? std::optional(options) : std::nullopt;
-        edited.bake_normalization &= checked;
-      });
+    form.row(shown[i].name, true);
+    ImGui::PushID(static_cast<int>(i));
+    if (ui::button((count == 0 ? "Read..." : io::count_text(count, "label") + "...").c_str(),
+                   "Read the names of its classes from lines, JSON or CSV")) {
+      browser.open({"Open labels",
+                    false,
+                    {".txt", ".json", ".csv", ".tsv", ".names", ".labels"},
+                    project.path(),
+                    [&project, i](const std::string& path) { project.read_labels(i, path); }});
     }
     ImGui::PopID();
+  }
+}
+
+void edit_signature(Project& project) {
+  const Source& source = *project.source();
+  if (source.signature.empty()) return;
+  ui::heading("Signature");
+  for (const std::string& name : source.signatures) {
+    bool checked = name == source.signature;
+    if (named_checkbox(name, checked)) project.open(project.path(), {}, name);
   }
 }
 
@@ -163,13 +174,16 @@ void draw_import_panel(Project& project, FileBrowser& browser) {
       ImGui::Checkbox("Keep unknown operators", &settings.stand_ins);
       ui::tip("As stand-ins, for the game to supply as custom layers");
     }
-    edit_dimensions(outline, settings);
-    edit_outputs(project.document, settings);
-    edit_textures(project);
+    edit_signature(project);
+    edit_dimensions(project);
+    edit_outputs(project);
+    edit_labels(project, browser);
   }
   ImGui::EndChild();
-  if (ui::button("Save asset...",
-                 "Write a .hunch file, and these settings beside the model (Ctrl+S)", true))
+  if (ui::button(
+          "Save asset...",
+          "Write a .hunch file, and these settings and the image options beside the model (Ctrl+S)",
+          true))
     save_asset(project, browser);
 }
 

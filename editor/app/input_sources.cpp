@@ -90,8 +90,10 @@ Tensor made_tensor(const Port& input, const InputSource& source, const io::Named
       io::set_element(tensor, i, io::made_up_value(type, random()));
     return tensor;
   }
-  const Tensor pattern =
-      typed_values(source.kind == Kind::typed ? source.typed : source.constant, type);
+  const std::string& words = source.kind == Kind::typed ? source.typed : source.constant;
+  const bool is_real = input.descriptor.is_quantized();
+  const Tensor pattern = typed_values(words, is_real ? DataType::float32 : type);
+  if (is_real) tensor = unwrap(Tensor::zeros(DataType::float32, shape));
   if (tensor.count() % pattern.count() != 0) {
     fail(ErrorCode::invalid_argument, "{} do not evenly fill its {}",
          io::count_text(static_cast<size_t>(pattern.count()), "number"),
@@ -101,7 +103,7 @@ Tensor made_tensor(const Port& input, const InputSource& source, const io::Named
        rest = rest.subspan(pattern.bytes().size())) {
     std::ranges::copy(pattern.bytes(), rest.begin());
   }
-  return tensor;
+  return is_real ? io::same_values(tensor, {}, type, input.descriptor.quantization()) : tensor;
 }
 
 InputValue given_value(const Model& model, const Port& input, const InputSource& source) {
@@ -111,7 +113,7 @@ InputValue given_value(const Model& model, const Port& input, const InputSource&
     return {file.tensor, file.mapping.has_value()};
   }
   for (const FeedBack& link : model.feed_backs()) {
-    if (link.input == input.id) return {initial_state(link, input, Limits{})};
+    if (link.input == input.id) return {initial_state(model, link, Limits{})};
   }
   fail(ErrorCode::invalid_argument, "the model does not keep this input as state");
 }
@@ -148,6 +150,7 @@ std::vector<InputValue> make_inputs(const Model& model, std::span<const InputSou
   for (size_t i = 0; i < ports.size(); ++i) {
     if (!is_given(i))
       fill(i, [&] { return InputValue{made_tensor(ports[i], sources[i], extents)}; });
+    values[i].descriptor = ports[i].descriptor;
   }
   return values;
 }

@@ -23,7 +23,8 @@ struct InputSource {
 struct InputValue {
   Tensor tensor;
   bool is_image = false;
-  std::string error;  // in place of a tensor
+  std::string error;              // in place of a tensor
+  TensorDescriptor descriptor{};  // the input's, with the dimensions that the settings fix
 };
 
 /// The key of a dynamic dimension in a NamedExtents: its name, or else its place.

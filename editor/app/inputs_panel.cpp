@@ -6,6 +6,7 @@
 #include "cli/io/tensor_file.h"
 #include "editor/app/project_panels.h"
 #include "editor/panels/widgets.h"
+#include "texture/image_shape.h"
 
 namespace hunch::editor {
 namespace {
@@ -20,6 +21,16 @@ bool edit_floats(const char* id, float* values, int count, const char* tip) {
   return ImGui::IsItemDeactivatedAfterEdit();
 }
 
+/// Shows `shown` values, or more if more are given.
+template <class Values>
+bool edit_channel_values(const char* id, Values& values, size_t shown, const char* tip) {
+  std::array<float, 4> typed = values;
+  shown = std::max<size_t>(shown, values.count());
+  const bool finished = edit_floats(id, typed.data(), static_cast<int>(shown), tip);
+  if (ImGui::IsItemEdited()) values = Values::from(std::span(typed).first(shown));
+  return finished;
+}
+
 bool edit_words(const char* id, std::string& words, const char* tip) {
   ui::edit_text(id, "", words, ImGuiInputTextFlags_AutoSelectAll);
   ui::tip(tip);
@@ -27,12 +38,12 @@ bool edit_words(const char* id, std::string& words, const char* tip) {
 }
 
 template <class Enum>
-bool edit_switch(const char* label, Enum& value, Enum off, Enum on, const char* tip) {
-  bool checked = value == on;
+bool edit_switch(const char* label, Option<Enum>& value, Enum off, Enum on, const char* tip) {
+  bool checked = value.value == on;
   const bool changed = ImGui::Checkbox(label, &checked);
   ui::observe(label);
   ui::tip(tip);
-  value = checked ? on : off;
+  if (changed) value = checked ? on : off;
   return changed;
 }
 
@@ -63,7 +74,8 @@ bool edit_channels(TextureOptions& options) {
   return true;
 }
 
-bool edit_texture(TextureOptions& options, const Port& input) {
+/// `channels` is how many the input's tensor has.
+bool edit_texture(TextureOptions& options, const Port& input, size_t channels) {
   ui::Form form("texture", input_names);
   bool changed = false;
   if (!input.descriptor.fixed_shape()) {
@@ -85,33 +97,39 @@ bool edit_texture(TextureOptions& options, const Port& input) {
   }
   form.row("Scale", true);
   changed |= edit_floats("##scale", &options.scale, 1,
-                         "The value of white. 0 means 1 for floats, and 255 for bytes.");
+                         "The value of white. 0 means 1, or 255 for plain bytes.");
   form.row("Mean", true);
-  changed |=
-      edit_floats("##mean", options.mean.data(), 3, "Subtracted from each channel after scaling");
+  changed |= edit_channel_values("##mean", options.mean, channels,
+                                 "Subtracted from each channel after scaling");
   form.row("Deviation", true);
-  changed |=
-      edit_floats("##deviation", options.deviation.data(), 3, "Divides each channel in the end");
+  changed |= edit_channel_values("##deviation", options.deviation, channels,
+                                 "Divides each channel in the end");
   form.row("Crop", true);
   float crop[] = {options.crop.x, options.crop.y, options.crop.width, options.crop.height};
   changed |=
       edit_floats("##crop", crop, 4,
                   "Left, top, width and height, in pixels. With no size it is the whole image.");
-  options.crop = {crop[0], crop[1], crop[2], crop[3], options.crop.angle};
+  if (ImGui::IsItemEdited())
+    options.crop = Crop{crop[0], crop[1], crop[2], crop[3], options.crop.angle};
   form.row("Rotation", true);
   constexpr float degree = std::numbers::pi_v<float> / 180;
   float degrees = options.crop.angle / degree;
   changed |= edit_floats("##angle", &degrees, 1, "Of the crop, in degrees clockwise");
   if (ImGui::IsItemEdited()) options.crop.angle = degrees * degree;
   form.row("Fill", true);
-  changed |= edit_floats("##fill", options.fill.data(), 4,
-                         "Red, green, blue and alpha of bars, and of what is outside the image");
+  changed |=
+      edit_channel_values("##fill", options.fill, 4,
+                          "Red, green, blue and alpha of bars, and of what is outside the image");
   form.row("");
   changed |= edit_switch("Letterbox", options.fit, Fit::stretch, Fit::letterbox,
                          "Keep the aspect ratio, between two bars");
   changed |= edit_switch("Upside down", options.flip_y, false, true, "Turn the image over first");
   changed |= edit_switch("Linear colours", options.tensor_space, ColorSpace::srgb,
                          ColorSpace::linear, "Convert the image's sRGB colours");
+  if (input.descriptor.is_quantized()) {
+    changed |= edit_switch("Raw bytes", options.raw, false, true,
+                           "Scale, mean and deviation give the stored bytes, not real values");
+  }
   return changed;
 }
 
@@ -170,7 +188,8 @@ bool edit_source(Project& project, FileBrowser& browser, size_t index) {
 }
 
 bool edit_extents(Project& project, size_t index) {
-  const Port& input = project.document.outline()->inputs[index];
+  const Port input{.name = project.document.outline()->inputs[index].name,
+                   .descriptor = project.values()[index].descriptor};
   const Tensor& value = project.values()[index].tensor;
   if (input.descriptor.fixed_shape()) return false;
   ui::Form form("extents", input_names);
@@ -221,7 +240,11 @@ void draw_inputs_panel(Project& project, FileBrowser& browser) {
     changed |= edit_source(project, browser, i);
     if (!value.error.empty()) ui::paragraph(value.error, theme::error);
     InputSource& source = project.sources[i];
-    if (source.kind == file && value.is_image) changed |= edit_texture(source.texture, input);
+    if (source.kind == file && value.is_image) {
+      const auto image =
+          find_image_shape(value.tensor.shape(), expected_layout(input.descriptor, source.texture));
+      changed |= edit_texture(source.texture, input, image ? image->channels : 3);
+    }
     if (source.kind != file && source.kind != initial_state) changed |= edit_extents(project, i);
     ImGui::PopID();
   }

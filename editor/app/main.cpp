@@ -3,6 +3,7 @@
 
 #include "base/failure.h"
 #include "base/printable.h"
+#include "cli/io/files.h"
 #include "editor/app/application.h"
 #include "platform/file.h"
 #include "platform/process.h"
@@ -12,16 +13,18 @@ namespace {
 
 constexpr const char* usage =
     "Shows a neural network's graph, tensors and timings.\n"
-    "usage: hunch-editor [MODEL] [-i NAME=FILE]... [--screenshot FILE.png]\n"
+    "usage: hunch-editor [MODEL] [-i NAME=FILE]... [--signature NAME] [--screenshot FILE.png]\n"
     "\n"
     "  MODEL                  An .onnx, .tflite or .hunch file\n"
     "  -i, --input NAME=FILE  An image, .npy or .pb file for an input; the others are random\n"
+    "  --signature NAME       Which of a TFLite file's signatures to open\n"
     "  --screenshot FILE.png  Run the model, write a picture of the window, and exit\n"
     "  --version, --help\n";
 
 struct Arguments {
   std::string model;
   std::vector<std::string> inputs;
+  std::string signature;
   std::string screenshot;
   std::string reply;  // to --help or --version
 };
@@ -47,6 +50,8 @@ Arguments parse_arguments(std::span<char* const> words) {
       options_ended = true;
     } else if (option == "-i" || option == "--input") {
       arguments.inputs.push_back(value());
+    } else if (option == "--signature") {
+      arguments.signature = value();
     } else if (option == "--screenshot") {
       arguments.screenshot = value();
     } else if (word == "-h" || word == "--help") {
@@ -63,8 +68,17 @@ Arguments parse_arguments(std::span<char* const> words) {
 }
 
 /// The picture is written even if a file did not open, since it then shows why.
-void take_screenshot(Application& application, const std::string& path) {
+void take_screenshot(Application& application, const Arguments& arguments) {
+  const std::string& path = arguments.screenshot;
   while (!application.is_settled() && !application.is_closing()) application.turn();
+  // If the model did not open, the project does not know which part of an argument is a file.
+  std::vector<std::string> read = application.project.files_in_use();
+  read.push_back(arguments.model);
+  for (const std::string& input : arguments.inputs) {
+    read.push_back(input);
+    read.push_back(input.substr(input.find('=') + 1));
+  }
+  io::refuse_to_replace(path, read);
   write_file_atomically(path, io::encode_png(application.screenshot()));
   std::string problem = application.project.error;
   for (const InputValue& value : application.project.values()) {
@@ -76,8 +90,9 @@ void take_screenshot(Application& application, const std::string& path) {
 void edit(const Arguments& arguments) {
   const bool scripted = !arguments.screenshot.empty();
   Application application(scripted ? "" : Preferences::default_path());
-  if (!arguments.model.empty()) application.project.open(arguments.model, arguments.inputs);
-  if (scripted) return take_screenshot(application, arguments.screenshot);
+  if (!arguments.model.empty())
+    application.project.open(arguments.model, arguments.inputs, arguments.signature);
+  if (scripted) return take_screenshot(application, arguments);
   while (!application.is_closing()) application.turn();
 }
 

@@ -7,31 +7,20 @@
 #include "cli/io/files.h"
 #include "cli/io/ports.h"
 #include "cli/io/tensor_file.h"
-#include "hunch/import.h"
+#include "import_file.h"
+#include "labels/labels.h"
 #include "platform/file.h"
 #include "platform/path.h"
+#include "texture/options.h"
 
 namespace hunch::editor {
 namespace {
-
-/// Gives the source what the settings say about its ports, which changes none of its layers. What
-/// does not apply is reported when the asset is saved.
-void annotate(Model& model, const ImportSettings& settings) {
-  for (const auto& [name, input] : settings.inputs) {
-    if (input.texture) (void)model.set_input_texture(name, input.texture);
-    if (input.feed_back) (void)model.feed_back(input.feed_back->output, name);
-  }
-  for (const auto& [name, output] : settings.outputs) {
-    if (!output.labels.empty()) (void)model.set_labels(name, output.labels);
-  }
-}
 
 InputSource default_source(const Model& model, const Port& input, size_t index) {
   const std::vector<FeedBack> state = model.feed_backs();
   const bool is_state = std::ranges::count(state, input.id, &FeedBack::input) > 0;
   return {.kind = is_state ? InputSource::Kind::initial_state : InputSource::Kind::random,
-          .seed = index,
-          .texture = input.texture.value_or(TextureOptions())};
+          .seed = index};
 }
 
 void use_file(InputSource& source, std::string_view path) {
@@ -44,7 +33,11 @@ void use_file(InputSource& source, std::string_view path) {
 struct Project::Loaded {
   std::string path;
   std::shared_ptr<const Outline> outline;
-  Result<ImportSettings> settings;
+  std::shared_ptr<const Source> source;
+  ImportSettings on_disk;
+  std::string unreadable;  // why those could not be read
+  ImportSettings settings;
+  std::string problem;  // why these could not be applied
   std::vector<std::string> inputs;
 };
 
@@ -72,7 +65,7 @@ bool Project::has_changed(Watched& file) {
 }
 
 bool Project::follow_files() {
-  if (has_changed(model_file_)) {
+  if (has_changed(model_file_) || std::ranges::count_if(source_files_, has_changed) > 0) {
     open(std::string(model_file_.path));
     return true;
   }
@@ -81,19 +74,41 @@ bool Project::follow_files() {
   return changed;
 }
 
-void Project::open(const std::string& path, std::vector<std::string> inputs) {
+void Project::open(const std::string& path, std::vector<std::string> inputs,
+                   const std::string& signature) {
   model_file_ = watch(path);
+  for (Watched& file : source_files_) file = watch(file.path);
   files_.post(
       job_open, "Importing " + io::name_of(path),
-      [this, path, inputs = std::move(inputs)](Job&) -> Jobs::Finish {
-        Model model = unwrap(import_model(path, {.stand_ins = true}));
-        Loaded loaded{to_utf8(std::filesystem::absolute(to_path(path)).lexically_normal()),
-                      {},
-                      ImportSettings::load_for(path),
-                      inputs};
-        if (loaded.settings) annotate(model, *loaded.settings);
-        loaded.outline = with_context([&] { return path; },
-                                      [&] { return std::make_shared<Outline>(std::move(model)); });
+      [this, path, inputs = std::move(inputs), signature, open_path = path_, edited = settings,
+       saved = saved_settings_](Job&) -> Jobs::Finish {
+        Loaded loaded{.path = to_utf8(std::filesystem::absolute(to_path(path)).lexically_normal()),
+                      .inputs = inputs};
+        const Result<ImportSettings> on_disk = ImportSettings::load_for(path);
+        if (on_disk) {
+          loaded.on_disk = *on_disk;
+        } else {
+          loaded.problem = loaded.unreadable = on_disk.error().message;
+        }
+        // Settings that were edited here outlive a reload, unless their file has changed too.
+        ImportSettings& chosen = loaded.settings;
+        chosen = loaded.path == open_path && loaded.on_disk == saved ? edited : loaded.on_disk;
+        if (!signature.empty()) chosen.signature = signature;
+        const Source& source = *(loaded.source = std::make_shared<const Source>(path, chosen));
+        if (!source.signature.empty() && chosen == ImportSettings()) {
+          loaded.problem =
+              text("{} has the signatures {}. This is the first; choose under Import settings.",
+                   path, join(source.signatures));
+        }
+        if (!source.signature.empty()) chosen.signature = source.signature;
+        Result<Model> shown = guarded([&] { return source.to_show(chosen); });
+        if (!shown)
+          loaded.problem = text("{}: its import settings: {}", path, shown.error().message);
+        loaded.outline = with_context(
+            [&] { return path; },
+            [&] {
+              return std::make_shared<Outline>(shown ? *std::move(shown) : source.model.clone());
+            });
         return [this, loaded] { take(loaded); };
       },
       [this](const Error& failure) {
@@ -119,11 +134,22 @@ void Project::take(Loaded loaded) {
   sources = std::move(next);
   values_.assign(sources.size(), {});
 
-  // Settings that were edited here outlive a reload, unless their file has changed too.
-  const ImportSettings on_disk = loaded.settings ? *loaded.settings : ImportSettings();
-  if (!is_reload || on_disk != saved_settings_) settings = saved_settings_ = on_disk;
-  settings_error_ = loaded.settings ? "" : loaded.settings.error().message;
-  if (!is_reload) extents = settings.dimensions;
+  source_ = std::move(loaded.source);
+  settings = std::move(loaded.settings);
+  saved_settings_ = std::move(loaded.on_disk);
+  settings_error_ = loaded.unreadable;
+  kept_textures_.clear();
+  for (size_t i = 0; i < sources.size(); ++i) {
+    kept_textures_.push_back(sources[i].texture = source_->texture_of(i, settings));
+    values_[i].descriptor = outline.inputs[i].descriptor;
+  }
+  source_files_.clear();
+  for (const std::string& file : std::span(source_->files).subspan(1))
+    source_files_.push_back(watch(file));
+  if (!is_reload) {
+    extents.clear();
+    other_files_.clear();
+  }
 
   const Status given = guarded([&] {
     for (const std::string& argument : loaded.inputs) {
@@ -131,21 +157,23 @@ void Project::take(Loaded loaded) {
       use_file(sources[input.port], input.path);
     }
   });
-  error = given ? "" : given.error().message;
+  error = given ? loaded.problem : given.error().message;
   model_file_.path = path_ = loaded.path;
-  files_.cancel(job_drop);
+  for (const Kind kind : {job_drop, job_labels}) files_.cancel(kind);
   document.open(std::move(loaded.outline), is_reload);
   apply_inputs();
 }
 
 void Project::close() {
-  for (const Kind kind : {job_open, job_drop, job_inputs}) files_.cancel(kind);
+  for (const Kind kind : {job_open, job_drop, job_labels, job_inputs}) files_.cancel(kind);
   document.open(nullptr);
   path_.clear();
   error.clear();
   sources.clear();
   values_.clear();
+  source_ = nullptr;
   model_file_ = {};
+  source_files_.clear();
   input_files_.clear();
 }
 
@@ -172,15 +200,44 @@ void Project::drop(std::vector<std::string> paths) {
       [this](const Error& failure) { error = failure.message; });
 }
 
+void Project::edit_input(size_t input, const std::function<void(InputSettings&)>& edit) {
+  const auto entry = io::entry_for(settings.inputs, source_->inputs, input);
+  InputSettings& edited = entry->second;
+  edit(edited);
+  if (std::ranges::count(edited.shape, -1) == std::ssize(edited.shape)) edited.shape.clear();
+  if (edited == InputSettings()) settings.inputs.erase(entry);
+}
+
+bool Project::keep_textures() {
+  bool is_baked = false;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (sources[i].texture == kept_textures_[i]) continue;
+    edit_input(i, [&](InputSettings& edited) {
+      edited.texture = io::as_setting(sources[i].texture, source_->inputs[i]);
+      is_baked |= edited.bake_normalization;
+    });
+    kept_textures_[i] = sources[i].texture = source_->texture_of(i, settings);
+  }
+  return is_baked;
+}
+
 void Project::apply_inputs() {
+  if (!source_) return;
+  if (keep_textures()) return reload();
+  std::vector<InputSource> given = sources;
+  for (size_t i = 0; i < given.size(); ++i) {
+    edit_input(i, [&](const InputSettings& input) {
+      if (input.bake_normalization) given[i].texture = without_normalization(given[i].texture);
+    });
+  }
   input_files_.clear();
   for (const InputSource& source : sources) {
     if (source.kind == InputSource::Kind::file) input_files_.push_back(watch(source.path));
   }
   files_.post(
       job_inputs, "Reading inputs",
-      [this, outline = document.outline(), given = sources, sizes = extents](Job&) -> Jobs::Finish {
-        return [this, values = make_inputs(outline->model(), given, sizes)] {
+      [this, source = source_, chosen = settings, given, sizes = extents](Job&) -> Jobs::Finish {
+        return [this, values = make_inputs(source->to_feed(chosen), given, sizes)] {
           std::vector<Tensor> tensors;
           for (size_t i = 0; i < values.size(); ++i) {
             // The options of an image stay on show while they are wrong, so that they can be put
@@ -197,7 +254,11 @@ void Project::apply_inputs() {
           document.run();
         };
       },
-      [this](const Error& failure) { report(failure); });
+      [this](const Error& failure) {
+        document.set_inputs({});
+        for (InputValue& value : values_) value.error = failure.message;
+        report(failure);
+      });
 }
 
 void Project::set_run_settings(const RunSettings& chosen) {
@@ -206,20 +267,58 @@ void Project::set_run_settings(const RunSettings& chosen) {
   document.run();
 }
 
+void Project::compare_with(const std::string& path) {
+  other_files_.push_back(path);
+  const auto read = [path, own = source_->signature](const Model&) {
+    const SharedBytes file = read_file(path);
+    const std::vector<std::string> signatures = signatures_of(file.bytes);
+    return import_with_settings(file.bytes, path,
+                                {.signature = std::ranges::count(signatures, own) > 0 ? own : ""});
+  };
+  document.compare_with({io::name_of(path), document.settings().backend, read});
+}
+
+void Project::read_labels(size_t output, const std::string& path) {
+  if (!source_ || output >= source_->outputs.size()) return;
+  other_files_.push_back(path);
+  files_.post(
+      job_labels, "Reading " + io::name_of(path),
+      [this, output, path, source = source_](Job&) -> Jobs::Finish {
+        const std::vector<std::string> labels = hunch::read_labels(path);
+        with_context([&] { return path; },
+                     [&] { check_labels(source->model, source->outputs[output], labels.size()); });
+        return [this, output, labels] {
+          source_->output_settings(output, settings).labels = labels;
+          document.notice = {text("Read {}.", io::count_text(labels.size(), "label")),
+                             Notice::Tone::good};
+        };
+      },
+      [this](const Error& failure) { report(failure); });
+}
+
+std::vector<std::string> Project::files_in_use() const {
+  std::vector<std::string> files = other_files_;
+  if (source_) files.insert(files.end(), source_->files.begin(), source_->files.end());
+  for (const InputSource& source : sources) {
+    if (source.kind == InputSource::Kind::file) files.push_back(source.path);
+  }
+  return files;
+}
+
 void Project::save_asset(const std::string& target) {
-  const auto work = [this, target, source = path_, chosen = settings,
-                     saved = saved_settings_](Job&) -> Jobs::Finish {
+  if (keep_textures()) reload();
+  const auto work = [this, target, source = path_, chosen = settings, saved = saved_settings_,
+                     in_use = files_in_use()](Job&) -> Jobs::Finish {
     const std::string settings_path = ImportSettings::path_for(source);
-    if (io::is_same_file(source, target) || io::is_same_file(settings_path, target)) {
-      fail(ErrorCode::invalid_argument, "{} is what the asset is made from; choose another name",
-           target);
-    }
+    io::refuse_to_replace(target, in_use);
     if (unwrap(ImportSettings::load_for(source)) != saved) {
       fail(ErrorCode::invalid_state, "{} has changed since it was read; reload the model first",
            settings_path);
     }
     // From the file, so that it is the asset that `hunch import` makes.
-    const Model model = unwrap(import_model(source, {.stand_ins = chosen.stand_ins}));
+    const SharedBytes file = read_file(source);
+    const Model model = with_context([&] { return source; },
+                                     [&] { return import_file(file.bytes, source, chosen, {}); });
     unwrap(unwrap(apply_settings(model, chosen)).save(target));
     std::string outcome =
         text("Saved {}, {}", target,
@@ -229,7 +328,10 @@ void Project::save_asset(const std::string& target) {
       fail(kept.error().code, "{}, but not its settings: {}", outcome, kept.error().message);
     if (chosen != saved) outcome += ", and its settings beside the model";
     return [this, source, chosen, outcome] {
-      if (source == path_) saved_settings_ = chosen;
+      if (source == path_) {
+        saved_settings_ = chosen;
+        source_files_[0] = watch(source_files_[0].path);
+      }
       document.notice = {outcome + '.', Notice::Tone::good};
     };
   };
@@ -244,7 +346,8 @@ void Project::write_file(const std::string& target,
   // Each is a kind of its own, so that none cancels another.
   files_.post(
       job_first_write + writes_++, "Writing " + io::name_of(target),
-      [this, target, encode = std::move(encode)](Job&) -> Jobs::Finish {
+      [this, target, encode = std::move(encode), in_use = files_in_use()](Job&) -> Jobs::Finish {
+        io::refuse_to_replace(target, in_use);
         write_file_atomically(target, encode());
         return [this, target] {
           document.notice = {text("Wrote {}.", target), Notice::Tone::good};

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "editor/app/input_sources.h"
+#include "editor/app/source.h"
 #include "editor/document/document.h"
 #include "hunch/import_settings.h"
 
@@ -19,8 +20,9 @@ class Project {
   std::optional<Activity> activity() const;
 
   /// Imports and runs a model. If that fails, the one that was open stays. `inputs` are
-  /// [NAME=]FILE.
-  void open(const std::string& path, std::vector<std::string> inputs = {});
+  /// [NAME=]FILE. A `signature` takes the place of the settings' own.
+  void open(const std::string& path, std::vector<std::string> inputs = {},
+            const std::string& signature = {});
   void reload();
   void close();
   /// Opens a model among them, or else gives each to the input that it fits.
@@ -31,10 +33,13 @@ class Project {
 
   /// Absolute; empty if no model is open.
   const std::string& path() const { return path_; }
-  /// Why the latest model or input file did not open.
+  /// Null if no model is open.
+  const Source* source() const { return source_.get(); }
+  /// Why the latest model, its settings or an input file did not open.
   std::string error;
 
-  /// One for each input. Call `apply_inputs` after changing these two.
+  /// One for each input. Call `apply_inputs` after changing these two. Changed texture options
+  /// become part of the settings.
   std::vector<InputSource> sources;
   io::NamedExtents extents;
   /// Makes the inputs, and runs on them.
@@ -43,18 +48,27 @@ class Project {
   const std::vector<InputValue>& values() const { return values_; }
   void set_run_settings(const RunSettings& chosen);
 
+  /// Against another model file, with the settings beside that.
+  void compare_with(const std::string& path);
+
   ImportSettings settings;
+  /// Calls `edit` with an input's settings, and then drops them if they say nothing.
+  void edit_input(size_t input, const std::function<void(InputSettings&)>& edit);
+  /// Gives an output the labels in a file. The document's notice says how it went.
+  void read_labels(size_t output, const std::string& path);
   /// Why the settings beside the model could not be read. They are then never overwritten.
   const std::string& settings_error() const { return settings_error_; }
   /// Writes the asset, and the settings beside the model. The document's notice says how it went.
   void save_asset(const std::string& target);
+  /// The files that the model and its inputs come from, which nothing here writes over.
+  std::vector<std::string> files_in_use() const;
   /// `encode` is called by a job.
   void write_file(const std::string& target, std::function<std::vector<std::byte>()> encode);
 
   Document document;
 
  private:
-  enum Kind { job_save, job_open, job_drop, job_inputs, job_first_write };
+  enum Kind { job_save, job_open, job_drop, job_labels, job_inputs, job_first_write };
   using Stamp = std::pair<uintmax_t, std::filesystem::file_time_type>;
   struct Watched {
     std::string path;
@@ -66,13 +80,19 @@ class Project {
   static Watched watch(const std::string& path);
   static bool has_changed(Watched& file);
   void take(Loaded loaded);
+  /// Returns whether one was changed whose normalisation is baked.
+  bool keep_textures();
   void report(const Error& failure) { document.notice = {failure.message, Notice::Tone::bad}; }
 
   std::string path_;
+  std::shared_ptr<const Source> source_;
   std::vector<InputValue> values_;
+  std::vector<TextureOptions> kept_textures_;  // by input: what `settings` already give
+  std::vector<std::string> other_files_;       // labels, and the model that it is compared with
   ImportSettings saved_settings_;
   std::string settings_error_;
   Watched model_file_;
+  std::vector<Watched> source_files_;  // its settings, and then its external weights
   std::vector<Watched> input_files_;
   int writes_ = 0;
   Jobs files_;

@@ -6,6 +6,7 @@
 #include "base/failure.h"
 #include "cli/io/elements.h"
 #include "editor/document/statistics.h"
+#include "graph/notes.h"
 
 namespace hunch::editor {
 namespace {
@@ -29,31 +30,61 @@ void for_pairs(const TensorView& a, const TensorView& b, Body body) {
   }
 }
 
+/// The index in `others` of the port that stands for `ports[index]`: by either of its names, or
+/// else by its place, unless another port's name has that.
+std::optional<size_t> twin_port(std::span<const Port> ports, size_t index,
+                                std::span<const Port> others) {
+  const auto by_name = [&](const Port& port) {
+    const std::optional<size_t> found = try_find_port(others, port.name);
+    return found || port.tensor.empty() ? found : try_find_port(others, port.tensor);
+  };
+  if (const std::optional<size_t> found = by_name(ports[index])) return found;
+  if (ports.size() != others.size() || std::ranges::count(ports, index, by_name) > 0) return {};
+  return index;
+}
+
 Subject subject_for(const Subject& own, const Rival& rival) {
   Subject other = own;
   other.settings.backend = rival.backend;
   if (!rival.make_model) return other;
   other.outline = std::make_shared<Outline>(rival.make_model(own.outline->model()));
   const std::vector<Port>& ports = own.outline->inputs;
-  if (other.outline->inputs.size() != ports.size()) {
-    fail(ErrorCode::invalid_argument, "it has {} inputs, and this model has {}",
-         other.outline->inputs.size(), ports.size());
+  const std::vector<Port>& others = other.outline->inputs;
+  if (others.size() != ports.size()) {
+    fail(ErrorCode::invalid_argument, "it has {} inputs, and this model has {}", others.size(),
+         ports.size());
   }
-  for (size_t i = 0; i < ports.size(); ++i) {
-    const auto named = std::ranges::find(ports, other.outline->inputs[i].name, &Port::name);
-    if (named != ports.end()) other.inputs[i] = own.inputs[named - ports.begin()];
+  for (size_t i = 0; i < others.size(); ++i) {
+    const std::optional<size_t> twin = twin_port(others, i, ports);
+    if (!twin) fail(ErrorCode::invalid_argument, "this model has no input '{}'", others[i].name);
+    const TensorDescriptor& from = ports[*twin].descriptor;
+    const TensorDescriptor& to = others[i].descriptor;
+    const auto is_real = [](const TensorDescriptor& port) {
+      return port.is_quantized() || is_floating_point(port.data_type());
+    };
+    const bool differs =
+        from.data_type() != to.data_type() || from.quantization() != to.quantization();
+    other.inputs[i] = differs && is_real(from) && is_real(to)
+                          ? io::same_values(own.inputs[*twin], from.quantization(), to.data_type(),
+                                            to.quantization())
+                          : own.inputs[*twin];
   }
   return other;
+}
+
+/// An output declares its own quantisation, where its tensor may have none.
+const Quantization& quantization_of(const OutputSlot& tensor) {
+  for (const InputSlot* reader : tensor.readers()) {
+    if (reader->descriptor().is_quantized()) return reader->descriptor().quantization();
+  }
+  return tensor.descriptor().quantization();
 }
 
 /// Nothing if one is real and the other is not.
 std::optional<Difference> compare_tensors(const OutputSlot& own, Tensor a, const OutputSlot& other,
                                           Tensor b) {
-  if (a.data_type() != b.data_type()) {
-    a = dequantized(a, own.descriptor());
-    b = dequantized(b, other.descriptor());
-    if (is_floating_point(a.data_type()) != is_floating_point(b.data_type())) return std::nullopt;
-  }
+  to_common_units(own, a, other, b);
+  if (is_floating_point(a.data_type()) != is_floating_point(b.data_type())) return std::nullopt;
   Difference row =
       a.shape() == b.shape()
           ? difference_between(a, b)
@@ -99,15 +130,28 @@ Tensor subtract(const TensorView& a, const TensorView& b) {
   return result;
 }
 
-Tensor dequantized(const Tensor& tensor, const TensorDescriptor& declared) {
-  const Quantization& how = declared.quantization();
-  if (is_floating_point(tensor.data_type()) || how.scales.size() != 1) return tensor;
-  const auto zero = static_cast<double>(how.zero_points.empty() ? 0 : how.zero_points[0]);
-  Tensor real = unwrap(Tensor::zeros(DataType::float32, tensor.shape()));
-  for (int64_t i = 0; float& value : real.as_mutable<float>()) {
-    value = static_cast<float>((io::get_element(tensor, i++) - zero) * how.scales[0]);
+void to_common_units(const OutputSlot& own, Tensor& a, const OutputSlot& other, Tensor& b) {
+  if (a.data_type() == b.data_type() && quantization_of(own) == quantization_of(other)) return;
+  Tensor real_a = io::dequantized(a, quantization_of(own));
+  Tensor real_b = io::dequantized(b, quantization_of(other));
+  // Optimising may drop what one of two equal tensors declares.
+  if (a.data_type() == b.data_type() && real_a.data_type() != real_b.data_type()) return;
+  a = std::move(real_a);
+  b = std::move(real_b);
+}
+
+const OutputSlot* Comparison::match(const Outline& own, const OutputSlot& tensor) const {
+  const Outline& other = *rival.outline;
+  const auto source_of = [](const Outline& outline, size_t output) {
+    return tensor_of(*outline.model().find_layer(outline.outputs[output].layer_id));
+  };
+  for (size_t i = 0; &own != &other && i < own.outputs.size(); ++i) {
+    if (source_of(own, i) != &tensor) continue;
+    const std::optional<size_t> twin = twin_port(own.outputs, i, other.outputs);
+    if (twin && other.outputs[*twin].name == own.outputs[i].name) return source_of(other, *twin);
+    if (twin && !other.match(tensor)) return source_of(other, *twin);
   }
-  return real;
+  return other.match(tensor);
 }
 
 const Difference* Comparison::first_beyond(double tolerance) const {
@@ -118,13 +162,15 @@ const Difference* Comparison::first_beyond(double tolerance) const {
 
 Comparison compare(const Subject& subject, const Rival& rival, Job& job) {
   Comparison result{rival.label, subject_for(subject, rival)};
-  const Outline& other = *result.rival.outline;
+  const auto match = [&](const OutputSlot* tensor) {
+    return result.match(*subject.outline, *tensor);
+  };
   std::vector<const OutputSlot*> shared = subject.outline->computed_tensors();
-  result.unmatched = std::erase_if(shared, [&](auto* tensor) { return !other.match(*tensor); });
+  result.unmatched = std::erase_if(shared, [&](auto* tensor) { return !match(tensor); });
   std::string failure;
   in_batches(subject, shared, job, [&](auto batch) {
     std::vector<const OutputSlot*> matches;
-    for (const OutputSlot* tensor : batch) matches.push_back(other.match(*tensor));
+    for (const OutputSlot* tensor : batch) matches.push_back(match(tensor));
     const std::vector<Captured> a = capture(subject, batch, job);
     const std::vector<Captured> b = capture(result.rival, matches, job);
     for (size_t i = 0; i < batch.size(); ++i) {

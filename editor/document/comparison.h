@@ -32,6 +32,9 @@ Tensor subtract(const TensorView& a, const TensorView& b);
 struct Comparison {
   /// Null if there is none.
   const Difference* first_beyond(double tolerance) const;
+  /// The rival's tensor for one of `own`: that of the same output, or of the same name. Null if it
+  /// has none.
+  const OutputSlot* match(const Outline& own, const OutputSlot& tensor) const;
 
   std::string label;
   Subject rival;
@@ -43,7 +46,7 @@ struct Comparison {
 /// Throws if the rival cannot be made or run, or the two have no tensor in common.
 Comparison compare(const Subject& subject, const Rival& rival, Job& job);
 
-/// Real values in place of quantised ones, if `declared` says how.
-Tensor dequantized(const Tensor& tensor, const TensorDescriptor& declared);
+/// Makes `a` and `b`, the elements of two tensors, real values unless they are stored alike.
+void to_common_units(const OutputSlot& own, Tensor& a, const OutputSlot& other, Tensor& b);
 
 }  // namespace hunch::editor

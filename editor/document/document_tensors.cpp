@@ -99,13 +99,10 @@ void Document::start_view() {
     const auto own = [&] { return given ? *given : capture_one(subject, slot, job); };
     Tensor tensor = which == Side::rival ? Tensor() : own();
     if (which != Side::own) {
-      const OutputSlot* match = comparison->rival.outline->match(*slot);
-      const Tensor other = capture_one(comparison->rival, match, job);
-      tensor = which == Side::rival ? other
-               : tensor.data_type() == other.data_type()
-                   ? subtract(tensor, other)
-                   : subtract(dequantized(tensor, slot->descriptor()),
-                              dequantized(other, match->descriptor()));
+      const OutputSlot* match = comparison->match(*subject.outline, *slot);
+      Tensor other = capture_one(comparison->rival, match, job);
+      if (which == Side::difference) to_common_units(*slot, tensor, *match, other);
+      tensor = which == Side::rival ? other : subtract(tensor, other);
     }
     return [this, value = std::make_shared<const MeasuredTensor>(tensor)] {
       viewed_.value = value;

@@ -13,6 +13,7 @@ Context make_context(int threads, std::shared_ptr<CustomRegistry> custom_layers)
 
 Worker make_worker(const Subject& subject, const Program& program, WorkerOptions options) {
   options.feed_back = false;
+  options.seed = 0;  // so that all runs of a random layer agree
   Worker worker = unwrap(subject.context.make_worker(program, options));
   bind_inputs(worker, subject);
   return worker;
