@@ -153,6 +153,27 @@ void check_all_operations(int width) {
   }
 }
 
+// PoCL's functions of eight doubles are wrong on AVX-512, which the machine at hand may lack.
+TEST_CASE("no function of the driver gets more than four doubles") {
+  for (const Op op : {Op::pow, Op::fmod, Op::sin, Op::atan}) {
+    const MapProgram program{
+        3,
+        {{Op::load, Element::f64, {0}}, {Op::load, Element::f64, {1}}, {op, Element::f64, {0, 1}}}};
+    const std::string source = opencl::map_function("f", program, 8);
+    INFO(source);
+    CHECK(source.find("(input0.s4567") != std::string::npos);
+    CHECK(source.find("(input0,") == std::string::npos);
+    CHECK(source.find("(input0)") == std::string::npos);
+  }
+  // The zeros that fill these runs up are what changed the other lanes.
+  check_kernels("map",
+                layer("Pow", {tensor(DataType::int32, {3}, {1, 2, 3}), floats({3}, {4, 5, 6})}));
+  check_kernels("map", layer("Mod",
+                             {tensor(DataType::float64, {4}, {-4.3, 7.2, 5, 4.3}),
+                              tensor(DataType::float64, {4}, {2.1, -3.4, 8, -2.1})},
+                             {{"fmod", 1}}));
+}
+
 TEST_CASE("printed Map functions agree with the reference") {
   check_all_operations(4);
   if (tested_backends()[0] != Backend::opencl) return;

@@ -91,7 +91,7 @@ class MapPrinter {
     Element type;
   };
 
-  explicit MapPrinter(int width) : suffix_(width == 1 ? "" : text("{}", width)) {}
+  explicit MapPrinter(int width) : width_(width), suffix_(width == 1 ? "" : text("{}", width)) {}
 
   const std::string& body() const { return body_; }
   std::string type(Element element) const {
@@ -218,8 +218,23 @@ class MapPrinter {
     return formula("{b} == ({T})0 ? {a} : {a} + {b}", remainder, shift);
   }
 
+  /// PoCL's functions of eight doubles, on AVX-512, let one lane's value change another's result.
+  Variable formula_in_fours(std::string_view pattern, const Variable& a, const Variable& b) {
+    constexpr std::string_view lanes = "0123456789abcdef";
+    std::vector<std::string> parts;
+    for (size_t first = 0; first < static_cast<size_t>(width_); first += 4) {
+      const auto four_of = [&](const Variable& whole) {
+        return Variable{text("{}.s{}", whole.name, lanes.substr(first, 4)), whole.type};
+      };
+      parts.push_back(MapPrinter(4).fill(pattern, four_of(a), four_of(b)));
+    }
+    return let(a.type, text("({})({})", type(a.type), join(parts)));
+  }
+
   Variable apply_real(Op op, const Variable& a, const Variable& b) {
-    const Variable result = formula(real_formula(op), a, b);
+    const Variable result = a.type == Element::f64 && width_ > 4
+                                ? formula_in_fours(real_formula(op), a, b)
+                                : formula(real_formula(op), a, b);
     return op == Op::mod ? floored(result, b) : result;
   }
 
@@ -260,6 +275,7 @@ class MapPrinter {
     return formula("{a} * {b}", result, whole);
   }
 
+  int width_;
   std::string suffix_;
   std::string body_;
   int count_ = 0;
