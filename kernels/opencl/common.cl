@@ -60,3 +60,18 @@ ushort to_bfloat(float value) {
   const uint bits = as_uint(value);
   return isnan(value) ? (bits >> 16) | 0x40 : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
 }
+
+// Adds `term` to a long sum of reals or vectors of them, and keeps what that rounds away in `lost`,
+// which starts at 0. Both are of type T. An infinite sum keeps nothing, since that would be NaN.
+#define ADD_CAREFULLY(T, sum, lost, term)                       \
+  {                                                             \
+    const T addend = (term) + lost;                             \
+    const T rounded = sum + addend;                             \
+    lost = isfinite(rounded) ? addend - (rounded - sum) : (T)0; \
+    sum = rounded;                                              \
+  }
+
+// The same if operand x is real. Integers lose nothing.
+#define ADD_LIKE(x, T, sum, lost, term) CAT(ADD_IF_REAL_, x##_IS_REAL)(T, sum, lost, term)
+#define ADD_IF_REAL_0(T, sum, lost, term) sum = sum + (term);
+#define ADD_IF_REAL_1(T, sum, lost, term) ADD_CAREFULLY(T, sum, lost, term)

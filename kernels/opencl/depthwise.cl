@@ -54,8 +54,8 @@ KERNEL {
 
   const int first_weight = weights_column(ARGUMENTS, channel);
 #define WEIGHT(tap) weights_vector(ARGUMENTS, first_weight + (tap) * weights_k, columns - channel)
-  Vector sums[PIXELS];
-  UNROLL for (int i = 0; i < PIXELS; ++i) sums[i] = 0;
+  Vector sums[PIXELS], totals[PIXELS];
+  UNROLL for (int i = 0; i < PIXELS; ++i) sums[i] = totals[i] = 0;
   for (int tap_y = 0; tap_y < kernel_y; ++tap_y) {
 #ifdef KERNEL_X
     Vector line[(PIXELS - 1) * STRIDE_X + KERNEL_X];
@@ -72,9 +72,12 @@ KERNEL {
       UNROLL for (int i = 0; i < PIXELS; ++i) {
         sums[i] += PIXEL(tap_y * dilation_y, i * stride_x + tap_x * dilation_x) * weight;
       }
+      if (tap_x % PART == PART - 1) bank(sums, totals, PIXELS);
     }
 #endif
+    bank(sums, totals, PIXELS);
   }
+  withdraw(sums, totals, PIXELS);
 
   const Channels channels = read_channels(ARGUMENTS, channel, columns - channel);
   const int residual_at = image * residual_image + y * residual_y + channel * residual_step;

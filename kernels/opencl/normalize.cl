@@ -10,11 +10,11 @@ KERNEL {
   JOIN_TEAM;
   SPLIT_row(row);
 
-  RUN(x_type) sums = 0;
+  RUN(x_type) sums = 0, lost = 0;
   if (center) {
     EACH_RUN {
       READ_RUN(run, x, x_row + k * x_step, LANES, 0)
-      sums += run;
+      ADD_CAREFULLY(RUN(x_type), sums, lost, run)
     }
   }
   FOLD_RUN(x_type, mean, sums, PLUS);
@@ -22,11 +22,11 @@ KERNEL {
   mean /= row_length;
 
   RUN(x_type) squares = 0;
-  sums = 0;
+  sums = lost = 0;
   EACH_RUN {
     READ_RUN(run, x, x_row + k * x_step, LANES, mean)
     sums += run - mean;
-    squares += (run - mean) * (run - mean);
+    ADD_CAREFULLY(RUN(x_type), squares, lost, (run - mean) * (run - mean))
   }
   FOLD_RUN(x_type, error, sums, PLUS);
   TEAM_FOLD(error, shared, PLUS);

@@ -29,15 +29,16 @@ KERNEL {
   int group = channel;
   const int output = take_digit(&group, group_outputs);
 
-  Sum sum = 0;
+  Sum sum = 0, lost = 0;
   for (int tap = 0; tap < taps; ++tap) {
     int rest = tap;
     int data_at = image * data_image + group * inputs * data_step;
     int weights_at = group * weights_group + output * weights_output;
     EACH_AXIS(FIND_TAP)
     for (int k = 0; k < inputs; ++k) {
-      sum += (Sum)data_load(data_at + k * data_step) *
-             (Sum)weights_load(weights_at + k * weights_step);
+      ADD_LIKE(out, Sum, sum, lost,
+               (Sum)data_load(data_at + k * data_step) *
+                   (Sum)weights_load(weights_at + k * weights_step))
     }
   }
 #if HAS_bias

@@ -3,10 +3,11 @@
 KERNEL {
   if (ITEM >= items) return;
   SPLIT_all(ITEM);
-  Sum sum = 0;
+  Sum sum = 0, lost = 0;
   for (int k = 0; k < depth; ++k) {
-    sum += (Sum)data_load(data_all + k * data_step) *
-           (Sum)weights_load(weights_all + k * weights_step);
+    ADD_LIKE(out, Sum, sum, lost,
+             (Sum)data_load(data_all + k * data_step) *
+                 (Sum)weights_load(weights_all + k * weights_step))
   }
 #if HAS_bias
   sum += (Sum)bias_load(bias_all);

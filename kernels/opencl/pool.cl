@@ -24,6 +24,7 @@ KERNEL {
   float count = 1;
   EACH_AXIS(FIND_TAPS)
   RUN(x_type) result = op == 0 ? (x_type)LOWEST : (x_type)0;
+  RUN(x_type) lost = 0;
   int place = -1;
   EACH_AXIS(FOR_TAPS) {
     READ_RUN(run, x, x_all EACH_AXIS(PLUS_OFFSET), lanes, 0)
@@ -33,7 +34,7 @@ KERNEL {
     if (op == 0) {
       result = run > result ? run : result;  // so NaN never wins
     } else {
-      result += run;
+      ADD_LIKE(x, RUN(x_type), result, lost, run)
     }
   }
 #if x_IS_REAL

@@ -17,11 +17,11 @@ KERNEL {
                        items_x};
 
   Source sources[ROWS];
-  float4 sums[ROWS][VECTORS];
+  float4 sums[ROWS][VECTORS], totals[ROWS * VECTORS];
   UNROLL for (int i = 0; i < ROWS; ++i) {
     const Place place = find_place(ARGUMENTS, share.row + i * items_y);
     sources[i] = find_source(ARGUMENTS, &block, &place);
-    UNROLL for (int j = 0; j < VECTORS; ++j) sums[i][j] = 0;
+    UNROLL for (int j = 0; j < VECTORS; ++j) sums[i][j] = totals[i * VECTORS + j] = 0;
   }
 
   const int end = share.row < rows && share.column < columns ? depth : 0;
@@ -35,6 +35,8 @@ KERNEL {
       const float4 data = data_quad(ARGUMENTS, &sources[i], k);
       UNROLL for (int j = 0; j < VECTORS; ++j) sums[i][j] = add_quad(sums[i][j], data, weights[j]);
     }
+    if (k % PART == 4 * share.slice) bank(sums[0], totals, ROWS * VECTORS);
   }
+  withdraw(sums[0], totals, ROWS * VECTORS);
   finish_share(ARGUMENTS, &block, &share, sums, partial);
 }

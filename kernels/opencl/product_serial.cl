@@ -2,7 +2,8 @@
 // through ROWS x VECTORS of the processor's own vector registers.
 
 // Adds `count` steps of the depth. Unless `checked`, all rows are inside and all vectors are whole.
-INLINE void add_steps(PARAMETERS, Vector sums[ROWS][VECTORS], const int* data_at, const int* inside,
+// The totals for `bank` follow the ROWS rows of sums.
+INLINE void add_steps(PARAMETERS, Vector sums[][VECTORS], const int* data_at, const int* inside,
                       const int* weights_at, const int* widths, int first, int count,
                       const bool checked) {
   for (long k = 0; k < count; ++k) {
@@ -16,10 +17,11 @@ INLINE void add_steps(PARAMETERS, Vector sums[ROWS][VECTORS], const int* data_at
       const float data = !checked || inside[i] ? data_load(data_at[i] + k * data_step) : 0;
       UNROLL for (int j = 0; j < VECTORS; ++j) sums[i][j] += data * weights[j];
     }
+    if ((first + k) % PART == 0) bank(sums[0], sums[ROWS], ROWS * VECTORS);
   }
 }
 
-INLINE void add_rows(PARAMETERS, Vector sums[ROWS][VECTORS], const Source* sources,
+INLINE void add_rows(PARAMETERS, Vector sums[][VECTORS], const Source* sources,
                      const int* weights_at, const int* widths) {
   const bool whole = PACKED || (weights_step == 1 && widths[VECTORS - 1] >= LANES);
   int data_at[ROWS];
@@ -103,14 +105,15 @@ KERNEL {
   for (int row = block.row; row < end; row += ROWS) {
     Place places[ROWS];
     Source sources[ROWS];
-    Vector sums[ROWS][VECTORS];
+    Vector sums[2 * ROWS][VECTORS];
     UNROLL for (int i = 0; i < ROWS; ++i) {
       places[i] = place;
       sources[i] = find_source(ARGUMENTS, &block, &place);
       if (row + i + 1 < rows) advance(ARGUMENTS, &place);
-      UNROLL for (int j = 0; j < VECTORS; ++j) sums[i][j] = 0;
+      UNROLL for (int j = 0; j < VECTORS; ++j) sums[i][j] = sums[ROWS + i][j] = 0;
     }
     add_rows(ARGUMENTS, sums, sources, weights_at, widths);
+    withdraw(sums[0], sums[ROWS], ROWS * VECTORS);
 
     // A copy that loops can index, which would keep the sums themselves out of registers.
     Vector done[ROWS][VECTORS];

@@ -33,8 +33,8 @@ KERNEL {
     const Place place = find_place(ARGUMENTS, block.row + DATA_ROW(n));
     sources[n] = find_source(ARGUMENTS, &block, &place);
   }
-  float4 sums[ROWS][VECTORS];
-  UNROLL for (int n = 0; n < ROWS * VECTORS; ++n) sums[n / VECTORS][n % VECTORS] = 0;
+  float4 sums[ROWS][VECTORS], totals[ROWS * VECTORS];
+  UNROLL for (int n = 0; n < ROWS * VECTORS; ++n) sums[n / VECTORS][n % VECTORS] = totals[n] = 0;
 
   // The first pass only loads.
   for (int k = 0; k < depth + DEPTH; k += DEPTH) {
@@ -62,6 +62,7 @@ KERNEL {
         }
       }
     }
+    if (k % PART == 0) bank(sums[0], totals, ROWS * VECTORS);
     barrier(CLK_LOCAL_MEM_FENCE);
     UNROLL for (int n = 0; n < DATA_LOADS; ++n) {
       data_stage[DATA_QUAD(n)][DATA_ROW(n)] = next_data[n];
@@ -72,6 +73,7 @@ KERNEL {
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
+  withdraw(sums[0], totals, ROWS * VECTORS);
   const Share share = {block.row + item_y, ITEMS_Y, block.column + 4 * item_x, 4 * ITEMS_X,
                        slice, SLICES, ITEMS_X * ITEMS_Y};
   finish_share(ARGUMENTS, &block, &share, sums, partial);

@@ -44,6 +44,22 @@ DEFINE_READ(bias)
 DEFINE_READ(slope)
 DEFINE_READ(residual)
 
+// One running sum drifts over many terms. So with DEEP, each PART terms are moved to a total, and
+// only what that rounds away stays in the sum. Without it, the totals are never touched.
+#define PART 1024
+
+INLINE void bank(Vector* sums, Vector* totals, const int count) {
+  UNROLL for (int n = 0; n < count * DEEP; ++n) {
+    Vector lost = 0;
+    ADD_CAREFULLY(Vector, totals[n], lost, sums[n])
+    sums[n] = lost;
+  }
+}
+
+INLINE void withdraw(Vector* sums, const Vector* totals, const int count) {
+  UNROLL for (int n = 0; n < count * DEEP; ++n) sums[n] += totals[n];
+}
+
 // Where a column's weights begin. Packed ones lie in panels of PANEL columns, padded with zeros.
 INLINE int weights_column(PARAMETERS, uint column) {
 #if PACKED

@@ -9,7 +9,7 @@ KERNEL {
   SPLIT_row(row);
   const x_type identity = multiplies;
   const int end = busy ? row_length : 0;
-  x_type carry = identity;
+  x_type carry = identity, lost = 0;
   for (int start = 0; start < row_length; start += team_size * SPAN) {
     const int first = start + member * SPAN;
     x_type before = identity;
@@ -24,7 +24,15 @@ KERNEL {
       y_store(y_row + k * y_step, exclusive ? before : after);
       before = after;
     }
+#if x_IS_REAL
+    if (multiplies) {
+      carry *= total;
+    } else {
+      ADD_CAREFULLY(x_type, carry, lost, total)
+    }
+#else
     carry = COMBINE(carry, total);
+#endif
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 }

@@ -17,10 +17,10 @@ KERNEL {
   FOLD_RUN(x_type, peak, peaks, fmax);
   TEAM_FOLD(peak, shared, fmax);
 
-  RUN(x_type) sums = 0;
+  RUN(x_type) sums = 0, lost = 0;
   EACH_RUN {
     READ_RUN(run, x, x_row + k * x_step, LANES, -INFINITY)
-    sums += exp(run - peak);
+    ADD_CAREFULLY(RUN(x_type), sums, lost, exp(run - peak))
   }
   FOLD_RUN(x_type, sum, sums, PLUS);
   TEAM_FOLD(sum, shared, PLUS);

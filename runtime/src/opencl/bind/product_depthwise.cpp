@@ -76,7 +76,7 @@ void bind_depthwise(Binder& binder, const Node& node) {
 
   Launch launch(binder, "depthwise", {"product_vectors", "depthwise"});
   launch.tuned_by(choice);
-  add_product_operands(launch, binder.trace(), node, 1);
+  add_product_operands(launch, binder.trace(), node, 1, y.kernel * x.kernel);
   add_product_window(launch, node);
   launch.number("columns", channels);
   launch.define("WHOLE_VECTORS",

@@ -10,6 +10,9 @@
 namespace hunch::opencl {
 namespace {
 
+/// A running float32 sum of this many equal terms is off by less than 1e-4.
+constexpr int64_t most_plain_terms = 4096;
+
 /// An absent residual is never read, but the parameters must be there.
 const Value& residual_or_result(const Node& node) {
   const Value& residual = node.inputs[kernels::product_residual];
@@ -46,7 +49,8 @@ bool has_whole_vectors(const Target& target, const Value& value, int axis, Dim r
   return same(value.offset % lanes, 0);
 }
 
-void add_product_operands(Launch& launch, Trace& trace, const Node& node, int channel_axis) {
+void add_product_operands(Launch& launch, Trace& trace, const Node& node, int channel_axis,
+                          int64_t terms) {
   using namespace kernels;
   const Target& target = *trace.device;
   const auto define_storage = [&](const char* name, const Value& value) {
@@ -69,6 +73,7 @@ void add_product_operands(Launch& launch, Trace& trace, const Node& node, int ch
   launch.number("weights_panel", weights.stride(-3));
   launch.number("weights_k", weights.stride(-2));
   launch.define("PACKED", trace.buffer(weights).packed);
+  launch.define("DEEP", terms > most_plain_terms);
   launch.define("PANEL", panel_columns(target));
   launch.define("LANES", product_lanes(target));
   launch.define("ALIGNS", !runs_serially(target));

@@ -22,8 +22,10 @@ Dim step_along(const Value& value, int axis);
 /// whole, aligned vectors at every size.
 bool has_whole_vectors(const Target& target, const Value& value, int axis, Dim run);
 
-/// Adds the operands and the epilogue. The channels of data and result lie along `channel_axis`.
-void add_product_operands(Launch& launch, Trace& trace, const Node& node, int channel_axis);
+/// Adds the operands and the epilogue. The channels of data and result lie along `channel_axis`,
+/// and each of an item's sums has at most `terms`.
+void add_product_operands(Launch& launch, Trace& trace, const Node& node, int channel_axis,
+                          int64_t terms);
 /// Adds a Conv's window, and the extents and strides of its images.
 void add_product_window(Launch& launch, const Node& node);
 /// Roughly what the epilogue takes for one result.

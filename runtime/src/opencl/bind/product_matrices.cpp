@@ -149,7 +149,8 @@ void bind_product(Binder& binder, const Node& node) {
   launch.tuned_by(choice);
   launch.define("ROWS", tile.rows);
   launch.define("VECTORS", tile.vectors);
-  add_product_operands(launch, binder.trace(), node, matrices.channel_axis);
+  add_product_operands(launch, binder.trace(), node, matrices.channel_axis,
+                       size.depth / tile.slices);
   add_matrices(launch, target, node, matrices);
   const Dim batch =
       launch.loops("batch", matrices.batch, {"data", "weights", "residual", "out", "channel"});
