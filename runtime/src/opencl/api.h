@@ -30,7 +30,8 @@ namespace hunch::opencl {
   X(clGetEventProfilingInfo) X(clReleaseEvent)
 /// These are null if the library lacks them.
 #define HUNCH_OPENCL_GL_FUNCTIONS(X)                                                               \
-  X(clCreateFromGLTexture) X(clEnqueueAcquireGLObjects) X(clEnqueueReleaseGLObjects)
+  X(clCreateFromGLTexture) X(clEnqueueAcquireGLObjects) X(clEnqueueReleaseGLObjects)               \
+  X(clGetExtensionFunctionAddressForPlatform)
 // clang-format on
 
 // NOLINTBEGIN(readability-identifier-naming,bugprone-macro-parentheses): OpenCL's own names

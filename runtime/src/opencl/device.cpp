@@ -62,8 +62,8 @@ void require_access(const Api& api, cl_mem buffer, Use use) {
   }
 }
 
-Device::Device(const OpenClOptions& options, const Log& log, MemoryMeter& meter)
-    : api_(load_api()), log_(log), meter_(meter) {
+Device::Device(const OpenClOptions& options, const Log& log, MemoryMeter& meter, const Api& api)
+    : api_(api), log_(log), meter_(meter) {
   open(options);
   read_limits();
   const std::string folder = cache_folder_of(options);
@@ -76,6 +76,8 @@ Device::~Device() { api_.clFinish(mapping_queue_.get()); }
 void Device::open(const OpenClOptions& options) {
   const std::string wanted =
       options.device.empty() ? environment_variable("HUNCH_OPENCL_DEVICE") : options.device;
+  const std::optional<GlContext> gl =
+      options.share_with_opengl ? current_gl_context() : std::nullopt;
   auto context = static_cast<cl_context>(options.context);
   cl_int status = CL_SUCCESS;
   if (const auto queue = static_cast<cl_command_queue>(options.queue)) {
@@ -92,7 +94,12 @@ void Device::open(const OpenClOptions& options) {
     check(api_.clRetainCommandQueue(queue), "retain the queue");
     queue_ = {queue, api_.clReleaseCommandQueue};
   } else {
-    info_ = choose_device(context ? devices_of(api_, context) : list_devices(api_), wanted);
+    std::vector<DeviceInfo> devices = context ? devices_of(api_, context) : list_devices(api_);
+    if (gl && wanted.empty()) {
+      std::ranges::stable_partition(
+          devices, [&](const DeviceInfo& info) { return draws_for(api_, info, *gl); });
+    }
+    info_ = choose_device(devices, wanted);
   }
 
   cl_device_id device = id();
@@ -102,9 +109,7 @@ void Device::open(const OpenClOptions& options) {
     const auto platform = query<cl_platform_id>(api_.clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
     const cl_context_properties properties[] = {
         CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
-    if (options.share_with_opengl && info_.gl_sharing) {
-      context = create_shared_context(api_, platform, device);
-    }
+    if (gl) context = create_shared_context(api_, info_, *gl);
     info_.gl_sharing = context != nullptr;
     if (!context) context = api_.clCreateContext(properties, 1, &device, nullptr, nullptr, &status);
     check(status, "make a context");

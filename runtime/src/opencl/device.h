@@ -56,7 +56,8 @@ DeviceInfo describe_device(const Api& api, cl_device_id device);
 
 class Device {
  public:
-  Device(const OpenClOptions& options, const Log& log, MemoryMeter& meter);
+  Device(const OpenClOptions& options, const Log& log, MemoryMeter& meter,
+         const Api& api = load_api());
   ~Device();
 
   const Api& api() const { return api_; }

@@ -56,7 +56,8 @@ DeviceInfo describe_device(const Api& api, cl_device_id device) {
               query<cl_uint>(api.clGetDeviceInfo, device, CL_DEVICE_MAX_COMPUTE_UNITS)),
           .float64 = has("cl_khr_fp64 "),
           .gl_sharing = has("cl_khr_gl_sharing ") && api.clCreateFromGLTexture &&
-                        api.clEnqueueAcquireGLObjects && api.clEnqueueReleaseGLObjects,
+                        api.clEnqueueAcquireGLObjects && api.clEnqueueReleaseGLObjects &&
+                        api.clGetExtensionFunctionAddressForPlatform,
           .device = device};
 }
 

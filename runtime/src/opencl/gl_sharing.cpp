@@ -18,9 +18,25 @@ constexpr WindowSystem window_systems[] = {
     {"libEGL.so.1", "eglGetCurrentContext", "eglGetCurrentDisplay", CL_EGL_DISPLAY_KHR},
     {"libEGL.so", "eglGetCurrentContext", "eglGetCurrentDisplay", CL_EGL_DISPLAY_KHR}};
 
+cl_platform_id platform_of(const Api& api, const DeviceInfo& device) {
+  return query<cl_platform_id>(api.clGetDeviceInfo, static_cast<cl_device_id>(device.device),
+                               CL_DEVICE_PLATFORM);
+}
+
+std::array<cl_context_properties, 7> sharing_properties(cl_platform_id platform,
+                                                        const GlContext& gl) {
+  return {CL_CONTEXT_PLATFORM,
+          reinterpret_cast<cl_context_properties>(platform),
+          CL_GL_CONTEXT_KHR,
+          gl.context,
+          gl.display_property,
+          gl.display,
+          0};
+}
+
 }  // namespace
 
-cl_context create_shared_context(const Api& api, cl_platform_id platform, cl_device_id device) {
+std::optional<GlContext> current_gl_context() {
   for (const WindowSystem& system : window_systems) {
     const Result<void*> library = guarded([&] { return load_library(system.library); });
     const auto ask = [&](const char* name) -> cl_context_properties {
@@ -28,16 +44,30 @@ cl_context create_shared_context(const Api& api, cl_platform_id platform, cl_dev
       return function ? reinterpret_cast<cl_context_properties>(function()) : 0;
     };
     if (!library || ask(system.current_context) == 0) continue;
-    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
-                                                reinterpret_cast<cl_context_properties>(platform),
-                                                CL_GL_CONTEXT_KHR,
-                                                ask(system.current_context),
-                                                system.display_property,
-                                                ask(system.current_display),
-                                                0};
-    return api.clCreateContext(properties, 1, &device, nullptr, nullptr, nullptr);
+    return GlContext{ask(system.current_context), system.display_property,
+                     ask(system.current_display)};
   }
-  return nullptr;
+  return std::nullopt;
+}
+
+bool draws_for(const Api& api, const DeviceInfo& device, const GlContext& gl) {
+  if (!device.gl_sharing) return false;
+  cl_platform_id platform = platform_of(api, device);
+  const auto ask = reinterpret_cast<decltype(&clGetGLContextInfoKHR)>(
+      api.clGetExtensionFunctionAddressForPlatform(platform, "clGetGLContextInfoKHR"));
+  // Another vendor's platform fails, or answers with no device.
+  void* current = nullptr;
+  return ask &&
+         ask(sharing_properties(platform, gl).data(), CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR,
+             sizeof current, static_cast<void*>(&current), nullptr) == CL_SUCCESS &&
+         current == device.device;
+}
+
+cl_context create_shared_context(const Api& api, const DeviceInfo& device, const GlContext& gl) {
+  if (!device.gl_sharing) return nullptr;
+  const auto id = static_cast<cl_device_id>(device.device);
+  return api.clCreateContext(sharing_properties(platform_of(api, device), gl).data(), 1, &id,
+                             nullptr, nullptr, nullptr);
 }
 
 SharedTexture::SharedTexture(const Device& device, uint32_t target, uint32_t texture)

@@ -1,12 +1,25 @@
 // cl_khr_gl_sharing: a context that can use the textures of OpenGL's.
 #pragma once
 
+#include <optional>
+
 #include "opencl/device.h"
 
 namespace hunch::opencl {
 
-/// Null if no OpenGL context is current, or the device cannot share with it.
-cl_context create_shared_context(const Api& api, cl_platform_id platform, cl_device_id device);
+/// An OpenGL context, as OpenCL's properties name it.
+struct GlContext {
+  cl_context_properties context = 0;
+  cl_context_properties display_property = 0;
+  cl_context_properties display = 0;
+};
+
+/// The calling thread's, if it has one.
+std::optional<GlContext> current_gl_context();
+/// Whether the device is the one that draws for `gl`, and can share with it.
+bool draws_for(const Api& api, const DeviceInfo& device, const GlContext& gl);
+/// Null if the device cannot share with `gl`.
+cl_context create_shared_context(const Api& api, const DeviceInfo& device, const GlContext& gl);
 
 /// An OpenGL texture as an OpenCL image.
 class SharedTexture {
