@@ -14,6 +14,8 @@ namespace {
 constexpr size_t ring_size = 2048;
 /// About what a device spends between two commands.
 constexpr double launch_ns = 3'000;
+/// How often a command is timed although nothing needs it yet. Tuning takes the fastest of these.
+constexpr int first_measurements = 4;
 
 const opencl::Command& command_of(const Step& step) {
   return *static_cast<const opencl::Command*>(step.args);
@@ -176,7 +178,11 @@ int64_t Submitter::tiles_that_fit(const Step& step, int64_t left, int64_t now_ns
 
 void Submitter::enqueue(size_t step, int64_t first, int64_t last, int64_t now_ns) {
   const Step& entry = plan_->steps[step];
-  const bool timed = submitted_ - retired_ < ring_.size();
+  // An event can cost a driver more than its launch, so a run with no budget takes them only while
+  // there is something to learn.
+  const bool timed =
+      submitted_ - retired_ < ring_.size() &&
+      (now_ns >= 0 || profiling_ || command_of(entry).measurements < first_measurements);
   cl_event event = nullptr;
   unsettle();
   ends_untimed_ |= !timed;
@@ -247,7 +253,7 @@ void Submitter::record(const InFlight& command) {
   if (tiles >= std::min(own.fewest_tiles, step.tiles)) {
     const float weight = own.measurements < 2 ? 1 : 0.25f;
     step.tile_ns += weight * (static_cast<float>(took) / static_cast<float>(tiles) - step.tile_ns);
-    own.measurements = std::min(own.measurements + 1, 2);
+    own.measurements = std::min(own.measurements + 1, first_measurements);
   }
   if (tiles == step.tiles) own.fastest_ns = std::min(own.fastest_ns, took);
 

@@ -4,6 +4,8 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl_gl.h>
 
+#include <concepts>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -90,8 +92,16 @@ class Arguments {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem is a pointer
     check(api_.clSetKernelArg(kernel_, index_++, sizeof value, &value), "set an argument");
   }
-  /// The kernel keeps the one that it has.
-  void skip() { ++index_; }
+  /// Saves the driver's call if `in_kernel`, which this keeps up to date, is the value already.
+  template <std::integral T>
+  void add_if_new(T value, std::optional<int64_t>& in_kernel) {
+    if (in_kernel == value) {
+      ++index_;
+      return;
+    }
+    add(value);
+    in_kernel = value;
+  }
 
  private:
   const Api& api_;

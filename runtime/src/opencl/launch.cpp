@@ -19,25 +19,24 @@ class KernelCommand final : public Command {
 
   void enqueue(const Submission& to, int64_t first, int64_t last, cl_event* event) const override {
     Arguments list(to.api, kernel.get());
-    list.add(static_cast<cl_int>(first));
-    list.add(static_cast<cl_int>(last));
+    list.add_if_new(static_cast<cl_int>(first), first_in_kernel);
+    list.add_if_new(static_cast<cl_int>(last), last_in_kernel);
     for (const Argument& argument : arguments) {
       if (argument.kind == Kind::operand) {
         const DevicePlace place = to.place(argument.address);
         list.add(place.buffer);
-        list.add(static_cast<cl_int>(static_cast<int64_t>(place.offset) / argument.value));
+        list.add_if_new(static_cast<cl_int>(static_cast<int64_t>(place.offset) / argument.value),
+                        argument.in_kernel);
       } else if (argument.kind == Kind::fault) {
         list.add(to.plan.device->fault.get());
       } else if (argument.kind == Kind::random_keys) {
         list.add(cl_ulong{to.random.key});
         list.add(to.row_keys);
         list.add(static_cast<cl_int>(to.random.rows));
-      } else if (argument.in_kernel == argument.value) {
-        list.skip();
+      } else if (argument.kind == Kind::bits) {
+        list.add_if_new(argument.value, argument.in_kernel);
       } else {
-        argument.kind == Kind::bits ? list.add(argument.value)
-                                    : list.add(static_cast<cl_int>(argument.value));
-        argument.in_kernel = argument.value;
+        list.add_if_new(static_cast<cl_int>(argument.value), argument.in_kernel);
       }
     }
     enqueue_kernel(to, kernel.get(), groups >= 0 ? groups : last - first, work_group, event);
@@ -45,6 +44,8 @@ class KernelCommand final : public Command {
 
   Handle<cl_kernel> kernel;
   std::deque<Argument> arguments;  // patches point into it
+  mutable std::optional<int64_t> first_in_kernel;
+  mutable std::optional<int64_t> last_in_kernel;
   size_t work_group = 1;
   int64_t groups = -1;  // negative: one for each tile
 };
