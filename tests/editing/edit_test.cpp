@@ -1,6 +1,7 @@
 #include "hunch/edit.h"
 
 #include "editing/models.h"
+#include "support/quantized_ports.h"
 
 namespace hunch::test {
 namespace {
@@ -191,6 +192,17 @@ TEST_CASE("validate looks into subgraphs, and says what it could not check") {
   Model vague = dense_relu();
   vague.find_layer("x")->output().set_descriptor({});
   check_findings(vague, {{unchecked, {"Input 'x'"}}});
+}
+
+TEST_CASE("joined models keep the meaning of quantised values, and find ports by either name") {
+  Model first = int8_gain(1, {0.5f}, {0.25f, 9});
+  Model second = int8_gain(2, {0.5f, -3}, {1});
+  unwrap(first.rename_output("y", "features"));
+  unwrap(second.rename_input("x", "head"));
+  CHECK(unwrap(find_tensor(first, "y")) == unwrap(find_tensor(first, "features")));
+  Worker worker = unwrap(Context().make_worker(unwrap(join_models(first, second, {{"y", "x"}}))));
+  run(worker, {{"x", floats({1, 2}, {1.5, -4})}});
+  CHECK(real_values(worker, "y") == Numbers{3, -8});
 }
 
 TEST_CASE("the visitor sees layers in order, with defaults and constants") {

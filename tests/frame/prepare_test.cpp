@@ -25,6 +25,24 @@ TEST_CASE("prepare repeats a smaller example to fill the maximum, or says that i
   CHECK(numbers(unwrap(worker.output("0"))) == std::vector<double>{6, 7, 5});
 }
 
+TEST_CASE("a dynamic dimension with no range or example is 1, or as another of its name") {
+  Net net;
+  net.output(net.add("Concat", {net.input("a", {"batch", 2}), net.input("b", {"batch", "width"})},
+                     {{"axis", 1}}));
+  Worker single = net.worker({.plan_in_frame = false});
+  unwrap(single.prepare());
+  CHECK(run(single, {{"a", ramp({1, 2})}, {"b", ramp({1, 1})}})[0].shape() == Shape{1, 3});
+
+  Worker ranged = net.worker({.plan_in_frame = false});
+  unwrap(ranged.prepare({{"a", {8, 2}}}));
+  CHECK(run(ranged, {{"a", ramp({5, 2})}, {"b", ramp({5, 1})}})[0].shape() == Shape{5, 3});
+
+  Net window;
+  window.output(window.add(
+      "Conv", {window.input("x", {1, 1, "height", "width"}), window.constant(ramp({1, 1, 3, 3}))}));
+  check_error(window.worker().prepare(), ErrorCode::invalid_model, "zeros for 'x' as [1, 1, 1, 1]");
+}
+
 TEST_CASE("an output that is bound to too little memory is named") {
   Worker worker = lookup_worker();
   float room[2] = {};

@@ -158,7 +158,7 @@ TEST_CASE_FIXTURE(Reloading, "images follow the texture options of the model at 
   REQUIRE(settle(worker) == true);
   CHECK(settle(worker) == false);  // the old model is gone by now
   unwrap(worker.run());
-  CHECK(out == Pixels{60, 120});
+  CHECK(out == Pixels{30, 60});
   unwrap(worker.set_input("x", image));
   unwrap(worker.run());
   CHECK(out == Pixels{30, 60});

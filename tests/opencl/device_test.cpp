@@ -74,7 +74,8 @@ TEST_CASE("no name from a model reaches a program's source") {
 TEST_CASE("a list of back ends falls through to the first that is there") {
   const Net net = affine();
   const WorkerOptions preferred{.backend = Backend::opencl, .fallbacks = {Backend::cpu}};
-  CHECK(net.worker(preferred, opencl_context()).backend() == Backend::opencl);
+  const Context named({.opencl = {.device = opencl_context().opencl_device()->name}});
+  CHECK(net.worker(preferred, named).backend() == Backend::opencl);
   const Context without({.opencl = {.device = "no such thing"}});
   Worker worker = net.worker(preferred, without);
   CHECK(worker.backend() == Backend::cpu);

@@ -61,8 +61,13 @@ Slot Net::slice(Slot source, int64_t axis, int64_t start, int64_t end, int64_t s
 
 void Net::output(Slot source) { unwrap(model.add_output(next_name(""), *source)); }
 
+WorkerOptions seeded(WorkerOptions options) {
+  if (!options.seed.given()) options.seed = 0;
+  return options;
+}
+
 Worker Net::worker(const WorkerOptions& options, const Context& context) const {
-  Worker made = unwrap(context.make_worker(model, options));
+  Worker made = unwrap(context.make_worker(model, seeded(options)));
   for (const auto& [name, value] : inputs) unwrap(made.set_input(name, value));
   return made;
 }

@@ -70,6 +70,9 @@ class Net : public Dice {
   std::map<std::string, int> counts_;
 };
 
+/// With the seed 0 unless they give one, so that workers of one context can be compared.
+WorkerOptions seeded(WorkerOptions options);
+
 /// Copies of the outputs of the last run.
 std::vector<Tensor> outputs_of(const Worker& worker);
 /// Sets `inputs`, runs, and returns the outputs.

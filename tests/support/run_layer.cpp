@@ -77,7 +77,7 @@ void set_inputs(Worker& worker, const Inputs& inputs) {
 }
 
 Worker start(const Assembly& assembly, const WorkerOptions& options) {
-  Worker worker = unwrap(context_for(options.backend).make_worker(assembly.model, options));
+  Worker worker = unwrap(context_for(options.backend).make_worker(assembly.model, seeded(options)));
   set_inputs(worker, assembly.inputs);
   return worker;
 }

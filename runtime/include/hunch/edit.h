@@ -53,6 +53,7 @@ struct Link {
 /// One model that does the work of both. Its ports are those of `first`, with their ids, then those
 /// of `second`, without the outputs and inputs that `links` name. `prefix` goes before every name
 /// that comes from `second`. Fails if two ports would have one name, or linked types differ.
+/// Quantised values are converted to the scale of the input that they are linked to.
 Result<Model> join_models(const Model& first, const Model& second, const std::vector<Link>& links,
                           std::string_view prefix = {});
 

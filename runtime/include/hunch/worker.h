@@ -16,8 +16,8 @@
 
 #include <chrono>
 
-#include "hunch/defaulted.h"
 #include "hunch/model.h"
+#include "hunch/option.h"
 #include "hunch/xlib_names.h"
 
 namespace hunch {
@@ -59,12 +59,12 @@ struct InputRange {
 };
 
 struct WorkerOptions {
-  Defaulted<Backend, Backend::cpu> backend{};
+  Option<Backend> backend = NotGiven();  // cpu, or the Program's
   /// At most the context's, which is also what 0 means. Never changes a bit of the result.
   int threads = 0;
   /// Of the random layers. Without one, each worker of a context has a stream of its own, which
   /// depends on how many workers with random layers and no seed the context has made before it.
-  Defaulted<uint64_t, 0> seed{};
+  Option<uint64_t> seed = NotGiven();
   /// Time every step; see `Worker::profile`.
   bool profile = false;
   /// How many of the latest timed slices to keep for `Worker::trace`, at some 64 bytes each.

@@ -39,6 +39,13 @@ const OutputSlot& tensor_named(const Model& model, std::string_view name) {
     fail(ErrorCode::invalid_argument, "'{}' names {} tensors; the first are made by {} and {}",
          name, found->size(), describe((*found)[0]->layer()), describe((*found)[1]->layer()));
   }
+  for (const std::vector<Port>& ports : {model.outputs(), model.inputs()}) {
+    const std::optional<size_t> found = try_find_port(ports, name);
+    if (!found) continue;
+    const Layer& end = *model.find_layer(ports[*found].layer_id);
+    if (end.output_count() > 0) return end.output();
+    if (end.input(0).source()) return *end.input(0).source();
+  }
   fail(ErrorCode::invalid_argument, "the model has no tensor, output or layer named '{}'", name);
 }
 
@@ -48,10 +55,9 @@ OutputSlot& tensor_named(Model& model, std::string_view name) {
 
 /// Null if there is none.
 Layer* output_named(Model& model, std::string_view name) {
-  for (const Port& port : model.outputs()) {
-    if (port.name == name) return model.find_layer(port.layer_id);
-  }
-  return nullptr;
+  const std::vector<Port> ports = model.outputs();
+  const std::optional<size_t> found = try_find_port(ports, name);
+  return found ? model.find_layer(ports[*found].layer_id) : nullptr;
 }
 
 /// What the model declares of a tensor. Importers put an output's declaration on its port.
@@ -206,7 +212,8 @@ Result<Model> join_models(const Model& first, const Model& second, const std::ve
         source = with_context([] { return "the first model"; },
                               [&] { return &tensor_named(joined, link.tensor); });
       }
-      if (source->descriptor().data_type() == DataType::undefined) {
+      if (source->descriptor().data_type() == DataType::undefined ||
+          declared(*source).is_quantized()) {
         source->set_descriptor(declared(*source));
       }
       sources[index] = source;

@@ -3,7 +3,9 @@
 #include <unordered_map>
 
 #include "base/failure.h"
+#include "edit/rescale.h"
 #include "graph/model_access.h"
+#include "graph/notes.h"
 
 namespace hunch {
 namespace {
@@ -38,6 +40,18 @@ void check_types_agree(const Port& port, const OutputSlot& given) {
   }
 }
 
+/// `given`, with the scale that `port` expects if it is known to have another.
+OutputSlot& with_scale_of(const Port& port, OutputSlot& given, Model& model,
+                          std::string_view prefix) {
+  const TensorDescriptor& has = given.descriptor();
+  const TensorDescriptor& wants = port.descriptor;
+  if (!has.is_quantized() || !wants.is_quantized() || has.quantization() == wants.quantization()) {
+    return given;
+  }
+  return add_rescaling(model, prefixed(prefix, port.name), given, wants.data_type(),
+                       has.quantization(), wants.quantization());
+}
+
 }  // namespace
 
 std::vector<OutputSlot*> graft(Model& target, const Model& source,
@@ -45,7 +59,8 @@ std::vector<OutputSlot*> graft(Model& target, const Model& source,
   std::unordered_map<const OutputSlot*, OutputSlot*> slots;
   for (size_t i = 0; const Port& port : source.inputs()) {
     check_types_agree(port, *inputs.at(i));
-    slots[&source.find_layer(port.layer_id)->output()] = inputs[i++];
+    slots[&source.find_layer(port.layer_id)->output()] =
+        &with_scale_of(port, *inputs[i++], target, prefix);
   }
   std::vector<std::pair<const Layer*, Layer*>> twins;
   for (const Layer* layer : source.layers()) {
@@ -70,9 +85,7 @@ std::vector<OutputSlot*> graft(Model& target, const Model& source,
 }
 
 size_t port_index(const std::vector<Port>& ports, std::string_view name, std::string_view kind) {
-  for (size_t i = 0; i < ports.size(); ++i) {
-    if (ports[i].name == name) return i;
-  }
+  if (const std::optional<size_t> found = try_find_port(ports, name)) return *found;
   fail(ErrorCode::invalid_argument, "the model has no {} named '{}'; its {}s are: {}", kind, name,
        kind, join(ports, ", ", [](const Port& port) { return text("'{}'", port.name); }));
 }

@@ -310,8 +310,7 @@ size_t BatcherState::write_state(StateWriter writer, bool sorted) const {
   writer.number(state_count_);
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const Part& part = inputs_[i].part;
-    if (inputs_[i].role == Role::state)
-      writer.header(handle_.inputs()[i].name, part.type, part.shape);
+    if (inputs_[i].role == Role::state) writer.header(handle_.inputs()[i], part.type, part.shape);
   }
   save_order_.clear();
   for (int slot = 0; slot < agents_.capacity(); ++slot) {
@@ -341,12 +340,13 @@ void BatcherState::restore_state(std::span<const std::byte> buffer) {
   StateReader reader(buffer, StateKind::batcher);
   const auto seed = reader.number<uint64_t>();
   reader.expect_tensors(state_count_);
+  const StateReader first_header = reader;
   size_t state_bytes = 0;
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (inputs_[i].role != Role::state) continue;
     const Part& part = inputs_[i].part;
     const std::string& name = handle_.inputs()[i].name;
-    const TensorView found = reader.header(name);
+    const TensorView found = reader.header(handle_.inputs()[i]);
     if (found.type != part.type || found.shape != part.shape) {
       fail(ErrorCode::invalid_argument, "the saved state: input '{}' should be {} {}, but is {} {}",
            name, to_string(part.type), to_string(part.shape), to_string(found.type),
@@ -375,9 +375,12 @@ void BatcherState::restore_state(std::span<const std::byte> buffer) {
   for (uint32_t i = 0; i < count; ++i) {
     const int slot = agents_.add(reader.number<AgentId>());
     agents_[slot].position = reader.number<uint64_t>();
-    for (const Input& input : inputs_) {
-      if (input.role != Role::state) continue;
-      std::memcpy(state_of(slot, input), reader.bytes(input.part.bytes).data(), input.part.bytes);
+    StateReader headers = first_header;
+    for (size_t k = 0; k < inputs_.size(); ++k) {
+      if (inputs_[k].role != Role::state) continue;
+      SavedTensor value = headers.header(handle_.inputs()[k]);
+      value.data = reader.bytes(value.size_bytes()).data();
+      value.copy_to(handle_.inputs()[k], state_of(slot, inputs_[k]));
     }
   }
 }

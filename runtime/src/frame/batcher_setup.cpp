@@ -85,7 +85,6 @@ BatcherState::BatcherState(Worker worker, const BatcherOptions& options)
       worker_(WorkerAccess::state(handle_)),
       agents_(checked_capacity(options.capacity)),
       row_capacity_(static_cast<size_t>(options.capacity)),
-      seed_(worker_.seed()),
       inputs_(handle_.inputs().size()),
       outputs_(handle_.outputs().size()),
       keys_(row_capacity_) {
@@ -95,6 +94,7 @@ BatcherState::BatcherState(Worker worker, const BatcherOptions& options)
   link_states(options);
   records_ = make_rows(record_bytes_);
   if (in_turn()) turn_records_ = make_rows(record_bytes_);
+  seed_ = worker_.choose_seed(options.worker.seed);
 }
 
 void BatcherState::take_turns(Mode mode, const std::string& cause) {
@@ -246,6 +246,7 @@ Result<Batcher> Context::make_batcher(const Program& program, const BatcherOptio
     WorkerOptions worker = options.worker;
     worker.max_plans = std::max(worker.max_plans, 64);  // no count's plan may push out another's
     worker.feed_back = false;                           // each agent has its own state
+    worker.seed = 0;                                    // the batcher chooses one once it is made
     return Batcher(std::make_unique<BatcherState>(unwrap(make_worker(program, worker)),
                                                   with_feed_backs(options, program.model())));
   });

@@ -8,9 +8,12 @@
 #include "frame/worker_state.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
+#include "kernels/hash.h"
 #include "layers/check_layer.h"
 #include "opencl/device.h"
 #include "opencl/target.h"
+#include "passes/rewriter.h"
+#include "platform/library.h"
 
 namespace hunch {
 namespace {
@@ -27,11 +30,50 @@ Model optimized_copy(const Model& source, Backend backend, const ContextState& c
   return model;
 }
 
+bool has_random_layer(const Model& model) {
+  const auto holds_one = [](const Attribute& attribute) {
+    const auto* graph = std::get_if<Subgraph>(&attribute.value);
+    return graph && *graph && has_random_layer(**graph);
+  };
+  return std::ranges::any_of(model.layers(), [&](const Layer* layer) {
+    return is_random(*layer) || std::ranges::any_of(layer->attributes(), holds_one);
+  });
+}
+
 void apply_feed_backs(const Model& model, const Limits& limits, Worker& worker) {
   for (const FeedBack& link : model.feed_backs()) {
-    const Port& input = worker.inputs()[find_port(worker.inputs(), link.input, "input")];
-    unwrap(worker.feed_back(link.output, link.input, initial_state(link, input, limits)));
+    WorkerAccess::state(worker).feed_back(link.output, link.input,
+                                          initial_state(model, link, limits), true);
   }
+}
+
+void require_backend(const WorkerOptions& options, Backend compiled) {
+  if (!options.backend.given() || options.backend == compiled ||
+      std::ranges::count(options.fallbacks, compiled) > 0) {
+    return;
+  }
+  fail(ErrorCode::invalid_argument,
+       "the options ask for the back end {}, but the program was compiled for {}; give the back "
+       "end to compile",
+       to_string(options.backend), to_string(compiled));
+}
+
+const char* find_flaw(const ContextOptions& options) {
+  if (!options.jobs.enqueue != !options.jobs.wait) {
+    return "the context's job system needs both enqueue and wait";
+  }
+  if (options.allocator.deallocate && !options.allocator.allocate) {
+    return "the context's allocator has deallocate, but no allocate";
+  }
+  if (options.profiler.end && !options.profiler.begin) {
+    return "the context's profiler has end, but no begin";
+  }
+  return nullptr;
+}
+
+bool names_device(const OpenClOptions& options) {
+  return !options.device.empty() || options.context || options.queue ||
+         !environment_variable("HUNCH_OPENCL_DEVICE").empty();
 }
 
 }  // namespace
@@ -43,6 +85,7 @@ const char* to_string(Backend backend) {
 ContextState::ContextState(const ContextOptions& given)
     : memory(given.limits, given.allocator),
       options(given),
+      flaw(find_flaw(given)),
       custom_layers(std::make_shared<CustomRegistry>()) {
   options.allocator = memory.allocator();
   int& threads = options.threads;
@@ -75,6 +118,7 @@ const std::shared_ptr<ContextState>& ContextAccess::state(const Context& context
   if (!context.state_) {
     fail(ErrorCode::out_of_memory, "the context could not be made, or was moved from");
   }
+  if (const char* flaw = context.state_->flaw) fail(ErrorCode::invalid_argument, "{}", flaw);
   return context.state_;
 }
 
@@ -90,16 +134,29 @@ opencl::Device& ContextState::device() {
   return *opened_device;
 }
 
+uint64_t ContextState::next_seed() {
+  // The later ones are scattered, so that they miss the small seeds that games give.
+  const uint64_t count = seeds_given++;
+  return count == 0 ? 0 : kernels::random_bits(0, count);
+}
+
 Backend ContextState::choose_backend(const WorkerOptions& wanted) {
-  Backend backend = wanted.backend;
-  for (const Backend next : wanted.fallbacks) {
-    if (backend != Backend::opencl) break;
-    const Status status = guarded([&] { device(); });
-    if (status) break;
-    log(LogLevel::warning, text("using {}: {}", to_string(next), status.error().message));
-    backend = next;
+  const auto next = std::ranges::find_if(wanted.fallbacks,
+                                         [](Backend other) { return other != Backend::opencl; });
+  if (wanted.backend != Backend::opencl || next == wanted.fallbacks.end()) return wanted.backend;
+  if (const Status opened = guarded([&] { device(); }); !opened) {
+    log(LogLevel::warning, text("using {}: {}", to_string(*next), opened.error().message));
+    return *next;
   }
-  return backend;
+  const DeviceInfo& info = device().info();
+  if (info.kind != DeviceKind::cpu || names_device(options.opencl) ||
+      std::ranges::count(wanted.fallbacks, Backend::cpu) == 0) {
+    return Backend::opencl;
+  }
+  log(LogLevel::warning,
+      text("using cpu: the OpenCL device '{}' is a CPU, on which Hunch's own kernels are faster",
+           info.name));
+  return Backend::cpu;
 }
 
 ProgramState::ProgramState(std::shared_ptr<ContextState> owner, const Model& source,
@@ -111,11 +168,19 @@ ProgramState::ProgramState(std::shared_ptr<ContextState> owner, const Model& sou
       inputs(model.inputs()),
       outputs(model.outputs()),
       tools{backend == Backend::reference ? nullptr : &choose_kernels(), context->options.allocator,
-            &constants, nullptr, context->options.limits} {
+            &constants, nullptr, context->options.limits},
+      draws_random(has_random_layer(model)) {
   if (backend != Backend::opencl) return;
   device = &context->device();
   device_constants = opencl::make_device_constants();
   tools.allocator = device->pinned_allocator();
+}
+
+std::shared_ptr<ProgramState> ProgramState::for_backend(Backend other) {
+  const std::lock_guard lock(fallback_mutex);
+  std::shared_ptr<ProgramState> program = fallbacks[other].lock();
+  if (!program) fallbacks[other] = program = std::make_shared<ProgramState>(context, model, other);
+  return program;
 }
 
 const Model& Program::model() const { return state_->model; }
@@ -137,11 +202,13 @@ Result<Program> Context::compile(const Model& model, Backend backend) const {
 
 Result<Worker> Context::make_worker(const Program& program, const WorkerOptions& options) const {
   return guarded([&] {
-    if (program.state_->context != state_) {
+    if (program.state_->context != ContextAccess::state(*this)) {
       fail(ErrorCode::invalid_argument, "the program was compiled by another context");
     }
+    require_backend(options, program.backend());
     Worker worker(std::make_unique<WorkerState>(program.state_, options));
     if (options.feed_back) apply_feed_backs(program.model(), state_->options.limits, worker);
+    WorkerAccess::state(worker).choose_seed(options.seed);
     return worker;
   });
 }

@@ -1,6 +1,8 @@
 // What stands behind the Context and Program handles.
 #pragma once
 
+#include <atomic>
+#include <map>
 #include <mutex>
 
 #include "base/memory_meter.h"
@@ -21,14 +23,18 @@ struct ContextState {
 
   MemoryMeter memory;
   ContextOptions options;            // `threads` is at least 1, and `allocator` is the meter's
+  const char* flaw;                  // of the options, which every use of the context reports
   std::unique_ptr<ThreadPool> pool;  // null if the host has a job system
   std::shared_ptr<class CustomRegistry> custom_layers;
   std::mutex device_mutex;
   std::shared_ptr<opencl::Device> opened_device;
+  std::atomic<uint64_t> seeds_given = 0;
 
   /// Opens it the first time. Throws if there is none.
   opencl::Device& device();
-  /// The first of the options' back ends that is to be had.
+  /// For a worker that was given none. Each call gives another, in the same order in every process.
+  uint64_t next_seed();
+  /// The first of the options' back ends that is to be had, and worth having.
   Backend choose_backend(const WorkerOptions& wanted);
   int64_t now_ns() const;
   /// Never `no_deadline`.
@@ -40,7 +46,7 @@ struct ContextState {
 };
 
 struct ContextAccess {
-  /// Throws if the context's constructor ran out of memory.
+  /// Throws if the context's constructor ran out of memory, or was given wrong options.
   static const std::shared_ptr<ContextState>& state(const Context& context);
 };
 
@@ -70,6 +76,9 @@ struct SliceEnd {
 struct ProgramState {
   ProgramState(std::shared_ptr<ContextState> owner, const Model& source, Backend backend);
 
+  /// The same model on another back end, which the workers that fall back share. Thread-safe.
+  std::shared_ptr<ProgramState> for_backend(Backend other);
+
   std::shared_ptr<ContextState> context;
   Backend backend;
   Model model;
@@ -83,6 +92,9 @@ struct ProgramState {
   PlanTools tools;
   opencl::Device* device = nullptr;
   std::shared_ptr<opencl::DeviceConstants> device_constants;
+  bool draws_random = false;
+  std::mutex fallback_mutex;
+  std::map<Backend, std::weak_ptr<ProgramState>> fallbacks;
 };
 
 }  // namespace hunch

@@ -2,6 +2,7 @@
 
 #include "asset/format.h"
 #include "base/failure.h"
+#include "tensor/convert.h"
 
 namespace hunch {
 namespace {
@@ -10,7 +11,8 @@ static_assert(std::endian::native == std::endian::little, "numbers are copied as
 
 constexpr uint32_t magic = 0x54534e48;  // "HNST"
 constexpr uint16_t version = 1;
-constexpr size_t frame_size = 16;  // magic, version, kind and size
+constexpr uint8_t has_scale = 0x80;  // beside a tensor's rank
+constexpr size_t frame_size = 16;    // magic, version, kind and size
 
 const char* name_of(StateKind kind) { return kind == StateKind::worker ? "worker" : "batcher"; }
 
@@ -22,7 +24,24 @@ std::byte* room_for(std::span<std::byte> buffer, size_t size) {
   return buffer.data();
 }
 
+/// The port's one scale and zero point, if it has them.
+std::optional<Affine> single_scale(const Port& port) {
+  const auto& [scales, zero_points, axis] = port.descriptor.quantization();
+  if (!port.descriptor.is_quantized() || scales.size() > 1 || zero_points.size() > 1) return {};
+  return Affine{scales[0], zero_points.empty() ? 0 : zero_points[0]};
+}
+
 }  // namespace
+
+void SavedTensor::copy_to(const Port& port, void* target) const {
+  if (size_bytes() == 0) return;
+  const std::optional<Affine> wanted = single_scale(port);
+  if (scale == 0 || !wanted) {
+    std::memcpy(target, data, size_bytes());
+  } else {
+    rescale_elements(*this, {scale, zero_point}, *wanted, target);
+  }
+}
 
 StateWriter::StateWriter(std::span<std::byte> buffer, StateKind kind, size_t size)
     : StateWriter(room_for(buffer, size), kind, size) {}
@@ -34,12 +53,16 @@ StateWriter::StateWriter(std::byte* out, StateKind kind, size_t size) : out_(out
   number<uint64_t>(size);
 }
 
-void StateWriter::header(std::string_view name, DataType type, const Shape& shape) {
-  number(static_cast<uint32_t>(name.size()));
-  bytes(std::as_bytes(std::span(name)));
+void StateWriter::header(const Port& port, DataType type, const Shape& shape) {
+  const std::optional<Affine> affine = single_scale(port);
+  number(static_cast<uint32_t>(port.name.size()));
+  bytes(std::as_bytes(std::span(port.name)));
   number(type);
-  number(static_cast<uint8_t>(shape.rank()));
+  number(static_cast<uint8_t>(shape.rank() | (affine ? has_scale : 0)));
   for (const int64_t extent : shape) number(extent);
+  if (!affine) return;
+  number(affine->scale);
+  number(affine->zero_point);
 }
 
 size_t StateWriter::finish() {
@@ -87,21 +110,28 @@ void StateReader::expect_tensors(size_t count) {
   }
 }
 
-TensorView StateReader::header(std::string_view name) {
+SavedTensor StateReader::header(const Port& port) {
   const auto letters = bytes(number<uint32_t>());
   const std::string_view found(reinterpret_cast<const char*>(letters.data()), letters.size());
-  if (found != name) {
-    fail(ErrorCode::invalid_argument, "the saved state should have input '{}', but has '{}'", name,
-         found);
+  if (!port.matches(found)) {
+    fail(ErrorCode::invalid_argument, "the saved state should have input '{}', but has '{}'",
+         port.name, found);
   }
   const auto type = number<DataType>();
-  const auto rank = number<uint8_t>();
-  if (size_of(type) == 0 || rank > max_rank) damaged("a tensor's type or rank is impossible");
+  const auto flagged_rank = number<uint8_t>();
+  const size_t rank = flagged_rank & ~has_scale;
+  if (size_of(type) == 0 || rank > size_t{max_rank})
+    damaged("a tensor's type or rank is impossible");
   std::array<int64_t, max_rank> extents{};
   for (size_t axis = 0; axis < rank; ++axis) extents[axis] = number<int64_t>();
   const Shape shape = std::span<const int64_t>(extents.data(), rank);
   if (!shape.valid()) damaged("a tensor's shape is impossible");
-  return {type, shape, nullptr};
+  SavedTensor tensor{{type, shape, nullptr}};
+  if (flagged_rank & has_scale) {
+    tensor.scale = number<float>();
+    tensor.zero_point = number<int64_t>();
+  }
+  return tensor;
 }
 
 void StateReader::expect_end() const {

@@ -3,11 +3,21 @@
 
 #include <cstring>
 
-#include "hunch/tensor.h"
+#include "hunch/model.h"
 
 namespace hunch {
 
 enum class StateKind : uint16_t { worker = 1, batcher = 2 };
+
+/// A tensor of a saved state. The reader's caller points `data` at the elements.
+struct SavedTensor : TensorView {
+  /// What its integers meant when it was saved. With a scale of 0, that is not known.
+  float scale = 0;
+  int64_t zero_point = 0;
+
+  /// Writes the elements so that they have their old meaning in `port`, which has their type.
+  void copy_to(const Port& port, void* target) const;
+};
 
 /// Neither class allocates, except to throw.
 class StateWriter {
@@ -25,7 +35,7 @@ class StateWriter {
   void number(T value) {
     bytes(std::as_bytes(std::span(&value, 1)));
   }
-  void header(std::string_view name, DataType type, const Shape& shape);
+  void header(const Port& port, DataType type, const Shape& shape);
   /// Adds the checksum, and returns the size of the whole.
   size_t finish();
 
@@ -50,8 +60,8 @@ class StateReader {
     return value;
   }
   void expect_tensors(size_t count);
-  /// The type and the valid shape of the tensor `name`, with no data.
-  TensorView header(std::string_view name);
+  /// The type and the valid shape of the tensor of `port`, with no data.
+  SavedTensor header(const Port& port);
   void expect_end() const;
   [[noreturn]] static void damaged(const char* cause);
 

@@ -48,11 +48,16 @@ Status Worker::set_input(Binding input, const TensorView& value) {
 }
 
 Status Worker::bind_input(Binding input, const TensorView& value) {
-  return guarded([&] { state_->set_input(input, value, false); });
+  return guarded([&] { state_->bind_input(state_->input_index(input), value, {}); });
 }
 
 Status Worker::bind_tensor(const Binding& input, const Tensor& tensor) {
-  return bind_input(input, tensor.view());
+  return guarded([&] { state_->bind_input(state_->input_index(input), tensor.view(), tensor); });
+}
+
+Status Worker::connect_input(Binding input, const Worker& source, Binding output) {
+  return guarded(
+      [&] { state_->connect_input(state_->input_index(input), *source.state_, output); });
 }
 
 Status Worker::bind_output(Binding output, std::span<std::byte> memory) {
@@ -65,15 +70,17 @@ Result<TensorView> Worker::output(Binding output) const {
 
 Result<Shape> Worker::read_output(Binding output, std::span<float> values) const {
   return guarded([&] {
-    const TensorView view = state_->output(output);
-    unwrap(
-        to_floats(view, outputs()[state_->output_index(output)].descriptor.quantization(), values));
-    return view.shape;
+    const size_t index = state_->output_index(output);
+    const Port& port = outputs()[index];
+    const Held& held = state_->readable(index);
+    with_context([&] { return text("output '{}'", port.name); },
+                 [&] { unwrap(to_floats(held.view(), port.descriptor.quantization(), values)); });
+    return held.shape;
   });
 }
 
 Result<Shape> Worker::output_shape(Binding output) const {
-  return guarded([&] { return state_->output(output).shape; });
+  return guarded([&] { return state_->readable(state_->output_index(output)).shape; });
 }
 
 uint64_t Worker::output_tag() const { return state_->output_tag(); }

@@ -85,8 +85,10 @@ void WorkerState::bind_device_input(size_t index, const DeviceTensor& value) {
   const opencl::Device& own = device();
   require_idle("set an input");
   require_not_fed_back(index, "bind the input");
-  check_input(index, value.type, value.shape);
-  const size_t bytes = TensorView(value.type, value.shape, nullptr).size_bytes();
+  std::optional<Outlets::Found> output = Outlets::find(value.data.buffer);
+  if (!output) check_input(index, value.type, value.shape);
+  const TensorView view(value.type, value.shape, nullptr);
+  const size_t bytes = view.size_bytes();
   const auto retain = [&] {
     opencl::Memory memory = retain_buffer(own, value.data, bytes);
     opencl::require_access(own.api(), memory.get(), opencl::Use::read);
@@ -99,6 +101,11 @@ void WorkerState::bind_device_input(size_t index, const DeviceTensor& value) {
   };
   opencl::Memory memory =
       with_context([&] { return text("input '{}'", program_->inputs[index].name); }, retain);
+  if (output) {
+    output->offset = value.data.offset;
+    return connect(index, *std::move(output), &view, true);
+  }
+  inputs_[index].gets_codes = true;
   std::shared_ptr<opencl::Memory>& retained = inputs_[index].retained;
   if (!retained) retained = std::make_shared<opencl::Memory>();
   unbind_input(index);
@@ -119,6 +126,7 @@ void WorkerState::bind_device_output(size_t index, const DeviceBuffer& memory) {
   static_cast<BufferStage&>(*stage).set(std::move(retained), memory.offset);
   stage_output(index);
   keep_on_device(index);
+  expose_codes(index);
 }
 
 void WorkerState::keep_on_device(size_t index) {
@@ -130,6 +138,7 @@ void WorkerState::keep_on_device(size_t index) {
 
 DeviceTensor WorkerState::device_output(size_t index, bool of_queued_run) {
   device();
+  expose_codes(index);
   const Held& held = of_queued_run ? result(index) : published(index);
   if (held.type == DataType::undefined || !held.place.buffer) {
     fail(ErrorCode::invalid_state, "output '{}' is not on the device: {}",
@@ -158,26 +167,32 @@ void WorkerState::grow_on_device(Held& held, size_t bytes) {
   memory = std::move(larger);
 }
 
+void WorkerState::read_back(const Held& held, std::byte* target) const {
+  const size_t bytes = held.view().size_bytes();
+  if (bytes == 0) return;
+  opencl::check(
+      device().api().clEnqueueReadBuffer(device().queue(), opencl::buffer_of(held.place), CL_TRUE,
+                                         held.place.offset, bytes, target, 0, nullptr, nullptr),
+      "read a tensor back");
+}
+
 void WorkerState::read_state_back() const {
+  const auto lock = outlets_->lock_to_write();
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const Held& state = input(i);
-    const size_t bytes = state.view().size_bytes();
-    if (inputs_[i].source < 0 || !state.device_only || bytes == 0) continue;
     // An output has room on the host even if it is not read back.
-    opencl::check(device().api().clEnqueueReadBuffer(
-                      device().queue(), opencl::buffer_of(state.place), CL_TRUE, state.place.offset,
-                      bytes, const_cast<std::byte*>(state.data), 0, nullptr, nullptr),
-                  "read the state back");
+    if (inputs_[i].source >= 0 && state.device_only)
+      read_back(state, const_cast<std::byte*>(state.data));
   }
 }
 
 void WorkerState::check_can_queue() {
   require_idle("start a run");
-  require_inputs();
+  gather_inputs();
   for (size_t i = 0; i < outputs_.size(); ++i) result(i).external = outputs_[i].bound;
-  execution_.restart();
-  Plan& plan = *execution_.next();
-  if (!execution_.ends_on_device() || plan.device->has_host_steps) {
+  execution_->restart();
+  Plan& plan = *start_layers();
+  if (!execution_->ends_on_device() || plan.device->has_host_steps) {
     const std::vector<const Layer*>& fallbacks = plan.device->fallback_layers;
     const Layer* cause = !fallbacks.empty() ? fallbacks[0]
                          : plan.is_last     ? nullptr
@@ -185,7 +200,6 @@ void WorkerState::check_can_queue() {
     fail(ErrorCode::unsupported, "the run cannot be queued whole, since {} needs the CPU; use step",
          cause ? describe(*cause) : "the size of an output");
   }
-  runner_.start(plan, "output");
   check_results();
   const auto check_stage = [](const Staging& staging, const Held& tensor, const Port& port) {
     if (!staging.active) return;
@@ -210,10 +224,10 @@ void WorkerState::check_can_queue() {
 void* WorkerState::enqueue(void* after, uint64_t tag) {
   device();
   check_can_queue();
-  Submitter& submitter = *runner_.submitter();
+  Submitter& submitter = *runner_->submitter();
   try {
     if (after) submitter.wait_for(static_cast<cl_event>(after));
-    schedule(tag);
+    start_new_run(tag, own_keys());
     constexpr SliceEnd whole{.queues = true};
     refusal_ = guarded([&] { work(whole); });
     if (!refusal_) submitter.settle(whole);
@@ -241,12 +255,12 @@ void WorkerState::build_conversions(std::span<const Held> examples) {
 void WorkerState::tune() {
   opencl::Device& own = device();
   require_idle("tune");
-  prepare({});
+  prepare_backend({});
   std::map<std::string, std::pair<int64_t, std::string>> best;  // by problem
   const auto measure = [&] {
-    for (int run = 0; run < tuning_runs; ++run) prepare({});
+    for (int run = 0; run < tuning_runs; ++run) prepare_backend({});
     std::vector<const Plan*> plans;
-    execution_.collect_plans(0, plans);
+    execution_->collect_plans(0, plans);
     std::map<std::pair<std::string, std::string>, int64_t> totals;
     for (const Plan* plan : plans) {
       for (const auto& [step, choice] : plan->device->choices) {
@@ -261,19 +275,19 @@ void WorkerState::tune() {
   };
   const int max_work_group = target_->max_work_group;
   for (int trial = 0; trial < target_->most_variants; ++trial) {
-    execution_.drop_plans();
+    execution_->drop_plans();
     target_->trial = trial;
     if (const Status status = guarded(measure); !status) {
       own.log(LogLevel::warning, "tuning left a variant out: " + status.error().message);
     }
     target_->max_work_group = max_work_group;
   }
-  execution_.drop_plans();
+  execution_->drop_plans();
   target_->trial = -1;
   opencl::Tuning::Table table;
   for (const auto& [problem, winner] : best) table[problem] = winner.second;
   const Status stored = guarded([&] { own.tuning().add(table); });
-  prepare({});
+  prepare_backend({});
   unwrap(stored);
 }
 
@@ -286,7 +300,11 @@ Status Worker::bind_device_output(Binding output, const DeviceBuffer& memory) {
 }
 
 Status Worker::keep_on_device(Binding output) {
-  return guarded([&] { state_->keep_on_device(state_->output_index(output)); });
+  return guarded([&] {
+    const size_t index = state_->output_index(output);
+    state_->keep_on_device(index);
+    state_->expose_codes(index);
+  });
 }
 
 Result<DeviceTensor> Worker::device_output(Binding output) const {

@@ -7,22 +7,9 @@
 #include "frame/worker_state.h"
 #include "graph/notes.h"
 #include "opencl/device.h"
+#include "tensor/aligned_memory.h"
 
 namespace hunch {
-namespace {
-
-bool is_aligned(const void* data, DataType type) {
-  return (reinterpret_cast<uintptr_t>(data) & (std::max<size_t>(size_of(type), 1) - 1)) == 0;
-}
-
-void copy_into(Held& held, const TensorView& value, const Allocator& allocator) {
-  const size_t bytes = value.size_bytes();
-  held.storage.reserve(allocator, bytes);
-  if (bytes > 0) std::memmove(held.storage.data(), value.data, bytes);
-  held.show({value.type, value.shape, held.storage.data()});
-}
-
-}  // namespace
 
 size_t WorkerState::input_index(const Binding& binding) const {
   const std::optional<size_t> found = program_->input_index.find(binding);
@@ -55,39 +42,20 @@ void WorkerState::require_not_fed_back(size_t input_index, const char* action) c
   }
 }
 
-void WorkerState::set_input(size_t index, const TensorView& value, bool copy) {
-  require_idle("set an input");
-  check_input(index, value.type, value.shape);
-  if ((!value.data && value.size_bytes() > 0) || (!copy && !is_aligned(value.data, value.type))) {
-    fail(ErrorCode::invalid_argument, "the data of input '{}' is {}", program_->inputs[index].name,
-         value.data ? "not aligned for its type" : "null");
-  }
-  if (copy) {
-    copy_into(input(index), value, program_->tools.allocator);
-  } else {
-    require_not_fed_back(index, "bind the input");
-    input(index).show(value);
-  }
-  unbind_input(index);
-}
-
-void WorkerState::unbind_input(size_t index) {
-  inputs_[index].staging.unbind();
-  if (inputs_[index].retained) *inputs_[index].retained = {};
-}
-
 void WorkerState::bind_output(const Binding& binding, std::span<std::byte> memory) {
   require_idle("bind an output");
   const size_t index = output_index(binding);
   const Port& port = program_->outputs[index];
   if (!memory.empty() &&
-      (!memory.data() || !is_aligned(memory.data(), port.descriptor.data_type()))) {
+      (!memory.data() ||
+       !is_aligned(memory.data(), std::max<size_t>(size_of(port.descriptor.data_type()), 1)))) {
     fail(ErrorCode::invalid_argument, "the memory for output '{}' is {}", port.name,
          memory.data() ? "not aligned for its type" : "null");
   }
   for (size_t i = 0; i < inputs_.size() && !memory.empty(); ++i) {
     if (inputs_[i].source == static_cast<int>(index)) require_not_fed_back(i, "bind the output");
   }
+  if (!memory.empty()) expose_codes(index);
   outputs_[index].bound = memory;
   outputs_[index].on_device = false;
   outputs_[index].staging.unbind();
@@ -95,6 +63,11 @@ void WorkerState::bind_output(const Binding& binding, std::span<std::byte> memor
 
 TensorView WorkerState::output(const Binding& binding) const {
   const size_t index = output_index(binding);
+  expose_codes(index);
+  return readable(index).view();
+}
+
+const Held& WorkerState::readable(size_t index) const {
   if (published(index).type == DataType::undefined) {
     fail(ErrorCode::invalid_state, "output '{}' is not ready: {}", program_->outputs[index].name,
          runs_ == 0 ? "no run has finished"
@@ -104,7 +77,7 @@ TensorView WorkerState::output(const Binding& binding) const {
     fail(ErrorCode::invalid_state, "output '{}' was kept on the device; see device_output",
          program_->outputs[index].name);
   }
-  return published(index).view();
+  return published(index);
 }
 
 std::unique_ptr<Stage>& WorkerState::input_stage(size_t index) {
@@ -134,7 +107,9 @@ void WorkerState::stage_input(size_t index, DataType type, const Shape& shape, b
     held.storage.reserve(program_->tools.allocator, bytes);
     held.show({type, shape, held.storage.data()});
   }
-  if (inputs_[index].retained) *inputs_[index].retained = {};
+  // The stage has its new pixels from the caller afterwards.
+  unbind_input(index);
+  inputs_[index].holds_image = true;
   inputs_[index].staging.repeats = repeats;
   inputs_[index].staging.active = true;
 }
@@ -147,7 +122,7 @@ void WorkerState::stage_output(size_t index) {
 }
 
 void WorkerState::feed_back(const Binding& output, const Binding& input_binding,
-                            const TensorView& initial) {
+                            const TensorView& initial, bool by_model) {
   require_idle("feed an output back");
   const size_t from = output_index(output);
   const size_t to = input_index(input_binding);
@@ -165,15 +140,19 @@ void WorkerState::feed_back(const Binding& output, const Binding& input_binding,
            to_string(port.descriptor));
     }
     check_input(to, port.descriptor.data_type(), *shape);
-    zeros = unwrap(Tensor::zeros(port.descriptor.data_type(), *shape));
+    const bool is_quantized = port.descriptor.is_quantized();
+    zeros = unwrap(
+        Tensor::zeros(is_quantized ? DataType::float32 : port.descriptor.data_type(), *shape));
   }
   const TensorView& value = initial.type == DataType::undefined ? zeros.view() : initial;
-  check_input(to, value.type, value.shape);
+  check_input(to, stored_type(to, value.type), value.shape);
   if (!value.data && value.size_bytes() > 0) {
     fail(ErrorCode::invalid_argument, "the data of input '{}' is null", port.name);
   }
   Held start;
-  copy_into(start, value, program_->tools.allocator);
+  store_input(to, value, start);
+  inputs_[to].gets_codes |= !by_model && start.type == value.type;
+  inputs_[to].starts_as_model = by_model;
   inputs_[to].initial = std::move(start);
   inputs_[to].source = static_cast<int>(from);
   unbind_input(to);
@@ -183,7 +162,9 @@ void WorkerState::feed_back(const Binding& output, const Binding& input_binding,
 void WorkerState::reset_state() {
   require_idle("reset the state");
   for (size_t i = 0; i < inputs_.size(); ++i) {
-    if (inputs_[i].source >= 0) input(i).show(inputs_[i].initial.view());
+    if (inputs_[i].source < 0) continue;
+    input(i).show(inputs_[i].initial.view());
+    unbind_input(i);
   }
   seed_ = options_.seed;
   random_position_ = 0;
@@ -192,7 +173,10 @@ void WorkerState::reset_state() {
 void WorkerState::feed_outputs_back() {
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const int source = inputs_[i].source;
-    if (source >= 0) input(i).show(published(static_cast<size_t>(source)));
+    if (source >= 0) {
+      input(i).show(published(static_cast<size_t>(source)));
+      inputs_[i].floats.type = DataType::undefined;
+    }
     inputs_[i].staging.active &= inputs_[i].staging.repeats;
   }
 }
@@ -208,7 +192,7 @@ size_t WorkerState::write_state(StateWriter writer) const {
   writer.number(static_cast<uint32_t>(fed_back_count()));
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (inputs_[i].source < 0) continue;
-    writer.header(program_->inputs[i].name, input(i).type, input(i).shape);
+    writer.header(program_->inputs[i], input(i).type, input(i).shape);
     writer.bytes(input(i).view().bytes());
   }
   return writer.finish();
@@ -231,7 +215,7 @@ void WorkerState::restore_state(std::span<const std::byte> buffer) {
     StateReader reader = start;
     for (size_t i = 0; i < inputs_.size(); ++i) {
       if (inputs_[i].source < 0) continue;
-      TensorView value = reader.header(program_->inputs[i].name);
+      SavedTensor value = reader.header(program_->inputs[i]);
       value.data = reader.bytes(value.size_bytes()).data();
       visit(i, value);
     }
@@ -244,8 +228,10 @@ void WorkerState::restore_state(std::span<const std::byte> buffer) {
                  [&] { check_input(i, value.type, value.shape); });
     grow(input(i), value.size_bytes());
   });
-  for_each_tensor([&](size_t i, const TensorView& value) {
-    copy_into(input(i), value, program_->tools.allocator);
+  for_each_tensor([&](size_t i, const SavedTensor& value) {
+    value.copy_to(program_->inputs[i], input(i).storage.data());
+    input(i).show({value.type, value.shape, input(i).storage.data()});
+    unbind_input(i);
   });
   seed_ = seed;
   random_position_ = position;

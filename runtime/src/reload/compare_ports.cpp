@@ -14,8 +14,9 @@ bool takes_same_tensors(const TensorDescriptor& a, const TensorDescriptor& b) {
   const auto same_extent = [](const Dimension& x, const Dimension& y) {
     return x.is_dynamic() ? y.is_dynamic() : x.extent == y.extent;
   };
-  return a.data_type() == b.data_type() && a.has_shape() == b.has_shape() &&
-         std::ranges::equal(a.shape(), b.shape(), same_extent);
+  // The game may be giving or reading floats, which only a quantised port converts.
+  return (b.is_quantized() || !a.is_quantized()) && a.data_type() == b.data_type() &&
+         a.has_shape() == b.has_shape() && std::ranges::equal(a.shape(), b.shape(), same_extent);
 }
 
 void compare_lists(const std::vector<Port>& old, const std::vector<Port>& next, const char* kind,

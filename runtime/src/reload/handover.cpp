@@ -7,6 +7,7 @@
 #include "frame/submitter.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
+#include "tensor/convert.h"
 
 namespace hunch {
 namespace {
@@ -33,6 +34,26 @@ Shape largest_shape(const Held& held, const TensorDescriptor& declared) {
   return shape;
 }
 
+bool has_other_scale(const Port& old, const Port& next) {
+  return old.descriptor.is_quantized() &&
+         old.descriptor.quantization() != next.descriptor.quantization();
+}
+
+/// Rewrites the elements in `held`'s own storage, so that they mean in `next` what they did in
+/// `old`.
+void rescale_in_place(Held& held, const Port& old, const Port& next) {
+  if (held.type != old.descriptor.data_type() || held.device_only ||
+      held.data != held.storage.data()) {
+    return;
+  }
+  // Scales that do not fit the shape fail every conversion of this port, with that cause.
+  (void)guarded([&] {
+    convert_elements(held.view(), old.descriptor.quantization(), held.type,
+                     next.descriptor.quantization(), held.storage.data());
+  });
+  held.place = {};
+}
+
 }  // namespace
 
 Runnable& Handover::runnable(Worker& worker) { return WorkerAccess::state(worker); }
@@ -40,6 +61,50 @@ Runnable& Handover::runnable(Batcher& batcher) { return *batcher.state_; }
 
 const std::shared_ptr<ProgramState>& Handover::program(const Worker& worker) {
   return WorkerAccess::state(worker).shared_program();
+}
+
+std::vector<KeptScale> Handover::kept_scales(const Worker& worker, bool all) {
+  const WorkerState& state = WorkerAccess::state(worker);
+  std::vector<KeptScale> kept;
+  const auto keep = [&](const Port& port) {
+    if (port.descriptor.is_quantized() &&
+        std::ranges::count(kept, port.id, &KeptScale::port) == 0) {
+      kept.push_back({port.id, port.descriptor.quantization()});
+    }
+  };
+  for (size_t i = 0; i < state.inputs_.size(); ++i) {
+    const WorkerState::Input& input = state.inputs_[i];
+    // A state's integers pass from the output to the input as they are, so the two go together.
+    const auto source = static_cast<size_t>(input.source);
+    const bool is_state = input.source >= 0;
+    const bool by_output =
+        is_state && (state.outputs_[source].gives_codes || state.outputs_[source].on_device);
+    if (!all && !input.gets_codes && !by_output) continue;
+    keep(worker.inputs()[i]);
+    if (is_state) keep(worker.outputs()[source]);
+  }
+  for (size_t i = 0; i < state.outputs_.size(); ++i) {
+    if (all || state.outputs_[i].gives_codes) keep(worker.outputs()[i]);
+  }
+  return kept;
+}
+
+bool Handover::suits_scales(const std::vector<KeptScale>& kept, const Worker& next) {
+  return kept.empty() || changed_scales(next.model(), kept).empty();
+}
+
+bool Handover::suits_backend(const Worker& current, const Worker& next) {
+  return current.backend() == next.backend() ||
+         (current.backend() == Backend::opencl && !WorkerAccess::state(current).needs_device());
+}
+
+WorkerOptions Handover::successor_options(const WorkerState& old) {
+  WorkerOptions options = old.options_;
+  options.backend = old.program_->backend;
+  if (old.needs_device()) options.fallbacks.clear();
+  // It is made off the frame, where taking a stream would change those of later workers.
+  if (!options.seed.given()) options.seed = 0;
+  return options;
 }
 
 Handover::Recipe<Worker> Handover::recipe(const Worker& old) {
@@ -58,7 +123,7 @@ Handover::Recipe<Worker> Handover::recipe(const Worker& old) {
   }
   // Of a worker that has never planned, not even the shapes need be known.
   const bool has_planned = state.stats().plans > 0;
-  return [options = state.options_, examples = std::move(examples), ranges, has_planned](
+  return [options = successor_options(state), examples = std::move(examples), ranges, has_planned](
              const Context& context, const Program& program) {
     Worker next = unwrap(context.make_worker(program, options));
     for (const auto& [id, value] : examples) unwrap(next.set_input(id, value));
@@ -69,7 +134,8 @@ Handover::Recipe<Worker> Handover::recipe(const Worker& old) {
 
 Handover::Recipe<Batcher> Handover::recipe(const Batcher& old) {
   const BatcherState& state = *old.state_;
-  BatcherOptions options{.capacity = state.agents_.capacity(), .worker = state.worker_.options_};
+  BatcherOptions options{.capacity = state.agents_.capacity(),
+                         .worker = successor_options(state.worker_)};
   options.worker.feed_back = false;  // all of its state is listed below
   std::vector<Tensor> examples;
   for (size_t i = 0; i < state.inputs_.size(); ++i) {
@@ -103,22 +169,68 @@ void Handover::pass_on(Runnable& old, Runnable& next) {
   old.self_.reset();
 }
 
-void Handover::pass_on(WorkerState& old, WorkerState& next) {
+void Handover::get_ready(WorkerState& old, const WorkerState& next) {
   for (size_t i = 0; i < old.inputs_.size(); ++i) {
-    std::swap(old.input(i), next.input(i));
-    std::swap(old.inputs_[i], next.inputs_[i]);
-    const BindingId id = old.program_->inputs[i].id;
-    if (!old.options_.feed_back ||
-        !starts_differently(old.program_->model, next.program_->model, id)) {
-      continue;
+    if (has_other_scale(old.program_->inputs[i], next.program_->inputs[i]) &&
+        old.inputs_[i].holds_image && !old.inputs_[i].staging.active) {
+      old.fetch_input(i);
     }
-    const bool at_start = next.input(i).data == next.inputs_[i].initial.data;
-    std::swap(old.inputs_[i].initial, next.inputs_[i].initial);
-    if (at_start) next.input(i).show(next.inputs_[i].initial);
   }
-  std::swap(old.outputs_, next.outputs_);
-  next.options_ = old.options_;
-  next.seed_ = old.seed_;
+  if (old.target_ && !next.target_) old.leave_device();
+}
+
+void Handover::pass_input_on(WorkerState& old, WorkerState& next, size_t index) {
+  const Port& was = old.program_->inputs[index];
+  const Port& port = next.program_->inputs[index];
+  Held& held = next.input(index);
+  WorkerState::Input& input = next.inputs_[index];
+  std::swap(old.input(index), held);
+  std::swap(old.inputs_[index], input);
+  Stage* const stage = input.staging.stage.get();
+  const bool is_rescaled = has_other_scale(was, port);
+  if (is_rescaled && input.floats.type != DataType::undefined && !input.floats_are_bound) {
+    const TensorView floats(input.floats.type, input.floats.shape, input.float_copy.data());
+    (void)guarded([&] { next.store_input(index, floats, held); });
+  } else if (is_rescaled && (!input.holds_image || (stage && stage->writes_real_values()))) {
+    rescale_in_place(held, was, port);
+  }
+  if (stage) stage->follow(port);
+  if (input.source < 0) return;
+
+  const bool at_start = held.data == input.initial.data;
+  if (old.options_.feed_back &&
+      ((is_rescaled && input.starts_as_model) ||
+       starts_differently(old.program_->model, next.program_->model, was.id))) {
+    std::swap(old.inputs_[index].initial, input.initial);
+    input.starts_as_model = true;
+  } else if (is_rescaled) {
+    rescale_in_place(input.initial, was, port);
+  }
+  if (at_start) held.show(input.initial);
+  if (is_rescaled) held.place = {};
+}
+
+void Handover::pass_on(WorkerState& old, WorkerState& next) {
+  for (size_t i = 0; i < old.inputs_.size(); ++i) pass_input_on(old, next, i);
+  {
+    const auto lock = old.outlets_->lock_to_write();
+    std::swap(old.outputs_, next.outputs_);
+    for (size_t i = 0; i < next.outputs_.size(); ++i) {
+      const Port& was = old.program_->outputs[i];
+      const Port& port = next.program_->outputs[i];
+      WorkerState::Output& output = next.outputs_[i];
+      if (has_other_scale(was, port)) rescale_in_place(output.published, was, port);
+      if (output.staging.stage) output.staging.stage->follow(port);
+    }
+    std::swap(old.outlets_, next.outlets_);
+    old.outlets_->worker = &old;
+    next.outlets_->worker = &next;
+  }
+  std::swap(next.options_, old.options_);
+  // A worker that has had no use for a stream of its own may need one now.
+  const bool has_stream = next.options_.seed.given() || old.seed_ != 0;
+  next.choose_seed(next.options_.seed);
+  if (has_stream) next.seed_ = old.seed_;
   next.random_position_ = old.random_position_;
   next.runs_ = old.runs_;
   next.published_tag_ = old.published_tag_;
@@ -126,7 +238,7 @@ void Handover::pass_on(WorkerState& old, WorkerState& next) {
   next.prepared_plans_ = next.policy_.plans + old.prepared_plans_;
   next.policy_.plans += old.policy_.plans;
   next.policy_.rebinds += old.policy_.rebinds;
-  if (next.target_) next.runner_.submitter()->inherit_event(*old.runner_.submitter());
+  if (next.target_) next.runner_->submitter()->inherit_event(*old.runner_->submitter());
   pass_on(static_cast<Runnable&>(old), next);
 
   // The next run would make this room itself, so a failure can wait until then.
@@ -139,6 +251,7 @@ void Handover::pass_on(WorkerState& old, WorkerState& next) {
 }
 
 void Handover::swap_in(Worker& current, Worker& next) {
+  get_ready(WorkerAccess::state(current), WorkerAccess::state(next));
   pass_on(WorkerAccess::state(current), WorkerAccess::state(next));
   std::swap(current, next);
 }
@@ -154,6 +267,7 @@ void Handover::swap_in(Batcher& current, Batcher& next) {
          current.worker().outputs()[i].name, to_string(was.type), to_string(was.shape),
          to_string(is.type), to_string(is.shape));
   }
+  get_ready(from.worker_, to.worker_);
   for (size_t i = 0; i < from.inputs_.size(); ++i) {
     std::swap(from.inputs_[i].rows, to.inputs_[i].rows);
     std::swap(from.inputs_[i].filled, to.inputs_[i].filled);
@@ -163,8 +277,9 @@ void Handover::swap_in(Batcher& current, Batcher& next) {
   std::swap(from.waiting_, to.waiting_);
   to.filling_ = from.filling_;
   to.reading_ = from.reading_;
-  to.seed_ = from.seed_;
+  const bool has_workers_seed = from.seed_ == from.worker_.seed_;
   pass_on(from.worker_, to.worker_);
+  to.seed_ = has_workers_seed ? to.worker_.seed_ : from.seed_;
   pass_on(from, to);
   std::swap(current, next);
 }

@@ -5,6 +5,7 @@
 
 #include "frame/runnable.h"
 #include "hunch/batcher.h"
+#include "reload/keep_scales.h"
 
 namespace hunch {
 
@@ -21,6 +22,20 @@ struct Handover {
     return program(batcher.worker());
   }
 
+  /// The quantised ports whose integers the game has used. A batcher stores integers for all.
+  static std::vector<KeptScale> kept_scales(const Worker& worker) {
+    return kept_scales(worker, false);
+  }
+  static std::vector<KeptScale> kept_scales(const Batcher& batcher) {
+    return kept_scales(batcher.worker(), true);
+  }
+  /// False if the game has used `current` since the recipe in a way that `next` cannot follow.
+  template <class Handle>
+  static bool still_suits(const Handle& current, const Handle& next) {
+    return suits_backend(worker_of(current), worker_of(next)) &&
+           suits_scales(kept_scales(current), worker_of(next));
+  }
+
   /// These copy what they need, so the old one may go on, or be destroyed.
   static Recipe<Worker> recipe(const Worker& old);
   static Recipe<Batcher> recipe(const Batcher& old);
@@ -31,6 +46,15 @@ struct Handover {
   static void swap_in(Batcher& current, Batcher& next);
 
  private:
+  static const Worker& worker_of(const Worker& worker) { return worker; }
+  static const Worker& worker_of(const Batcher& batcher) { return batcher.worker(); }
+  static std::vector<KeptScale> kept_scales(const Worker& worker, bool all);
+  static bool suits_backend(const Worker& current, const Worker& next);
+  static bool suits_scales(const std::vector<KeptScale>& kept, const Worker& next);
+  static WorkerOptions successor_options(const class WorkerState& old);
+  /// Does all of a handover that can fail, and leaves `old` able to go on.
+  static void get_ready(class WorkerState& old, const class WorkerState& next);
+  static void pass_input_on(class WorkerState& old, class WorkerState& next, size_t index);
   static void pass_on(Runnable& old, Runnable& next);
   static void pass_on(class WorkerState& old, class WorkerState& next);
 };

@@ -73,18 +73,28 @@ class AssetVersion {
   const Result<Model>& model() const { return model_; }
 
   /// Thread-safe.
-  Program program(const Context& context, Backend backend) {
+  Program program(const Context& context, Backend backend, const std::vector<KeptScale>& kept) {
+    const std::vector<KeptScale> changed = changed_scales(*model_, kept);
     const std::lock_guard lock(mutex_);
-    if (!programs_.contains(backend)) {
-      programs_.emplace(backend, unwrap(context.compile(*model_, backend)));
+    for (const auto& [scales, program] : programs_) {
+      if (program.backend() == backend && scales == changed) return program;
     }
-    return programs_.at(backend);
+    if (!changed.empty()) {
+      ContextAccess::state(context)->log(LogLevel::warning,
+                                         text("{} ports of '{}' keep their earlier scales and "
+                                              "ranges, since the game uses their integers",
+                                              changed.size(), model_->name()));
+    }
+    const Result<Program> program =
+        changed.empty() ? context.compile(*model_, backend)
+                        : context.compile(with_kept_scales(*model_, changed), backend);
+    return programs_.emplace_back(changed, unwrap(program)).second;
   }
 
  private:
   Result<Model> model_;
   std::mutex mutex_;
-  std::map<Backend, Program> programs_;
+  std::vector<std::pair<std::vector<KeptScale>, Program>> programs_;
 };
 
 /// How far one worker or batcher has got.
@@ -163,12 +173,14 @@ class ReloaderState {
   template <class Handle>
   void start_successor(Follower& follower, Handle& handle) {
     std::shared_ptr<AssetVersion> earlier = std::exchange(follower.version, latest_);
+    follower.has_successor = false;
     if (!latest_->model()) throw Failure(latest_->model().error());
     // The task also takes the last hold of the earlier version out of the frame.
     follower.task.start([this, &follower, earlier = std::move(earlier),
-                         old = Handover::program(handle), recipe = Handover::recipe(handle)] {
+                         old = Handover::program(handle), kept = Handover::kept_scales(handle),
+                         recipe = Handover::recipe(handle)] {
       require_same_ports(old->model, *follower.version->model());
-      Handle next = recipe(handle_, follower.version->program(handle_, old->backend));
+      Handle next = recipe(handle_, follower.version->program(handle_, old->backend, kept));
       if constexpr (std::is_same_v<Handle, Worker>) {
         if (options_.on_prepare) unwrap(options_.on_prepare(next));
         next.cancel();
@@ -182,6 +194,10 @@ class ReloaderState {
   bool swap_in(Follower& follower, Handle& handle) {
     Status status = follower.task.take_status();
     if (status && !Handover::runnable(handle).idle()) return false;
+    if (status && !Handover::still_suits(handle, std::get<Handle>(follower.other))) {
+      start_successor(follower, handle);
+      return false;
+    }
     if (status)
       status = guarded([&] { Handover::swap_in(handle, std::get<Handle>(follower.other)); });
     follower.has_successor = false;

@@ -13,14 +13,10 @@ namespace {
 /// Values pass through a buffer of this many, so that each type needs one loop in and one out.
 constexpr size_t chunk = 256;
 
-struct Affine {
-  float scale = 1;
-  double zero_point = 0;
-};
-
 /// Tells the scale and zero point of each element of a tensor.
 class Scales {
  public:
+  explicit Scales(Affine single) : single_(single) {}
   Scales(const Quantization& quantization, DataType type, const Shape& shape) {
     if (quantization.scales.empty() || is_floating_point(type) || type == DataType::boolean) return;
     quantization_ = &quantization;
@@ -41,14 +37,15 @@ class Scales {
   /// How many elements from `index` on have its scale.
   size_t run_from(size_t index) const { return run_ - index % run_; }
   Affine at(size_t index) const {
-    if (!quantization_) return {};
+    if (!quantization_) return single_;
     const auto& [scales, zero_points, axis] = *quantization_;
     const size_t line = index / run_;
     return {scales[line % scales.size()],
-            zero_points.empty() ? 0 : static_cast<double>(zero_points[line % zero_points.size()])};
+            zero_points.empty() ? 0 : zero_points[line % zero_points.size()]};
   }
 
  private:
+  Affine single_;
   const Quantization* quantization_ = nullptr;
   size_t run_ = SIZE_MAX;
 };
@@ -67,7 +64,9 @@ void load(const std::byte* from, Affine affine, std::span<float> values) {
     } else if constexpr (std::is_floating_point_v<T>) {
       value = static_cast<float>(element);
     } else {
-      value = static_cast<float>(static_cast<double>(element) - affine.zero_point) * affine.scale;
+      value = static_cast<float>(static_cast<double>(element) -
+                                 static_cast<double>(affine.zero_point)) *
+              affine.scale;
     }
   }
 }
@@ -81,7 +80,7 @@ T quantize(float value, Affine affine) {
   // does.
   constexpr double rounder = 0x1.8p52;
   const double rounded = sizeof(T) < 8 ? steps + rounder - rounder : std::nearbyint(steps);
-  const double code = (std::isnan(steps) ? 0 : rounded) + affine.zero_point;
+  const double code = (std::isnan(steps) ? 0 : rounded) + static_cast<double>(affine.zero_point);
   if (code >= static_cast<double>(Range::max())) return Range::max();
   return static_cast<T>(std::max(code, static_cast<double>(Range::min())));
 }
@@ -124,12 +123,32 @@ const Codec& codec_of(DataType type) {
        static_cast<int>(type));
 }
 
+void convert_in_chunks(const TensorView& source, const Scales& from, DataType type,
+                       const Scales& to, void* target) {
+  const Codec& reader = codec_of(source.type);
+  const Codec& writer = codec_of(type);
+  const auto count = static_cast<size_t>(source.shape.count());
+  const auto* const in = static_cast<const std::byte*>(source.data);
+  const size_t source_size = size_of(source.type);
+  const size_t target_size = size_of(type);
+  std::array<float, chunk> buffer;
+  for (size_t done = 0; done < count;) {
+    const std::span values(buffer.data(),
+                           std::min({chunk, count - done, from.run_from(done), to.run_from(done)}));
+    reader.load(in + done * source_size, from.at(done), values);
+    writer.store(values, to.at(done), static_cast<std::byte*>(target) + done * target_size);
+    done += values.size();
+  }
+}
+
 void convert_into(const TensorView& source, const Quantization& source_quantization, DataType type,
                   const Quantization& quantization, std::span<std::byte> memory) {
   if (!source.shape.valid() || (!source.data && source.size_bytes() > 0)) {
     fail(ErrorCode::invalid_argument, "a tensor of {} has {}", to_string(source.shape),
          source.shape.valid() ? "null data" : "no valid shape");
   }
+  codec_of(source.type);
+  codec_of(type);
   if (TensorView(type, source.shape, nullptr).size_bytes() > memory.size()) {
     fail(ErrorCode::invalid_argument, "{} has {} elements, but there is room for {}",
          to_string(source.shape), source.shape.count(), memory.size() / size_of(type));
@@ -141,26 +160,18 @@ void convert_into(const TensorView& source, const Quantization& source_quantizat
 
 void convert_elements(const TensorView& source, const Quantization& source_quantization,
                       DataType type, const Quantization& quantization, void* target) {
-  const Codec& reader = codec_of(source.type);
-  const Codec& writer = codec_of(type);
-  const auto count = static_cast<size_t>(std::max<int64_t>(source.shape.count(), 0));
-  if (count == 0) return;
+  if (source.shape.count() <= 0) return;
   if (source.type == type && (is_floating_point(type) || source_quantization == quantization)) {
     std::memmove(target, source.data, source.size_bytes());
     return;
   }
-  const Scales from(source_quantization, source.type, source.shape);
-  const Scales to(quantization, type, source.shape);
-  const size_t source_size = size_of(source.type);
-  const size_t target_size = size_of(type);
-  std::array<float, chunk> buffer;
-  for (size_t done = 0; done < count;) {
-    const std::span values(buffer.data(),
-                           std::min({chunk, count - done, from.run_from(done), to.run_from(done)}));
-    reader.load(source.bytes().data() + done * source_size, from.at(done), values);
-    writer.store(values, to.at(done), static_cast<std::byte*>(target) + done * target_size);
-    done += values.size();
-  }
+  convert_in_chunks(source, Scales(source_quantization, source.type, source.shape), type,
+                    Scales(quantization, type, source.shape), target);
+}
+
+void rescale_elements(const TensorView& source, Affine from, Affine to, void* target) {
+  if (from == to) return convert_elements(source, {}, source.type, {}, target);
+  convert_in_chunks(source, Scales(from), source.type, Scales(to), target);
 }
 
 Status to_floats(const TensorView& tensor, const Quantization& quantization,
