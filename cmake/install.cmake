@@ -1,6 +1,7 @@
 # `cmake --install` and CPack, for the targets that are configured. What is installed can be moved.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
+include("${CMAKE_CURRENT_LIST_DIR}/notices.cmake")
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/hunch")
 set(generated "${PROJECT_BINARY_DIR}/package")
@@ -57,21 +58,8 @@ endif()
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
-# The binaries hold other people's code, whose licences ask that their notices go with them.
-get_property(notices GLOBAL PROPERTY HUNCH_NOTICES)
-if(MINGW AND CMAKE_CROSSCOMPILING)
-  list(APPEND notices /usr/share/doc/mingw-w64-common/copyright)
-endif()
-list(REMOVE_DUPLICATES notices)
-list(FILTER notices EXCLUDE REGEX "/doctest[^/]*/copyright$")
-foreach(notice IN LISTS notices)
-  if(EXISTS "${notice}")
-    cmake_path(GET notice PARENT_PATH folder)
-    cmake_path(GET folder FILENAME name)
-    file(REAL_PATH "${notice}" notice)
-    install(FILES "${notice}" DESTINATION "${CMAKE_INSTALL_DOCDIR}/third-party" RENAME ${name}.txt)
-  endif()
-endforeach()
+hunch_gather_notices("${generated}/third-party")
+install(DIRECTORY "${generated}/third-party" TYPE DOC)
 
 if(PROJECT_IS_TOP_LEVEL)
   string(TOLOWER "hunch-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${HUNCH_PROCESSOR}"

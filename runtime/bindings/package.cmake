@@ -1,20 +1,29 @@
 # Makes the package KIND (lua, unity or nuget) in the folder OUT, with the native library that the
 # file NATIVE describes, and with those of whichever other platforms' presets have been built.
+# With UPDATE it first rebuilds those, so that no platform gets the library of an older source.
 cmake_minimum_required(VERSION 3.22)
 set(here "${CMAKE_CURRENT_LIST_DIR}")
 get_filename_component(root "${here}/../.." ABSOLUTE)
 
+# After `strip` comes the folder of the library's third-party notices.
 function(add_native platform library strip)
   if(EXISTS "${library}" AND NOT platform IN_LIST platforms)
     set(platforms ${platforms} ${platform} PARENT_SCOPE)
     set(library_${platform} "${library}" PARENT_SCOPE)
     set(strip_${platform} "${strip}" PARENT_SCOPE)
+    set(notices ${notices} ${ARGN} PARENT_SCOPE)
   endif()
 endfunction()
 
 include("${NATIVE}")
 foreach(preset msvc mingw aarch64 macos)
-  include("${root}/build-${preset}/bindings/native-Release.cmake" OPTIONAL)
+  set(folder "${root}/build-${preset}")
+  cmake_path(IS_PREFIX folder "${NATIVE}" NORMALIZE is_own)
+  if(UPDATE AND NOT is_own AND EXISTS "${folder}/bindings/native-Release.cmake")
+    execute_process(COMMAND "${CMAKE_COMMAND}" --build "${folder}" --config Release --target hunch_c
+                    COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+  include("${folder}/bindings/native-Release.cmake" OPTIONAL)
 endforeach()
 
 # Under the name that DllImport("hunch") looks for, and without symbols.
@@ -32,6 +41,12 @@ function(copy_native platform folder)
     execute_process(COMMAND "${strip_${platform}}" -x "${folder}/${name}" COMMAND_ERROR_IS_FATAL ANY)
   endif()
   set(copied "${folder}/${name}" PARENT_SCOPE)
+endfunction()
+
+function(copy_notices package)
+  foreach(folder IN LISTS notices)
+    file(COPY "${folder}/" DESTINATION "${package}/third-party")
+  endforeach()
 endfunction()
 
 # Unity ignores a file in a package that has no .meta. Scenes refer to scripts by the GUID, so it
@@ -73,6 +88,8 @@ if(KIND STREQUAL lua)
   set(package "${OUT}/hunch")
   file(REMOVE_RECURSE "${package}")
   file(COPY "${here}/lua/hunch/" "${root}/LICENSE" DESTINATION "${package}")
+  file(COPY "${here}/lua/hunch.lua" DESTINATION "${OUT}")
+  copy_notices("${package}")
   foreach(platform IN LISTS platforms)
     copy_native(${platform} "${package}/native/${platform}")
   endforeach()
@@ -85,6 +102,7 @@ elseif(KIND STREQUAL unity)
        PATTERN bin EXCLUDE PATTERN obj EXCLUDE)
   file(COPY_FILE "${root}/LICENSE" "${package}/LICENSE.md")
   file(COPY_FILE "${root}/docs/csharp.md" "${package}/README.md")
+  copy_notices("${package}")
   configure_file("${here}/csharp/Unity/package.json.in" "${package}/package.json" @ONLY)
   set(unity_win-x64 Windows Win64 x86_64)
   set(unity_linux-x64 Linux Linux64 x86_64)
@@ -113,10 +131,12 @@ elseif(KIND STREQUAL nuget)
   set(work "${OUT}-work")
   file(REMOVE_RECURSE "${work}")
   foreach(platform IN LISTS platforms)
-    copy_native(${platform} "${work}/runtimes/${platform}/native")
+    copy_native(${platform} "${work}/files/runtimes/${platform}/native")
   endforeach()
+  copy_notices("${work}/files")
+  file(COPY_FILE "${root}/LICENSE" "${work}/files/LICENSE.txt")
   dotnet(pack "${here}/csharp/Hunch/Hunch.csproj" "${work}/build" "${work}/no-packages"
-         --output "${OUT}" "-p:Version=${VERSION}" "-p:HunchRuntimes=${work}/runtimes")
+         --output "${OUT}" "-p:Version=${VERSION}" "-p:HunchFiles=${work}/files")
 
 else()
   message(FATAL_ERROR "KIND is lua, unity or nuget, not '${KIND}'.")
