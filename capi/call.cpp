@@ -55,6 +55,17 @@ void write_text(std::span<char> room, std::string_view text) {
   *end = '\0';
 }
 
+void write_bytes(std::span<const std::byte> ours, const char* what, void* buffer, size_t capacity,
+                 size_t* bytes) {
+  result(bytes, "bytes") = ours.size();
+  if (buffer == nullptr) return;
+  if (capacity < ours.size()) {
+    fail(ErrorCode::invalid_argument, "{} has {} bytes, but the buffer {}", what, ours.size(),
+         capacity);
+  }
+  std::ranges::copy(ours, static_cast<std::byte*>(buffer));
+}
+
 void write_struct(void* theirs, size_t their_size, const void* ours, size_t our_size,
                   const char* name) {
   check_size(their_size);

@@ -61,6 +61,18 @@ Enum to_enum(int32_t value, Enum last, const char* name) {
   return static_cast<Enum>(value);
 }
 
+template <class T>
+constexpr T not_given = static_cast<T>(HUNCH_NOT_GIVEN);
+
+template <class T>
+bool is_given(T field) {
+  return field != not_given<T>;
+}
+
+/// Gives the size of `ours`, and copies it unless `buffer` is null.
+void write_bytes(std::span<const std::byte> ours, const char* what, void* buffer, size_t capacity,
+                 size_t* bytes);
+
 /// Copies as much of our struct as the caller's has room for, and zeroes what it has beyond.
 void write_struct(void* theirs, size_t their_size, const void* ours, size_t our_size,
                   const char* name);

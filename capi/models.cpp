@@ -1,11 +1,11 @@
 // Models and programs.
-#include <algorithm>
-
 #include "capi/limit_options.h"
 #include "capi/objects.h"
 #ifdef HUNCH_HAS_IMPORTER
 #include "hunch/import.h"
 #include "hunch/import_settings.h"
+#include "importer/src/import_file.h"
+#include "platform/path.h"
 #endif
 
 using namespace hunch;
@@ -13,27 +13,42 @@ using namespace hunch::capi;
 
 namespace {
 
+[[noreturn, maybe_unused]] void refuse_import() {
+  fail(ErrorCode::unsupported, "this library was built without the importer; load a .hunch asset");
+}
+
 /// From the file at `path`, or if that is null from `bytes`.
 hunch_model import_from([[maybe_unused]] const char* path,
                         [[maybe_unused]] std::span<const std::byte> bytes,
                         [[maybe_unused]] const hunch_import_options* given) {
 #ifdef HUNCH_HAS_IMPORTER
   const hunch_import_options options = read_options(given, {});
-  const ImportSettings settings =
-      options.settings ? unwrap(ImportSettings::from_json(options.settings)) : ImportSettings();
-  const ImportOptions converted{.weights_folder = or_empty(options.weights_folder),
-                                .stand_ins = options.stand_ins != 0 || settings.stand_ins,
-                                .limits = to_limits(options.limits)};
+  ImportOptions converted{.weights_folder = or_empty(options.weights_folder),
+                          .stand_ins = options.stand_ins != 0,
+                          .limits = to_limits(options.limits),
+                          .signature = or_empty(options.signature)};
+  if (options.settings) converted.settings = unwrap(ImportSettings::from_json(options.settings));
   Model model =
       unwrap(path ? import_model(path, converted) : import_model_memory(bytes, converted));
-  if (options.settings) {
-    model = unwrap(apply_settings(model, settings, converted.limits));
-  } else if (options.optimize != 0) {
-    unwrap(optimize(model, converted.limits));
-  }
+  if (options.settings || options.optimize != 0) unwrap(optimize(model, converted.limits));
   return make_handle<ModelObject>(std::move(model));
 #else
-  fail(ErrorCode::unsupported, "this library was built without the importer; load a .hunch asset");
+  refuse_import();
+#endif
+}
+
+/// Each ends in a 0.
+std::string import_files([[maybe_unused]] const char* path, [[maybe_unused]] const Limits& limits) {
+#ifdef HUNCH_HAS_IMPORTER
+  const std::filesystem::path source = to_path(path).lexically_normal();
+  std::string names;
+  for (const std::string& file : files_of_source(path, limits)) {
+    const std::filesystem::path found = to_path(file).lexically_normal();
+    if (found != source) names += to_utf8(found.lexically_relative(source.parent_path())) + '\0';
+  }
+  return names;
+#else
+  refuse_import();
 #endif
 }
 
@@ -95,6 +110,14 @@ hunch_status hunch_model_import_memory(const void* data, size_t bytes,
   });
 }
 
+hunch_status hunch_list_import_files(const char* path, const hunch_limits* limits, char* buffer,
+                                     size_t capacity, size_t* bytes) {
+  return call(__func__, [&] {
+    const std::string names = import_files(required(path, "path"), to_limits(limits));
+    write_bytes(std::as_bytes(std::span(names)), "the list", buffer, capacity, bytes);
+  });
+}
+
 hunch_status hunch_model_save(hunch_model model, const char* path) {
   return call(__func__,
               [&] { unwrap(get<ModelObject>(model).model.save(required(path, "path"))); });
@@ -104,13 +127,7 @@ hunch_status hunch_model_save_memory(hunch_model model, void* buffer, size_t cap
                                      size_t* bytes) {
   return call(__func__, [&] {
     const std::vector<std::byte> asset = unwrap(get<ModelObject>(model).model.serialize());
-    result(bytes, "bytes") = asset.size();
-    if (buffer == nullptr) return;
-    if (capacity < asset.size()) {
-      fail(ErrorCode::invalid_argument, "the asset has {} bytes, but the buffer {}", asset.size(),
-           capacity);
-    }
-    std::ranges::copy(asset, static_cast<std::byte*>(buffer));
+    write_bytes(asset, "the asset", buffer, capacity, bytes);
   });
 }
 

@@ -14,8 +14,10 @@ struct ContextObject : Object {
   Result<std::string> cpu_target = context.cpu_target();
 };
 
-struct KeptPort : Port {
-  std::vector<const char*> label_texts{};
+/// What a hunch_port has beside the Port, or in another form.
+struct PortExtras {
+  std::vector<const char*> labels;
+  std::vector<int64_t> zero_points;  // one for each scale
   bool is_state = false;
 };
 
@@ -23,10 +25,11 @@ struct KeptPort : Port {
 struct PortOwner : Object {
   void keep_ports(const Model& model);
   /// Null if no input or output has that id.
-  const KeptPort* find_port(hunch_binding id) const;
+  const Port* find_port(hunch_binding id) const;
 
-  std::vector<KeptPort> inputs;
-  std::vector<KeptPort> outputs;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::map<BindingId, PortExtras> extras;
 };
 
 struct ModelObject : PortOwner {
@@ -87,6 +90,16 @@ auto with_runner(hunch_runner handle, const Use& use) {
   RunnerObject& object = runner_of(handle);
   return kind_of(handle) == Kind::worker ? use(static_cast<WorkerObject&>(object).worker)
                                          : use(static_cast<BatcherObject&>(object).batcher);
+}
+
+/// Makes a call that returns the runner's Progress. `done` tells whether the run ended in it, by
+/// finishing or by failing, so that no loop waits for a run that is over.
+template <class Runner, class Advance>
+void advance_run(Runner& runner, int32_t& done, const Advance& advance) {
+  const bool was_idle = runner.idle();
+  Result<Progress> progress = advance();
+  done = !was_idle && runner.idle();
+  unwrap(std::move(progress));
 }
 
 inline Backend to_backend(int32_t backend) { return to_enum(backend, Backend::opencl, "back end"); }

@@ -18,8 +18,9 @@ hunch_status hunch_schedule(hunch_runner runner, uint64_t tag) {
 hunch_status hunch_step(hunch_runner runner, int64_t budget_ns, int32_t* done) {
   return call(__func__, [&] {
     int32_t& ended = result(done, "done");
-    const auto step = [&](auto& r) { return r.step(std::chrono::nanoseconds(budget_ns)); };
-    ended = unwrap(with_runner(runner, step)) == Progress::done;
+    with_runner(runner, [&](auto& r) {
+      advance_run(r, ended, [&] { return r.step(std::chrono::nanoseconds(budget_ns)); });
+    });
   });
 }
 

@@ -12,29 +12,7 @@ using namespace hunch::capi;
 namespace {
 
 static_assert(HUNCH_FORMAT_YUY2 == static_cast<int>(PixelFormat::yuy2) &&
-              HUNCH_YUV_BT709_FULL == static_cast<int>(YuvEncoding::bt709_full) &&
-              HUNCH_CHANNEL_LUMA == static_cast<int>(Channel::luma) &&
-              HUNCH_LAYOUT_NHWC == static_cast<int>(Layout::nhwc));
-
-hunch_texture_options from_options(const TextureOptions& o) {
-  hunch_texture_options options{.layout = static_cast<int32_t>(o.layout),
-                                .width = o.width,
-                                .height = o.height,
-                                .channels = o.channels,
-                                .flip_y = o.flip_y,
-                                .image_space = static_cast<int32_t>(o.image_space),
-                                .tensor_space = static_cast<int32_t>(o.tensor_space),
-                                .fit = static_cast<int32_t>(o.fit),
-                                .scale = o.scale,
-                                .crop = {o.crop.x, o.crop.y, o.crop.width, o.crop.height},
-                                .crop_angle = o.crop.angle};
-  std::ranges::transform(o.swizzle, options.swizzle,
-                         [](Channel channel) { return static_cast<int32_t>(channel); });
-  std::ranges::copy(o.mean, options.mean);
-  std::ranges::copy(o.deviation, options.deviation);
-  std::ranges::copy(o.fill, options.fill);
-  return options;
-}
+              HUNCH_YUV_BT709_FULL == static_cast<int>(YuvEncoding::bt709_full));
 
 ImageView to_source(const hunch_image* image) {
   required(image, "image");
@@ -69,35 +47,6 @@ void move_points(const hunch_mapping* given, float* points, size_t count,
 
 namespace hunch::capi {
 
-TextureOptions to_texture_options(const hunch_texture_options* given) {
-  if (given == nullptr) return {};
-  const hunch_texture_options o = read_options(given, from_options({}));
-  TextureOptions options{
-      .layout = to_enum(o.layout, Layout::nhwc, "layout"),
-      .width = o.width,
-      .height = o.height,
-      .channels = o.channels,
-      .flip_y = o.flip_y != 0,
-      .image_space = to_enum(o.image_space, ColorSpace::linear, "colour space"),
-      .tensor_space = to_enum(o.tensor_space, ColorSpace::linear, "colour space"),
-      .scale = o.scale,
-      .mean = std::to_array(o.mean),
-      .deviation = std::to_array(o.deviation),
-      .crop = {o.crop[0], o.crop[1], o.crop[2], o.crop[3], o.crop_angle},
-      .fit = to_enum(o.fit, Fit::letterbox, "fit"),
-      .fill = std::to_array(o.fill)};
-  std::ranges::transform(o.swizzle, options.swizzle.begin(), [](int32_t channel) {
-    return to_enum(channel, Channel::luma, "channel");
-  });
-  return options;
-}
-
-TextureOptions to_texture_options(const hunch_texture_options* given, hunch_handle owner,
-                                  hunch_binding id) {
-  const KeptPort* port = given == nullptr ? ports_of(owner).find_port(id) : nullptr;
-  return port != nullptr && port->texture ? *port->texture : to_texture_options(given);
-}
-
 void give_mapping(const ImageMapping& found, hunch_mapping* mapping) {
   if (mapping == nullptr) return;
   *mapping = {found.width, found.height};
@@ -105,22 +54,6 @@ void give_mapping(const ImageMapping& found, hunch_mapping* mapping) {
 }
 
 }  // namespace hunch::capi
-
-hunch_status hunch_texture_options_init(hunch_texture_options* options, size_t size) {
-  return init_options(__func__, options, size, from_options({}));
-}
-
-hunch_status hunch_get_texture_options(hunch_handle owner, hunch_binding port,
-                                       hunch_texture_options* options, size_t size) {
-  return call(__func__, [&] {
-    if (ports_of(owner).find_port(port) == nullptr) {
-      fail(ErrorCode::invalid_argument, "the model has no input or output with id {}", port);
-    }
-    hunch_texture_options found = from_options(to_texture_options(nullptr, owner, port));
-    found.size = size;
-    write_struct(options, size, found, "options");
-  });
-}
 
 hunch_status hunch_image_to_tensor(const hunch_image* image, const hunch_view* form, void* memory,
                                    size_t bytes, const hunch_texture_options* options,

@@ -14,8 +14,9 @@ inline YuvEncoding to_yuv(int32_t yuv) {
   return to_enum(yuv, YuvEncoding::bt709_full, "YUV encoding");
 }
 
+/// Gives the fields that the caller gave, and no others.
 TextureOptions to_texture_options(const hunch_texture_options* given);
-/// With none given, those that the model carries for the port.
+/// The same for a port, whose options complete a crop or a fill that is given in part.
 TextureOptions to_texture_options(const hunch_texture_options* given, hunch_handle owner,
                                   hunch_binding id);
 

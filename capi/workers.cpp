@@ -13,9 +13,9 @@ static_assert(HUNCH_AXIS_AUTOMATIC == BatchInput::automatic &&
 
 hunch_worker_options worker_defaults() {
   const WorkerOptions o;
-  return {.seed = o.seed,
+  return {.seed = not_given<uint64_t>,
           .trace_slices = o.trace_slices,
-          .backend = static_cast<int32_t>(o.backend),
+          .backend = HUNCH_NOT_GIVEN,
           .threads = o.threads,
           .profile = o.profile,
           .plan_in_frame = o.plan_in_frame,
@@ -34,16 +34,17 @@ WorkerOptions to_options(const hunch_worker_options* given) {
   }
   std::vector<Backend> fallbacks(static_cast<size_t>(o.fallback_count));
   std::transform(o.fallbacks, o.fallbacks + o.fallback_count, fallbacks.begin(), to_backend);
-  return {.backend = to_backend(o.backend),
-          .threads = o.threads,
-          .seed = o.seed,
-          .profile = o.profile != 0,
-          .trace_slices = o.trace_slices,
-          .plan_in_frame = o.plan_in_frame != 0,
-          .max_plans = o.max_plans,
-          .feed_back = o.feed_back != 0,
-          .fallbacks = std::move(fallbacks),
-          .float16_storage = o.float16_storage != 0};
+  WorkerOptions options{.threads = o.threads,
+                        .profile = o.profile != 0,
+                        .trace_slices = o.trace_slices,
+                        .plan_in_frame = o.plan_in_frame != 0,
+                        .max_plans = o.max_plans,
+                        .feed_back = o.feed_back != 0,
+                        .fallbacks = std::move(fallbacks),
+                        .float16_storage = o.float16_storage != 0};
+  if (is_given(o.backend)) options.backend = to_backend(o.backend);
+  if (is_given(o.seed)) options.seed = o.seed;
+  return options;
 }
 
 BatcherOptions to_options(const hunch_batcher_options* given) {
@@ -112,6 +113,13 @@ hunch_status hunch_worker_bind_input(hunch_worker worker, hunch_binding input,
   });
 }
 
+hunch_status hunch_worker_connect_input(hunch_worker worker, hunch_binding input,
+                                        hunch_worker source, hunch_binding output) {
+  return call(__func__, [&] {
+    unwrap(worker_of(worker).connect_input(BindingId{input}, worker_of(source), BindingId{output}));
+  });
+}
+
 hunch_status hunch_worker_bind_output(hunch_worker worker, hunch_binding output, void* memory,
                                       size_t bytes) {
   return call(__func__, [&] {
@@ -129,10 +137,23 @@ hunch_status hunch_worker_output(hunch_worker worker, hunch_binding output, hunc
   });
 }
 
+hunch_status hunch_worker_read_output(hunch_worker worker, hunch_binding output, float* floats,
+                                      size_t capacity, hunch_view* value, uint64_t* tag) {
+  return call(__func__, [&] {
+    const Worker& found = worker_of(worker);
+    hunch_view& view = result(value, "value");
+    const Shape shape = unwrap(floats ? found.read_output(BindingId{output}, {floats, capacity})
+                                      : found.output_shape(BindingId{output}));
+    view = from_view({DataType::float32, shape, floats});
+    if (tag != nullptr) *tag = found.output_tag();
+  });
+}
+
 hunch_status hunch_worker_step_layer(hunch_worker worker, int32_t* done) {
   return call(__func__, [&] {
     int32_t& ended = result(done, "done");
-    ended = unwrap(worker_of(worker).step_layer()) == Progress::done;
+    Worker& found = worker_of(worker);
+    advance_run(found, ended, [&] { return found.step_layer(); });
   });
 }
 
@@ -143,7 +164,8 @@ hunch_status hunch_worker_run_in_background(hunch_worker worker, uint64_t tag) {
 hunch_status hunch_worker_poll(hunch_worker worker, int32_t* done) {
   return call(__func__, [&] {
     int32_t& ended = result(done, "done");
-    ended = unwrap(worker_of(worker).poll()) == Progress::done;
+    Worker& found = worker_of(worker);
+    advance_run(found, ended, [&] { return found.poll(); });
   });
 }
 
@@ -213,6 +235,20 @@ hunch_status hunch_batcher_output(hunch_batcher batcher, uint64_t agent, hunch_b
     const Batcher& found = batcher_of(batcher);
     hunch_view& view = result(value, "value");
     view = from_view(unwrap(found.output(agent, BindingId{output})));
+    if (tag != nullptr) *tag = unwrap(found.output_tag(agent));
+  });
+}
+
+hunch_status hunch_batcher_read_output(hunch_batcher batcher, uint64_t agent, hunch_binding output,
+                                       float* floats, size_t capacity, hunch_view* value,
+                                       uint64_t* tag) {
+  return call(__func__, [&] {
+    const Batcher& found = batcher_of(batcher);
+    hunch_view& view = result(value, "value");
+    const Shape shape =
+        floats ? unwrap(found.read_output(agent, BindingId{output}, {floats, capacity}))
+               : unwrap(found.output(agent, BindingId{output})).shape;
+    view = from_view({DataType::float32, shape, floats});
     if (tag != nullptr) *tag = unwrap(found.output_tag(agent));
   });
 }

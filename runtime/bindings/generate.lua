@@ -35,7 +35,7 @@ end
 local function declarations()
   local header = assert(read("runtime/include/hunch/hunch.h"), "run this in the repository's root")
   header = header:gsub("/%*.-%*/", ""):gsub("#ifdef __cplusplus.-#endif", ""):gsub("#[^\n]*", "")
-  return split(header:gsub("HUNCH_API", ""), ";")
+  return split(header:gsub("HUNCH_API", ""):gsub("HUNCH_MUST_CHECK", ""), ";")
 end
 
 local function lua_source()

@@ -8,14 +8,16 @@ foreach(program minimal_c minimal_cpp)
   endif()
 endforeach()
 
+if(TARGET hunch_c)
+  add_executable(make_binding_models make_models.cpp)
+  target_link_libraries(make_binding_models PRIVATE hunch_runtime)
+  hunch_use_internals(make_binding_models)
+endif()
+
 # A sanitizer's library cannot be loaded into a program that was built without it.
 if(NOT TARGET hunch_c OR NOT TARGET runes OR CMAKE_CROSSCOMPILING OR MSVC OR HUNCH_SANITIZED)
   return()
 endif()
-
-add_executable(make_binding_models make_models.cpp)
-target_link_libraries(make_binding_models PRIVATE hunch_runtime)
-hunch_use_internals(make_binding_models)
 
 foreach(name lua love runes csharp)
   add_test(NAME bindings_${name}

@@ -17,7 +17,30 @@ endfunction()
 function(make_models folder)
   run("${MAKE_MODELS}" "${folder}")
   file(COPY "${root}/assets/upscaler/upscaler.onnx" "${root}/assets/runes/runes.onnx"
-            "${root}/assets/runes/runes.onnx.import.json" DESTINATION "${folder}")
+            "${root}/assets/runes/runes.onnx.import.json"
+            "${root}/tests/tflite/files/two_signatures.tflite" DESTINATION "${folder}")
+endfunction()
+
+# The notices of what the native library holds must be in the package, with the Apache License
+# itself if they only point to it.
+function(check_notices package)
+  foreach(library flatbuffers fmt hwy|highway json opencl protozero xxhash)
+    file(GLOB notices RELATIVE "${package}/third-party" "${package}/third-party/*.txt")
+    list(FILTER notices INCLUDE REGEX "${library}")
+    if(NOT notices)
+      message(FATAL_ERROR "${package} has no notice for ${library}.")
+    endif()
+    file(READ "${package}/third-party/${notices}" text)
+    if(text MATCHES "common-licenses/Apache" AND NOT EXISTS "${package}/third-party/Apache-2.0.txt")
+      message(FATAL_ERROR "${package} lacks the licence that ${notices} points to.")
+    endif()
+  endforeach()
+endfunction()
+
+# Makes `folder` one in which the manual's first programs find a model with a dynamic batch.
+function(make_batched_game folder)
+  file(MAKE_DIRECTORY "${folder}")
+  file(COPY_FILE "${WORK}/batched_runes.hunch" "${folder}/runes.hunch")
 endfunction()
 
 # The file asserts, in C, the size of each struct and field as a binding sees it.

@@ -100,10 +100,11 @@ int holds(const hunch_view* view, float first, float second) {
 }
 
 int main(int argc, char** argv) {
-  CHECK(argc == 2);
+  CHECK(argc == 3);
   test_errors();
   test_runs(argv[1]);
   test_assets(argv[1]);
+  test_defaults(argv[2]);
   test_devices();
   return 0;
 }

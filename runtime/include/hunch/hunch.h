@@ -28,6 +28,13 @@
 #define HUNCH_API __attribute__((visibility("default")))
 #endif
 
+/* Marks the calls that a loop waits on, which would never show an error that it ignored. */
+#ifdef __GNUC__
+#define HUNCH_MUST_CHECK __attribute__((warn_unused_result))
+#else
+#define HUNCH_MUST_CHECK
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -70,6 +77,10 @@ typedef hunch_handle hunch_runner;
 
 /* Any kind. Cancels a run that is under way. */
 HUNCH_API hunch_status hunch_destroy(hunch_handle handle);
+
+/* What an _init function leaves in a field, of any type, whose default depends on the model or the
+ * context. Assigning anything else gives the option, even 0. */
+enum { HUNCH_NOT_GIVEN = -1073741824 };
 
 /* ---- Tensors ---- */
 
@@ -175,7 +186,9 @@ typedef struct hunch_image {
   size_t bytes; /* how many there are at `data`, to have that checked */
 } hunch_image;
 
-/* As hunch::TextureOptions. */
+/* As hunch::TextureOptions. The fields that are given override those of the port. Up to `swizzle`,
+ * and in `scale`, 0 means not given; the others start as HUNCH_NOT_GIVEN. If only the first element
+ * of `mean` or `deviation` is given, it stands for all channels. */
 typedef struct hunch_texture_options {
   size_t size;
   int32_t layout;
@@ -193,6 +206,8 @@ typedef struct hunch_texture_options {
   float crop[4]; /* x, y, width, height */
   float crop_angle;
   float fill[4];
+  int32_t raw;
+  int32_t reserved;
 } hunch_texture_options;
 /* `size` is sizeof *options, here and in every _init function. */
 HUNCH_API hunch_status hunch_texture_options_init(hunch_texture_options* options, size_t size);
@@ -295,8 +310,11 @@ typedef struct hunch_import_options {
   const char* weights_folder; /* optional: of a model in memory that has external weights */
   int32_t stand_ins;          /* keep unknown operators, for custom layers to run */
   int32_t optimize;           /* now, which suits a model that is to be saved */
-  const char* settings;       /* optional: the JSON of an .import.json file. Implies `optimize` */
+  /* Optional: the JSON of an .import.json file, in place of the one beside the model's file.
+   * Implies `optimize`. */
+  const char* settings;
   const hunch_limits* limits;
+  const char* signature; /* optional: which of a TFLite model's to take */
 } hunch_import_options;
 HUNCH_API hunch_status hunch_import_options_init(hunch_import_options* options, size_t size);
 
@@ -312,12 +330,17 @@ typedef int64_t (*hunch_read)(void* buffer, size_t bytes, void* user);
 HUNCH_API hunch_status hunch_model_load_reader(hunch_read read, void* user, uint64_t bytes,
                                                const hunch_load_options* options,
                                                hunch_model* model);
-/* From any file that Hunch knows. HUNCH_UNSUPPORTED in a library built without the importer. */
+/* From any file that Hunch knows, with the import settings beside it. HUNCH_UNSUPPORTED in a
+ * library built without the importer. */
 HUNCH_API hunch_status hunch_model_import(const char* path, const hunch_import_options* options,
                                           hunch_model* model);
 HUNCH_API hunch_status hunch_model_import_memory(const void* data, size_t bytes,
                                                  const hunch_import_options* options,
                                                  hunch_model* model);
+/* The other files that importing `path` reads or looks for: its settings and its external weights.
+ * Each is relative to its folder, and ends in a 0. With a null `buffer`, only gives the size. */
+HUNCH_API hunch_status hunch_list_import_files(const char* path, const hunch_limits* limits,
+                                               char* buffer, size_t capacity, size_t* bytes);
 /* These two allocate. With a null `buffer`, the second only gives the size. */
 HUNCH_API hunch_status hunch_model_save(hunch_model model, const char* path);
 HUNCH_API hunch_status hunch_model_save_memory(hunch_model model, void* buffer, size_t capacity,
@@ -348,6 +371,13 @@ typedef struct hunch_port {
   size_t label_count;
   int32_t has_texture; /* the model carries texture options for it */
   int32_t is_state;    /* it is either end of a feed-back that the model itself has */
+  const char* tensor;  /* a second name that finds it, such as its TFLite tensor's; or "" */
+  /* real = scale * (stored - zero point). There is no pair if it is not quantised, and one for each
+   * index along `quantization_axis` unless that is -1. */
+  const float* scales;
+  const int64_t* zero_points;
+  int32_t scale_count;
+  int32_t quantization_axis;
 } hunch_port;
 
 /* `owner` is a model, a program, a worker or a batcher. Where a call fills a struct and takes a
@@ -360,8 +390,9 @@ HUNCH_API hunch_status hunch_describe_output(hunch_handle owner, size_t index, h
 HUNCH_API hunch_status hunch_find_input(hunch_handle owner, const char* name, hunch_binding* input);
 HUNCH_API hunch_status hunch_find_output(hunch_handle owner, const char* name,
                                          hunch_binding* output);
-/* The options that the model carries for an input or output, or else the defaults. Workers use
- * these where they are given none. */
+/* The options that the model carries for an input or output, and else the defaults. Giving them to
+ * a worker changes nothing. For that, `image_space` is HUNCH_NOT_GIVEN if the image's format
+ * decides it, and `mean` is -0.0 if the port has no normalisation. */
 HUNCH_API hunch_status hunch_get_texture_options(hunch_handle owner, hunch_binding port,
                                                  hunch_texture_options* options, size_t size);
 
@@ -370,9 +401,9 @@ HUNCH_API hunch_status hunch_get_texture_options(hunch_handle owner, hunch_bindi
 /* As hunch::WorkerOptions. */
 typedef struct hunch_worker_options {
   size_t size;
-  uint64_t seed;
+  uint64_t seed; /* HUNCH_NOT_GIVEN: a random stream of its own */
   size_t trace_slices;
-  int32_t backend; /* not used with a program, which has one */
+  int32_t backend; /* HUNCH_NOT_GIVEN: a program's own, or else the CPU */
   int32_t threads;
   int32_t profile;
   int32_t plan_in_frame;
@@ -395,15 +426,20 @@ typedef struct hunch_range {
 HUNCH_API hunch_status hunch_worker_create(hunch_context context, hunch_handle source,
                                            const hunch_worker_options* options,
                                            hunch_worker* worker);
-/* Plans, allocates and warms up. */
+/* Plans, allocates and warms up. A dynamic dimension with no range or example is 1. */
 HUNCH_API hunch_status hunch_worker_prepare(hunch_worker worker, const hunch_range* ranges,
                                             size_t count);
 
-/* The first copies. The second keeps `value->data`, and reads it in every run. */
+/* The first copies. The second keeps `value->data`, and reads it in every run; given a view of a
+ * worker's output, it connects the two. A quantised input takes its own integers, or floats. */
 HUNCH_API hunch_status hunch_worker_set_input(hunch_worker worker, hunch_binding input,
                                               const hunch_view* value);
 HUNCH_API hunch_status hunch_worker_bind_input(hunch_worker worker, hunch_binding input,
                                                const hunch_view* value);
+/* Every run from now on starts with a copy of the latest `output` of `source`, until the input is
+ * set again. It fails if `source` has no output or was destroyed. Allocates. */
+HUNCH_API hunch_status hunch_worker_connect_input(hunch_worker worker, hunch_binding input,
+                                                  hunch_worker source, hunch_binding output);
 /* Keeps `memory`, and writes it in every run. No bytes undo this. */
 HUNCH_API hunch_status hunch_worker_bind_output(hunch_worker worker, hunch_binding output,
                                                 void* memory, size_t bytes);
@@ -420,13 +456,18 @@ HUNCH_API hunch_status hunch_worker_bind_image(hunch_worker worker, hunch_bindin
 /* Of the last run that finished, and valid until the next one does. `tag` is optional. */
 HUNCH_API hunch_status hunch_worker_output(hunch_worker worker, hunch_binding output,
                                            hunch_view* value, uint64_t* tag);
+/* Writes that output as floats, whatever its type; a quantised one gives its real values. `value`
+ * then describes them. With null `floats`, it only gives their shape. `tag` is optional. */
+HUNCH_API hunch_status hunch_worker_read_output(hunch_worker worker, hunch_binding output,
+                                                float* floats, size_t capacity, hunch_view* value,
+                                                uint64_t* tag);
 /* Of the latest run, and so pending while that is under way. */
 HUNCH_API hunch_status hunch_worker_output_tensor(hunch_worker worker, hunch_binding output,
                                                   hunch_tensor* tensor);
 
-HUNCH_API hunch_status hunch_worker_step_layer(hunch_worker worker, int32_t* done);
+HUNCH_API HUNCH_MUST_CHECK hunch_status hunch_worker_step_layer(hunch_worker worker, int32_t* done);
 HUNCH_API hunch_status hunch_worker_run_in_background(hunch_worker worker, uint64_t tag);
-HUNCH_API hunch_status hunch_worker_poll(hunch_worker worker, int32_t* done);
+HUNCH_API HUNCH_MUST_CHECK hunch_status hunch_worker_poll(hunch_worker worker, int32_t* done);
 
 /* Makes each run's `output` the next one's `input`. `initial` is optional. Allocates. */
 HUNCH_API hunch_status hunch_worker_feed_back(hunch_worker worker, hunch_binding output,
@@ -478,13 +519,18 @@ HUNCH_API hunch_status hunch_batcher_set_shared_input(hunch_batcher batcher, hun
 /* Valid until another run finishes, or the agent is removed. `tag` is optional. */
 HUNCH_API hunch_status hunch_batcher_output(hunch_batcher batcher, uint64_t agent,
                                             hunch_binding output, hunch_view* value, uint64_t* tag);
+/* As hunch_worker_read_output. */
+HUNCH_API hunch_status hunch_batcher_read_output(hunch_batcher batcher, uint64_t agent,
+                                                 hunch_binding output, float* floats,
+                                                 size_t capacity, hunch_view* value, uint64_t* tag);
 
 /* ---- Runs, state and profiles, of a worker or a batcher ---- */
 
 HUNCH_API hunch_status hunch_run(hunch_runner runner, uint64_t tag);
 HUNCH_API hunch_status hunch_schedule(hunch_runner runner, uint64_t tag);
-/* `*done` is 1 for the call that ends the run. */
-HUNCH_API hunch_status hunch_step(hunch_runner runner, int64_t budget_ns, int32_t* done);
+/* `*done` is 1 for the call that ends the run, also if that fails. */
+HUNCH_API HUNCH_MUST_CHECK hunch_status hunch_step(hunch_runner runner, int64_t budget_ns,
+                                                   int32_t* done);
 HUNCH_API hunch_status hunch_finish(hunch_runner runner);
 HUNCH_API hunch_status hunch_cancel(hunch_runner runner);
 /* `share` runs from 0 to 1. Both are optional. */

@@ -292,12 +292,13 @@ internal static class RunTests
         lender.Run();
         DeviceTensor buffer = lender.GetDeviceOutput("y");
         var image = new DeviceImage(buffer.Buffer, 1, 2, PixelFormat.Rgba32F, offset: buffer.Offset);
-        Check(flipper.BindDeviceInput("in", image).Height == 2);
+        var unconverted = new TextureOptions { ImageSpace = ColorEncoding.Srgb };
+        Check(flipper.BindDeviceInput("in", image, unconverted).Height == 2);
         flipper.Run();
         Same(flipper.GetOutput<float>("out"), "5 1 6 2 7 3");
 
         flipper.SetInput("in", new float[] { 9, 4, 8, 3, 7, 2 }, new Shape(1, 3, 2, 1));
-        flipper.BindDeviceOutput("out", image);
+        flipper.BindDeviceOutput("out", image, unconverted);
         flipper.Run();
         reader.BindDeviceInput("x", buffer);
         reader.SetInput("memory", new float[8]);

@@ -15,6 +15,30 @@ test("models come through love.filesystem", function()
   fails("main.lua: ", function() hunch.loadModel("main.lua") end)
 end)
 
+test("the settings beside a source come through love.filesystem too", function()
+  same(hunch.importModel("models/runes.onnx"):getLabels("spell")[4], "ward")
+  same(hunch.importModel("models/runes.onnx", { settings = "{}" }):getLabels("spell"), {})
+end)
+
+test("an output has a length, and ipairs goes through it", function()
+  local worker = context:newWorker(hunch.loadModel("models/sum.hunch"))
+  worker:setInput("x", { 1, 2 })
+  worker:setInput("memory", { 10, 20 })
+  worker:run()
+  local output, seen = worker:getOutput("y"), {}
+  for i, value in ipairs(output) do seen[i] = value end
+  same({ #output, seen }, { 2, { 11, 22 } })
+end)
+
+test("an ImageData of floats is linear", function()
+  local worker = context:newWorker(hunch.loadModel("models/flipper.hunch"))
+  local source = love.image.newImageData(1, 1, "rgba32f")
+  source:setPixel(0, 0, 0.214, 0, 0, 1)
+  worker:setImage("in", source)
+  worker:run()
+  assert(math.abs(worker:getOutput("out")[1] - 0.5) < 0.001)
+end)
+
 test("ImageData is read and written where it lies", function()
   for _, format in ipairs({ "rgba8", "rgba16f", "rgba32f" }) do
     local worker = context:newWorker(hunch.loadModel("models/flipper.hunch"))

@@ -92,7 +92,7 @@ test("inputs and outputs", function()
   fails("2 elements do not make", function() worker:setInput("x", { 1, 2 }, { 9, 2 }) end)
   fails("element 2 should be a number", function() worker:setInput("x", { 1, "2" }) end)
   fails("the tensor is int32", function() worker:bindOutput("y", hunch.newTensor("int32", { 4 })) end)
-  fails("cannot be written or bound", function() worker:bindInput("x", worker:getOutput("y")) end)
+  fails("cannot be written or bound", function() worker:bindOutput("y", worker:getOutput("y")) end)
 
   for index, expected in ipairs({ 1638 / 16384, -65504, 2 ^ -24 }) do
     worker = picker(index - 1)
@@ -289,7 +289,9 @@ test("OpenCL", function()
   local worker = accumulator({ backend = { "opencl", "cpu" } })
   worker:run()
   worker:run()
-  same({ worker:getOutput("y"), worker:getStats().backend }, { { 2, 4 }, "opencl" })
+  local onCpu = context:getDevice().kind == "cpu" and not os.getenv("HUNCH_OPENCL_DEVICE")
+  same({ worker:getOutput("y"), worker:getStats().backend }, { { 2, 4 }, onCpu and "cpu" or "opencl" })
+  same(context:newWorker(sum, { backend = "opencl" }):getStats().backend, "opencl")
 end)
 
 -- The state closes with this run under way.

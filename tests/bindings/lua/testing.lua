@@ -2,9 +2,10 @@
 local testing = {}
 
 local function show(value)
-  if type(value) ~= "table" then return tostring(value) end
+  local isTensor = type(value) == "cdata" and not tonumber(value)
+  if type(value) ~= "table" and not isTensor then return tostring(value) end
   local items = {}
-  for i, item in ipairs(value.toList and value:toList() or value) do items[i] = show(item) end
+  for i, item in ipairs(value) do items[i] = show(item) end
   return "{" .. table.concat(items, ", ") .. "}"
 end
 

@@ -118,13 +118,21 @@ namespace Hunch
 
         /// <summary>Of the last finished run that the agent joined, as for a batch of one.</summary>
         public TensorView<T> GetOutput<T>(ulong agent, string output) where T : unmanaged =>
-            new TensorView<T>(this, agent, FindOutput(output).Binding);
+            new TensorView<T>(this, agent, FindOutput(output));
 
         internal override ulong ReadOutput(ulong agent, int binding, hunch_view* view)
         {
             using var self = Handle.Use();
             ulong tag;
             Check(hunch_batcher_output(self, agent, binding, view, &tag));
+            return tag;
+        }
+
+        internal override ulong ReadFloats(ulong agent, int binding, float* floats, int capacity, hunch_view* view)
+        {
+            using var self = Handle.Use();
+            ulong tag;
+            Check(hunch_batcher_read_output(self, agent, binding, floats, (nuint)capacity, view, &tag));
             return tag;
         }
 

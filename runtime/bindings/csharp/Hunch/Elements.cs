@@ -37,6 +37,12 @@ namespace Hunch
             _ => typeof(T).FullName == "System.Half" ? DataType.Float16 : DataType.Undefined,
         };
 
+        /// <summary>What an array of them holds as an image, unless it is told.</summary>
+        public static PixelFormat PixelFormat =>
+            Mapped == DataType.Float32 || sizeof(T) == 4 * sizeof(float) ? PixelFormat.Rgba32F
+            : Mapped == DataType.Float16 ? PixelFormat.Rgba16F
+            : sizeof(T) == 3 ? PixelFormat.Rgb8 : PixelFormat.Rgba8;
+
         public static DataType Type => Mapped != DataType.Undefined ? Mapped : throw Unmapped();
 
         public static hunch_view View(in Shape shape)
@@ -77,12 +83,14 @@ namespace Hunch
             return (int)count;
         }
 
+        public static void RequireRoom(int count, int room)
+        {
+            if (room < count) throw Calls.Invalid($"the tensor has {count} elements, but the span {room}");
+        }
+
         public static void Copy(void* source, int count, Span<T> target)
         {
-            if (target.Length < count)
-            {
-                throw Calls.Invalid($"the tensor has {count} elements, but the span {target.Length}");
-            }
+            RequireRoom(count, target.Length);
             long bytes = (long)count * sizeof(T);
             fixed (T* data = target) Buffer.MemoryCopy(source, data, bytes, bytes);
         }

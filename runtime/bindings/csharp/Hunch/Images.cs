@@ -41,12 +41,14 @@ namespace Hunch
 
         /// <summary>
         /// Over an array of bytes, floats or an engine's colours, which a worker pins while it has
-        /// it. The pitch is in bytes from row to row; 0 means no gap.
+        /// it. With no format, floats and colours of 16 bytes are Rgba32F, half floats Rgba16F, colours
+        /// of 3 bytes Rgb8, and all else Rgba8. The pitch is in bytes from row to row; 0 means no gap.
         /// </summary>
         public static ImageView Of<T>(T[] pixels, int width, int height,
-            PixelFormat format = PixelFormat.Rgba8, int pitch = 0, YuvEncoding yuv = YuvEncoding.Bt601)
+            PixelFormat? format = null, int pitch = 0, YuvEncoding yuv = YuvEncoding.Bt601)
             where T : unmanaged =>
-            new ImageView(pixels, default, pixels.LongLength * sizeof(T), width, height, format, pitch, yuv);
+            new ImageView(pixels, default, pixels.LongLength * sizeof(T), width, height,
+                format ?? Elements<T>.PixelFormat, pitch, yuv);
 
         /// <summary>Converts the image into a tensor of that shape, now and on this thread.</summary>
         public ImageMapping CopyToTensor<T>(Span<T> tensor, in Shape shape, TextureOptions? options = null)
@@ -76,7 +78,12 @@ namespace Hunch
             where T : unmanaged
         {
             using var lease = tensor.Use();
-            CopyFrom(tensor.ToNative(), options);
+            hunch_view view = tensor.ToNative();
+            fixed (T* data = tensor.Values())
+            {
+                view.data = data;
+                CopyFrom(view, options);
+            }
         }
 
         internal MemoryHandle Pin(out hunch_image pinned)

@@ -4,6 +4,7 @@ using System.Collections.Generic;
 using System.IO;
 using System.Runtime.ExceptionServices;
 using System.Runtime.InteropServices;
+using System.Text;
 using Hunch.Interop;
 using static Hunch.Interop.Calls;
 using static Hunch.Interop.Native;
@@ -16,8 +17,14 @@ namespace Hunch
         /// <summary>Where a model that is imported from memory has its external weights.</summary>
         public string? WeightsFolder { get; set; }
 
-        /// <summary>Import settings, as the JSON of an .import.json file. They imply Optimize.</summary>
+        /// <summary>
+        /// The JSON of an .import.json file, in place of the one beside the model's file. It implies
+        /// Optimize.
+        /// </summary>
         public string? Settings { get; set; }
+
+        /// <summary>Which of a TFLite model's signatures to take.</summary>
+        public string? Signature { get; set; }
 
         /// <summary>Optimise now, which suits a model that is to be saved.</summary>
         public bool Optimize { get; set; }
@@ -73,13 +80,30 @@ namespace Hunch
             return new Model(model);
         }
 
-        /// <summary>Reads an ONNX, TFLite or .hunch file, recognised by its content.</summary>
+        /// <summary>Reads an ONNX, TFLite or .hunch file, with the import settings beside it.</summary>
         public static Model Import(string path, ImportOptions? options = null) =>
             Import(path ?? throw new ArgumentNullException(nameof(path)), default, options);
 
         /// <summary>The same from memory, which is not kept.</summary>
         public static Model Import(ReadOnlySpan<byte> file, ImportOptions? options = null) =>
             Import(null, file, options);
+
+        /// <summary>
+        /// The other files that importing a path reads or looks for, relative to its folder: its
+        /// settings and its external weights.
+        /// </summary>
+        public static string[] ListImportFiles(string path, Limits? limits = null)
+        {
+            hunch_limits bounds = Limits.ToNative(limits);
+            fixed (byte* name = Utf8(path))
+            {
+                nuint size;
+                Check(hunch_list_import_files(name, &bounds, null, 0, &size));
+                var names = new byte[size];
+                fixed (byte* data = names) Check(hunch_list_import_files(name, &bounds, data, size, &size));
+                return Encoding.UTF8.GetString(names).Split(new[] { '\0' }, StringSplitOptions.RemoveEmptyEntries);
+            }
+        }
 
         /// <summary>Free text that the model carries, such as its licence.</summary>
         public IReadOnlyDictionary<string, string> GetMetadata()
@@ -131,10 +155,11 @@ namespace Hunch
             options.limits = &limits;
             ulong model;
             fixed (byte* name = Utf8(path), data = &First(file), folder = Utf8(given?.WeightsFolder),
-                settings = Utf8(given?.Settings))
+                settings = Utf8(given?.Settings), signature = Utf8(given?.Signature))
             {
                 options.weights_folder = folder;
                 options.settings = settings;
+                options.signature = signature;
                 options.optimize = given?.Optimize == true ? 1 : 0;
                 Check(path != null
                     ? hunch_model_import(name, &options, &model)

@@ -7,6 +7,23 @@ using static Hunch.Interop.Native;
 
 namespace Hunch
 {
+    /// <summary>real = scale * (stored - zero point). One pair, or one for each index along an axis.</summary>
+    public sealed unsafe class Quantization
+    {
+        internal Quantization(hunch_port* port)
+        {
+            Scales = new Span<float>(port->scales, port->scale_count).ToArray();
+            ZeroPoints = new Span<long>(port->zero_points, port->scale_count).ToArray();
+            if (port->quantization_axis >= 0) Axis = port->quantization_axis;
+        }
+
+        public IReadOnlyList<float> Scales { get; }
+        public IReadOnlyList<long> ZeroPoints { get; }
+
+        /// <summary>Null if one pair serves the whole tensor.</summary>
+        public int? Axis { get; }
+    }
+
     /// <summary>An input or output of a model.</summary>
     public sealed unsafe class Port
     {
@@ -20,6 +37,7 @@ namespace Hunch
         internal Port(ulong owner, hunch_port* port, int slot)
         {
             Alias = Name = Text(port->name);
+            Tensor = Text(port->tensor);
             Binding = port->binding;
             Slot = slot;
             Type = (DataType)port->type;
@@ -28,6 +46,7 @@ namespace Hunch
             DimensionNames = Texts(&port->dimension_names_0, declared.Rank);
             Labels = Texts(port->labels, (int)port->label_count);
             IsState = port->is_state != 0;
+            if (port->scale_count > 0) Quantization = new Quantization(port);
             if (port->has_texture == 0) return;
             hunch_texture_options options;
             Check(hunch_get_texture_options(owner, Binding, &options, SizeOf<hunch_texture_options>()));
@@ -35,7 +54,15 @@ namespace Hunch
         }
 
         public string Name { get; }
+
+        /// <summary>A second name that finds it, such as its TFLite tensor's; or empty.</summary>
+        public string Tensor { get; }
+
         public DataType Type { get; }
+
+        /// <summary>Null unless it is quantised. A hot reload makes new ports, which may have another.</summary>
+        public Quantization? Quantization { get; }
+
         public TensorLayout Layout { get; }
 
         /// <summary>With -1 for each dynamic dimension. Null if the rank is unknown.</summary>
@@ -55,8 +82,11 @@ namespace Hunch
         /// <summary>The very string by which it was last found, which is quicker to compare.</summary>
         internal string Alias { get; set; }
 
-        /// <summary>Its place among the inputs and then the outputs.</summary>
+        /// <summary>Its place among the inputs and then the outputs, before any hot reload.</summary>
         internal int Slot { get; }
+
+        /// <summary>An output's values as floats, if it has another type.</summary>
+        internal FloatCopy? Floats { get; set; }
 
         /// <summary>A copy of the options that the model carries for it, if any, to change.</summary>
         public TextureOptions? GetTextureOptions() =>
@@ -91,7 +121,7 @@ namespace Hunch
     /// <summary>A model, or something that is made from one. Calls take its ports by name.</summary>
     public abstract unsafe class PortOwner : HunchObject
     {
-        private Port[] inputs = null!, outputs = null!;
+        private Port[] inputs = Array.Empty<Port>(), outputs = Array.Empty<Port>();
 
         private protected PortOwner(ulong handle) : base(handle) => ReadPorts();
 
@@ -112,15 +142,18 @@ namespace Hunch
             for (int i = 0; i < ins.Length; ++i)
             {
                 Check(hunch_describe_input(self, (nuint)i, &port, SizeOf<hunch_port>()));
-                ins[i] = new Port(self, &port, i);
+                ins[i] = new Port(self, &port, SlotOf(inputs, port.binding) ?? i);
             }
             for (int i = 0; i < outs.Length; ++i)
             {
                 Check(hunch_describe_output(self, (nuint)i, &port, SizeOf<hunch_port>()));
-                outs[i] = new Port(self, &port, ins.Length + i);
+                outs[i] = new Port(self, &port, SlotOf(outputs, port.binding) ?? ins.Length + i);
             }
             (inputs, outputs) = (ins, outs);
         }
+
+        private static int? SlotOf(Port[] ports, int binding) =>
+            Array.Find(ports, port => port.Binding == binding)?.Slot;
 
         private static Port Find(Port[] ports, string name, string kind)
         {
@@ -133,11 +166,16 @@ namespace Hunch
 
         private static Port FindByText(Port[] ports, string name, string kind)
         {
+            Port? found = null;
             foreach (Port port in ports)
             {
-                if (port.Name != name) continue;
-                port.Alias = name;
-                return port;
+                // A port's own name comes before another's tensor.
+                if (port.Name == name || (found == null && port.Tensor != "" && port.Tensor == name)) found = port;
+            }
+            if (found != null)
+            {
+                found.Alias = name;
+                return found;
             }
             string names = string.Join(", ", Array.ConvertAll(ports, port => $"'{port.Name}'"));
             throw Invalid($"the model has no {kind} named '{name}'; its {kind}s are: {names}");

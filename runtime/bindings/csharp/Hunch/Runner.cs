@@ -167,6 +167,9 @@ namespace Hunch
         /// <summary>Returns the tag. A worker has no agents.</summary>
         internal abstract ulong ReadOutput(ulong agent, int binding, hunch_view* view);
 
+        /// <summary>The same as floats. With none to write, it only describes them.</summary>
+        internal abstract ulong ReadFloats(ulong agent, int binding, float* floats, int capacity, hunch_view* view);
+
         internal void OutdateViews() => ++OutputVersion;
 
         /// <summary>Passes on the status of a call that may have moved outputs, even if it failed.</summary>

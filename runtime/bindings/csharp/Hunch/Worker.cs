@@ -13,12 +13,19 @@ namespace Hunch
     /// </summary>
     public sealed unsafe partial class Worker : Runner
     {
-        internal Worker(ulong handle) : base(handle) =>
+        // By an input's slot: the worker that it is connected to, which must not be finalised meanwhile.
+        private readonly Runner?[] sources;
+
+        internal Worker(ulong handle) : base(handle)
+        {
             Handle.Pins = new MemoryHandle[Inputs.Count + Outputs.Count];
+            sources = new Runner?[Handle.Pins.Length];
+        }
 
         /// <summary>
         /// Plans, allocates and warms up, so that no frame does. Give the largest shape of each
-        /// dynamic input, or set the input first. Call it after FeedBack.
+        /// dynamic input, or set the input first; any other dynamic dimension is 1. Call it after
+        /// FeedBack.
         /// </summary>
         public void Prepare(params (string Input, Shape Maximum)[] ranges)
         {
@@ -35,7 +42,10 @@ namespace Hunch
             }
         }
 
-        /// <summary>Copies the values. Their number decides one dynamic dimension at most.</summary>
+        /// <summary>
+        /// Copies the values. Their number decides one dynamic dimension at most. A quantised input
+        /// takes its own integers, or floats, which it quantises.
+        /// </summary>
         public void SetInput<T>(string input, ReadOnlySpan<T> values) where T : unmanaged
         {
             Port port = FindInput(input);
@@ -69,7 +79,11 @@ namespace Hunch
         {
             using var lease = value.Use();
             hunch_view view = value.ToNative();
-            SetInput(FindInput(input), &view);
+            fixed (T* data = value.Values())
+            {
+                view.data = data;
+                SetInput(FindInput(input), &view);
+            }
         }
 
         /// <summary>Copies a tensor, which must not be pending.</summary>
@@ -91,6 +105,20 @@ namespace Hunch
             Keep(port, pin, hunch_worker_bind_input(self, port.Binding, &view));
         }
 
+        /// <summary>Connects the input to the output of a worker that this is a view of.</summary>
+        public void BindInput<T>(string input, in TensorView<T> output) where T : unmanaged
+        {
+            Worker source = output.Owner as Worker ?? throw Invalid("only a worker's output can be connected");
+            Connect(FindInput(input), source, output.Port);
+        }
+
+        /// <summary>
+        /// Starts every run from now on with a copy of the latest output of the source, which need
+        /// not have run yet. A run fails if the source has no output or was disposed.
+        /// </summary>
+        public void ConnectInput(string input, Worker source, string output) =>
+            Connect(FindInput(input), source, source.FindOutput(output));
+
         /// <summary>
         /// Pins the memory, and has runs write the output into it. It is not to be read during one.
         /// Empty memory undoes the binding.
@@ -107,7 +135,7 @@ namespace Hunch
 
         /// <summary>
         /// Has the next run begin by converting the image, inside its budget. The pixels must stay
-        /// unchanged until a run has finished. With no options, it uses the model's own.
+        /// unchanged until a run has finished. The options override the model's own.
         /// </summary>
         public ImageMapping SetImage(string input, in ImageView image, TextureOptions? options = null)
         {
@@ -132,9 +160,12 @@ namespace Hunch
                 hunch_worker_bind_image(self, port.Binding, &pinned, TextureOptions.Point(options, &how))));
         }
 
-        /// <summary>The output of the last run that finished.</summary>
+        /// <summary>
+        /// The output of the last run that finished. As floats it may have any type, and a quantised
+        /// one gives its real values.
+        /// </summary>
         public TensorView<T> GetOutput<T>(string output) where T : unmanaged =>
-            new TensorView<T>(this, 0, FindOutput(output).Binding);
+            new TensorView<T>(this, 0, FindOutput(output));
 
         /// <summary>The output of the latest run, and so pending while that is under way.</summary>
         public Tensor<T> GetOutputTensor<T>(string output) where T : unmanaged
@@ -205,17 +236,37 @@ namespace Hunch
             return tag;
         }
 
+        internal override ulong ReadFloats(ulong agent, int binding, float* floats, int capacity, hunch_view* view)
+        {
+            using var self = Handle.Use();
+            ulong tag;
+            Check(hunch_worker_read_output(self, binding, floats, (nuint)capacity, view, &tag));
+            return tag;
+        }
+
+        private void Connect(Port input, Worker source, Port output)
+        {
+            using var self = Handle.Use();
+            using var from = source.Handle.Use();
+            Keep(input, default, hunch_worker_connect_input(self, input.Binding, from, output.Binding));
+            sources[input.Slot] = source;
+        }
+
         private void SetInput(Port port, hunch_view* view)
         {
             using var self = Handle.Use();
             Check(hunch_worker_set_input(self, port.Binding, view));
-            if (Handle.Pins[port.Slot].Pointer != null) Keep(port, default, HUNCH_OK);
+            if (Handle.Pins[port.Slot].Pointer != null || sources[port.Slot] != null) Keep(port, default, HUNCH_OK);
         }
 
         /// <summary>Makes the pin the port's if the call succeeded, and frees the one that is over.</summary>
         private void Keep(Port port, MemoryHandle pin, int status)
         {
-            if (status == HUNCH_OK) (pin, Handle.Pins[port.Slot]) = (Handle.Pins[port.Slot], pin);
+            if (status == HUNCH_OK)
+            {
+                (pin, Handle.Pins[port.Slot]) = (Handle.Pins[port.Slot], pin);
+                sources[port.Slot] = null;
+            }
             pin.Dispose();
             Check(status);
         }

@@ -18,8 +18,8 @@ namespace Hunch
             o = defaults;
         }
 
-        /// <summary>Not used with a CompiledModel, which has one.</summary>
-        public Backend Backend { get => (Backend)o.backend; set => o.backend = (int)value; }
+        /// <summary>Unless it is set, a CompiledModel's own, or else the CPU.</summary>
+        public Backend Backend { get => (Backend)Calls.Given(o.backend); set => o.backend = (int)value; }
 
         /// <summary>What to try next, in this order, if Backend is not to be had.</summary>
         public List<Backend> Fallbacks { get; } = new List<Backend>();
@@ -30,8 +30,8 @@ namespace Hunch
         /// <summary>At most the context's, which is also what 0 means.</summary>
         public int Threads { get => o.threads; set => o.threads = value; }
 
-        /// <summary>Of the random layers.</summary>
-        public ulong Seed { get => o.seed; set => o.seed = value; }
+        /// <summary>Of the random layers. Unless it is set, each worker has a stream of its own.</summary>
+        public ulong Seed { get => (long)o.seed != Native.HUNCH_NOT_GIVEN ? o.seed : 0; set => o.seed = value; }
 
         /// <summary>Time every step, for GetProfile.</summary>
         public bool Profile { get => o.profile != 0; set => o.profile = value ? 1 : 0; }

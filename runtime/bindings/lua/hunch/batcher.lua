@@ -11,10 +11,7 @@ local Batcher = native.class(Runner)
 local count = ffi.new("int32_t[1]")
 
 local function id(agent)
-  if type(agent) == "cdata" or type(agent) == "number" and agent >= 0 and agent % 1 == 0 then
-    return agent
-  end
-  native.fail("an agent should be a whole number from 0 on, but is %s", tostring(agent))
+  return type(agent) == "cdata" and agent or native.natural(agent, 2 ^ 64, "an agent")
 end
 
 function Batcher:addAgent(agent) check(C.hunch_batcher_add_agent(self._handle, id(agent))) end
@@ -44,8 +41,18 @@ function Batcher:getOutput(agent, output, list)
   return tensor.ofOutput(self, port, list)
 end
 
+local function readOutput(self, port, floats, capacity, agent)
+  check(C.hunch_batcher_read_output(self._handle, agent, port.binding, floats, capacity, tensor.found,
+    tensor.foundTag))
+end
+
+--- As a worker's.
+function Batcher:readOutput(agent, output, target)
+  return tensor.read(readOutput, self, self._outputs[output], target, id(agent))
+end
+
 local batcherOptions = native.options("hunch_batcher_options", {
-  capacity = "number", inputs = native.ignore, state = native.ignore, worker = native.ignore,
+  capacity = "integer", inputs = native.ignore, state = native.ignore, worker = native.ignore,
 })
 local namedAxis = native.enum("AXIS", "axis")
 
@@ -69,7 +76,9 @@ function Batcher._create(context, source, given)
   for i, name in ipairs(inputs) do
     local input, how = held.inputs[i - 1], given.inputs[name]
     input.input, input.example = source._inputs[name].binding, how.example and tensor.lastingView(how.example)
-    if type(how.axis) == "number" and how.axis < 1 then native.fail("axes count from 1") end
+    if type(how.axis) == "number" and not native.isWhole(how.axis, 1, C.HUNCH_MAX_RANK + 1) then
+      native.fail("axes count from 1 to %d, but this is %s", C.HUNCH_MAX_RANK, how.axis)
+    end
     input.axis = type(how.axis) == "number" and how.axis - 1 or namedAxis(how.axis or "automatic")
   end
   for i, name in ipairs(outputs) do

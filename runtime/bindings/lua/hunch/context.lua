@@ -15,7 +15,9 @@ local swapped = ffi.new("int32_t[1]")
 --- True if it gave the runner a new model. Raises an error once for an asset that is bad.
 function Reloader:update(runner)
   local handle = native.handleOf(runner, "a worker or batcher")
-  return runner:_ended(C.hunch_reloader_update(self._handle, handle, swapped), swapped)
+  if not runner:_ended(C.hunch_reloader_update(self._handle, handle, swapped), swapped) then return false end
+  runner:_learnPorts()
+  return true
 end
 
 local _, deviceKind = native.enum("DEVICE", "kind of device")
@@ -51,11 +53,7 @@ function Context:compile(source, backend)
   return Ports:_new(function(box) return C.hunch_program_create(self._handle, from, target, box) end)
 end
 
-function Context:newWorker(source, given)
-  local from, options = native.handleOf(source, "a model"), Worker._options(given)
-  return Worker:_new(function(box) return C.hunch_worker_create(self._handle, from, options, box) end)
-end
-
+function Context:newWorker(source, given) return Worker._create(self._handle, source, given) end
 function Context:newBatcher(source, given) return Batcher._create(self._handle, source, given) end
 function Context:newScheduler() return Scheduler._create(self._handle) end
 
@@ -73,7 +71,7 @@ end
 local context = {}
 
 local contextOptions = native.options("hunch_context_options", {
-  threads = "number", openclDevice = "string", openclCacheFolder = "string", openclUseCache = "boolean",
+  threads = "integer", openclDevice = "string", openclCacheFolder = "string", openclUseCache = "boolean",
   limits = native.limits,
 })
 

@@ -29,6 +29,9 @@ typedef hunch_handle hunch_reloader;
 typedef hunch_handle hunch_runner;
 hunch_status hunch_destroy(hunch_handle handle);
 enum {
+  HUNCH_NOT_GIVEN = -1073741824
+};
+enum {
   HUNCH_MAX_RANK = 8
 };
 enum {
@@ -139,6 +142,8 @@ typedef struct hunch_texture_options {
   float crop[4];
   float crop_angle;
   float fill[4];
+  int32_t raw;
+  int32_t reserved;
 } hunch_texture_options;
 hunch_status hunch_texture_options_init(hunch_texture_options* options, size_t size);
 typedef struct hunch_mapping {
@@ -211,6 +216,7 @@ typedef struct hunch_import_options {
   int32_t optimize;
   const char* settings;
   const hunch_limits* limits;
+  const char* signature;
 } hunch_import_options;
 hunch_status hunch_import_options_init(hunch_import_options* options, size_t size);
 hunch_status hunch_model_load(const char* path, const hunch_load_options* options, hunch_model* model);
@@ -219,6 +225,7 @@ typedef int64_t (*hunch_read)(void* buffer, size_t bytes, void* user);
 hunch_status hunch_model_load_reader(hunch_read read, void* user, uint64_t bytes, const hunch_load_options* options, hunch_model* model);
 hunch_status hunch_model_import(const char* path, const hunch_import_options* options, hunch_model* model);
 hunch_status hunch_model_import_memory(const void* data, size_t bytes, const hunch_import_options* options, hunch_model* model);
+hunch_status hunch_list_import_files(const char* path, const hunch_limits* limits, char* buffer, size_t capacity, size_t* bytes);
 hunch_status hunch_model_save(hunch_model model, const char* path);
 hunch_status hunch_model_save_memory(hunch_model model, void* buffer, size_t capacity, size_t* bytes);
 hunch_status hunch_model_count_metadata(hunch_model model, size_t* count);
@@ -237,6 +244,11 @@ typedef struct hunch_port {
   size_t label_count;
   int32_t has_texture;
   int32_t is_state;
+  const char* tensor;
+  const float* scales;
+  const int64_t* zero_points;
+  int32_t scale_count;
+  int32_t quantization_axis;
 } hunch_port;
 hunch_status hunch_count_ports(hunch_handle owner, size_t* inputs, size_t* outputs);
 hunch_status hunch_describe_input(hunch_handle owner, size_t index, hunch_port* port, size_t size);
@@ -268,10 +280,12 @@ hunch_status hunch_worker_create(hunch_context context, hunch_handle source, con
 hunch_status hunch_worker_prepare(hunch_worker worker, const hunch_range* ranges, size_t count);
 hunch_status hunch_worker_set_input(hunch_worker worker, hunch_binding input, const hunch_view* value);
 hunch_status hunch_worker_bind_input(hunch_worker worker, hunch_binding input, const hunch_view* value);
+hunch_status hunch_worker_connect_input(hunch_worker worker, hunch_binding input, hunch_worker source, hunch_binding output);
 hunch_status hunch_worker_bind_output(hunch_worker worker, hunch_binding output, void* memory, size_t bytes);
 hunch_status hunch_worker_set_image(hunch_worker worker, hunch_binding input, const hunch_image* image, const hunch_texture_options* options, hunch_mapping* mapping);
 hunch_status hunch_worker_bind_image(hunch_worker worker, hunch_binding output, const hunch_image* image, const hunch_texture_options* options);
 hunch_status hunch_worker_output(hunch_worker worker, hunch_binding output, hunch_view* value, uint64_t* tag);
+hunch_status hunch_worker_read_output(hunch_worker worker, hunch_binding output, float* floats, size_t capacity, hunch_view* value, uint64_t* tag);
 hunch_status hunch_worker_output_tensor(hunch_worker worker, hunch_binding output, hunch_tensor* tensor);
 hunch_status hunch_worker_step_layer(hunch_worker worker, int32_t* done);
 hunch_status hunch_worker_run_in_background(hunch_worker worker, uint64_t tag);
@@ -310,6 +324,7 @@ hunch_status hunch_batcher_count_agents(hunch_batcher batcher, int32_t* count);
 hunch_status hunch_batcher_submit(hunch_batcher batcher, uint64_t agent, hunch_binding input, const hunch_view* value);
 hunch_status hunch_batcher_set_shared_input(hunch_batcher batcher, hunch_binding input, const hunch_view* value);
 hunch_status hunch_batcher_output(hunch_batcher batcher, uint64_t agent, hunch_binding output, hunch_view* value, uint64_t* tag);
+hunch_status hunch_batcher_read_output(hunch_batcher batcher, uint64_t agent, hunch_binding output, float* floats, size_t capacity, hunch_view* value, uint64_t* tag);
 hunch_status hunch_run(hunch_runner runner, uint64_t tag);
 hunch_status hunch_schedule(hunch_runner runner, uint64_t tag);
 hunch_status hunch_step(hunch_runner runner, int64_t budget_ns, int32_t* done);

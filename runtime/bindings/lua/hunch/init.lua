@@ -1,4 +1,5 @@
--- Hunch for LuaJIT and LÖVE. Put this folder anywhere in the game; docs/lua.md is the manual.
+-- Hunch for LuaJIT and LÖVE. Put this folder and hunch.lua anywhere in the game; docs/lua.md is
+-- the manual.
 --
 --   local hunch = require("hunch")
 --   local worker = hunch.newContext():newWorker(hunch.loadModel("policy.hunch"))
@@ -19,6 +20,7 @@ return {
   newContext = context.new,
   loadModel = model.load,
   importModel = model.import,
+  listImportFiles = model.listImportFiles,
   newTensor = tensor.new,
   imageToTensor = image.toTensor,
   tensorToImage = image.fromTensor,

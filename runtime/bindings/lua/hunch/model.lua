@@ -68,19 +68,46 @@ function model.load(source, given)
 end
 
 local importOptions = native.options("hunch_import_options", {
-  weightsFolder = "string", settings = "string", optimize = "boolean", limits = native.limits,
+  weightsFolder = "string", settings = "string", signature = "string", optimize = "boolean",
+  limits = native.limits,
 })
+
+--- The library cannot see love.filesystem, and so not the settings beside a source there.
+local function settingsBeside(source)
+  local path = source .. ".import.json"
+  if source:lower():find("%.hunch$") or not love.filesystem.getInfo(path) then return nil end
+  local text, problem = love.filesystem.read(path)
+  if not text then fail("%s", problem) end
+  if text:find("\0", 1, true) then fail("%s: it holds a zero byte; save it as UTF-8", path) end
+  return text
+end
 
 function model.import(source, given)
   local options = importOptions(given)
-  -- In this table, the folder's string outlives the call that reads it.
+  -- In this table, the strings outlive the call that reads them.
   local held = { given = given }
-  if type(source) == "string" and inLove() and options.weights_folder == nil then
-    held.folder = model.realPath(source):match("^(.*)/")
-    options.weights_folder = held.folder
+  if type(source) == "string" and inLove() then
+    if options.weights_folder == nil then
+      held.folder = model.realPath(source):match("^(.*)/")
+      options.weights_folder = held.folder
+    end
+    if options.settings == nil then
+      held.settings = settingsBeside(source)
+      options.settings = held.settings
+    end
   end
   held.model = open(source, C.hunch_model_import, C.hunch_model_import_memory, options)
   return held.model
+end
+
+--- The other files that importing `path` reads or looks for, relative to its folder.
+function model.listImportFiles(path)
+  local real, size, files = model.realPath(path), ffi.new("size_t[1]"), {}
+  check(C.hunch_list_import_files(real, nil, nil, 0, size))
+  local names = ffi.new("char[?]", size[0])
+  check(C.hunch_list_import_files(real, nil, names, size[0], size))
+  for name in ffi.string(names, size[0]):gmatch("%Z+") do files[#files + 1] = name end
+  return files
 end
 
 return model

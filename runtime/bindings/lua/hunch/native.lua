@@ -35,6 +35,24 @@ function native.text(value, what)
   return value
 end
 
+--- The FFI would drop a fraction, and wrap a number that is out of range, without a word.
+function native.isWhole(value, lowest, limit)
+  if type(value) == "number" then return value >= lowest and value < limit and value % 1 == 0 end
+  -- The largest 64-bit integers round up to their limit.
+  local number = type(value) == "cdata" and tonumber(value)
+  return number and (native.isWhole(number, lowest, limit) or number == limit and limit >= 2 ^ 63)
+end
+
+--- Returns `value`, which must be a whole number from 0 up to, but without, `limit`.
+function native.natural(value, limit, what)
+  if not native.isWhole(value, 0, limit) then
+    fail("%s should be a whole number from 0 and below %.0f, but is %s", what, limit, tostring(value))
+  end
+  return value
+end
+
+function native.tag(tag) return tag and native.natural(tag, 2 ^ 64, "a tag") or 0 end
+
 function native.nanoseconds(seconds)
   if type(seconds) ~= "number" or seconds ~= seconds then
     fail("a time should be a number of seconds, but is %s", tostring(seconds))
@@ -65,8 +83,20 @@ native.backend, native.backendName = native.enum("BACKEND", "back end")
 
 function native.snakeCase(key) return (key:gsub("%u", function(c) return "_" .. c:lower() end)) end
 
+local function setField(options, field, key, kind, value)
+  local wanted = kind == "integer" and "number" or kind
+  if type(value) ~= wanted and not (wanted == "number" and type(value) == "cdata") then
+    fail("option '%s' should be a %s, but is a %s", key, wanted, type(value))
+  end
+  options[field] = kind == "string" and native.text(value, key) or value
+  if kind == "integer" and not (native.isWhole(value, -2 ^ 63, 2 ^ 64) and options[field] == value) then
+    fail("option '%s' should be a whole number in its range, but is %s", key, tostring(value))
+  end
+end
+
 --- Returns a function that sets the defaults in a struct of options, and then what a table gives.
---- `keys` has, for each key, the Lua type of its field, or a function(options, value) that sets it.
+--- `keys` has, for each key, "integer" or the Lua type of its field, or a function(options, value)
+--- that sets it.
 function native.options(struct, keys)
   local ctype, init, fields = ffi.typeof(struct), struct .. "_init", {}
   for key in pairs(keys) do fields[key] = native.snakeCase(key) end
@@ -79,10 +109,8 @@ function native.options(struct, keys)
       local kind = keys[key] or fail("there is no option '%s'", tostring(key))
       if type(kind) == "function" then
         kind(options, value)
-      elseif type(value) == kind or (kind == "number" and type(value) == "cdata") then
-        options[fields[key]] = value
       else
-        fail("option '%s' should be a %s, but is a %s", key, kind, type(value))
+        setField(options, fields[key], key, kind, value)
       end
     end
     return options
@@ -134,19 +162,23 @@ end
 local Object = native.class()
 native.Object = Object
 
+--- Makes the views of its outputs stale.
+function Object:_outdate() self._life.version = self._life.version + 1 end
+
 --- Frees it now rather than when it is collected. Returns false if it was released before.
 function Object:release()
   if self._released then return false end
   check(C.hunch_destroy(self._handle))
-  ffi.gc(self._box, nil)
-  self._released, self._version = true, self._version + 1
+  ffi.gc(self._life.box, nil)
+  self._released = true
+  self:_outdate()
   for key in pairs(self._kept) do self._kept[key] = nil end
   return true
 end
 
 --- An object of `class` for the handle that `create(box)` stores. `_kept` is for the memory that it
---- points into: the finaliser holds that table, and so runs first. `_version` changes whenever the
---- memory of an output may.
+--- points into: the finaliser holds that table, and so runs first. `_life` is what the view of an
+--- output holds: it keeps the handle alive, and its version changes whenever that memory may.
 function native.new(class, create)
   local box, kept = ffi.new("hunch_handle[1]"), {}
   check(create(box))
@@ -154,7 +186,7 @@ function native.new(class, create)
     C.hunch_destroy(collected[0])
     return kept
   end)
-  return setmetatable({ _handle = box[0], _box = box, _kept = kept, _version = 0 }, class)
+  return setmetatable({ _handle = box[0], _life = { box = box, version = 0 }, _kept = kept }, class)
 end
 
 function native.handleOf(object, what)

@@ -1,9 +1,9 @@
 -- The base class of models, and of all that is made from them.
 local here = (...):match("^(.*%.)")
 local ffi = require("ffi")
+local elements = require(here .. "elements")
 local image = require(here .. "image")
 local native = require(here .. "native")
-local tensor = require(here .. "tensor")
 local C, check = native.C, native.check
 
 local Ports = native.class(native.Object)
@@ -23,6 +23,8 @@ end
 --- What `tensor.passing` needs to shape a list.
 local function learn(port, index)
   local known = { index = index, binding = port.binding, declared = ffi.new("hunch_view", port.type) }
+  -- A list holds real values, which the library quantises.
+  known.listType = port.scale_count > 0 and C.HUNCH_TYPE_FLOAT32 or port.type
   known.fixedCount, known.declared.rank = port.rank >= 0 and 1 or -1, math.max(port.rank, 0)
   for axis = 0, port.rank - 1 do
     local extent = tonumber(port.shape[axis])
@@ -39,37 +41,53 @@ local function learn(port, index)
   return known
 end
 
---- A table of the ports by name, in which a wrong name raises the library's error.
+--- A table of the ports by name. The library finds a tensor's name, and refuses a wrong one.
 local function byName(self, kind)
-  local ports, handle = {}, self._handle
+  local ports, byBinding, handle = {}, {}, self._handle
   for index = 0, count(self, kind) - 1 do
     local port = describe(self, kind, index)
-    ports[ffi.string(port.name)] = learn(port, index)
+    byBinding[port.binding] = learn(port, index)
+    ports[ffi.string(port.name)] = byBinding[port.binding]
   end
   return setmetatable(ports, {
     __index = function(_, name)
-      check(C["hunch_find_" .. kind](handle, native.text(name, "a name"), ffi.new("hunch_binding[1]")))
+      local binding = ffi.new("hunch_binding[1]")
+      check(C["hunch_find_" .. kind](handle, native.text(name, "a name"), binding))
+      ports[name] = byBinding[binding[0]]
+      return ports[name]
     end,
   })
 end
 
+function Ports:_learnPorts() self._inputs, self._outputs = byName(self, "input"), byName(self, "output") end
+
 --- As `native.new`.
 function Ports._new(class, create)
   local self = native.new(class, create)
-  self._inputs, self._outputs = byName(self, "input"), byName(self, "output")
+  self:_learnPorts()
   return self
+end
+
+local function quantization(port)
+  return {
+    scales = native.list(port.scales, port.scale_count, tonumber),
+    zeroPoints = native.list(port.zero_points, port.scale_count, tonumber),
+    axis = port.quantization_axis >= 0 and port.quantization_axis + 1 or nil,
+  }
 end
 
 local function portTable(self, kind, index)
   local port = describe(self, kind, index)
   return {
     name = ffi.string(port.name),
-    type = tensor.typeName(port.type),
+    tensor = port.tensor[0] ~= 0 and ffi.string(port.tensor) or nil,
+    type = elements.typeName(port.type),
     layout = image.layoutName(port.layout),
     shape = port.rank >= 0 and native.list(port.shape, port.rank, tonumber) or nil,
     dimensionNames = native.list(port.dimension_names, port.rank, ffi.string),
     labels = native.list(port.labels, port.label_count, ffi.string),
     texture = port.has_texture ~= 0 and image.storedOptions(self._handle, port.binding) or nil,
+    quantization = port.scale_count > 0 and quantization(port) or nil,
     isState = port.is_state ~= 0,
   }
 end

@@ -10,7 +10,7 @@ local flag, share, size = ffi.new("int32_t[1]"), ffi.new("float[1]"), ffi.new("s
 
 --- Checks a call that may have moved outputs, even if it failed.
 function Runner:_outdating(status)
-  self._version = self._version + 1
+  self:_outdate()
   check(status)
 end
 
@@ -18,12 +18,12 @@ end
 function Runner:_ended(status, done)
   check(status)
   if done[0] == 0 then return false end
-  self._version = self._version + 1
+  self:_outdate()
   return true
 end
 
-function Runner:run(tag) self:_outdating(C.hunch_run(self._handle, tag or 0)) end
-function Runner:schedule(tag) check(C.hunch_schedule(self._handle, tag or 0)) end
+function Runner:run(tag) self:_outdating(C.hunch_run(self._handle, native.tag(tag))) end
+function Runner:schedule(tag) check(C.hunch_schedule(self._handle, native.tag(tag))) end
 function Runner:cancel() check(C.hunch_cancel(self._handle)) end
 
 --- Works on the run for about that many seconds. True from the call that ends it.

@@ -26,7 +26,7 @@ end)
 
 local onDone = ffi.cast("void (*)(hunch_status, const char*, void*)", function(status, message, user)
   local entry = entryOf(user)
-  entry.runner._version = entry.runner._version + 1
+  entry.runner:_outdate()
   if status == 0 then
     if entry.onDone then protected(ticking, entry.onDone) end
   elseif entry.onError then
@@ -37,7 +37,7 @@ local onDone = ffi.cast("void (*)(hunch_status, const char*, void*)", function(s
 end)
 
 local scheduleOptions = native.options("hunch_schedule_options", {
-  priority = "number", deadlineFrames = "number", everyNFrames = "number", maxWaitFrames = "number",
+  priority = "integer", deadlineFrames = "integer", everyNFrames = "integer", maxWaitFrames = "integer",
   onStart = native.ignore, onDone = native.ignore, onError = native.ignore,
 })
 

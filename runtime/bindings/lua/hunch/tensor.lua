@@ -1,35 +1,16 @@
 -- Tensors: memory of their own or of a LÖVE Data, or a checked view of an output.
 local here = (...):match("^(.*%.)")
 local ffi = require("ffi")
-local half = require(here .. "half")
+local elements = require(here .. "elements")
 local native = require(here .. "native")
 local fail = native.fail
 
-local typeNumber, typeName = native.enum("TYPE", "data type")
 local View, Bytes = ffi.typeof("hunch_view"), ffi.typeof("uint8_t[?]")
+local FLOAT32 = native.C.HUNCH_TYPE_FLOAT32
 local MAX_RANK, MAX_BYTES = native.C.HUNCH_MAX_RANK, 2 ^ 31 - 1024 -- the second is LuaJIT's
 
-local function same(value) return value end
-
--- For the library to fill, before a call of `tensor.ofOutput`.
+-- For the library to fill, before a call of `tensor.ofOutput` or during `tensor.read`.
 local found, foundTag = View(), ffi.new("uint64_t[1]")
-
--- By the number of the type.
-local elements = {}
-for name, ctype in pairs({
-  float32 = "float", float64 = "double", float16 = "uint16_t", bfloat16 = "uint16_t", bool = "bool",
-  int8 = "int8_t", int16 = "int16_t", int32 = "int32_t", int64 = "int64_t",
-  uint8 = "uint8_t", uint16 = "uint16_t", uint32 = "uint32_t", uint64 = "uint64_t",
-}) do
-  elements[typeNumber(name)] = {
-    pointer = ffi.typeof(ctype .. "*"),
-    size = ffi.sizeof(ctype),
-    encode = half[name] and half[name].encode or same,
-    decode = half[name] and half[name].decode or name == "bool" and same or tonumber,
-  }
-end
-
-local function elementOf(view) return elements[view.type] or fail("the tensor's type is not known") end
 
 --- Writes a list of extents into a view or a range. Returns its rank and number of elements.
 local function setExtents(extents, shape)
@@ -39,7 +20,7 @@ local function setExtents(extents, shape)
   local count = 1
   for axis = 1, #shape do
     local extent = shape[axis]
-    if type(extent) ~= "number" or not (extent >= 0 and extent < 2 ^ 53 and extent % 1 == 0) then
+    if type(extent) ~= "number" or not native.isWhole(extent, 0, 2 ^ 53) then
       fail("an extent should be a whole number, but is %s", tostring(extent))
     end
     extents[axis - 1], count = extent, count * extent
@@ -55,155 +36,232 @@ local function reshape(view, shape, count)
   end
 end
 
-local function allocate(bytes)
+local function allocatable(bytes)
   if bytes > MAX_BYTES then fail("a tensor of %.0f bytes is too large for LuaJIT", bytes) end
-  return Bytes(bytes)
+  return bytes
 end
 
-local function fill(data, element, values, count)
-  local encode = element.encode
-  for i = 1, count do
-    local value = values[i]
-    if type(value) ~= "number" and type(value) ~= "boolean" and type(value) ~= "cdata" then
-      fail("element %d should be a number, but is a %s", i, type(value))
-    end
-    data[i - 1] = encode(value)
-  end
+-- A tensor is a struct of the FFI, since LuaJIT lets no table decide what `#` and `ipairs` give.
+local Struct = ffi.typeof([[struct {
+  hunch_view _view;
+  double _count, _version;
+  uint64_t _tag;
+  int32_t _type, _binding;
+  bool _isOutput, _hasTag;
+  double _memory[?];
+}]])
+
+-- A struct cannot refer to a Lua value, so this holds what each needs: a Data, or a runner's life.
+local anchors = setmetatable({}, { __mode = "k" })
+
+--- The interpreter allocates whenever it reads a pointer or a struct from a field. This keeps one
+--- for each tensor until the next collection.
+local function cache(make)
+  return setmetatable({}, {
+    __mode = "kv",
+    __index = function(kept, self)
+      local made = make(self)
+      kept[self] = made
+      return made
+    end,
+  })
 end
 
---- `list` may be nil, and loses its old items.
-local function toList(data, form, list)
-  list = list or {}
-  local count, decode = form.count, form.element.decode
-  if list[count + 1] ~= nil then
-    for i = #list, count + 1, -1 do list[i] = nil end
+local views = cache(function(self) return self._view end)
+local function pointerOf(self) return ffi.cast(elements.of(self._type).pointer, self._view.data) end
+local pointers = cache(pointerOf)
+
+--- Of the type and shape of `view`. Given `bytes`, it has that much memory of its own.
+local function new(view, count, bytes)
+  local self = Struct(math.ceil(allocatable(bytes or 0) / 8))
+  ffi.copy(self, view, ffi.sizeof(View))
+  self._count, self._type = count, view.type
+  if bytes then self._view.data = self._memory end
+  return self
+end
+
+local function fresh(self)
+  if self._isOutput and anchors[self].version ~= self._version then
+    fail("this view of an output is stale; get the output again, or keep a clone")
   end
-  for i = 1, count do list[i] = decode(data[i - 1]) end
-  return list
+  return self
+end
+
+--- The view of an output is too short-lived for the cache to pay.
+local function readable(self) return self._isOutput and pointerOf(fresh(self)) or pointers[self] end
+
+local function writable(self)
+  if self._isOutput then fail("an output cannot be written or bound here; use a clone") end
+  return self
+end
+
+local function inRange(self, index)
+  local count = self._count
+  if type(index) ~= "number" or not (index >= 1 and index <= count and index % 1 == 0) then
+    fail("index %s is out of range: the tensor has %d elements", tostring(index), count)
+  end
+  return index
 end
 
 local Tensor, meta = {}, {}
 
--- Each getOutput makes a tensor, so that is a small table. What the views of one output have in
--- common is in a form, which they share while the type and shape stay the same.
-local function newForm(view, count, owner, memory)
-  return { view = view, count = count, element = elementOf(view), owner = owner, memory = memory }
-end
-
-local function wrap(form, data, version, tag)
-  return setmetatable(
-    { _form = form, _data = ffi.cast(form.element.pointer, data), _version = version, _tag = tag }, meta)
-end
-
-local function dataOf(self)
-  local owner = self._form.owner
-  if owner and owner._version ~= self._version then
-    fail("this view of an output is stale; get the output again, or keep a clone")
-  end
-  return self._data
-end
-
-local function writable(self)
-  if self._form.owner then fail("an output cannot be written or bound; use a clone") end
-  return self._data
-end
-
-local function offset(self, index)
-  local count = self._form.count
-  if type(index) ~= "number" or not (index >= 1 and index <= count and index % 1 == 0) then
-    fail("index %s is out of range: the tensor has %d elements", tostring(index), count)
-  end
-  return index - 1
-end
-
 function meta:__index(key)
   if type(key) ~= "number" then return Tensor[key] end
-  return self._form.element.decode(dataOf(self)[offset(self, key)])
+  return elements.of(self._type).decode(readable(self)[inRange(self, key) - 1])
 end
 
 function meta:__newindex(index, value)
-  writable(self)[offset(self, index)] = self._form.element.encode(value)
+  elements.put(pointers[writable(self)], elements.of(self._type), inRange(self, index), value)
 end
+
+function meta:__len() return self._count end
+
+local function following(self, index)
+  if index < self._count then return index + 1, self[index + 1] end
+end
+
+function meta:__ipairs() return following, self, 0 end
+meta.__pairs = meta.__ipairs
 
 function meta:__tostring()
   return ("%s [%s]"):format(self:getType(), table.concat(self:getShape(), ", "))
 end
 
-function Tensor:getType() return typeName(self._form.view.type) end
-function Tensor:getShape() return native.list(self._form.view.shape, self._form.view.rank, tonumber) end
-function Tensor:getCount() return self._form.count end
-function Tensor:getSize() return self._form.count * self._form.element.size end
+function Tensor:getType() return elements.typeName(self._type) end
+function Tensor:getCount() return self._count end
+function Tensor:getSize() return self._count * elements.of(self._type).size end
+
+function Tensor:getShape()
+  local shape = {}
+  for axis = 1, self._view.rank do shape[axis] = tonumber(self._view.shape[axis - 1]) end
+  return shape
+end
 
 --- Of an output: what its run was started with.
-function Tensor:getTag() return self._tag end
+function Tensor:getTag() return self._hasTag and elements.exact(self._tag) or nil end
 
 --- A typed pointer that counts from 0. Nothing checks it, and it does not keep the tensor alive.
-function Tensor:getFFIPointer() return dataOf(self) end
+function Tensor:getFFIPointer() return readable(self) end
 
---- Replaces all elements with those of a list.
+--- Replaces all elements with those of a list, or of another tensor.
 function Tensor:set(values)
-  local form = self._form
-  if #values ~= form.count then
-    fail("the tensor has %d elements, but the list %d", form.count, #values)
+  if #values ~= self._count then
+    fail("the tensor has %d elements, but the list %d", self._count, #values)
   end
-  fill(writable(self), form.element, values, form.count)
+  elements.fill(pointers[writable(self)], elements.of(self._type), values, self._count)
   return self
 end
 
 --- The elements as a list: a new one, or `list` with its old items dropped.
-function Tensor:toList(list) return toList(dataOf(self), self._form, list) end
+function Tensor:toList(list)
+  list = elements.toList(readable(self), elements.of(self._type), self._count, list)
+  fresh(self) -- using it here keeps its memory from the collector until now
+  return list
+end
 
 --- A copy that owns its elements, if wanted in another shape of the same count.
 function Tensor:clone(shape)
-  local view, count, memory = View(self._form.view), self._form.count, allocate(self:getSize())
-  if shape then reshape(view, shape, count) end
-  ffi.copy(memory, dataOf(self), self:getSize())
-  return wrap(newForm(view, count, false, memory), memory, nil, self._tag)
+  local copy = new(self._view, self._count, self:getSize())
+  if shape then reshape(copy._view, shape, self._count) end
+  ffi.copy(copy._memory, fresh(self)._view.data, self:getSize())
+  copy._tag, copy._hasTag = self._tag, self._hasTag
+  return copy
 end
 
-local tensor = { setExtents = setExtents, typeName = typeName, found = found, foundTag = foundTag }
+ffi.metatype(Struct, meta)
+
+local function isTensor(value) return ffi.istype(Struct, value) end
+
+local tensor = { setExtents = setExtents, found = found, foundTag = foundTag }
 
 --- Zeros, a copy of a list, or the memory of a LÖVE Data itself.
 function tensor.new(type, shape, source)
-  local view = View(typeNumber(type))
+  local view = View(elements.typeNumber(type))
   local rank, count = setExtents(view.shape, shape)
   view.rank = rank
-  local bytes = count * elementOf(view).size
+  local bytes = count * elements.of(view.type).size
   if native.isLove(source, "Data") then
     if source:getSize() < bytes then
       fail("the tensor needs %.0f bytes, but the Data has %d", bytes, source:getSize())
     end
-    return wrap(newForm(view, count, false, native.retain(source)), source:getFFIPointer())
+    view.data = source:getFFIPointer()
+    local made = new(view, count)
+    anchors[made] = native.retain(source)
+    return made
   end
-  local memory = allocate(bytes)
-  local made = wrap(newForm(view, count, false, memory), memory)
+  local made = new(view, count, bytes)
   return source and made:set(source) or made
 end
 
+-- The halves of the extents in `found`, since the interpreter allocates for each 64-bit integer.
+local halves, LOW = ffi.cast("uint32_t*", found.shape), ffi.abi("le") and 0 or 1
+
+local function extent(axis)
+  return axis < found.rank and halves[2 * axis + LOW] + halves[2 * axis + 1 - LOW] * 2 ^ 32 or 1
+end
+
 --- With no loop, which would end the compiler's trace.
-local function sameForm(a, b)
-  local x, y = a.shape, b.shape
-  return a.type == b.type and a.rank == b.rank and x[0] == y[0] and x[1] == y[1] and x[2] == y[2]
-    and x[3] == y[3] and x[4] == y[4] and x[5] == y[5] and x[6] == y[6] and x[7] == y[7]
+local function foundCount()
+  return extent(0) * extent(1) * extent(2) * extent(3) * extent(4) * extent(5) * extent(6) * extent(7)
 end
 
---- A view, which is stale once the owner's `_version` changes; or `list`, filled, if there is one.
+--- Room that `port` keeps from frame to frame, for the elements of a list on their way.
+local function stagingOf(port, type, count)
+  local staging = port.staging
+  if staging and staging.type == type and staging.capacity >= count then return staging end
+  local element = elements.of(type)
+  local memory = Bytes(allocatable(count * element.size))
+  port.staging = {
+    type = type, capacity = count, element = element, view = View(),
+    memory = memory, data = ffi.cast(element.pointer, memory),
+  }
+  return port.staging
+end
+
+--- A view, which is stale once the owner is outdated; or `list`, filled, if there is one.
 function tensor.ofOutput(owner, port, list)
-  if not (port.form and sameForm(port.form.view, found)) then
-    local count = 1
-    for axis = 0, found.rank - 1 do count = count * tonumber(found.shape[axis]) end
-    port.form = newForm(View(found), count, owner)
+  local count, life = foundCount(), owner._life
+  if list then
+    local staging = stagingOf(port, found.type, count)
+    ffi.copy(staging.data, found.data, count * staging.element.size)
+    return elements.toList(staging.data, staging.element, count, list)
   end
-  if list then return toList(ffi.cast(port.form.element.pointer, found.data), port.form, list) end
-  return wrap(port.form, found.data, owner._version, tonumber(foundTag[0]))
+  local self = new(found, count)
+  self._isOutput, self._version, self._binding = true, life.version, port.binding
+  self._hasTag, self._tag = true, foundTag[0]
+  anchors[self] = life
+  return self
 end
 
---- The hunch_view of a tensor. That of an output holds until the next call.
+--- Has `read(owner, port, floats, capacity, agent)` write an output as floats. Returns a new tensor
+--- of them, or `target`, which is a list or a tensor.
+function tensor.read(read, owner, port, target, agent)
+  read(owner, port, nil, 0, agent)
+  local count = foundCount()
+  if type(target) == "table" then
+    local staging = stagingOf(port, FLOAT32, count)
+    read(owner, port, staging.data, count, agent)
+    return elements.toList(staging.data, staging.element, count, target)
+  end
+  if not target then
+    target = new(found, count, count * ffi.sizeof("float"))
+  elseif not isTensor(target) or target._type ~= FLOAT32 or target._count ~= count then
+    fail("expected a list or a float32 tensor of %d elements, found %s", count, tostring(target))
+  end
+  read(owner, port, pointers[writable(target)], count, agent)
+  target._hasTag, target._tag = true, foundTag[0]
+  return target
+end
+
+--- If `value` is an output: its runner's life, and its binding.
+function tensor.origin(value)
+  if isTensor(value) and value._isOutput then return anchors[value], value._binding end
+end
+
+--- The hunch_view of a tensor, which holds as long as that does.
 function tensor.view(value)
-  if getmetatable(value) ~= meta then fail("expected a tensor, found %s", tostring(value)) end
-  local view = value._form.view
-  view.data = dataOf(value)
-  return view
+  if not isTensor(value) then fail("expected a tensor, found %s", tostring(value)) end
+  return views[fresh(value)]
 end
 
 --- The same for one that is to be written, or read later.
@@ -226,32 +284,29 @@ end
 
 local reshaped = View()
 
---- A hunch_view of a tensor or a list, until the next call. A list takes the type of `port`, and
---- unless it is given a shape that too, with one dynamic dimension at most.
+--- A hunch_view of a tensor or a list, until the next call. A list takes the `listType` of `port`,
+--- and unless it is given a shape also the port's, with one dynamic dimension at most.
 function tensor.passing(value, port, shape)
   local view, count
-  if getmetatable(value) == meta then
-    view, count = tensor.view(value), value._form.count
-  elseif type(value) == "table" then
+  if type(value) == "table" then
     count = #value
-    local staging = port.staging
-    if not staging or staging.capacity < count then
-      local element = elementOf(port.declared)
-      local memory = allocate(count * element.size)
-      staging = { view = View(), capacity = count, element = element, memory = memory }
-      staging.data, port.staging = ffi.cast(element.pointer, memory), staging
+    if value[0] ~= nil or count == 0 and next(value) ~= nil then
+      fail("a list's keys should count from 1")
     end
+    local staging = stagingOf(port, port.listType, count)
     view = staging.view
     if staging.count ~= count then
       fitToPort(view, port, count)
-      view.data, staging.count = staging.data, count
+      view.type, view.data, staging.count = port.listType, staging.data, count
     end
-    fill(staging.data, staging.element, value, count)
+    elements.fill(staging.data, staging.element, value, count)
+  elseif isTensor(value) then
+    view, count = tensor.view(value), value._count
   else
     fail("expected a tensor or a list, found %s", tostring(value))
   end
   if not shape then return view end
-  reshaped.type, reshaped.data = view.type, view.data
+  ffi.copy(reshaped, view, ffi.sizeof(View))
   reshape(reshaped, shape, count)
   return reshaped
 end

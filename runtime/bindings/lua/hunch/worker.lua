@@ -2,6 +2,7 @@
 local here = (...):match("^(.*%.)")
 local ffi = require("ffi")
 local Runner = require(here .. "runner")
+local elements = require(here .. "elements")
 local image = require(here .. "image")
 local native = require(here .. "native")
 local tensor = require(here .. "tensor")
@@ -22,18 +23,46 @@ function Worker:prepare(maxima)
   self:_outdating(C.hunch_worker_prepare(self._handle, ranges, #names))
 end
 
+--- Keeps alive what the port now points into, in place of what it did before.
+local function keep(self, port, memory, source)
+  self._kept[port.binding] = memory
+  -- Not in `_kept`, which would keep two workers that feed each other from the collector.
+  self._sources[port.binding] = source
+end
+
+function Worker._create(context, source, given)
+  local from, options = native.handleOf(source, "a model"), Worker._options(given)
+  local self = Worker:_new(function(box) return C.hunch_worker_create(context, from, options, box) end)
+  self._sources = {}
+  return self
+end
+
 --- Copies a list or a tensor. `shape` is optional.
 function Worker:setInput(input, value, shape)
   local port = self._inputs[input]
   check(C.hunch_worker_set_input(self._handle, port.binding, tensor.passing(value, port, shape)))
-  if self._kept[port.binding] then self._kept[port.binding] = nil end
+  if self._kept[port.binding] or self._sources[port.binding] then keep(self, port) end
 end
 
---- Reads the tensor in place in every run from now on.
-function Worker:bindInput(input, value)
+local function connect(self, input, life, output)
   local port = self._inputs[input]
-  check(C.hunch_worker_bind_input(self._handle, port.binding, tensor.lastingView(value)))
-  self._kept[port.binding] = value
+  check(C.hunch_worker_connect_input(self._handle, port.binding, life.box[0], output))
+  keep(self, port, nil, life)
+end
+
+--- Starts every run from now on with the latest output of `source`, which need not have run yet.
+function Worker:connectInput(input, source, output)
+  if getmetatable(source) ~= Worker then native.fail("expected a worker, found %s", tostring(source)) end
+  connect(self, input, source._life, source._outputs[output].binding)
+end
+
+--- Reads the tensor in place in every run from now on. A worker's output connects the two.
+function Worker:bindInput(input, value)
+  local life, output = tensor.origin(value)
+  if life then return connect(self, input, life, output) end
+  local port = self._inputs[input]
+  check(C.hunch_worker_bind_input(self._handle, port.binding, tensor.view(value)))
+  keep(self, port, value)
 end
 
 --- Has runs write the output into the tensor. With none, undoes that.
@@ -41,20 +70,21 @@ function Worker:bindOutput(output, target)
   local port, view = self._outputs[output], target and tensor.lastingView(target)
   if view and port.declared.type ~= C.HUNCH_TYPE_UNDEFINED and view.type ~= port.declared.type then
     native.fail("output '%s' is %s, but the tensor is %s", output,
-      tensor.typeName(port.declared.type), target:getType())
+      elements.typeName(port.declared.type), target:getType())
   end
   self:_outdating(C.hunch_worker_bind_output(self._handle, port.binding,
-    view and ffi.cast("void*", view.data), view and target:getSize() or 0))
+    view and target:getFFIPointer(), view and target:getSize() or 0))
   self._kept[port.binding] = target
 end
 
 --- Has the next run begin by converting the image where it lies. Returns the mapping.
 function Worker:setImage(input, source, options)
-  local port, mapping, pixels = self._inputs[input], image.Mapping(), image.pixels(source)
+  local port, pixels = self._inputs[input], image.pixels(source)
   local kept = image.keep(source, self._kept[port.binding])
-  check(C.hunch_worker_set_image(self._handle, port.binding, pixels, image.options(options), mapping.native))
-  self._kept[port.binding] = kept
-  return mapping
+  check(C.hunch_worker_set_image(self._handle, port.binding, pixels, image.options(options), image.found))
+  keep(self, port, kept)
+  port.mapping = image.mapping(port.mapping)
+  return port.mapping
 end
 
 --- Has every run end by converting the output into the image.
@@ -72,8 +102,16 @@ function Worker:getOutput(output, list)
   return tensor.ofOutput(self, port, list)
 end
 
+local function readOutput(self, port, floats, capacity)
+  check(C.hunch_worker_read_output(self._handle, port.binding, floats, capacity, tensor.found, tensor.foundTag))
+end
+
+--- The real values of an output of any type, in a new float32 tensor. Given a list or a tensor, it
+--- fills that instead.
+function Worker:readOutput(output, target) return tensor.read(readOutput, self, self._outputs[output], target) end
+
 function Worker:stepLayer() return self:_ended(C.hunch_worker_step_layer(self._handle, done), done) end
-function Worker:runInBackground(tag) check(C.hunch_worker_run_in_background(self._handle, tag or 0)) end
+function Worker:runInBackground(tag) check(C.hunch_worker_run_in_background(self._handle, native.tag(tag))) end
 function Worker:poll() return self:_ended(C.hunch_worker_poll(self._handle, done), done) end
 
 --- Makes each run's output the next one's input. `initial` and `shape` are as in setInput.
@@ -87,7 +125,7 @@ function Worker:resetState() check(C.hunch_worker_reset_state(self._handle)) end
 function Worker:setProfiling(on) check(C.hunch_worker_set_profiling(self._handle, on and 1 or 0)) end
 
 Worker._options = native.options("hunch_worker_options", {
-  threads = "number", seed = "number", traceSlices = "number", maxPlans = "number",
+  threads = "integer", seed = "integer", traceSlices = "integer", maxPlans = "integer",
   profile = "boolean", planInFrame = "boolean", feedBack = "boolean", float16Storage = "boolean",
   backend = function(options, wanted)
     if type(wanted) ~= "table" then wanted = { wanted } end

@@ -42,6 +42,10 @@ namespace Hunch.Interop
         public static HunchException Invalid(string message) =>
             new HunchException(ErrorCode.InvalidArgument, message);
 
+        /// <summary>An option's value, or its default if it was not given.</summary>
+        public static int Given(int field) => field != Native.HUNCH_NOT_GIVEN ? field : 0;
+        public static float Given(float field, float otherwise) => field != Native.HUNCH_NOT_GIVEN ? field : otherwise;
+
         public static long Nanoseconds(double milliseconds)
         {
             if (double.IsNaN(milliseconds)) throw Invalid("the time is not a number");

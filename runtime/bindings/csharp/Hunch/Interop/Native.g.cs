@@ -52,6 +52,8 @@ namespace Hunch.Interop
         public fixed float crop[4];
         public float crop_angle;
         public fixed float fill[4];
+        public int raw;
+        public int reserved;
     }
 
     internal unsafe struct hunch_mapping
@@ -148,6 +150,7 @@ namespace Hunch.Interop
         public int optimize;
         public byte* settings;
         public hunch_limits* limits;
+        public byte* signature;
     }
 
     [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
@@ -173,6 +176,11 @@ namespace Hunch.Interop
         public nuint label_count;
         public int has_texture;
         public int is_state;
+        public byte* tensor;
+        public float* scales;
+        public long* zero_points;
+        public int scale_count;
+        public int quantization_axis;
     }
 
     internal unsafe struct hunch_worker_options
@@ -399,6 +407,7 @@ namespace Hunch.Interop
         public static extern byte* hunch_version();
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_destroy(ulong handle);
+        public const int HUNCH_NOT_GIVEN = -1073741824;
         public const int HUNCH_MAX_RANK = 8;
         public const int HUNCH_TYPE_UNDEFINED = 0;
         public const int HUNCH_TYPE_FLOAT32 = 1;
@@ -498,6 +507,8 @@ namespace Hunch.Interop
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_model_import_memory(void* data, nuint bytes, hunch_import_options* options, ulong* model);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_list_import_files(byte* path, hunch_limits* limits, byte* buffer, nuint capacity, nuint* bytes);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_model_save(ulong model, byte* path);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_model_save_memory(ulong model, void* buffer, nuint capacity, nuint* bytes);
@@ -530,6 +541,8 @@ namespace Hunch.Interop
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_worker_bind_input(ulong worker, int input, hunch_view* value);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_worker_connect_input(ulong worker, int input, ulong source, int output);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_worker_bind_output(ulong worker, int output, void* memory, nuint bytes);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_worker_set_image(ulong worker, int input, hunch_image* image, hunch_texture_options* options, hunch_mapping* mapping);
@@ -537,6 +550,8 @@ namespace Hunch.Interop
         public static extern int hunch_worker_bind_image(ulong worker, int output, hunch_image* image, hunch_texture_options* options);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_worker_output(ulong worker, int output, hunch_view* value, ulong* tag);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_worker_read_output(ulong worker, int output, float* floats, nuint capacity, hunch_view* value, ulong* tag);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_worker_output_tensor(ulong worker, int output, ulong* tensor);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
@@ -571,6 +586,8 @@ namespace Hunch.Interop
         public static extern int hunch_batcher_set_shared_input(ulong batcher, int input, hunch_view* value);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_batcher_output(ulong batcher, ulong agent, int output, hunch_view* value, ulong* tag);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_batcher_read_output(ulong batcher, ulong agent, int output, float* floats, nuint capacity, hunch_view* value, ulong* tag);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_run(ulong runner, ulong tag);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
