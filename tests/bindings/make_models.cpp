@@ -117,6 +117,9 @@ int main(int argc, char** argv) {
     unwrap(quantized(0.25F, -8).save(folder + "/requantized.hunch"));
     unwrap(quantized_image({}).save(folder + "/quantized_image.hunch"));
     unwrap(quantized_image({.scale = 100, .raw = true}).save(folder + "/raw_image.hunch"));
+    const auto per_column =
+        TensorDescriptor(DataType::uint8, {1, 2}).set_quantization({{0.5F, 4}, {1, 100}, -1});
+    unwrap(passing(per_column).save(folder + "/per_column.hunch"));
     unwrap(noise().save(folder + "/noise.hunch"));
     unwrap(batched_runes().save(folder + "/batched_runes.hunch"));
   });

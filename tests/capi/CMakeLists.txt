@@ -16,6 +16,20 @@ set_tests_properties(capi_models PROPERTIES FIXTURES_SETUP capi_models)
 set_tests_properties(capi PROPERTIES FIXTURES_REQUIRED capi_models)
 hunch_use_opencl(capi)
 
+if(NOT MSVC)
+  set(careless "${CMAKE_CURRENT_BINARY_DIR}/ignored_status.c")
+  file(CONFIGURE OUTPUT "${careless}" CONTENT [[
+#include <hunch/hunch.h>
+void wait_for(hunch_worker worker) {
+  for (int32_t done = 0; !done;) hunch_step(worker, 2000000, &done);
+}
+]])
+  add_test(NAME capi_ignored_status
+           COMMAND "${CMAKE_C_COMPILER}" "-I${PROJECT_SOURCE_DIR}/runtime/include"
+                   -c "${careless}" -o ignored_status.o)
+  set_tests_properties(capi_ignored_status PROPERTIES PASS_REGULAR_EXPRESSION "unused-result")
+endif()
+
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
   add_test(NAME capi_exports
            COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DLIBRARY=$<TARGET_FILE:hunch_c>"

@@ -101,6 +101,11 @@ test("a quantised port takes and gives real values", function()
   same(worker:readOutput("out", hunch.newTensor("float32", { 2 })), { 1, -1 })
   fails("float32 tensor of 2", function() worker:readOutput("out", hunch.newTensor("float32", { 3 })) end)
 
+  local columns = newWorker("per_column")
+  local how = columns:getOutputs()[1].quantization
+  columns:setInput("in", { 1.5, -9 })
+  same({ how.scales, how.zeroPoints, how.axis, run(columns) }, { { 0.5, 4 }, { 1, 100 }, 2, { 1.5, -8 } })
+
   local batcher = context:newBatcher(load("quantized"))
   batcher:addAgent(4)
   batcher:submit(4, "in", { 1.4, 2 })
