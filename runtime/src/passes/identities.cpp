@@ -10,7 +10,7 @@ namespace {
 bool is_inference_dropout(const Layer& layer) {
   if (source_of(layer, 2) == nullptr) return true;
   const Tensor* training = constant_input(layer, 2);
-  return training != nullptr && training->as<bool>().size() == 1 && !training->as<bool>()[0];
+  return training != nullptr && training->as_if<bool>().size() == 1 && !training->as_if<bool>()[0];
 }
 
 bool keeps_axis_order(const Layer& layer, int rank) {

@@ -52,8 +52,8 @@ bool fuse(Rewriter& rewriter, Layer& layer, const Pattern& pattern, const char* 
 
 bool has_unit_scale(const Layer& norm) {
   const Tensor* scale = constant_input(norm, 1);
-  return scale != nullptr && scale->shape().rank() == 0 && scale->as<float>().size() == 1 &&
-         scale->as<float>()[0] == 1;
+  return scale != nullptr && scale->shape().rank() == 0 && scale->as_if<float>().size() == 1 &&
+         scale->as_if<float>()[0] == 1;
 }
 
 /// Makes the other input of `layer` the operand `role` of the normalisation at `input`.

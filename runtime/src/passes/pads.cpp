@@ -34,8 +34,8 @@ std::optional<Integers> padded_axes(const Layer& pad, int64_t rank) {
   }
   const Tensor* listed = constant_input(pad, 3);
   if (listed == nullptr || listed->shape().rank() != 1 || listed->count() > rank) return {};
-  for (const int32_t axis : listed->as<int32_t>()) axes.push_back(axis);
-  for (const int64_t axis : listed->as<int64_t>()) axes.push_back(axis);
+  for (const int32_t axis : listed->as_if<int32_t>()) axes.push_back(axis);
+  for (const int64_t axis : listed->as_if<int64_t>()) axes.push_back(axis);
   for (int64_t& axis : axes) {
     if (axis < -rank || axis >= rank) return std::nullopt;
     if (axis < 0) axis += rank;
@@ -81,8 +81,8 @@ bool fills_with_zero(const Layer& pad) {
 bool fills_with_least(const Layer& pad) {
   if (fills_with_zero(pad)) return source_of(pad, 0)->layer().type() == "Relu";
   const Tensor* value = fill_of(pad);
-  return value != nullptr && value->as<float>().size() == 1 &&
-         value->as<float>()[0] == -std::numeric_limits<float>::infinity();
+  return value != nullptr && value->as_if<float>().size() == 1 &&
+         value->as_if<float>()[0] == -std::numeric_limits<float>::infinity();
 }
 
 bool pool_is_unchanged(const Layer& pool, const Layer& pad, const Integers& old_pads,
