@@ -4,8 +4,24 @@
 
 #pragma OPENCL FP_CONTRACT OFF
 
+Real stepped(PARAMETERS, Real span, int above, int below) {
+  if (arithmetic == 0) return span * above / below;
+  if (arithmetic == 2) {
+    // In quarters, rounded down and marked if inexact, so that a float rounds as the whole does.
+    const long fine = (long)(2 * span) * (((long)above << 16) / below + 1);
+    return (Real)((fine >> 15) | ((fine & 0x7fff) != 0)) / 4;
+  }
+  // A device may divide a few bits off, which the remainder corrects.
+  const float rough = (float)above / below;
+  return (float)span * (rough + fma(-rough, (float)below, (float)above) / below);
+}
+
 Real unscale(PARAMETERS, Real span) {
-  if (scale == 0) return span * denominator / numerator;
+  if (scale == 0) return stepped(ARGUMENTS, span, denominator, numerator);
+  if (arithmetic != 0) {
+    const bool by_sizes = scale_step == 0 || items == from || items == 2 * from;
+    return by_sizes ? stepped(ARGUMENTS, span, from, items) : (float)span * scale_step;
+  }
   return filter == 0 ? (float)(span / scale) : span / scale;
 }
 
@@ -16,7 +32,7 @@ Real source_of(PARAMETERS, Real place) {
     case 0: return unscale(ARGUMENTS, place + 0.5f) - 0.5f;
     case 1: return last_from / 2 + unscale(ARGUMENTS, place - last_to / 2);
     case 2: return items > 1 ? unscale(ARGUMENTS, place + 0.5f) - 0.5f : 0;
-    case 3: return items > 1 ? place * last_from / last_to : 0;
+    case 3: return items > 1 ? stepped(ARGUMENTS, place, from - 1, items - 1) : 0;
     case 4: return unscale(ARGUMENTS, place);
     case 5: return unscale(ARGUMENTS, place + 0.5f);
   }

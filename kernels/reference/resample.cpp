@@ -13,13 +13,28 @@ double scale_of(const ResizeParams& params, const ResizeSizes& sizes) {
   return static_cast<double>(sizes.numerator) / static_cast<double>(sizes.denominator);
 }
 
+/// length * from / to, in the parameters' arithmetic.
+double stepped(const ResizeParams& params, double length, int64_t from, int64_t to) {
+  const auto above = static_cast<double>(from);
+  const auto below = static_cast<double>(to);
+  if (params.arithmetic == Arithmetic::exact) return length * above / below;
+  if (params.arithmetic == Arithmetic::fixed16) {
+    return length * (std::floor(above * 65536 / below) + 1) / 65536;
+  }
+  return static_cast<float>(length) * static_cast<float>(above / below);
+}
+
 /// Where in the input the output's `place` lies.
 double source_of(const ResizeParams& params, const ResizeSizes& sizes, double place) {
   const auto from = static_cast<double>(sizes.from);
   const auto to = static_cast<double>(sizes.to);
   const auto unscale = [&](double length) -> double {
-    if (params.scale == 0) {
-      return length * static_cast<double>(sizes.denominator) / static_cast<double>(sizes.numerator);
+    if (params.scale == 0) return stepped(params, length, sizes.denominator, sizes.numerator);
+    if (params.arithmetic != Arithmetic::exact) {
+      // PyTorch ignores a scale that leaves the size as it is, or doubles it.
+      const bool by_sizes = params.step == 0 || to == from || to == 2 * from;
+      return by_sizes ? stepped(params, length, sizes.from, sizes.to)
+                      : static_cast<float>(length) * params.step;
     }
     // A scale such as 0.6 has lost digits, which must not tip a sample over to another element.
     const double quotient = length / params.scale;
@@ -33,7 +48,7 @@ double source_of(const ResizeParams& params, const ResizeSizes& sizes, double pl
     case Coordinates::pytorch_half_pixel:
       return to > 1 ? unscale(place + 0.5) - 0.5 : 0;
     case Coordinates::align_corners:
-      return to > 1 ? place * (from - 1) / (to - 1) : 0;
+      return to > 1 ? stepped(params, place, sizes.from - 1, sizes.to - 1) : 0;
     case Coordinates::asymmetric:
       return unscale(place);
     case Coordinates::tf_half_pixel_for_nn:

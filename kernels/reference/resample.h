@@ -25,6 +25,14 @@ enum class Coordinates : int32_t {
 
 enum class Rounding : int32_t { half_down, half_up, down, up };
 
+/// How a nearest element's place is computed. Frameworks multiply by a rounded step, and where a
+/// sample falls on the border between two elements, that rounding decides.
+enum class Arithmetic : int32_t {
+  exact,
+  float32,
+  fixed16  // the next step up that has 16 bits after the point
+};
+
 struct ResizeParams {
   double scale = 0;  // 0: the ratio among the sizes
   double roi_start = 0;
@@ -35,6 +43,8 @@ struct ResizeParams {
   Rounding rounding = Rounding::half_down;
   int32_t antialias = 0;
   int32_t exclude_outside = 0;
+  Arithmetic arithmetic = Arithmetic::exact;
+  float step = 0;  // 1 / scale, for `float32`
 };
 
 struct ResizeSizes {

@@ -11,6 +11,7 @@
 #include "onnx/frame.h"
 #include "onnx/node_order.h"
 #include "onnx/operators.h"
+#include "onnx/port_quantization.h"
 #include "onnx/tensors.h"
 
 namespace hunch::onnx {
@@ -220,7 +221,7 @@ class Builder {
     while (!draft.inputs.empty() && !draft.inputs.back()) draft.inputs.pop_back();
     add_attributes(node, scope, draft);
     if (supported) {
-      upgrade(draft, node, *scope.opsets);
+      upgrade(draft, node, *scope.opsets, file_);
     } else {
       name_stand_in(draft, node, *scope.opsets);
     }
@@ -342,6 +343,7 @@ Model build_model(const ModelProto& file, std::string_view folder, bool stand_in
   Scope scope{.frame = &frame, .opsets = &file.opsets};
   Builder(file, folder, limits).add_graph(file.graph, scope);
   check_layers(frame.model(), limits);
+  declare_port_quantization(frame.model());
   for (const auto& [key, value] : file.metadata) frame.model().metadata().emplace(key, value);
   return std::move(frame.model());
 }

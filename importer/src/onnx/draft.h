@@ -20,6 +20,7 @@ class Draft {
   std::string type;
   std::vector<OutputSlot*> inputs;  // null: left out
   std::map<std::string, AttributeValue, std::less<>> attributes;
+  bool from_pytorch = false;
 
   const std::string& name() const { return name_; }
   int output_count() const { return output_count_; }

@@ -100,6 +100,13 @@ int64_t checked_opset(const NodeProto& node, const Opsets& opsets) {
   return opset;
 }
 
+/// Tools that quantise or simplify a model put their own name in, but keep that of its graph.
+bool is_from_pytorch(const ModelProto& model) {
+  const Name graph = model.graph.name;
+  return model.producer == "pytorch" || graph == "main_graph" || graph == "torch_jit" ||
+         graph == "torch-jit-export";
+}
+
 }  // namespace
 
 bool is_supported(const NodeProto& node) {
@@ -138,8 +145,9 @@ void check_operators(const ModelProto& model) {
        }));
 }
 
-void upgrade(Draft& draft, const NodeProto& node, const Opsets& opsets) {
+void upgrade(Draft& draft, const NodeProto& node, const Opsets& opsets, const ModelProto& model) {
   const int64_t opset = checked_opset(node, opsets);
+  draft.from_pytorch = is_from_pytorch(model);
   for (const Name name : type_attributes) {
     const auto found = draft.attributes.find(name);
     if (found == draft.attributes.end()) continue;

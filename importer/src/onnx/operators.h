@@ -13,7 +13,7 @@ bool is_supported(const NodeProto& node);
 void check_operators(const ModelProto& model);
 
 /// Brings the draft of `node` to opset 27, or throws if its version cannot be.
-void upgrade(Draft& draft, const NodeProto& node, const Opsets& opsets);
+void upgrade(Draft& draft, const NodeProto& node, const Opsets& opsets, const ModelProto& model);
 
 /// Records the domain, type and opset of `node` in the draft of its StandIn.
 void name_stand_in(Draft& draft, const NodeProto& node, const Opsets& opsets);

@@ -10,7 +10,7 @@ namespace {
 
 // The field numbers of onnx.proto.
 namespace model_field {
-enum { graph = 7, opset_import = 8, metadata_props = 14, functions = 25 };
+enum { producer_name = 2, graph = 7, opset_import = 8, metadata_props = 14, functions = 25 };
 }
 namespace opset_field {
 enum { domain = 1, version = 2 };
@@ -343,6 +343,7 @@ ModelProto parse_model(std::string_view bytes, const Limits& limits) {
   for_each_field(bytes, [&](Field& field) {
     if (field.number() == model_field::opset_import)
       parse_opset(field.bytes(), model.opsets, budget);
+    if (field.number() == model_field::producer_name) model.producer = field.bytes();
     if (field.number() == model_field::functions) parse_function(field.bytes(), model, budget);
     if (field.number() == model_field::metadata_props) {
       budget.spend(map_entry_bytes);

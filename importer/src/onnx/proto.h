@@ -83,6 +83,7 @@ struct FunctionProto {
 };
 
 struct ModelProto {
+  Name producer;
   GraphProto graph;
   Opsets opsets;
   std::map<std::tuple<Name, Name, Name>, FunctionProto> functions;  // by domain, name and overload

@@ -166,6 +166,16 @@ void rename_interpolation(Draft& node) {
   }
 }
 
+/// The model was trained with the elements that PyTorch's own arithmetic picks.
+void follow_pytorch(Draft& node) {
+  const auto mode = node.attributes.find("mode");
+  const auto* name =
+      mode == node.attributes.end() ? nullptr : std::get_if<std::string>(&mode->second);
+  if (node.from_pytorch && (!name || *name == "nearest")) {
+    node.attributes.try_emplace("nearest_arithmetic", "float32");
+  }
+}
+
 void upsample(Draft& node) {
   node.expect_inputs(2, 2);
   node.type = "Resize";
@@ -173,6 +183,7 @@ void upsample(Draft& node) {
   rename_interpolation(node);
   node.attributes.try_emplace("coordinate_transformation_mode", "asymmetric");
   node.attributes.try_emplace("nearest_mode", "floor");
+  follow_pytorch(node);
 }
 
 void upsample_with_attribute(Draft& node) {
@@ -182,15 +193,15 @@ void upsample_with_attribute(Draft& node) {
 }
 
 /// Like Upsample, but the nearest element is the next one along an axis that shrinks. The text does
-/// not say so; ONNX's tests of that version and ONNX Runtime do.
+/// not say so; ONNX's tests of that version and ONNX Runtime do. PyTorch rounds down all the same.
 void resize_by_scales(Draft& node) {
   upsample(node);
   const std::string mode = node.take<std::string>("mode").value_or("nearest");
   node.attributes["mode"] = mode;
-  if (mode != "nearest") return;
+  if (mode != "nearest" || node.from_pytorch) return;
   OutputSlot* scales = node.inputs[2];
   if (const Tensor* known = scales->layer().constant()) {
-    if (std::ranges::all_of(known->as<float>(), [](float scale) { return scale >= 1; })) return;
+    if (std::ranges::all_of(known->as_if<float>(), [](float scale) { return scale >= 1; })) return;
   }
   OutputSlot* one = node.constant("one", 1.0F);
   node.inputs[0] =
@@ -205,6 +216,7 @@ void resize(Draft& node) {
     const Tensor* known = node.inputs[i] ? node.inputs[i]->layer().constant() : nullptr;
     if (known && known->count() == 0) node.set_input(i, nullptr);
   }
+  follow_pytorch(node);
 }
 
 void roi_align(Draft& node) {

@@ -32,7 +32,12 @@ void convert_resize(Operation& op) {
   Attributes attributes = {{"mode", nearest ? "nearest" : "linear"},
                            {"coordinate_transformation_mode", shifted ? shift : "asymmetric"},
                            {"axes", Integers{2, 3}}};
-  if (nearest) attributes.push_back({"nearest_mode", shifted ? "round_prefer_ceil" : "floor"});
+  if (nearest) {
+    // LiteRT has a kernel in fixed point for bytes, which takes neither option.
+    const bool fixed = !shifted && size_of(op.operand(0).type) == 1;
+    attributes.push_back({"nearest_mode", shifted ? "round_prefer_ceil" : "floor"});
+    attributes.push_back({"nearest_arithmetic", fixed ? "fixed16" : "float32"});
+  }
   op.use_images();
   op.set_output(compute("Resize", {nearest ? op.input(0) : op.real(0), Term(), Term(), op.list(1)},
                         attributes));

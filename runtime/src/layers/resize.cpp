@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <tuple>
+#include <utility>
 
 #include "kernels/reference/resample.h"
 #include "layers/families.h"
@@ -10,6 +11,7 @@
 namespace hunch {
 namespace {
 
+using kernels::Arithmetic;
 using kernels::Coordinates;
 using kernels::Filter;
 using kernels::ResizeParams;
@@ -33,6 +35,8 @@ ResizeParams read_params(const Lowering& l) {
                 "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"}));
   params.rounding = static_cast<kernels::Rounding>(
       l.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}));
+  const int arithmetic = l.choice("nearest_arithmetic", {"exact", "float32", "fixed16"});
+  if (params.filter == Filter::nearest) params.arithmetic = static_cast<Arithmetic>(arithmetic);
   params.cubic_a = l.real("cubic_coeff_a");
   params.antialias = l.flag("antialias") && params.filter != Filter::nearest;
   params.exclude_outside = l.flag("exclude_outside");
@@ -64,12 +68,31 @@ Dim scaled_extent(Dim extent, double scale) {
   return static_cast<int64_t>(scaled);
 }
 
+/// 1 / scale as PyTorch has it: from the number that the author wrote, such as 1.7 or 2 / 3, which
+/// the file holds only as a float32. That number is taken to be the simplest fraction that fits.
+float step_of(double scale) {
+  // These are the last two convergents of the continued fraction.
+  double above[] = {0, 1};
+  double below[] = {1, 0};
+  for (double rest = scale; below[1] < 0x1p24; rest = 1 / (rest - std::floor(rest))) {
+    for (double* terms : {above, below}) {
+      terms[0] = std::exchange(terms[1], std::floor(rest) * terms[1] + terms[0]);
+    }
+    const double fraction = above[1] / below[1];
+    if (static_cast<float>(fraction) == static_cast<float>(scale)) {
+      return static_cast<float>(1 / fraction);
+    }
+  }
+  return static_cast<float>(1 / scale);
+}
+
 void apply_scales(const Lowering& l, std::vector<ResizedAxis>& axes) {
   const std::vector<double> scales = reals_input(l, 2, "scales", axes.size());
   for (size_t i = 0; i < axes.size(); ++i) {
     require(scales[i] > 0 && scales[i] <= INT32_MAX,
             "scales should be positive and at most {}, but holds {}", INT32_MAX, scales[i]);
     axes[i].params.scale = scales[i];
+    if (axes[i].params.arithmetic == Arithmetic::float32) axes[i].params.step = step_of(scales[i]);
     axes[i].to = scaled_extent(axes[i].from, scales[i]);
   }
 }
@@ -140,12 +163,18 @@ int64_t repeats(const ResizedAxis& axis) {
       params.coordinates == Coordinates::tf_crop_and_resize) {
     return 0;
   }
-  // The other transformations treat every element alike, so the second of three speaks for all.
+  // The other transformations treat every element alike, so the second of three speaks for all,
+  // unless a rounded step makes them drift.
   const int64_t factor = whole_scale(axis);
-  if (factor == 0 || factor > INT32_MAX) return 0;
-  const kernels::ResizeSizes sizes{3, 3 * factor, factor, 1};
+  const int64_t checked =
+      params.arithmetic == Arithmetic::exact ? 2 : std::max<int64_t>(axis.from.planned(), 2);
+  if (factor == 0 || factor > INT32_MAX || checked > 1 << 20) return 0;
+  const kernels::ResizeSizes sizes{checked + 1, (checked + 1) * factor, factor, 1};
   const auto source = [&](int64_t place) { return kernels::nearest_source(params, sizes, place); };
-  return source(factor) == 1 && source(2 * factor - 1) == 1 ? factor : 0;
+  for (int64_t i = 1; i < checked; ++i) {
+    if (source(i * factor) != i || source((i + 1) * factor - 1) != i) return 0;
+  }
+  return factor;
 }
 
 /// An image keeps the layout of convolutions, and anything else the one that it has.
@@ -285,6 +314,7 @@ LayerRows resize_layers() {
        {string_attribute("mode", "nearest"),
         string_attribute("coordinate_transformation_mode", "half_pixel"),
         string_attribute("nearest_mode", "round_prefer_floor"),
+        string_attribute("nearest_arithmetic", "exact"),
         string_attribute("keep_aspect_ratio_policy", "stretch"),
         optional_attribute("axes", AttributeKind::integers), integer_attribute("antialias", 0),
         real_attribute("cubic_coeff_a", -0.75f), integer_attribute("exclude_outside", 0),

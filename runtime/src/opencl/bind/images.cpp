@@ -64,6 +64,8 @@ void bind_resize_taps(Binder& binder, const Node& node) {
   launch.number("filter", static_cast<int>(params.filter));
   launch.number("coordinates", static_cast<int>(params.coordinates));
   launch.number("rounding", static_cast<int>(params.rounding));
+  launch.number("arithmetic", static_cast<int>(params.arithmetic));
+  launch.real("scale_step", params.step);
   launch.number("antialias", params.antialias);
   launch.number("exclude_outside", params.exclude_outside);
   launch.number("from", node.sizes[0]);
