@@ -234,7 +234,13 @@ struct WinogradArgs {
   /// With strides, the input's pixels are blocks of that size, and these say where in a block each
   /// four of its `inputs` lie.
   const int64_t* quad_offsets;
-  int64_t input_square_size;  // in the scratch, where a square is [points][channels]
+  int64_t taps_y;  // of the window over those pixels; 1 along a single axis
+  int64_t taps_x;
+  // For winograd_guard.h
+  Ref direct_weights;          // panels, by channel, kernel row and kernel column
+  Ref gains;                   // the mean square of each input's weights, over that of all
+  const int64_t* tap_offsets;  // in that order, into a square of [y][x][channels]
+  int64_t input_square_size;   // in the scratch, where a square is [points][channels]
   int64_t output_square_size;
   Nest<1> loops;
 };
@@ -260,6 +266,7 @@ struct RowArgs {
   int64_t length;
   SoftmaxParams softmax;
   NormalizeParams normalize;
+  bool keeps_denormals;
   Ref scale;  // a Normalize may have this, or both
   Ref bias;
   Nest<2> loops;

@@ -1,10 +1,14 @@
 // Depthwise convolution and pooling of any shape: windows that keep channels apart, with a vector
 // across them.
+#include "kernels/cpu/fold.h"
 #include "kernels/cpu/product.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
+
+/// A larger window is summed in parts, since one running sum of equal terms could be off by 3e-5.
+constexpr int64_t max_running_taps = 1024;
 
 /// The taps of one axis that fall inside the input.
 struct Taps {
@@ -25,8 +29,9 @@ HWY_INLINE Taps taps_of(const WindowAxis& axis, int64_t output) {
 }
 
 /// One row of the output. `Narrow` is for fewer channels than a vector has lanes; otherwise the
-/// last vector overlaps the one before, so that all are full.
-template <ChannelOp Operation, bool Narrow>
+/// last vector overlaps the one before, so that all are full. `Long` is for windows that are too
+/// large for one running sum.
+template <ChannelOp Operation, bool Narrow, bool Long>
 class Row {
  public:
   Row(const ChannelwiseArgs& args, const Env& env, int64_t image, int64_t y)
@@ -100,6 +105,15 @@ class Row {
                 : finish_.bias              ? load(finish_.bias + channel(i))
                                             : zero();
     }
+    Total<Sum> totals[Long ? Count : 1];
+    [[maybe_unused]] int64_t terms = 0;
+    const auto set_aside = [&] {
+      HUNCH_UNROLL
+      for (int i = 0; Long && i < Count; ++i) {
+        totals[i].add(sums[i]);
+        sums[i] = zero();
+      }
+    };
     const int64_t tap_size = round_up(args_.channels);
     const int64_t tap_step = window_.x.dilation * in.x;
     for (int64_t ky = rows_.begin; ky < rows_.end; ++ky) {
@@ -120,8 +134,12 @@ class Row {
                 Operation == ChannelOp::max ? at_least(sums[i], value) : hn::Add(sums[i], value);
           }
         }
+        if (Long && HWY_UNLIKELY(++terms % (2 * max_running_terms) == 0)) set_aside();
       }
     }
+    set_aside();
+    HUNCH_UNROLL
+    for (int i = 0; Long && i < Count; ++i) sums[i] = totals[i].value();
 
     const auto pixel_of = [&](int i) { return AcrossPixels ? x + i : x; };
     if constexpr (Operation == ChannelOp::sum) {
@@ -163,7 +181,7 @@ class Row {
   Finish finish_;
 };
 
-template <ChannelOp Operation, bool Narrow>
+template <ChannelOp Operation, bool Narrow, bool Long = false>
 void run_units(const ChannelwiseArgs& args, const Env& env, int64_t first, int64_t last) {
   const WindowArgs& window = args.window;
   const WindowAxis& x = window.x;
@@ -175,7 +193,7 @@ void run_units(const ChannelwiseArgs& args, const Env& env, int64_t first, int64
     const int64_t end = least(begin + x.block, x.output);
     const int64_t top = at.index[1] * window.y.block;
     for (int64_t y = top; y < least(top + window.y.block, window.y.output); ++y) {
-      const Row<Operation, Narrow> row(args, env, at.index[2], y);
+      const Row<Operation, Narrow, Long> row(args, env, at.index[2], y);
       row.run(begin, end, most(inner_begin, begin), least(inner_end, end));
       if (window.epilogue.program.size == 0) continue;
       apply_program(window.epilogue.program, row.output() + begin * window.output_strides.x,
@@ -186,6 +204,12 @@ void run_units(const ChannelwiseArgs& args, const Env& env, int64_t first, int64
 
 template <ChannelOp Operation>
 void run_operation(const ChannelwiseArgs& args, const Env& env, int64_t first, int64_t last) {
+  if constexpr (Operation != ChannelOp::max) {
+    if (args.window.y.kernel * args.window.x.kernel > max_running_taps) {
+      if (args.channels < lanes) return run_units<Operation, true, true>(args, env, first, last);
+      return run_units<Operation, false, true>(args, env, first, last);
+    }
+  }
   if (args.channels < lanes) return run_units<Operation, true>(args, env, first, last);
   run_units<Operation, false>(args, env, first, last);
 }

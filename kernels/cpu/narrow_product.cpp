@@ -68,11 +68,12 @@ HWY_NOINLINE void multiply_tile(const NarrowBlock& block, const W* right, int64_
       sums[i][j] = biased ? load(block.finish.bias + column + j * lanes) : zero();
     }
   }
-  const int64_t panel_size = block.depth * panel_width;
+  const int64_t panel_size = most(block.panel_depth, block.depth) * panel_width;
   const int64_t depth_stride = block.depth_stride;
 
   int64_t k = 0;
-  for (const W* last = right + panel_size; right != last; right += panel_width, k += depth_stride) {
+  for (const W* last = right + block.depth * panel_width; right != last;
+       right += panel_width, k += depth_stride) {
     HUNCH_UNROLL
     for (int j = 0; j < Vectors; j += 2) {
       const Vec first = load_weights(right + j / 2 * panel_size);
@@ -94,7 +95,7 @@ HWY_NOINLINE void multiply_tile(const NarrowBlock& block, const W* right, int64_
 
 template <class W>
 void multiply_block(const NarrowBlock& block, const W* weights, float* scratch) {
-  const int64_t depth = block.depth;
+  const int64_t depth = most(block.panel_depth, block.depth);
   int64_t column = 0;
   const auto fits = [&](int64_t panels) {
     return column + (panels - 1) * panel_width < block.columns;
@@ -112,7 +113,7 @@ void multiply_block(const NarrowBlock& block, const W* weights, float* scratch) 
         multiply_tile<4, 2>(block, panel, row, column);
       continue;
     }
-    for (int64_t i = 0; i < depth * panel_width; i += panel_width) {
+    for (int64_t i = 0; i < block.depth * panel_width; i += panel_width) {
       store(load_weights(panel + i), scratch + i);
       store(load_weights(panel + i + lanes), scratch + i + lanes);
     }
@@ -122,10 +123,21 @@ void multiply_block(const NarrowBlock& block, const W* weights, float* scratch) 
   }
 }
 
+template <class W>
+void multiply_any_depth(const NarrowBlock& block, const W* weights, float* scratch) {
+  if (HWY_LIKELY(block.depth <= max_running_depth)) return multiply_block(block, weights, scratch);
+  multiply_in_parts(block, block.scales,
+                    [&](Product& part, int64_t row, int64_t column, int64_t k) {
+                      part.data = block.data + row * block.row_stride + k * block.depth_stride;
+                      multiply_block({part, nullptr, block.depth_stride},
+                                     weights + column * block.depth + k * panel_width, scratch);
+                    });
+}
+
 void multiply_from(const NarrowBlock& block, const void* weights, int64_t column, float* scratch) {
   const int64_t offset = column * block.depth;
-  block.scales ? multiply_block(block, static_cast<const int8_t*>(weights) + offset, scratch)
-               : multiply_block(block, static_cast<const uint16_t*>(weights) + offset, scratch);
+  block.scales ? multiply_any_depth(block, static_cast<const int8_t*>(weights) + offset, scratch)
+               : multiply_any_depth(block, static_cast<const uint16_t*>(weights) + offset, scratch);
 }
 
 }  // namespace

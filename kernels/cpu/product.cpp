@@ -73,7 +73,8 @@ HWY_NOINLINE void multiply_tiles(const Product& p, int64_t row, int64_t end, int
   Fetcher fetcher = shared_fetcher;
   const int64_t depth = p.depth;
   const bool packed = Tables || p.weights_stride == 0;
-  const int64_t panel_size = packed ? depth * lanes : lanes;
+  const int64_t panel_depth = most(p.panel_depth, depth);
+  const int64_t panel_size = packed ? panel_depth * lanes : lanes;
   const int64_t weights_step = packed ? lanes : p.weights_stride;
   const int64_t unrolled = packed ? depth - (depth_unroll - 1) : 0;
   const int64_t last_count = p.columns - column - last * lanes;
@@ -94,7 +95,7 @@ HWY_NOINLINE void multiply_tiles(const Product& p, int64_t row, int64_t end, int
       HUNCH_EACH_SUM sums[i][j] = zero();
     }
 
-    const float* right = p.weights + (packed ? column * depth : column);
+    const float* right = p.weights + (packed ? column * panel_depth : column);
     int64_t k = 0;
     if constexpr (Rows > 1 && depth_unroll > 1) {
       for (; k < unrolled; k += depth_unroll, right += depth_unroll * lanes) {
@@ -200,9 +201,27 @@ void multiply_with(const Product& p) {
   }
 }
 
+void multiply_deep(const Product& p) {
+  multiply_in_parts(p, nullptr, [&](Product& part, int64_t row, int64_t column, int64_t k) {
+    if (p.depth_offsets) {
+      part.data = p.data;
+      part.row_offsets = p.row_offsets + row;
+      part.depth_offsets = p.depth_offsets + k;
+    } else {
+      part.data = p.data + row * p.row_stride + k;
+    }
+    part.weights = p.weights + (p.weights_stride ? k * p.weights_stride + column
+                                                 : column * p.depth + k * lanes);
+    // Each part fetches its share of the next two panels.
+    part.next_weights = p.next_weights ? p.next_weights + k * lanes : 0;
+    multiply(part);
+  });
+}
+
 }  // namespace
 
 void multiply(const Product& product) {
+  if (HWY_UNLIKELY(product.depth > max_running_depth)) return multiply_deep(product);
   product.depth_offsets ? multiply_with<true>(product) : multiply_with<false>(product);
 }
 
@@ -231,7 +250,7 @@ void run_matmul(const void* raw, const Env& env, int64_t first, int64_t last) {
       product.data = rows;
       product.row_stride = product.depth;
     }
-    args.as_dots ? multiply_as_dots(product, args.depth) : multiply_with<false>(product);
+    args.as_dots ? multiply_as_dots(product, args.depth) : multiply(product);
     if (args.epilogue.program.size == 0) return;
     apply_program(args.epilogue.program, product.output, product.rows, product.columns,
                   product.output_stride, env.scratch);

@@ -1,7 +1,7 @@
 // The matrix product at the heart of MatMul, Conv and the recurrent cells.
 #pragma once
 
-#include "kernels/cpu/simd.h"
+#include "kernels/cpu/fold.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
@@ -56,7 +56,53 @@ struct Product {
   int64_t next_weights = 0;
   /// If not 0, the weights are not panels, but rows of whole vectors this far apart.
   int64_t weights_stride = 0;
+  /// If not 0, the depth of a panel, of which the product takes only a part.
+  int64_t panel_depth = 0;
 };
+
+/// A deeper product is summed in parts, since one running sum of equal terms would be off by more
+/// than 1e-4. A part is long enough to hide setting its sums aside.
+inline constexpr int64_t max_running_depth = 4096;
+inline constexpr int64_t part_depth = 2048;
+
+/// Takes a deep product in blocks, whose first column is a multiple of two vectors. For each part
+/// of a block it calls `sum(part, row, column, k)`, which must point `part` at its data and weights
+/// and compute it. Totals are multiplied by `scales`, if there are any, before the epilogue.
+template <class SumPart>
+HWY_NOINLINE void multiply_in_parts(const Product& p, const float* scales, const SumPart& sum) {
+  constexpr int64_t most_vectors = 96;
+  const int64_t width = (p.rows < 4 ? 8 : 2) * lanes;
+  const int64_t height = most_vectors * lanes / width;
+  for (int64_t column = 0; column < p.columns; column += width) {
+    for (int64_t row = 0; row < p.rows; row += height) {
+      alignas(sizeof(Vec)) float sums[most_vectors * lanes];
+      Total<Sum> totals[most_vectors];
+      const int64_t columns = least(width, p.columns - column);
+      Product part = {.row_stride = p.row_stride,
+                      .rows = least(height, p.rows - row),
+                      .columns = round_up(columns),
+                      .output = sums,
+                      .output_stride = round_up(columns),
+                      .weights_stride = p.weights_stride,
+                      .panel_depth = p.depth};
+      const int64_t vectors = part.columns / lanes;
+      for (int64_t k = 0; k < p.depth; k += part_depth) {
+        part.depth = least(part_depth, p.depth - k);
+        sum(part, row, column, k);
+        for (int64_t i = 0; i < part.rows * vectors; ++i) totals[i].add(load(sums + i * lanes));
+      }
+      const Total<Sum>* total = totals;
+      for (int64_t i = row; i < row + part.rows; ++i) {
+        for (int64_t j = column; j < column + columns; j += lanes, ++total) {
+          const Vec value = hn::MulAdd(total->value(), scales ? load(scales + j) : splat(1),
+                                       p.finish.bias ? load(p.finish.bias + j) : zero());
+          store_first(p.finish(value, i * p.residual_stride, j, p.columns - j),
+                      p.output + i * p.output_stride + j, p.columns - j);
+        }
+      }
+    }
+  }
+}
 
 void multiply(const Product& product);
 

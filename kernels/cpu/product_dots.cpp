@@ -5,30 +5,6 @@ HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
-using Quad = hn::FixedTag<float, 4>;
-
-template <class Tag>
-HWY_INLINE hn::Vec<Quad> fold_to_quad(Tag, hn::Vec<Tag> value) {
-  if constexpr (hn::MaxLanes(Tag()) == 4) {
-    return value;
-  } else {
-    const hn::Half<Tag> half;
-    return fold_to_quad(half, hn::Add(hn::LowerHalf(half, value), hn::UpperHalf(half, value)));
-  }
-}
-
-/// Lane i is the sum of the lanes of argument i, taken in the same order for each.
-HWY_INLINE hn::Vec<Quad> totals(Vec a, Vec b, Vec c, Vec d) {
-  const Floats all;
-  const hn::Repartition<uint64_t, Floats> pairs;
-  const auto ab =
-      hn::BitCast(pairs, hn::Add(hn::InterleaveLower(all, a, b), hn::InterleaveUpper(all, a, b)));
-  const auto cd =
-      hn::BitCast(pairs, hn::Add(hn::InterleaveLower(all, c, d), hn::InterleaveUpper(all, c, d)));
-  return fold_to_quad(all, hn::Add(hn::BitCast(all, hn::InterleaveLower(pairs, ab, cd)),
-                                   hn::BitCast(all, hn::InterleaveUpper(pairs, ab, cd))));
-}
-
 #define HUNCH_EACH_SUM \
   HUNCH_UNROLL for (int i = 0; i < Rows; ++i) HUNCH_UNROLL for (int j = 0; j < Columns; ++j)
 
@@ -45,27 +21,42 @@ HWY_INLINE hn::Vec<Quad> totals(Vec a, Vec b, Vec c, Vec d) {
     right += lanes;                                                                            \
   }
 
+/// Some of a product's runs, and the same stretch of each.
+struct Terms {
+  int64_t first_run;
+  int64_t end_run;
+  int64_t begin;
+  int64_t length;
+};
+
 /// Writes the sums of `count` rows from `row` to `results` [Columns][pitch], and up to three more.
 template <int Rows, int Columns>
-HWY_NOINLINE void sum_rows(const Product& p, int64_t run, int64_t row, int64_t count,
+HWY_NOINLINE void sum_rows(const Product& p, int64_t run, Terms terms, int64_t row, int64_t count,
                            int64_t column, float* results, int64_t pitch) {
   const int64_t runs = p.depth_offsets ? p.depth / run : 1;
   const int64_t column_size = runs * round_up(run);
-  const int64_t whole = run / lanes * lanes;
+  const int64_t whole = terms.length / lanes * lanes;
+  const int64_t rest = terms.length - whole;
+  const float* const data = p.data + terms.begin;
+  const float* const weights_start =
+      p.weights + column * column_size + terms.first_run * round_up(run) + terms.begin;
+  static constexpr int64_t only_run = 0;
+  const int64_t* const first = p.depth_offsets ? p.depth_offsets + terms.first_run : &only_run;
+  const int64_t* const last = first + (terms.end_run - terms.first_run);
   for (int64_t done = 0; done < count; done += Rows) {
     const float* left[Rows];
     HUNCH_UNROLL
     for (int i = 0; i < Rows; ++i) {
       const int64_t source = row + least(done + i, count - 1);
-      left[i] = p.data + (p.row_offsets ? p.row_offsets[source] : source * p.row_stride);
+      left[i] = data + (p.row_offsets ? p.row_offsets[source] : source * p.row_stride);
     }
     Vec sums[Rows][Columns];
     HUNCH_EACH_SUM sums[i][j] = zero();
-    const float* right = p.weights + column * column_size;
-    for (int64_t index = 0; index < runs; ++index) {
-      int64_t k = p.depth_offsets ? p.depth_offsets[index] : 0;
+    const float* right = weights_start;
+    for (const int64_t* offset = first; offset != last; ++offset) {
+      int64_t k = *offset;
       for (const int64_t end = k + whole; k != end; k += lanes) HUNCH_ACCUMULATE(load(left[i] + k))
-      if (whole < run) HUNCH_ACCUMULATE(load_part(left[i] + k, run - whole))
+      if (rest > 0) HUNCH_ACCUMULATE(load_part(left[i] + k, rest))
     }
     HUNCH_EACH_SUM {
       if (i % 4 != 0) continue;
@@ -101,20 +92,47 @@ void finish_column(const Product& p, float* sums, int64_t row, int64_t count, in
   for (int64_t i = 0; stride != 1 && i < count; ++i) output[i * stride] = sums[i];
 }
 
+/// Rows, and the most columns, whose sums are taken together.
+constexpr int64_t dot_rows = 64;
+constexpr int64_t dot_columns = 3;
+
+/// Calls `sum(terms)`, which fills `results`, with each part of a deep product, and leaves their
+/// totals there.
+template <class SumPart>
+HWY_NOINLINE void sum_in_parts(int64_t runs, int64_t run, float* results, const SumPart& sum) {
+  constexpr int64_t size = part_depth * lanes;
+  constexpr int64_t vectors = dot_rows * dot_columns / lanes;
+  const int64_t together = most(size / round_up(run), 1);
+  Total<Sum> totals[vectors];
+  fill_floats(results, zero(), vectors * lanes);
+  for (int64_t index = 0; index < runs; index += together) {
+    for (int64_t k = 0; k < run; k += size) {
+      sum(Terms{index, least(index + together, runs), k, least(size, run - k)});
+      for (int64_t i = 0; i < vectors; ++i) totals[i].add(load(results + i * lanes));
+    }
+  }
+  for (int64_t i = 0; i < vectors; ++i) store(totals[i].value(), results + i * lanes);
+}
+
 }  // namespace
 
 void multiply_as_dots(const Product& product, int64_t run) {
-  constexpr int64_t block = 64;
-  float results[3 * block];
+  constexpr int64_t block = dot_rows;
+  const int64_t runs = product.depth_offsets ? product.depth / run : 1;
+  const bool deep = runs * round_up(run) > part_depth * lanes;
+  float results[dot_columns * block];
   for (int64_t row = 0; row < product.rows; row += block) {
     const int64_t count = least(block, product.rows - row);
     for (int64_t column = 0; column < product.columns;) {
       const int64_t left = product.columns - column;
-      const int64_t taken = left == 4 ? 2 : least(left, 3);
+      const int64_t taken = left == 4 ? 2 : least(left, dot_columns);
       constexpr decltype(&sum_rows<1, 1>) tiles[2][3] = {
           {sum_rows<8, 1>, sum_rows<4, 2>, sum_rows<4, 3>},
           {sum_rows<1, 1>, sum_rows<1, 2>, sum_rows<1, 3>}};
-      tiles[count == 1][taken - 1](product, run, row, count, column, results, block);
+      const auto sum = [&](const Terms& terms) {
+        tiles[count == 1][taken - 1](product, run, terms, row, count, column, results, block);
+      };
+      deep ? sum_in_parts(runs, run, results, sum) : sum({0, runs, 0, run});
       for (int64_t j = 0; j < taken; ++j) {
         finish_column(product, results + j * block, row, count, column++);
       }

@@ -28,9 +28,9 @@ struct Peak {
   static HWY_INLINE Vec across(Vec a) { return hn::MaxOfLanes(Floats(), a); }
 };
 
-template <class Fold, class Term>
+template <class Fold, bool Long = false, class Term>
 HWY_INLINE Vec reduce_row(int64_t length, const Term& term) {
-  return Fold::across(fold_row<Fold>(splat(Fold::identity), length, term));
+  return Fold::across(fold_row<Fold, Long>(length, term));
 }
 
 template <class Term>
@@ -47,28 +47,35 @@ HWY_INLINE void write_row(float* out, int64_t length, const Term& term) {
   if (i < length) store_first(term(i, length - i), out + i, length - i);
 }
 
-/// Writes e^(in - peak) for the whole vectors, and returns their sum.
-HWY_INLINE Vec write_powers(const float* in, Vec peak, float* out, int64_t whole) {
+/// `Tiny` is for results that may be denormal.
+template <bool Tiny>
+HWY_INLINE Vec power_of(Vec x) {
+  return Tiny ? exp_of_negative(x) : bounded_exp(x);
+}
+
+/// Writes e^(in - peak) for the whole vectors from `i` to `whole`, and returns their sum.
+template <bool Tiny>
+HWY_INLINE Vec write_powers(const float* in, Vec peak, float* out, int64_t i, int64_t whole) {
   constexpr int together = 4;
   Vec sum = zero();
-  int64_t i = 0;
   for (; i + together * lanes <= whole; i += together * lanes) {
     Vec powers[together];
     HUNCH_UNROLL
     for (int j = 0; j < together; ++j)
-      powers[j] = bounded_exp(hn::Sub(load(in + i + j * lanes), peak));
+      powers[j] = power_of<Tiny>(hn::Sub(load(in + i + j * lanes), peak));
     HUNCH_UNROLL
     for (int j = 0; j < together; ++j) store(powers[j], out + i + j * lanes);
     sum = hn::Add(sum, hn::Add(hn::Add(powers[0], powers[1]), hn::Add(powers[2], powers[3])));
   }
   for (; i < whole; i += lanes) {
-    const Vec power = bounded_exp(hn::Sub(load(in + i), peak));
+    const Vec power = power_of<Tiny>(hn::Sub(load(in + i), peak));
     store(power, out + i);
     sum = hn::Add(sum, power);
   }
   return sum;
 }
 
+template <bool Long, bool Tiny>
 void softmax(const RowArgs& args, const Env&, const RowGroup& rows) {
   const int64_t length = args.length;
   const int64_t whole = length / lanes * lanes;
@@ -77,11 +84,13 @@ void softmax(const RowArgs& args, const Env&, const RowGroup& rows) {
   Vec tails[max_group];  // a partial vector would be slow to load again soon after its store
   for (int64_t r = 0; r < rows.size; ++r) peaks[r] = reduce_row<Peak>(length, rows.reader(r));
   for (int64_t r = 0; r < rows.size; ++r) {
-    sums[r] = write_powers(rows.in[r], peaks[r], rows.out[r], whole);
+    sums[r] = fold_stretches<Sum, Long>(whole, 2 * max_short_row, [&](int64_t i, int64_t end) {
+      return write_powers<Tiny>(rows.in[r], peaks[r], rows.out[r], i, end);
+    });
     tails[r] = zero();
     if (whole == length) continue;
     const Vec rest = hn::Sub(load_part(rows.in[r] + whole, length - whole), peaks[r]);
-    tails[r] = hn::IfThenElseZero(first_lanes(length - whole), bounded_exp(rest));
+    tails[r] = hn::IfThenElseZero(first_lanes(length - whole), power_of<Tiny>(rest));
   }
   for (int64_t r = 0; r < rows.size; ++r) {
     const Vec sum = Sum::across(hn::Add(sums[r], tails[r]));
@@ -102,14 +111,27 @@ void softmax(const RowArgs& args, const Env&, const RowGroup& rows) {
   }
 }
 
+/// A long row, such as an image's plane, may be flat, and then dividing by its deviation magnifies
+/// any error in its mean. Taken from the first element on, the mean of a flat row is exact.
+template <bool Long>
+HWY_INLINE Vec mean_of(const RowGroup& rows, int64_t row, int64_t length) {
+  const Vec size = splat(static_cast<float>(length));
+  const auto in = rows.reader(row);
+  if (!Long) return hn::Div(reduce_row<Sum>(length, in), size);
+  const Vec first = splat(rows.in[row][0]);
+  const Vec rest = reduce_row<Sum, true>(
+      length, [&](int64_t i, int64_t count) { return hn::Sub(in(i, count), first); });
+  return hn::Add(first, hn::Div(rest, size));
+}
+
+template <bool Long>
 void normalize(const RowArgs& args, const Env& env, const RowGroup& rows) {
   const int64_t length = args.length;
   const Vec size = splat(static_cast<float>(length));
   Vec means[max_group];
   float variances[max_group];
   for (int64_t r = 0; r < rows.size; ++r) {
-    means[r] =
-        args.normalize.center ? hn::Div(reduce_row<Sum>(length, rows.reader(r)), size) : zero();
+    means[r] = args.normalize.center ? mean_of<Long>(rows, r, length) : zero();
   }
   const auto centered = [&](int64_t r) {
     return [in = rows.reader(r), mean = means[r]](int64_t i, int64_t count) {
@@ -117,7 +139,7 @@ void normalize(const RowArgs& args, const Env& env, const RowGroup& rows) {
     };
   };
   for (int64_t r = 0; r < rows.size; ++r) {
-    const Vec squares = reduce_row<Sum>(length, [in = centered(r)](int64_t i, int64_t count) {
+    const Vec squares = reduce_row<Sum, Long>(length, [in = centered(r)](int64_t i, int64_t count) {
       return hn::Mul(in(i, count), in(i, count));
     });
     variances[r] = hn::GetLane(hn::Div(squares, size));
@@ -148,7 +170,7 @@ void normalize(const RowArgs& args, const Env& env, const RowGroup& rows) {
 }
 
 void for_each_group(const void* raw, const Env& env, int64_t first, int64_t last,
-                    decltype(&softmax) body) {
+                    decltype(&normalize<true>) body) {
   const auto& args = *static_cast<const RowArgs*>(raw);
   const int64_t full = args.length <= 128 ? max_group : args.length <= 512 ? 4 : 1;  // for L1
   const float* const in = address(env, args.input);
@@ -167,11 +189,16 @@ void for_each_group(const void* raw, const Env& env, int64_t first, int64_t last
 }  // namespace
 
 void run_softmax(const void* args, const Env& env, int64_t first, int64_t last) {
-  for_each_group(args, env, first, last, softmax);
+  const auto& rows = *static_cast<const RowArgs*>(args);
+  for_each_group(args, env, first, last,
+                 rows.keeps_denormals          ? softmax<true, true>
+                 : rows.length > max_short_row ? softmax<true, false>
+                                               : softmax<false, false>);
 }
 
 void run_normalize(const void* args, const Env& env, int64_t first, int64_t last) {
-  for_each_group(args, env, first, last, normalize);
+  const bool is_long = static_cast<const RowArgs*>(args)->length > max_short_row;
+  for_each_group(args, env, first, last, is_long ? normalize<true> : normalize<false>);
 }
 
 }  // namespace hunch::kernels::HUNCH_TARGET

@@ -1,5 +1,6 @@
 // Transcendental functions on vectors, within a few units in the last place. They keep NaN and
-// handle infinities; denormal results are zero.
+// handle infinities. `exp`, `log` and `softplus` also handle denormals, unless the thread flushes
+// them.
 #pragma once
 
 #include "kernels/cpu/simd.h"
@@ -8,6 +9,8 @@ HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 
 using Ints = hn::RebindToSigned<Floats>;
+
+inline constexpr float least_normal = std::numeric_limits<float>::min();
 
 /// Coefficients from the lowest power up.
 template <class... Rest>
@@ -25,10 +28,11 @@ struct Exponential {
   Vec fraction;
 };
 
-HWY_INLINE Exponential split_exponential(Vec x) {
+/// With a `boost`, the scale is 2^boost times too large, and the range lies that much lower.
+HWY_INLINE Exponential split_exponential(Vec x, Vec boost = zero()) {
   // Adding 1.5 * 2^23 rounds to an integer and leaves it, with the exponent's bias, in the low
   // bits.
-  const Vec rounder = splat(0x1.8p23f + 127);
+  const Vec rounder = hn::Add(splat(0x1.8p23f + 127), boost);
   const Vec shifted = hn::MulAdd(x, splat(1.44269504f), rounder);
   const Vec power = hn::Sub(shifted, rounder);
   // ln 2 in two parts, the first so short that its product is exact.
@@ -39,17 +43,29 @@ HWY_INLINE Exponential split_exponential(Vec x) {
           hn::MulAdd(hn::Mul(r, r), series, r)};
 }
 
-/// For x up to 88.3.
+/// For x up to 88.3. Most results that would be denormal are zero.
 HWY_INLINE Vec bounded_exp(Vec x) {
   const Exponential e = split_exponential(at_least(x, splat(-88)));
   return hn::MulAdd(e.scale, e.fraction, e.scale);
 }
 
+/// For x up to 0, down to the last denormal.
+HWY_INLINE Vec exp_of_negative(Vec x) {
+  const Exponential e = split_exponential(at_least(x, splat(-110.2f)), splat(32));
+  return hn::Mul(hn::MulAdd(e.scale, e.fraction, e.scale), splat(0x1p-32f));
+}
+
 HWY_INLINE Vec exp(Vec x) {
-  // The last binade before overflow is reached with a factor of e.
-  const auto high = hn::Gt(x, splat(88));
-  const Vec lowered = hn::IfThenElse(high, at_most(hn::Sub(x, splat(1)), splat(88)), x);
-  return hn::Mul(bounded_exp(lowered), hn::IfThenElse(high, splat(2.71828183f), splat(1)));
+  if (HWY_LIKELY(hn::AllTrue(Floats(), hn::Lt(hn::Abs(x), splat(87))))) {
+    const Exponential e = split_exponential(x);
+    return hn::MulAdd(e.scale, e.fraction, e.scale);
+  }
+  // At both ends the scale alone is out of range, so a factor takes a part of it.
+  const auto negative = hn::Lt(x, zero());
+  const Exponential e = split_exponential(at_most(at_least(x, splat(-110.2f)), splat(89)),
+                                          hn::IfThenElse(negative, splat(32), splat(-1)));
+  return hn::Mul(hn::MulAdd(e.scale, e.fraction, e.scale),
+                 hn::IfThenElse(negative, splat(0x1p-32f), splat(2)));
 }
 
 /// 1 + e^-x, which overflows to infinity from about -88 down.
@@ -73,20 +89,32 @@ HWY_INLINE Vec log_one_plus(Vec f) {
       s, polynomial(hn::Mul(s, s), 2.f, 2.f / 3, 2.f / 5, 2.f / 7, 2.f / 9, 2.f / 11, 2.f / 13));
 }
 
-HWY_INLINE Vec log(Vec x) {
+/// ln(x * 2^shift), for a positive normal x.
+HWY_INLINE Vec log_of_normal(Vec x, hn::Vec<Ints> shift) {
   // x = m * 2^power, with m between the square roots of a half and of two.
   const auto bits = hn::BitCast(Ints(), x);
   const auto power = hn::ShiftRight<23>(hn::Sub(bits, hn::Set(Ints(), 0x3f3504f3)));
   const Vec m = hn::BitCast(Floats(), hn::Sub(bits, hn::ShiftLeft<23>(power)));
-  const Vec result = hn::MulAdd(hn::ConvertTo(Floats(), power), splat(0.693147181f),
-                                log_one_plus(hn::Sub(m, splat(1))));
+  return hn::MulAdd(hn::ConvertTo(Floats(), hn::Add(power, shift)), splat(0.693147181f),
+                    log_one_plus(hn::Sub(m, splat(1))));
+}
+
+HWY_INLINE Vec log(Vec x) {
+  const auto finite = hn::Lt(x, splat(infinity));
+  const auto large = hn::Ge(x, splat(least_normal));
+  if (HWY_LIKELY(hn::AllTrue(Floats(), hn::And(finite, large)))) {
+    return log_of_normal(x, hn::Zero(Ints()));
+  }
+  // A denormal is its bits, as a whole number, times 2^-149.
+  const Vec result =
+      log_of_normal(hn::IfThenElse(large, x, hn::ConvertTo(Floats(), hn::BitCast(Ints(), x))),
+                    hn::IfThenZeroElse(hn::RebindMask(Ints(), large), hn::Set(Ints(), -149)));
   const Vec not_positive = hn::IfThenElse(hn::Eq(x, zero()), splat(-infinity), splat(not_a_number));
-  return hn::IfThenElse(hn::Gt(x, zero()), hn::IfThenElse(hn::Lt(x, splat(infinity)), result, x),
-                        not_positive);
+  return hn::IfThenElse(hn::Gt(x, zero()), hn::IfThenElse(finite, result, x), not_positive);
 }
 
 HWY_INLINE Vec softplus(Vec x) {
-  return hn::Add(at_least(x, zero()), log_one_plus(bounded_exp(hn::Neg(hn::Abs(x)))));
+  return hn::Add(at_least(x, zero()), log_one_plus(exp_of_negative(hn::Neg(hn::Abs(x)))));
 }
 
 HWY_INLINE Vec erf(Vec x) {

@@ -1,13 +1,14 @@
 #include "kernels/reference/scan.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/reference/call.h"
 
 namespace hunch::kernels {
 namespace {
 
-/// Steps [begin, end) of one row. The carry is the previous output, so the row can be cut anywhere.
+/// Steps [begin, end) of one row. The carry stays in 64 bits, also where the row is cut.
 template <class T>
 void scan_row(const Call& call, int64_t row, int64_t begin, int64_t end) {
   const auto& params = call.params<ScanParams>();
@@ -23,15 +24,15 @@ void scan_row(const Call& call, int64_t row, int64_t begin, int64_t end) {
     return in.get<T>(in_row + place(step) * in.strides[axis]);
   };
   const auto output_at = [&](int64_t step) { return out_row + place(step) * out.strides[axis]; };
+  T carry = params.multiply ? 1 : 0;
+  if (begin > 0) std::memcpy(&carry, call.out[1].data, sizeof carry);
   for (int64_t step = begin; step < end; ++step) {
-    if (step == 0) {
-      out.set<T>(output_at(0), params.exclusive ? T(params.multiply ? 1 : 0) : input(0));
-      continue;
-    }
-    const T carry = out.get<T>(output_at(step - 1));
-    const T next = input(params.exclusive ? step - 1 : step);
-    out.set<T>(output_at(step), params.multiply ? times(carry, next) : plus(carry, next));
+    const T next = input(step);
+    const T after = step == 0 ? next : params.multiply ? times(carry, next) : plus(carry, next);
+    out.set<T>(output_at(step), params.exclusive ? carry : after);
+    carry = after;
   }
+  std::memcpy(call.out[1].data, &carry, sizeof carry);
 }
 
 void run_scan(const Call& call, int64_t first, int64_t last) {

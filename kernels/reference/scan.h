@@ -11,7 +11,7 @@ struct ScanParams {
   bool reverse = false;
 };
 
-/// Along the last axis; in and out have one shape. Serial.
+/// Along the last axis; in and out have one shape. A second output is room for 8 bytes. Serial.
 extern const Primitive scan;
 
 }  // namespace hunch::kernels

@@ -51,6 +51,7 @@ void bind_rows(Binder& binder, const Node& node) {
   binder.set(args.length, out.dim(-1));
   if (is_softmax) {
     args.softmax = node.params<SoftmaxParams>();
+    args.keeps_denormals = node.keeps_denormals;
   } else {
     args.normalize = node.params<NormalizeParams>();
     if (node.inputs.size() > 1) binder.set(args.scale, node.inputs[1]);

@@ -51,7 +51,7 @@ Detections survivors(const Lowering& l, const Value& boxes, const Value& scores,
   const float overlap = l.real("nms_iou_threshold");
   require(overlap > 0 && overlap <= 1,
           "attribute 'nms_iou_threshold' should be above 0 and at most 1, but is {}", overlap);
-  // A score may equal the threshold here, but must exceed the kernel's, which flushes denormals.
+  // A score may equal the threshold here, but must exceed the kernel's, which may flush denormals.
   const double threshold = l.real("nms_score_threshold");
   const double below = std::min(std::nextafter(threshold, -HUGE_VAL),
                                 threshold - std::numeric_limits<double>::min());

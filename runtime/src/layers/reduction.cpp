@@ -106,7 +106,7 @@ void lower_scan(Lowering& l) {
   const Value y = builder.allocate(x.type, x.shape);
   Node node{.primitive = &kernels::scan,
             .inputs = {move_axis(x, axis, x.rank() - 1)},
-            .outputs = {move_axis(y, axis, x.rank() - 1)},
+            .outputs = {move_axis(y, axis, x.rank() - 1), builder.allocate(DataType::int64, {})},
             .units = x.count()};
   node.set_params(kernels::ScanParams{multiply, l.flag("exclusive"), l.flag("reverse")});
   builder.emit(std::move(node));

@@ -7,6 +7,7 @@
 #include "graph/notes.h"
 #include "layers/check_layer.h"
 #include "passes/passes.h"
+#include "platform/cpu.h"
 
 namespace hunch {
 namespace {
@@ -73,6 +74,7 @@ bool optimize_graph(Model& model, bool is_subgraph, Limits& limits) {
 
 Status optimize(Model& model, const Limits& limits) {
   return guarded([&] {
+    const KeepDenormals keep;  // folded constants must not depend on the game's mode
     check_layers(model, limits);
     Limits left = limits;
     optimize_graph(model, false, left);

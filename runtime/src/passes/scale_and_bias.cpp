@@ -103,6 +103,8 @@ std::vector<Affine> of_arithmetic(const Layer& layer, int product_input, const P
   const Tensor* operand = float_constant(layer, 1 - product_input);
   const std::string& type = layer.type();
   if (!is_per_channel(operand, product) || (type == "Div" && product_input == 1)) return {};
+  // Products flush denormals, and a single one is there on purpose, as an epsilon is.
+  if (operand->count() == 1 && std::fpclassify(operand->as<float>()[0]) == FP_SUBNORMAL) return {};
   std::vector<Affine> affines(static_cast<size_t>(product.channels));
   for (size_t c = 0; c < affines.size(); ++c) {
     const double value = of_channel(*operand, c);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/failure.h"
+#include "cpu/denormals.h"
 #include "cpu/tuned.h"
 #include "custom/custom_step.h"
 #include "kernels/reference/call.h"
@@ -47,6 +48,9 @@ void Binder::add_step(std::string name, kernels::Kernel kernel, const void* args
                       double tile_ns) {
   plan_.steps.push_back({kernel, args, 0, static_cast<float>(tile_ns), node_->primitive->serial});
   set(plan_.steps.back().tiles, tiles);
+  // A reference kernel is too slow for denormals to matter, but its Map follows the vector one's.
+  const bool is_slow = kernel == kernels::run_reference && !node_->is(kernels::map);
+  if (kernel && (node_->keeps_denormals || is_slow)) keep_denormals(*this, plan_.steps.back());
   const double step_ns = tile_ns * static_cast<double>(tiles.planned());
   plan_.estimated_ns += step_ns;
   if (tiles.planned() > 1 && step_ns >= 5'000 && !node_->primitive->serial) {

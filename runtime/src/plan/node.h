@@ -30,6 +30,8 @@ struct Node {
   bool packed = false;
   /// That kernel reads runs across the pixels of its data, so no gaps may open between them.
   bool joins_pixels = false;
+  /// Its step runs without flushing denormals to zero; see cpu/denormals.h.
+  bool keeps_denormals = false;
   /// The layers whose work this is.
   std::vector<const Layer*> layers;
 

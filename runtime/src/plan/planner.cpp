@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/denormals.h"
 #include "cpu/narrow/narrow.h"
 #include "cpu/tuned.h"
 #include "layers/check_layer.h"
@@ -11,6 +12,7 @@
 #include "plan/lower_graph.h"
 #include "plan/rewrite.h"
 #include "plan/shrink.h"
+#include "platform/cpu.h"
 
 namespace hunch {
 namespace {
@@ -40,6 +42,8 @@ class Planner {
     describe_outputs();
     if (tools_.kernels) {
       tools_.device ? rewrite_for_device(nodes) : rewrite_for_cpu(nodes);
+    } else {
+      find_denormal_uses(trace_, nodes);
     }
     bind(nodes);
     return std::move(plan_);
@@ -55,6 +59,7 @@ class Planner {
     crop_unread_ends(trace_, nodes);
     fuse_elementwise(trace_, nodes);
     multiply_repeats_once(builder_, nodes);
+    find_denormal_uses(trace_, nodes);
     keep_weights_narrow(builder_, nodes);
     pack_weights(builder_, nodes);
     remove_copies(trace_, nodes);
@@ -63,6 +68,7 @@ class Planner {
 
   void rewrite_for_device(Nodes& nodes) {
     fuse_elementwise(trace_, nodes);
+    find_denormal_uses(trace_, nodes);
     opencl::pack_nodes(builder_, nodes);
     remove_copies(trace_, nodes);
     opencl::halve_storage(trace_, nodes);
@@ -300,6 +306,7 @@ std::unique_ptr<Plan> plan_at_largest_sizes(const PlanTools& tools, const GraphI
 
 std::unique_ptr<Plan> make_plan(const PlanTools& tools, const GraphIndex& graph, int begin,
                                 std::span<const Cell> cells) {
+  const KeepDenormals keep;  // constants must not depend on the game's mode
   while (true) {
     try {
       return plan_at_largest_sizes(tools, graph, begin, cells);

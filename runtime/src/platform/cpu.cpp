@@ -51,12 +51,14 @@ bool has_bits(uint32_t word, Bit... bits) {
 }
 
 constexpr uint64_t kernel_mode = 0x9fc0;  // flush to zero, denormals are zero, every trap masked
+constexpr uint64_t standard_mode = 0x1f80;
 uint64_t float_mode() { return _mm_getcsr(); }
 void set_float_mode(uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
 
 #elif defined(__aarch64__) || defined(_M_ARM64)
 
 constexpr uint64_t kernel_mode = uint64_t{1} << 24;  // flush to zero
+constexpr uint64_t standard_mode = 0;
 #ifdef _MSC_VER
 uint64_t float_mode() { return static_cast<uint64_t>(_ReadStatusReg(ARM64_FPCR)); }
 void set_float_mode(uint64_t mode) { _WriteStatusReg(ARM64_FPCR, static_cast<int64_t>(mode)); }
@@ -72,6 +74,7 @@ void set_float_mode(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode));
 #else
 
 constexpr uint64_t kernel_mode = 0;
+constexpr uint64_t standard_mode = 0;
 uint64_t float_mode() { return 0; }
 void set_float_mode(uint64_t) {}
 
@@ -115,5 +118,8 @@ void relax_cpu() {
 
 FlushDenormals::FlushDenormals() : saved_(float_mode()) { set_float_mode(kernel_mode); }
 FlushDenormals::~FlushDenormals() { set_float_mode(saved_); }
+
+KeepDenormals::KeepDenormals() : saved_(float_mode()) { set_float_mode(standard_mode); }
+KeepDenormals::~KeepDenormals() { set_float_mode(saved_); }
 
 }  // namespace hunch

@@ -26,4 +26,16 @@ class FlushDenormals {
   uint64_t saved_;
 };
 
+/// The same, but denormals are computed as IEEE 754 defines them.
+class KeepDenormals {
+ public:
+  KeepDenormals();
+  KeepDenormals(const KeepDenormals&) = delete;
+  KeepDenormals& operator=(const KeepDenormals&) = delete;
+  ~KeepDenormals();
+
+ private:
+  uint64_t saved_;
+};
+
 }  // namespace hunch

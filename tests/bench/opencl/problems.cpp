@@ -2,6 +2,7 @@
 
 #include "cli/io/cases.h"
 #include "cli/io/files.h"
+#include "cpu/denormals.h"
 #include "frame/worker_state.h"
 #include "kernels/reference/call.h"
 
@@ -89,8 +90,10 @@ std::vector<Problem> problems_of(const Entry& entry) {
   std::vector<Problem> problems;
   for (const Plan* plan : WorkerAccess::state(worker).latest_plans()) {
     for (const Step& step : plan->steps) {
-      if (step.kernel != kernels::run_reference || step.tiles == 0) continue;
-      const auto& args = *static_cast<const ReferenceArgs*>(step.args);
+      if (step.tiles == 0) continue;
+      const auto& wrapped = *static_cast<const WrappedKernel*>(step.args);
+      if (wrapped.kernel != kernels::run_reference) continue;
+      const auto& args = *static_cast<const ReferenceArgs*>(wrapped.args);
       if (args.outputs[0].type != kernels::Element::f32) continue;
       if (args.primitive == &kernels::matmul) problems.emplace_back(matmul_of(*plan, args));
       if (args.primitive == &kernels::conv && args.outputs[0].rank <= 4) {
