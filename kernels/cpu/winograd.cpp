@@ -24,69 +24,118 @@ struct Square {
   }
 };
 
-template <class Tag>
-HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* block, const int64_t* offsets) {
-  if constexpr (hn::MaxLanes(Tag()) == 4) {
-    return hn::LoadU(tag, block + *offsets);
-  } else {
-    const hn::Half<Tag> half;
-    return hn::Combine(tag, load_quads(half, block, offsets + hn::MaxLanes(Tag()) / 8),
-                       load_quads(half, block, offsets));
-  }
-}
-
-/// Writes the square's channels to `to` for each point. Blocks have no padding, so those past the
-/// last that is needed count as zero.
-template <class Taps, bool AtBorder, bool Blocks>
-void read_square(const WinogradArgs& args, const float* data, const Square& square, float* to) {
+/// Blocks have no padding, so those past the last that is needed count as zero.
+template <class Taps>
+HWY_INLINE SquareInput locate(const WinogradArgs& args, const float* data, const Square& square) {
   const WindowArgs& window = args.window;
+  const bool blocks = Taps::side == TwoTaps::side && args.quad_offsets;
   const int64_t y_stride = window.data_strides.y * window.y.stride;
   const int64_t x_stride = window.data_strides.x * window.x.stride;
-  const int64_t height = Blocks ? window.y.output + 1 : window.y.input;
-  const int64_t full_width = Blocks ? window.x.output + 1 : window.x.input;
   const int64_t top = square.top - window.y.pad_before;
   const int64_t left = square.left - window.x.pad_before;
-  const int64_t corner =
-      square.image * window.data_strides.image + top * y_stride + left * x_stride;
-  const int64_t point_size = args.inputs;
-  const int64_t last_channel = args.inputs - lanes;
-  for (int64_t next = 0; next < last_channel + lanes; next += lanes) {
-    const int64_t channel = least(next, last_channel);
-    Vec half[Taps::points][Taps::points];
+  return {
+      data,           square.image * window.data_strides.image + top * y_stride + left * x_stride,
+      y_stride,       x_stride,
+      most(-top, 0),  least((blocks ? window.y.output + 1 : window.y.input) - top, Taps::points),
+      most(-left, 0), least((blocks ? window.x.output + 1 : window.x.input) - left, Taps::points)};
+}
+
+/// The energies of the four quarters of a square's inside, and of its sides.
+struct Energies {
+  Vec cores[4] = {zero(), zero(), zero(), zero()};
+  Vec sides = zero();
+};
+
+/// Transforms one vector of channels. `fetch(offset)` gives that of a pixel, and `has(y, x)` says
+/// whether there is one.
+template <class Taps, class Has, class Fetch>
+HWY_INLINE void read_vector(const SquareInput& input, int64_t row, const Has& has,
+                            const Fetch& fetch, const float* gains, Energies& energies, float* to,
+                            int64_t point_size) {
+  constexpr int last = Taps::points - 1;
+  Vec half[Taps::points][Taps::points];
+  Energies plain;
+  HUNCH_UNROLL
+  for (int y = 0; y < Taps::points; ++y, row += input.y_stride) {
+    HUNCH_KEEP_IN_REGISTER(row);
+    const int quarters = y * 2 / Taps::points * 2;
+    Taps::transform_input(
+        [&](int x) {
+          if (!has(y, x)) return zero();
+          const Vec value = fetch(row + x * input.x_stride);
+          // A corner reaches only the result whose window holds it.
+          const int borders = (x % last == 0) + (y % last == 0);
+          Vec& energy = borders > 0 ? plain.sides : plain.cores[quarters + x * 2 / Taps::points];
+          if (borders < 2) energy = hn::MulAdd(value, value, energy);
+          return value;
+        },
+        [&](int x, Vec value) { half[x][y] = value; });
+    if (y != last / 2 && y != last - 1) continue;
     HUNCH_UNROLL
-    for (int y = 0; y < Taps::points; ++y) {
-      const int64_t row = corner + y * y_stride;
-      const int64_t width = within(top + y, height) ? full_width : 0;
-      Taps::transform_input(
-          [&](int x) {
-            if (AtBorder && !within(left + x, width)) return zero();
-            const float* const pixel = data + (row + x * x_stride);
-            return Blocks ? load_quads(Floats(), pixel, args.quad_offsets + channel / 4)
-                          : load(pixel + channel);
-          },
-          [&](int x, Vec value) { half[x][y] = value; });
+    for (int i = quarters; i < quarters + 2; ++i) {
+      energies.cores[i] = hn::MulAdd(plain.cores[i], load(gains), energies.cores[i]);
     }
-    HUNCH_UNROLL
-    for (int x = 0; x < Taps::points; ++x) {
-      float* column = to + x * Taps::points * point_size + channel;
-      Taps::transform_input([&](int y) { return half[x][y]; },
-                            [&](int y, Vec value) { store(value, column + y * point_size); });
-    }
+  }
+  energies.sides = hn::MulAdd(plain.sides, load(gains), energies.sides);
+  HUNCH_UNROLL
+  for (int x = 0; x < Taps::points; ++x) {
+    float* column = to + x * Taps::points * point_size;
+    HUNCH_KEEP_IN_REGISTER(column);
+    Taps::transform_input([&](int y) { return half[x][y]; },
+                          [&](int y, Vec value) { store(value, column + y * point_size); });
   }
 }
 
-/// `Whole` is for columns that are whole vectors.
-template <class Taps, bool Whole>
-void write_square(const WinogradArgs& args, const float* from, const Finish& given, int64_t height,
-                  int64_t width, int64_t columns, float* output) {
-  const Finish finish = given;
-  const ImageStrides out = args.window.output_strides;
-  const ImageStrides& added = args.window.residual_strides;
+HWY_INLINE bool are_contiguous(const int64_t* quads) {
+  bool all = true;
+  for (int64_t i = 1; i < lanes / 4; ++i) all = all && quads[i] == quads[0] + 4 * i;
+  return all;
+}
+
+/// Writes the square's channels to `to` for each point, and returns whether it `is_even`.
+template <class Taps, bool AtBorder, bool Blocks>
+bool read_square(const WinogradArgs& args, const float* data, const float* gains,
+                 const Square& square, float* to) {
+  const SquareInput input = locate<Taps>(args, data, square);
+  const int64_t point_size = args.inputs;
+  const int64_t last_channel = args.inputs - lanes;
+  const auto bits = [](int64_t begin, int64_t end) {
+    return begin < end ? (1U << end) - (1U << begin) : 0;
+  };
+  const auto has = [rows = bits(input.top, input.bottom), columns = bits(input.left, input.right)](
+                       int y, int x) { return !AtBorder || (rows >> y & columns >> x & 1) != 0; };
+  Energies energies;
+  for (int64_t next = 0; next < last_channel + lanes; next += lanes) {
+    const int64_t channel = least(next, last_channel);
+    const int64_t* const quads = Blocks ? args.quad_offsets + channel / 4 : nullptr;
+    if (!Blocks || are_contiguous(quads)) {
+      const auto fetch = [&](int64_t offset) { return load(data + offset); };
+      read_vector<Taps>(input, input.corner + (Blocks ? *quads : channel), has, fetch,
+                        gains + channel, energies, to + channel, point_size);
+    } else {
+      const auto fetch = [&](int64_t offset) { return load_quads(Floats(), data + offset, quads); };
+      read_vector<Taps>(input, input.corner, has, fetch, gains + channel, energies, to + channel,
+                        point_size);
+    }
+  }
+  // The later cores are for the results from the third on, which may lie outside the output.
+  static constexpr float empty[2][2][4] = {
+      {{1, 1, 1, 1}, {1, infinity, 1, infinity}},
+      {{1, 1, infinity, infinity}, {1, infinity, infinity, infinity}}};
+  const bool low = AtBorder && args.window.y.output - square.top <= 2;
+  const bool narrow = AtBorder && args.window.x.output - square.left <= 2;
+  return is_even(energies.cores, energies.sides, hn::LoadU(Quad(), empty[low][narrow]));
+}
+
+template <class Taps, bool Whole, bool Full>
+void write_square(const WinogradArgs& args, const float* from, const SquareOutput& output) {
+  const RowWriter<Taps::side, Whole, Full> writer(args.window, output);
+  const int64_t row_step = args.window.output_strides.y;
+  const int64_t residual_step = args.window.residual_strides.y;
   const int64_t point_size = args.column_block;
-  const Vec low = splat(finish.clamps ? finish.low : -infinity);
-  const Vec high = splat(finish.clamps ? finish.high : infinity);
+  const int64_t height = Full ? Taps::side : output.height;
+  const int64_t columns = output.columns;
   for (int64_t channel = 0; channel < columns; channel += lanes) {
-    const int64_t count = Whole ? lanes : columns - channel;
     Vec half[Taps::side][Taps::points];
     HUNCH_UNROLL
     for (int x = 0; x < Taps::points; ++x) {
@@ -95,27 +144,12 @@ void write_square(const WinogradArgs& args, const float* from, const Finish& giv
       Taps::transform_output([&](int y) { return load(column + y * point_size); },
                              [&](int y, Vec value) { half[y][x] = value; });
     }
-    const Vec bias = finish.bias ? load(finish.bias + channel) : zero();
+    const Vec bias = writer.bias(channel);
     for (int y = 0; y < height; ++y) {
       Vec line[Taps::side];
       Taps::transform_output([&](int x) { return half[y][x]; },
                              [&](int x, Vec value) { line[x] = hn::Add(value, bias); });
-      if (finish.residual) {
-        const float* const residual = finish.residual + y * added.y + channel;
-        HUNCH_UNROLL
-        for (int x = 0; x < Taps::side; ++x) {
-          line[x] = hn::Add(line[x], load_first(residual + least(x, width - 1) * added.x, count));
-        }
-      }
-      if (finish.slope) {
-        HUNCH_UNROLL
-        for (Vec& value : line) value = scale_negatives(value, load(finish.slope + channel));
-      }
-      float* const row = output + y * out.y + channel;
-      HUNCH_UNROLL
-      for (int x = 0; x < Taps::side; ++x) {
-        if (x < width) store_first(at_most(at_least(line[x], low), high), row + x * out.x, count);
-      }
+      writer.write(line, channel, y * row_step, y * residual_step);
     }
   }
 }
@@ -134,38 +168,55 @@ void read_squares(const WinogradArgs& args, const Env& env, Square square, int64
       blocks ? read_square<Taps, false, strides> : read_square<Taps, false, false>;
   const auto read_outer =
       blocks ? read_square<Taps, true, strides> : read_square<Taps, true, false>;
+  const float* const data = address(env, window.data);
+  const float* const gains = address(env, args.gains);
   for (int64_t i = 0; i < count; ++i, square.next(window, Taps::side)) {
     const auto read =
         inside(window.y, square.top) && inside(window.x, square.left) ? read_inner : read_outer;
-    read(args, address(env, window.data), square, to + i * args.input_square_size);
+    float* const points = to + i * args.input_square_size;
+    const bool even = read(args, data, gains, square, points);
+    put_spoiled(args, points,
+                even ? Spoiled() : find_spoiled(args, env, locate<Taps>(args, data, square)));
   }
 }
 
 template <class Taps>
 void write_squares(const WinogradArgs& args, const Env& env, Square square, int64_t count,
-                   int64_t column, int64_t columns, const float* from, std::byte* strips) {
+                   int64_t column, int64_t columns, const WinogradScratch& scratch) {
   const WindowArgs& window = args.window;
   const ImageStrides& out = window.output_strides;
+  const bool whole = columns % lanes == 0;
+  const auto write_part =
+      whole ? write_square<Taps, true, false> : write_square<Taps, false, false>;
+  const auto write_full = whole ? write_square<Taps, true, true> : write_part;
+  float* const first_output = address(env, window.output) + column;
+  SquareOutput to = {.column = column,
+                     .columns = columns,
+                     .finish = resolve(env, window.epilogue, column, column)};
+  const float* const first_residual = to.finish.residual;
   int64_t waiting = 0;  // pixels to the left that the program has yet to see
   for (int64_t i = 0; i < count; ++i, square.next(window, Taps::side)) {
-    const int64_t height = least(Taps::side, window.y.output - square.top);
-    const int64_t width = least(Taps::side, window.x.output - square.left);
-    const Finish finish =
-        resolve(env, window.epilogue, column, square.offset(window.residual_strides) + column);
-    float* output = address(env, window.output) + square.offset(out) + column;
-    const bool whole = columns % lanes == 0;
-    (whole ? write_square<Taps, true>
-           : write_square<Taps, false>)(args, from + i * args.output_square_size, finish, height,
-                                        width, columns, output);
+    to.data = first_output + square.offset(out);
+    to.height = least(Taps::side, window.y.output - square.top);
+    to.width = least(Taps::side, window.x.output - square.left);
+    if (first_residual)
+      to.finish.residual = first_residual + square.offset(window.residual_strides);
+    const auto write = to.height + to.width == 2 * Taps::side ? write_full : write_part;
+    write(args, scratch.products + i * args.output_square_size, to);
+    const Spoiled spoiled = get_spoiled(args, scratch.inputs + i * args.input_square_size);
+    if (HWY_UNLIKELY(spoiled.results)) {
+      repair(args, env, spoiled, locate<Taps>(args, address(env, window.data), square), to,
+             scratch.patch);
+    }
 
     if (window.epilogue.program.size == 0) continue;
     if (i + 1 < count && square.left + Taps::side < window.x.output) {
       waiting += Taps::side;
       continue;
     }
-    for (int64_t y = 0; y < height; ++y) {
-      apply_program(window.epilogue.program, output + y * out.y - waiting * out.x, waiting + width,
-                    columns, out.x, strips);
+    for (int64_t y = 0; y < to.height; ++y) {
+      apply_program(window.epilogue.program, to.data + y * out.y - waiting * out.x,
+                    waiting + to.width, columns, out.x, scratch.strips);
     }
     waiting = 0;
   }
@@ -174,10 +225,7 @@ void write_squares(const WinogradArgs& args, const Env& env, Square square, int6
 template <class Taps>
 void run_squares(const WinogradArgs& args, const Env& env, int64_t first, int64_t last) {
   const WindowArgs& window = args.window;
-  auto* const inputs = reinterpret_cast<float*>(env.scratch);
-  float* const products = inputs + args.square_block * args.input_square_size;
-  auto* const strips =
-      reinterpret_cast<std::byte*>(products + args.square_block * args.output_square_size);
+  const WinogradScratch scratch(args, env);
   const int64_t across = (window.x.output + Taps::side - 1) / Taps::side;
   const int64_t down = (window.y.output + Taps::side - 1) / Taps::side;
 
@@ -189,11 +237,11 @@ void run_squares(const WinogradArgs& args, const Env& env, int64_t first, int64_
     const int64_t count = least(args.square_block, args.squares - start);
     const Square square = {start / across / down, start / across % down * Taps::side,
                            start % across * Taps::side};
-    if (transformed != start) read_squares<Taps>(args, env, square, count, inputs);
+    if (transformed != start) read_squares<Taps>(args, env, square, count, scratch.inputs);
     transformed = start;
-    multiply_matrices(args, env, Taps::points * Taps::points, inputs, count, column, columns,
-                      products);
-    write_squares<Taps>(args, env, square, count, column, columns, products, strips);
+    multiply_matrices(args, env, Taps::points * Taps::points, scratch.inputs, count, column,
+                      columns, scratch.products);
+    write_squares<Taps>(args, env, square, count, column, columns, scratch);
   });
 }
 

@@ -3,7 +3,7 @@
 // In each, `get(i)` gives an operand and `put(i, value)` takes a result.
 #pragma once
 
-#include "kernels/cpu/product.h"
+#include "kernels/cpu/winograd_guard.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
@@ -75,22 +75,97 @@ HWY_INLINE bool within(int64_t index, int64_t extent) {
   return static_cast<uint64_t>(index) < static_cast<uint64_t>(extent);
 }
 
+/// Takes a row of a square from its sums to the output. `Whole` is for columns that are whole
+/// vectors, and `Full` for a square that lies inside the output.
+template <int Side, bool Whole, bool Full>
+class RowWriter {
+ public:
+  HWY_INLINE RowWriter(const WindowArgs& window, const SquareOutput& output)
+      : output_(output),
+        step_(window.x.dilation * window.output_strides.x),
+        residual_step_(window.x.dilation * window.residual_strides.x),
+        low_(splat(output.finish.clamps ? output.finish.low : -infinity)),
+        capped_(output.finish.clamps && output.finish.high < infinity) {}
+
+  HWY_INLINE Vec bias(int64_t channel) const {
+    return output_.finish.bias ? load(output_.finish.bias + channel) : zero();
+  }
+
+  /// The sums have their bias. `offset` and `residual_offset` are those of the row.
+  HWY_INLINE void write(Vec (&sums)[Side], int64_t channel, int64_t offset,
+                        int64_t residual_offset) const {
+    const Finish& finish = output_.finish;
+    const int64_t count = Whole ? lanes : output_.columns - channel;
+    const int64_t width = Full ? Side : output_.width;
+    if (finish.residual) {
+      const float* const residual = finish.residual + residual_offset + channel;
+      HUNCH_UNROLL
+      for (int x = 0; x < Side; ++x) {
+        sums[x] =
+            hn::Add(sums[x], load_first(residual + least(x, width - 1) * residual_step_, count));
+      }
+    }
+    if (finish.slope) {
+      HUNCH_UNROLL
+      for (Vec& value : sums) value = scale_negatives(value, load(finish.slope + channel));
+    }
+    HUNCH_UNROLL
+    for (Vec& value : sums) value = at_least(value, low_);
+    if (capped_) {
+      HUNCH_UNROLL
+      for (Vec& value : sums) value = at_most(value, splat(finish.high));
+    }
+    float* const row = output_.data + offset + channel;
+    HUNCH_UNROLL
+    for (int x = 0; x < Side; ++x) {
+      if (x < width) store_first(sums[x], row + x * step_, count);
+    }
+  }
+
+ private:
+  SquareOutput output_;
+  int64_t step_;
+  int64_t residual_step_;
+  Vec low_;
+  bool capped_;
+};
+
+/// The parts of a thread's scratch.
+struct WinogradScratch {
+  HWY_INLINE WinogradScratch(const WinogradArgs& args, const Env& env)
+      : inputs(reinterpret_cast<float*>(env.scratch)),
+        products(inputs + args.square_block * args.input_square_size),
+        patch(products + args.square_block * args.output_square_size),
+        strips(reinterpret_cast<std::byte*>(patch + args.input_square_size)) {}
+
+  float* inputs;
+  float* products;
+  float* patch;
+  std::byte* strips;
+};
+
 /// Of a unit: `count` rows and some columns of each of the matrices, from `inputs` to `products`.
 HWY_INLINE void multiply_matrices(const WinogradArgs& args, const Env& env, int64_t matrices,
                                   const float* inputs, int64_t count, int64_t column,
                                   int64_t columns, float* products) {
   const float* const weights = address(env, args.window.weights) + column * args.inputs;
+  const int64_t matrix_size = round_up(args.outputs) * args.inputs;
+  // Fewer weights stay in L2, from where the processor fetches them in time by itself.
+  constexpr int64_t most_cached_floats = 40'000;
+  const bool streams = matrices * matrix_size > most_cached_floats;
+  Product product = {.row_stride = args.input_square_size,
+                     .rows = count,
+                     .columns = round_up(columns),
+                     .depth = args.inputs,
+                     .output_stride = args.output_square_size};
   for (int64_t matrix = 0; matrix < matrices; ++matrix) {
-    Product product = {.data = inputs + matrix * args.inputs,
-                       .row_stride = args.input_square_size,
-                       .weights = weights + matrix * round_up(args.outputs) * args.inputs,
-                       .rows = count,
-                       .columns = round_up(columns),
-                       .depth = args.inputs,
-                       .output = products + matrix * args.column_block,
-                       .output_stride = args.output_square_size};
-    const int64_t next = matrix + 1 < matrices ? (matrix + 1) * round_up(args.outputs) : columns;
-    product.next_weights = (next - matrix * round_up(args.outputs)) * args.inputs;
+    product.data = inputs + matrix * args.inputs;
+    product.weights = weights + matrix * matrix_size;
+    product.output = products + matrix * args.column_block;
+    if (streams) {
+      product.next_weights =
+          matrix + 1 < matrices ? matrix_size : columns * args.inputs - matrix * matrix_size;
+    }
     multiply(product);
   }
 }

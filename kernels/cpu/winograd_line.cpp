@@ -45,9 +45,28 @@ class Quartet {
   int64_t phase_;
 };
 
-void read_quartet(const WinogradArgs& args, const float* data, const Quartet& quartet, float* to) {
+SquareInput locate(const WinogradArgs& args, const Env& env, const Quartet& quartet) {
   const WindowAxis& x = args.window.x;
   const ImageStrides& in = args.window.data_strides;
+  const auto points_before = [&](int64_t place) {
+    const int64_t distance = place - (quartet.x() - x.pad_before);
+    return least((most(distance, 0) + x.dilation - 1) / x.dilation, 6);
+  };
+  return {.data = address(env, args.window.data),
+          .corner = quartet.offset(in) - x.pad_before * in.x,
+          .y_stride = 0,
+          .x_stride = x.dilation * in.x,
+          .top = 0,
+          .bottom = 1,
+          .left = points_before(0),
+          .right = points_before(x.input)};
+}
+
+void read_quartet(const WinogradArgs& args, const Env& env, const Quartet& quartet, float* to) {
+  const WindowAxis& x = args.window.x;
+  const ImageStrides& in = args.window.data_strides;
+  const float* const data = address(env, args.window.data);
+  const float* const gains = address(env, args.gains);
   const int64_t first = quartet.offset(in) - x.pad_before * in.x;
   const int64_t step = x.dilation * in.x;
   const int64_t point_size = args.inputs;
@@ -55,48 +74,75 @@ void read_quartet(const WinogradArgs& args, const float* data, const Quartet& qu
   bool inside[6];
   for (int i = 0; i < 6; ++i)
     inside[i] = within(quartet.x() - x.pad_before + i * x.dilation, x.input);
+  // The first and the last pixel each reach only the result whose window holds them.
+  Vec cores[2] = {zero(), zero()};
   for (int64_t next = 0; next < last_channel + lanes; next += lanes) {
     const int64_t channel = least(next, last_channel);
+    Vec core[2] = {zero(), zero()};
     ThreeTaps::transform_input(
-        [&](int i) { return inside[i] ? load(data + (first + i * step + channel)) : zero(); },
+        [&](int i) {
+          const Vec value = inside[i] ? load(data + (first + i * step + channel)) : zero();
+          if (i % 5 != 0) core[i / 3] = hn::MulAdd(value, value, core[i / 3]);
+          return value;
+        },
         [&](int i, Vec value) { store(value, to + i * point_size + channel); });
+    const Vec gain = load(gains + channel);
+    cores[0] = hn::MulAdd(core[0], gain, cores[0]);
+    cores[1] = hn::MulAdd(core[1], gain, cores[1]);
+  }
+  const bool even = is_even({cores[0], cores[1], cores[0], cores[1]}, zero(), hn::Set(Quad(), 1));
+  put_spoiled(args, to, even ? Spoiled() : find_spoiled(args, env, locate(args, env, quartet)));
+}
+
+template <bool Whole, bool Full>
+HWY_INLINE void write_quartet(const WinogradArgs& args, const float* from,
+                              const SquareOutput& output) {
+  const RowWriter<4, Whole, Full> writer(args.window, output);
+  const int64_t point_size = args.column_block;
+  const int64_t columns = output.columns;
+  for (int64_t channel = 0; channel < columns; channel += lanes) {
+    const Vec bias = writer.bias(channel);
+    Vec line[4];
+    ThreeTaps::transform_output([&](int i) { return load(from + i * point_size + channel); },
+                                [&](int i, Vec value) { line[i] = hn::Add(value, bias); });
+    writer.write(line, channel, 0, 0);
   }
 }
 
-void write_quartet(const WinogradArgs& args, const Env& env, const Quartet& quartet, int64_t column,
-                   int64_t columns, const float* from, std::byte* strips) {
+void write_quartets(const WinogradArgs& args, const Env& env, Quartet quartet, int64_t count,
+                    int64_t column, int64_t columns, const WinogradScratch& scratch) {
   const WindowArgs& window = args.window;
   const int64_t dilation = window.x.dilation;
-  const int64_t count = least(4, (window.x.output - quartet.x() + dilation - 1) / dilation);
-  const int64_t step = dilation * window.output_strides.x;
-  const int64_t residual_step = dilation * window.residual_strides.x;
-  const int64_t point_size = args.column_block;
-  const Finish finish =
-      resolve(env, window.epilogue, column, quartet.offset(window.residual_strides) + column);
-  float* const output =
-      address(env, window.output) + quartet.offset(window.output_strides) + column;
-  for (int64_t channel = 0; channel < columns; channel += lanes) {
-    const Vec bias = finish.bias ? load(finish.bias + channel) : zero();
-    ThreeTaps::transform_output(
-        [&](int i) { return load(from + i * point_size + channel); },
-        [&](int i, Vec value) {
-          if (i >= count) return;
-          store_first(finish(hn::Add(value, bias), i * residual_step, channel, columns - channel),
-                      output + i * step + channel, columns - channel);
-        });
+  float* const first_output = address(env, window.output) + column;
+  SquareOutput to = {.height = 1,
+                     .column = column,
+                     .columns = columns,
+                     .finish = resolve(env, window.epilogue, column, column)};
+  const float* const first_residual = to.finish.residual;
+  for (int64_t i = 0; i < count; ++i, quartet.next()) {
+    const int64_t rest = window.x.output - quartet.x();
+    to.data = first_output + quartet.offset(window.output_strides);
+    to.width = rest > 3 * dilation ? 4 : (rest + dilation - 1) / dilation;
+    if (first_residual)
+      to.finish.residual = first_residual + quartet.offset(window.residual_strides);
+    const float* const from = scratch.products + i * args.output_square_size;
+    to.width == 4 && columns % lanes == 0 ? write_quartet<true, true>(args, from, to)
+                                          : write_quartet<false, false>(args, from, to);
+    const Spoiled spoiled = get_spoiled(args, scratch.inputs + i * args.input_square_size);
+    if (HWY_UNLIKELY(spoiled.results)) {
+      repair(args, env, spoiled, locate(args, env, quartet), to, scratch.patch);
+    }
+    if (window.epilogue.program.size == 0) continue;
+    apply_program(window.epilogue.program, to.data, to.width, columns,
+                  dilation * window.output_strides.x, scratch.strips);
   }
-  if (window.epilogue.program.size == 0) return;
-  apply_program(window.epilogue.program, output, count, columns, step, strips);
 }
 
 }  // namespace
 
 void run_line_winograd(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const WinogradArgs*>(raw);
-  auto* const inputs = reinterpret_cast<float*>(env.scratch);
-  float* const products = inputs + args.square_block * args.input_square_size;
-  auto* const strips =
-      reinterpret_cast<std::byte*>(products + args.square_block * args.output_square_size);
+  const WinogradScratch scratch(args, env);
 
   int64_t transformed = -1;
   for_each_unit(args.window.tiling, args.loops, first, last, [&](const Cursor<1>& at) {
@@ -104,17 +150,14 @@ void run_line_winograd(const void* raw, const Env& env, int64_t first, int64_t l
     const int64_t columns = least(args.column_block, args.outputs - column);
     const int64_t start = at.index[1] * args.square_block;
     const int64_t count = least(args.square_block, args.squares - start);
-    Quartet written(args.window, start);
+    const Quartet written(args.window, start);
     Quartet read = written;
     for (int64_t i = 0; transformed != start && i < count; ++i, read.next()) {
-      read_quartet(args, address(env, args.window.data), read, inputs + i * args.input_square_size);
+      read_quartet(args, env, read, scratch.inputs + i * args.input_square_size);
     }
     transformed = start;
-    multiply_matrices(args, env, 6, inputs, count, column, columns, products);
-    for (int64_t i = 0; i < count; ++i, written.next()) {
-      write_quartet(args, env, written, column, columns, products + i * args.output_square_size,
-                    strips);
-    }
+    multiply_matrices(args, env, 6, scratch.inputs, count, column, columns, scratch.products);
+    write_quartets(args, env, written, count, column, columns, scratch);
   });
 }
 

@@ -1,5 +1,6 @@
 // Which convolutions go to the Winograd kernels, and how their weights are transformed.
 #include <algorithm>
+#include <limits>
 #include <numbers>
 
 #include "cpu/windows.h"
@@ -9,8 +10,9 @@ namespace {
 
 using namespace kernels;
 
-/// A Conv whose weights are [points, panels * inputs * lanes].
+/// A Conv whose weights are [points, panels * inputs * lanes], and that has two more inputs.
 const Primitive winograd = {"winograd", nullptr};
+enum WinogradInput { winograd_direct_weights = product_slope + 1, winograd_gains };
 
 /// The matrix that takes a line of 2 or 3 taps to the kernel's points: the powers of each point,
 /// over the product of its distances to the other finite ones.
@@ -43,11 +45,9 @@ std::vector<float> filter_transform(int64_t width, bool square) {
 
 int64_t point_count(int64_t width, bool square) { return square ? 4 * width * width : 2 * width; }
 
-Value transform_weights(Builder& builder, const Value& weights, bool square) {
-  const int64_t width = weights.dim(-1).pin();
+Value transform_weights(Builder& builder, const Value& panels, int64_t width, bool square) {
   const int64_t points = point_count(width, square);
   const int64_t taps = square ? width * width : width;
-  const Value panels = pack_panels(pick(weights, 0, 0), weights.rank() - 2);
   const Dim lanes = panels.dim(-1);
   const Dim vectors = panels.count() / (lanes * taps);
   Value result = builder.allocate(DataType::float32, {points, vectors * lanes});
@@ -61,6 +61,30 @@ Value transform_weights(Builder& builder, const Value& weights, bool square) {
                 .outputs = {result},
                 .packed = true});
   return result;
+}
+
+/// How much each input channel counts in the results, with a mean of 1.
+Value channel_gains(Builder& builder, const Value& panels, Dim inputs) {
+  const Value weights =
+      reshape(panels, {panels.dim(0), inputs, panels.dim(1) / inputs * panels.dim(2)});
+  const Value sums = hunch::reduce(weights * weights, ReduceOp::sum, {0, 2}, false);
+  const Value mean = hunch::reduce(sums, ReduceOp::mean, {0}, true);
+  Value gains = hunch::copy(sums / hunch::map(Op::max, mean, std::numeric_limits<float>::min()));
+  builder.trace().buffer(gains).packed = true;
+  return gains;
+}
+
+void bind_guard(Binder& binder, WinogradArgs& args, const Node& node) {
+  binder.set(args.direct_weights, node.inputs[winograd_direct_weights]);
+  binder.set(args.gains, node.inputs[winograd_gains]);
+  const int64_t taps = args.taps_y * args.taps_x;
+  const auto offsets = binder.make_array<int64_t>(static_cast<size_t>(args.inputs * taps));
+  for (int64_t i = 0; int64_t & offset : offsets) {
+    const int64_t y = i % taps / args.taps_x;
+    offset = (y * 2 * args.taps_x + i % args.taps_x) * args.inputs + i / taps;
+    ++i;
+  }
+  args.tap_offsets = offsets.data();
 }
 
 /// A little more room for each square keeps them out of each other's cache sets.
@@ -99,8 +123,11 @@ void bind_winograd(Binder& binder, const Node& node) {
   args.outputs = out.dim(1).pin();
   const bool square = y.kernel > 1;
   if (y.stride * x.stride > 1) bind_blocks(binder, args, node);
-  const int64_t points = point_count(x.kernel / x.stride, square);
-  const int64_t side = x.kernel / x.stride + 1;
+  args.taps_y = y.kernel / y.stride;
+  args.taps_x = x.kernel / x.stride;
+  bind_guard(binder, args, node);
+  const int64_t points = point_count(args.taps_x, square);
+  const int64_t side = args.taps_x + 1;
   const Dim squares = out.dim(0) * (square ? ceil_div(y.output, side) * ceil_div(x.output, side)
                                            : y.output * quartets_in_row(x));
   binder.set(args.squares, squares);
@@ -123,7 +150,8 @@ void bind_winograd(Binder& binder, const Node& node) {
       args.outputs, most_multiply_adds / (points * args.square_block * args.inputs), 2 * lanes);
   args.input_square_size = padded_size(points * args.inputs);
   args.output_square_size = padded_size(points * args.column_block);
-  const int64_t floats = args.square_block * (args.input_square_size + args.output_square_size);
+  const int64_t floats = args.square_block * (args.input_square_size + args.output_square_size) +
+                         args.input_square_size;
   binder.need_scratch(static_cast<size_t>(floats) * sizeof(float) + strips);
 
   const Dim units = bind_loops(
@@ -189,7 +217,9 @@ bool try_winograd(Builder& builder, Node& node) {
                        weights.count().planned() >= int64_t{1} << 20;
   if ((!three && !two && !line) || inputs > 512 || starved) return false;
   strided ? arrange_for_blocks(node) : make_channels_contiguous(builder, node);
-  weights = transform_weights(builder, weights, !line);
+  const Value panels = pack_panels(pick(weights, 0, 0), weights.rank() - 2);
+  weights = transform_weights(builder, panels, weights.dim(-1).pin(), !line);
+  node.inputs.insert(node.inputs.end(), {panels, channel_gains(builder, panels, inputs)});
   pack_epilogue(node, 1);
   node.primitive = &winograd;
   return true;

@@ -1,0 +1,126 @@
+#include "kernels/cpu/winograd_guard.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace hunch::kernels::HUNCH_TARGET {
+namespace {
+
+constexpr int64_t max_points = 6;
+
+/// Calls `visit(x, channel, vector)` over the pixels of row `y`. The last vector of channels
+/// overlaps the one before.
+template <class Visit>
+HWY_INLINE void for_each_vector(const WinogradArgs& args, const SquareInput& input, int64_t y,
+                                const Visit& visit) {
+  const int64_t row = input.corner + y * input.y_stride;
+  const int64_t last_channel = args.inputs - lanes;
+  const auto walk = [&](const auto& fetch) {
+    for (int64_t next = 0; next < last_channel + lanes; next += lanes) {
+      const int64_t channel = least(next, last_channel);
+      HUNCH_UNROLL
+      for (int64_t x = 0; x < max_points; ++x) {
+        if (x < input.left || x >= input.right) continue;
+        visit(x, channel, fetch(input.data + (row + x * input.x_stride), channel));
+      }
+    }
+  };
+  if (!args.quad_offsets) {
+    return walk([](const float* pixel, int64_t channel) { return load(pixel + channel); });
+  }
+  walk([&](const float* block, int64_t channel) {
+    return load_quads(Floats(), block, args.quad_offsets + channel / 4);
+  });
+}
+
+void fill_square_patch(const WinogradArgs& args, const SquareInput& input, float* patch) {
+  const int64_t points = 2 * args.taps_x;
+  fill_floats(patch, zero(), (args.taps_y == 1 ? 1 : points) * points * args.inputs);
+  for (int64_t y = input.top; y < input.bottom; ++y) {
+    for_each_vector(args, input, y, [&](int64_t x, int64_t channel, Vec value) {
+      store(value, patch + (y * points + x) * args.inputs + channel);
+    });
+  }
+}
+
+}  // namespace
+
+Spoiled find_spoiled(const WinogradArgs& args, const Env& env, const SquareInput& input) {
+  const Quad quad;
+  const float* const gains = address(env, args.gains);
+  // For each row, the energy of the taps from each of the first four pixels on.
+  hn::Vec<Quad> rows[max_points];
+  for (auto& row : rows) row = hn::Zero(quad);
+  Vec all = zero();
+  for (int64_t y = input.top; y < input.bottom; ++y) {
+    Vec pixels[max_points];
+    HUNCH_UNROLL
+    for (Vec& energy : pixels) energy = zero();
+    for_each_vector(args, input, y, [&](int64_t x, int64_t channel, Vec value) {
+      pixels[x] = hn::MulAdd(hn::Mul(value, value), load(gains + channel), pixels[x]);
+    });
+    HUNCH_UNROLL
+    for (const Vec& energy : pixels) all = hn::Add(all, energy);
+    const auto from = [&](int x) {
+      const Vec two = hn::Add(pixels[x], pixels[x + 1]);
+      return args.taps_x == 2 ? two : hn::Add(two, pixels[x + 2]);
+    };
+    rows[y] = totals(from(0), from(1), from(2), from(3));
+  }
+
+  const auto whole = hn::SumOfLanes(quad, fold_to_quad(Floats(), all));
+  const auto bits = [&](hn::Mask<Quad> mask, int64_t y) {
+    uint8_t bytes[8];
+    hn::StoreMaskBits(quad, mask, bytes);
+    return static_cast<uint16_t>((bytes[0] & ((2 << args.taps_x) - 1)) << (4 * y));
+  };
+  Spoiled spoiled;
+  for (int64_t y = 0; y < (args.taps_y == 1 ? 1 : args.taps_y + 1); ++y) {
+    auto windows = rows[y];
+    for (int64_t tap = 1; tap < args.taps_y; ++tap) windows = hn::Add(windows, rows[y + tap]);
+    // An infinity or NaN anywhere fails this for every window.
+    const auto sound = hn::Lt(whole, hn::Mul(windows, hn::Set(quad, max_energy_ratio)));
+    spoiled.results |= bits(hn::Not(sound), y);
+    spoiled.empty |= bits(hn::Eq(windows, hn::Zero(quad)), y);
+  }
+  // A window may hold the huge input under a weight of zero, so its neighbours go too.
+  if (spoiled.results != spoiled.empty) spoiled.results = UINT16_MAX;
+  return spoiled;
+}
+
+void repair(const WinogradArgs& args, const Env& env, Spoiled spoiled, const SquareInput& input,
+            const SquareOutput& output, float* patch) {
+  const WindowArgs& window = args.window;
+  const int64_t depth = args.taps_y * args.taps_x * args.inputs;
+  const int64_t step = window.x.dilation * window.output_strides.x;
+  const int64_t residual_step = window.x.dilation * window.residual_strides.x;
+  const int64_t corners[] = {0, args.inputs, 2 * args.inputs, 3 * args.inputs};
+  bool has_patch = false;
+  for (int64_t y = 0; y < output.height; ++y) {
+    const auto kind = [&](int64_t x) {
+      return (spoiled.results >> (4 * y + x) & 1) + (spoiled.empty >> (4 * y + x) & 1) * 2;
+    };
+    // Neighbours of one kind make one product, which for empty windows has no terms.
+    for (int64_t x = 0, end = 0; x < output.width; x = end) {
+      while (end < output.width && kind(end) == kind(x)) ++end;
+      if (kind(x) == 0) continue;
+      const bool empty = kind(x) > 1;
+      if (!empty && !has_patch) fill_square_patch(args, input, patch);
+      has_patch = has_patch || !empty;
+      Finish finish = output.finish;
+      if (finish.residual) finish.residual += y * window.residual_strides.y + x * residual_step;
+      multiply({.data = patch + (y * 2 * args.taps_x + x) * args.inputs,
+                .row_offsets = corners,
+                .depth_offsets = args.tap_offsets,
+                .weights = address(env, args.direct_weights) + output.column * depth,
+                .rows = end - x,
+                .columns = output.columns,
+                .depth = empty ? 0 : depth,
+                .output = output.data + y * window.output_strides.y + x * step,
+                .output_stride = step,
+                .residual_stride = residual_step,
+                .finish = finish});
+    }
+  }
+}
+
+}  // namespace hunch::kernels::HUNCH_TARGET
+HWY_AFTER_NAMESPACE();
