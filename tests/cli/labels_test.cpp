@@ -59,8 +59,9 @@ TEST_CASE("labels: every form gives the same classes, whatever the file is calle
       CHECK(labels_in(saved) == "cat|sea lion|owl");
     }
   }
-  for (const char* content : {"label\ncat\n\"sea lion\"\nowl\n", "cat\nsea lion\nowl\n",
-                              "cat,sea lion,owl\n", "cat,\nsea lion,\nowl,\n,\n"}) {
+  for (const char* content :
+       {"label\ncat\n\"sea lion\"\nowl\n", "cat\nsea lion\nowl\n", "cat,sea lion,owl\n",
+        "Animals\n\nlabel\ncat\n \nsea lion\nowl\n", "cat,\nsea lion,\nowl,\n,\n"}) {
     CHECK(labels_in(content, "a.CSV") == "cat|sea lion|owl");
   }
 }
@@ -72,6 +73,7 @@ TEST_CASE("labels: indices decide the places, and names keep what they hold") {
   CHECK(labels_in("0,tench, Tinca tinca\n1,goldfish\n") == "tench, Tinca tinca|goldfish");
   CHECK(labels_in("id,name\n0,\"a, \"\"b\"\"\"\n1,007\n") == "a, \"b\"|007");
   CHECK(labels_in("index,label\n0,9\n1,8\n") == "9|8");
+  CHECK(labels_in("no\nyes\nwell;\n", "a.csv") == "no|yes|well;");
   CHECK(labels_in("[3, 1, 2]") == "3|1|2");
   CHECK(labels_in(R"({"0": "5", "1": "it's"})") == "5|it's");
   std::string many = "{";
@@ -81,6 +83,7 @@ TEST_CASE("labels: indices decide the places, and names keep what they hold") {
 
 TEST_CASE("labels: plain lines that look like another form stay text") {
   for (std::string content : {"7 up\ncola\nfanta",
+                              "no, thanks\nyes, please",
                               "7 up\n100 plus\n5 alive",
                               "0\n1\n2",
                               "1\n2\n3",

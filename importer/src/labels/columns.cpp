@@ -80,6 +80,8 @@ Column take_best(std::vector<Column>& columns, const char* content, Merit merit,
 
 bool is_heading(std::string_view words) { return heading_of(words) != Heading::unknown; }
 
+bool is_heading_of_names(std::string_view words) { return heading_of(words) > Heading::index; }
+
 Labels from_rows(const Row& header, std::span<const Row> rows) {
   std::vector<Column> columns = rows.empty() ? std::vector<Column>() : filled_columns(header, rows);
   if (columns.empty()) return {};

@@ -29,6 +29,7 @@ std::optional<Labels> from_numbered_lines(std::span<const std::string> lines);
 Labels from_rows(const Row& header, std::span<const Row> rows);
 /// Whether a column of names or of indices is called so.
 bool is_heading(std::string_view words);
+bool is_heading_of_names(std::string_view words);
 
 struct Indexed {
   uint32_t index = 0;

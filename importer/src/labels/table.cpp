@@ -72,7 +72,8 @@ std::optional<Labels> from_columns(std::vector<Row> all, bool is_declared) {
     return std::nullopt;
   }
   const std::span<const Row> body = rows.subspan(1);
-  if (!body.empty() && std::ranges::any_of(*start, is_heading) &&
+  if (!body.empty() &&
+      std::ranges::any_of(*start, is_declared ? is_heading : is_heading_of_names) &&
       std::ranges::none_of(*start,
                            [](const auto& cell) { return parse_index(cell).has_value(); })) {
     return from_rows(*start, body);
@@ -97,20 +98,30 @@ Labels from_one_column(std::span<const Row> rows) {
     names.push_back(cell == row.end() ? "" : *cell);
   }
   while (!names.empty() && names.back().empty()) names.pop_back();
-  if (!names.empty() && is_heading(names[0])) names.erase(names.begin());
+  // A title, or Excel's "sep=;", may come before the heading.
+  const auto heading = std::ranges::find_if(names, is_heading_of_names);
+  const auto ends_title = [](const std::string& line) {
+    return line.empty() || line.starts_with('#') || line.starts_with("sep=");
+  };
+  if (heading != names.end() && (heading == names.begin() || ends_title(heading[-1]))) {
+    names.erase(names.begin(), heading + 1);
+    std::erase(names, "");
+  }
   return from_numbered_lines(names).value_or(names);
 }
 
 }  // namespace
 
 std::optional<Labels> from_table(std::string_view content, bool is_declared) {
-  std::optional<std::vector<Row>> chosen;  // by the first delimiter that the file has
+  std::optional<std::vector<Row>> chosen;  // by the first delimiter that most rows have, or commas
   for (const char delimiter : {'\t', ';', ','}) {
     std::optional<std::vector<Row>> rows = split_rows(content, delimiter);
     if (!rows) continue;
     if (std::optional<Labels> found = from_columns(*rows, is_declared)) return found;
-    const auto is_split = [](const Row& row) { return row.size() > 1; };
-    if (!chosen || std::ranges::none_of(*chosen, is_split)) chosen = std::move(rows);
+    if (chosen) continue;
+    const auto split = std::ranges::count_if(*rows, [](const Row& row) { return row.size() > 1; });
+    if (delimiter == ',' || 2 * split > std::ranges::count_if(*rows, filled_cells))
+      chosen = std::move(rows);
   }
   if (!is_declared) return std::nullopt;
   if (!chosen) fail(ErrorCode::bad_format, "a quote is not closed at the end of its cell");
