@@ -18,9 +18,9 @@
 
 namespace hunch {
 
-/// The settings that `import_model` found beside a source.
+/// The settings that a model was imported with.
 struct AppliedSettings {
-  std::string path;  // of the source; absolute
+  std::string path;  // of the source; absolute, or empty for one in memory
   ImportSettings settings;
 };
 
@@ -69,6 +69,13 @@ ImportSettings edits_of(ImportSettings settings) {
 /// weights and cut layers cannot be taken back.
 Model source_again(const Model& model, const AppliedSettings& applied, ImportSettings settings,
                    const Limits& limits) {
+  const auto refuse = [](std::string_view cause) {
+    fail(ErrorCode::invalid_state,
+         "the model was imported with other settings, and {}; import it with these as "
+         "ImportOptions::settings, or with ImportSettings() there",
+         cause);
+  };
+  if (applied.path.empty()) refuse("from memory");
   const SharedBytes file = read_file(applied.path, limits);
   const ImportOptions options{.limits = limits};
   const auto content_of = [&](Model imported) {
@@ -77,10 +84,7 @@ Model source_again(const Model& model, const AppliedSettings& applied, ImportSet
   };
   if (content_of(edited_source(file.bytes, applied.path, applied.settings, options)) !=
       content_of(model.clone())) {
-    fail(ErrorCode::invalid_state,
-         "the model has the settings beside '{}', and it or that file has changed since, so others "
-         "cannot take their place; import it with ImportOptions::settings",
-         applied.path);
+    refuse(text("it or '{}' has changed since", applied.path));
   }
   if (settings.signature.empty()) settings.signature = applied.settings.signature;
   settings.stand_ins |= applied.settings.stand_ins;
@@ -142,11 +146,11 @@ std::vector<std::string> files_of_source(std::string_view path, const Limits& li
 Model import_with_settings(std::span<const std::byte> bytes, std::string_view path,
                            const ImportOptions& options) {
   const ImportSettings settings = settings_for(bytes, path, options);
-  Model model = with_context([&] { return path; },
-                             [&] { return edited_source(bytes, path, settings, options); });
-  if (!options.settings && edits_of(settings) != ImportSettings()) {
-    ModelAccess::notes(model).applied = std::make_shared<const AppliedSettings>(
-        AppliedSettings{to_utf8(std::filesystem::absolute(to_path(path))), settings});
+  const auto make = [&] { return edited_source(bytes, path, settings, options); };
+  Model model = path.empty() ? make() : with_context([&] { return path; }, make);
+  if (edits_of(settings) != ImportSettings()) {
+    ModelAccess::notes(model).applied = std::make_shared<const AppliedSettings>(AppliedSettings{
+        path.empty() ? "" : to_utf8(std::filesystem::absolute(to_path(path))), settings});
   }
   return model;
 }
@@ -157,8 +161,7 @@ Result<Model> import_model(std::string_view path, const ImportOptions& options) 
 }
 
 Result<Model> import_model_memory(std::span<const std::byte> bytes, const ImportOptions& options) {
-  return guarded(
-      [&] { return edited_source(bytes, {}, settings_for(bytes, {}, options), options); });
+  return guarded([&] { return import_with_settings(bytes, {}, options); });
 }
 
 Result<Model> apply_settings(const Model& source, const ImportSettings& settings,

@@ -61,6 +61,10 @@ TEST_CASE_FIXTURE(Beside, "apply_settings replaces what import_model has applied
   Model imported = unwrap(import_model(path("m.onnx")));
   CHECK(asset_of(imported, settings) == asset_of(bare("m.onnx"), settings));
 
+  const Model from_memory =
+      unwrap(import_model_memory(bytes_of(read("m.onnx")), {.settings = settings}));
+  CHECK(asset_of(from_memory, settings) == asset_of(imported, settings));
+
   imported.set_name("edited");
   CHECK(unwrap(apply_settings(imported, settings)).name() == "edited");
   settings.inputs["x"].texture->scale = 2;
