@@ -94,7 +94,8 @@ std::vector<NamedTensor> read_tensors(std::string_view folder, std::string_view 
     const auto read = [&] {
       NamedTensor tensor = unwrap(import_tensor_proto(file.bytes));
       const bool by_number = tensor.name.empty() && entry.number < ports.size();
-      tensor.name = ports[by_number ? entry.number : port_index(ports, tensor.name, kind)].name;
+      if (by_number) tensor.name = ports[entry.number].name;
+      port_index(ports, tensor.name, kind);
       return tensor;
     };
     tensors.push_back(with_context([&] { return entry.path; }, read));

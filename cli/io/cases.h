@@ -13,7 +13,7 @@ struct Case {
   std::string signature;               // of a TFLite model; empty if the case names none
 };
 
-/// Each tensor has the name of one of the model's ports.
+/// Each tensor has the name of one of the model's ports, or of that port's tensor.
 struct DataSet {
   std::vector<NamedTensor> inputs;
   std::vector<NamedTensor> outputs;  // expected; never empty

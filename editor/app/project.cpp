@@ -268,7 +268,8 @@ void Project::set_run_settings(const RunSettings& chosen) {
 }
 
 void Project::compare_with(const std::string& path) {
-  other_files_.push_back(path);
+  // Saving over an earlier asset is what such a comparison often leads to.
+  if (io::kind_of_file(path).group != FileKind::Group::asset) other_files_.push_back(path);
   const auto read = [path, own = source_->signature](const Model&) {
     const SharedBytes file = read_file(path);
     const std::vector<std::string> signatures = signatures_of(file.bytes);

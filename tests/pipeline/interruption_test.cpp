@@ -72,10 +72,9 @@ TEST_CASE_FIXTURE(Retrained,
 
 TEST_CASE_FIXTURE(Retrained, "an import clears away what a killed one left, but not a live one's") {
   write("out/net.hunch", new_asset);
-  write("out/.hunch-1-0.tmp", "abandoned");
-  write("out/.hunch-2-0.tmp", "being written");
   write("out/.hunch-notes.tmp", "the user's");
-  const int live = open(path("out/.hunch-2-0.tmp").c_str(), O_WRONLY | O_CLOEXEC);
+  close(creat(path("out/.hunch-1-0.tmp").c_str(), 0600));
+  const int live = creat(path("out/.hunch-2-0.tmp").c_str(), 0600);
   REQUIRE(flock(live, LOCK_EX) == 0);
   fails(0, {import.begin() + 1, import.end()}, {"up to date"});
   close(live);

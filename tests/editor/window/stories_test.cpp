@@ -201,6 +201,21 @@ TEST_CASE_FIXTURE(Desk, "change settings, and save an asset that loads") {
   CHECK(user.text_of("tensor form") == "float32 [3, 64]");
 }
 
+TEST_CASE_FIXTURE(Desk, "type image options, and save an asset that has them") {
+  const SharedBytes model = read_file("tests/tflite/files/colours.tflite");
+  const std::string path = file("colours.tflite", io::as_text(model.bytes));
+  Driver user;
+  user.application.project.open(path, {"tests/cli/files/plain.png"});
+  user.settle();
+  user.fill("##scale", "2");
+  user.press("ctrl+s");
+  user.press("Return");
+  const Model asset = unwrap(Model::load(folder.path("colours.hunch")));
+  const TextureOptions options = asset.inputs()[0].texture.value();
+  CHECK(options.scale == 2);
+  CHECK(options.mean[2] == doctest::Approx(104.0 / 255));
+}
+
 TEST_CASE_FIXTURE(Desk,
                   "a bad file shows its error, and an endless run leaves the window working") {
   Driver user;
