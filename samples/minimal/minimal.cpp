@@ -1,20 +1,13 @@
 // Draws a ring, and asks a network which rune that is.
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <hunch/hunch.hpp>
 
 using namespace std::chrono_literals;
 
-// Nothing throws: a call that can fail returns a Result, with a value or the error's cause.
-template <class T>
-static T check(hunch::Result<T> result) {
-  if (!result) {
-    std::puts(result.error().message.c_str());
-    std::exit(1);
-  }
-  if constexpr (!std::is_void_v<T>) return *std::move(result);
-}
+// Nothing throws: a call that can fail returns a Result, with a value or the error's cause. or_exit
+// gives the value, or prints the cause and exits.
+using hunch::or_exit;
 
 int main() {
   float ink[32 * 32];
@@ -24,16 +17,16 @@ int main() {
   }
 
   const hunch::Context context;
-  const auto model = check(hunch::Model::load("runes.hunch"));
-  auto worker = check(context.make_worker(model));
-  check(worker.prepare());  // no frame allocates after this
+  const auto model = or_exit(hunch::Model::load("runes.hunch"));
+  auto worker = or_exit(context.make_worker(model));
+  or_exit(worker.prepare());  // no frame allocates after this
 
-  check(worker.set_input("ink", {ink, {1, 1, 32, 32}}));
-  check(worker.schedule());
-  while (check(worker.step(2ms)) == hunch::Progress::running) {
+  or_exit(worker.set_input("ink", {ink, {1, 1, 32, 32}}));
+  or_exit(worker.schedule());
+  while (or_exit(worker.step(2ms)) == hunch::Progress::running) {
     // A game takes one step in each frame. It stops inside a layer if it must.
   }
-  const auto odds = check(worker.output("spell")).as<float>();
+  const auto odds = or_exit(worker.output("spell")).as<float>();
 
   const auto best = static_cast<size_t>(std::ranges::max_element(odds) - odds.begin());
   std::printf("%s, %.0f%%\n", worker.outputs()[0].labels[best].c_str(), 100 * odds[best]);

@@ -8,12 +8,8 @@ static_assert(EXAMPLE_COUNT == 5, "every example needs a test");
 
 namespace {
 
+using hunch::or_exit;
 using hunch::test::Numbers;
-
-template <class T>
-T must(hunch::Result<T> result) {
-  return hunch::unwrap(std::move(result));
-}
 
 TEST_CASE("the manual's editing example") {
   const hunch::Model model = hunch::test::dense_relu();
@@ -25,7 +21,7 @@ TEST_CASE("the manual's editing example") {
 
 TEST_CASE("the manual's checking example") {
   hunch::Model model = hunch::test::dense_relu();
-  must(model.add_layer("Neg", "loose", {nullptr}));
+  or_exit(model.add_layer("Neg", "loose", {nullptr}));
   std::vector<std::string> errors;
   std::vector<std::string> notes;
   int64_t parameters = 0;

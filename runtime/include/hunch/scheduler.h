@@ -1,8 +1,12 @@
 // Shares one budget per frame between many workers and batchers.
 //
 //   hunch::FrameScheduler scheduler(context);
+//   const auto observe = [&] {
+//     hunch::or_exit(worker.set_input("x", x));
+//     return true;
+//   };
 //   auto id = scheduler.add(worker, {.every_n_frames = 4,
-//                                    .on_start = [&] { return worker.set_input("x", x).ok(); },
+//                                    .on_start = observe,
 //                                    .on_done = [&](const hunch::Status& status) { /* ... */ }});
 //   hunch::or_exit(scheduler.tick(2ms));  // every frame
 //

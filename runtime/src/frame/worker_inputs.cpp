@@ -71,8 +71,8 @@ void WorkerState::set_input(size_t index, const TensorView& value, bool copy) {
   }
   unbind_input(index);
   if (type == value.type) return;
-  port.floats = floats;
-  port.floats_are_bound = !copy;
+  port.given = floats;
+  port.is_reread = !copy;
 }
 
 void WorkerState::bind_input(size_t index, const TensorView& value, const Tensor& owner) {
@@ -80,13 +80,29 @@ void WorkerState::bind_input(size_t index, const TensorView& value, const Tensor
   if (found) return connect(index, *std::move(found), &value, false);
   set_input(index, value, false);
   inputs_[index].owner = owner;
+  protect_from_outputs(index);
+}
+
+void WorkerState::protect_from_outputs(size_t index) {
+  const Held& held = input(index);
+  if (inputs_[index].is_reread || held.device_only) return;
+  const auto overlaps = [&](const Output& output) {
+    if (output.bound.empty()) return false;
+    const std::span<const std::byte> read = held.view().bytes();
+    const std::less<const std::byte*> before;
+    return before(read.data(), output.bound.data() + output.bound.size()) &&
+           before(output.bound.data(), read.data() + read.size());
+  };
+  if (std::ranges::none_of(outputs_, overlaps)) return;
+  inputs_[index].given = held.view();
+  inputs_[index].is_reread = true;
 }
 
 void WorkerState::unbind_input(size_t index) {
   Input& port = inputs_[index];
   port.staging.unbind();
-  port.holds_image = port.floats_are_bound = false;
-  port.floats.type = DataType::undefined;
+  port.holds_image = port.is_reread = false;
+  port.given.type = DataType::undefined;
   port.connection.reset();
   if (port.owner.data_type() != DataType::undefined) port.owner = {};
   if (port.retained) *port.retained = {};
@@ -197,7 +213,7 @@ void WorkerState::take_from_connection(size_t index) {
 
 void WorkerState::refresh_input(size_t index) {
   Input& port = inputs_[index];
-  if (port.floats_are_bound) store_input(index, port.floats, input(index));
+  if (port.is_reread) store_input(index, port.given, input(index));
   if (!port.connection) return;
   port.connection->to_copy = {};
   take_from_connection(index);

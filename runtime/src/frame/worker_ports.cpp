@@ -59,6 +59,7 @@ void WorkerState::bind_output(const Binding& binding, std::span<std::byte> memor
   outputs_[index].bound = memory;
   outputs_[index].on_device = false;
   outputs_[index].staging.unbind();
+  for (size_t i = 0; i < inputs_.size(); ++i) protect_from_outputs(i);
 }
 
 TensorView WorkerState::output(const Binding& binding) const {
@@ -175,7 +176,7 @@ void WorkerState::feed_outputs_back() {
     const int source = inputs_[i].source;
     if (source >= 0) {
       input(i).show(published(static_cast<size_t>(source)));
-      inputs_[i].floats.type = DataType::undefined;
+      inputs_[i].given.type = DataType::undefined;
     }
     inputs_[i].staging.active &= inputs_[i].staging.repeats;
   }

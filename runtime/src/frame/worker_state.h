@@ -157,9 +157,11 @@ class WorkerState final : public Runnable {
     int source = -1;  // the output that is fed back into it
     Held initial;
     bool starts_as_model = false;  // `initial` is not the game's
-    /// What a quantised input was made from, if that was floats. A hot reload quantises them again.
-    TensorView floats;
-    bool floats_are_bound = false;  // or else their data is in `float_copy`
+    /// What the input is made from, if runs do not read that itself. It is either bound memory,
+    /// which each run reads again, or the floats in `float_copy`, which a hot reload quantises
+    /// again.
+    TensorView given;
+    bool is_reread = false;
     Block float_copy;
     bool holds_image = false;
     /// The game has given it integers, so a hot reload must keep their meaning.
@@ -208,6 +210,8 @@ class WorkerState final : public Runnable {
   DataType stored_type(size_t index, DataType given) const;
   /// Copies a checked value for the input into `held`, and quantises floats.
   void store_input(size_t index, const TensorView& value, Held& held) const;
+  /// Has runs copy a bound input first, if a bound output lies over it.
+  void protect_from_outputs(size_t index);
   void show_own_storage(size_t index, DataType type, const Shape& shape);
   /// `view` is what the game bound, or null for the whole output.
   void connect(size_t index, Outlets::Found source, const TensorView* view, bool on_device);
@@ -216,7 +220,7 @@ class WorkerState final : public Runnable {
   bool uses_device_for(const Connection& connection, const WorkerState& source) const;
   const Held& connected_output(const Connection& connection, bool on_device) const;
   void take_from_connection(size_t index);
-  /// Brings an input that is connected, or bound to floats, up to date. It submits nothing, and
+  /// Brings an input that is connected or reread up to date. It submits nothing, and
   /// leaves a copy on the device to `copy_on_device`.
   void refresh_input(size_t index);
   void copy_on_device(size_t index);

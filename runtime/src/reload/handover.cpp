@@ -188,8 +188,8 @@ void Handover::pass_input_on(WorkerState& old, WorkerState& next, size_t index) 
   std::swap(old.inputs_[index], input);
   Stage* const stage = input.staging.stage.get();
   const bool is_rescaled = has_other_scale(was, port);
-  if (is_rescaled && input.floats.type != DataType::undefined && !input.floats_are_bound) {
-    const TensorView floats(input.floats.type, input.floats.shape, input.float_copy.data());
+  if (is_rescaled && input.given.type != DataType::undefined && !input.is_reread) {
+    const TensorView floats(input.given.type, input.given.shape, input.float_copy.data());
     (void)guarded([&] { next.store_input(index, floats, held); });
   } else if (is_rescaled && (!input.holds_image || (stage && stage->writes_real_values()))) {
     rescale_in_place(held, was, port);

@@ -76,7 +76,13 @@ std::string to_string(const Shape& shape) {
   return text("[{}{}]", join(shape), cut_short ? ", ..." : "");
 }
 
-void detail::refuse_type(DataType, DataType) {}
+void detail::refuse_type(DataType type, DataType wanted) {
+  if (type == DataType::undefined) return;
+  exit_with(
+      {ErrorCode::invalid_argument,
+       text("a tensor of {} cannot be read as {}; holds tells its type, and to_floats converts it",
+            to_string(type), to_string(wanted))});
+}
 
 void detail::refuse_writing(DataType type) {
   if (type == DataType::undefined) return;

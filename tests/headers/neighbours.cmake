@@ -1,0 +1,58 @@
+# The public headers compile before, after and around a platform's header, whose macros take common
+# words. Give `root`, `compiler`, `header`, and `folder` to work in.
+cmake_minimum_required(VERSION 3.22)
+include("${root}/tests/support/script.cmake")
+
+need_program(${compiler})
+set(flags -fsyntax-only -Wall -Wextra -Werror)
+foreach(part runtime importer editor)
+  list(APPEND flags "-I${root}/${part}/include")
+  file(GLOB found RELATIVE "${root}/${part}/include" "${root}/${part}/include/hunch/*")
+  list(APPEND public ${found})
+endforeach()
+set(theirs "#include <${header}>\n")
+
+function(compile text)
+  file(WRITE "${folder}/source" "${text}")
+  execute_process(COMMAND ${compiler} ${flags} ${ARGN} "${folder}/source" RESULT_VARIABLE failed
+                  ERROR_VARIABLE errors)
+  set(failed "${failed}" PARENT_SCOPE)
+  set(errors "${errors}" PARENT_SCOPE)
+endfunction()
+
+function(expect_cxx text)
+  compile("${text}" -x c++ -std=c++20 -fno-exceptions -fno-rtti)
+  if(failed)
+    message(FATAL_ERROR "This should compile:\n${text}\n${errors}")
+  endif()
+endfunction()
+
+compile("${theirs}" -x c)
+if(failed)
+  skip("${header} was not found")
+endif()
+compile("${theirs}#include <hunch/hunch.h>\n" -x c)
+if(failed)
+  message(FATAL_ERROR "hunch.h should compile as C after ${header}:\n${errors}")
+endif()
+
+list(TRANSFORM public REPLACE ".+" "#include <\\0>\n" OUTPUT_VARIABLE lines)
+list(JOIN lines "" ours)
+set(use "{ (void)hunch::or_exit(hunch::TensorFloat::zeros({1})).at(0); return w.run(); }\n")
+set(their_use "")
+if(header MATCHES "Xlib")
+  set(their_use "#include <X11/Xutil.h>\nStatus (*const threads)() = XInitThreads;\n")
+endif()
+expect_cxx("${theirs}${ours}hunch::Status f(hunch::Worker& w) ${use}${their_use}")
+expect_cxx("${ours}${theirs}hunch::Result<void> f(hunch::Worker& w) ${use}${their_use}")
+expect_cxx("#include <hunch/result.h>\n${theirs}${ours}hunch::Status f(hunch::Worker& w) ${use}")
+
+# Xlib.h may come just before any header, with all that this includes already seen.
+foreach(name IN LISTS public)
+  file(GLOB path "${root}/*/include/${name}")
+  file(STRINGS "${path}" uses REGEX "^[^/*]*[^A-Za-z_/]Status[^A-Za-z_]|^Status[^A-Za-z_]")
+  file(STRINGS "${path}" guards REGEX "#include \"hunch/xlib_names.h\"|#undef Status")
+  if(uses AND NOT guards)
+    message(SEND_ERROR "${name} mentions Status, so it should include hunch/xlib_names.h")
+  endif()
+endforeach()
