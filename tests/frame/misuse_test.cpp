@@ -13,6 +13,13 @@ concept names_an_output = requires(const Worker& worker, Name name) {
 static_assert(names_an_output<const char*> && names_an_output<BindingId>);
 static_assert(!names_an_output<std::nullptr_t> && !names_an_output<int>);
 
+template <class A, class B>
+concept can_differ = requires(A a, B b) {
+  a != b;
+};
+static_assert(!can_differ<Result<Progress>, Progress> && !can_differ<Progress, Result<Progress>>);
+static_assert(!can_differ<Result<bool>, bool> && can_differ<Progress, Progress>);
+
 /// Collects what the failure handler hears.
 struct Heard {
   Heard() { messages.clear(); }

@@ -1,4 +1,5 @@
-// A game's mistakes that end the process, one for each argument. It is built without exceptions.
+// A game's mistakes that the failure handler hears of, one for each argument. It is built without
+// exceptions.
 #include <cstdio>
 #include <hunch/hunch.hpp>
 #include <string_view>
@@ -25,19 +26,14 @@ int main(int count, char** arguments) {
   if (mistake == "arrow") return Model::load("no such file")->name().empty();
   if (mistake == "type") return tensor.as<float>().empty();
   if (mistake == "write") return tensor.as_mutable<int32_t>().empty();
-  if (mistake == "compare") return worker.step(2ms) == Progress::done ? 2 : 0;
+  for (int frame = 0; mistake == "compare" && frame < 3; ++frame) {
+    if (worker.step(2ms) == Progress::done || Progress::done == worker.step(2ms)) return 2;
+  }
   if (mistake == "handler") {
     set_failure_handler([](const Error& error, bool fatal) {
       std::fprintf(stderr, "heard %d %s\n", fatal, error.message.c_str());
     });
     or_exit(worker.run());
   }
-  if (mistake == "loop") {
-    while (worker.step(2ms) != Progress::done) continue;
-  }
-  if (mistake == "named_loop") {
-    auto progress = worker.step(2ms);
-    while (Progress::done != progress) progress = worker.step(2ms);
-  }
-  return 3;
+  return 0;
 }

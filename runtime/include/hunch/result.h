@@ -41,13 +41,13 @@ struct Error {
 using FailureHandler = void (*)(const Error& error, bool fatal);
 
 /// Sets the handler for the whole process, and returns the one before. Null, the default, writes
-/// the cause to stderr.
+/// the cause to stderr, and one that repeats only once.
 FailureHandler set_failure_handler(FailureHandler handler);
 
 namespace detail {
 
 [[noreturn]] void exit_with(const Error& error);
-void report_unseen(const Error& error, bool fatal) noexcept;
+void report_unseen(const Error& error) noexcept;
 
 /// A Result's error, which reports itself if it was compared and then never looked at.
 class WatchedError {
@@ -68,18 +68,17 @@ class WatchedError {
     set(State::seen);
     return error_;
   }
-  void compare(bool fatal) const {
-    if (state_ == State::fresh) set(fatal ? State::awaited : State::compared);
+  void compare() const {
+    if (state_ == State::fresh) set(State::compared);
   }
 
  private:
-  enum class State : char { fresh, seen, compared, awaited };
+  enum class State : char { fresh, seen, compared };
 
   // Threads may share a const Result.
   void set(State state) const { state_.store(state, std::memory_order_relaxed); }
   void report() const {
-    const State state = state_.load(std::memory_order_relaxed);
-    if (state >= State::compared) report_unseen(error_, state == State::awaited);
+    if (state_.load(std::memory_order_relaxed) == State::compared) report_unseen(error_);
   }
 
   Error error_;
@@ -116,18 +115,15 @@ class [[nodiscard]] Result {
   /// failure handler.
   template <class U>
   bool operator==(const U& other) const {
-    if (!value_) error_.compare(false);
+    if (!value_) error_.compare();
     return value_ && *value_ == other;
   }
-  /// True for an error. An untested one is fatal, since `while (worker.step(2ms) !=
-  /// Progress::done)` would never end.
-  friend bool operator!=(const Result& result, const T& other) requires std::is_enum_v<T> {
-    if (!result.value_) result.error_.compare(true);
-    return result.value_ != other;
-  }
-  friend bool operator!=(const T& other, const Result& result) requires std::is_enum_v<T> {
-    return result != other;
-  }
+  /// An error is never equal, so `while (worker.step(2ms) != Progress::done)` would not end after
+  /// one. Test the Result and compare its value, or loop on `== Progress::running`.
+  template <class U>
+  friend bool operator!=(const Result& result, const U& other) = delete;
+  template <class U>
+  friend bool operator!=(const U& other, const Result& result) = delete;
 
  private:
   std::optional<T> value_;

@@ -1,5 +1,7 @@
 #include "base/misuse.h"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -12,17 +14,21 @@ namespace {
 std::atomic<FailureHandler> failure_handler = nullptr;
 thread_local int throwing_scopes = 0;
 
-void tell_handler(const Error& error, bool fatal) {
-  if (const FailureHandler handler = failure_handler.load()) return handler(error, fatal);
-  std::fprintf(stderr, "hunch: %s%s\n",
-               fatal ? "" : "an error was passed over: ", error.message.c_str());
+/// Whether `message` was written lately, as one that comes in every frame is.
+bool is_repeated(const std::string& message) {
+  static std::array<std::atomic<size_t>, 64> written;
+  static std::atomic<size_t> next = 0;
+  const size_t hash = std::hash<std::string>()(message);
+  if (std::find(written.begin(), written.end(), hash) != written.end()) return true;
+  written[next++ % written.size()] = hash;
+  return false;
 }
 
-/// Runs no destructors, since other threads may still use what they would destroy.
-[[noreturn]] void end_process(const Error& error) {
-  tell_handler(error, true);
-  std::fflush(nullptr);
-  std::_Exit(EXIT_FAILURE);
+void tell_handler(const Error& error, bool fatal) {
+  if (const FailureHandler handler = failure_handler.load()) return handler(error, fatal);
+  if (!fatal && is_repeated(error.message)) return;
+  std::fprintf(stderr, "hunch: %s%s\n",
+               fatal ? "" : "an error was passed over: ", error.message.c_str());
 }
 
 }  // namespace
@@ -36,12 +42,12 @@ FailureHandler set_failure_handler(FailureHandler handler) {
 
 void detail::exit_with(const Error& error) {
   if (throwing_scopes > 0) throw Failure(error);
-  end_process(error);
+  tell_handler(error, true);
+  // No destructor runs, since other threads may still use what it would destroy.
+  std::fflush(nullptr);
+  std::_Exit(EXIT_FAILURE);
 }
 
-void detail::report_unseen(const Error& error, bool fatal) noexcept {
-  if (fatal) end_process(error);
-  tell_handler(error, false);
-}
+void detail::report_unseen(const Error& error) noexcept { tell_handler(error, false); }
 
 }  // namespace hunch
