@@ -139,6 +139,54 @@ void imitate_sharing(const Rig& rig) {
   };
 }
 
+TEST_CASE("device images and OpenGL textures keep the port's options under the call's") {
+  const Rig rig;
+  Net net = inverter();
+  // Twice the colour goes in, so 1 - 2 c comes out, which these options take back to c.
+  unwrap(net.model.set_input_texture("x", TextureOptions{.scale = 2}));
+  unwrap(net.model.set_output_texture("0", TextureOptions{.scale = -2, .mean = {-1}}));
+  Worker worker = rig.worker(net);
+  const auto source = make_image(rig, pattern(1));
+  const auto target = make_image(rig, pattern(2));
+  unwrap(worker.bind_device_input("x", DeviceImage{source.get()}, {.flip_y = true}));
+  unwrap(worker.bind_device_output("0", DeviceImage{target.get()}, {.flip_y = true}));
+  unwrap(worker.run());
+  CHECK(read_image(rig, target.get()) == pattern(1));
+
+  if (!HeadlessGl::start()) return;
+  const uint32_t shown = HeadlessGl::texture(pattern(2));
+  GlTexture scene =
+      unwrap(GlTexture::wrap(rig.context, HeadlessGl::load, HeadlessGl::texture(pattern(3))));
+  GlTexture screen = unwrap(GlTexture::wrap(rig.context, HeadlessGl::load, shown));
+  unwrap(scene.feed(worker, "x", {.flip_y = true}));
+  unwrap(screen.receive(worker, "0", {.flip_y = true}));
+  unwrap(worker.run());
+  unwrap(screen.present());
+  CHECK(HeadlessGl::pixels(shown) == pattern(3));
+}
+
+TEST_CASE("an OpenGL texture gives each worker its own frame, and must keep its format") {
+  if (!HeadlessGl::start()) return;
+  const uint32_t scene = HeadlessGl::texture(pattern(1));
+  const Context context;
+  std::array<Worker, 2> workers{inverter().worker({}, context), inverter().worker({}, context)};
+  {
+    GlTexture source = unwrap(GlTexture::wrap(context, HeadlessGl::load, scene));
+    unwrap(source.feed(workers[0], "x"));
+    HeadlessGl::draw(scene, pattern(2));
+    unwrap(source.feed(workers[1], "x"));
+    constexpr int rgba16f = 0x881A;
+    HeadlessGl::draw(scene, pattern(2), rgba16f);
+    check_failure(source.feed(workers[1], "x"), ErrorCode::invalid_state, {"wrap it again"});
+  }
+  for (int seed = 1; Worker & worker : workers) {
+    PixelBytes result = pattern(0);
+    unwrap(worker.bind_output("0", MutableImageView{result.data(), side, side}));
+    unwrap(worker.run());
+    CHECK(result == inverted(pattern(seed++)));
+  }
+}
+
 TEST_CASE("OpenGL textures go in and come out, copied or shared") {
   if (!HeadlessGl::start()) {
     REQUIRE_MESSAGE(environment_variable("CI") != "true", "EGL gave no OpenGL context");

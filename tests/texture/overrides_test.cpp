@@ -112,6 +112,7 @@ TEST_CASE("options are assigned and read like plain fields") {
   const std::array<float, 4> mean = merged.mean;
   CHECK(mean == merged.mean);
   CHECK(static_cast<int>(merged.fit) == 1);
+  CHECK((options.flip_y ^= true));
   CHECK(TextureOptions{.flip_y = false} != TextureOptions());
 }
 

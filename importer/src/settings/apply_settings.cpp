@@ -132,6 +132,9 @@ Tensor initial_value(const Model& model, const Port& input, BindingId output,
       settings.shape ? Shape(*settings.shape) : default_state_shape(model, {output, input.id});
   const DataType type = input.descriptor.data_type();
   budget.spend_on_tensor(size_of(type) > sizeof(float) ? type : DataType::float32, shape);
+  if (settings.values.empty() && input.descriptor.is_quantized()) {
+    return real_zeros(input.descriptor, shape);
+  }
   Tensor floats = unwrap(Tensor::zeros(DataType::float32, shape));
   const std::span<float> values = floats.as_mutable<float>();
   if (settings.values.size() == 1) {

@@ -179,7 +179,8 @@ class Model {
   Status set_input_texture(Binding input, const std::optional<TextureOptions>& options);
   Status set_output_texture(Binding output, const std::optional<TextureOptions>& options);
   /// Has every worker and batcher of this model keep `input` as state. Replaces what fed `input`
-  /// before. Fails if `output` feeds another input, or if the types or shapes cannot agree.
+  /// before. Fails if `output` feeds another input, or if the types or shapes cannot agree. With no
+  /// `initial`, a quantised state starts at its zero point.
   Status feed_back(Binding output, Binding input, Tensor initial = {});
   /// Makes `input` an ordinary one.
   Status remove_feed_back(Binding input);

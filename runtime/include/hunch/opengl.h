@@ -12,8 +12,8 @@
 //
 // With `OpenClOptions::share_with_opengl` and a driver that has cl_khr_gl_sharing, the pixels never
 // leave the device. Otherwise they pass through a pixel buffer. Every call, and the destructor,
-// needs the texture's OpenGL 3.3 context to be current, and leaves its bindings as they were. The
-// object must outlive the runs that use it.
+// needs the texture's OpenGL 3.3 context to be current, and leaves its bindings as they were. Each
+// port that the texture feeds gets its own copy of the pixels.
 #pragma once
 
 #include "hunch/context.h"
@@ -27,10 +27,10 @@ using GlLoader = GlFunction (*)(const char* name);
 
 class GlTexture {
  public:
-  /// Level 0 of a GL_TEXTURE_2D of format R8, RGBA8, SRGB8_ALPHA8, RGBA16F or RGBA32F. Wrap it
-  /// again if its size changes. Row 0 comes first, so a rendered frame wants
-  /// `TextureOptions::flip_y`. The float formats are linear and the others sRGB, unless the options
-  /// give an `image_space`.
+  /// Level 0 of a GL_TEXTURE_2D of format R8, RGBA8, SRGB8_ALPHA8, RGBA16F or RGBA32F. If its size
+  /// or format changes, calls fail until it is wrapped again. Row 0 comes first, so a rendered
+  /// frame wants `TextureOptions::flip_y`. The float formats are linear and the others sRGB, unless
+  /// the options give an `image_space`.
   static Result<GlTexture> wrap(const Context& context, GlLoader loader, uint32_t texture);
   GlTexture(GlTexture&& other) noexcept;
   GlTexture& operator=(GlTexture&& other) noexcept;

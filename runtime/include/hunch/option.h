@@ -22,6 +22,9 @@ class Option {
     assigned_ = true;
     return value = other;
   }
+  constexpr T& operator|=(T other) { return *this = value | other; }
+  constexpr T& operator&=(T other) { return *this = value & other; }
+  constexpr T& operator^=(T other) { return *this = value ^ other; }
   constexpr operator T() const { return value; }
   template <std::integral Number, class = std::enable_if_t<std::is_enum_v<T>, Number>>
   constexpr explicit operator Number() const {

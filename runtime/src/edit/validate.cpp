@@ -6,6 +6,7 @@
 #include "base/limit_checks.h"
 #include "custom/registry.h"
 #include "edit/graft.h"
+#include "edit/trial_shape.h"
 #include "frame/context_state.h"
 #include "graph/model_access.h"
 #include "hunch/edit.h"
@@ -166,6 +167,14 @@ class Trial {
     return std::ranges::count(findings, Kind::trial_mismatch, &Finding::kind) > 0;
   }
 
+  std::optional<Shape> shape_of(const OutputSlot* slot) const {
+    const auto known = known_.find(slot);
+    if (known == known_.end() || !known->second.flow.tensor) return std::nullopt;
+    std::vector<int64_t> extents;
+    for (const Dim& dim : known->second.flow.tensor.shape) extents.push_back(dim.planned());
+    return Shape(extents);
+  }
+
  private:
   struct Known {
     Flow flow;
@@ -317,6 +326,19 @@ void visit_graph(const Model& graph, const VisitedLayer* parent,
 }
 
 }  // namespace
+
+std::optional<Shape> trial_shape(const Model& model, const Port& output, int64_t size) {
+  const Limits limits;
+  const std::vector<ExampleInput> none;
+  const Result<std::optional<Shape>> shape = guarded([&]() -> std::optional<Shape> {
+    StructureCheck structure(nullptr, limits);
+    structure.check(model, nullptr, "", 0);
+    if (structure.too_deep) return std::nullopt;
+    return Trial(structure.sound, none, size, limits)
+        .shape_of(model.find_layer(output.layer_id)->input(0).source());
+  });
+  return shape ? *shape : std::nullopt;
+}
 
 bool Finding::is_error() const {
   return kind != Kind::trial_mismatch && kind != Kind::unchecked && kind != Kind::unused;

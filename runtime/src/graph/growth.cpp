@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <set>
 
+#include "edit/trial_shape.h"
+
 namespace hunch {
 namespace {
 
@@ -161,9 +163,21 @@ bool state_grows(const Model& model, const Port& input, const Port& output, int 
     if (trail.grown) return true;
     arrives = true;
   }
-  const auto index = static_cast<size_t>(axis);
-  return !arrives && after.size() == before.size() &&
-         names_show_growth(before[index].name, after[index].name);
+  if (arrives) return false;
+  if (after.size() == before.size()) {
+    const auto index = static_cast<size_t>(axis);
+    if (!before[index].name.empty() && before[index].name == after[index].name) return false;
+    if (names_show_growth(before[index].name, after[index].name)) return true;
+  }
+  // An extent that is larger at both sizes, and not the same, is the input's and more.
+  int64_t previous = 0;
+  for (const int64_t size : {1, 2}) {
+    const std::optional<Shape> shape = trial_shape(model, output, size);
+    if (!shape || shape->rank() != std::ssize(before) || (*shape)[axis] <= std::max(size, previous))
+      return false;
+    previous = (*shape)[axis];
+  }
+  return true;
 }
 
 }  // namespace hunch

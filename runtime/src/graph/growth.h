@@ -5,8 +5,9 @@
 
 namespace hunch {
 
-/// Whether `output` is `input` with more appended along `axis`. The graph shows that, or else the
-/// names of the two dimensions do.
+/// Whether `output` is `input` with more appended along `axis`. The layers between them show
+/// that, or else the names of the two dimensions, or else a trial. A trial alone would not do,
+/// since most decoders have a mask that cannot be as long as their cache.
 bool state_grows(const Model& model, const Port& input, const Port& output, int axis);
 
 }  // namespace hunch

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/failure.h"
+#include "edit/trial_shape.h"
 #include "graph/notes.h"
 
 namespace hunch {
@@ -64,18 +65,33 @@ bool has_axis_for(const std::vector<Dimension>& shape, int64_t count) {
          });
 }
 
+/// The declared shape, with the extents that it leaves open but that no input's size changes.
+TensorDescriptor with_inferred_extents(const Model& model, const Port& output) {
+  TensorDescriptor descriptor = output.descriptor;
+  const std::vector<Dimension>& declared = descriptor.shape();
+  const auto after_batch = std::span(declared).subspan(declared.size() > 1 ? 1 : 0);
+  if (descriptor.has_shape() && std::ranges::none_of(after_batch, &Dimension::is_dynamic)) {
+    return descriptor;
+  }
+  const std::optional<Shape> small = trial_shape(model, output, 32);
+  const std::optional<Shape> large = trial_shape(model, output, 64);
+  if (!small || !large || small->rank() != large->rank()) return descriptor;
+  std::vector<Dimension> shape(static_cast<size_t>(small->rank()));
+  for (int axis = 0; axis < small->rank(); ++axis) {
+    if ((*small)[axis] == (*large)[axis]) shape[static_cast<size_t>(axis)] = (*small)[axis];
+  }
+  return descriptor.set_shape(std::move(shape));
+}
+
 }  // namespace
 
 void check_labels(const Model& model, const Port& output, size_t count) {
-  if (count == 0 || !output.descriptor.has_shape() ||
-      has_axis_for(output.descriptor.shape(), static_cast<int64_t>(count)) ||
-      holds_class_numbers(model, output)) {
-    return;
-  }
+  if (count == 0 || holds_class_numbers(model, output)) return;
+  const TensorDescriptor scores = with_inferred_extents(model, output);
+  if (!scores.has_shape() || has_axis_for(scores.shape(), static_cast<int64_t>(count))) return;
   fail(ErrorCode::invalid_argument,
        "there {} {} label{} for output '{}', but it is {}, and has no axis of that many classes",
-       count == 1 ? "is" : "are", count, count == 1 ? "" : "s", output.name,
-       to_string(output.descriptor));
+       count == 1 ? "is" : "are", count, count == 1 ? "" : "s", output.name, to_string(scores));
 }
 
 }  // namespace hunch

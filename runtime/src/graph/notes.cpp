@@ -43,7 +43,20 @@ bool types_may_agree(DataType a, DataType b) {
   return a == b || a == DataType::undefined || b == DataType::undefined;
 }
 
+bool has_zero_point(const TensorDescriptor& port) {
+  return port.is_quantized() && std::ranges::any_of(port.quantization().zero_points,
+                                                    [](int64_t point) { return point != 0; });
+}
+
 }  // namespace
+
+Tensor real_zeros(const TensorDescriptor& port, const Shape& shape) {
+  check_tensor_size(Limits(), DataType::float32, shape);
+  const Tensor zeros = unwrap(Tensor::zeros(DataType::float32, shape));
+  Tensor codes = unwrap(Tensor::zeros(port.data_type(), shape));
+  unwrap(from_floats(zeros, port.quantization(), port.data_type(), codes.mutable_bytes()));
+  return codes;
+}
 
 // An output's declared shape is only a hint, so a run checks that.
 void check_feed_back(const Port& output, const Port& input, const Tensor& initial) {
@@ -92,24 +105,6 @@ size_t find_port(std::span<const Port> ports, const Binding& binding, const char
        binding.by_id ? text("with id {}", static_cast<int>(binding.id))
                      : text("named '{}'", binding.name),
        kind, join(ports, ", ", [](const Port& port) { return text("'{}'", port.name); }));
-}
-
-Shape default_state_shape(const Port& input) {
-  std::vector<int64_t> extents;
-  for (const Dimension& dimension : input.descriptor.shape()) {
-    extents.push_back(dimension.is_dynamic() ? 1 : dimension.extent);
-  }
-  return Shape(extents);
-}
-
-Tensor initial_state(const FeedBack& link, const Port& input, const Limits& limits) {
-  if (link.initial.data_type() != DataType::undefined) return link.initial;
-  const auto zeros = [&] {
-    const Shape shape = default_state_shape(input);
-    check_tensor_size(limits, input.descriptor.data_type(), shape);
-    return unwrap(Tensor::zeros(input.descriptor.data_type(), shape));
-  };
-  return with_context([&] { return text("the initial value of input '{}'", input.name); }, zeros);
 }
 
 Shape default_state_shape(const Model& model, const FeedBack& link) {
@@ -188,6 +183,9 @@ Status Model::feed_back(Binding output, Binding input, Tensor initial) {
                           port_of(inputs(), id, "input").name);
                    }
                  });
+    if (initial.data_type() == DataType::undefined && has_zero_point(to.descriptor)) {
+      initial = real_zeros(to.descriptor, default_state_shape(*this, {from.id, to.id}));
+    }
     links[to.id] = {from.id, to.id, std::move(initial)};
   });
 }

@@ -45,13 +45,12 @@ void check_labels(const Model& model, const Port& output, size_t count);
 
 /// Throws unless `output` can feed `input`, starting from `initial`.
 void check_feed_back(const Port& output, const Port& input, const Tensor& initial);
-/// The declared shape, with 1 for each dynamic dimension.
-Shape default_state_shape(const Port& input);
 /// The declared shape, with 0 for a dynamic dimension along which the state grows, and 1 for
 /// others.
 Shape default_state_shape(const Model& model, const FeedBack& link);
+/// A tensor for a quantised port that holds its zero points.
+Tensor real_zeros(const TensorDescriptor& port, const Shape& shape);
 /// The value that a state starts with.
 Tensor initial_state(const Model& model, const FeedBack& link, const Limits& limits);
-Tensor initial_state(const FeedBack& link, const Port& input, const Limits& limits);
 
 }  // namespace hunch

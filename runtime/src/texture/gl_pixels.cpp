@@ -130,16 +130,8 @@ class GlPixels::Scope {
 GlPixels::GlPixels(GlLoader loader, uint32_t texture) : texture_(texture) {
   if (!loader) fail(ErrorCode::invalid_argument, "the OpenGL loader is null");
   gl_ = std::make_unique<Functions>(Functions{loader});
-  int internal = 0;
-  if (gl_->is_texture(texture)) {
-    const Scope scope(*this, gl::pack, 0);
-    if (static_cast<uint32_t>(gl_->integer(gl::texture_binding)) == texture) {
-      gl_->get_level(texture_2d, 0, gl::texture_width, &width_);
-      gl_->get_level(texture_2d, 0, gl::texture_height, &height_);
-      gl_->get_level(texture_2d, 0, gl::texture_format, &internal);
-    }
-  }
-  if (width_ <= 0 || height_ <= 0) {
+  const auto [width, height, internal] = level_ = read_level();
+  if (width <= 0 || height <= 0) {
     fail(ErrorCode::invalid_argument,
          "{} is no 2-D texture with pixels in the current OpenGL context", texture);
   }
@@ -157,8 +149,27 @@ GlPixels::GlPixels(GlLoader loader, uint32_t texture) : texture_(texture) {
 
 GlPixels::~GlPixels() { gl_->delete_buffers(2, buffers_); }
 
+GlPixels::Level GlPixels::read_level() const {
+  Level level;
+  if (!gl_->is_texture(texture_)) return level;
+  const Scope scope(*this, gl::pack, 0);
+  if (static_cast<uint32_t>(gl_->integer(gl::texture_binding)) != texture_) return level;
+  gl_->get_level(texture_2d, 0, gl::texture_width, &level.width);
+  gl_->get_level(texture_2d, 0, gl::texture_height, &level.height);
+  gl_->get_level(texture_2d, 0, gl::texture_format, &level.format);
+  return level;
+}
+
+void GlPixels::check_unchanged() const {
+  const Level now = read_level();
+  if (now == level_) return;
+  fail(ErrorCode::invalid_state,
+       "texture {} was {}x{} of format {:#x}, and is now {}x{} of format {:#x}: wrap it again",
+       texture_, level_.width, level_.height, level_.format, now.width, now.height, now.format);
+}
+
 size_t GlPixels::size_bytes() const {
-  return row_pitch(view(nullptr)) * static_cast<size_t>(height_);
+  return row_pitch(view(nullptr)) * static_cast<size_t>(level_.height);
 }
 
 void GlPixels::start_reading() {
@@ -182,7 +193,7 @@ void GlPixels::write(const void* source) {
   // New storage each time, so that the driver need not wait for the upload before.
   gl_->buffer_data(gl::unpack.buffer, static_cast<ptrdiff_t>(size_bytes()), source,
                    gl::stream_draw);
-  gl_->set_image(texture_2d, 0, 0, 0, width_, height_, channels_, type_, nullptr);
+  gl_->set_image(texture_2d, 0, 0, 0, level_.width, level_.height, channels_, type_, nullptr);
 }
 
 void GlPixels::finish() const { gl_->finish(); }

@@ -15,8 +15,10 @@ class GlPixels {
   ~GlPixels();
 
   /// Without gaps.
-  MutableImageView view(void* data) const { return {data, width_, height_, format_}; }
+  MutableImageView view(void* data) const { return {data, level_.width, level_.height, format_}; }
   size_t size_bytes() const;
+  /// Throws if the texture has another size or format than it had, or is gone.
+  void check_unchanged() const;
 
   void start_reading();
   /// Of the latest `start_reading`, and waits for that.
@@ -28,11 +30,20 @@ class GlPixels {
  private:
   struct Functions;
   class Scope;
+  /// All zero for what is no 2-D texture.
+  struct Level {
+    int width = 0;
+    int height = 0;
+    int format = 0;  // OpenGL's internal one
+
+    bool operator==(const Level& other) const = default;
+  };
+
+  Level read_level() const;
 
   std::unique_ptr<Functions> gl_;
   uint32_t texture_;
-  int width_ = 0;
-  int height_ = 0;
+  Level level_;
   PixelFormat format_ = PixelFormat::rgba8;
   uint32_t channels_ = 0;
   uint32_t type_ = 0;

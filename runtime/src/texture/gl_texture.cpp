@@ -3,6 +3,7 @@
 #include "frame/worker_state.h"
 #include "opencl/gl_sharing.h"
 #include "texture/gl_pixels.h"
+#include "texture/image_stage.h"
 
 namespace hunch {
 
@@ -22,44 +23,71 @@ class GlTextureState {
   bool shared() const { return shared_.has_value(); }
 
   void capture() {
+    pixels_.check_unchanged();
     if (!fed_on_device_) pixels_.start_reading();
     captured_ = !fed_on_device_;
   }
 
   ImageMapping feed(Worker& worker, Binding input, const TextureOptions& options) {
+    pixels_.check_unchanged();
     fed_on_device_ = on_device(worker);
-    const bool captured = std::exchange(captured_, false);
-    if (fed_on_device_) {
-      return unwrap(worker.bind_device_input(input, {copy_to_device(fed_)}, options));
-    }
-    if (!captured) pixels_.start_reading();
-    return unwrap(worker.set_input(input, ImageView(copy_to_host(fed_)), options));
+    WorkerState& state = WorkerAccess::state(worker);
+    const size_t index = state.input_index(input);
+    const std::shared_ptr<Copy> copy = copy_for(state.input_stage(index));
+    if (!std::exchange(captured_, false) && !fed_on_device_) pixels_.start_reading();
+    const ImageMapping mapping =
+        unwrap(fed_on_device_ ? worker.bind_device_input(input, {copy_to_device(*copy)}, options)
+                              : worker.set_input(input, ImageView(copy_to_host(*copy)), options));
+    static_cast<ImageStage&>(*state.input_stage(index)).pixel_owner() = copy;
+    return mapping;
   }
 
   void receive(Worker& worker, Binding output, const TextureOptions& options) {
-    // What a crop leaves out keeps the texture's pixels.
+    pixels_.check_unchanged();
     const bool device = on_device(worker);
+    WorkerState& state = WorkerAccess::state(worker);
+    const size_t index = state.output_index(output);
+    const std::shared_ptr<Copy> copy = copy_for(state.output_stage(index));
+    // What a crop leaves out keeps the texture's pixels.
     if (device) {
-      unwrap(worker.bind_device_output(output, {copy_to_device(received_)}, options));
+      unwrap(worker.bind_device_output(output, {copy_to_device(*copy)}, options));
     } else {
       pixels_.start_reading();
-      unwrap(worker.bind_output(output, copy_to_host(received_), options));
+      unwrap(worker.bind_output(output, copy_to_host(*copy), options));
     }
+    static_cast<ImageStage&>(*state.output_stage(index)).pixel_owner() = copy;
+    received_ = copy;
     receives_on_device_ = device;
   }
 
   void present() {
-    if (!receives_on_device_) fail(ErrorCode::invalid_state, "the texture receives no output");
-    if (!*receives_on_device_) return pixels_.write(received_.host.data());
+    if (!received_) fail(ErrorCode::invalid_state, "the texture receives no output");
+    pixels_.check_unchanged();
+    if (!receives_on_device_) return pixels_.write(received_->host.data());
     pixels_.finish();
-    shared_->copy(false, received_.image.get());
+    shared_->copy(false, received_->image.get());
   }
 
  private:
   struct Copy {
+    std::shared_ptr<ContextState> context;  // whose allocator and device hold the other two
     Block host;
     opencl::Memory image;
   };
+
+  /// The copy that the port's stage has already, or else one that no port has. So a worker never
+  /// sees its pixels change because another was fed.
+  std::shared_ptr<Copy> copy_for(const std::unique_ptr<Stage>& stage) {
+    if (auto* image = dynamic_cast<ImageStage*>(stage.get())) {
+      for (const std::shared_ptr<Copy>& copy : copies_) {
+        if (copy == image->pixel_owner()) return copy;
+      }
+    }
+    for (const std::shared_ptr<Copy>& copy : copies_) {
+      if (copy.use_count() == 1) return copy;
+    }
+    return copies_.emplace_back(std::make_shared<Copy>(Copy{context_}));
+  }
 
   bool on_device(const Worker& worker) const {
     if (!worker.idle()) {
@@ -86,11 +114,11 @@ class GlTextureState {
   std::shared_ptr<ContextState> context_;
   GlPixels pixels_;
   std::optional<opencl::SharedTexture> shared_;
-  Copy fed_;
-  Copy received_;
+  std::vector<std::shared_ptr<Copy>> copies_;
+  std::shared_ptr<Copy> received_;
   bool captured_ = false;
   bool fed_on_device_ = false;
-  std::optional<bool> receives_on_device_;
+  bool receives_on_device_ = false;
 };
 
 GlTexture::GlTexture(std::unique_ptr<GlTextureState> state) : state_(std::move(state)) {}

@@ -32,7 +32,7 @@ bool ImageStage::writes_real_values() const { return quantizes(options_, type_, 
 std::unique_ptr<Stage> ImageStage::on_host(const Port& port) const {
   if (pixels_.kind != Pixels::Kind::host) return nullptr;
   auto stage = std::make_unique<HostImageStage>(port, is_input_);
-  stage->set({.view = pixels_.view}, layout_, port, overrides_);
+  stage->set({.view = pixels_.view, .owner = pixels_.owner}, layout_, port, overrides_);
   return stage;
 }
 

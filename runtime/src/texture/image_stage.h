@@ -19,6 +19,7 @@ struct Pixels {
   ImageView view;  // on the device, `data` is DeviceConversion::origin()
   opencl::Memory memory;
   size_t offset = 0;
+  std::shared_ptr<const void> owner;  // of pixels that are Hunch's own copy
 };
 
 /// "input 'image'"
@@ -37,7 +38,12 @@ class ImageStage : public Stage {
   void follow(const Port& port) override;
   bool writes_real_values() const override;
   std::unique_ptr<Stage> on_host(const Port& port) const override;
-  void unbind() override { pixels_.memory = {}; }
+  void unbind() override {
+    pixels_.memory = {};
+    pixels_.owner.reset();
+  }
+  /// What keeps the pixels alive until the stage is set again or unbound.
+  std::shared_ptr<const void>& pixel_owner() { return pixels_.owner; }
 
  protected:
   /// Between these two, in the stage's direction. Errors name the port.
