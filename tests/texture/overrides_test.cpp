@@ -2,11 +2,14 @@
 #include <doctest/doctest.h>
 
 #include <cmath>
+#include <thread>
 
 #include "base/failure.h"
+#include "hunch/hot_reload.h"
 #include "platform/library.h"
 #include "support/opencl.h"
 #include "support/run_layer.h"
+#include "support/temporary_folder.h"
 
 namespace hunch::test {
 namespace {
@@ -93,6 +96,28 @@ TEST_CASE("every option of a call overrides the port's, and leaves the others") 
                   .deviation = {1},
                   .crop = {},
                   .fit = Fit::stretch}) == taken_in(passing(rgb_column), column, {}));
+}
+
+TEST_CASE("a bound image takes a reloaded asset's options, under those of the call") {
+  const TemporaryFolder folder;
+  const std::string path = folder.path("model.hunch");
+  const Model first = passing(rgb_column, TextureOptions{.scale = 255});
+  unwrap(first.save(path));
+  const Context context;
+  HotReloader reloader(context, path);
+  Worker worker = unwrap(context.make_worker(first));
+  std::array<uint8_t, 2> pixels{};
+  unwrap(worker.bind_output("y", {pixels.data(), 1, 2, PixelFormat::r8}, {.flip_y = true}));
+  run(worker, {{"x", floats({1, 3, 2, 1}, {10, 20, 10, 20, 10, 20})}});
+  CHECK(pixels == std::array<uint8_t, 2>{20, 10});
+
+  unwrap(passing(rgb_column, TextureOptions{.scale = 255, .mean = {100}}).save(path));
+  for (int frame = 0; !unwrap(reloader.update(worker)); ++frame) {
+    REQUIRE(frame < 6000);
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  run(worker);
+  CHECK(pixels == std::array<uint8_t, 2>{120, 110});
 }
 
 TEST_CASE("options are assigned and read like plain fields") {
