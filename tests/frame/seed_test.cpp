@@ -50,6 +50,13 @@ TEST_CASE("a seed, also 0, gives one stream in any place") {
   CHECK(first_draw(context, {.seed = 1}) != first_draw(context));
 }
 
+TEST_CASE("seeds give the numbers of version 0.1.0") {
+  CHECK(first_draw(Context(), {.seed = 0}) ==
+        Samples{0.661675513f, 1.25821948f, 2.18679261f, 3.17692876f});
+  CHECK(first_draw(Context(), {.seed = 7}) ==
+        Samples{0.0790368915f, 1.95065522f, 2.69646716f, 3.76307607f});
+}
+
 TEST_CASE("a worker's own stream is reset, saved and kept by a hot reload") {
   const auto second_worker = [](const Context& context) {
     first_draw(context);

@@ -25,17 +25,17 @@ std::byte* room_for(std::span<std::byte> buffer, size_t size) {
 }
 
 /// The port's one scale and zero point, if it has them.
-std::optional<Affine> single_scale(const Port& port) {
+std::optional<SingleScale> single_scale(const Port& port) {
   const auto& [scales, zero_points, axis] = port.descriptor.quantization();
   if (!port.descriptor.is_quantized() || scales.size() > 1 || zero_points.size() > 1) return {};
-  return Affine{scales[0], zero_points.empty() ? 0 : zero_points[0]};
+  return SingleScale{scales[0], zero_points.empty() ? 0 : zero_points[0]};
 }
 
 }  // namespace
 
 void SavedTensor::copy_to(const Port& port, void* target) const {
   if (size_bytes() == 0) return;
-  const std::optional<Affine> wanted = single_scale(port);
+  const std::optional<SingleScale> wanted = single_scale(port);
   if (scale == 0 || !wanted) {
     std::memcpy(target, data, size_bytes());
   } else {
@@ -54,15 +54,15 @@ StateWriter::StateWriter(std::byte* out, StateKind kind, size_t size) : out_(out
 }
 
 void StateWriter::header(const Port& port, DataType type, const Shape& shape) {
-  const std::optional<Affine> affine = single_scale(port);
+  const std::optional<SingleScale> single = single_scale(port);
   number(static_cast<uint32_t>(port.name.size()));
   bytes(std::as_bytes(std::span(port.name)));
   number(type);
-  number(static_cast<uint8_t>(shape.rank() | (affine ? has_scale : 0)));
+  number(static_cast<uint8_t>(shape.rank() | (single ? has_scale : 0)));
   for (const int64_t extent : shape) number(extent);
-  if (!affine) return;
-  number(affine->scale);
-  number(affine->zero_point);
+  if (!single) return;
+  number(single->scale);
+  number(single->zero_point);
 }
 
 size_t StateWriter::finish() {

@@ -16,7 +16,7 @@ constexpr size_t chunk = 256;
 /// Tells the scale and zero point of each element of a tensor.
 class Scales {
  public:
-  explicit Scales(Affine single) : single_(single) {}
+  explicit Scales(SingleScale single) : single_(single) {}
   Scales(const Quantization& quantization, DataType type, const Shape& shape) {
     if (quantization.scales.empty() || is_floating_point(type) || type == DataType::boolean) return;
     quantization_ = &quantization;
@@ -36,7 +36,7 @@ class Scales {
 
   /// How many elements from `index` on have its scale.
   size_t run_from(size_t index) const { return run_ - index % run_; }
-  Affine at(size_t index) const {
+  SingleScale at(size_t index) const {
     if (!quantization_) return single_;
     const auto& [scales, zero_points, axis] = *quantization_;
     const size_t line = index / run_;
@@ -45,7 +45,7 @@ class Scales {
   }
 
  private:
-  Affine single_;
+  SingleScale single_;
   const Quantization* quantization_ = nullptr;
   size_t run_ = SIZE_MAX;
 };
@@ -54,7 +54,7 @@ template <class T>
 constexpr bool is_half = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
 
 template <class T>
-void load(const std::byte* from, Affine affine, std::span<float> values) {
+void load(const std::byte* from, SingleScale single, std::span<float> values) {
   for (float& value : values) {
     std::conditional_t<std::is_same_v<T, bool>, uint8_t, T> element;
     std::memcpy(&element, from, sizeof element);
@@ -65,28 +65,28 @@ void load(const std::byte* from, Affine affine, std::span<float> values) {
       value = static_cast<float>(element);
     } else {
       value = static_cast<float>(static_cast<double>(element) -
-                                 static_cast<double>(affine.zero_point)) *
-              affine.scale;
+                                 static_cast<double>(single.zero_point)) *
+              single.scale;
     }
   }
 }
 
 /// As QuantizeLinear does.
 template <class T>
-T quantize(float value, Affine affine) {
+T quantize(float value, SingleScale single) {
   using Range = std::numeric_limits<T>;
-  const double steps = value / affine.scale;
+  const double steps = value / single.scale;
   // Adding this leaves no bits for a fraction, so it rounds. The baseline has no instruction that
   // does.
   constexpr double rounder = 0x1.8p52;
   const double rounded = sizeof(T) < 8 ? steps + rounder - rounder : std::nearbyint(steps);
-  const double code = (std::isnan(steps) ? 0 : rounded) + static_cast<double>(affine.zero_point);
+  const double code = (std::isnan(steps) ? 0 : rounded) + static_cast<double>(single.zero_point);
   if (code >= static_cast<double>(Range::max())) return Range::max();
   return static_cast<T>(std::max(code, static_cast<double>(Range::min())));
 }
 
 template <class T>
-void store(std::span<const float> values, Affine affine, std::byte* to) {
+void store(std::span<const float> values, SingleScale single, std::byte* to) {
   for (const float value : values) {
     T element;
     if constexpr (std::is_same_v<T, Float16>) {
@@ -98,7 +98,7 @@ void store(std::span<const float> values, Affine affine, std::byte* to) {
     } else if constexpr (std::is_floating_point_v<T>) {
       element = value;
     } else {
-      element = quantize<T>(value, affine);
+      element = quantize<T>(value, single);
     }
     std::memcpy(to, &element, sizeof element);
     to += sizeof element;
@@ -107,8 +107,8 @@ void store(std::span<const float> values, Affine affine, std::byte* to) {
 
 struct Codec {
   DataType type;
-  void (*load)(const std::byte*, Affine, std::span<float>);
-  void (*store)(std::span<const float>, Affine, std::byte*);
+  void (*load)(const std::byte*, SingleScale, std::span<float>);
+  void (*store)(std::span<const float>, SingleScale, std::byte*);
 };
 
 template <class... T>
@@ -169,7 +169,7 @@ void convert_elements(const TensorView& source, const Quantization& source_quant
                     Scales(quantization, type, source.shape), target);
 }
 
-void rescale_elements(const TensorView& source, Affine from, Affine to, void* target) {
+void rescale_elements(const TensorView& source, SingleScale from, SingleScale to, void* target) {
   if (from == to) return convert_elements(source, {}, source.type, {}, target);
   convert_in_chunks(source, Scales(from), source.type, Scales(to), target);
 }

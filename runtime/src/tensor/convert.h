@@ -6,11 +6,11 @@
 namespace hunch {
 
 /// One scale and zero point.
-struct Affine {
+struct SingleScale {
   float scale = 1;
   int64_t zero_point = 0;
 
-  bool operator==(const Affine& other) const = default;
+  bool operator==(const SingleScale& other) const = default;
 };
 
 /// Writes the values of `source` to `target` as elements of `type`. A quantisation applies only to
@@ -19,6 +19,6 @@ struct Affine {
 void convert_elements(const TensorView& source, const Quantization& source_quantization,
                       DataType type, const Quantization& quantization, void* target);
 /// The same between two scales of one type.
-void rescale_elements(const TensorView& source, Affine from, Affine to, void* target);
+void rescale_elements(const TensorView& source, SingleScale from, SingleScale to, void* target);
 
 }  // namespace hunch
