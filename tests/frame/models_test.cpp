@@ -94,7 +94,7 @@ TEST_SUITE("models" * doctest::skip()) {
       const Program program = unwrap(context.compile(real.model));
       Bytes first;
       for (const int threads : {1, 3}) {
-        Worker worker = unwrap(context.make_worker(program, {.threads = threads}));
+        Worker worker = unwrap(context.make_worker(program, {.threads = threads, .seed = 0}));
         real.set_inputs(worker);
         unwrap(worker.prepare());
         const int64_t blocks = allocator.calls;
