@@ -7,12 +7,17 @@
 namespace hunch::bench {
 namespace {
 
+/// The cases and the peers know a TFLite model's ports by their tensors.
+const std::string& name_for_peers(const Port& port) {
+  return port.tensor.empty() ? port.name : port.tensor;
+}
+
 class HunchRunner final : public Runner {
  public:
   HunchRunner(const Workload& workload, const Model& model)
       : worker_(unwrap(Context({.threads = workload.threads}).make_worker(model))) {
     std::map<std::string_view, BindingId> ids;
-    for (const Port& port : worker_.inputs()) ids.emplace(port.name, port.id);
+    for (const Port& port : worker_.inputs()) ids.emplace(name_for_peers(port), port.id);
     for (const auto& [name, tensor] : workload.inputs) {
       unwrap(worker_.set_input(name, tensor.view()));  // refuses a name that the model lacks
       inputs_.emplace_back(ids.at(name), tensor.view());
@@ -31,7 +36,8 @@ class HunchRunner final : public Runner {
   std::vector<NamedTensor> outputs() const override {
     std::vector<NamedTensor> copies;
     for (const Port& port : worker_.outputs()) {
-      copies.push_back({port.name, unwrap(Tensor::copy_of(unwrap(worker_.output(port.id))))});
+      copies.push_back(
+          {name_for_peers(port), unwrap(Tensor::copy_of(unwrap(worker_.output(port.id))))});
     }
     return copies;
   }
