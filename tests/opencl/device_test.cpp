@@ -164,5 +164,14 @@ TEST_CASE("tuning is stored, and later starts follow it") {
   }
 }
 
+TEST_CASE("on a device that flushes denormals, a denormal constant is the least normal number") {
+  const Rig rig;
+  rig.limits().denormals = false;
+  Net net;
+  net.output(net.add("Add", {net.input(floats({2}, {0, 1})), net.scalar(1e-45)}));
+  Worker worker = rig.worker(net);
+  CHECK(numbers(run(worker)[0]) == Numbers{std::numeric_limits<float>::min(), 1});
+}
+
 }  // namespace
 }  // namespace hunch::test

@@ -139,6 +139,8 @@ void Device::read_limits() {
       query<cl_device_local_mem_type>(ask, id(), CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
   limits_.float_vector =
       std::max<int>(query<cl_uint>(ask, id(), CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 1);
+  limits_.denormals =
+      query<cl_device_fp_config>(ask, id(), CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM;
   const auto largest = query<cl_ulong>(ask, id(), CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   limits_.allocation_bytes =
       std::min<cl_ulong>(largest, INT32_MAX) / Block::alignment * Block::alignment;

@@ -37,6 +37,8 @@ struct DeviceLimits {
   /// Local memory is on the chip, and not just more global memory as on CPUs and some mobile GPUs.
   bool fast_local_memory = false;
   int float_vector = 1;  // the native width
+  /// Without them, float32 arithmetic takes a denormal as zero.
+  bool denormals = true;
   /// The largest buffer; also small enough for kernels to index with an int.
   size_t allocation_bytes = 0;
   /// About how many work-groups it takes to keep the device busy.

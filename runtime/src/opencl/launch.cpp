@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "opencl/programs.h"
 
@@ -143,6 +144,10 @@ void Launch::number(std::string_view name, Dim value) {
 }
 
 void Launch::real(std::string_view name, float value) {
+  // Such a number is there to keep a divisor or a logarithm's operand from being zero.
+  if (std::fpclassify(value) == FP_SUBNORMAL && !target_.device.limits().denormals) {
+    value = std::copysign(std::numeric_limits<float>::min(), value);
+  }
   parameter("const float", name);
   command_->arguments.push_back({Kind::real, std::bit_cast<int32_t>(value)});
 }
