@@ -228,6 +228,8 @@ TEST_CASE("a batcher names what is wrong") {
   submit(batcher, UINT64_MAX, 1);
   check_error(batcher.run(), invalid_state, "but not 'memory'");
   unwrap(batcher.submit(UINT64_MAX, "memory", ramp({2, 4})));
+  check_error(batcher.run(), invalid_state, "'gain' is shared by all agents, and has not been set");
+  unwrap(batcher.set_shared_input("gain", floats({}, {0})));
   unwrap(batcher.run());
   CHECK(memory_of(batcher, UINT64_MAX) == memory_after(0));
 }

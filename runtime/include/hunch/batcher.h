@@ -33,7 +33,8 @@ struct BatchInput {
   /// If the model fixes this axis at 1, the agents run in turn.
   int axis = automatic;
   /// One agent's value, with an extent of 1 along `axis`; zeros if left out. It is needed if other
-  /// axes are dynamic, and fixes them. A shared input or a state starts as a copy of it.
+  /// axes are dynamic, and fixes them. A shared input or a state starts as a copy of it. A shared
+  /// input without one must be set before a run.
   StoredView example{};
 };
 

@@ -143,6 +143,7 @@ void BatcherState::set_shared_input(const Binding& binding, const TensorView& va
          handle_.inputs()[index].name);
   }
   worker_.set_input(index, value, true);
+  inputs_[index].is_unset = false;
 }
 
 TensorView BatcherState::output(AgentId id, const Binding& binding) const {
@@ -208,6 +209,11 @@ void BatcherState::schedule(uint64_t tag) {
            agents_[waiting_[static_cast<size_t>(gap - filled.begin())]].id,
            handle_.inputs()[i].name);
     }
+  }
+  if (const auto unset = std::ranges::find(inputs_, true, &Input::is_unset);
+      unset != inputs_.end() && !waiting_.empty()) {
+    fail(ErrorCode::invalid_state, "input '{}' is shared by all agents, and has not been set",
+         handle_.inputs()[static_cast<size_t>(unset - inputs_.begin())].name);
   }
   rows_.swap(waiting_);
   reading_ = filling_;

@@ -183,6 +183,7 @@ void BatcherState::make_input(size_t index, const BatchInput& given, int axis) {
            port.name);
     }
     input.role = Role::shared;
+    input.is_unset = !has_example;
     return worker_.set_input(index, {type, shape, input.initial.data()}, true);
   }
   if (input.role == Role::state) input.batch = make_rows(bytes);

@@ -64,7 +64,8 @@ class BatcherState final : public Runnable {
     Role role = Role::observation;
     int given_axis = BatchInput::automatic;
     Part part;
-    size_t source = 0;  // a state's output
+    size_t source = 0;      // a state's output
+    bool is_unset = false;  // shared, and the game has given it no value yet
     Block initial;
     /// Observations, row after row. Agents fill the one while a run reads the other.
     std::array<Block, 2> rows;

@@ -271,6 +271,7 @@ void Handover::swap_in(Batcher& current, Batcher& next) {
   for (size_t i = 0; i < from.inputs_.size(); ++i) {
     std::swap(from.inputs_[i].rows, to.inputs_[i].rows);
     std::swap(from.inputs_[i].filled, to.inputs_[i].filled);
+    to.inputs_[i].is_unset = from.inputs_[i].is_unset;
   }
   std::swap(from.agents_, to.agents_);
   std::swap(from.records_, to.records_);
