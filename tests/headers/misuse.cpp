@@ -24,8 +24,8 @@ int main(int count, char** arguments) {
   if (mistake == "or_exit") or_exit(worker.run());
   if (mistake == "star") return (*worker.output("z")).shape.rank();
   if (mistake == "arrow") return Model::load("no such file")->name().empty();
-  if (mistake == "type") return tensor.as<float>().empty();
-  if (mistake == "write") return tensor.as_mutable<int32_t>().empty();
+  if (mistake == "type") return tensor.as<float>().empty() ? 0 : 2;
+  if (mistake == "write") return tensor.as_mutable<int32_t>().empty() ? 0 : 2;
   for (int frame = 0; mistake == "compare" && frame < 3; ++frame) {
     if (worker.step(2ms) == Progress::done || Progress::done == worker.step(2ms)) return 2;
   }

@@ -50,7 +50,7 @@ class Shape {
 std::string to_string(const Shape& shape);
 
 namespace detail {
-/// These do not return, unless `type` is `undefined`, which has no elements of any type.
+/// These tell the failure handler, unless `type` is `undefined`, which has no elements of any type.
 void refuse_type(DataType type, DataType wanted);
 void refuse_writing(DataType type);
 }  // namespace detail
@@ -77,8 +77,8 @@ struct TensorView {
   bool holds() const {
     return type == data_type_of<T>();
   }
-  /// The elements. If they are of another type, that is fatal, as `*` on an error is; in a custom
-  /// layer's kernel it fails the run. `to_floats` converts them.
+  /// The elements. If they are of another type, the span is empty and the failure handler gets the
+  /// cause; in a custom layer's kernel the run fails. `to_floats` converts them.
   template <class T>
   std::span<const T> as() const {
     if (!holds<T>()) detail::refuse_type(type, data_type_of<T>());
@@ -130,7 +130,7 @@ class Tensor {
   std::span<const T> as_if() const {
     return view_.as_if<T>();
   }
-  /// As `as`. It is also fatal if the tensor is not `writable`.
+  /// As `as`. It is also a mistake if the tensor is not `writable`.
   template <class T>
   std::span<T> as_mutable() {
     const size_t count = as<T>().size();

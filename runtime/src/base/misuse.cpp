@@ -40,6 +40,11 @@ FailureHandler set_failure_handler(FailureHandler handler) {
   return failure_handler.exchange(handler);
 }
 
+void report_misuse(const Error& error) {
+  if (throwing_scopes > 0) throw Failure(error);
+  tell_handler(error, false);
+}
+
 void detail::exit_with(const Error& error) {
   if (throwing_scopes > 0) throw Failure(error);
   tell_handler(error, true);

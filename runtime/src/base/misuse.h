@@ -5,8 +5,11 @@
 
 namespace hunch {
 
-/// While one lives, `detail::exit_with` throws a Failure on this thread. It is for calls into the
-/// game's code whose errors can be returned, such as a custom layer's kernel.
+/// Tells the failure handler of a mistake after which the program can go on.
+void report_misuse(const Error& error);
+
+/// While one lives, `report_misuse` and `detail::exit_with` throw a Failure on this thread. It is
+/// for calls into the game's code whose errors can be returned, such as a custom layer's kernel.
 class MisuseThrows {
  public:
   MisuseThrows();

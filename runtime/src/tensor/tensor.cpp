@@ -6,6 +6,7 @@
 #include <new>
 
 #include "base/failure.h"
+#include "base/misuse.h"
 #include "tensor/aligned_memory.h"
 
 namespace hunch {
@@ -78,7 +79,7 @@ std::string to_string(const Shape& shape) {
 
 void detail::refuse_type(DataType type, DataType wanted) {
   if (type == DataType::undefined) return;
-  exit_with(
+  report_misuse(
       {ErrorCode::invalid_argument,
        text("a tensor of {} cannot be read as {}; holds tells its type, and to_floats converts it",
             to_string(type), to_string(wanted))});
@@ -86,8 +87,8 @@ void detail::refuse_type(DataType type, DataType wanted) {
 
 void detail::refuse_writing(DataType type) {
   if (type == DataType::undefined) return;
-  exit_with({ErrorCode::invalid_state,
-             "a borrowed tensor cannot be written; make one that can with Tensor::copy_of"});
+  report_misuse({ErrorCode::invalid_state,
+                 "a borrowed tensor cannot be written; make one that can with Tensor::copy_of"});
 }
 
 Result<Tensor> Tensor::zeros(DataType type, const Shape& shape) {
