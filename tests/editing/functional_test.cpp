@@ -46,6 +46,14 @@ TEST_CASE("operators and named functions compute what they say") {
   gives(call_many(2, "TopK", {x, integers({1})})[1], {0, 0});
 }
 
+TEST_CASE("a number that does not fit is refused, also where only the plan knows the type") {
+  const Expr x = input("x", floats_of({2}));
+  const Model model = unwrap(build({x}, {{"y", call("Shape", {x}) * 0.5}}));
+  const hunch::Status status = unwrap(hunch::Context().make_worker(model)).prepare();
+  REQUIRE(!status);
+  CHECK(status.error().message.find("0.5 does not fit int64") != std::string::npos);
+}
+
 TEST_CASE("forward copies a model, as often as it is used") {
   const Expr x = input("pixels", {DataType::uint8, {"n", 3}});
   const Expr unused = input("unused", floats_of({}));

@@ -1,7 +1,6 @@
 #include "hunch/functional.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -10,6 +9,7 @@
 #include "base/limit_checks.h"
 #include "edit/graft.h"
 #include "layers/check_layer.h"
+#include "tensor/fit.h"
 
 namespace hunch::functional {
 
@@ -121,15 +121,6 @@ double real_of(const ExprNode& number) {
                                  : static_cast<double>(number.value.as<int64_t>()[0]);
 }
 
-bool can_hold(DataType type, double number) {
-  using enum DataType;
-  if (type == undefined || is_floating_point(type)) return true;
-  const bool is_signed = type == int8 || type == int16 || type == int32 || type == int64;
-  const int bits = type == boolean ? 1 : static_cast<int>(size_of(type)) * 8 - (is_signed ? 1 : 0);
-  const double end = std::ldexp(1.0, bits);
-  return number == std::trunc(number) && number <= end - 1 && number >= (is_signed ? -end : 0);
-}
-
 /// Common types whose output has the element type of their first input.
 bool keeps_type(std::string_view type) {
   static constexpr std::string_view types[] = {
@@ -205,13 +196,11 @@ class ModelBuilder {
   OutputSlot* add_number_like(const ExprNode& number, OutputSlot& other) {
     const DataType type = other.descriptor().data_type();
     if (type == DataType::float32) return add_float(number);
-    const double value = real_of(number);
-    if (!can_hold(type, value)) {
-      fail(ErrorCode::invalid_argument,
-           "the number {} does not fit {}; cast the other operand first", value, to_string(type));
-    }
+    require_fit(real_of(number), type, ErrorCode::invalid_argument);
     const Slots sources = {add_constant(number.value), &other};
-    return &unwrap(model.add_layer("CastLike", fresh_name("CastLike"), sources))->output();
+    Layer& cast = *unwrap(model.add_layer("CastLike", fresh_name("CastLike"), sources));
+    if (type == DataType::undefined) cast.set_attribute("must_fit", 1);
+    return &cast.output();
   }
 
   OutputSlot* slot_of(const Expr& expr) {

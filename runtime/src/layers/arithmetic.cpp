@@ -3,6 +3,7 @@
 
 #include "layers/families.h"
 #include "layers/operands.h"
+#include "tensor/fit.h"
 
 namespace hunch {
 namespace {
@@ -110,6 +111,13 @@ void cast_input(Lowering& l, DataType type) {
   l.set_output(cast(l.input(0), type));
 }
 
+/// `must_fit` is Hunch's own, for the numbers in the functional builder's expressions.
+void lower_cast_like(Lowering& l) {
+  const DataType type = l.input(1).type;
+  if (l.flag("must_fit")) require_fit(l.builder().real(l.input(0)), type, ErrorCode::invalid_model);
+  cast_input(l, type);
+}
+
 void lower_bit_cast(Lowering& l) {
   const Value x = l.input(0);
   const DataType type = l.data_type("to");
@@ -148,8 +156,9 @@ LayerRows arithmetic_layers() {
       {"CastLike",
        "input target_type",
        "output",
-       {string_attribute("round_mode", "up"), integer_attribute("saturate", 1)},
-       [](Lowering& l) { cast_input(l, l.input(1).type); }},
+       {integer_attribute("must_fit", 0), string_attribute("round_mode", "up"),
+        integer_attribute("saturate", 1)},
+       lower_cast_like},
       {"Ceil", "X", "Y", {}, lower_unary<Op::ceil>},
       {"Clip", "input min? max?", "output", {}, lower_clip},
       {"Cos", "input", "output", {}, lower_unary<Op::cos>},
