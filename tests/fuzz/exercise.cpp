@@ -171,8 +171,9 @@ void exercise_model(const Model& model) {
 
 std::vector<Tensor> exercise_graph(const Graph& graph) {
   const Context context = small_context();
-  Worker reference = unwrap(context.make_worker(graph.model, {.backend = Backend::reference}));
-  Result<Worker> cpu = context.make_worker(graph.model);
+  Worker reference =
+      unwrap(context.make_worker(graph.model, {.backend = Backend::reference, .seed = 0}));
+  Result<Worker> cpu = context.make_worker(graph.model, {.seed = 0});
   const auto run_both = [&](const Tensors& inputs) {
     Result<Tensors> expected = outputs_for(reference, inputs);
     const Result<Tensors> found = cpu ? outputs_for(*cpu, inputs) : cpu.error();
