@@ -209,6 +209,15 @@ void cast(Element type, Strip a, float* out, int64_t count) {
   }
 }
 
+/// In two loops, since the processor overlaps the passes of a short one far better.
+void softplus(Strip a, float* out, int64_t count) {
+  float powers[strip_size];
+  for (int64_t i = 0; i < count; i += lanes) {
+    store(exp_of_negative(hn::Neg(hn::Abs(a[i]))), powers + i);
+  }
+  HUNCH_EACH(hn::Add(at_least(a[i], zero()), log_one_plus(load(powers + i))));
+}
+
 void execute(const StripInstruction& instruction, const Strip* values, float* out, int64_t count) {
   const Strip a = values[instruction.operands[0]];
   const Strip b = values[instruction.operands[1]];
@@ -241,7 +250,7 @@ void execute(const StripInstruction& instruction, const Strip* values, float* ou
     case Op::exp: HUNCH_EACH(exp(a[i]));
     case Op::log: HUNCH_EACH(log(a[i]));
     case Op::erf: HUNCH_EACH(erf(a[i]));
-    case Op::softplus: HUNCH_EACH(softplus(a[i]));
+    case Op::softplus: return softplus(a, out, count);
     case Op::bit_not: HUNCH_EACH(hn::Sub(splat(1), a[i]));
     case Op::add: HUNCH_EACH_UNROLLED(hn::Add(a[i], b[i]));
     case Op::sub: HUNCH_EACH_UNROLLED(hn::Sub(a[i], b[i]));

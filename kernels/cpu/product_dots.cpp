@@ -31,8 +31,8 @@ struct Terms {
 
 /// Writes the sums of `count` rows from `row` to `results` [Columns][pitch], and up to three more.
 template <int Rows, int Columns>
-HWY_NOINLINE void sum_rows(const Product& p, int64_t run, Terms terms, int64_t row, int64_t count,
-                           int64_t column, float* results, int64_t pitch) {
+HWY_NOINLINE void sum_rows(const Product& p, int64_t run, const Terms& terms, int64_t row,
+                           int64_t count, int64_t column, float* results, int64_t pitch) {
   const int64_t runs = p.depth_offsets ? p.depth / run : 1;
   const int64_t column_size = runs * round_up(run);
   const int64_t whole = terms.length / lanes * lanes;
@@ -89,7 +89,9 @@ void finish_column(const Product& p, float* sums, int64_t row, int64_t count, in
     p.output_stride == 1 ? store_first(value, output + i, count - i) : store(value, sums + i);
   }
   const int64_t stride = p.output_stride;
-  for (int64_t i = 0; stride != 1 && i < count; ++i) output[i * stride] = sums[i];
+  if (stride == 1) return;
+  HUNCH_UNROLL_BY_FOUR
+  for (int64_t i = 0; i < count; ++i) output[i * stride] = sums[i];
 }
 
 /// Rows, and the most columns, whose sums are taken together.
@@ -120,6 +122,7 @@ void multiply_as_dots(const Product& product, int64_t run) {
   constexpr int64_t block = dot_rows;
   const int64_t runs = product.depth_offsets ? product.depth / run : 1;
   const bool deep = runs * round_up(run) > part_depth * lanes;
+  const Terms all = {0, runs, 0, run};
   float results[dot_columns * block];
   for (int64_t row = 0; row < product.rows; row += block) {
     const int64_t count = least(block, product.rows - row);
@@ -132,7 +135,7 @@ void multiply_as_dots(const Product& product, int64_t run) {
       const auto sum = [&](const Terms& terms) {
         tiles[count == 1][taken - 1](product, run, terms, row, count, column, results, block);
       };
-      deep ? sum_in_parts(runs, run, results, sum) : sum({0, runs, 0, run});
+      deep ? sum_in_parts(runs, run, results, sum) : sum(all);
       for (int64_t j = 0; j < taken; ++j) {
         finish_column(product, results + j * block, row, count, column++);
       }

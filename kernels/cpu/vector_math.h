@@ -1,6 +1,5 @@
 // Transcendental functions on vectors, within a few units in the last place. They keep NaN and
-// handle infinities. `exp`, `log` and `softplus` also handle denormals, unless the thread flushes
-// them.
+// handle infinities. `exp` and `log` also handle denormals, unless the thread flushes them.
 #pragma once
 
 #include "kernels/cpu/simd.h"
@@ -52,7 +51,8 @@ HWY_INLINE Vec bounded_exp(Vec x) {
 /// For x up to 0, down to the last denormal.
 HWY_INLINE Vec exp_of_negative(Vec x) {
   const Exponential e = split_exponential(at_least(x, splat(-110.2f)), splat(32));
-  return hn::Mul(hn::MulAdd(e.scale, e.fraction, e.scale), splat(0x1p-32f));
+  const Vec scale = hn::Mul(e.scale, splat(0x1p-32f));
+  return hn::MulAdd(scale, e.fraction, scale);
 }
 
 HWY_INLINE Vec exp(Vec x) {
@@ -111,10 +111,6 @@ HWY_INLINE Vec log(Vec x) {
                     hn::IfThenZeroElse(hn::RebindMask(Ints(), large), hn::Set(Ints(), -149)));
   const Vec not_positive = hn::IfThenElse(hn::Eq(x, zero()), splat(-infinity), splat(not_a_number));
   return hn::IfThenElse(hn::Gt(x, zero()), hn::IfThenElse(finite, result, x), not_positive);
-}
-
-HWY_INLINE Vec softplus(Vec x) {
-  return hn::Add(at_least(x, zero()), log_one_plus(exp_of_negative(hn::Neg(hn::Abs(x)))));
 }
 
 HWY_INLINE Vec erf(Vec x) {

@@ -102,8 +102,13 @@ bool read_square(const WinogradArgs& args, const float* data, const float* gains
   const auto bits = [](int64_t begin, int64_t end) {
     return begin < end ? (1U << end) - (1U << begin) : 0;
   };
-  const auto has = [rows = bits(input.top, input.bottom), columns = bits(input.left, input.right)](
-                       int y, int x) { return !AtBorder || (rows >> y & columns >> x & 1) != 0; };
+  const uint32_t rows = bits(input.top, input.bottom);
+  const uint32_t columns = bits(input.left, input.right);
+  // Without padding, the window of a square's first result is always there.
+  const auto has = [&](int y, int x) {
+    return !AtBorder ||
+           (((Blocks && y < 2) || (rows >> y & 1)) && ((Blocks && x < 2) || (columns >> x & 1)));
+  };
   Energies energies;
   for (int64_t next = 0; next < last_channel + lanes; next += lanes) {
     const int64_t channel = least(next, last_channel);
@@ -145,11 +150,18 @@ void write_square(const WinogradArgs& args, const float* from, const SquareOutpu
                              [&](int y, Vec value) { half[y][x] = value; });
     }
     const Vec bias = writer.bias(channel);
-    for (int y = 0; y < height; ++y) {
+    const auto write_row = [&](int y) {
       Vec line[Taps::side];
       Taps::transform_output([&](int x) { return half[y][x]; },
                              [&](int x, Vec value) { line[x] = hn::Add(value, bias); });
       writer.write(line, channel, y * row_step, y * residual_step);
+    };
+    // The smaller square fits the registers.
+    if constexpr (Full && Taps::side == TwoTaps::side) {
+      HUNCH_UNROLL
+      for (int y = 0; y < Taps::side; ++y) write_row(y);
+    } else {
+      for (int y = 0; y < height; ++y) write_row(y);
     }
   }
 }

@@ -20,6 +20,7 @@ std::vector<Attribute> nearest_with(const char* arithmetic,
 template <class Source>
 Tensor sources(int64_t from, int64_t to, const Source& source) {
   std::vector<double> places;
+  places.reserve(static_cast<size_t>(to));
   for (int64_t i = 0; i < to; ++i) places.push_back(std::min<double>(source(i), from - 1.0));
   return floats({to}, places);
 }

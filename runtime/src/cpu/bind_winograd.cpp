@@ -132,7 +132,7 @@ void bind_winograd(Binder& binder, const Node& node) {
                                            : y.output * quartets_in_row(x));
   binder.set(args.squares, squares);
 
-  // Twelve squares are enough to hide fetching the weights, and few enough to stay in L2. Two
+  // Twelve squares, or eighteen small ones, hide fetching the weights and stay in L2. Two
   // threads share a small image by squares if the weights are cheap to read twice.
   const KernelSet& kernels = *binder.trace().kernels;
   const int64_t lanes = kernels.lanes;
@@ -140,7 +140,7 @@ void bind_winograd(Binder& binder, const Node& node) {
   constexpr int64_t level_two_floats = 100'000;
   const int64_t count = squares.planned();
   const int64_t wanted =
-      square ? 432 / points
+      square ? (side == 4 ? 12 : 18)
              : std::clamp<int64_t>(most_multiply_adds / (points * args.inputs * 2 * lanes), 12, 36);
   const bool light = points * args.inputs * args.outputs <= level_two_floats;
   args.square_block = count > 8 * wanted     ? wanted / 6 * 6
