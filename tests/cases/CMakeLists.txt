@@ -41,6 +41,17 @@ foreach(suite IN ITEMS models conformance)
   endforeach()
 endforeach()
 
+# Faults that users of other runtimes have reported, of the kinds that Hunch covers.
+foreach(case IN ITEMS loop_counter nearest_tie tflite_signature)
+  foreach(way IN ITEMS cpu_direct cpu_asset reference_direct opencl_direct)
+    string(REGEX MATCH "(.*)_(.*)" ignored ${way})
+    hunch_add_case_test(${case}_${way} -D ACTION=verify -D "SOURCE=${data}/reported/${case}"
+                        -D "FOLDER=${data}/reported/${case}" -D BACKEND=${CMAKE_MATCH_1}
+                        -D ROUTE=${CMAKE_MATCH_2})
+  endforeach()
+  hunch_use_opencl(${case}_opencl_direct)
+endforeach()
+
 # Building every program of every case takes too long for CI, which runs a share of them. The rest
 # runs under `ctest -C opencl`, as `./dev test-opencl` does.
 hunch_add_case_test(share_opencl -D ACTION=verify -D "SOURCE=${conformance_source}"

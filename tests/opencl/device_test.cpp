@@ -170,7 +170,7 @@ TEST_CASE("on a device that flushes denormals, a denormal constant is the least 
   Net net;
   net.output(net.add("Add", {net.input(floats({2}, {0, 1})), net.scalar(1e-45)}));
   Worker worker = rig.worker(net);
-  CHECK(numbers(run(worker)[0]) == Numbers{std::numeric_limits<float>::min(), 1});
+  CHECK(numbers(run(worker)[0]) == std::vector<double>{std::numeric_limits<float>::min(), 1});
 }
 
 }  // namespace
