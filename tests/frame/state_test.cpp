@@ -182,8 +182,8 @@ void check_damage_is_refused(Stateful& owner, const Bytes& state) {
     }
   }
   Bytes later = state;
-  later[4] = std::byte{2};
-  check_error(owner.restore_state(resealed(later)), unsupported, "version 2");
+  later[4] = std::byte{3};
+  check_error(owner.restore_state(resealed(later)), unsupported, "version 3");
   Bytes small(present.size() - 1);
   check_error(owner.save_state(small), invalid_argument, text("needs {} bytes", present.size()));
   CHECK(small == Bytes(small.size()));

@@ -10,7 +10,9 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "numbers are copied as they are");
 
 constexpr uint32_t magic = 0x54534e48;  // "HNST"
-constexpr uint16_t version = 1;
+// A state has the lowest version that can hold it, so that older builds read all they can.
+constexpr uint16_t plain_version = 1;
+constexpr uint16_t scaled_version = 2;
 constexpr uint8_t has_scale = 0x80;  // beside a tensor's rank
 constexpr size_t frame_size = 16;    // magic, version, kind and size
 
@@ -48,7 +50,7 @@ StateWriter::StateWriter(std::span<std::byte> buffer, StateKind kind, size_t siz
 
 StateWriter::StateWriter(std::byte* out, StateKind kind, size_t size) : out_(out) {
   number(magic);
-  number(version);
+  number(plain_version);
   number(kind);
   number<uint64_t>(size);
 }
@@ -61,6 +63,7 @@ void StateWriter::header(const Port& port, DataType type, const Shape& shape) {
   number(static_cast<uint8_t>(shape.rank() | (single ? has_scale : 0)));
   for (const int64_t extent : shape) number(extent);
   if (!single) return;
+  if (out_) std::memcpy(out_ + sizeof magic, &scaled_version, sizeof scaled_version);
   number(single->scale);
   number(single->zero_point);
 }
@@ -86,9 +89,9 @@ StateReader::StateReader(std::span<const std::byte> buffer, StateKind kind) : re
   const auto checked = buffer.first(static_cast<size_t>(size) - checksum_size);
   rest_ = buffer.subspan(checked.size());
   if (number<uint64_t>() != asset_checksum(checked)) damaged("its checksum is wrong");
-  if (found_version != version) {
-    fail(ErrorCode::unsupported, "the saved state has version {}, but this build reads version {}",
-         found_version, version);
+  if (found_version < plain_version || found_version > scaled_version) {
+    fail(ErrorCode::unsupported, "the saved state has version {}, but this build reads {} to {}",
+         found_version, plain_version, scaled_version);
   }
   if (found_kind != kind) {
     fail(ErrorCode::invalid_argument, "the saved state is not a {}'s", name_of(kind));
