@@ -1,6 +1,7 @@
 #include "frame/outlets.h"
 
 #include <map>
+#include <thread>
 
 #include "opencl/device.h"
 
@@ -90,14 +91,19 @@ void Outlets::close() {
   for (Pair& pair : known_) forget(pair);
 }
 
+// The first reader may come during a write. Each side sets its own flag before it reads the
+// other's, so at least one of them sees the other.
 std::unique_lock<std::mutex> Outlets::lock_to_read() {
-  has_readers_.store(true, std::memory_order_relaxed);
+  has_readers_ = true;
+  while (is_writing_unlocked_) std::this_thread::yield();
   return std::unique_lock(mutex_);
 }
 
-std::unique_lock<std::mutex> Outlets::lock_to_write() {
-  if (!has_readers_.load(std::memory_order_relaxed)) return {};
-  return std::unique_lock(mutex_);
+Outlets::Writing::Writing(Outlets& outlets) : outlets_(outlets) {
+  outlets.is_writing_unlocked_ = true;
+  if (!outlets.has_readers_) return;
+  outlets.is_writing_unlocked_ = false;
+  lock_ = std::unique_lock(outlets.mutex_);
 }
 
 }  // namespace hunch

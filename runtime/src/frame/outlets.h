@@ -22,6 +22,17 @@ class Outlets : public std::enable_shared_from_this<Outlets> {
     size_t offset = 0;  // in bytes
   };
 
+  /// The worker holds one while it changes its outputs. It locks nothing until there is a reader.
+  class Writing {
+   public:
+    explicit Writing(Outlets& outlets);
+    ~Writing() { outlets_.is_writing_unlocked_.store(false, std::memory_order_release); }
+
+   private:
+    Outlets& outlets_;
+    std::unique_lock<std::mutex> lock_;
+  };
+
   Outlets(WorkerState& owner, size_t outputs) : worker(&owner), known_(outputs) {}
 
   /// The output, of any worker of any context, that has this address or cl_mem. Thread-safe.
@@ -34,8 +45,7 @@ class Outlets : public std::enable_shared_from_this<Outlets> {
 
   /// A reader holds this while it copies.
   [[nodiscard]] std::unique_lock<std::mutex> lock_to_read();
-  /// The worker holds this while it changes its outputs. It locks nothing until there is a reader.
-  [[nodiscard]] std::unique_lock<std::mutex> lock_to_write();
+  [[nodiscard]] Writing lock_to_write() { return Writing(*this); }
 
   /// Null once it has been destroyed. Guarded by the lock.
   WorkerState* worker;
@@ -55,6 +65,7 @@ class Outlets : public std::enable_shared_from_this<Outlets> {
 
   std::mutex mutex_;
   std::atomic<bool> has_readers_ = false;
+  std::atomic<bool> is_writing_unlocked_ = false;
   std::vector<Pair> known_;
 };
 
