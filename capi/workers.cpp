@@ -247,7 +247,7 @@ hunch_status hunch_batcher_read_output(hunch_batcher batcher, uint64_t agent, hu
     hunch_view& view = result(value, "value");
     const Shape shape =
         floats ? unwrap(found.read_output(agent, BindingId{output}, {floats, capacity}))
-               : unwrap(found.output(agent, BindingId{output})).shape;
+               : unwrap(found.output_shape(agent, BindingId{output}));
     view = from_view({DataType::float32, shape, floats});
     if (tag != nullptr) *tag = unwrap(found.output_tag(agent));
   });

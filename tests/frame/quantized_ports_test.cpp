@@ -20,14 +20,28 @@ Reals reals_after_run(Worker& worker, const char* output = "y") {
 }
 
 /// next = total + x, where `total` is state that starts at 1.
-Model int8_sum(Scale scale) {
+Model int8_sum(Scale scale, std::optional<Scale> of_next = {}) {
   Net net;
   const std::vector<Dimension> shape{"n", 1};
   Slot x = scale.input(net, "x", shape);
-  scale.output(net, "next", net.add("Add", {x, scale.input(net, "total", shape)}), shape);
+  of_next.value_or(scale).output(net, "next", net.add("Add", {x, scale.input(net, "total", shape)}),
+                                 shape);
   const double one = 1 / scale.step + static_cast<double>(scale.zero_point);
   unwrap(net.model.feed_back("next", "total", tensor(DataType::int8, {1, 1}, {one})));
   return std::move(net.model);
+}
+
+double real_value(const Batcher& batcher, AgentId agent, const char* output = "next") {
+  float value = 0;
+  CHECK(unwrap(batcher.output_shape(agent, output)).count() == 1);
+  unwrap(batcher.read_output(agent, output, {&value, 1}));
+  return value;
+}
+
+double agent_after_run(Batcher& batcher, AgentId agent, double x) {
+  unwrap(batcher.submit(agent, "x", floats({1}, {x})));
+  unwrap(batcher.run());
+  return real_value(batcher, agent);
 }
 
 float scale_of(const Port& port) { return port.descriptor.quantization().scales[0]; }
@@ -165,6 +179,7 @@ TEST_CASE("a batcher's agents keep their values through a reload with other scal
   unwrap(batcher.add_agent(1));
   unwrap(batcher.submit(1, "x", two));
   unwrap(batcher.run());
+  CHECK(numbers(unwrap(batcher.output(1, "next"))) == Reals{3 * 8 + 10});
   unwrap(batcher.submit(1, "x", two));
   reload(context, batcher, int8_sum(coarse));
   unwrap(batcher.add_agent(2));
@@ -172,6 +187,78 @@ TEST_CASE("a batcher's agents keep their values through a reload with other scal
   unwrap(batcher.run());
   CHECK(numbers(unwrap(batcher.output(1, "next"))) == Reals{5 * 8 + 10});
   CHECK(numbers(unwrap(batcher.output(2, "next"))) == Reals{3 * 8 + 10});
+}
+
+TEST_CASE("a batcher that is used through floats takes the range of a reloaded model") {
+  const Context context({.jobs = jobs_at_once});
+  Batcher batcher = unwrap(context.make_batcher(int8_sum(fine), {.capacity = 2}));
+  unwrap(batcher.add_agent(1));
+  CHECK(agent_after_run(batcher, 1, 2) == 3);
+  unwrap(batcher.submit(1, "x", floats({1}, {14})));
+  reload(context, batcher, int8_sum(coarse));
+  CHECK(real_value(batcher, 1) == 3);
+  unwrap(batcher.add_agent(2));
+  CHECK(agent_after_run(batcher, 2, 40) == 41);
+  CHECK(real_value(batcher, 1) == 17);
+}
+
+TEST_CASE("a state whose output has another scale than its input keeps its value") {
+  const Context context({.jobs = jobs_at_once});
+  Worker worker = unwrap(context.make_worker(int8_sum(fine)));
+  Batcher batcher = unwrap(context.make_batcher(int8_sum(fine), {}));
+  unwrap(worker.set_input("x", floats({1, 1}, {2})));
+  unwrap(batcher.add_agent(1));
+  const auto check_next = [&](double sum) {
+    CHECK(reals_after_run(worker, "next") == Reals{sum});
+    CHECK(agent_after_run(batcher, 1, 2) == sum);
+  };
+  check_next(3);
+  reload(context, worker, int8_sum(fine, coarse));
+  reload(context, batcher, int8_sum(fine, coarse));
+  check_next(5);
+  const Bytes of_worker = saved(worker);
+  const Bytes of_batcher = saved(batcher);
+  check_next(7);
+  CHECK(watch_libc([&] { unwrap(worker.run()); }).allocations == 0);
+  unwrap(worker.restore_state(of_worker));
+  unwrap(batcher.restore_state(of_batcher));
+  check_next(7);
+}
+
+TEST_CASE("a state's start keeps its value through a reload with another zero point") {
+  const Context context({.jobs = jobs_at_once});
+  const auto from_zero = [](Scale scale) {
+    Model model = int8_sum(scale);
+    unwrap(model.feed_back("next", "total"));
+    return model;
+  };
+  for (const double start : {0, 4}) {
+    for (const bool reads_integers : {false, true}) {
+      Worker worker = unwrap(context.make_worker(from_zero(fine)));
+      if (start != 0) unwrap(worker.feed_back("next", "total", floats({1, 1}, {start})));
+      unwrap(worker.set_input("x", floats({1, 1}, {2})));
+      CHECK(reals_after_run(worker, "next") == Reals{start + 2});
+      if (reads_integers) unwrap(worker.output("next"));
+      reload(context, worker, from_zero({0.5f, 0}));
+      unwrap(worker.reset_state());
+      CHECK(reals_after_run(worker, "next") == Reals{start + 2});
+    }
+  }
+}
+
+TEST_CASE("a quantised state that the game gives a batcher starts at the real value zero") {
+  Model model = int8_sum(fine);
+  unwrap(model.remove_feed_back("total"));
+  Batcher batcher = unwrap(Context().make_batcher(model, {.state = {{"next", "total"}}}));
+  unwrap(batcher.add_agent(1));
+  CHECK(agent_after_run(batcher, 1, 2) == 2);
+}
+
+TEST_CASE("only a saved state that holds a scale has version 2") {
+  Worker worker = unwrap(Context().make_worker(int8_gain(1, fine, fine, {1, 2})));
+  CHECK(saved(worker)[4] == std::byte{1});
+  unwrap(worker.feed_back("y", "x"));
+  CHECK(saved(worker)[4] == std::byte{2});
 }
 
 TEST_CASE("an image that an input still holds keeps its values through a reload") {

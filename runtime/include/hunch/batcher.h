@@ -82,6 +82,7 @@ class Batcher {
   /// Writes that output as floats, whatever its type, and returns its shape. A quantised one gives
   /// its real values. `values` may be longer than the output.
   Result<Shape> read_output(AgentId agent, const Binding& output, std::span<float> values) const;
+  Result<Shape> output_shape(AgentId agent, const Binding& output) const;
   /// The tag of that run.
   Result<uint64_t> output_tag(AgentId agent) const;
 

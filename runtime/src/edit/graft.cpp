@@ -6,6 +6,7 @@
 #include "edit/rescale.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
+#include "tensor/convert.h"
 
 namespace hunch {
 namespace {
@@ -45,9 +46,7 @@ OutputSlot& with_scale_of(const Port& port, OutputSlot& given, Model& model,
                           std::string_view prefix) {
   const TensorDescriptor& has = given.descriptor();
   const TensorDescriptor& wants = port.descriptor;
-  if (!has.is_quantized() || !wants.is_quantized() || has.quantization() == wants.quantization()) {
-    return given;
-  }
+  if (!differ_in_scale(has, wants)) return given;
   return add_rescaling(model, prefixed(prefix, port.name), given, wants.data_type(),
                        has.quantization(), wants.quantization());
 }

@@ -43,13 +43,6 @@ bool BatcherState::Part::matches(DataType other_type, const Shape& other) const 
   }
 }
 
-DataType BatcherState::stored_type(size_t input, DataType given) const {
-  const TensorDescriptor& declared = worker_.program().inputs[input].descriptor;
-  const bool quantizes =
-      given != declared.data_type() && is_floating_point(given) && declared.is_quantized();
-  return quantizes ? declared.data_type() : given;
-}
-
 void BatcherState::store(size_t input, const TensorView& value, std::byte* target) const {
   const Part& part = inputs_[input].part;
   if (value.type == part.type) {
@@ -120,7 +113,7 @@ void BatcherState::submit(AgentId id, const Binding& binding, const TensorView& 
     fail(ErrorCode::invalid_argument, "cannot submit input '{}': it is {}", name,
          input.role == Role::state ? "a state" : "shared by all agents");
   }
-  if (!part.matches(stored_type(index, value.type), value.shape) ||
+  if (!part.matches(worker_.stored_type(index, value.type), value.shape) ||
       (!value.data && part.bytes > 0)) {
     fail(ErrorCode::invalid_argument, "input '{}' of agent {} should be {} {}, but is {} {}{}",
          name, id, to_string(part.type), to_string(part.shape), to_string(value.type),
@@ -133,6 +126,7 @@ void BatcherState::submit(AgentId id, const Binding& binding, const TensorView& 
   if (waiting_row < 0) waiting_.push_back(slot);
   waiting_row = static_cast<int>(row);
   input.filled[row] = 1;
+  input.gets_codes |= value.type == part.type;
 }
 
 void BatcherState::set_shared_input(const Binding& binding, const TensorView& value) {
@@ -144,16 +138,24 @@ void BatcherState::set_shared_input(const Binding& binding, const TensorView& va
   }
   worker_.set_input(index, value, true);
   inputs_[index].is_unset = false;
+  inputs_[index].gets_codes |= !is_floating_point(value.type);
 }
 
-TensorView BatcherState::output(AgentId id, const Binding& binding) const {
-  const Output& output = outputs_[worker_.output_index(binding)];
+TensorView BatcherState::output_at(AgentId id, size_t index) const {
+  const Output& output = outputs_[index];
   return {output.part.type, output.part.shape, record(slot_with_outputs(id)) + output.offset};
 }
 
+TensorView BatcherState::output(AgentId id, const Binding& binding) const {
+  const size_t index = worker_.output_index(binding);
+  outputs_[index].gives_codes = true;
+  return output_at(id, index);
+}
+
 Shape BatcherState::read_output(AgentId id, const Binding& binding, std::span<float> values) const {
-  const TensorView view = output(id, binding);
-  const Port& port = worker_.program().outputs[worker_.output_index(binding)];
+  const size_t index = worker_.output_index(binding);
+  const TensorView view = output_at(id, index);
+  const Port& port = worker_.program().outputs[index];
   unwrap(to_floats(view, port.descriptor.quantization(), values));
   return view.shape;
 }
@@ -264,6 +266,22 @@ void BatcherState::commit() {
     ++agent.position;
     agent.tag = tag_;
     agent.has_outputs = true;
+  }
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const Input& input = inputs_[i];
+    if (input.role != Role::state || input.offset == outputs_[input.source].offset) continue;
+    convert_states(input, worker_.program().inputs[i].descriptor);
+  }
+}
+
+void BatcherState::convert_states(const Input& input, const TensorDescriptor& declared) {
+  const TensorDescriptor& from = worker_.program().outputs[input.source].descriptor;
+  const Quantization& wanted = (differ_in_scale(from, declared) ? declared : from).quantization();
+  const Output& output = outputs_[input.source];
+  for (const int slot : rows_) {
+    if (slot < 0) continue;
+    convert_elements({output.part.type, output.part.shape, record(slot) + output.offset},
+                     from.quantization(), input.part.type, wanted, state_of(slot, input));
   }
 }
 
@@ -428,6 +446,10 @@ Result<TensorView> Batcher::output(AgentId agent, const Binding& output) const {
 Result<Shape> Batcher::read_output(AgentId agent, const Binding& output,
                                    std::span<float> values) const {
   return guarded([&] { return state_->read_output(agent, output, values); });
+}
+
+Result<Shape> Batcher::output_shape(AgentId agent, const Binding& output) const {
+  return guarded([&] { return state_->output_shape(agent, output); });
 }
 
 Result<uint64_t> Batcher::output_tag(AgentId agent) const {

@@ -56,8 +56,7 @@ Shape agent_shape(const Port& port, const BatchInput& given, int axis) {
   return *shape;
 }
 
-/// The examples that it adds point into `model`.
-BatcherOptions with_feed_backs(BatcherOptions options, const Model& model) {
+BatcherOptions with_feed_backs(BatcherOptions options, const Model& model, const Limits& limits) {
   if (!options.worker.feed_back) return options;
   const std::vector<Port> ports = model.inputs();
   for (const FeedBack& link : model.feed_backs()) {
@@ -71,7 +70,7 @@ BatcherOptions with_feed_backs(BatcherOptions options, const Model& model) {
     if (std::ranges::none_of(options.inputs, is_for_port)) options.inputs.push_back({link.input});
     for (BatchInput& given : options.inputs) {
       if (is_for_port(given) && given.example.type == DataType::undefined) {
-        given.example = link.initial;
+        given.example = batch_start(model, link, limits);
       }
     }
   }
@@ -79,6 +78,13 @@ BatcherOptions with_feed_backs(BatcherOptions options, const Model& model) {
 }
 
 }  // namespace
+
+// A quantised state with no example starts at the real value 0, but a model's at the integer 0.
+Tensor batch_start(const Model& model, const FeedBack& link, const Limits& limits) {
+  const std::vector<Port> ports = model.inputs();
+  const bool is_quantized = ports[find_port(ports, link.input, "input")].descriptor.is_quantized();
+  return is_quantized ? initial_state(model, link, limits) : link.initial;
+}
 
 BatcherState::BatcherState(Worker worker, const BatcherOptions& options)
     : handle_(std::move(worker)),
@@ -113,6 +119,12 @@ Block BatcherState::make_rows(size_t row_bytes) const {
   Block rows(worker_.program().tools.allocator, row_bytes * row_capacity_);
   std::memset(rows.data(), 0, rows.size());  // faults the pages in
   return rows;
+}
+
+size_t BatcherState::add_to_record(const Part& part) {
+  constexpr size_t widest_element = 8;
+  const size_t room = (part.bytes + widest_element - 1) / widest_element * widest_element;
+  return std::exchange(record_bytes_, record_bytes_ + room);
 }
 
 void BatcherState::describe_inputs(const BatcherOptions& options) {
@@ -158,7 +170,7 @@ void BatcherState::make_input(size_t index, const BatchInput& given, int axis) {
   input.given_axis = given.axis;
   const bool has_example = given.example.type != DataType::undefined;
   const DataType type =
-      has_example ? stored_type(index, given.example.type) : port.descriptor.data_type();
+      has_example ? worker_.stored_type(index, given.example.type) : port.descriptor.data_type();
   const Shape shape = agent_shape(port, given, axis);
   worker_.check_input(index, type, shape);
   if (axis >= 0 && shape[axis] != 1) {
@@ -173,7 +185,11 @@ void BatcherState::make_input(size_t index, const BatchInput& given, int axis) {
   }
   input.initial = Block(context().options.allocator, bytes);
   std::memset(input.initial.data(), 0, bytes);
-  if (has_example) store(index, given.example, input.initial.data());
+  if (has_example) {
+    store(index, given.example, input.initial.data());
+  } else if (port.descriptor.is_quantized()) {
+    store(index, real_zeros(port.descriptor, shape), input.initial.data());
+  }
 
   const bool own = axis >= 0 || (in_turn() && given.axis == BatchInput::automatic &&
                                  (shape.rank() > 0 || input.role == Role::state));
@@ -206,10 +222,8 @@ void BatcherState::prepare() {
   record_bytes_ = 0;
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const Held& result = worker_.rehearsed(i);
-    constexpr size_t widest_element = 8;
-    outputs_[i] = {{result.type, result.own_shape()}, record_bytes_};
-    record_bytes_ +=
-        (outputs_[i].part.bytes + widest_element - 1) / widest_element * widest_element;
+    const Part part(result.type, result.own_shape());
+    outputs_[i] = {part, add_to_record(part)};
   }
 
   // A count may need another plan than the largest. That of 1 may do so anywhere in the run.
@@ -240,6 +254,13 @@ void BatcherState::link_states(const BatcherOptions& options) {
     inputs_[to].source = from;
     ++state_count_;
   }
+  // Integers have a place of their own, since the input's scale may differ from the output's, now
+  // or after a hot reload.
+  for (Input& input : inputs_) {
+    if (input.role != Role::state) continue;
+    input.offset = is_floating_point(input.part.type) ? outputs_[input.source].offset
+                                                      : add_to_record(input.part);
+  }
 }
 
 Result<Batcher> Context::make_batcher(const Program& program, const BatcherOptions& options) const {
@@ -248,8 +269,9 @@ Result<Batcher> Context::make_batcher(const Program& program, const BatcherOptio
     worker.max_plans = std::max(worker.max_plans, 64);  // no count's plan may push out another's
     worker.feed_back = false;                           // each agent has its own state
     worker.seed = 0;                                    // the batcher chooses one once it is made
-    return Batcher(std::make_unique<BatcherState>(unwrap(make_worker(program, worker)),
-                                                  with_feed_backs(options, program.model())));
+    return Batcher(std::make_unique<BatcherState>(
+        unwrap(make_worker(program, worker)),
+        with_feed_backs(options, program.model(), state_->options.limits)));
   });
 }
 

@@ -2,8 +2,8 @@
 //
 // An agent that submits gets a row. A run binds the rows to the worker's inputs, and at its end
 // copies each row of the outputs into its agent's record, where a state is the output that feeds
-// it. The model only ever sees one agent's shapes: plan/agents.h repeats its work for the others,
-// and where it cannot, the agents run in turn.
+// it, or a copy of that in the input's scale. The model only ever sees one agent's shapes:
+// plan/agents.h repeats its work for the others, and where it cannot, the agents run in turn.
 #pragma once
 
 #include "base/failure.h"
@@ -12,6 +12,9 @@
 #include "hunch/batcher.h"
 
 namespace hunch {
+
+/// The example for a state that the model names. It may have no type.
+Tensor batch_start(const Model& model, const FeedBack& link, const Limits& limits);
 
 class BatcherState final : public Runnable {
  public:
@@ -28,7 +31,11 @@ class BatcherState final : public Runnable {
   int agent_count() const { return agents_.size(); }
   void submit(AgentId id, const Binding& input, const TensorView& value);
   void set_shared_input(const Binding& input, const TensorView& value);
+  /// For the game, which from then on knows the output's integers.
   TensorView output(AgentId id, const Binding& output) const;
+  Shape output_shape(AgentId id, const Binding& output) const {
+    return output_at(id, worker_.output_index(output)).shape;
+  }
   Shape read_output(AgentId id, const Binding& output, std::span<float> values) const;
   uint64_t output_tag(AgentId id) const { return agents_[slot_with_outputs(id)].tag; }
 
@@ -64,8 +71,10 @@ class BatcherState final : public Runnable {
     Role role = Role::observation;
     int given_axis = BatchInput::automatic;
     Part part;
-    size_t source = 0;      // a state's output
-    bool is_unset = false;  // shared, and the game has given it no value yet
+    size_t source = 0;        // a state's output
+    size_t offset = 0;        // a state's, in a record
+    bool gets_codes = false;  // the game has given it integers
+    bool is_unset = false;    // shared, and the game has given it no value yet
     Block initial;
     /// Observations, row after row. Agents fill the one while a run reads the other.
     std::array<Block, 2> rows;
@@ -77,6 +86,7 @@ class BatcherState final : public Runnable {
   struct Output {
     Part part;
     size_t offset = 0;  // in a record
+    mutable bool gives_codes = false;
   };
 
   enum class Mode {
@@ -96,10 +106,10 @@ class BatcherState final : public Runnable {
   void take_turns(Mode mode, const std::string& cause);
   void link_states(const BatcherOptions& options);
   Block make_rows(size_t row_bytes) const;
+  /// Makes room for `part` at the end of a record, and returns its offset.
+  size_t add_to_record(const Part& part);
 
-  /// The type in which the input keeps elements of `given`: its own, if it quantises those.
-  DataType stored_type(size_t input, DataType given) const;
-  /// Writes `value` as that type.
+  /// Writes `value` in the type of the input's part.
   void store(size_t input, const TensorView& value, std::byte* target) const;
 
   int slot_of(AgentId id) const;
@@ -107,9 +117,8 @@ class BatcherState final : public Runnable {
   std::byte* record(int slot) const {
     return records_.data() + static_cast<size_t>(slot) * record_bytes_;
   }
-  std::byte* state_of(int slot, const Input& input) const {
-    return record(slot) + outputs_[input.source].offset;
-  }
+  std::byte* state_of(int slot, const Input& input) const { return record(slot) + input.offset; }
+  TensorView output_at(AgentId id, size_t index) const;
   void drop_waiting_row(size_t row);
   void gather();
   /// `count` rows of the run from `turn_` on.
@@ -120,6 +129,7 @@ class BatcherState final : public Runnable {
   void take_outputs(size_t row, std::byte* record) const;
   bool work(const SliceEnd& limit);
   void commit();
+  void convert_states(const Input& input, const TensorDescriptor& declared);
   size_t write_state(StateWriter writer, bool sorted) const;
 
   Worker handle_;

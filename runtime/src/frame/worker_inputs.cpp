@@ -135,14 +135,21 @@ void WorkerState::connect(size_t index, Outlets::Found source, const TensorView*
     } else {
       input(index).show(TensorView());
     }
-    if (!converts) inputs_[index].gets_codes = other.outputs_[source.output].gives_codes = true;
+    if (!converts) {
+      inputs_[index].gets_codes = true;
+      other.expose_codes(source.output);
+    }
   }
   unbind_input(index);
   inputs_[index].connection = std::move(connection);
 }
 
 void WorkerState::connect_input(size_t index, const WorkerState& source, const Binding& output) {
-  connect(index, {source.outlets_, source.output_index(output)}, nullptr, false);
+  const auto find_output = [&] {
+    const auto lock = source.outlets_->lock_to_read();  // a fallback changes its program
+    return source.output_index(output);
+  };
+  connect(index, {source.outlets_, find_output()}, nullptr, false);
 }
 
 const WorkerState& WorkerState::connected_worker(size_t index, const Connection& connection) const {

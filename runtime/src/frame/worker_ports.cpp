@@ -8,6 +8,7 @@
 #include "graph/notes.h"
 #include "opencl/device.h"
 #include "tensor/aligned_memory.h"
+#include "tensor/convert.h"
 
 namespace hunch {
 
@@ -153,7 +154,6 @@ void WorkerState::feed_back(const Binding& output, const Binding& input_binding,
   Held start;
   store_input(to, value, start);
   inputs_[to].gets_codes |= !by_model && start.type == value.type;
-  inputs_[to].starts_as_model = by_model;
   inputs_[to].initial = std::move(start);
   inputs_[to].source = static_cast<int>(from);
   unbind_input(to);
@@ -171,13 +171,22 @@ void WorkerState::reset_state() {
   random_position_ = 0;
 }
 
+void WorkerState::feed_input(size_t index) {
+  const auto source = static_cast<size_t>(inputs_[index].source);
+  const Held& value = published(source);
+  const TensorDescriptor& from = program_->outputs[source].descriptor;
+  const TensorDescriptor& to = program_->inputs[index].descriptor;
+  inputs_[index].given.type = DataType::undefined;
+  if (!differ_in_scale(from, to)) return input(index).show(value);
+  if (value.device_only) read_back(value, const_cast<std::byte*>(value.data));
+  show_own_storage(index, value.type, value.shape);
+  convert_elements(value.view(), from.quantization(), value.type, to.quantization(),
+                   input(index).storage.data());
+}
+
 void WorkerState::feed_outputs_back() {
   for (size_t i = 0; i < inputs_.size(); ++i) {
-    const int source = inputs_[i].source;
-    if (source >= 0) {
-      input(i).show(published(static_cast<size_t>(source)));
-      inputs_[i].given.type = DataType::undefined;
-    }
+    if (inputs_[i].source >= 0) feed_input(i);
     inputs_[i].staging.active &= inputs_[i].staging.repeats;
   }
 }

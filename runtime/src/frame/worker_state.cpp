@@ -112,6 +112,7 @@ void WorkerState::check_results() {
     if (target_ && !result(i).place.buffer &&
         (outputs_[i].on_device || outputs_[i].staging.active)) {
       runner_->submitter()->upload(result(i));
+      track_outputs();
     }
   }
   for (size_t i = 0; i < inputs_.size(); ++i) {

@@ -69,6 +69,8 @@ class WorkerState final : public Runnable {
 
   // worker_inputs.cpp
 
+  /// The type in which the input holds a tensor of the `given` one.
+  DataType stored_type(size_t index, DataType given) const;
   void set_input(const Binding& binding, const TensorView& value, bool copy) {
     set_input(input_index(binding), value, copy);
   }
@@ -84,7 +86,9 @@ class WorkerState final : public Runnable {
   void bind_device_output(size_t index, const DeviceBuffer& memory);
   void keep_on_device(size_t index);
   /// Notes that the game knows the output's integers.
-  void expose_codes(size_t index) const { outputs_[index].gives_codes = true; }
+  void expose_codes(size_t index) const {
+    outputs_[index].gives_codes.store(true, std::memory_order_relaxed);
+  }
   DeviceTensor device_output(size_t index, bool of_queued_run);
   void* enqueue(void* after, uint64_t tag);
   bool is_queued() const { return running_ && queued_; }
@@ -156,7 +160,6 @@ class WorkerState final : public Runnable {
     Staging staging;
     int source = -1;  // the output that is fed back into it
     Held initial;
-    bool starts_as_model = false;  // `initial` is not the game's
     /// What the input is made from, if runs do not read that itself. It is either bound memory,
     /// which each run reads again, or the floats in `float_copy`, which a hot reload quantises
     /// again.
@@ -174,7 +177,8 @@ class WorkerState final : public Runnable {
     Staging staging;
     std::span<std::byte> bound;
     bool on_device = false;
-    mutable bool gives_codes = false;  // as `Input::gets_codes`
+    /// As `Input::gets_codes`. A connected worker sets it from its own thread.
+    mutable std::atomic<bool> gives_codes = false;
     Held published;
   };
   /// While it is active, the task alone uses the runner, the policy, the plans and the results.
@@ -194,6 +198,8 @@ class WorkerState final : public Runnable {
   Held& result(size_t index) { return execution_->result(index).items[0]; }
   const Held& result(size_t index) const { return execution_->result(index).items[0]; }
   void require_not_fed_back(size_t input_index, const char* action) const;
+  /// Gives a state its published output, in the input's own scale.
+  void feed_input(size_t index);
   void feed_outputs_back();
   size_t fed_back_count() const;
   size_t write_state(StateWriter writer) const;
@@ -206,8 +212,6 @@ class WorkerState final : public Runnable {
 
   /// Ends the input's conversion or connection, and lets go of what it holds of the game's.
   void unbind_input(size_t index);
-  /// The type in which the input holds a tensor of the `given` one.
-  DataType stored_type(size_t index, DataType given) const;
   /// Copies a checked value for the input into `held`, and quantises floats.
   void store_input(size_t index, const TensorView& value, Held& held) const;
   /// Has runs copy a bound input first, if a bound output lies over it.

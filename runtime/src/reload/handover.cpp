@@ -12,14 +12,32 @@
 namespace hunch {
 namespace {
 
-/// Whether the new model starts the state `input` from another value than the old one.
-bool starts_differently(const Model& old, const Model& next, BindingId input) {
+bool has_other_scale(const Port& old, const Port& next) {
+  return differ_in_scale(old.descriptor, next.descriptor);
+}
+
+/// Whether the new model starts the state of this input from another value than the old one.
+bool starts_differently(const Model& old, const Port& was, const Model& next, const Port& port) {
   const auto& old_links = ModelAccess::notes(old).feed_backs;
-  if (!old_links.contains(input)) return false;
-  const Tensor& a = old_links.at(input).initial;
-  const Tensor& b = ModelAccess::notes(next).feed_backs.at(input).initial;
-  return a.data_type() != b.data_type() || a.shape() != b.shape() ||
-         !std::ranges::equal(a.bytes(), b.bytes());
+  if (!old_links.contains(was.id)) return false;
+  const Tensor& a = old_links.at(was.id).initial;
+  const Tensor& b = ModelAccess::notes(next).feed_backs.at(was.id).initial;
+  const auto differ = [](const Tensor& x, const Tensor& y) {
+    return x.data_type() != y.data_type() || x.shape() != y.shape() ||
+           !std::ranges::equal(x.bytes(), y.bytes());
+  };
+  if (!was.descriptor.is_quantized()) return differ(a, b);
+  // A start that the model leaves out is integer zeros.
+  const auto or_zeros = [&](const Tensor& start, const Tensor& other) {
+    if (start.data_type() != DataType::undefined) return start;
+    return unwrap(Tensor::zeros(port.descriptor.data_type(), other.shape()));
+  };
+  const Result<bool> differs = guarded([&] {
+    return differ(
+        rescaled(or_zeros(a, b), was.descriptor.quantization(), port.descriptor.quantization()),
+        or_zeros(b, a));
+  });
+  return !differs || *differs;
 }
 
 /// The range that `held` was prepared for.
@@ -34,24 +52,28 @@ Shape largest_shape(const Held& held, const TensorDescriptor& declared) {
   return shape;
 }
 
-bool has_other_scale(const Port& old, const Port& next) {
-  return old.descriptor.is_quantized() &&
-         old.descriptor.quantization() != next.descriptor.quantization();
-}
-
-/// Rewrites the elements in `held`'s own storage, so that they mean in `next` what they did in
-/// `old`.
-void rescale_in_place(Held& held, const Port& old, const Port& next) {
-  if (held.type != old.descriptor.data_type() || held.device_only ||
-      held.data != held.storage.data()) {
-    return;
-  }
+/// Rewrites the elements at `data`, so that they mean in `next` what they did in `old`.
+void rescale_in_place(DataType type, const Shape& shape, std::byte* data, const Port& old,
+                      const Port& next) {
+  if (type != old.descriptor.data_type() || !has_other_scale(old, next)) return;
   // Scales that do not fit the shape fail every conversion of this port, with that cause.
   (void)guarded([&] {
-    convert_elements(held.view(), old.descriptor.quantization(), held.type,
-                     next.descriptor.quantization(), held.storage.data());
+    convert_elements({type, shape, data}, old.descriptor.quantization(), type,
+                     next.descriptor.quantization(), data);
   });
+}
+
+/// The same for elements that lie in `held`'s own storage.
+void rescale_in_place(Held& held, const Port& old, const Port& next) {
+  if (held.device_only || held.data != held.storage.data()) return;
+  rescale_in_place(held.type, held.shape, held.storage.data(), old, next);
   held.place = {};
+}
+
+void keep_scale(const Port& port, std::vector<KeptScale>& kept) {
+  if (port.descriptor.is_quantized() && std::ranges::count(kept, port.id, &KeptScale::port) == 0) {
+    kept.push_back({port.id, port.descriptor.quantization()});
+  }
 }
 
 }  // namespace
@@ -63,28 +85,34 @@ const std::shared_ptr<ProgramState>& Handover::program(const Worker& worker) {
   return WorkerAccess::state(worker).shared_program();
 }
 
-std::vector<KeptScale> Handover::kept_scales(const Worker& worker, bool all) {
+std::vector<KeptScale> Handover::kept_scales(const Worker& worker) {
   const WorkerState& state = WorkerAccess::state(worker);
   std::vector<KeptScale> kept;
-  const auto keep = [&](const Port& port) {
-    if (port.descriptor.is_quantized() &&
-        std::ranges::count(kept, port.id, &KeptScale::port) == 0) {
-      kept.push_back({port.id, port.descriptor.quantization()});
-    }
-  };
   for (size_t i = 0; i < state.inputs_.size(); ++i) {
     const WorkerState::Input& input = state.inputs_[i];
-    // A state's integers pass from the output to the input as they are, so the two go together.
+    // A state's two ends go together, so that one that passed as it is needs no conversion.
     const auto source = static_cast<size_t>(input.source);
     const bool is_state = input.source >= 0;
     const bool by_output =
         is_state && (state.outputs_[source].gives_codes || state.outputs_[source].on_device);
-    if (!all && !input.gets_codes && !by_output) continue;
-    keep(worker.inputs()[i]);
-    if (is_state) keep(worker.outputs()[source]);
+    if (!input.gets_codes && !by_output) continue;
+    keep_scale(worker.inputs()[i], kept);
+    if (is_state) keep_scale(worker.outputs()[source], kept);
   }
   for (size_t i = 0; i < state.outputs_.size(); ++i) {
-    if (all || state.outputs_[i].gives_codes) keep(worker.outputs()[i]);
+    if (state.outputs_[i].gives_codes) keep_scale(worker.outputs()[i], kept);
+  }
+  return kept;
+}
+
+std::vector<KeptScale> Handover::kept_scales(const Batcher& batcher) {
+  const BatcherState& state = *batcher.state_;
+  std::vector<KeptScale> kept;
+  for (size_t i = 0; i < state.inputs_.size(); ++i) {
+    if (state.inputs_[i].gets_codes) keep_scale(batcher.worker().inputs()[i], kept);
+  }
+  for (size_t i = 0; i < state.outputs_.size(); ++i) {
+    if (state.outputs_[i].gives_codes) keep_scale(batcher.worker().outputs()[i], kept);
   }
   return kept;
 }
@@ -151,15 +179,23 @@ Handover::Recipe<Batcher> Handover::recipe(const Batcher& old) {
       options.state.push_back({old.worker().outputs()[input.source].id, id});
     }
   }
-  return
-      [options, examples, old_program = program(old)](const Context& context, const Program& next) {
-        BatcherOptions chosen = options;
-        for (const FeedBack& link : next.model().feed_backs()) {
-          if (!starts_differently(old_program->model, next.model(), link.input)) continue;
-          chosen.inputs[find_port(old_program->inputs, link.input, "input")].example = link.initial;
-        }
-        return unwrap(context.make_batcher(next, chosen));
-      };
+  return [options, examples, old_program = program(old)](const Context& context,
+                                                         const Program& next) {
+    BatcherOptions chosen = options;
+    const std::vector<Port> ports = next.model().inputs();
+    for (size_t i = 0; i < chosen.inputs.size(); ++i) {
+      const Port& was = old_program->inputs[i];
+      const Port& port = ports[i];
+      StoredView& example = chosen.inputs[i].example;
+      if (starts_differently(old_program->model, was, next.model(), port)) {
+        const FeedBack& link = ModelAccess::notes(next.model()).feed_backs.at(port.id);
+        example = batch_start(next.model(), link, old_program->tools.limits);
+      } else if (has_other_scale(was, port)) {
+        example = rescaled(example, was.descriptor.quantization(), port.descriptor.quantization());
+      }
+    }
+    return unwrap(context.make_batcher(next, chosen));
+  };
 }
 
 void Handover::pass_on(Runnable& old, Runnable& next) {
@@ -199,10 +235,8 @@ void Handover::pass_input_on(WorkerState& old, WorkerState& next, size_t index) 
 
   const bool at_start = held.data == input.initial.data;
   if (old.options_.feed_back &&
-      ((is_rescaled && input.starts_as_model) ||
-       starts_differently(old.program_->model, next.program_->model, was.id))) {
+      starts_differently(old.program_->model, was, next.program_->model, port)) {
     std::swap(old.inputs_[index].initial, input.initial);
-    input.starts_as_model = true;
   } else if (is_rescaled) {
     rescale_in_place(input.initial, was, port);
   }
@@ -243,6 +277,14 @@ void Handover::pass_on(WorkerState& old, WorkerState& next) {
 
   // The next run would make this room itself, so a failure can wait until then.
   (void)guarded([&] {
+    for (size_t i = 0; i < next.inputs_.size(); ++i) {
+      // A state that was its output's very integers may now have another scale than that.
+      const int source = next.inputs_[i].source;
+      if (source >= 0 && next.input(i).data &&
+          next.input(i).data == next.published(static_cast<size_t>(source)).data) {
+        next.feed_input(i);
+      }
+    }
     next.make_room_for_outputs();
     for (size_t i = 0; i < next.inputs_.size(); ++i) {
       next.start_stage(next.inputs_[i].staging, next.input(i), "input");
@@ -254,6 +296,33 @@ void Handover::swap_in(Worker& current, Worker& next) {
   get_ready(WorkerAccess::state(current), WorkerAccess::state(next));
   pass_on(WorkerAccess::state(current), WorkerAccess::state(next));
   std::swap(current, next);
+}
+
+void Handover::rescale_agents(const BatcherState& old, BatcherState& next) {
+  const ProgramState& was = old.worker_.program();
+  const ProgramState& is = next.worker_.program();
+  const auto capacity = static_cast<size_t>(next.agents_.capacity());
+  const auto rescale = [](const BatcherState::Part& part, std::byte* first, size_t stride,
+                          size_t count, const Port& from, const Port& to) {
+    for (size_t i = 0; i < count && has_other_scale(from, to); ++i) {
+      rescale_in_place(part.type, part.shape, first + i * stride, from, to);
+    }
+  };
+  for (size_t i = 0; i < next.inputs_.size(); ++i) {
+    const BatcherState::Input& input = next.inputs_[i];
+    if (input.role == BatcherState::Role::state) {
+      rescale(input.part, next.state_of(0, input), next.record_bytes_, capacity, was.inputs[i],
+              is.inputs[i]);
+    } else if (input.role == BatcherState::Role::observation) {
+      rescale(input.part, input.rows[next.filling_].data(), input.part.bytes, next.waiting_.size(),
+              was.inputs[i], is.inputs[i]);
+    }
+  }
+  for (size_t i = 0; i < next.outputs_.size(); ++i) {
+    const BatcherState::Output& output = next.outputs_[i];
+    rescale(output.part, next.record(0) + output.offset, next.record_bytes_, capacity,
+            was.outputs[i], is.outputs[i]);
+  }
 }
 
 void Handover::swap_in(Batcher& current, Batcher& next) {
@@ -272,12 +341,17 @@ void Handover::swap_in(Batcher& current, Batcher& next) {
     std::swap(from.inputs_[i].rows, to.inputs_[i].rows);
     std::swap(from.inputs_[i].filled, to.inputs_[i].filled);
     to.inputs_[i].is_unset = from.inputs_[i].is_unset;
+    to.inputs_[i].gets_codes = from.inputs_[i].gets_codes;
+  }
+  for (size_t i = 0; i < from.outputs_.size(); ++i) {
+    to.outputs_[i].gives_codes = from.outputs_[i].gives_codes;
   }
   std::swap(from.agents_, to.agents_);
   std::swap(from.records_, to.records_);
   std::swap(from.waiting_, to.waiting_);
   to.filling_ = from.filling_;
   to.reading_ = from.reading_;
+  rescale_agents(from, to);
   const bool has_workers_seed = from.seed_ == from.worker_.seed_;
   pass_on(from.worker_, to.worker_);
   to.seed_ = has_workers_seed ? to.worker_.seed_ : from.seed_;

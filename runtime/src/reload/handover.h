@@ -22,13 +22,9 @@ struct Handover {
     return program(batcher.worker());
   }
 
-  /// The quantised ports whose integers the game has used. A batcher stores integers for all.
-  static std::vector<KeptScale> kept_scales(const Worker& worker) {
-    return kept_scales(worker, false);
-  }
-  static std::vector<KeptScale> kept_scales(const Batcher& batcher) {
-    return kept_scales(batcher.worker(), true);
-  }
+  /// The quantised ports whose integers the game has used.
+  static std::vector<KeptScale> kept_scales(const Worker& worker);
+  static std::vector<KeptScale> kept_scales(const Batcher& batcher);
   /// False if the game has used `current` since the recipe in a way that `next` cannot follow.
   template <class Handle>
   static bool still_suits(const Handle& current, const Handle& next) {
@@ -48,13 +44,14 @@ struct Handover {
  private:
   static const Worker& worker_of(const Worker& worker) { return worker; }
   static const Worker& worker_of(const Batcher& batcher) { return batcher.worker(); }
-  static std::vector<KeptScale> kept_scales(const Worker& worker, bool all);
   static bool suits_backend(const Worker& current, const Worker& next);
   static bool suits_scales(const std::vector<KeptScale>& kept, const Worker& next);
   static WorkerOptions successor_options(const class WorkerState& old);
   /// Does all of a handover that can fail, and leaves `old` able to go on.
   static void get_ready(class WorkerState& old, const class WorkerState& next);
   static void pass_input_on(class WorkerState& old, class WorkerState& next, size_t index);
+  /// Converts what the agents of `next`, which were those of `old`, hold of each rescaled port.
+  static void rescale_agents(const class BatcherState& old, class BatcherState& next);
   static void pass_on(Runnable& old, Runnable& next);
   static void pass_on(class WorkerState& old, class WorkerState& next);
 };

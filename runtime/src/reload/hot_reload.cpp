@@ -86,8 +86,11 @@ class AssetVersion {
                                               changed.size(), model_->name()));
     }
     const Result<Program> program =
-        changed.empty() ? context.compile(*model_, backend)
-                        : context.compile(with_kept_scales(*model_, changed), backend);
+        changed.empty()
+            ? context.compile(*model_, backend)
+            : context.compile(
+                  with_kept_scales(*model_, changed, ContextAccess::state(context)->options.limits),
+                  backend);
     return programs_.emplace_back(changed, unwrap(program)).second;
   }
 

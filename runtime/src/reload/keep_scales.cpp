@@ -25,18 +25,6 @@ void rescale_for(Model& model, const Port& port, OutputSlot& source,
   }
 }
 
-void rescale_start(Model& model, const Port& input, const Quantization& to) {
-  auto& links = ModelAccess::notes(model).feed_backs;
-  const auto link = links.find(input.id);
-  if (link == links.end()) return;
-  const Tensor& start = link->second.initial;
-  if (start.data_type() == DataType::undefined) return;
-  Tensor rescaled = unwrap(Tensor::zeros(start.data_type(), start.shape()));
-  convert_elements(start, input.descriptor.quantization(), start.data_type(), to,
-                   rescaled.mutable_bytes().data());
-  link->second.initial = std::move(rescaled);
-}
-
 }  // namespace
 
 std::vector<KeptScale> changed_scales(const Model& model, std::vector<KeptScale> kept) {
@@ -48,7 +36,7 @@ std::vector<KeptScale> changed_scales(const Model& model, std::vector<KeptScale>
   return kept;
 }
 
-Model with_kept_scales(const Model& model, std::span<const KeptScale> kept) {
+Model with_kept_scales(const Model& model, std::span<const KeptScale> kept, const Limits& limits) {
   Model copy = model.clone();
   for (const std::vector<Port>& ports : {model.inputs(), model.outputs()}) {
     for (const Port& port : ports) {
@@ -62,7 +50,10 @@ Model with_kept_scales(const Model& model, std::span<const KeptScale> kept) {
         OutputSlot& slot = end.output();
         rescale_for(copy, port, slot, {slot.readers().begin(), slot.readers().end()}, games, own);
         slot.set_descriptor(declared);
-        rescale_start(copy, port, games);
+        auto& links = ModelAccess::notes(copy).feed_backs;
+        if (const auto link = links.find(port.id); link != links.end()) {
+          link->second.initial = rescaled(initial_state(model, link->second, limits), own, games);
+        }
       } else {
         InputSlot& slot = end.input(0);
         rescale_for(copy, port, *slot.source(), {&slot}, own, games);

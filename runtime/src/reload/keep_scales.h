@@ -18,6 +18,6 @@ std::vector<KeptScale> changed_scales(const Model& model, std::vector<KeptScale>
 
 /// A copy of `model` whose ports are quantised as `kept` says, with layers that convert between
 /// that and the model's own way. Throws a Failure.
-Model with_kept_scales(const Model& model, std::span<const KeptScale> kept);
+Model with_kept_scales(const Model& model, std::span<const KeptScale> kept, const Limits& limits);
 
 }  // namespace hunch

@@ -169,6 +169,12 @@ void convert_elements(const TensorView& source, const Quantization& source_quant
                     Scales(quantization, type, source.shape), target);
 }
 
+Tensor rescaled(const TensorView& source, const Quantization& from, const Quantization& to) {
+  Tensor result = unwrap(Tensor::zeros(source.type, source.shape));
+  convert_elements(source, from, source.type, to, result.mutable_bytes().data());
+  return result;
+}
+
 void rescale_elements(const TensorView& source, SingleScale from, SingleScale to, void* target) {
   if (from == to) return convert_elements(source, {}, source.type, {}, target);
   convert_in_chunks(source, Scales(from), source.type, Scales(to), target);

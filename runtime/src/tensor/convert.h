@@ -13,12 +13,19 @@ struct SingleScale {
   bool operator==(const SingleScale& other) const = default;
 };
 
+/// Whether both are quantised, and the same integers would mean other values.
+inline bool differ_in_scale(const TensorDescriptor& a, const TensorDescriptor& b) {
+  return a.is_quantized() && b.is_quantized() && a.quantization() != b.quantization();
+}
+
 /// Writes the values of `source` to `target` as elements of `type`. A quantisation applies only to
 /// integers. Neither pointer need be aligned, and they may be equal if the types are. Throws if a
 /// quantisation does not fit the shape, before it writes anything. Does not allocate.
 void convert_elements(const TensorView& source, const Quantization& source_quantization,
                       DataType type, const Quantization& quantization, void* target);
-/// The same between two scales of one type.
+/// The same into a new tensor of the source's type.
+Tensor rescaled(const TensorView& source, const Quantization& from, const Quantization& to);
+/// `convert_elements` between two scales of one type.
 void rescale_elements(const TensorView& source, SingleScale from, SingleScale to, void* target);
 
 }  // namespace hunch
