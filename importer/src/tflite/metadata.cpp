@@ -108,6 +108,15 @@ void apply_normalization(File& file, const metadata::Tensor& tensor, const Port&
   }
 }
 
+/// Whether that many labels fit only other outputs than `port`. Some files, such as MediaPipe's
+/// hand landmarks, describe their outputs in another order than the graph has them.
+bool are_misplaced(const Model& model, const Port& port, size_t count) {
+  const auto fits = [&](const Port& output) {
+    return guarded([&] { check_labels(model, output, count); }).ok();
+  };
+  return !fits(port) && std::ranges::any_of(model.outputs(), fits);
+}
+
 /// Of several files, which are translations, the first.
 void apply_labels(File& file, const metadata::Tensor& tensor, const Port& port, Model& model) {
   using enum metadata::FileRole;
@@ -118,8 +127,13 @@ void apply_labels(File& file, const metadata::Tensor& tensor, const Port& port, 
     const auto apply = [&] {
       std::vector<std::string> labels =
           parse_label_lines(read_zip_member(file.bytes(), name, file.budget()));
-      if (attached.role() == axis_labels) return unwrap(model.set_labels(port.id, labels));
-      ModelAccess::notes(model).ports[port.id].labels = std::move(labels);
+      if (attached.role() == value_labels) {
+        ModelAccess::notes(model).ports[port.id].labels = std::move(labels);
+      } else if (are_misplaced(model, port, labels.size())) {
+        model.metadata()[std::string(name)] = join(labels, "\n");
+      } else {
+        unwrap(model.set_labels(port.id, labels));
+      }
     };
     return with_context(
         [&] { return text("'{}', which labels in the import settings would replace", name); },

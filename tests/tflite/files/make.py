@@ -148,19 +148,37 @@ def image_notes(mean: list[float], deviation: list[float]) -> Any:
     return make(notes.TensorMetadataT, content=content, processUnits=[step])
 
 
+def misplaced_labels() -> bytes:
+    """The first output has 5 values, and the second 3."""
+    graph = make(
+        schema.SubGraphT,
+        tensors=[
+            tensor(name, [1, size]) for name, size in zip("abcd", (5, 5, 3, 3), strict=True)
+        ],
+        inputs=[0, 2],
+        outputs=[1, 3],
+        operators=[operator(0, [0], 1), operator(0, [2], 3)],
+    )
+    content = model([schema.BuiltinOperator.NEG], [graph], [])
+    plain = make(notes.TensorMetadataT)
+    return described(content, [plain, plain], [label_notes(), plain])
+
+
 def with_metadata(content: bytes) -> bytes:
+    means = [124.0, 114.0, 104.0]
+    copy = image_notes([-mean / 50 for mean in means], [1 / 50])
+    return described(content, [image_notes(means, [50.0])], [label_notes(), copy])
+
+
+def label_notes() -> Any:
     labels = make(
         notes.AssociatedFileT, name="labels.txt", type=notes.AssociatedFileType.TENSOR_AXIS_LABELS
     )
-    means = [124.0, 114.0, 104.0]
-    graph = make(
-        notes.SubGraphMetadataT,
-        inputTensorMetadata=[image_notes(means, [50.0])],
-        outputTensorMetadata=[
-            make(notes.TensorMetadataT, associatedFiles=[labels]),
-            image_notes([-mean / 50 for mean in means], [1 / 50]),
-        ],
-    )
+    return make(notes.TensorMetadataT, associatedFiles=[labels])
+
+
+def described(content: bytes, inputs: list[Any], outputs: list[Any]) -> bytes:
+    graph = make(notes.SubGraphMetadataT, inputTensorMetadata=inputs, outputTensorMetadata=outputs)
     root = make(notes.ModelMetadataT, name="colours", subgraphMetadata=[graph])
     populator = MetadataPopulator.with_model_buffer(content)
     populator.load_metadata_buffer(packed(root, b"M001"))
@@ -186,6 +204,7 @@ def main() -> None:
     (HERE / "colours.tflite").write_bytes(with_metadata(colours(False)))
     twin = with_deflated_archive(with_metadata(colours(True)))
     (HERE / "colours_int8.tflite").write_bytes(twin)
+    (HERE / "misplaced_labels.tflite").write_bytes(misplaced_labels())
 
 
 if __name__ == "__main__":
