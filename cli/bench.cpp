@@ -10,7 +10,6 @@
 #include "cli/reports.h"
 #include "cli/running.h"
 #include "cli/terminal.h"
-#include "hunch/import.h"
 
 namespace hunch::cli {
 namespace {
@@ -184,7 +183,7 @@ int execute(const BenchCommand& command) {
   const Context context = make_context(options, counting_allocator());
   BenchReport report;
   const auto start = SteadyClock::now();
-  const Model model = unwrap(import_model(command.model, import_options(options)));
+  const Model model = import_to_run(command.model, command.inputs, options);
   Worker worker = make_worker(context, model, command.model, options, tracing ? trace_slices : 0);
   report.load_us = microseconds_since(start);
 

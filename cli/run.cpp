@@ -11,7 +11,6 @@
 #include "cli/reports.h"
 #include "cli/running.h"
 #include "cli/terminal.h"
-#include "hunch/import.h"
 #include "platform/file.h"
 
 namespace hunch::cli {
@@ -133,7 +132,7 @@ void print_text(const RunReport& report, const RunCommand& command) {
 }  // namespace
 
 int execute(const RunCommand& command) {
-  const Model model = unwrap(import_model(command.model, import_options(command.options)));
+  const Model model = import_to_run(command.model, command.inputs, command.options);
   const Context context = make_context(command.options);
   Worker worker = make_worker(context, model, command.model, command.options);
   RunReport report;

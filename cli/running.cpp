@@ -5,6 +5,7 @@
 #include "cli/terminal.h"
 #include "hunch/opencl.h"
 #include "import_file.h"
+#include "platform/file.h"
 
 namespace hunch::cli {
 
@@ -34,6 +35,18 @@ std::vector<Tensor> read_inputs(std::span<const Port> ports, const InputArgument
 
 ImportOptions import_options(const RunOptions& options) {
   return {.limits = options.limits, .signature = options.signature};
+}
+
+Model import_to_run(const std::string& path, const InputArguments& arguments,
+                    const RunOptions& options) {
+  const SharedBytes file = read_file(path, options.limits);
+  ImportOptions chosen = import_options(options);
+  if (with_arguments({}, arguments.image).normalizes()) {
+    ImportSettings settings = settings_for(file.bytes, path, chosen);
+    for (auto& [name, input] : settings.inputs) input.bake_normalization = false;
+    chosen.settings = std::move(settings);
+  }
+  return import_with_settings(file.bytes, path, chosen);
 }
 
 std::vector<std::string> input_paths(std::span<const Port> ports, const InputArguments& arguments) {

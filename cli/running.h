@@ -24,6 +24,9 @@ std::vector<std::string> files_read(const std::string& model, std::span<const Po
                                     const InputArguments& arguments, const Limits& limits);
 
 ImportOptions import_options(const RunOptions& options);
+/// If `arguments` normalise images, the settings bake nothing, so that theirs can be overridden.
+Model import_to_run(const std::string& path, const InputArguments& arguments,
+                    const RunOptions& options);
 /// Throws if the options do not go together.
 Context make_context(const RunOptions& options, const Allocator& allocator = {});
 

@@ -104,6 +104,12 @@ TEST_CASE_FIXTURE(LiteFiles, "the metadata's normalisation and labels become the
   check_scores({"colours.tflite", "-i", "grey.png"}, {64, 64, 64});
 }
 
+TEST_CASE_FIXTURE(LiteFiles, "image options override a normalisation that the settings bake") {
+  write("colours.tflite.import.json", R"({"inputs": {"image": {"bake_normalization": true}}})");
+  check_scores({"colours.tflite", "-i", "grey.png"}, {-1.2F, -1, -0.8F});
+  check_scores({"colours.tflite", "-i", "grey.png", "--mean", "0"}, {1.28F, 1.28F, 1.28F});
+}
+
 TEST_CASE_FIXTURE(LiteFiles, "labels that are cut off or damaged are an error, unless replaced") {
   std::string content = read("colours.tflite");
   write("cut.tflite", content.substr(0, content.find("PK\3\4")));
@@ -113,6 +119,12 @@ TEST_CASE_FIXTURE(LiteFiles, "labels that are cut off or damaged are an error, u
   fails(1, {"inspect", "changed.tflite"}, {"'labels.txt'", "damaged"});
   write("cut.tflite.import.json", R"({"outputs": {"scores": {"labels": ["a", "b", "c"]}}})");
   CHECK(json_of({"inspect", "cut.tflite"})["outputs"][1]["labels"][2] == "c");
+}
+
+TEST_CASE_FIXTURE(LiteFiles, "labels that the metadata lists for the wrong output become a text") {
+  const Model model = unwrap(import_model("tests/tflite/files/misplaced_labels.tflite"));
+  for (const Port& output : model.outputs()) CHECK(output.labels.empty());
+  CHECK(model.metadata().at("labels.txt") == "red\ngr\xC3\xBCn\nblue, or nearly");
 }
 
 TEST_CASE_FIXTURE(LiteFiles, "any change of one byte of a file with metadata is survived") {
