@@ -116,6 +116,9 @@ TEST_CASE("labels: an ambiguous or damaged file is an error that names the cause
     check_contains(labels_in(content, name), {"error: ", cause});
   };
   refused("1 cat\n2 dog\n3 owl\n", "start at 1");
+  refused("1 person\n2 bicycle\n4 car\n", "start at 1");
+  refused("item {\n  id: 1\n  name: 'cat'\n}\n", "a .pbtxt file", "label_map.pbtxt");
+  refused("nc: 2\nnames: [cat, dog]\n", "a .yaml file", "data.yaml");
   refused(R"({"1": "cat", "2": "dog"})", "start at 1");
   refused("id,name\n1,cat\n2,dog\n", "start at 1");
   refused("0 cat\n1 dog\n1 owl\n", "class 1 is both");

@@ -92,7 +92,13 @@ std::vector<std::string> parse_labels(std::string_view bytes, std::string_view n
   if (!found) found = from_table(content, is_named(".csv") || is_named(".tsv"));
   if (!found) {
     const Labels lines = lines_of(content);
-    found = from_numbered_lines(lines).value_or(lines);
+    found = from_numbered_lines(lines);
+    for (const char* end : {".pbtxt", ".yaml", ".yml", ".xml"}) {
+      if (found || !is_named(end)) continue;
+      fail(ErrorCode::unsupported,
+           "its lines are not labels, since it is a {} file; list them as JSON", end);
+    }
+    if (!found) found = lines;
   }
   if (found->empty()) fail(ErrorCode::bad_format, "it has no labels");
   return *std::move(found);

@@ -50,8 +50,8 @@ bool are_indices(std::span<const Indexed> entries) {
   }
   if (numbers.empty() || (commonest > 1 && 2 * commonest > entries.size())) return false;
   const uint32_t last = *numbers.rbegin();
-  if (*numbers.begin() == 0) return last < 2 * numbers.size();
-  return entries.size() > 1 && last == entries.size() && last == numbers.size();
+  const bool starts_at_one = *numbers.begin() == 1 && numbers.size() == entries.size() && last > 1;
+  return (*numbers.begin() == 0 || starts_at_one) && last < 2 * numbers.size();
 }
 
 }  // namespace
