@@ -142,6 +142,10 @@ TEST_CASE("settings normalise and then quantise, as for the float twin") {
       identity_of(int8_pixels),
       R"({"version": 1, "inputs": {"x": {"texture": {"mean": [0.5], "deviation": [0.5]}}}})"));
   CHECK(for_greys(model) == two_pixels(-64, 127));
+  const Model coarse =
+      unwrap(edited(identity_of(TensorDescriptor(int8_pixels).set_quantization({{0.1f}, {0}})),
+                    R"({"inputs": {"x": {"texture": {"mean": [0.5], "deviation": [0.5]}}}})"));
+  CHECK(for_greys(coarse) == two_pixels(-5, 10));
 }
 
 // The release's `hunch import` wrote both files, for a model with the ports `int8_pixels`.
@@ -207,6 +211,10 @@ TEST_CASE("labels must fit an output of scores") {
   CHECK((!fits({"n", 10}, 11) && !fits({1, 1001}, 1000) && !fits({1, 10}, 1) && !fits({1, 10}, 6)));
   CHECK((!fits({1, "time", 29}, 28) && !fits({1, 1000, 1, 1}, 996) && !fits({1, 1}, 3) &&
          !fits({10}, 2)));
+  CHECK((fits({1, 85, 22, 22}, 80) && fits({1, 255, 13, 13}, 80) && fits({1, 116, 8400}, 80) &&
+         fits({1, 56, 8400}, 1) && fits({1, 256, 256, 1}, 2) && fits({1, 2016, 1}, 1)));
+  CHECK((!fits({1, 84, 8400}, 1) && !fits({1, 21, 64, 64}, 1) && !fits({1, 1000, 1, 1}, 1) &&
+         !fits({1, 85, 22, 22}, 91)));
   check_cause(edited(driver(), R"({"outputs": {"steer": {"labels": ["a", "b", "c"]}}})"),
               "3 labels for output 'steer', but it is");
 
@@ -281,6 +289,12 @@ TEST_CASE("a state that grows starts empty, and its batch at 1") {
   CHECK(after_one_token({any, any, 4}, {1, 1, 4}, [&](Net& net, Slot past, Slot token) {
           Slot batch = net.add("Add", {net.add("ReduceSum", {past, net.list({1})}), token});
           return net.add("Tanh", {concat(net, net.add("Neg", {past}), batch, 1)});
+        }) == Shape{1, 1, 4});
+  // The length has one name, although it grows.
+  CHECK(after_one_token({1, "length", 4}, {1, 1, 4}, [&](Net& net, Slot past, Slot token) {
+          Slot next = net.add("Tanh", {concat(net, past, token, 1)});
+          next->set_descriptor({DataType::float32, {1, "length", 4}});
+          return next;
         }) == Shape{1, 1, 4});
   // A delay line of fixed length.
   CHECK(after_one_token({"batch", 3}, {1, 1}, [&](Net& net, Slot past, Slot token) {

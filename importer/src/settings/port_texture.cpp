@@ -28,6 +28,8 @@ Coverage coverage(const TextureOptions& options, double usual_scale, double step
 /// the float model. Options in bytes clamp or flatten the picture when they are taken as real
 /// values, which tells the two apart.
 bool suits_only_bytes(const TextureOptions& options, const TensorDescriptor& port) {
+  // A mean that is a fraction of white is never one in bytes, however coarse the port is.
+  if (options.scale <= 1 && options.mean[0] > 0 && options.mean[0] < 1) return false;
   const Quantization& how = port.quantization();
   const double zero = static_cast<double>(how.zero_points.empty() ? 0 : how.zero_points[0]) +
                       (port.data_type() == DataType::int8 ? 128 : 0);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "edit/trial_shape.h"
 
 namespace hunch {
@@ -166,8 +167,10 @@ bool state_grows(const Model& model, const Port& input, const Port& output, int 
   if (arrives) return false;
   if (after.size() == before.size()) {
     const auto index = static_cast<size_t>(axis);
-    if (!before[index].name.empty() && before[index].name == after[index].name) return false;
-    if (names_show_growth(before[index].name, after[index].name)) return true;
+    const std::string& name = before[index].name;
+    // Only a batch is spared the trial, since people also give a length one name on both sides.
+    if (name == after[index].name && fold_case(name).starts_with("batch")) return false;
+    if (names_show_growth(name, after[index].name)) return true;
   }
   // An extent that is larger at both sizes, and not the same, is the input's and more.
   int64_t previous = 0;

@@ -43,6 +43,15 @@ bool holds_class_numbers(const Model& model, const Port& output) {
   return false;
 }
 
+/// A row has a box, perhaps a confidence or an angle, and the classes. YOLO's may end with 32
+/// weights of masks or with a person's 17 key points of 3 values, or hold all that for 3 anchors.
+bool is_detector_row(int64_t extent, int64_t classes) {
+  for (const int64_t tail : {0, 32, 17 * 3}) {
+    if (extent == 4 + classes + tail || extent == 5 + classes + tail) return true;
+  }
+  return extent == 3 * (5 + classes);
+}
+
 bool has_axis_for(const std::vector<Dimension>& shape, int64_t count) {
   // The first of several axes counts samples, unless the others are all 1.
   const auto is_one = [](const Dimension& axis) { return axis.extent == 1; };
@@ -52,12 +61,13 @@ bool has_axis_for(const std::vector<Dimension>& shape, int64_t count) {
     return count <= 2 || (shape.size() > 1 && shape[0].extent == count);
   }
   // A tensor without a batch may begin with its classes.
-  if (shape.size() > 2 && shape[0].extent == count) return true;
-  // A detector's row has a box, and perhaps a confidence, before its classes.
-  const bool has_rows = shape.size() == 3;
+  if (shape.size() > 2 && shape[0].extent == count && count > 1) return true;
+  // Other outputs are one list of scores, however many axes of 1 surround it.
+  const bool is_grid = std::ssize(rest) - std::ranges::count_if(rest, is_one) > 1;
+  const bool has_rows = is_grid || shape.size() == 3;
   const bool fits = std::ranges::any_of(rest, [&](const Dimension& axis) {
-    return axis.extent == count ||
-           (has_rows && (axis.extent == count + 4 || axis.extent == count + 5));
+    if (is_one(axis)) return (has_rows && count == 1) || (is_grid && count == 2);
+    return axis.extent == count || (has_rows && is_detector_row(axis.extent, count));
   });
   // Beside a fixed axis that could hold the classes, a dynamic one is taken for time or space.
   return fits || std::ranges::all_of(rest, [&](const Dimension& axis) {
