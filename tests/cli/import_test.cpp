@@ -133,7 +133,8 @@ TEST_CASE_FIXTURE(Importing, "import: replaces only what an import made") {
 
 TEST_CASE_FIXTURE(Importing, "import: reads labels however they were saved") {
   using namespace std::string_view_literals;
-  const Words arguments{"import", "src/net.onnx", "-o", "a.hunch", "--labels", "labels.txt"};
+  write("three.onnx", relu_model({DataType::float32, {1, 3}}));
+  const Words arguments{"import", "three.onnx", "-o", "a.hunch", "--labels", "labels.txt"};
   for (const std::string_view content :
        {"\xC3\xA9\r\rz"sv, "\xFF\xFE\xE9\0\r\0\n\0\r\0\n\0z\0"sv}) {
     write("labels.txt", content);

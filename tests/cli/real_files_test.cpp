@@ -92,9 +92,9 @@ TEST_CASE_FIXTURE(Sandbox, "text files may come from Windows") {
     return wide;
   };
   write("m.onnx", relu_model({DataType::float32, {"n"}}));
-  write("m.onnx.import.json", "{\n\"dimensions\": {\"n\": 2}\n}\n");
+  write("m.onnx.import.json", "{\n\"dimensions\": {\"n\": 3}\n}\n");
   succeeds({"import", "m.onnx", "-o", "plain.hunch"});
-  const std::string settings = "{\r\n\"dimensions\": {\"n\": 2}\r\n}\r\n";
+  const std::string settings = "{\r\n\"dimensions\": {\"n\": 3}\r\n}\r\n";
   for (const std::string& form : {settings, "\xef\xbb\xbf" + settings, utf16(settings)}) {
     write("m.onnx.import.json", form);
     succeeds({"import", "m.onnx", "-o", "other.hunch", "--force"});
