@@ -1,6 +1,7 @@
 // One worker's output as another's input, with either or both on the device.
 #include "rig.h"
 #include "support/connections.h"
+#include "support/quantized_ports.h"
 
 namespace hunch::test {
 namespace {
@@ -53,6 +54,17 @@ TEST_CASE("a worker on the CPU follows an output that is kept on the device") {
   unwrap(chain.first.keep_on_device("y"));
   unwrap(chain.second.connect_input("x", chain.first, "y"));
   chain.check_follows();
+}
+
+TEST_CASE("a state that is kept on the device is converted to its input's scale") {
+  const Model model = int8_gain(2, {0.5f, 3}, {0.25f, -7}, {1});
+  Worker worker = unwrap(opencl_context().make_worker(model, {.backend = Backend::opencl}));
+  unwrap(worker.feed_back("y", "x", floats({1}, {1})));
+  unwrap(worker.keep_on_device("y"));
+  for (int run = 0; run < 3; ++run) unwrap(worker.run());
+  unwrap(worker.bind_output("y", {}));
+  unwrap(worker.run());
+  CHECK(real_values(worker, "y") == std::vector<double>{16});
 }
 
 }  // namespace
