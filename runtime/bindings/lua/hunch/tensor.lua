@@ -80,10 +80,10 @@ local function new(view, count, bytes)
   return self
 end
 
+local function isStale(self) return self._isOutput and anchors[self].version ~= self._version end
+
 local function fresh(self)
-  if self._isOutput and anchors[self].version ~= self._version then
-    fail("this view of an output is stale; get the output again, or keep a clone")
-  end
+  if isStale(self) then fail("this view of an output is stale; get the output again, or keep a clone") end
   return self
 end
 
@@ -226,10 +226,15 @@ function tensor.ofOutput(owner, port, list)
     ffi.copy(staging.data, found.data, count * staging.element.size)
     return elements.toList(staging.data, staging.element, count, list)
   end
+  -- A stale view is never used again, since whoever still holds it must get an error.
+  local last = port.view
+  if last and not isStale(last) and last._view.data == found.data and last._tag == foundTag[0] then
+    return last
+  end
   local self = new(found, count)
   self._isOutput, self._version, self._binding = true, life.version, port.binding
   self._hasTag, self._tag = true, foundTag[0]
-  anchors[self] = life
+  anchors[self], port.view = life, self
   return self
 end
 
