@@ -1,4 +1,4 @@
-// What the reader and the writer of assets agree on. See docs/asset-format.md.
+// What the reader and the writer of assets agree on. See docs/internals/asset-format.md.
 #pragma once
 
 #include <array>
