@@ -17,14 +17,14 @@ BUILD = ROOT / "build"
 FOLDERS = (
     ".ci",
     "assets",
-    "capi",
-    "cli",
+    "bindings",
     "editor",
     "importer",
     "kernels",
     "runtime",
     "samples",
     "tests",
+    "tools",
 )
 C_SUFFIXES = (".c", ".cpp", ".h", ".hpp")
 

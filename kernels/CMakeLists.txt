@@ -1,9 +1,9 @@
-file(GLOB opencl_files CONFIGURE_DEPENDS opencl/*.cl)
+file(GLOB opencl_files CONFIGURE_DEPENDS gpu/*.cl)
 set(embedded "${CMAKE_CURRENT_BINARY_DIR}/opencl_files.cpp")
 add_custom_command(
   OUTPUT "${embedded}"
-  COMMAND "${CMAKE_COMMAND}" -D "OUTPUT=${embedded}" -P "${CMAKE_CURRENT_SOURCE_DIR}/opencl/embed.cmake"
-  DEPENDS ${opencl_files} opencl/embed.cmake
+  COMMAND "${CMAKE_COMMAND}" -D "OUTPUT=${embedded}" -P "${CMAKE_CURRENT_SOURCE_DIR}/gpu/embed.cmake"
+  DEPENDS ${opencl_files} gpu/embed.cmake
   COMMENT "Embedding the OpenCL kernels"
   VERBATIM)
 

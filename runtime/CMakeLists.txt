@@ -15,6 +15,6 @@ hunch_use_schema(hunch_runtime hunch_schema "${PROJECT_SOURCE_DIR}/assets/schema
 
 # This code never runs in a frame, and is a third smaller like this.
 if(NOT MSVC)
-  list(FILTER sources INCLUDE REGEX "src[/_](cpu[/_]narrow|opencl[/_]bind|edit|passes|reload)[/_]")
+  list(FILTER sources INCLUDE REGEX "src[/_](backends[/_]cpu[/_]narrow|backends[/_]gpu[/_]bind|edit|passes|reload)[/_]")
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
 endif()

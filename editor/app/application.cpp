@@ -5,7 +5,7 @@
 
 #include "base/failure.h"
 #include "base/printable.h"
-#include "cli/io/files.h"
+#include "tools/io/files.h"
 
 namespace hunch::editor {
 namespace {

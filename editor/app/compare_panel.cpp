@@ -2,10 +2,10 @@
 #include <cmath>
 
 #include "base/failure.h"
-#include "cli/io/amounts.h"
 #include "editor/app/project_panels.h"
 #include "editor/document/units.h"
 #include "editor/panels/widgets.h"
+#include "tools/io/amounts.h"
 
 namespace hunch::editor {
 namespace {

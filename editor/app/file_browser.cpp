@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/failure.h"
-#include "cli/io/amounts.h"
-#include "cli/io/files.h"
 #include "editor/panels/widgets.h"
 #include "platform/path.h"
+#include "tools/io/amounts.h"
+#include "tools/io/files.h"
 
 namespace hunch::editor {
 

@@ -2,8 +2,8 @@
 
 #include <cstdio>
 
-#include "cli/io/files.h"
 #include "editor/panels/widgets.h"
+#include "tools/io/files.h"
 
 namespace hunch::editor {
 namespace {

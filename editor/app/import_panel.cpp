@@ -2,12 +2,12 @@
 #include <set>
 
 #include "base/format.h"
-#include "cli/io/amounts.h"
-#include "cli/io/files.h"
-#include "cli/io/numbers.h"
 #include "editor/app/project_panels.h"
 #include "editor/panels/widgets.h"
 #include "graph/notes.h"
+#include "tools/io/amounts.h"
+#include "tools/io/files.h"
+#include "tools/io/numbers.h"
 
 namespace hunch::editor {
 namespace {

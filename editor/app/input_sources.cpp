@@ -4,14 +4,14 @@
 #include <limits>
 #include <random>
 
-#include "cli/io/amounts.h"
-#include "cli/io/elements.h"
-#include "cli/io/files.h"
-#include "cli/io/numbers.h"
-#include "cli/io/tensor_file.h"
 #include "graph/notes.h"
 #include "hunch/import.h"
 #include "platform/file.h"
+#include "tools/io/amounts.h"
+#include "tools/io/elements.h"
+#include "tools/io/files.h"
+#include "tools/io/numbers.h"
+#include "tools/io/tensor_file.h"
 
 namespace hunch::editor {
 namespace {

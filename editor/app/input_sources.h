@@ -1,8 +1,8 @@
 // Where the values of a model's inputs come from.
 #pragma once
 
-#include "cli/io/made_up.h"
 #include "hunch/model.h"
+#include "tools/io/made_up.h"
 
 namespace hunch::editor {
 

@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <numbers>
 
-#include "cli/io/elements.h"
-#include "cli/io/files.h"
-#include "cli/io/tensor_file.h"
 #include "editor/app/project_panels.h"
 #include "editor/panels/widgets.h"
-#include "texture/image_shape.h"
+#include "image/image_shape.h"
+#include "tools/io/elements.h"
+#include "tools/io/files.h"
+#include "tools/io/tensor_file.h"
 
 namespace hunch::editor {
 namespace {

@@ -3,10 +3,10 @@
 
 #include "base/failure.h"
 #include "base/printable.h"
-#include "cli/io/files.h"
 #include "editor/app/application.h"
 #include "platform/file.h"
 #include "platform/process.h"
+#include "tools/io/files.h"
 
 namespace hunch::editor {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/failure.h"
-#include "cli/io/files.h"
-#include "cli/io/numbers.h"
 #include "platform/library.h"
+#include "tools/io/files.h"
+#include "tools/io/numbers.h"
 
 namespace hunch::editor {
 namespace {

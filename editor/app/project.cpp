@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "base/failure.h"
-#include "cli/io/amounts.h"
-#include "cli/io/files.h"
-#include "cli/io/ports.h"
-#include "cli/io/tensor_file.h"
+#include "image/options.h"
 #include "import_file.h"
 #include "labels/labels.h"
 #include "platform/file.h"
 #include "platform/path.h"
-#include "texture/options.h"
+#include "tools/io/amounts.h"
+#include "tools/io/files.h"
+#include "tools/io/ports.h"
+#include "tools/io/tensor_file.h"
 
 namespace hunch::editor {
 namespace {

@@ -1,11 +1,11 @@
 #include "editor/app/source.h"
 
 #include "base/failure.h"
-#include "cli/io/ports.h"
 #include "import_file.h"
 #include "platform/file.h"
 #include "settings/edit_model.h"
 #include "settings/port_texture.h"
+#include "tools/io/ports.h"
 
 namespace hunch::editor {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/io/image.h"
 #include "hunch/editor_panels.h"
+#include "tools/io/image.h"
 
 namespace hunch::editor {
 

@@ -6,10 +6,10 @@
 
 #include "base/format.h"
 #include "base/printable.h"
-#include "cli/io/amounts.h"
-#include "cli/io/files.h"
 #include "editor/document/units.h"
 #include "editor/panels/inspector_panel.h"
+#include "tools/io/amounts.h"
+#include "tools/io/files.h"
 
 namespace hunch::editor {
 namespace {

@@ -4,10 +4,10 @@
 #include <thread>
 
 #include "base/format.h"
-#include "cli/io/amounts.h"
-#include "cli/io/files.h"
-#include "cli/io/npy.h"
 #include "editor/app/workspace.h"
+#include "tools/io/amounts.h"
+#include "tools/io/files.h"
+#include "tools/io/npy.h"
 
 namespace hunch::editor {
 namespace {

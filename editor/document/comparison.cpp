@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "base/failure.h"
-#include "cli/io/elements.h"
 #include "editor/document/statistics.h"
 #include "graph/notes.h"
+#include "tools/io/elements.h"
 
 namespace hunch::editor {
 namespace {

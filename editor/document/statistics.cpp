@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/io/elements.h"
+#include "tools/io/elements.h"
 
 namespace hunch::editor {
 namespace {

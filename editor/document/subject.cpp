@@ -1,7 +1,7 @@
 #include "editor/document/subject.h"
 
 #include "base/failure.h"
-#include "frame/context_state.h"
+#include "worker/context_state.h"
 
 namespace hunch::editor {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/failure.h"
-#include "frame/worker_state.h"
+#include "worker/worker_state.h"
 
 namespace hunch::editor {
 namespace {

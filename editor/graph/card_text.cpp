@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "base/format.h"
-#include "cli/io/elements.h"
 #include "editor/document/units.h"
 #include "hunch/custom_layer.h"
 #include "hunch/layer_types.h"
+#include "tools/io/elements.h"
 
 namespace hunch::editor::graph {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "cli/io/amounts.h"
-#include "cli/io/elements.h"
 #include "editor/document/units.h"
 #include "editor/panels/widgets.h"
 #include "hunch/layer_types.h"
+#include "tools/io/amounts.h"
+#include "tools/io/elements.h"
 
 namespace hunch::editor {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "base/format.h"
 #include "base/printable.h"
-#include "cli/io/amounts.h"
 #include "editor/panels/charts.h"
 #include "editor/panels/timing_panels.h"
+#include "tools/io/amounts.h"
 
 namespace hunch::editor {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/io/elements.h"
 #include "editor/document/units.h"
+#include "tools/io/elements.h"
 
 namespace hunch::editor {
 namespace {

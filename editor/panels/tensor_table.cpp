@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/io/elements.h"
 #include "editor/document/units.h"
 #include "editor/panels/tensor_views.h"
+#include "tools/io/elements.h"
 
 namespace hunch::editor {
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "cli/io/amounts.h"
 #include "editor/document/units.h"
 #include "editor/panels/timing_panels.h"
 #include "editor/panels/widgets.h"
+#include "tools/io/amounts.h"
 
 namespace hunch::editor {
 namespace {

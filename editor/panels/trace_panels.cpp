@@ -4,10 +4,10 @@
 
 #include "base/format.h"
 #include "base/printable.h"
-#include "cli/io/amounts.h"
 #include "editor/document/units.h"
 #include "editor/panels/charts.h"
 #include "editor/panels/timing_panels.h"
+#include "tools/io/amounts.h"
 
 namespace hunch::editor {
 namespace {

@@ -6,7 +6,7 @@ endif()
 set(game "${CMAKE_CURRENT_BINARY_DIR}/game")
 set(assets "${PROJECT_SOURCE_DIR}/assets/runes")
 file(GLOB sources CONFIGURE_DEPENDS *.lua *.glsl)
-file(GLOB_RECURSE binding CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/runtime/bindings/lua/*.lua")
+file(GLOB_RECURSE binding CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/bindings/lua/*.lua")
 add_custom_command(
   OUTPUT game.stamp
   COMMAND ${HUNCH_PACKAGER} -DKIND=lua "-DOUT=${game}" --log-level=WARNING

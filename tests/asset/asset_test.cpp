@@ -6,13 +6,13 @@
 #include <utility>
 
 #include "asset/format.h"
+#include "base/aligned_memory.h"
 #include "format1_models.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "hunch/context.h"
 #include "hunch/edit.h"
 #include "support/temporary_folder.h"
-#include "tensor/aligned_memory.h"
 
 namespace hunch {
 namespace {

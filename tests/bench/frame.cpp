@@ -4,9 +4,9 @@
 #include <cstdlib>
 
 #include "benchmark_set.h"
-#include "cli/io/cases.h"
-#include "cli/io/files.h"
 #include "hunch/hunch.hpp"
+#include "tools/io/cases.h"
+#include "tools/io/files.h"
 
 namespace hunch::bench {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/failure.h"
-#include "cli/io/elements.h"
+#include "tools/io/elements.h"
 
 namespace hunch::bench {
 namespace {

@@ -4,12 +4,12 @@
 #include <ctime>
 #include <fstream>
 
-#include "cli/io/files.h"
 #include "graph_forms.h"
 #include "hunch/import_settings.h"
 #include "process.h"
 #include "subject.h"
 #include "support/temporary_folder.h"
+#include "tools/io/files.h"
 
 namespace hunch::bench {
 namespace {

@@ -1,8 +1,8 @@
 #include "subject.h"
 
-#include "cli/io/compare.h"
-#include "cli/io/files.h"
 #include "hunch/import_settings.h"
+#include "tools/io/compare.h"
+#include "tools/io/files.h"
 
 namespace hunch::bench {
 

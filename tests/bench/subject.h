@@ -3,8 +3,8 @@
 
 #include "benchmark.h"
 #include "benchmark_set.h"
-#include "cli/io/cases.h"
 #include "timed/engine.h"
+#include "tools/io/cases.h"
 
 namespace hunch::bench {
 

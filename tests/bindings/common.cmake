@@ -11,7 +11,7 @@ set(ENV{XDG_DATA_HOME} "${WORK}/data") # has LÖVE's save folder
 
 function(make_package kind folder)
   run("${CMAKE_COMMAND}" -DKIND=${kind} "-DOUT=${folder}" "-DVERSION=${VERSION}" "-DNATIVE=${NATIVE}"
-      -P "${root}/runtime/bindings/package.cmake")
+      -P "${root}/bindings/package.cmake")
 endfunction()
 
 function(make_models folder)

@@ -1,7 +1,7 @@
 # Packs the NuGet package, and runs the tests and the minimal program from it on .NET. Then runs the
 # tests on Mono, compiled with the Unity package's sources, as Unity itself would compile them.
 include("${CMAKE_CURRENT_LIST_DIR}/common.cmake")
-include("${root}/runtime/bindings/dotnet.cmake")
+include("${root}/bindings/dotnet.cmake")
 if(NOT DOTNET)
   skip("the .NET 8 SDK was not found; with micromamba on the PATH, ./dev test installs it")
 endif()

@@ -2,11 +2,11 @@
 include("${CMAKE_CURRENT_LIST_DIR}/common.cmake")
 need_program(luajit)
 
-run(luajit runtime/bindings/generate.lua --check WORKING_DIRECTORY "${root}")
+run(luajit bindings/generate.lua --check WORKING_DIRECTORY "${root}")
 make_package(lua "${WORK}")
 make_models("${WORK}")
 file(COPY "${tests}/lua/" DESTINATION "${WORK}")
-file(GLOB_RECURSE sources "${root}/runtime/bindings/lua/*.lua" "${root}/runtime/bindings/csharp/*.cs")
+file(GLOB_RECURSE sources "${root}/bindings/lua/*.lua" "${root}/bindings/*.cs")
 unset(ENV{LUA_PATH})
 run(luajit declarations_test.lua ${sources} WORKING_DIRECTORY "${WORK}")
 check_layouts("${WORK}/layouts.c")

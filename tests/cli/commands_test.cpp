@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "cli/io/image.h"
-#include "cli/io/npy.h"
 #include "hunch/layer_types.h"
 #include "hunch/model.h"
 #include "sandbox.h"
+#include "tools/io/image.h"
+#include "tools/io/npy.h"
 
 namespace hunch::test {
 namespace {

@@ -2,12 +2,12 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "cli/io/image.h"
-#include "cli/io/npy.h"
 #include "hunch/import_settings.h"
 #include "platform/file.h"
 #include "platform/path.h"
 #include "sandbox.h"
+#include "tools/io/image.h"
+#include "tools/io/npy.h"
 
 namespace hunch::test {
 namespace {

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "base/printable.h"
-#include "cli/io/ports.h"
 #include "hunch/import.h"
 #include "sandbox.h"
 #include "support/awkward_names.h"
+#include "tools/io/ports.h"
 
 namespace hunch::test {
 namespace {

@@ -1,9 +1,9 @@
 // No command writes over a file that it reads.
 #include <filesystem>
 
-#include "cli/io/image.h"
 #include "platform/path.h"
 #include "sandbox.h"
+#include "tools/io/image.h"
 
 namespace hunch::test {
 namespace {

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "cli/io/image.h"
-#include "cli/io/orientation.h"
-#include "cli/io/tensor_file.h"
 #include "platform/file.h"
 #include "sandbox.h"
+#include "tools/io/image.h"
+#include "tools/io/orientation.h"
+#include "tools/io/tensor_file.h"
 
 namespace hunch::test {
 namespace {

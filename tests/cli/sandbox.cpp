@@ -1,8 +1,8 @@
 #include "sandbox.h"
 
-#include "cli/io/npy.h"
 #include "platform/file.h"
 #include "support/platform/system.h"
+#include "tools/io/npy.h"
 
 namespace hunch::test {
 

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/failure.h"
-#include "cli/io/files.h"
 #include "support/onnx_writer.h"
 #include "support/temporary_folder.h"
+#include "tools/io/files.h"
 
 namespace hunch::test {
 

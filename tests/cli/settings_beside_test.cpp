@@ -1,10 +1,10 @@
 // Whatever opens a source by its path applies the settings beside it, and only once.
 #include <nlohmann/json.hpp>
 
-#include "cli/io/image.h"
-#include "cli/io/npy.h"
 #include "hunch/import.h"
 #include "sandbox.h"
+#include "tools/io/image.h"
+#include "tools/io/npy.h"
 
 namespace hunch::test {
 namespace {

@@ -1,11 +1,11 @@
 // .npy files, images, and the conversions on the way to a model's input.
 #include <cmath>
 
-#include "cli/io/elements.h"
-#include "cli/io/image_tensor.h"
-#include "cli/io/npy.h"
-#include "cli/io/tensor_file.h"
 #include "sandbox.h"
+#include "tools/io/elements.h"
+#include "tools/io/image_tensor.h"
+#include "tools/io/npy.h"
+#include "tools/io/tensor_file.h"
 
 namespace hunch::test {
 namespace {

@@ -1,11 +1,11 @@
 // Signatures, metadata and quantised ports. tests/tflite/files/make.py describes the models.
 #include <nlohmann/json.hpp>
 
-#include "cli/io/image.h"
-#include "cli/io/npy.h"
 #include "hunch/import.h"
 #include "platform/file.h"
 #include "sandbox.h"
+#include "tools/io/image.h"
+#include "tools/io/npy.h"
 
 namespace hunch::test {
 namespace {

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/io/compare.h"
-#include "cli/io/elements.h"
 #include "sandbox.h"
+#include "tools/io/compare.h"
+#include "tools/io/elements.h"
 
 namespace hunch::test {
 namespace {

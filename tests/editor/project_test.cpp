@@ -1,9 +1,9 @@
 #include <cmath>
 
-#include "cli/io/files.h"
-#include "cli/io/npy.h"
 #include "editor/app/preferences.h"
 #include "opened.h"
+#include "tools/io/files.h"
+#include "tools/io/npy.h"
 
 namespace hunch::test {
 namespace {

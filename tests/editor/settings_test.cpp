@@ -1,7 +1,7 @@
 // What the editor runs with is what it saves, and what the command would run with.
-#include "cli/io/files.h"
-#include "cli/io/image.h"
 #include "opened.h"
+#include "tools/io/files.h"
+#include "tools/io/image.h"
 
 namespace hunch::test {
 namespace {

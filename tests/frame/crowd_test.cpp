@@ -1,9 +1,9 @@
 // Batchers on real models.
-#include "cli/io/cases.h"
-#include "cli/io/files.h"
 #include "fixtures.h"
 #include "support/agents.h"
 #include "support/test_data.h"
+#include "tools/io/cases.h"
+#include "tools/io/files.h"
 
 namespace hunch::test {
 namespace {

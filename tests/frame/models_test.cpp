@@ -3,10 +3,10 @@
 #include <map>
 
 #include "bench/benchmark_set.h"
-#include "cli/io/cases.h"
-#include "cli/io/files.h"
 #include "fixtures.h"
 #include "support/test_data.h"
+#include "tools/io/cases.h"
+#include "tools/io/files.h"
 
 namespace hunch::test {
 namespace {

@@ -1,12 +1,12 @@
 #include "corpus.h"
 
 #include "../tflite/fixtures.h"
-#include "cli/io/elements.h"
-#include "cli/io/files.h"
-#include "cli/io/npy.h"
 #include "graph_text.h"
 #include "platform/file.h"
 #include "support/onnx_writer.h"
+#include "tools/io/elements.h"
+#include "tools/io/files.h"
+#include "tools/io/npy.h"
 
 namespace hunch::fuzz {
 namespace {

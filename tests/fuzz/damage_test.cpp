@@ -8,11 +8,11 @@
 #include <chrono>
 
 #include "../pipeline/process.h"
-#include "cli/io/cases.h"
 #include "mutate.h"
 #include "platform/file.h"
 #include "platform/library.h"
 #include "support/test_data.h"
+#include "tools/io/cases.h"
 
 namespace hunch::test {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/io/elements.h"
-#include "cli/io/made_up.h"
 #include "hunch/edit.h"
 #include "support/net.h"
+#include "tools/io/elements.h"
+#include "tools/io/made_up.h"
 
 namespace hunch::fuzz {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "cli/io/elements.h"
 #include "hunch/layer_types.h"
 #include "kernels/hash.h"
+#include "tools/io/elements.h"
 
 namespace hunch::fuzz {
 namespace {

@@ -11,11 +11,11 @@
 #include <cstdlib>
 
 #include "base/format.h"
-#include "cli/io/files.h"
 #include "corpus.h"
 #include "platform/file.h"
 #include "support/onnx_writer.h"
 #include "targets.h"
+#include "tools/io/files.h"
 
 namespace {
 

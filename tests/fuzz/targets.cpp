@@ -5,10 +5,10 @@
 
 #include "asset/format.h"
 #include "base/failure.h"
-#include "cli/io/files.h"
-#include "cli/io/npy.h"
 #include "exercise.h"
 #include "hunch/import.h"
+#include "tools/io/files.h"
+#include "tools/io/npy.h"
 
 namespace hunch::fuzz {
 namespace {

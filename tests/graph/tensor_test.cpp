@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "base/aligned_memory.h"
 #include "hunch/tensor_descriptor.h"
-#include "tensor/aligned_memory.h"
 
 namespace hunch {
 

@@ -1,8 +1,8 @@
 // Choosing a device, and what is kept on disk for it.
 #include <filesystem>
 
+#include "backends/gpu/tuning.h"
 #include "hunch/import.h"
-#include "opencl/tuning.h"
 #include "platform/file.h"
 #include "platform/path.h"
 #include "rig.h"

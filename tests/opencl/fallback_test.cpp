@@ -1,11 +1,11 @@
 // A worker with fallbacks goes on when the driver refuses its model.
 #include <thread>
 
-#include "frame/context_state.h"
 #include "platform/library.h"
 #include "rig.h"
 #include "support/connections.h"
 #include "support/reloading.h"
+#include "worker/context_state.h"
 
 namespace hunch::test {
 namespace {

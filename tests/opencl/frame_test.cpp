@@ -1,8 +1,8 @@
 // Budgets, whole runs behind events, and state.
 #include <thread>
 
-#include "frame/context_state.h"
 #include "rig.h"
+#include "worker/context_state.h"
 
 namespace hunch::test {
 namespace {

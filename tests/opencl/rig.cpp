@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "frame/context_state.h"
+#include "worker/context_state.h"
 
 namespace hunch::test {
 namespace {

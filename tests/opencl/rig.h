@@ -5,8 +5,8 @@
 
 #include <functional>
 
+#include "backends/opencl/device.h"
 #include "hunch/hunch.hpp"
-#include "opencl/device.h"
 #include "support/opencl.h"
 #include "support/run_layer.h"
 

@@ -29,7 +29,7 @@ void check_fault(std::string_view part, const LayerCall& call);
 
 /// Checks that `kernels` are among those that `ran`, and notes them for `has_run`.
 void expect_kernels(std::string_view kernels, const std::string& ran);
-/// Whether a check has expected a step whose name begins as that of this file of kernels/opencl.
+/// Whether a check has expected a step whose name begins as that of this file of kernels/gpu.
 bool has_run(std::string_view file);
 
 }  // namespace hunch::test

@@ -1,6 +1,6 @@
 // Every operation on every type, at the edges of its range. A program takes long to build, so all
 // the functions are put into one, which runs as a custom layer.
-#include "opencl/map_source.h"
+#include "backends/gpu/map_source.h"
 
 #include <cmath>
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/opencl/files.h"
+#include "kernels/gpu/files.h"
 
 namespace hunch::test {
 namespace {

@@ -1,5 +1,5 @@
 // Tests run in the order of their files' names, so this one is the last.
-#include "kernels/opencl/files.h"
+#include "kernels/gpu/files.h"
 #include "opencl_kernels/checks.h"
 
 namespace hunch::test {

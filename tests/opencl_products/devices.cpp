@@ -1,9 +1,9 @@
 #include "devices.h"
 
-#include "frame/worker_state.h"
-#include "opencl/device.h"
-#include "opencl/target.h"
+#include "backends/gpu/target.h"
+#include "backends/opencl/device.h"
 #include "platform/library.h"
+#include "worker/worker_state.h"
 
 namespace hunch::test {
 namespace {

@@ -48,7 +48,7 @@ function(expect what found expected)
   endif()
 endfunction()
 
-file(GLOB_RECURSE libraries "${binary}/*.a" "${binary}/*.so" "${binary}/cli/hunch")
+file(GLOB_RECURSE libraries "${binary}/*.a" "${binary}/*.so" "${binary}/tools/hunch")
 list(TRANSFORM libraries REPLACE ".*/" "")
 expect("what was built" "${libraries}" "libhunch_kernels.a;libhunch_runtime.a")
 

@@ -1,9 +1,9 @@
-#include "plan/dim.h"
+#include "ir/dim.h"
 
 #include <doctest/doctest.h>
 
 #include "base/failure.h"
-#include "plan/value.h"
+#include "ir/value.h"
 
 namespace hunch {
 namespace {

@@ -3,13 +3,13 @@
 
 #include <limits>
 
+#include "base/aligned_memory.h"
 #include "base/failure.h"
 #include "platform/cpu.h"
 #include "platform/file.h"
 #include "platform/path.h"
 #include "support/onnx_writer.h"
 #include "support/temporary_folder.h"
-#include "tensor/aligned_memory.h"
 
 namespace hunch::test {
 namespace {

@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "base/failure.h"
-#include "cli/io/image_tensor.h"
 #include "hunch/context.h"
 #include "hunch/import.h"
 #include "platform/file.h"
+#include "tools/io/image_tensor.h"
 
 namespace hunch {
 namespace {

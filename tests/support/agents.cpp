@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "base/failure.h"
-#include "frame/context_state.h"
 #include "hunch/edit.h"
 #include "support/run_layer.h"
+#include "worker/context_state.h"
 
 namespace hunch::test {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "cli/io/files.h"
+#include "tools/io/files.h"
 
 namespace hunch::test {
 

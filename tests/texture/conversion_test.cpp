@@ -5,10 +5,10 @@
 
 #include "base/failure.h"
 #include "formula.h"
+#include "image/checks.h"
 #include "platform/library.h"
 #include "support/opencl.h"
 #include "support/run_layer.h"
-#include "texture/checks.h"
 
 namespace hunch::test {
 namespace {

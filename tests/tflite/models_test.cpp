@@ -4,11 +4,11 @@
 #include <algorithm>
 
 #include "base/failure.h"
-#include "cli/io/cases.h"
-#include "cli/io/image_tensor.h"
 #include "hunch/context.h"
 #include "platform/file.h"
 #include "support/test_data.h"
+#include "tools/io/cases.h"
+#include "tools/io/image_tensor.h"
 
 namespace hunch::test {
 namespace {

@@ -6,13 +6,13 @@
 #include <cmath>
 #include <set>
 
-#include "cli/io/compare.h"
-#include "cli/io/elements.h"
 #include "fixtures.h"
 #include "hunch/context.h"
 #include "platform/file.h"
 #include "support/opencl.h"
 #include "tflite/file.h"
+#include "tools/io/compare.h"
+#include "tools/io/elements.h"
 
 namespace hunch::test {
 namespace {

@@ -7,11 +7,11 @@
 #include "graph/notes.h"
 #include "hunch/eager.h"
 #include "hunch/edit.h"
+#include "image/image_shape.h"
+#include "image/options.h"
 #include "import_budget.h"
 #include "settings/edit_model.h"
 #include "settings/port_texture.h"
-#include "texture/image_shape.h"
-#include "texture/options.h"
 
 namespace hunch {
 namespace {

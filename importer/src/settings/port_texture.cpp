@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "texture/options.h"
+#include "image/options.h"
 
 namespace hunch {
 namespace {

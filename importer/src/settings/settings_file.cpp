@@ -10,11 +10,11 @@
 #include "base/failure.h"
 #include "base/text.h"
 #include "hunch/import_settings.h"
+#include "image/options.h"
 #include "platform/file.h"
 #include "platform/path.h"
 #include "platform/plain_numbers.h"
 #include "settings/text_file.h"
-#include "texture/options.h"
 
 namespace hunch {
 namespace {

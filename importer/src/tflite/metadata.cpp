@@ -5,8 +5,8 @@
 
 #include "graph/model_access.h"
 #include "graph/notes.h"
+#include "image/image_shape.h"
 #include "labels/labels.h"
-#include "texture/image_shape.h"
 #include "tflite_metadata_generated.h"
 #include "zip.h"
 

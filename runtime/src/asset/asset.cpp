@@ -6,12 +6,12 @@
 
 #include "asset/format.h"
 #include "asset/identify.h"
+#include "base/aligned_memory.h"
 #include "base/failure.h"
 #include "base/limit_checks.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "platform/path.h"
-#include "tensor/aligned_memory.h"
 
 namespace hunch {
 namespace {

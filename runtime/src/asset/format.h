@@ -5,9 +5,9 @@
 #include <bit>
 #include <cstdint>
 
+#include "base/aligned_memory.h"
 #include "hunch/model.h"
 #include "platform/file.h"
-#include "tensor/aligned_memory.h"
 
 namespace hunch {
 

@@ -8,14 +8,14 @@
 
 #include "asset/format.h"
 #include "asset/identify.h"
+#include "base/aligned_memory.h"
 #include "base/failure.h"
 #include "base/limit_checks.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
+#include "image/checks.h"
+#include "image/options.h"
 #include "layers/check_layer.h"
-#include "tensor/aligned_memory.h"
-#include "texture/checks.h"
-#include "texture/options.h"
 
 namespace hunch {
 namespace {

@@ -8,12 +8,12 @@
 #include <unordered_map>
 
 #include "asset/format.h"
+#include "base/aligned_memory.h"
 #include "base/failure.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
+#include "image/options.h"
 #include "layers/check_layer.h"
-#include "tensor/aligned_memory.h"
-#include "texture/options.h"
 
 namespace hunch {
 namespace {

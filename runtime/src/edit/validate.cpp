@@ -4,14 +4,14 @@
 #include <unordered_set>
 
 #include "base/limit_checks.h"
-#include "custom/registry.h"
 #include "edit/graft.h"
 #include "edit/trial_shape.h"
-#include "frame/context_state.h"
 #include "graph/model_access.h"
 #include "hunch/edit.h"
 #include "layers/check_layer.h"
-#include "plan/lower_graph.h"
+#include "layers/custom_registry.h"
+#include "layers/lower_graph.h"
+#include "worker/context_state.h"
 
 namespace hunch {
 namespace {
@@ -155,8 +155,8 @@ class Trial {
   Trial(const Layers& layers, const std::vector<ExampleInput>& examples, int64_t size,
         const Limits& limits)
       : examples_(examples), size_(size) {
-    trace_.tape = &tape_;
-    trace_.limits = limits;
+    sketch_.tape = &tape_;
+    sketch_.limits = limits;
     for (const Layer* layer : layers) lower(*layer);
   }
 
@@ -229,7 +229,7 @@ class Trial {
       inputs.push_back(source ? known->second.flow : Flow());
       on_trial_ |= source && known->second.on_trial;
     }
-    trace_.first_node_of_layer = trace_.nodes.size();
+    sketch_.first_node_of_layer = sketch_.nodes.size();
     for (int i = 0; Flow & flow : lower_layer(builder_, layer, std::move(inputs))) {
       // A count that depends on the data is tried at its largest.
       const bool counted = bool(std::exchange(flow.trim_count, {}));
@@ -262,8 +262,8 @@ class Trial {
   const std::vector<ExampleInput>& examples_;
   int64_t size_;
   DimTape tape_;
-  Trace trace_;
-  Builder builder_{trace_};
+  Sketch sketch_;
+  Builder builder_{sketch_};
   std::unordered_map<const OutputSlot*, Known> known_;
   bool on_trial_ = false;  // of the layer being lowered
 };

@@ -4,9 +4,9 @@
 
 #include "base/failure.h"
 #include "base/limit_checks.h"
-#include "graph/growth.h"
 #include "graph/model_access.h"
-#include "texture/image_shape.h"
+#include "image/image_shape.h"
+#include "passes/growth.h"
 
 namespace hunch {
 namespace {

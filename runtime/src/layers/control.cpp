@@ -1,7 +1,7 @@
 // Layers that run subgraphs.
+#include "ir/sketch.h"
 #include "layers/families.h"
-#include "plan/lower_graph.h"
-#include "plan/trace.h"
+#include "layers/lower_graph.h"
 
 namespace hunch {
 namespace {

@@ -1,7 +1,7 @@
 // The layer that stands in for a type which the application registers.
-#include "custom/custom_step.h"
 #include "hunch/custom_layer.h"
 #include "layers/families.h"
+#include "plan/custom_step.h"
 
 namespace hunch {
 

@@ -1,7 +1,7 @@
 // The fixed-point arithmetic of integer inference engines, bit for bit, on int64 Values.
 #pragma once
 
-#include "plan/ops.h"
+#include "ir/ops.h"
 
 namespace hunch {
 

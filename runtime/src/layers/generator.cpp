@@ -1,9 +1,9 @@
 // Layers whose elements follow from their positions.
 #include <cmath>
 
+#include "ir/known_values.h"
 #include "layers/families.h"
 #include "layers/operands.h"
-#include "plan/known_values.h"
 
 namespace hunch {
 namespace {
@@ -24,7 +24,8 @@ void lower_constant_of_shape(Lowering& l) {
 
 Dim range_length(Builder& builder, const Value& start, const Value& limit, const Value& delta) {
   const auto whole = [&](const Value& value) -> std::optional<Dim> {
-    return is_floating_point(value.type) ? known_whole(builder.trace(), value) : builder.dim(value);
+    return is_floating_point(value.type) ? known_whole(builder.sketch(), value)
+                                         : builder.dim(value);
   };
   const std::optional<Dim> from = whole(start);
   const std::optional<Dim> to = whole(limit);

@@ -7,7 +7,7 @@
 
 #include "base/failure.h"
 #include "hunch/layer_types.h"
-#include "plan/ops.h"
+#include "ir/ops.h"
 
 namespace hunch {
 

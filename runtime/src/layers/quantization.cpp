@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cpu/narrow/narrow.h"
+#include "backends/cpu/narrow/narrow.h"
+#include "ir/sketch.h"
 #include "kernels/reference/accumulate.h"
 #include "layers/convolution.h"
 #include "layers/families.h"
 #include "layers/product.h"
-#include "plan/trace.h"
 
 namespace hunch {
 namespace {
@@ -143,8 +143,8 @@ bool has_integer_kernel(const Quantized& a, const Value& a_zero, const Quantized
                         const Value& b_zero, Dim depth) {
   Builder& builder = *a.values.builder;
   const bool planes = b.axis == 0 ? b.values.rank() <= 4 : b.values.rank() == 2;
-  return builder.tuned() && !builder.trace().device && planes &&
-         !builder.trace().buffer(a.values).is_constant() && (!a_zero || a_zero.count().is(1)) &&
+  return builder.tuned() && !builder.sketch().device && planes &&
+         !builder.sketch().buffer(a.values).is_constant() && (!a_zero || a_zero.count().is(1)) &&
          builder.is_constant(b.values) && b.values.count().planned() > 1 &&
          (!b_zero || (builder.is_constant(b_zero) && b_zero.rank() <= 1)) &&
          depth.planned() <= max_integer_depth;
@@ -230,7 +230,7 @@ Sums convolve_integers(const Lowering& l, const Value& x, const Value& x_zero, c
     Dims shape = a.shape;
     shape[1] = groups * count;
     const Value channels = slice(split_axis(a, 1, {groups, b.dim(1)}), 2, start, count);
-    l.builder().trace().buffer(b).integral = true;
+    l.builder().sketch().buffer(b).integral = true;
     return convolve(l, reshape(channels, shape), slice(b, 1, start, count), {});
   };
   return {data, x_zero, weights, w_zero, w.dim(1), product(extents_of(w, 2, w.rank())), sum};
@@ -252,7 +252,7 @@ struct QuantizedMatrices {
     require(b.values.dim(rows) == depth, "b should have {} rows to fit a, but has {}",
             depth.planned(), b.values.dim(rows).planned());
     const auto sum = [&](const Value& x, const Value& y, Dim start, Dim count) {
-      y.builder->trace().buffer(y).integral = true;
+      y.builder->sketch().buffer(y).integral = true;
       return multiply_matrices(slice(x, x.rank() - 1, start, count), slice(y, rows, start, count));
     };
     return {a, a_zero, b, b_zero, depth, 1, sum};

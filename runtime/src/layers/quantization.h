@@ -1,7 +1,7 @@
 // What other families need of the quantised layers.
 #pragma once
 
-#include "plan/value.h"
+#include "ir/value.h"
 
 namespace hunch {
 

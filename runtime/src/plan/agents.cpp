@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/failure.h"
-#include "custom/custom_step.h"
+#include "ir/ops.h"
 #include "kernels/reference/accumulate.h"
 #include "kernels/reference/determinant.h"
 #include "kernels/reference/linear_attention.h"
@@ -13,7 +13,7 @@
 #include "kernels/reference/scan.h"
 #include "kernels/reference/sort.h"
 #include "layers/check_layer.h"
-#include "plan/ops.h"
+#include "plan/custom_step.h"
 
 namespace hunch {
 namespace {
@@ -62,8 +62,8 @@ constexpr RowAxes matrix_rows = {&kernels::matmul, fixed_rank, "0-"};
 class AgentRepeater {
  public:
   explicit AgentRepeater(Builder& builder)
-      : builder_(builder), trace_(builder.trace()), agents_(trace_.agents) {
-    for (Buffer& buffer : trace_.buffers) {
+      : builder_(builder), sketch_(builder.sketch()), agents_(sketch_.agents) {
+    for (Buffer& buffer : sketch_.buffers) {
       if (!buffer.per_agent || buffer.kind == Buffer::Kind::input) continue;
       buffer.agent_stride = std::exchange(buffer.count, buffer.count * agents_);
     }
@@ -73,7 +73,7 @@ class AgentRepeater {
   void repeat(Node node, Nodes& nodes) {
     if (is_custom(node)) refuse("a custom layer may treat one agent unlike several");
     if (!builder_.is_per_agent(node.outputs[0])) return nodes.push_back(std::move(node));
-    trace_.layer = node.layers.empty() ? nullptr : node.layers[0];
+    sketch_.layer = node.layers.empty() ? nullptr : node.layers[0];
     const RowAxes& axes = find_axes(node);
     const Value& first = node.outputs[0];
     // An axis of extent 1 can serve, unless the primitive works along it, as resampling may.
@@ -82,7 +82,7 @@ class AgentRepeater {
                            (first.rank() == axes.inner_axes || !first.dim(0).is(1) || resamples);
     if (resamples) node.set_params(node.params<int64_t>() + 1);
 
-    const size_t before = trace_.nodes.size();
+    const size_t before = sketch_.nodes.size();
     for (size_t i = 0; Value & input : node.inputs) {
       const char axis = axes.inputs[std::min(i++, axes.inputs.size() - 1)];
       if (axis == no_axis && builder_.is_per_agent(input))
@@ -94,9 +94,9 @@ class AgentRepeater {
       input = allocate_joined(parts, axis - '0');
       copy_into(parts, parted(input, parts, axis - '0'));
     }
-    take_running_nodes(trace_, before, nodes);
+    take_running_nodes(sketch_, before, nodes);
 
-    const size_t after = trace_.nodes.size();
+    const size_t after = sketch_.nodes.size();
     for (size_t i = 0; Value & output : node.outputs) {
       const char axis = axes.outputs[std::min(i++, axes.outputs.size() - 1)];
       if (!output || axis == no_axis) continue;
@@ -111,7 +111,7 @@ class AgentRepeater {
     node.multiply_adds = static_cast<int64_t>(std::min(
         static_cast<double>(node.multiply_adds) * static_cast<double>(agents_.planned()), 1e18));
     nodes.push_back(std::move(node));
-    take_running_nodes(trace_, after, nodes);
+    take_running_nodes(sketch_, after, nodes);
   }
 
  private:
@@ -137,7 +137,7 @@ class AgentRepeater {
   Value with_agents(const Value& value, int axis) const {
     if (value.rank() == kernels::max_dims) refuse("its rank leaves no axis for the agents");
     Value parts = insert_axis(value, axis, agents_);
-    parts.strides[static_cast<size_t>(axis)] = trace_.buffer(value).agent_stride;
+    parts.strides[static_cast<size_t>(axis)] = sketch_.buffer(value).agent_stride;
     return parts;
   }
 
@@ -163,7 +163,7 @@ class AgentRepeater {
     Dims shape = one.shape;
     shape[static_cast<size_t>(axis)] = agents_ * one.dim(axis);
     const Value all = builder_.allocate(parts.type, shape, memory_order(one));
-    trace_.buffer(all).dependence = Dependence::data;
+    sketch_.buffer(all).dependence = Dependence::data;
     return all;
   }
 
@@ -172,7 +172,7 @@ class AgentRepeater {
   }
 
   Builder& builder_;
-  Trace& trace_;
+  Sketch& sketch_;
   Dim agents_;
 };
 

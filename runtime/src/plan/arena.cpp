@@ -7,11 +7,11 @@
 
 namespace hunch {
 
-ArenaLayout lay_out_arena(Trace& trace, const Nodes& nodes, size_t page_bytes) {
-  const Uses uses(trace, nodes);
+ArenaLayout lay_out_arena(Sketch& sketch, const Nodes& nodes, size_t page_bytes) {
+  const Uses uses(sketch, nodes);
   std::vector<size_t> placed;
-  for (size_t i = 0; i < trace.buffers.size(); ++i) {
-    Buffer& buffer = trace.buffers[i];
+  for (size_t i = 0; i < sketch.buffers.size(); ++i) {
+    Buffer& buffer = sketch.buffers[i];
     if (buffer.kind != Buffer::Kind::temporary || buffer.is_constant()) continue;
     buffer.slot = Plan::arena_slot;
     if (uses.written[i].empty()) continue;
@@ -25,7 +25,7 @@ ArenaLayout lay_out_arena(Trace& trace, const Nodes& nodes, size_t page_bytes) {
   std::vector<Tenant> tenants;
   tenants.reserve(placed.size());
   for (const size_t i : placed) {
-    const size_t bytes = trace.buffers[i].planned_bytes();
+    const size_t bytes = sketch.buffers[i].planned_bytes();
     const int first = uses.written[i].front();
     const int last =
         std::max(uses.written[i].back(), uses.read[i].empty() ? 0 : uses.read[i].back());
@@ -38,7 +38,7 @@ ArenaLayout lay_out_arena(Trace& trace, const Nodes& nodes, size_t page_bytes) {
 
   layout.bytes = place_tenants(tenants, page_bytes);
   for (size_t k = 0; k < placed.size(); ++k) {
-    trace.buffers[placed[k]].offset = static_cast<int64_t>(tenants[k].offset);
+    sketch.buffers[placed[k]].offset = static_cast<int64_t>(tenants[k].offset);
   }
   return layout;
 }

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "backends/cpu/tuned.h"
 #include "base/failure.h"
-#include "cpu/denormals.h"
-#include "cpu/tuned.h"
-#include "custom/custom_step.h"
 #include "kernels/reference/call.h"
+#include "plan/custom_step.h"
+#include "plan/denormals.h"
 
 namespace hunch {
 namespace {
@@ -39,7 +39,7 @@ void Binder::set(int64_t& field, Dim value) {
 
 void Binder::set(kernels::Ref& ref, const Value& value) {
   if (!value) return;
-  const Buffer& buffer = trace_.buffer(value);
+  const Buffer& buffer = sketch_.buffer(value);
   ref.slot = buffer.slot;
   set(ref.offset, value.offset * size_of(buffer.type) + buffer.offset);
 }
@@ -88,7 +88,7 @@ void Binder::bind_reference(const Node& node) {
           sizes.data()};
   set(args.units, node.units);
   args.units_per_tile = std::max<int64_t>(reference_tile_ns / unit_ns, 1);
-  add_step(std::string(trace_.kernels ? "reference " : "") + node.primitive->name,
+  add_step(std::string(sketch_.kernels ? "reference " : "") + node.primitive->name,
            kernels::run_reference, &args, ceil_div(node.units, args.units_per_tile),
            static_cast<double>(std::min(args.units_per_tile, node.units.planned()) * unit_ns));
 }
@@ -102,21 +102,21 @@ void Binder::begin(const Node& node) {
 void Binder::bind(const Node& node) {
   begin(node);
   if (is_custom(node)) return bind_custom(*this, node);
-  if (!trace_.kernels || !bind_tuned(*this, node)) bind_reference(node);
+  if (!sketch_.kernels || !bind_tuned(*this, node)) bind_reference(node);
 }
 
-void run_now(Trace& trace, const Node& node) {
+void run_now(Sketch& sketch, const Node& node) {
   Plan plan;
   plan.steps.reserve(1);
   for (const auto* values : {&node.inputs, &node.outputs}) {
     for (const Value& value : *values) {
       if (!value) continue;
-      Buffer& buffer = trace.buffer(value);
+      Buffer& buffer = sketch.buffer(value);
       buffer.slot = static_cast<int>(plan.slots.size());
       plan.slots.push_back(slot_for(buffer.known));
     }
   }
-  Binder(trace, plan, true).bind(node);
+  Binder(sketch, plan, true).bind(node);
   const Block scratch(Allocator{}, plan.scratch_bytes);
   kernels::Fault fault = kernels::Fault::none;
   const Step& step = plan.steps[0];

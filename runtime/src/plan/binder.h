@@ -2,16 +2,16 @@
 // rewrite.
 #pragma once
 
-#include "plan/trace.h"
+#include "ir/sketch.h"
 
 namespace hunch {
 
 class Binder {
  public:
   /// With `pin`, sizes are pinned instead of patched: for a step that runs once, right now.
-  Binder(Trace& trace, Plan& plan, bool pin) : trace_(trace), plan_(plan), pin_(pin) {}
+  Binder(Sketch& sketch, Plan& plan, bool pin) : sketch_(sketch), plan_(plan), pin_(pin) {}
 
-  Trace& trace() const { return trace_; }
+  Sketch& sketch() const { return sketch_; }
   Plan& plan() const { return plan_; }
 
   /// Zeroed storage that lives as long as the plan.
@@ -30,7 +30,7 @@ class Binder {
   void set(int64_t& field, Dim value);
   void set(kernels::Ref& ref, const Value& value);
   kernels::Element element(const Value& value) const {
-    return element_of(trace_.buffer(value).type);
+    return element_of(sketch_.buffer(value).type);
   }
   /// Each thread's.
   void need_scratch(size_t bytes) { plan_.scratch_bytes = std::max(plan_.scratch_bytes, bytes); }
@@ -47,14 +47,14 @@ class Binder {
  private:
   void bind_reference(const Node& node);
 
-  Trace& trace_;
+  Sketch& sketch_;
   Plan& plan_;
   bool pin_;
   const Node* node_ = nullptr;
 };
 
 /// Runs `node` on its buffers' `known` memory. Throws on a fault.
-void run_now(Trace& trace, const Node& node);
+void run_now(Sketch& sketch, const Node& node);
 
 const char* to_string(kernels::Fault fault);
 

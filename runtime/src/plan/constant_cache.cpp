@@ -1,13 +1,13 @@
 #include "plan/constant_cache.h"
 
 #include "base/failure.h"
+#include "ir/known_values.h"
 #include "layers/check_layer.h"
-#include "plan/known_values.h"
 
 namespace hunch {
 namespace {
 
-ConstantKey key_of(Trace& trace, const Node& node) {
+ConstantKey key_of(Sketch& sketch, const Node& node) {
   std::vector<uint64_t> words = {reinterpret_cast<uintptr_t>(node.primitive)};
   const auto add = [&](const Dims& dims) {
     words.push_back(dims.size());
@@ -18,7 +18,7 @@ ConstantKey key_of(Trace& trace, const Node& node) {
     for (const Value& value : *values) {
       add(value.shape);
       if (!value) continue;
-      const Buffer& buffer = trace.buffer(value);
+      const Buffer& buffer = sketch.buffer(value);
       add(value.strides);
       add({value.offset, buffer.count, static_cast<int>(buffer.type)});
       words.insert(words.end(), {buffer.key.first, buffer.key.second});
@@ -29,33 +29,33 @@ ConstantKey key_of(Trace& trace, const Node& node) {
 }
 
 /// An output's key so far is part of its writer's, so each writer of a buffer leaves its mark.
-void assign_keys(Trace& trace) {
-  for (const Node& node : trace.nodes) {
-    if (node.outputs.empty() || !trace.buffer(node.outputs[0]).is_constant()) continue;
-    const ConstantKey key = key_of(trace, node);
+void assign_keys(Sketch& sketch) {
+  for (const Node& node : sketch.nodes) {
+    if (node.outputs.empty() || !sketch.buffer(node.outputs[0]).is_constant()) continue;
+    const ConstantKey key = key_of(sketch, node);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
-      if (node.outputs[i]) trace.buffer(node.outputs[i]).key = hash_bytes(&i, sizeof i, key);
+      if (node.outputs[i]) sketch.buffer(node.outputs[i]).key = hash_bytes(&i, sizeof i, key);
     }
   }
 }
 
 }  // namespace
 
-void ConstantCache::resolve(Trace& trace, std::span<const int> buffers) {
-  assign_keys(trace);
+void ConstantCache::resolve(Sketch& sketch, std::span<const int> buffers) {
+  assign_keys(sketch);
   const std::lock_guard lock(mutex_);
   if (entries_.size() > 2 * swept_size_) {
     std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
     swept_size_ = entries_.size();
   }
   for (const int index : buffers) {
-    Buffer& buffer = trace.buffer(index);
+    Buffer& buffer = sketch.buffer(index);
     if (buffer.writers.empty()) continue;
     std::weak_ptr<Block>& entry = entries_[buffer.key];
     if (std::shared_ptr<Block> cached = entry.lock()) {
       for (const int writer : buffer.writers) {
         // A writer with other outputs may still have to run, and must not write to shared memory.
-        if (trace.node(writer).outputs.size() > 1) cached = nullptr;
+        if (sketch.node(writer).outputs.size() > 1) cached = nullptr;
       }
       if (cached) {
         buffer.known = cached->data();
@@ -64,9 +64,9 @@ void ConstantCache::resolve(Trace& trace, std::span<const int> buffers) {
         continue;
       }
     }
-    const std::vector<const Layer*>& layers = trace.node(buffer.writers[0]).layers;
+    const std::vector<const Layer*>& layers = sketch.node(buffer.writers[0]).layers;
     with_context([&] { return layers.empty() ? "a constant" : describe(*layers[0]); },
-                 [&] { compute_constant(trace, index); });
+                 [&] { compute_constant(sketch, index); });
     entry = buffer.owner;
     if (buffer.packed) packed_.push_back(buffer.owner);
   }

@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "plan/trace.h"
+#include "ir/sketch.h"
 
 namespace hunch {
 
@@ -13,7 +13,7 @@ namespace hunch {
 class ConstantCache {
  public:
   /// Fills `known` and `owner` of each of `buffers`, which depend on nothing.
-  void resolve(Trace& trace, std::span<const int> buffers);
+  void resolve(Sketch& sketch, std::span<const int> buffers);
 
  private:
   std::mutex mutex_;

@@ -2,24 +2,25 @@
 
 #include <algorithm>
 
+#include "ir/known_values.h"
 #include "layers/check_layer.h"
-#include "plan/known_values.h"
-#include "plan/lower_graph.h"
+#include "layers/lower_graph.h"
 
 namespace hunch {
 namespace {
 
-std::optional<std::vector<Tensor>> evaluate_in(Trace& trace, const Layer& layer,
+std::optional<std::vector<Tensor>> evaluate_in(Sketch& sketch, const Layer& layer,
                                                std::span<const Tensor> inputs,
                                                int64_t max_elements) {
-  Builder builder(trace);
+  Builder builder(sketch);
   std::vector<Flow> flows;
   for (const Tensor& input : inputs) {
     flows.push_back(input.data_type() == DataType::undefined ? Flow()
                                                              : Flow{builder.constant(input)});
   }
   flows = lower_layer(builder, layer, std::move(flows));
-  if (std::ranges::any_of(trace.nodes, [](const Node& node) { return node.is(kernels::random); }) ||
+  if (std::ranges::any_of(sketch.nodes,
+                          [](const Node& node) { return node.is(kernels::random); }) ||
       std::ranges::any_of(flows, [&](const Flow& flow) {
         return flow.sequence || flow.tensor.rank() > max_rank ||
                (flow.tensor && flow.tensor.count().planned() > max_elements);
@@ -35,9 +36,9 @@ std::optional<std::vector<Tensor>> evaluate_in(Trace& trace, const Layer& layer,
     for (const Dim extent : value.shape) extents.push_back(extent.planned());
     outputs[i] = unwrap(Tensor::zeros(value.type, Shape(extents)));
     const Value target = add_buffer(builder, Buffer::Kind::temporary, value.type, value.shape);
-    trace.buffer(target).known = outputs[i].mutable_bytes().data();
+    sketch.buffer(target).known = outputs[i].mutable_bytes().data();
     copy_into(with_storage(value, value.type), target);
-    compute_constant(trace, target.buffer);
+    compute_constant(sketch, target.buffer);
   }
   return outputs;
 }
@@ -53,9 +54,9 @@ std::optional<std::vector<Tensor>> evaluate_layer(const Layer& layer,
       })) {
     return std::nullopt;
   }
-  Trace trace{.limits = limits};
-  auto outputs = guarded([&] { return evaluate_in(trace, layer, inputs, max_elements); });
-  limits.folding_operations -= trace.folded_operations;
+  Sketch sketch{.limits = limits};
+  auto outputs = guarded([&] { return evaluate_in(sketch, layer, inputs, max_elements); });
+  limits.folding_operations -= sketch.folded_operations;
   return unwrap(std::move(outputs));
 }
 

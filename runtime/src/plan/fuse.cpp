@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "cpu/tuned.h"
-#include "opencl/target.h"
+#include "backends/cpu/tuned.h"
+#include "backends/gpu/target.h"
 #include "plan/rewrite.h"
 
 namespace hunch {
@@ -81,7 +81,7 @@ class MapMerger {
 
 class Fuser {
  public:
-  Fuser(Trace& trace, Nodes& nodes) : trace_(trace), nodes_(nodes), uses_(trace, nodes) {}
+  Fuser(Sketch& sketch, Nodes& nodes) : sketch_(sketch), nodes_(nodes), uses_(sketch, nodes) {}
 
   void merge_producers(int index) {
     Node& map = node(index);
@@ -95,12 +95,12 @@ class Fuser {
   /// Moves the product that feeds this Map to its place, with the Map as part of its epilogue.
   void join_product(int index, bool any_program) {
     Node& map = node(index);
-    if (!map.is(kernels::map) || trace_.buffer(map.outputs[0]).type != DataType::float32) return;
-    if (any_program && !trace_.device) adopt_producers_view(map);
+    if (!map.is(kernels::map) || sketch_.buffer(map.outputs[0]).type != DataType::float32) return;
+    if (any_program && !sketch_.device) adopt_producers_view(map);
     for (const Value& input : map.inputs) {
       const int from = private_producer(index, input);
       if (from < 0) continue;
-      const bool is_norm = !trace_.device && takes_scale_and_bias(trace_, node(from));
+      const bool is_norm = !sketch_.device && takes_scale_and_bias(sketch_, node(from));
       if (!is_norm && !has_epilogue(node(from))) continue;
       Node product = node(from);
       if (!is_contiguous(map.outputs[0], channel_axis(product)) ||
@@ -120,16 +120,16 @@ class Fuser {
   Node& node(int index) { return nodes_[static_cast<size_t>(index)]; }
 
   bool has_epilogue(const Node& product) {
-    return trace_.device ? opencl::takes_epilogue(trace_, product)
-                         : takes_epilogue(trace_, product);
+    return sketch_.device ? opencl::takes_epilogue(sketch_, product)
+                          : takes_epilogue(sketch_, product);
   }
   bool is_fast(const MapProgram& program) const {
-    return trace_.device ? opencl::takes(trace_, program) : is_vectorized(program);
+    return sketch_.device ? opencl::takes(sketch_, program) : is_vectorized(program);
   }
 
   /// Whether the view has each element of its buffer once.
   bool is_whole(const Value& view) {
-    if (!view.offset.is(0) || !same(view.count(), trace_.buffer(view).count)) return false;
+    if (!view.offset.is(0) || !same(view.count(), sketch_.buffer(view).count)) return false;
     const Dims dense = dense_strides(view.shape, memory_order(view));
     for (size_t axis = 0; axis < dense.size(); ++axis) {
       if (!view.shape[axis].is(1) && !same(view.strides[axis], dense[axis])) return false;
@@ -158,7 +158,7 @@ class Fuser {
 
   /// The node that makes `input` for this reader alone, element for element; or -1.
   int private_producer(int reader, const Value& input) {
-    const Buffer& buffer = trace_.buffer(input);
+    const Buffer& buffer = sketch_.buffer(input);
     if (buffer.kind != Buffer::Kind::temporary || buffer.is_constant() || buffer.preserved ||
         uses_.writers(input).size() != 1 || uses_.readers(input) != std::vector{reader}) {
       return -1;
@@ -173,7 +173,7 @@ class Fuser {
   /// Empties `from`, whose inputs `to` now reads.
   void hand_over_reads(int from, int to) {
     for (const Value& input : node(from).inputs) {
-      if (!input || trace_.buffer(input).is_constant()) continue;
+      if (!input || sketch_.buffer(input).is_constant()) continue;
       std::vector<int>& readers = uses_.readers(input);
       const auto old = std::ranges::lower_bound(readers, from);
       if (old == readers.end() || *old != from) continue;  // it reads that buffer twice
@@ -296,21 +296,21 @@ class Fuser {
     return true;
   }
 
-  Trace& trace_;
+  Sketch& sketch_;
   Nodes& nodes_;
   Uses uses_;
 };
 
 }  // namespace
 
-void fuse_elementwise(Trace& trace, Nodes& nodes) {
+void fuse_elementwise(Sketch& sketch, Nodes& nodes) {
   const auto count = static_cast<int>(nodes.size());
-  Fuser fuser(trace, nodes);
+  Fuser fuser(sketch, nodes);
   for (int i = 0; i < count; ++i) fuser.join_product(i, false);
   // Backwards, so that the two readers of a diamond are one by the time that its top is reached.
   for (int i = count; i-- > 0;) fuser.merge_producers(i);
   for (int i = 0; i < count; ++i) fuser.join_product(i, true);
-  remove_dead_nodes(trace, nodes);
+  remove_dead_nodes(sketch, nodes);
 }
 
 }  // namespace hunch

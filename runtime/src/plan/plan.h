@@ -4,9 +4,9 @@
 
 #include <deque>
 
+#include "ir/dim.h"
 #include "kernels/kernel.h"
 #include "plan/cell.h"
-#include "plan/dim.h"
 
 namespace hunch {
 

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "cpu/denormals.h"
-#include "cpu/narrow/narrow.h"
-#include "cpu/tuned.h"
+#include "backends/cpu/narrow/narrow.h"
+#include "backends/cpu/shrink.h"
+#include "backends/cpu/tuned.h"
+#include "backends/gpu/target.h"
 #include "layers/check_layer.h"
-#include "opencl/target.h"
+#include "layers/lower_graph.h"
 #include "plan/agents.h"
 #include "plan/binder.h"
-#include "plan/lower_graph.h"
+#include "plan/denormals.h"
 #include "plan/rewrite.h"
-#include "plan/shrink.h"
 #include "platform/cpu.h"
 
 namespace hunch {
@@ -25,25 +25,25 @@ class Planner {
         graph_(graph),
         cells_(cells),
         at_maximum_(at_maximum),
-        trace_{tools.kernels, tools.allocator, &plan_->tape, tools.device, tools.limits},
+        sketch_{tools.kernels, tools.allocator, &plan_->tape, tools.device, tools.limits},
         lowering_(builder_, graph, [this](int cell) { return import_cell(cell); }) {}
 
   std::unique_ptr<Plan> plan(int begin) {
     plan_->most_agents = planned_size(tools_.agents.present, tools_.agents.most);
     if (plan_->most_agents > 0) {
-      trace_.agents = trace_.add_symbol({Symbol::agents}, plan_->most_agents);
+      sketch_.agents = sketch_.add_symbol({Symbol::agents}, plan_->most_agents);
     }
     lower_layers(begin);
     export_results(begin);
     Nodes nodes;
-    take_running_nodes(trace_, 0, nodes);
-    remove_dead_nodes(trace_, nodes);
+    take_running_nodes(sketch_, 0, nodes);
+    remove_dead_nodes(sketch_, nodes);
     if (plan_->most_agents > 0) repeat_for_agents(builder_, nodes);
     describe_outputs();
     if (tools_.kernels) {
       tools_.device ? rewrite_for_device(nodes) : rewrite_for_cpu(nodes);
     } else {
-      find_denormal_uses(trace_, nodes);
+      find_denormal_uses(sketch_, nodes);
     }
     bind(nodes);
     return std::move(plan_);
@@ -56,33 +56,33 @@ class Planner {
   void rewrite_for_cpu(Nodes& nodes) {
     use_integer_kernels(builder_, nodes);
     gather_narrow_tables(builder_, nodes);
-    crop_unread_ends(trace_, nodes);
-    fuse_elementwise(trace_, nodes);
+    crop_unread_ends(sketch_, nodes);
+    fuse_elementwise(sketch_, nodes);
     multiply_repeats_once(builder_, nodes);
-    find_denormal_uses(trace_, nodes);
+    find_denormal_uses(sketch_, nodes);
     keep_weights_narrow(builder_, nodes);
     pack_weights(builder_, nodes);
-    remove_copies(trace_, nodes);
-    work_in_place(trace_, nodes);
+    remove_copies(sketch_, nodes);
+    work_in_place(sketch_, nodes);
   }
 
   void rewrite_for_device(Nodes& nodes) {
-    fuse_elementwise(trace_, nodes);
-    find_denormal_uses(trace_, nodes);
+    fuse_elementwise(sketch_, nodes);
+    find_denormal_uses(sketch_, nodes);
     opencl::pack_nodes(builder_, nodes);
-    remove_copies(trace_, nodes);
-    opencl::halve_storage(trace_, nodes);
+    remove_copies(sketch_, nodes);
+    opencl::halve_storage(sketch_, nodes);
   }
 
   void lower_layers(int begin) {
     for (plan_->end = begin; plan_->end < graph_.size();) {
       const Layer& layer = *graph_.layers[static_cast<size_t>(plan_->end)];
       // What the first layer needs can only come from the inputs, unless it is inside a subgraph.
-      trace_.first_node_of_layer = plan_->end == begin ? 0 : trace_.nodes.size();
+      sketch_.first_node_of_layer = plan_->end == begin ? 0 : sketch_.nodes.size();
       try {
         lowering_.lower(layer);
       } catch (const NeedsRun&) {
-        trace_.layer = nullptr;
+        sketch_.layer = nullptr;
         plan_->calls = plan_->end == begin;
         return;
       }
@@ -130,17 +130,17 @@ class Planner {
     for (int axis = 0; axis < held.shape.rank(); ++axis) {
       if (axis == held.agent_axis) {
         input.shape[axis] = input.maximum[axis] = plan_->most_agents;
-        shape.push_back(trace_.agents);
+        shape.push_back(sketch_.agents);
         continue;
       }
       const int64_t maximum = held.maximum.rank() == held.shape.rank() ? held.maximum[axis] : 0;
       input.shape[axis] = planned_size(held.shape[axis], maximum);
       input.maximum[axis] = maximum > 0 ? input.shape[axis] : 0;
-      shape.push_back(input.maximum[axis] ? trace_.add_symbol({port, axis}, input.shape[axis])
+      shape.push_back(input.maximum[axis] ? sketch_.add_symbol({port, axis}, input.shape[axis])
                                           : input.shape[axis]);
     }
     Value value = add_buffer(builder_, Buffer::Kind::input, held.type, shape);
-    Buffer& buffer = trace_.buffer(value);
+    Buffer& buffer = sketch_.buffer(value);
     buffer.port = port;
     buffer.known = input.shape == held.shape && !held.device_only ? held.data : nullptr;
     buffer.dependence = can_be_symbolic(buffer) ? Dependence::steering : Dependence::data;
@@ -170,7 +170,7 @@ class Planner {
     }
     const Value stored = with_storage(value, value.type);
     const Value target = add_buffer(builder_, Buffer::Kind::output, value.type, value.shape);
-    Buffer& buffer = trace_.buffer(target);
+    Buffer& buffer = sketch_.buffer(target);
     buffer.dependence = Dependence::data;
     buffer.port = static_cast<int>(plan_->outputs.size());
     plan_->outputs.push_back({cell, item, add_slot(nullptr), value.type});
@@ -183,10 +183,10 @@ class Planner {
 
   void describe_outputs() {
     for (size_t i = 0; i < targets_.size(); ++i) {
-      const Buffer& buffer = trace_.buffer(targets_[i]);
+      const Buffer& buffer = sketch_.buffer(targets_[i]);
       (void)(buffer.count <= buffer.count.planned());
       Dims shape = targets_[i].shape;
-      if (buffer.per_agent) shape.insert(shape.begin(), trace_.agents);
+      if (buffer.per_agent) shape.insert(shape.begin(), sketch_.agents);
 
       PlanTensor& output = plan_->outputs[i];
       output.capacity = buffer.planned_bytes();
@@ -220,21 +220,21 @@ class Planner {
   }
 
   void place_buffers(const Nodes& nodes) {
-    const Uses uses(trace_, nodes);
+    const Uses uses(sketch_, nodes);
     std::vector<int> constants;
-    for (size_t i = 0; i < trace_.buffers.size(); ++i) {
-      if (trace_.buffers[i].is_constant() && !uses.read[i].empty()) {
+    for (size_t i = 0; i < sketch_.buffers.size(); ++i) {
+      if (sketch_.buffers[i].is_constant() && !uses.read[i].empty()) {
         constants.push_back(static_cast<int>(i));
       }
     }
-    tools_.constants->resolve(trace_, constants);
+    tools_.constants->resolve(sketch_, constants);
     for (const int index : constants) {
-      Buffer& buffer = trace_.buffer(index);
+      Buffer& buffer = sketch_.buffer(index);
       buffer.slot = add_slot(buffer.known);
       plan_->owned.push_back(buffer.owner);
     }
-    for (size_t i = 0; i < trace_.buffers.size(); ++i) {
-      Buffer& buffer = trace_.buffers[i];
+    for (size_t i = 0; i < sketch_.buffers.size(); ++i) {
+      Buffer& buffer = sketch_.buffers[i];
       const auto port = static_cast<size_t>(buffer.port);
       if (buffer.kind == Buffer::Kind::input) buffer.slot = plan_->inputs[port].slot;
       if (buffer.kind == Buffer::Kind::output) buffer.slot = plan_->outputs[port].slot;
@@ -250,7 +250,7 @@ class Planner {
 
   void bind_on_cpu(const Nodes& nodes) {
     plan_->steps.reserve(nodes.size());  // patches point into it
-    const ArenaLayout arena = lay_out_arena(trace_, nodes);
+    const ArenaLayout arena = lay_out_arena(sketch_, nodes);
     plan_->arena_bytes = arena.bytes;
     for (size_t i = 0; i < nodes.size(); ++i) {
       with_context([&] { return describe(nodes[i].layers); }, [&] { binder_.bind(nodes[i]); });
@@ -262,14 +262,14 @@ class Planner {
     place_buffers(nodes);
     tools_.device ? opencl::bind_plan(binder_, nodes) : bind_on_cpu(nodes);
 
-    for (const int port : trace_.pinned_inputs) {
+    for (const int port : sketch_.pinned_inputs) {
       PlanTensor& input = plan_->inputs[static_cast<size_t>(port)];
       const Cell& cell = cells_[static_cast<size_t>(input.cell)];
       const auto bytes = cell.items[static_cast<size_t>(input.item)].view().bytes();
       input.pinned.emplace(bytes.begin(), bytes.end());
     }
-    plan_->symbols = trace_.symbols;
-    plan_->trial_symbols = plan_->bound_symbols = trace_.symbol_values;
+    plan_->symbols = sketch_.symbols;
+    plan_->trial_symbols = plan_->bound_symbols = sketch_.symbol_values;
   }
 
   const PlanTools& tools_;
@@ -279,9 +279,9 @@ class Planner {
   bool used_maximum_ = false;
   std::vector<Value> targets_;  // one for each of the plan's outputs
   std::unique_ptr<Plan> plan_ = std::make_unique<Plan>();
-  Trace trace_;
-  Builder builder_{trace_};
-  Binder binder_{trace_, *plan_, false};
+  Sketch sketch_;
+  Builder builder_{sketch_};
+  Binder binder_{sketch_, *plan_, false};
   GraphLowering lowering_;
 };
 

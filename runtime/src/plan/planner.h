@@ -2,8 +2,8 @@
 // value which only running the segment can tell.
 #pragma once
 
+#include "layers/graph_index.h"
 #include "plan/constant_cache.h"
-#include "plan/graph_index.h"
 
 namespace hunch {
 

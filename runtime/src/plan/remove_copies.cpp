@@ -1,7 +1,7 @@
 // A copy of a whole buffer goes away if that buffer can live where the copy would put it.
 #include <algorithm>
 
-#include "cpu/tuned.h"
+#include "backends/cpu/tuned.h"
 #include "plan/rewrite.h"
 
 namespace hunch {
@@ -69,8 +69,8 @@ bool move_view(Value& view, const Home& home) {
 
 class CopyRemover {
  public:
-  CopyRemover(Trace& trace, Nodes& nodes)
-      : trace_(trace), nodes_(nodes), uses_(trace, nodes), overwritten_(trace.buffers.size()) {
+  CopyRemover(Sketch& sketch, Nodes& nodes)
+      : sketch_(sketch), nodes_(nodes), uses_(sketch, nodes), overwritten_(sketch.buffers.size()) {
     for (const Node& node : nodes) {
       if (node.overwrites) overwritten_[static_cast<size_t>(node.outputs[0].buffer)] = true;
     }
@@ -81,9 +81,9 @@ class CopyRemover {
     if (!copy.is(kernels::copy) || copy.overwrites) return;
     const Value source = copy.inputs[0];
     const Value target = copy.outputs[0];
-    const Buffer& buffer = trace_.buffer(source);
+    const Buffer& buffer = sketch_.buffer(source);
     if (buffer.kind != Buffer::Kind::temporary || buffer.is_constant() ||
-        source.buffer == target.buffer || buffer.type != trace_.buffer(target).type ||
+        source.buffer == target.buffer || buffer.type != sketch_.buffer(target).type ||
         uses_.writers(source).empty()) {
       return;
     }
@@ -97,7 +97,7 @@ class CopyRemover {
     if (home ? !move_views(source, *home) : !redirect_product(source, target, index)) return;
 
     if (overwritten_[from]) overwritten_[into] = true;
-    trace_.buffer(target).preserved |= buffer.preserved;
+    sketch_.buffer(target).preserved |= buffer.preserved;
     absorb(uses_.readers(target), uses_.readers(source));
     absorb(uses_.writers(target), uses_.writers(source));
     node(index) = {};
@@ -114,8 +114,8 @@ class CopyRemover {
 
   /// The vector MatMul writes its rows anywhere, so it can do a copy that only reorders them.
   bool redirect_product(const Value& source, const Value& target, int copy) {
-    if (trace_.device || uses_.writers(source).size() != 1 ||
-        uses_.readers(source) != std::vector{copy} || trace_.buffer(source).preserved) {
+    if (sketch_.device || uses_.writers(source).size() != 1 ||
+        uses_.readers(source) != std::vector{copy} || sketch_.buffer(source).preserved) {
       return false;
     }
     Node& product = node(uses_.writers(source)[0]);
@@ -162,7 +162,7 @@ class CopyRemover {
     return true;
   }
 
-  Trace& trace_;
+  Sketch& sketch_;
   Nodes& nodes_;
   Uses uses_;
   std::vector<bool> overwritten_;
@@ -170,11 +170,11 @@ class CopyRemover {
 
 }  // namespace
 
-void remove_copies(Trace& trace, Nodes& nodes) {
-  CopyRemover remover(trace, nodes);
+void remove_copies(Sketch& sketch, Nodes& nodes) {
+  CopyRemover remover(sketch, nodes);
   // From the end, so that a Concat of Concats lands in the outermost one.
   for (auto index = static_cast<int>(nodes.size()); index-- > 0;) remover.try_remove(index);
-  remove_dead_nodes(trace, nodes);
+  remove_dead_nodes(sketch, nodes);
 }
 
 }  // namespace hunch

@@ -4,8 +4,8 @@
 
 namespace hunch {
 
-Uses::Uses(const Trace& trace, const Nodes& nodes)
-    : read(trace.buffers.size()), written(trace.buffers.size()) {
+Uses::Uses(const Sketch& sketch, const Nodes& nodes)
+    : read(sketch.buffers.size()), written(sketch.buffers.size()) {
   const auto note = [](std::vector<int>& users, int node) {
     if (users.empty() || users.back() != node) users.push_back(node);
   };
@@ -20,26 +20,26 @@ Uses::Uses(const Trace& trace, const Nodes& nodes)
   }
 }
 
-void take_running_nodes(Trace& trace, size_t first, Nodes& nodes) {
-  for (Node& node : std::span(trace.nodes).subspan(first)) {
-    if (!trace.buffer(node.outputs[0]).is_constant()) nodes.push_back(std::exchange(node, {}));
+void take_running_nodes(Sketch& sketch, size_t first, Nodes& nodes) {
+  for (Node& node : std::span(sketch.nodes).subspan(first)) {
+    if (!sketch.buffer(node.outputs[0]).is_constant()) nodes.push_back(std::exchange(node, {}));
   }
 }
 
-void pack_each(Trace& trace, Nodes& nodes, const std::function<void(Node&)>& pack) {
+void pack_each(Sketch& sketch, Nodes& nodes, const std::function<void(Node&)>& pack) {
   for (Node& node : std::exchange(nodes, {})) {
-    const size_t first = trace.nodes.size();
-    trace.layer = node.layers.empty() ? nullptr : node.layers[0];
+    const size_t first = sketch.nodes.size();
+    sketch.layer = node.layers.empty() ? nullptr : node.layers[0];
     pack(node);
-    take_running_nodes(trace, first, nodes);
+    take_running_nodes(sketch, first, nodes);
     if (node.primitive) nodes.push_back(std::move(node));
   }
 }
 
-void remove_dead_nodes(Trace& trace, Nodes& nodes) {
+void remove_dead_nodes(Sketch& sketch, Nodes& nodes) {
   std::vector<bool> needed;
-  needed.reserve(trace.buffers.size());
-  for (const Buffer& buffer : trace.buffers) {
+  needed.reserve(sketch.buffers.size());
+  for (const Buffer& buffer : sketch.buffers) {
     needed.push_back(buffer.kind == Buffer::Kind::output || buffer.preserved);
   }
   const auto is_needed = [&](const Value& v) { return v && needed[static_cast<size_t>(v.buffer)]; };

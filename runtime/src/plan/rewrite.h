@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "plan/trace.h"
+#include "ir/sketch.h"
 
 namespace hunch {
 
@@ -12,7 +12,7 @@ using Nodes = std::vector<Node>;
 
 /// For each buffer, the nodes that read it and that write it, in order and without repeats.
 struct Uses {
-  Uses(const Trace& trace, const Nodes& nodes);
+  Uses(const Sketch& sketch, const Nodes& nodes);
 
   std::vector<int>& readers(const Value& value) { return read[static_cast<size_t>(value.buffer)]; }
   std::vector<int>& writers(const Value& value) {
@@ -23,24 +23,24 @@ struct Uses {
   std::vector<std::vector<int>> written;
 };
 
-/// Moves the trace's nodes from `first` on to `nodes`, but for those that compute constants.
-void take_running_nodes(Trace& trace, size_t first, Nodes& nodes);
+/// Moves the sketch's nodes from `first` on to `nodes`, but for those that compute constants.
+void take_running_nodes(Sketch& sketch, size_t first, Nodes& nodes);
 
 /// Calls `pack(node)` on each node, and puts before it the nodes that this emits and that must run.
 /// A node that it empties is dropped.
-void pack_each(Trace& trace, Nodes& nodes, const std::function<void(Node&)>& pack);
+void pack_each(Sketch& sketch, Nodes& nodes, const std::function<void(Node&)>& pack);
 
 /// Drops the nodes that no output needs, and those that a pass emptied.
-void remove_dead_nodes(Trace& trace, Nodes& nodes);
+void remove_dead_nodes(Sketch& sketch, Nodes& nodes);
 
 /// Joins chains of Maps, and moves what follows a MatMul or Conv into its epilogue.
-void fuse_elementwise(Trace& trace, Nodes& nodes);
+void fuse_elementwise(Sketch& sketch, Nodes& nodes);
 
 /// Has producers write straight into the Concat or the output that they would be copied to.
-void remove_copies(Trace& trace, Nodes& nodes);
+void remove_copies(Sketch& sketch, Nodes& nodes);
 
 /// On the CPU, and last: has Maps, Softmax and Normalize write over an input that they use up.
-void work_in_place(Trace& trace, Nodes& nodes);
+void work_in_place(Sketch& sketch, Nodes& nodes);
 
 struct ArenaLayout {
   size_t bytes = 0;
@@ -49,6 +49,6 @@ struct ArenaLayout {
 
 /// Gives each temporary buffer its offset in the arena. None lies across a multiple of
 /// `page_bytes`.
-ArenaLayout lay_out_arena(Trace& trace, const Nodes& nodes, size_t page_bytes = SIZE_MAX);
+ArenaLayout lay_out_arena(Sketch& sketch, const Nodes& nodes, size_t page_bytes = SIZE_MAX);
 
 }  // namespace hunch

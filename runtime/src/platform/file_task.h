@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "base/aligned_memory.h"
 #include "base/failure.h"
 #include "base/limit_checks.h"
 #include "platform/file.h"
-#include "tensor/aligned_memory.h"
 
 namespace hunch {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "backends/gpu/submitter.h"
 #include "base/failure.h"
-#include "frame/batcher_state.h"
-#include "frame/submitter.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "tensor/convert.h"
+#include "worker/batcher_state.h"
 
 namespace hunch {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include "frame/runnable.h"
 #include "hunch/batcher.h"
 #include "reload/keep_scales.h"
+#include "worker/runnable.h"
 
 namespace hunch {
 

@@ -7,12 +7,12 @@
 #include <variant>
 
 #include "base/failure.h"
-#include "frame/crew.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "reload/compare_ports.h"
 #include "reload/handover.h"
 #include "reload/watched_asset.h"
+#include "run/crew.h"
 
 namespace hunch {
 namespace {

@@ -5,9 +5,9 @@
 #include <limits>
 #include <new>
 
+#include "base/aligned_memory.h"
 #include "base/failure.h"
 #include "base/misuse.h"
-#include "tensor/aligned_memory.h"
 
 namespace hunch {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "opencl/api.h"
-#include "texture/checks.h"
+#include "backends/opencl/api.h"
+#include "image/checks.h"
 
 namespace hunch {
 namespace gl {

@@ -1,9 +1,9 @@
 // A worker never touches the texture itself, but a copy that it may take several frames over: an
 // image on the device if the driver shares textures, and otherwise memory of the CPU's.
-#include "frame/worker_state.h"
-#include "opencl/gl_sharing.h"
+#include "backends/opencl/gl_sharing.h"
+#include "run/image_stage.h"
 #include "texture/gl_pixels.h"
-#include "texture/image_stage.h"
+#include "worker/worker_state.h"
 
 namespace hunch {
 

@@ -1,11 +1,11 @@
 // Conversions outside a worker.
 #include "hunch/texture.h"
 
+#include "backends/cpu/texture_kernel.h"
 #include "base/failure.h"
-#include "cpu/texture_kernel.h"
+#include "image/conversion.h"
+#include "image/image_shape.h"
 #include "platform/cpu.h"
-#include "texture/conversion.h"
-#include "texture/image_shape.h"
 
 namespace hunch {
 namespace {

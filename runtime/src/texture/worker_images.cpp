@@ -1,11 +1,11 @@
 // Conversions as the first and last steps of a worker's run.
+#include "backends/gpu/device_stage.h"
 #include "base/failure.h"
 #include "base/limit_checks.h"
-#include "frame/worker_state.h"
-#include "texture/checks.h"
-#include "texture/conversion.h"
-#include "texture/device_stage.h"
-#include "texture/image_shape.h"
+#include "image/checks.h"
+#include "image/conversion.h"
+#include "image/image_shape.h"
+#include "worker/worker_state.h"
 
 namespace hunch {
 namespace {

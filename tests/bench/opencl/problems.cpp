@@ -1,10 +1,10 @@
 #include "problems.h"
 
-#include "cli/io/cases.h"
-#include "cli/io/files.h"
-#include "cpu/denormals.h"
-#include "frame/worker_state.h"
 #include "kernels/reference/call.h"
+#include "plan/denormals.h"
+#include "tools/io/cases.h"
+#include "tools/io/files.h"
+#include "worker/worker_state.h"
 
 namespace hunch::bench {
 namespace {

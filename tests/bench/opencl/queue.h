@@ -3,8 +3,8 @@
 
 #include <functional>
 
+#include "backends/opencl/api.h"
 #include "hunch/opencl.h"
-#include "opencl/api.h"
 
 namespace hunch::bench {
 

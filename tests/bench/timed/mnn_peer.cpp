@@ -5,8 +5,8 @@
 
 #include "base/failure.h"
 #include "bench/process.h"
-#include "cli/io/elements.h"
 #include "peer_support.h"
+#include "tools/io/elements.h"
 
 namespace hunch::bench {
 namespace {

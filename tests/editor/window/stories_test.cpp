@@ -3,14 +3,14 @@
 
 #include <cstdlib>
 
-#include "cli/io/files.h"
-#include "cli/io/npy.h"
 #include "driver.h"
 #include "editor/document/units.h"
 #include "hunch/import.h"
 #include "hunch/opencl.h"
 #include "support/temporary_folder.h"
 #include "tests/editor/models.h"
+#include "tools/io/files.h"
+#include "tools/io/npy.h"
 
 namespace hunch::test {
 namespace {

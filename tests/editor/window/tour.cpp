@@ -4,9 +4,9 @@
 #include <cstdio>
 
 #include "base/failure.h"
-#include "cli/io/files.h"
 #include "driver.h"
 #include "platform/file.h"
+#include "tools/io/files.h"
 
 namespace {
 

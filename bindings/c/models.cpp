@@ -1,0 +1,159 @@
+// Models and programs.
+#include "bindings/c/limit_options.h"
+#include "bindings/c/objects.h"
+#ifdef HUNCH_HAS_IMPORTER
+#include "hunch/import.h"
+#include "hunch/import_settings.h"
+#include "importer/src/import_file.h"
+#include "platform/path.h"
+#endif
+
+using namespace hunch;
+using namespace hunch::capi;
+
+namespace {
+
+[[noreturn, maybe_unused]] void refuse_import() {
+  fail(ErrorCode::unsupported, "this library was built without the importer; load a .hunch asset");
+}
+
+/// From the file at `path`, or if that is null from `bytes`.
+hunch_model import_from([[maybe_unused]] const char* path,
+                        [[maybe_unused]] std::span<const std::byte> bytes,
+                        [[maybe_unused]] const hunch_import_options* given) {
+#ifdef HUNCH_HAS_IMPORTER
+  const hunch_import_options options = read_options(given, {});
+  ImportOptions converted{.weights_folder = or_empty(options.weights_folder),
+                          .stand_ins = options.stand_ins != 0,
+                          .limits = to_limits(options.limits),
+                          .signature = or_empty(options.signature)};
+  if (options.settings) converted.settings = unwrap(ImportSettings::from_json(options.settings));
+  Model model =
+      unwrap(path ? import_model(path, converted) : import_model_memory(bytes, converted));
+  if (options.settings || options.optimize != 0) unwrap(optimize(model, converted.limits));
+  return make_handle<ModelObject>(std::move(model));
+#else
+  refuse_import();
+#endif
+}
+
+/// Each ends in a 0.
+std::string import_files([[maybe_unused]] const char* path, [[maybe_unused]] const Limits& limits) {
+#ifdef HUNCH_HAS_IMPORTER
+  const std::filesystem::path source = to_path(path).lexically_normal();
+  std::string names;
+  for (const std::string& file : files_of_source(path, limits)) {
+    const std::filesystem::path found = to_path(file).lexically_normal();
+    if (found != source) names += to_utf8(found.lexically_relative(source.parent_path())) + '\0';
+  }
+  return names;
+#else
+  refuse_import();
+#endif
+}
+
+LoadOptions to_options(const hunch_load_options* given) {
+  const hunch_load_options options = read_options(given, {});
+  return {.in_place = options.in_place != 0, .limits = to_limits(options.limits)};
+}
+
+}  // namespace
+
+hunch_status hunch_load_options_init(hunch_load_options* options, size_t size) {
+  return init_options(__func__, options, size, {});
+}
+
+hunch_status hunch_import_options_init(hunch_import_options* options, size_t size) {
+  return init_options(__func__, options, size, {});
+}
+
+hunch_status hunch_model_load(const char* path, const hunch_load_options* options,
+                              hunch_model* model) {
+  return call(__func__, [&] {
+    hunch_model& made = result(model, "model");
+    made =
+        make_handle<ModelObject>(unwrap(Model::load(required(path, "path"), to_options(options))));
+  });
+}
+
+hunch_status hunch_model_load_memory(const void* data, size_t bytes,
+                                     const hunch_load_options* options, hunch_model* model) {
+  return call(__func__, [&] {
+    hunch_model& made = result(model, "model");
+    made = make_handle<ModelObject>(
+        unwrap(Model::load_memory(bytes_at(data, bytes, "data"), to_options(options))));
+  });
+}
+
+hunch_status hunch_model_load_reader(hunch_read read, void* user, uint64_t bytes,
+                                     const hunch_load_options* options, hunch_model* model) {
+  return call(__func__, [&] {
+    hunch_model& made = result(model, "model");
+    made = make_handle<ModelObject>(
+        unwrap(Model::load(AssetReader{required(read, "read"), user, bytes}, to_options(options))));
+  });
+}
+
+hunch_status hunch_model_import(const char* path, const hunch_import_options* options,
+                                hunch_model* model) {
+  return call(__func__, [&] {
+    hunch_model& made = result(model, "model");
+    made = import_from(required(path, "path"), {}, options);
+  });
+}
+
+hunch_status hunch_model_import_memory(const void* data, size_t bytes,
+                                       const hunch_import_options* options, hunch_model* model) {
+  return call(__func__, [&] {
+    hunch_model& made = result(model, "model");
+    made = import_from(nullptr, bytes_at(data, bytes, "data"), options);
+  });
+}
+
+hunch_status hunch_list_import_files(const char* path, const hunch_limits* limits, char* buffer,
+                                     size_t capacity, size_t* bytes) {
+  return call(__func__, [&] {
+    const std::string names = import_files(required(path, "path"), to_limits(limits));
+    write_bytes(std::as_bytes(std::span(names)), "the list", buffer, capacity, bytes);
+  });
+}
+
+hunch_status hunch_model_save(hunch_model model, const char* path) {
+  return call(__func__,
+              [&] { unwrap(get<ModelObject>(model).model.save(required(path, "path"))); });
+}
+
+hunch_status hunch_model_save_memory(hunch_model model, void* buffer, size_t capacity,
+                                     size_t* bytes) {
+  return call(__func__, [&] {
+    const std::vector<std::byte> asset = unwrap(get<ModelObject>(model).model.serialize());
+    write_bytes(asset, "the asset", buffer, capacity, bytes);
+  });
+}
+
+hunch_status hunch_model_count_metadata(hunch_model model, size_t* count) {
+  return call(__func__,
+              [&] { result(count, "count") = get<ModelObject>(model).model.metadata().size(); });
+}
+
+hunch_status hunch_model_get_metadata(hunch_model model, size_t index, const char** key,
+                                      const char** value) {
+  return call(__func__, [&] {
+    const Metadata& metadata = get<ModelObject>(model).model.metadata();
+    check_index(index, metadata.size());
+    const auto entry = std::next(metadata.begin(), static_cast<ptrdiff_t>(index));
+    result(key, "key") = entry->first.c_str();
+    result(value, "value") = entry->second.c_str();
+  });
+}
+
+hunch_status hunch_program_create(hunch_context context, hunch_model model, int32_t backend,
+                                  hunch_program* program) {
+  return call(__func__, [&] {
+    hunch_program& made = result(program, "program");
+    const ContextObject& parent = get<ContextObject>(context);
+    made = make_handle<ProgramObject>(
+        unwrap(parent.context.compile(get<ModelObject>(model).model, to_backend(backend))),
+        &parent);
+  });
+}

@@ -1,0 +1,21 @@
+# Writes OUTPUT, a source that defines opencl_files() from the .cl files of this folder.
+file(GLOB files "${CMAKE_CURRENT_LIST_DIR}/*.cl")
+set(arrays "")
+set(rows "")
+foreach(file IN LISTS files)
+  get_filename_component(name "${file}" NAME_WE)
+  # As characters, since MSVC limits the length of a string literal.
+  file(READ "${file}" bytes HEX)
+  string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${bytes}")
+  string(APPEND arrays "constexpr char ${name}_text[] = {${bytes}};\n")
+  string(APPEND rows "  {\"${name}\", {${name}_text, sizeof ${name}_text}},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "#include \"kernels/gpu/files.h\"
+namespace hunch::kernels {
+namespace {
+${arrays}constexpr OpenClFile files[] = {
+${rows}};
+}
+std::span<const OpenClFile> opencl_files() { return files; }
+}
+")

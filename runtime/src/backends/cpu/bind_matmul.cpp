@@ -1,0 +1,178 @@
+// MatMul on the vector kernel, and what Conv shares with it.
+#include <algorithm>
+
+#include "backends/cpu/candidates.h"
+
+namespace hunch {
+namespace {
+
+using namespace kernels;
+
+constexpr double multiply_adds_per_ns = 36;
+
+/// A MatMul whose weights are [batch..., columns, vectors along the depth, lanes].
+const Primitive dot_matmul = {"matmul", nullptr};
+
+/// A MatMul that reads its weights where they are.
+const Primitive direct_matmul = {"matmul", nullptr};
+
+/// Weights that change in every run are not worth packing for a few rows.
+bool suits_direct(Builder& builder, const Node& node) {
+  const Value& weights = node.inputs[product_weights];
+  int64_t rows = node.outputs[0].dim(-2).planned();
+  for (int axis = 0; axis < weights.rank() - 2; ++axis) {
+    if (weights.stride(axis).is(0) && rows <= 32) rows *= weights.dim(axis).planned();
+  }
+  return rows <= 32 && !builder.is_constant(weights) && weights.stride(-1).is(1) &&
+         weights.stride(-2).is_static() && !weights.stride(-2).is(0) &&
+         weights.dim(-1).is_static() &&
+         weights.dim(-1).planned() % builder.sketch().kernels->lanes == 0;
+}
+
+void pack_matmul(Builder& builder, Node& node) {
+  Value& weights = node.inputs[product_weights];
+  const Value columns = move_axis(weights, weights.rank() - 1, weights.rank() - 2);
+  if (suits_dots(builder.sketch(), columns.dim(-2), columns.dim(-1))) {
+    weights = pack_runs(columns, 1);
+    node.primitive = &dot_matmul;
+  } else if (suits_direct(builder, node)) {
+    node.primitive = &direct_matmul;
+  } else {
+    weights = pack_panels(columns, 1);
+  }
+  pack_epilogue(node, 1);
+}
+
+void bind_matmul(Binder& binder, const Node& node) {
+  const Value& data = node.inputs[product_data];
+  const Value& out = node.outputs[0];
+  const int row_axis = out.rank() - 2;
+  // Seen as the same for every row, so that matrices which share it join into one tall one.
+  Value weights = node.inputs[product_weights];
+  weights.strides[static_cast<size_t>(row_axis)] = 0;
+  std::vector<int> order = memory_order(out);
+  std::erase(order, row_axis + 1);
+  Loops loops = make_loops({data, weights, node.inputs[product_residual], out}, order);
+  auto tallest = std::ranges::max_element(loops, {}, [](const Loop& loop) {
+    return loop.strides[1].is(0) ? loop.extent.planned() : -1;
+  });
+  Loop rows = {1, {0, 0, 0, 0}};
+  if (tallest->strides[1].is(0)) {
+    rows = *tallest;
+    loops.erase(tallest);
+  }
+
+  const Dim columns = out.dim(-1);
+  const Dim depth = data.dim(-1);
+  const ProductBlocks blocks = choose_blocks(rows.extent.planned(), columns.planned(),
+                                             depth.planned(), binder.sketch().kernels->lanes);
+  auto& args = binder.make<MatMulArgs>();
+  binder.set(args.data, data);
+  binder.set(args.weights, weights);
+  binder.set(args.output, out);
+  binder.need_scratch(bind_epilogue(binder, args.epilogue, node));
+  binder.set(args.rows, rows.extent);
+  binder.set(args.columns, columns);
+  binder.set(args.depth, depth);
+  binder.set(args.data_row_stride, rows.strides[0]);
+  binder.set(args.data_depth_stride, depth.is(1) ? 1 : data.stride(-1));
+  if (!depth.is(1) && !data.stride(-1).is(1)) {
+    binder.need_scratch(static_cast<size_t>(blocks.rows * depth.planned()) * sizeof(float));
+  }
+  const bool direct = node.is(direct_matmul);
+  if (direct) binder.set(args.weights_stride, node.inputs[product_weights].stride(-2));
+  args.as_dots = node.is(dot_matmul);
+  args.streams_weights = blocks.rows_first && !direct;
+  binder.set(args.residual_row_stride, rows.strides[2]);
+  binder.set(args.output_row_stride, rows.strides[3]);
+  args.row_block = blocks.rows;
+  args.column_block = blocks.columns;
+  args.row_loop = blocks.rows_first ? 0 : 1;
+  loops.insert(loops.begin(), in_blocks({columns, {0, direct ? 1 : depth, 1, 1}}, blocks.columns));
+  loops.insert(loops.begin() + args.row_loop, in_blocks(rows, blocks.rows));
+  add_tiled_step(binder, rows.extent.is(1) ? "gemv" : "gemm", binder.sketch().kernels->matmul,
+                 &args, args.tiling, bind_loops(binder, args.loops, loops),
+                 product_ns(node, std::min(blocks.rows, rows.extent.planned()),
+                            std::min(blocks.columns, columns.planned()), depth.planned()));
+}
+
+}  // namespace
+
+ProductBlocks choose_blocks(int64_t rows, int64_t columns, int64_t depth, int64_t lanes) {
+  constexpr auto work = static_cast<int64_t>(tile_ns * multiply_adds_per_ns);
+  // A block's rows are read again for each pair of panels, so they should stay in L1; 48 of them
+  // are enough to hide fetching the panels from further away.
+  constexpr int64_t cached_floats = 4096;
+  constexpr int64_t level_two_floats = 65536;
+  depth = std::max<int64_t>(depth, 1);
+  const int64_t fewest = std::clamp<int64_t>(work / (depth * 2 * lanes) * 2, 6, 48);
+  const int64_t wanted = std::max(cached_floats / std::max(depth, columns / 4), fewest);
+  const bool rows_first = columns * depth > level_two_floats && rows < columns;
+  const bool shares_rows = !rows_first && rows >= 24 && rows * columns * depth > work / 4;
+  ProductBlocks blocks{shares_rows ? shared_block(rows, wanted, 6)
+                                   : even_block(rows, wanted, wanted >= 24 ? 12 : 6)};
+  // A single row is bound by fetching the weights, and so costs as much as several.
+  const int64_t weight = std::clamp<int64_t>(rows, 5, blocks.rows);
+  int64_t width = work / (weight * depth);
+  // Two threads share a few rows by columns, and each keeps its half of the weights in its cache.
+  if (rows < 4 && columns > width / 4) width = std::min(width, (columns + 1) / 2);
+  const int64_t multiple = rows == 1 ? std::min<int64_t>(8 * lanes, 64) : 2 * lanes;
+  blocks.columns = even_block(columns, width, multiple);
+  blocks.rows_first = rows_first;
+  return blocks;
+}
+
+bool suits_dots(Sketch& sketch, Dim columns, Dim run) {
+  // Adding up a result's lanes costs about as much as four vectors of products.
+  const int64_t lanes = sketch.kernels->lanes;
+  return columns.is_static() && run.is_static() &&
+         columns.planned() <= std::min<int64_t>(lanes / 2, 4) &&
+         columns.planned() * ((run.planned() + lanes - 1) / lanes + 4) < run.planned();
+}
+
+Value pack_runs(const Value& weights, int run_axes) {
+  // The kernel finds each run at a fixed place, even if they repeat.
+  Value source = weights;
+  for (int axis = weights.rank() - 1 - run_axes; axis < weights.rank() - 1; ++axis) {
+    if (!source.dim(axis).is(1) && source.stride(axis).is(0)) source = hunch::copy(source);
+  }
+  const Value packed = pack_panels(source, 0);
+  return pick(packed, packed.rank() - 2, 0);
+}
+
+double product_ns(const Node& node, int64_t rows, int64_t columns, int64_t depth) {
+  const double finish_ns = 0.2 + (node.epilogue ? program_ns(node.epilogue->program) : 0);
+  const int64_t padded = (columns + 7) / 8 * 8;
+  const auto width = static_cast<double>(padded);
+  const auto height = static_cast<double>(rows);
+  return 20 + width * (std::max(height, 4.0) * static_cast<double>(depth) / multiply_adds_per_ns +
+                       height * finish_ns);
+}
+
+void pack_epilogue(Node& node, Dim groups) {
+  for (const ProductInput input : {product_bias, product_slope}) {
+    Value& vector = node.inputs[input];
+    if (!vector) continue;
+    Value grouped = split_axis(vector, 0, {groups, vector.dim(0) / groups});
+    // One value for all channels is packed for each group all the same.
+    if (grouped.stride(0).is(0) && !groups.is(1)) grouped = hunch::copy(grouped);
+    vector = pack_panels(grouped, 0);
+  }
+}
+
+size_t bind_epilogue(Binder& binder, EpilogueArgs& target, const Node& node) {
+  binder.set(target.bias, node.inputs[product_bias]);
+  binder.set(target.residual, node.inputs[product_residual]);
+  binder.set(target.slope, node.inputs[product_slope]);
+  if (!node.epilogue) return 0;
+  target.clamps = node.epilogue->clamps;
+  target.low = node.epilogue->low;
+  target.high = node.epilogue->high;
+  return bind_program(binder, target.program, node.epilogue->program);
+}
+
+const Candidate matmul_candidate = {&kernels::matmul, is_float, pack_matmul, bind_matmul};
+const Candidate direct_matmul_candidate = {&direct_matmul, nullptr, nullptr, bind_matmul};
+const Candidate dot_matmul_candidate = {&dot_matmul, nullptr, nullptr, bind_matmul};
+
+}  // namespace hunch

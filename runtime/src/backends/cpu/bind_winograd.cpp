@@ -1,0 +1,230 @@
+// Which convolutions go to the Winograd kernels, and how their weights are transformed.
+#include <algorithm>
+#include <limits>
+#include <numbers>
+
+#include "backends/cpu/windows.h"
+
+namespace hunch {
+namespace {
+
+using namespace kernels;
+
+/// A Conv whose weights are [points, panels * inputs * lanes], and that has two more inputs.
+const Primitive winograd = {"winograd", nullptr};
+enum WinogradInput { winograd_direct_weights = product_slope + 1, winograd_gains };
+
+/// The matrix that takes a line of 2 or 3 taps to the kernel's points: the powers of each point,
+/// over the product of its distances to the other finite ones.
+std::vector<std::vector<double>> line_transform(int64_t taps) {
+  if (taps == 2) return {{1, 0}, {0.5, 0.5}, {0.5, -0.5}, {0, 1}};
+  constexpr double b = std::numbers::sqrt2;
+  constexpr double a = 1 / b;
+  return {{1, 0, 0},
+          {1 / -1.5, a / -1.5, a * a / -1.5},
+          {1 / -1.5, -a / -1.5, a * a / -1.5},
+          {1 / 6.0, b / 6, b * b / 6},
+          {1 / 6.0, -b / 6, b * b / 6},
+          {0, 0, 1}};
+}
+
+/// The [points, taps] matrix for a whole filter, with the points by x and then by y.
+std::vector<float> filter_transform(int64_t width, bool square) {
+  const auto columns = line_transform(width);
+  const auto rows = square ? columns : std::vector<std::vector<double>>{{1}};
+  std::vector<float> matrix;
+  for (const auto& x : columns) {
+    for (const auto& y : rows) {
+      for (const double down : y) {
+        for (const double across : x) matrix.push_back(static_cast<float>(down * across));
+      }
+    }
+  }
+  return matrix;
+}
+
+int64_t point_count(int64_t width, bool square) { return square ? 4 * width * width : 2 * width; }
+
+Value transform_weights(Builder& builder, const Value& panels, int64_t width, bool square) {
+  const int64_t points = point_count(width, square);
+  const int64_t taps = square ? width * width : width;
+  const Dim lanes = panels.dim(-1);
+  const Dim vectors = panels.count() / (lanes * taps);
+  Value result = builder.allocate(DataType::float32, {points, vectors * lanes});
+  builder.sketch().buffer(result).packed = true;
+  builder.emit({.primitive = &kernels::matmul,
+                .inputs = {reshape(builder.table(filter_transform(width, square)), {points, taps}),
+                           reshape(panels, {vectors, taps, lanes}),
+                           {},
+                           {},
+                           {}},
+                .outputs = {result},
+                .packed = true});
+  return result;
+}
+
+/// How much each input channel counts in the results, with a mean of 1.
+Value channel_gains(Builder& builder, const Value& panels, Dim inputs) {
+  const Value weights =
+      reshape(panels, {panels.dim(0), inputs, panels.dim(1) / inputs * panels.dim(2)});
+  const Value sums = hunch::reduce(weights * weights, ReduceOp::sum, {0, 2}, false);
+  const Value mean = hunch::reduce(sums, ReduceOp::mean, {0}, true);
+  Value gains = hunch::copy(sums / hunch::map(Op::max, mean, std::numeric_limits<float>::min()));
+  builder.sketch().buffer(gains).packed = true;
+  return gains;
+}
+
+void bind_guard(Binder& binder, WinogradArgs& args, const Node& node) {
+  binder.set(args.direct_weights, node.inputs[winograd_direct_weights]);
+  binder.set(args.gains, node.inputs[winograd_gains]);
+  const int64_t taps = args.taps_y * args.taps_x;
+  const auto offsets = binder.make_array<int64_t>(static_cast<size_t>(args.inputs * taps));
+  for (int64_t i = 0; int64_t & offset : offsets) {
+    const int64_t y = i % taps / args.taps_x;
+    offset = (y * 2 * args.taps_x + i % args.taps_x) * args.inputs + i / taps;
+    ++i;
+  }
+  args.tap_offsets = offsets.data();
+}
+
+/// A little more room for each square keeps them out of each other's cache sets.
+int64_t padded_size(int64_t floats) { return (floats + 31) / 32 * 32 + max_lanes; }
+
+Dim quartets_in_row(const Axis& x) {
+  return x.output / (4 * x.dilation) * x.dilation + min(x.output % (4 * x.dilation), x.dilation);
+}
+
+bool is_planar(const Value& data) { return data.stride(3).is(1); }
+
+/// A window of twice its stride is a 2x2 one over an image whose pixels are blocks of that stride.
+/// A block's numbers are its channels, in the order that they have in memory.
+void bind_blocks(Binder& binder, WinogradArgs& args, const Node& node) {
+  const auto [y, x] = axes_of(node);
+  const Value& data = node.inputs[product_data];
+  const int64_t channels = args.inputs;
+  args.inputs *= y.stride * x.stride;
+  const auto offsets = binder.make_array<int64_t>(static_cast<size_t>(args.inputs / 4));
+  for (int64_t i = 0; int64_t & offset : offsets) {
+    const int64_t pixel = is_planar(data) ? i % (y.stride * x.stride) : i / channels;
+    const int64_t channel = is_planar(data) ? i / (y.stride * x.stride) : i % channels;
+    binder.set(offset, data.stride(1) * channel + data.stride(2) * (pixel / x.stride) +
+                           data.stride(3) * (pixel % x.stride));
+    i += 4;
+  }
+  args.quad_offsets = offsets.data();
+}
+
+void bind_winograd(Binder& binder, const Node& node) {
+  const auto [y, x] = axes_of(node);
+  const Value& out = node.outputs[0];
+  auto& args = binder.make<WinogradArgs>();
+  const size_t strips = bind_window(binder, args.window, node, 1, 1);
+  args.inputs = node.inputs[product_data].dim(1).pin();
+  args.outputs = out.dim(1).pin();
+  const bool square = y.kernel > 1;
+  if (y.stride * x.stride > 1) bind_blocks(binder, args, node);
+  args.taps_y = y.kernel / y.stride;
+  args.taps_x = x.kernel / x.stride;
+  bind_guard(binder, args, node);
+  const int64_t points = point_count(args.taps_x, square);
+  const int64_t side = args.taps_x + 1;
+  const Dim squares = out.dim(0) * (square ? ceil_div(y.output, side) * ceil_div(x.output, side)
+                                           : y.output * quartets_in_row(x));
+  binder.set(args.squares, squares);
+
+  // Twelve squares, or eighteen small ones, hide fetching the weights and stay in L2. Two
+  // threads share a small image by squares if the weights are cheap to read twice.
+  const KernelSet& kernels = *binder.sketch().kernels;
+  const int64_t lanes = kernels.lanes;
+  constexpr int64_t most_multiply_adds = 900'000;
+  constexpr int64_t level_two_floats = 100'000;
+  const int64_t count = squares.planned();
+  const int64_t wanted =
+      square ? (side == 4 ? 12 : 18)
+             : std::clamp<int64_t>(most_multiply_adds / (points * args.inputs * 2 * lanes), 12, 36);
+  const bool light = points * args.inputs * args.outputs <= level_two_floats;
+  args.square_block = count > 8 * wanted     ? wanted / 6 * 6
+                      : light && count >= 12 ? even_block(count, std::min(wanted, count / 2), 2)
+                                             : even_block(count, wanted, 2);
+  args.column_block = shared_block(
+      args.outputs, most_multiply_adds / (points * args.square_block * args.inputs), 2 * lanes);
+  args.input_square_size = padded_size(points * args.inputs);
+  args.output_square_size = padded_size(points * args.column_block);
+  const int64_t floats = args.square_block * (args.input_square_size + args.output_square_size) +
+                         args.input_square_size;
+  binder.need_scratch(static_cast<size_t>(floats) * sizeof(float) + strips);
+
+  const Dim units = bind_loops(
+      binder, args.loops,
+      {{ceil_div(args.outputs, args.column_block)}, {ceil_div(squares, args.square_block)}});
+  const int64_t columns = std::min(args.column_block, args.outputs);
+  const double transforms_ns =
+      0.2 * static_cast<double>(points * args.square_block * (args.inputs + columns));
+  add_tiled_step(
+      binder, "winograd", square ? kernels.winograd : kernels.line_winograd, &args,
+      args.window.tiling, units,
+      product_ns(node, points * args.square_block, columns, args.inputs) + transforms_ns);
+}
+
+/// Whether a block's numbers lie in memory in runs of four.
+bool has_quads(const Value& data, const Axis& x) {
+  const int64_t channels = data.dim(1).pin();
+  if (is_planar(data)) return x.stride % 4 == 0;
+  return data.stride(1).is(1) &&
+         (channels % 4 == 0 || (data.stride(3).is(channels) && channels * x.stride % 4 == 0));
+}
+
+/// Makes the weights those of a 2x2 window over blocks.
+void arrange_for_blocks(Node& node) {
+  const auto [y, x] = axes_of(node);
+  const Value& data = node.inputs[product_data];
+  Value& weights = node.inputs[product_weights];
+  node.joins_pixels = !is_planar(data) && data.dim(1).pin() % 4 != 0;
+  const Value taps = split_axis(split_axis(weights, 4, {2, x.stride}), 3, {2, y.stride});
+  weights = reshape(is_planar(data) ? transpose(taps, {0, 1, 2, 4, 6, 3, 5})
+                                    : transpose(taps, {0, 1, 4, 6, 2, 3, 5}),
+                    {1, weights.dim(1), weights.dim(2) * y.stride * x.stride, 2, 2});
+}
+
+}  // namespace
+
+bool try_winograd(Builder& builder, Node& node) {
+  Value& weights = node.inputs[product_weights];
+  if (!builder.is_constant(weights) || builder.sketch().buffer(weights).integral ||
+      weights.dim(0) != 1) {
+    return false;
+  }
+  // Below these sizes the transforms, or the squares' overhang, cost more than they save.
+  const auto has_three = [](const Axis& axis) {
+    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output.planned() >= 7;
+  };
+  const auto has_two = [](const Axis& axis) {
+    return axis.kernel == 2 * axis.stride && axis.dilation == 1 && axis.output.planned() >= 8;
+  };
+  const auto [y, x] = axes_of(node);
+  const bool strided = y.stride * x.stride > 1;
+  const int64_t inputs = weights.dim(2).pin() * y.stride * x.stride;
+  const bool three = has_three(y) && has_three(x) && inputs >= 16;
+  const bool two = has_two(y) && has_two(x) && inputs >= 32 && weights.dim(1).planned() >= 16 &&
+                   (!strided || (has_quads(node.inputs[product_data], x) && y.pad_before.is(0) &&
+                                 x.pad_before.is(0) && y.stays_inside() && x.stays_inside()));
+  const bool line = y.kernel == 1 && !strided && y.pad_before.is(0) && y.pad_after.is(0) &&
+                    x.kernel == 3 && inputs >= 32 && x.output.planned() >= 24 &&
+                    3 * quartets_in_row(x).planned() <= x.output.planned();
+  // With more inputs, the smallest unit would take several tiles' time. And very few squares would
+  // wait for weights that have outgrown the caches.
+  const bool starved = !line && y.output.planned() * x.output.planned() <= 64 &&
+                       weights.count().planned() >= int64_t{1} << 20;
+  if ((!three && !two && !line) || inputs > 512 || starved) return false;
+  strided ? arrange_for_blocks(node) : make_channels_contiguous(builder, node);
+  const Value panels = pack_panels(pick(weights, 0, 0), weights.rank() - 2);
+  weights = transform_weights(builder, panels, weights.dim(-1).pin(), !line);
+  node.inputs.insert(node.inputs.end(), {panels, channel_gains(builder, panels, inputs)});
+  pack_epilogue(node, 1);
+  node.primitive = &winograd;
+  return true;
+}
+
+const Candidate winograd_candidate = {&winograd, nullptr, nullptr, bind_winograd};
+
+}  // namespace hunch

@@ -1,0 +1,68 @@
+// The vector kernels' side of each primitive: does one apply, how are its weights packed, and how
+// is it bound. Times in nanoseconds are rough figures for a 3 GHz AVX2 core, and only size tiles.
+#pragma once
+
+#include "backends/cpu/loops.h"
+#include "ir/ops.h"
+
+namespace hunch {
+
+struct Candidate {
+  const kernels::Primitive* primitive;
+  /// Null for a primitive that only packing makes.
+  bool (*applies)(Sketch& sketch, const Node& node);
+  /// Rewrites the node's operands into what the kernel reads. May be null.
+  void (*pack)(Builder& builder, Node& node);
+  void (*bind)(Binder& binder, const Node& node);
+};
+
+extern const Candidate map_candidate;
+extern const Candidate copy_candidate;
+extern const Candidate gather_candidate;
+extern const Candidate pack_candidate;
+extern const Candidate matmul_candidate;
+extern const Candidate dot_matmul_candidate;
+extern const Candidate direct_matmul_candidate;
+extern const Candidate conv_candidate;
+extern const Candidate winograd_candidate;
+extern const Candidate pool_candidate;
+extern const Candidate reduce_candidate;
+extern const Candidate softmax_candidate;
+extern const Candidate normalize_candidate;
+extern const Candidate recurrent_candidate;
+
+/// Whether the first input and the first output are stored as float32.
+bool is_float(Sketch& sketch, const Node& node);
+
+/// Compiles a vectorised program, and returns the scratch that it needs.
+size_t bind_program(Binder& binder, kernels::StripProgram& target,
+                    const kernels::MapProgram& program);
+/// Per element.
+double program_ns(const kernels::MapProgram& program);
+
+/// `matrices` [batch..., columns, depth...], with `depth_axes` of the last, as
+/// [batch..., panels, depth, lanes]. Matrices that repeat along an axis are packed once.
+Value pack_panels(const Value& matrices, int depth_axes);
+
+/// Whether a product is faster as dot products, if its data has contiguous runs of this length.
+bool suits_dots(Sketch& sketch, Dim columns, Dim run);
+/// `weights` [batch..., runs..., run], with `run_axes` of the middle, and each run padded to whole
+/// vectors: [batch..., runs..., vectors, lanes].
+Value pack_runs(const Value& weights, int run_axes);
+
+/// Packs a MatMul's or Conv's bias and slope, for channels in `groups` that each start a panel.
+void pack_epilogue(Node& node, Dim groups);
+/// Returns the scratch that the epilogue's program needs.
+size_t bind_epilogue(Binder& binder, kernels::EpilogueArgs& target, const Node& node);
+
+/// How to cut a matrix product into units.
+struct ProductBlocks {
+  int64_t rows;
+  int64_t columns;
+  bool rows_first;  // go through the rows with one block of weights, which then stays in cache
+};
+ProductBlocks choose_blocks(int64_t rows, int64_t columns, int64_t depth, int64_t lanes);
+/// Of one block of a product with `node`'s epilogue.
+double product_ns(const Node& node, int64_t rows, int64_t columns, int64_t depth);
+
+}  // namespace hunch

@@ -1,0 +1,370 @@
+// Finds the nodes between dequantising and quantising Maps that can work on the codes themselves.
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "backends/cpu/narrow/integer_window.h"
+#include "backends/cpu/narrow/narrow.h"
+#include "backends/cpu/narrow/panels.h"
+#include "backends/cpu/narrow/requantization.h"
+
+namespace hunch {
+namespace {
+
+using namespace kernels;
+
+/// Weights that are no more than this many stay in L2 as int16, which saves widening them.
+constexpr int64_t max_widened_weights = 65'536;
+
+/// Whether a zero point leaves codes of either sign small enough for exact sums.
+bool is_code(double zero, DataType type) {
+  return make_encoding(element_of(type), zero, 0, 0).has_value();
+}
+
+/// [N, G * C, spatial...] as [N, G, y, x, C].
+Value grouped_image(const Value& image, int64_t groups) {
+  const Value plane = image.rank() == 3 ? insert_axis(image, 2) : image;
+  return move_axis(split_axis(plane, 1, {groups, plane.dim(1) / groups}), 2, 4);
+}
+
+/// Sets the window of `integer` to that of `node`, a Conv or Pool over one or two axes.
+void take_window(Node& integer, IntegerWindowParams& params, const Node& node, int64_t groups) {
+  const auto& window = node.params<Window>();  // a PoolParams begins with one
+  const auto axis = [&](int64_t i) {
+    return IntegerWindowParams::Axis{window.kernel[i], window.stride[i], window.dilation[i]};
+  };
+  const bool plane = window.rank == 2;
+  if (plane) params.y = axis(0);
+  params.x = axis(window.rank - 1);
+  integer.sizes = {plane ? node.sizes[0] : 0, node.sizes[plane ? 1 : 0]};
+  Value& data = integer.inputs[integer_data];
+  Value& out = integer.outputs[0];
+  data = grouped_image(data, groups);
+  out = grouped_image(out, groups);
+
+  // A window of one pixel that stays inside the image is a matrix product.
+  const auto is_point = [&](const IntegerWindowParams::Axis& along, int i) {
+    return along.kernel == 1 && integer.sizes[static_cast<size_t>(i)].is(0) &&
+           (out.dim(2 + i) - 1) * along.stride < data.dim(2 + i);
+  };
+  params.has_window = params.op != IntegerOp::product || groups > 1 || !is_point(params.y, 0) ||
+                      !is_point(params.x, 1);
+  if (params.has_window) return;
+  data = slice(slice(data, 2, 0, out.dim(2), params.y.stride), 3, 0, out.dim(3), params.x.stride);
+  params.y = params.x = {};
+  integer.sizes = {};
+}
+
+/// The sum of each column of `codes` [groups, columns, depth...], less its zero point; or none, if
+/// a weight is too large for a quad product.
+std::vector<double> sum_small_weights(const Value& codes, const std::vector<double>& zeros,
+                                      bool saturates) {
+  const std::byte* bytes = codes.builder->sketch().buffer(codes).known;
+  if (!bytes) return {};
+  std::vector<int64_t> places = {codes.offset.planned()};
+  for (int axis = 2; axis < codes.rank(); ++axis) {
+    for (const int64_t place : std::exchange(places, {})) {
+      for (int64_t i = 0; i < codes.dim(axis).planned(); ++i) {
+        places.push_back(place + i * codes.stride(axis).planned());
+      }
+    }
+  }
+  const int flip = codes.type == DataType::int8 ? 128 : 0;
+  const int64_t columns = codes.dim(1).planned();
+  std::vector<double> sums;
+  for (int64_t i = 0; const double zero : zeros) {
+    const int64_t first =
+        i / columns * codes.stride(0).planned() + i % columns * codes.stride(1).planned();
+    const int middle = static_cast<int>(zero) + flip;
+    int sum = 0;
+    for (const int64_t place : places) {
+      const int weight = (std::to_integer<int>(bytes[first + place]) ^ flip) - middle;
+      if (saturates ? std::abs(weight) > max_saturating_weight : !std::in_range<int8_t>(weight)) {
+        return {};
+      }
+      sum += weight;
+    }
+    sums.push_back(sum);
+    ++i;
+  }
+  return sums;
+}
+
+/// Packs `codes` [groups, columns, channels, kernel...], and says in `params` in what order.
+Value pack_integer_weights(Value codes, const std::vector<double>& zeros, Node& integer,
+                           IntegerWindowParams& params) {
+  Builder& builder = *codes.builder;
+  const int64_t taps = params.y.kernel * params.x.kernel;
+  if (params.op == IntegerOp::depthwise) {
+    return pack_codes(move_axis(codes, 1, 0), zeros, DataType::int16, {taps, 2});
+  }
+  const Value& data = integer.inputs[integer_data];
+  const bool dense_rows = params.x.dilation == 1;
+  params.planar = params.has_window && dense_rows && params.x.kernel > 1 && data.stride(3).is(1);
+  params.run = (params.planar ? 1 : params.channels) * (dense_rows ? params.x.kernel : 1);
+  if (!params.planar) codes = move_axis(codes, 2, codes.rank() - 1);
+
+  // With AVX2, four taps together take as long as three in pairs. With AVX-512 they never lose.
+  const int64_t lanes = builder.sketch().kernels->lanes;
+  const bool saturates = lanes == quad_product_lanes;
+  if (lanes >= quad_product_lanes &&
+      (!saturates || (params.run + 3) / 4 * 3 <= (params.run + 1) / 2 * 2)) {
+    if (const auto sums = sum_small_weights(codes, zeros, saturates); !sums.empty()) {
+      params.op = IntegerOp::quad_product;
+      integer.inputs[integer_weight_sums] =
+          panel_table<int32_t>(builder, sums, codes.dim(0).planned());
+      return pack_codes(codes, zeros, DataType::int8, {params.run, 4, 4});
+    }
+  }
+  const double middle = codes.type == DataType::uint8 ? 128 : 0;
+  const Value& out = integer.outputs[0];
+  const bool few_rows = out.count().planned() <= 8 * std::ssize(zeros);
+  const bool bytes = std::ranges::count(zeros, middle) == std::ssize(zeros) &&
+                     (few_rows || codes.count().planned() > max_widened_weights);
+  return pack_codes(codes, zeros, bytes ? DataType::int8 : DataType::int16, {params.run, 2, 2});
+}
+
+class IntegerRewriter {
+ public:
+  IntegerRewriter(Builder& builder, Nodes& nodes)
+      : builder_(builder), sketch_(builder.sketch()), nodes_(nodes), uses_(sketch_, nodes) {}
+
+  void rewrite(int index) {
+    const Node& old = node(index);
+    sketch_.layer = old.layers.empty() ? nullptr : old.layers[0];
+    if (old.is(kernels::conv) || old.is(kernels::matmul)) {
+      rewrite_product(index);
+    } else if (old.is(kernels::pool)) {
+      rewrite_max_pool(index);
+    } else if (old.is(kernels::copy)) {
+      rewrite_copies(index);
+    } else if (old.is(kernels::map)) {
+      rewrite_round_trip(index);
+    }
+  }
+
+ private:
+  Node& node(int index) { return nodes_[static_cast<size_t>(index)]; }
+
+  /// 8-bit codes with one constant scale.
+  std::optional<Coded> find_activations(const Value& value) {
+    std::optional<Coded> coded = find_codes(value, &nodes_, &uses_);
+    if (!coded || !coded->is_bytes() || !coded->scale.number() || value.count().is(0)) {
+      return std::nullopt;
+    }
+    return coded;
+  }
+
+  /// The one zero point as a float32 of rank 0, or in a batch a vector of each agent's. One that is
+  /// not constant must have been a code.
+  Value zero_point_of(const Coded& coded) {
+    const Value& values = coded.zero.term.values;
+    if (!values) {
+      const double zero = coded.zero.term.number;
+      return is_code(zero, coded.stored) ? builder_.scalar(zero, DataType::float32) : Value();
+    }
+    Value zero = {&builder_, values.buffer, values.type, {}, {}, values.offset};
+    std::vector<int> axes;
+    // The agents are along the first axis of the Map and of the product.
+    if (builder_.is_per_agent(values) && same(coded.codes.dim(0), sketch_.agents)) {
+      zero.shape = {values.dim(0)};
+      zero.strides = {values.stride(0)};
+      axes = {0};
+    }
+    const std::optional<Coded> source = find_codes(zero, &nodes_, &uses_);
+    const bool plain = source && source->stored == coded.stored && source->zero.number() == 0 &&
+                       source->scale.number() == 1;
+    return plain && varying_axes(values) == axes ? zero : Value();
+  }
+
+  static bool fits_window(const Node& old) {
+    const Value& out = old.outputs[0];
+    return old.params<Window>().rank <= 2 && old.outputs.size() == 1 &&
+           (out.dim(1).is(1) || out.stride(1).is(1));
+  }
+
+  /// What follows the node that writes `output`, which starts as sums times `scales`.
+  Requantization follow(const Value& output, std::vector<double> scales,
+                        std::vector<double> biases = {}) {
+    biases.resize(scales.size());
+    Requantization result{output, std::move(scales), std::move(biases)};
+    if (uses_.writers(output).size() == 1 && same(output.count(), sketch_.buffer(output).count)) {
+      result.absorb(nodes_, uses_);
+    }
+    return result;
+  }
+
+  /// Empties the nodes whose work `taker` now does.
+  void retire(const Requantization& result, Node& taker) {
+    for (const int index : result.absorbed) {
+      for (const Layer* layer : std::exchange(node(index), {}).layers) {
+        if (std::ranges::count(taker.layers, layer) == 0) taker.layers.push_back(layer);
+      }
+    }
+  }
+
+  Node start_integer_node(const Node& old, const Value& data, const Value& zero,
+                          const Value& output) const {
+    Node integer{.primitive = &integer_window,
+                 .inputs = {data, zero},
+                 .outputs = {output},
+                 .multiply_adds = old.multiply_adds,
+                 .packed = true,
+                 .layers = old.layers};
+    integer.inputs.resize(integer_input_count);
+    return integer;
+  }
+
+  void install(int index, Node integer, IntegerWindowParams params, const Requantization& result,
+               int64_t groups) {
+    if (!result.offsets.empty()) {
+      integer.inputs[integer_offsets] = panel_table<int32_t>(builder_, result.offsets, groups);
+    }
+    integer.inputs[integer_scales] = panel_table<float>(builder_, result.scales, groups);
+    integer.inputs[integer_biases] = panel_table<float>(builder_, result.biases, groups);
+    const auto bound = [](double end) {
+      return std::abs(end) > FLT_MAX ? std::copysign(HUGE_VALF, end < 0 ? -1.0f : 1.0f)
+                                     : static_cast<float>(end);
+    };
+    params.low = bound(result.low);
+    params.high = bound(result.high);
+    params.encoding = result.encoding.value_or(Encoding());
+    integer.set_params(params);
+    retire(result, integer);
+    node(index) = std::move(integer);
+  }
+
+  void rewrite_product(int index) {
+    const Node& old = node(index);
+    const bool conv = old.is(kernels::conv);
+    const Value weights = conv ? old.inputs[product_weights] : shared_weights(old);
+    const Value& bias = old.inputs[product_bias];
+    if (!builder_.is_constant(weights) || weights.count().is(0) || (conv && !fits_window(old)) ||
+        (bias && (!builder_.is_constant(bias) || bias.type == DataType::int32))) {
+      return;
+    }
+    const std::optional<Coded> data = find_activations(old.inputs[product_data]);
+    const std::optional<Coded> coded = data ? find_codes(weights) : std::nullopt;
+    const int64_t count = (weights.dim(0) * weights.dim(1)).planned();
+    if (!coded || !coded->is_bytes() || weights.count().planned() / count > max_integer_depth) {
+      return;
+    }
+    const Value zero = zero_point_of(*data);
+    const auto zeros = coded->zero.per_column(count);
+    auto scales = coded->scale.per_column(count);
+    const auto fits = [&](double number) { return is_code(number, coded->stored); };
+    if (!zero || !zeros || !scales || !std::ranges::all_of(*zeros, fits)) return;
+    for (double& scale : *scales) scale *= data->scale.term.number;
+    const Requantization result = follow(old.outputs[0], *scales, builder_.reals(bias));
+    if (!result.is_finite()) return;
+
+    const int64_t channels = weights.dim(2).planned();
+    const bool depthwise = count > 1 && weights.dim(1).is(1) && channels == 1;
+    const int64_t groups = depthwise ? 1 : weights.dim(0).planned();
+    IntegerWindowParams params{.op = depthwise ? IntegerOp::depthwise : IntegerOp::product,
+                               .channels = channels,
+                               .columns = count / groups};
+    Node integer = start_integer_node(old, data->codes, zero, result.output);
+    if (conv) take_window(integer, params, old, groups);
+    integer.inputs[integer_weights] = pack_integer_weights(coded->codes, *zeros, integer, params);
+    install(index, std::move(integer), params, result, groups);
+  }
+
+  void rewrite_max_pool(int index) {
+    const Node& old = node(index);
+    const auto& [window, op] = old.params<PoolParams>();
+    const Dim channels = old.outputs[0].dim(1);
+    if (op != PoolOp::max || !fits_window(old) || !channels.is_static() ||
+        old.inputs[0].count().is(0) ||
+        window.kernel[0] * window.kernel[window.rank - 1] > max_integer_depth) {
+      return;
+    }
+    const auto count = static_cast<size_t>(channels.planned());
+    Value codes = old.inputs[0];
+    Requantization result{old.outputs[0], std::vector(count, 1.0), std::vector(count, 0.0)};
+    result.encoding = make_encoding(element_of(codes.type), 0, -HUGE_VAL, HUGE_VAL);
+    if (!result.encoding) {
+      const std::optional<Coded> data = find_activations(codes);
+      if (!data) return;
+      codes = data->codes;
+      result = follow(old.outputs[0], std::vector(count, data->scale.term.number));
+      if (!result.restores(*data)) return;
+    }
+    // Counted from the lowest code, which is what padding then holds.
+    result.encoding->zero = 0;
+    const Value lowest = builder_.scalar(-result.encoding->flip, DataType::float32);
+    IntegerWindowParams params{.op = IntegerOp::max, .columns = channels.planned()};
+    Node integer = start_integer_node(old, codes, lowest, result.output);
+    take_window(integer, params, old, 1);
+    install(index, std::move(integer), params, result, 1);
+  }
+
+  static bool keeps_codes(const Requantization& result, const Coded& coded) {
+    return result.restores(coded) && result.encoding->low == 0 && result.encoding->high == 255;
+  }
+
+  /// Copies into a buffer that is then quantised as their sources were move the codes instead.
+  void rewrite_copies(int index) {
+    const Value target = node(index).outputs[0];
+    const std::vector<int>& writers = uses_.writers(target);
+    if (writers.empty() || writers[0] != index ||
+        sketch_.buffer(target).type != DataType::float32) {
+      return;
+    }
+    std::optional<Requantization> result;
+    std::vector<Coded> sources;
+    for (const int writer : writers) {
+      const Node& copy = node(writer);
+      const auto coded = copy.is(kernels::copy) ? find_activations(copy.inputs[0]) : std::nullopt;
+      if (!coded) return;
+      if (!result) {
+        result = {target, {coded->scale.term.number}, {0}};
+        result->absorb(nodes_, uses_);
+      }
+      sources.push_back(*coded);
+      if (!keeps_codes(*result, *coded) || coded->scale.number() != sources[0].scale.number()) {
+        return;
+      }
+    }
+    for (size_t i = 0; i < writers.size(); ++i) {
+      Node& copy = node(writers[i]);
+      copy.inputs = {sources[i].codes};
+      copy.outputs[0].buffer = result->output.buffer;
+      copy.outputs[0].type = result->output.type;
+    }
+    retire(*result, node(index));
+  }
+
+  /// Quantising what was just dequantised, as around a Reshape, is a copy.
+  void rewrite_round_trip(int index) {
+    const std::optional<MapOperation> map = operation_of(node(index));
+    if (!map || map->op != Op::div || !map->a.values) return;
+    const std::optional<Coded> coded = find_activations(map->a.values);
+    if (!coded) return;
+    Requantization result{map->a.values, {coded->scale.term.number}, {0}};
+    result.absorb(nodes_, uses_, index);
+    if (!keeps_codes(result, *coded)) return;
+    Node copy{.primitive = &kernels::copy,
+              .inputs = {coded->codes},
+              .outputs = {result.output},
+              .units = result.output.count()};
+    retire(result, copy);
+    node(index) = std::move(copy);
+  }
+
+  Builder& builder_;
+  Sketch& sketch_;
+  Nodes& nodes_;
+  Uses uses_;
+};
+
+}  // namespace
+
+void use_integer_kernels(Builder& builder, Nodes& nodes) {
+  if (!has_narrow_buffers(builder.sketch())) return;
+  IntegerRewriter rewriter(builder, nodes);
+  for (int i = 0; i < std::ssize(nodes); ++i) rewriter.rewrite(i);
+  remove_dead_nodes(builder.sketch(), nodes);
+}
+
+}  // namespace hunch

@@ -1,0 +1,252 @@
+// Gives a plan's buffers their places on the device, and its nodes their steps. A node that the
+// device does not take runs on a copy of its buffers on the host.
+#include <algorithm>
+
+#include "backends/gpu/candidates.h"
+#include "layers/check_layer.h"
+
+namespace hunch::opencl {
+
+/// The uploads of a Program's constants, for as long as a plan uses them.
+class DeviceConstants {
+ public:
+  std::shared_ptr<Memory> find(const Device& device, const Buffer& buffer) {
+    const std::lock_guard lock(mutex_);
+    if (std::shared_ptr<Memory> memory = entries_[buffer.key].lock()) return memory;
+    if (entries_.size() > 2 * alive_) {
+      std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
+      alive_ = entries_.size();
+    }
+    auto memory = std::make_shared<Memory>(device.upload({buffer.known, buffer.planned_bytes()}));
+    entries_[buffer.key] = memory;
+    return memory;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<ConstantKey, std::weak_ptr<Memory>> entries_;
+  size_t alive_ = 0;
+};
+
+namespace {
+
+/// Of one buffer, between its slot on the host and its place on the device.
+class Transfer final : public Command {
+ public:
+  void enqueue(const Submission& to, int64_t first, int64_t last, cl_event* event) const override {
+    if (port && !is_needed(*port->attached)) return;
+    enqueue_transfer(to, direction, to.place(address),
+                     to.plan.slots[static_cast<size_t>(address.slot)] + address.offset, bytes,
+                     first, last, event);
+  }
+
+  Direction direction = Direction::upload;
+  Address address;
+  int64_t bytes = 0;
+  /// For a plan's input or output, which may be where it is wanted already.
+  const PlanTensor* port = nullptr;
+  bool (*is_needed)(const Held& tensor) = nullptr;
+};
+
+class FaultCommand final : public Command {
+ public:
+  explicit FaultCommand(Direction direction) : direction_(direction) {}
+
+  void enqueue(const Submission& to, int64_t, int64_t, cl_event* event) const override {
+    const DevicePlan& plan = *to.plan.device;
+    if (!plan.fault) return;
+    // Before the plan, the host's copy is zero.
+    enqueue_transfer(to, direction_, {plan.fault.get()}, plan.fault_on_host.data(), sizeof(cl_int),
+                     0, 1, event);
+  }
+
+ private:
+  Direction direction_;
+};
+
+class PlanBinder {
+ public:
+  PlanBinder(Binder& binder, const Nodes& nodes)
+      : binder_(binder),
+        sketch_(binder.sketch()),
+        plan_(binder.plan()),
+        device_(sketch_.device->device),
+        nodes_(nodes),
+        uses_(sketch_, nodes) {}
+
+  void bind() {
+    plan_.device = std::make_shared<DevicePlan>();
+    DevicePlan& own = *plan_.device;
+    own.places.resize(plan_.slots.size());
+    own.uploaded.resize(plan_.inputs.size());
+    own.read_back.resize(plan_.inputs.size());
+    own.output_writers.resize(plan_.outputs.size());
+    own.fault_on_host = Block(device_.pinned_allocator(), sizeof(cl_int));
+    plan_.steps.reserve(most_steps());  // patches point into it
+
+    for (const Node& node : nodes_) named(node, [&] { check_sizes(node); });
+    const ArenaLayout arena = lay_out_arena(sketch_, nodes_, device_.limits().allocation_bytes);
+    plan_.arena_bytes = arena.bytes;
+
+    for (size_t i = 0; i < sketch_.buffers.size(); ++i) {
+      if (uses_.read[i].empty()) continue;
+      named(nodes_[static_cast<size_t>(uses_.read[i][0])], [&] { upload(sketch_.buffers[i]); });
+    }
+    // It is nameless, and so in no profile, as is the one that fetches the fault.
+    add_command(plan_, std::make_shared<FaultCommand>(Direction::upload), "", 0);
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+      const size_t first = plan_.steps.size();
+      named(nodes_[i], [&] { bind_node(nodes_[i]); });
+      for (size_t k = first; k < plan_.steps.size(); ++k)
+        plan_.info[k].arena_bytes = arena.alive[i];
+    }
+    add_command(plan_, std::make_shared<FaultCommand>(Direction::read_back), "", 0);
+    for (Buffer& buffer : sketch_.buffers) {
+      if (buffer.kind != Buffer::Kind::output) continue;
+      transfer(buffer, Direction::read_back, &plan_.outputs[static_cast<size_t>(buffer.port)],
+               [](const Held& tensor) { return !tensor.device_only; });
+    }
+  }
+
+ private:
+  size_t most_steps() const {
+    size_t steps = sketch_.buffers.size() + 2;
+    for (const Node& node : nodes_) {
+      steps +=
+          takes(sketch_, node) ? max_launches : 1 + node.inputs.size() + 2 * node.outputs.size();
+    }
+    return steps;
+  }
+
+  template <class Body>
+  static void named(const Node& node, const Body& body) {
+    with_context([&] { return describe(node.layers); }, body);
+  }
+
+  void check_sizes(const Node& node) {
+    for (const Value& output : node.outputs) {
+      if (output && sketch_.buffer(output).planned_bytes() > device_.limits().allocation_bytes) {
+        fail(ErrorCode::out_of_memory, "its result of {} needs {} bytes, but '{}' allows {}",
+             to_string(output), sketch_.buffer(output).planned_bytes(), device_.info().name,
+             device_.limits().allocation_bytes);
+      }
+    }
+  }
+
+  void transfer(Buffer& buffer, Direction direction, const PlanTensor* port = nullptr,
+                bool (*is_needed)(const Held&) = nullptr) {
+    const auto command = std::make_shared<Transfer>();
+    command->direction = direction;
+    command->address = address_of(binder_, buffer);
+    command->port = port;
+    command->is_needed = is_needed;
+    const Dim bytes = buffer.count * size_of(buffer.type);
+    binder_.set(command->bytes, bytes);
+    Step& step = add_command(
+        plan_, command, direction == Direction::upload ? "upload" : "read back", transfer_tile_ns);
+    binder_.set(step.tiles, ceil_div(bytes, transfer_tile_bytes));
+    plan_.info.back().shape = port ? port->shape : Shape{buffer.count.planned()};
+  }
+
+  /// What the host knows before the plan runs, but for constants.
+  void upload(Buffer& buffer) {
+    if (buffer.kind == Buffer::Kind::input) {
+      const auto port = static_cast<size_t>(buffer.port);
+      plan_.device->uploaded[port] = device_.allocate(buffer.planned_bytes());
+      transfer(buffer, Direction::upload, &plan_.inputs[port],
+               [](const Held& tensor) { return tensor.place.buffer == nullptr; });
+    } else if (buffer.kind == Buffer::Kind::sizes || buffer.kind == Buffer::Kind::iteration) {
+      const auto memory = std::make_shared<Memory>(device_.allocate(buffer.planned_bytes()));
+      plan_.owned.push_back(memory);
+      plan_.device->places[static_cast<size_t>(buffer.slot)] = {memory->get()};
+      transfer(buffer, Direction::upload);
+    }
+  }
+
+  void bind_node(const Node& node) {
+    const size_t first = plan_.steps.size();
+    if (const Candidate* candidate = find_candidate(sketch_, node)) {
+      binder_.begin(node);
+      candidate->bind(binder_, node);
+      for (size_t k = first; k + 1 < plan_.steps.size(); ++k) plan_.info[k].multiply_adds = 0;
+    } else {
+      bind_fallback(node);
+      for (size_t k = first; k < plan_.steps.size(); ++k) plan_.info[k].layers = node.layers;
+    }
+    DevicePlan& own = *plan_.device;
+    const Layer* layer = node.layers.empty() ? nullptr : node.layers[0];
+    for (const Value& output : node.outputs) {
+      if (!output) continue;
+      Buffer& buffer = sketch_.buffer(output);
+      if (buffer.kind == Buffer::Kind::output) {
+        own.output_writers[static_cast<size_t>(buffer.port)] = layer;
+      } else if (const size_t page = address_of(binder_, buffer).page;
+                 own.page_owners.size() <= page) {
+        own.page_owners.resize(page + 1, layer);
+      }
+    }
+  }
+
+  void bind_fallback(const Node& node) {
+    DevicePlan& own = *plan_.device;
+    std::vector<int> fetched;
+    const auto fetch = [&](const Value& value) {
+      if (std::ranges::count(fetched, value.buffer) > 0) return;
+      fetched.push_back(value.buffer);
+      Buffer& buffer = sketch_.buffer(value);
+      if (buffer.kind == Buffer::Kind::input) {
+        const auto port = static_cast<size_t>(buffer.port);
+        own.read_back[port].reserve(device_.pinned_allocator(), buffer.planned_bytes());
+        transfer(buffer, Direction::read_back, &plan_.inputs[port],
+                 [](const Held& tensor) { return tensor.device_only; });
+      } else if (!buffer.is_constant() && !uses_.writers(value).empty()) {
+        transfer(buffer, Direction::read_back);
+      }
+    };
+    for (const Value& input : node.inputs) {
+      if (input) fetch(input);
+    }
+    // Whole buffers go back, so they must hold what the other writers have put there.
+    for (const Value& output : node.outputs) {
+      if (output && uses_.writers(output).size() > 1) fetch(output);
+    }
+    binder_.bind(node);
+    for (const Value& output : node.outputs) {
+      if (output) transfer(sketch_.buffer(output), Direction::upload);
+    }
+    own.has_host_steps = true;
+    for (const Layer* layer : node.layers) {
+      if (std::ranges::count(own.fallback_layers, layer) == 0) own.fallback_layers.push_back(layer);
+    }
+    if (node.layers.empty()) own.fallback_layers.push_back(nullptr);
+  }
+
+  Binder& binder_;
+  Sketch& sketch_;
+  Plan& plan_;
+  Device& device_;
+  const Nodes& nodes_;
+  Uses uses_;
+};
+
+}  // namespace
+
+std::shared_ptr<DeviceConstants> make_device_constants() {
+  return std::make_shared<DeviceConstants>();
+}
+
+Address address_of(Binder& binder, Buffer& buffer) {
+  const Target& target = *binder.sketch().device;
+  DevicePlace& place = binder.plan().device->places[static_cast<size_t>(buffer.slot)];
+  if (buffer.is_constant() && buffer.slot != Plan::arena_slot && !place.buffer) {
+    const std::shared_ptr<Memory> memory = target.constants->find(target.device, buffer);
+    place = {memory->get()};
+    binder.plan().owned.push_back(memory);
+  }
+  return {buffer.slot, static_cast<size_t>(buffer.offset) / target.device.limits().allocation_bytes,
+          buffer.offset};
+}
+
+void bind_plan(Binder& binder, const Nodes& nodes) { PlanBinder(binder, nodes).bind(); }
+
+}  // namespace hunch::opencl

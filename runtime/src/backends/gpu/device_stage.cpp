@@ -1,0 +1,215 @@
+#include "backends/gpu/device_stage.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "image/checks.h"
+#include "image/conversion.h"
+
+namespace hunch {
+namespace {
+
+enum DeviceStep : size_t { step_copy_in, step_move_in, step_convert, step_move_out, step_copy_out };
+
+constexpr int64_t rows_per_tile = 8;
+
+struct ClFormat {
+  cl_channel_order order;
+  cl_channel_type type;
+  PixelFormat format;
+};
+
+constexpr cl_channel_order order_srgba = 0x10C1;  // these two are OpenCL 2.0's
+constexpr cl_channel_order order_sbgra = 0x10C2;
+
+constexpr ClFormat cl_formats[] = {{CL_R, CL_UNORM_INT8, PixelFormat::r8},
+                                   {CL_R, CL_UNSIGNED_INT8, PixelFormat::r8},
+                                   {CL_LUMINANCE, CL_UNORM_INT8, PixelFormat::r8},
+                                   {CL_RGBA, CL_UNORM_INT8, PixelFormat::rgba8},
+                                   {CL_RGBA, CL_UNSIGNED_INT8, PixelFormat::rgba8},
+                                   {order_srgba, CL_UNORM_INT8, PixelFormat::rgba8},
+                                   {CL_BGRA, CL_UNORM_INT8, PixelFormat::bgra8},
+                                   {order_sbgra, CL_UNORM_INT8, PixelFormat::bgra8},
+                                   {CL_RGBA, CL_HALF_FLOAT, PixelFormat::rgba16f},
+                                   {CL_RGBA, CL_FLOAT, PixelFormat::rgba32f}};
+
+/// Of both planes, for NV12.
+int64_t row_count(const ImageView& image) {
+  return image.height + (image.format == PixelFormat::nv12 ? (image.height + 1) / 2 : 0);
+}
+
+/// The same pixels at DeviceConversion::origin(), with no gaps but what keeps NV12's planes alike.
+ImageView dense_form(const ImageView& image) {
+  ImageView dense{DeviceConversion::origin(), image.width, image.height, image.format};
+  dense.pitch = image.format == PixelFormat::nv12 ? chroma_pitch(dense) : row_pitch(dense);
+  dense.yuv = image.yuv;
+  return dense;
+}
+
+size_t dense_bytes(const ImageView& image) {
+  return dense_form(image).pitch * static_cast<size_t>(row_count(image));
+}
+
+/// From the first byte to the last.
+size_t spanned_bytes(const ImageView& image) {
+  const size_t first_plane = row_pitch(image) * static_cast<size_t>(image.height);
+  if (image.format != PixelFormat::nv12)
+    return first_plane - row_pitch(image) + dense_form(image).pitch;
+  return first_plane + chroma_pitch(image) * static_cast<size_t>((image.height - 1) / 2) +
+         dense_form(image).pitch;
+}
+
+ImageView view_of_image(const opencl::Api& api, cl_mem image) {
+  const auto format = opencl::query<cl_image_format>(api.clGetImageInfo, image, CL_IMAGE_FORMAT);
+  const auto* found = std::ranges::find_if(cl_formats, [&](const ClFormat& known) {
+    return known.order == format.image_channel_order &&
+           known.type == format.image_channel_data_type;
+  });
+  if (found == std::end(cl_formats)) {
+    fail(
+        ErrorCode::unsupported,
+        "the image should be 8-bit R, RGBA or BGRA, or RGBA of floats, but has channel order {:#x} "
+        "and type {:#x}",
+        format.image_channel_order, format.image_channel_data_type);
+  }
+  const auto side = [&](cl_image_info name) {
+    return static_cast<int>(opencl::query<size_t>(api.clGetImageInfo, image, name));
+  };
+  return {DeviceConversion::origin(), side(CL_IMAGE_WIDTH), side(CL_IMAGE_HEIGHT), found->format};
+}
+
+}  // namespace
+
+Pixels Pixels::of(const opencl::Device& device, const DeviceImage& image, opencl::Use use) {
+  Pixels pixels{.memory = device.retain(image.memory)};
+  const auto type = opencl::query<cl_mem_object_type>(device.api().clGetMemObjectInfo,
+                                                      pixels.memory.get(), CL_MEM_TYPE);
+  if (type == CL_MEM_OBJECT_IMAGE2D) {
+    pixels.kind = Kind::image;
+    pixels.view = view_of_image(device.api(), pixels.memory.get());
+    return pixels;
+  }
+  if (type != CL_MEM_OBJECT_BUFFER) {
+    fail(ErrorCode::invalid_argument, "the cl_mem should be a 2-D image or a buffer");
+  }
+  opencl::require_access(device.api(), pixels.memory.get(), use);
+  pixels.kind = Kind::buffer;
+  pixels.offset = image.offset;
+  pixels.view = {DeviceConversion::origin(), image.width, image.height, image.format, image.pitch};
+  pixels.view.yuv = image.yuv;
+  check_image(pixels.view);
+  const size_t room = std::min<size_t>(pixels.memory.size(), INT32_MAX);
+  const size_t sample = size_of(format_info(image.format).sample);
+  if (image.offset % sample != 0 || image.offset > room ||
+      spanned_bytes(pixels.view) > room - image.offset) {
+    fail(ErrorCode::invalid_argument,
+         "the image needs {} bytes from a multiple of {}, but begins at {} in a buffer of {}",
+         spanned_bytes(pixels.view), sample, image.offset, room);
+  }
+  return pixels;
+}
+
+/// Rows between the dense buffer and the pinned memory or the game's image.
+class DeviceImageStage::Move final : public opencl::Command {
+ public:
+  Move(const DeviceImageStage& stage, bool inward) : stage_(stage), inward_(inward) {}
+
+  void enqueue(const opencl::Submission& to, int64_t first, int64_t last,
+               cl_event* event) const override {
+    const ImageView& view = stage_.pixels_.view;
+    const auto begin = static_cast<size_t>(first * rows_per_tile);
+    const size_t rows =
+        static_cast<size_t>(std::min(last * rows_per_tile, row_count(view))) - begin;
+    const size_t pitch = dense_form(view).pitch;
+    cl_mem dense = stage_.dense_.get();
+    if (stage_.needs_host()) {
+      return opencl::enqueue_transfer(
+          to, inward_ ? opencl::Direction::upload : opencl::Direction::read_back,
+          {dense, begin * pitch}, stage_.pinned_.data() + begin * pitch,
+          static_cast<int64_t>(rows * pitch), 0, INT32_MAX, event);
+    }
+    cl_mem image = stage_.pixels_.memory.get();
+    const size_t corner[] = {0, begin, 0};
+    const size_t size[] = {static_cast<size_t>(view.width), rows, 1};
+    opencl::check(inward_ ? to.api.clEnqueueCopyImageToBuffer(to.queue, image, dense, corner, size,
+                                                              begin * pitch, 0, nullptr, event)
+                          : to.api.clEnqueueCopyBufferToImage(to.queue, dense, image, begin * pitch,
+                                                              corner, size, 0, nullptr, event),
+                  "copy an image");
+  }
+
+ private:
+  const DeviceImageStage& stage_;
+  bool inward_;
+};
+
+DeviceImageStage::DeviceImageStage(opencl::Device& device, const Port& port, bool is_input)
+    : ImageStage(port, is_input), device_(device) {
+  constexpr float rows_ns = 5'000;
+  plan_.steps.push_back({copy_rows, &copy_in_, 0, rows_ns});
+  plan_.info.emplace_back();
+  opencl::add_command(plan_, std::make_shared<Move>(*this, true), "", rows_ns);
+  opencl::add_command(plan_, conversion_, "", 10'000 / device.limits().speed);
+  opencl::add_command(plan_, std::make_shared<Move>(*this, false), "", rows_ns);
+  plan_.steps.push_back({copy_rows, &copy_out_, 0, rows_ns});
+  plan_.info.emplace_back();
+}
+
+void DeviceImageStage::copy_rows(const void* args, const kernels::Env& /*env*/, int64_t first,
+                                 int64_t last) {
+  const auto& [stage, inward] = *static_cast<const RowCopy*>(args);
+  const ImageView& view = stage->pixels_.view;
+  const size_t dense_pitch = dense_form(view).pitch;
+  const size_t row_bytes = row_pitch({view.data, view.width, view.height, view.format});
+  auto* const data = static_cast<std::byte*>(const_cast<void*>(view.data));
+  const auto height = static_cast<size_t>(view.height);
+  auto* const chroma = view.chroma ? static_cast<std::byte*>(const_cast<void*>(view.chroma))
+                                   : data + row_pitch(view) * height;
+  const auto end = static_cast<size_t>(std::min(last * rows_per_tile, row_count(view)));
+  for (auto row = static_cast<size_t>(first * rows_per_tile); row < end; ++row) {
+    std::byte* const own =
+        row < height ? data + row * row_pitch(view) : chroma + (row - height) * chroma_pitch(view);
+    std::byte* const pinned = stage->pinned_.data() + row * dense_pitch;
+    std::memcpy(inward ? pinned : own, inward ? own : pinned,
+                row < height ? row_bytes : dense_pitch);
+  }
+}
+
+void DeviceImageStage::make_room(const Pixels& pixels) {
+  if (pixels.kind == Pixels::Kind::buffer) return;
+  const size_t bytes = dense_bytes(pixels.view);
+  device_.reserve(dense_, bytes);
+  if (pixels.kind == Pixels::Kind::host) pinned_.reserve(device_.pinned_allocator(), bytes);
+}
+
+void DeviceImageStage::set_step(size_t index, int64_t tiles, const char* name) {
+  plan_.steps[index].tiles = tiles;
+  plan_.info[index].kernel = tiles > 0 ? name : "";
+}
+
+Plan& DeviceImageStage::plan_for(const Held& tensor) {
+  const bool in_place = pixels_.kind == Pixels::Kind::buffer;
+  const ImageView image = in_place ? pixels_.view : dense_form(pixels_.view);
+  const DevicePlace place =
+      in_place ? DevicePlace{pixels_.memory.get(), pixels_.offset} : DevicePlace{dense_.get()};
+  const Conversion conversion =
+      convert(image, {tensor.type, tensor.shape, DeviceConversion::origin()});
+  const auto set_kernel = [&] {
+    return conversion_->set(device_, conversion.args, is_input_ ? place : tensor.place,
+                            is_input_ ? tensor.place : place);
+  };
+  set_step(step_convert, with_context([&] { return port_; }, set_kernel), step_name());
+  plan_.info[step_convert].shape = tensor.shape;
+
+  const int64_t tiles = in_place ? 0 : (row_count(image) + rows_per_tile - 1) / rows_per_tile;
+  // A crop leaves pixels as they are, which must therefore go there and back.
+  const int64_t inward = is_input_ || options_.crop != Crop() ? tiles : 0;
+  const int64_t outward = is_input_ ? 0 : tiles;
+  set_step(step_copy_in, needs_host() ? inward : 0, "copy pixels");
+  set_step(step_move_in, inward, needs_host() ? "upload" : "copy image");
+  set_step(step_move_out, outward, needs_host() ? "read back" : "copy image");
+  set_step(step_copy_out, needs_host() ? outward : 0, "copy pixels");
+  return plan_;
+}
+
+}  // namespace hunch

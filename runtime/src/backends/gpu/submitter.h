@@ -1,0 +1,99 @@
+// Feeds a worker's commands to the device's queue: about a budget's worth at a time, judged from
+// what they took before.
+#pragma once
+
+#include "backends/gpu/command.h"
+#include "run/timeline.h"
+#include "worker/context_state.h"
+
+namespace hunch {
+
+class Submitter {
+ public:
+  Submitter(opencl::Device& device, const ContextState& context, Timeline& timeline,
+            const kernels::RandomKeys& random);
+  ~Submitter() { abandon(); }
+
+  /// Points `plan` at its tensors on the device, and makes room for it.
+  void start(Plan& plan);
+  /// Before each call's first `submit` or `settle`.
+  void begin_slice(const SliceEnd& limit, bool profiling);
+  /// Submits tiles of a step from `first`, as far as the budget goes, and returns the first that is
+  /// left. A slice that finds nothing in flight submits some.
+  int64_t submit(size_t step, int64_t first, const SliceEnd& limit);
+  /// Whether all that was submitted has ended. Waits only if `limit` allows it. Throws if a command
+  /// failed, or a kernel met a bad value.
+  bool settle(const SliceEnd& limit);
+  /// Hands what was submitted to the driver.
+  void end_slice();
+  /// Waits for what is in flight, which may use the host's memory, and forgets it.
+  void abandon() noexcept;
+
+  /// Has what follows wait for one of the game's events. If that fails, so does the next `settle`.
+  void wait_for(cl_event event);
+  /// Of all that was submitted before the latest `settle`. It lasts until the next call.
+  cl_event give_end_event();
+  /// Keeps that event of `old`, which is idle, alive in its place.
+  void inherit_event(Submitter& old);
+  /// Gives a tensor that is on the host alone its place in its own device storage.
+  void upload(Held& tensor);
+  size_t arena_bytes() const;
+
+ private:
+  struct InFlight {
+    cl_event event = nullptr;
+    Plan* plan = nullptr;
+    size_t step = 0;
+    int64_t first = 0;
+    int64_t last = 0;
+    int64_t expected_ns = 0;
+    int64_t submitted_ns = 0;  // negative unless it is profiled
+  };
+
+  void reserve_arena(const Plan& plan);
+  void attach(Plan& plan);
+  int64_t tiles_that_fit(const Step& step, int64_t left, int64_t now_ns) const;
+  void enqueue(size_t step, int64_t first, int64_t last, int64_t now_ns);
+  /// Takes the timings of the commands that have ended. The oldest `known` have, whatever their
+  /// events say, unless they failed.
+  void retire(size_t known = 0);
+  /// Before each command.
+  void unsettle();
+  void forget_end();
+  void record(const InFlight& command);
+  void wait_for_oldest();
+  void check_faults();
+  opencl::Submission submission() const;
+  InFlight& oldest() { return ring_[retired_ % ring_.size()]; }
+
+  opencl::Device& device_;
+  const opencl::Api& api_;
+  const ContextState& context_;
+  Timeline& timeline_;
+  const kernels::RandomKeys& random_;
+  std::vector<opencl::Memory> arena_;
+  opencl::Memory row_keys_;
+  Plan* plan_ = nullptr;
+  const Plan* unchecked_ = nullptr;  // is in flight, and can fault
+
+  std::vector<InFlight> ring_;
+  size_t submitted_ = 0;
+  size_t retired_ = 0;
+  int64_t in_flight_ns_ = 0;
+  int64_t busy_until_ns_ = 0;            // what this last made the device's
+  std::optional<int64_t> clock_offset_;  // from the device's to the context's
+  opencl::Handle<cl_event> end_;
+  opencl::Handle<cl_event> given_;  // an earlier `end_`, which the game may still use
+  opencl::Handle<cl_event> barrier_;
+  bool end_is_given_ = false;
+  bool unsettled_ = false;
+  bool ends_untimed_ = false;  // the latest command is not in the ring
+  bool unflushed_ = false;
+
+  // Of the present slice.
+  int64_t budget_ns_ = 0;
+  bool profiling_ = false;
+  bool progressed_ = false;
+};
+
+}  // namespace hunch

@@ -1,0 +1,187 @@
+#include "ir/dim.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/failure.h"
+
+namespace hunch {
+namespace {
+
+using TapeOp = DimTape::Op;
+using Relation = DimTape::Relation;
+
+bool multiply(int64_t a, int64_t b, int64_t& result) {
+  result = static_cast<int64_t>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b));
+  if (a == static_cast<int32_t>(a) && b == static_cast<int32_t>(b)) return true;
+  if (a == 0 || a == 1 || b == 0 || b == 1) return true;
+  return a != INT64_MIN && b != INT64_MIN && std::abs(a) <= INT64_MAX / std::abs(b);
+}
+
+/// False on overflow or division by zero.
+bool compute(TapeOp op, int64_t a, int64_t b, int64_t& result) {
+  switch (op) {
+    case TapeOp::add:
+      if (b > 0 ? a > INT64_MAX - b : a < INT64_MIN - b) return false;
+      result = a + b;
+      return true;
+    case TapeOp::subtract:
+      if (b < 0 ? a > INT64_MAX + b : a < INT64_MIN + b) return false;
+      result = a - b;
+      return true;
+    case TapeOp::multiply:
+      return multiply(a, b, result);
+    case TapeOp::divide:
+      if (b == 0 || (a == INT64_MIN && b == -1)) return false;
+      result = a / b - (a % b != 0 && (a < 0) != (b < 0));
+      return true;
+    default:
+      result = op == TapeOp::min ? std::min(a, b) : std::max(a, b);
+      return true;
+  }
+}
+
+bool holds(Relation relation, int64_t a, int64_t b) {
+  if (relation == Relation::equal) return a == b;
+  if (relation == Relation::unequal) return a != b;
+  return (a < b) == (relation == Relation::less);
+}
+
+bool identical(Dim a, Dim b) { return a.entry() == b.entry() && a.planned() == b.planned(); }
+
+}  // namespace
+
+int64_t Dim::pin() const {
+  (void)(*this == Dim(value_));
+  return value_;
+}
+
+Dim DimTape::add_symbol(int64_t value, bool is_element) {
+  const int64_t shadow = value / 2 - (is_element ? 1 : 0);
+  return {value, this, intern(TapeOp::symbol, symbol_count_++, 0, value, shadow)};
+}
+
+int DimTape::intern(TapeOp op, int64_t a, int64_t b, int64_t value, int64_t shadow) {
+  const auto [place, added] =
+      known_.try_emplace({static_cast<int>(op), a, b}, static_cast<int>(entries_.size()));
+  if (added) {
+    entries_.push_back({op, a, b, shadow});
+    values_.push_back(value);
+  }
+  return place->second;
+}
+
+int DimTape::entry_of(Dim dim) {
+  return dim.is_static() ? intern(TapeOp::constant, dim.value_, 0, dim.value_, dim.value_)
+                         : dim.entry_;
+}
+
+int64_t DimTape::shadow_of(Dim dim) const {
+  return dim.is_static() ? dim.value_ : entries_[static_cast<size_t>(dim.entry_)].shadow;
+}
+
+void DimTape::guard(Relation relation, Dim a, Dim b) {
+  const Guard added{relation, entry_of(a), entry_of(b)};
+  if (known_.try_emplace({-1 - static_cast<int>(relation), added.a, added.b}).second) {
+    guards_.push_back(added);
+  }
+}
+
+Dim DimTape::apply(TapeOp op, Dim a, Dim b) {
+  int64_t value = 0;
+  if (!compute(op, a.value_, b.value_, value)) {
+    fail(ErrorCode::invalid_model, "size arithmetic on {} and {} {}", a.value_, b.value_,
+         b.value_ == 0 ? "divides by zero" : "overflows");
+  }
+  DimTape* tape = a.tape_ ? a.tape_ : b.tape_;
+  if (!tape) return value;
+
+  // Only identities that keep a static size static, or a dynamic one recognisable.
+  const bool commutes = op != TapeOp::subtract && op != TapeOp::divide;
+  if (commutes && a.entry_ < b.entry_) std::swap(a, b);
+  if (b.is(0) && (op == TapeOp::add || op == TapeOp::subtract)) return a;
+  if (b.is(1) && (op == TapeOp::multiply || op == TapeOp::divide)) return a;
+  if (b.is(0) && op == TapeOp::multiply) return 0;
+  if (identical(a, b) && op == TapeOp::subtract) return 0;
+  if (identical(a, b) && (op == TapeOp::min || op == TapeOp::max)) return a;
+
+  int64_t shadow = 0;
+  compute(op, tape->shadow_of(a), tape->shadow_of(b), shadow);
+  // min(n, 4) must not look like a constant only because both trial sizes are above 4.
+  if ((op == TapeOp::min || op == TapeOp::max) && shadow == value && value > 1) --shadow;
+  const int left = tape->entry_of(a);
+  return {value, tape, tape->intern(op, left, tape->entry_of(b), value, shadow)};
+}
+
+bool DimTape::test_equal(Dim a, Dim b) {
+  const bool equal = a.value_ == b.value_;
+  DimTape* tape = a.tape_ ? a.tape_ : b.tape_;
+  if (tape && !identical(a, b)) tape->guard(equal ? Relation::equal : Relation::unequal, a, b);
+  return equal;
+}
+
+bool DimTape::test_less(Dim a, Dim b) {
+  const bool less = a.value_ < b.value_;
+  DimTape* tape = a.tape_ ? a.tape_ : b.tape_;
+  if (tape && !identical(a, b)) tape->guard(less ? Relation::less : Relation::not_less, a, b);
+  return less;
+}
+
+bool DimTape::test_same(Dim a, Dim b) {
+  if (a.value_ != b.value_) return false;
+  DimTape* tape = a.tape_ ? a.tape_ : b.tape_;
+  if (!tape || identical(a, b)) return true;
+  if (tape->shadow_of(a) != tape->shadow_of(b)) return false;
+  const int left = tape->entry_of(a);
+  const int right = tape->entry_of(b);
+  if (tape->known_.contains({-1 - static_cast<int>(Relation::equal), left, right})) return true;
+
+  // Both trial sizes may be even, and then n looks like (n + 1) / 2 * 2. So try the smallest sizes
+  // and the second largest too, unless the plan has ruled them out already.
+  const std::vector<int64_t> planned = tape->values_;
+  const auto differ = [&](bool smallest) {
+    std::vector<int64_t> symbols;
+    for (size_t i = 0; i < planned.size(); ++i) {
+      if (tape->entries_[i].op != TapeOp::symbol) continue;
+      symbols.push_back(planned[i] <= 1 ? planned[i] : smallest ? 1 : planned[i] - 1);
+    }
+    return tape->replay(symbols) && tape->value(left) != tape->value(right);
+  };
+  const bool by_chance = differ(true) || differ(false);
+  tape->values_ = planned;
+  return !by_chance && a == b;
+}
+
+bool DimTape::replay(std::span<const int64_t> symbols) {
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    const Entry& entry = entries_[i];
+    const auto a = static_cast<size_t>(entry.a);
+    if (entry.op == TapeOp::constant) continue;
+    if (entry.op == TapeOp::symbol) {
+      values_[i] = symbols[a];
+    } else if (!compute(entry.op, values_[a], values_[static_cast<size_t>(entry.b)], values_[i])) {
+      return false;
+    }
+  }
+  return std::ranges::all_of(
+      guards_, [&](const Guard& g) { return holds(g.relation, value(g.a), value(g.b)); });
+}
+
+bool same(const Dims& a, const Dims& b) {
+  return std::ranges::equal(a, b, [](Dim x, Dim y) { return same(x, y); });
+}
+
+Dim product(std::span<const Dim> dims) {
+  if (std::ranges::any_of(dims, [](Dim dim) { return dim.is(0); })) return 0;
+  Dim total = 1;
+  for (const Dim dim : dims) {
+    if (!dim.is(1)) total = total.is(1) ? dim : total * dim;
+  }
+  return total;
+}
+
+std::string to_string(const Dims& dims) {
+  return "[" + join(dims, ", ", [](Dim dim) { return std::to_string(dim.planned()); }) + "]";
+}
+
+}  // namespace hunch

@@ -1,0 +1,52 @@
+// The planner's intermediate form: primitives that read and write views of buffers, in order.
+#pragma once
+
+#include <memory>
+#include <type_traits>
+
+#include "ir/value.h"
+#include "kernels/primitives.h"
+
+namespace hunch {
+
+class Layer;
+
+struct Node {
+  const kernels::Primitive* primitive = nullptr;
+  std::vector<Value> inputs;
+  std::vector<Value> outputs;
+  /// Numbers that the kernel needs and that may depend on dynamic sizes.
+  Dims sizes;
+  /// The reference kernel's work, and roughly how many operations one unit takes.
+  Dim units;
+  int64_t unit_cost = 1;
+  int64_t multiply_adds = 0;  // at the planned sizes, for profiles
+  /// Changes elements that an earlier node wrote. Without it, writers of a buffer are disjoint.
+  bool overwrites = false;
+  std::shared_ptr<const void> raw_params;
+  size_t params_size = 0;
+  std::shared_ptr<const kernels::Epilogue> epilogue;
+  /// The operands are in a tuned kernel's format, so only that kernel can run it.
+  bool packed = false;
+  /// That kernel reads runs across the pixels of its data, so no gaps may open between them.
+  bool joins_pixels = false;
+  /// Its step runs without flushing denormals to zero; see plan/denormals.h.
+  bool keeps_denormals = false;
+  /// The layers whose work this is.
+  std::vector<const Layer*> layers;
+
+  /// Parameters are hashed by their bytes, so leave no padding in T.
+  template <class T>
+  void set_params(const T& params) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    raw_params = std::make_shared<const T>(params);
+    params_size = sizeof(T);
+  }
+  template <class T>
+  const T& params() const {
+    return *static_cast<const T*>(raw_params.get());
+  }
+  bool is(const kernels::Primitive& other) const { return primitive == &other; }
+};
+
+}  // namespace hunch

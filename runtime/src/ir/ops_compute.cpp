@@ -1,0 +1,247 @@
+// The products, windows, reductions and recurrences of ops.h.
+#include <algorithm>
+
+#include "base/failure.h"
+#include "ir/ops.h"
+
+namespace hunch {
+namespace {
+
+/// Keeps every product of window sizes and coordinates far from overflow.
+constexpr int64_t max_window_size = int64_t{1} << 24;
+
+void check_fits(bool fits, const char* what, const Value& a, const Value& b) {
+  if (!fits || a.type != b.type) {
+    fail(ErrorCode::invalid_model, "{}: {} and {} do not fit", what, to_string(a), to_string(b));
+  }
+}
+
+void check_real(const Value& value) {
+  if (!is_floating_point(value.type)) {
+    fail(ErrorCode::invalid_model, "expected floating point, but found {}", to_string(value));
+  }
+}
+
+Dims leading(const Dims& dims, int dropped) { return {dims.begin(), dims.end() - dropped}; }
+
+Dims extended(Dims dims, const Dims& more) {
+  dims.insert(dims.end(), more.begin(), more.end());
+  return dims;
+}
+
+int64_t tap_count(const WindowShape& window) {
+  return product(Dims(window.kernel.begin(), window.kernel.end())).planned();
+}
+
+kernels::Window make_window(const Value& data, const WindowShape& shape) {
+  const size_t rank = shape.kernel.size();
+  if (rank == 0 || rank > kernels::max_window_dims || data.shape.size() != rank + 2 ||
+      shape.strides.size() != rank || shape.dilations.size() != rank ||
+      shape.pads_before.size() != rank || shape.pads_after.size() != rank) {
+    fail(ErrorCode::invalid_model, "a window over {} axes does not fit {}", rank, to_string(data));
+  }
+  kernels::Window window{static_cast<int64_t>(rank)};
+  for (size_t axis = 0; axis < rank; ++axis) {
+    const auto [least, most] =
+        std::minmax({shape.kernel[axis], shape.strides[axis], shape.dilations[axis]});
+    const Dim pad = max(max(shape.pads_before[axis], -shape.pads_before[axis]),
+                        max(shape.pads_after[axis], -shape.pads_after[axis]));
+    if (least < 1 || most > max_window_size || pad > max_window_size) {
+      fail(ErrorCode::invalid_model,
+           "kernel [{}], strides [{}], dilations [{}] and pads {} are not all in range, 1 to {}",
+           join(shape.kernel), join(shape.strides), join(shape.dilations),
+           to_string(extended(shape.pads_before, shape.pads_after)), max_window_size);
+    }
+    window.kernel[axis] = shape.kernel[axis];
+    window.stride[axis] = shape.strides[axis];
+    window.dilation[axis] = shape.dilations[axis];
+  }
+  // Padding takes no memory, but a kernel visits it, and cannot pause inside a window.
+  const int64_t pixels = product(std::span(data.shape).subspan(2)).planned();
+  if (tap_count(shape) > std::max(pixels, max_window_size)) {
+    fail(ErrorCode::limit_exceeded,
+         "the kernel [{}] is larger than {}, and has more than {} places", join(shape.kernel),
+         to_string(data), max_window_size);
+  }
+  return window;
+}
+
+int64_t rough_product(Dim a, Dim b) {
+  return static_cast<int64_t>(
+      std::min(static_cast<double>(a.planned()) * static_cast<double>(b.planned()), 1e18));
+}
+
+/// `value`, copied if need be so that tuned kernels find its last axis contiguous.
+Value with_rows(const Value& value) {
+  if (!value || !value.builder->tuned() || value.dim(-1).is(1) || value.stride(-1).is(1)) {
+    return value;
+  }
+  return copy(value);
+}
+
+template <class Params>
+Value emit_rows(const kernels::Primitive& primitive, const Value& value, const Params& params) {
+  check_real(value);
+  const Value rows = with_rows(value);
+  std::vector<int> order = value.builder->tuned() ? memory_order(rows) : std::vector<int>();
+  std::ranges::stable_partition(order, [&](int axis) { return axis != rows.rank() - 1; });
+  Value result = value.builder->allocate(value.type, value.shape, order);
+  Node node{.primitive = &primitive,
+            .inputs = {rows},
+            .outputs = {result},
+            .units = product(leading(value.shape, 1)),
+            .unit_cost = 4 * value.dim(-1).planned()};
+  node.set_params(params);
+  value.builder->emit(std::move(node));
+  return result;
+}
+
+}  // namespace
+
+Value matmul(const Value& a, const Value& b, const Value& bias) {
+  check_fits(a.rank() >= 2 && b.rank() >= 2 && a.dim(-1) == b.dim(-2), "matrix product", a, b);
+  // Kernels have one bias for all rows, and the rows may be different agents'.
+  if (a.builder->is_per_agent(bias)) return matmul(a, b) + broadcast_to(bias, {b.dim(-1)});
+  const Dims batch = broadcast_shapes(leading(a.shape, 2), leading(b.shape, 2));
+  Value result = a.builder->allocate(a.type, extended(batch, {a.dim(-2), b.dim(-1)}));
+  if (bias) check_fits(true, "bias", bias, result);
+  a.builder->emit({.primitive = &kernels::matmul,
+                   .inputs = {broadcast_to(a, extended(batch, {a.dim(-2), a.dim(-1)})),
+                              broadcast_to(b, extended(batch, {b.dim(-2), b.dim(-1)})),
+                              bias ? broadcast_to(bias, {b.dim(-1)}) : bias,
+                              {},
+                              {}},
+                   .outputs = {result},
+                   .units = result.count(),
+                   .unit_cost = 4 + a.dim(-1).planned() / 4,
+                   .multiply_adds = rough_product(result.count(), a.dim(-1))});
+  return result;
+}
+
+void conv_into(const Value& data, const Value& weights, const Value& bias,
+               const WindowShape& window, const Value& target) {
+  const kernels::Window params = make_window(data, window);
+  bool fits = weights.rank() == data.rank() + 1 && weights.dim(0) * weights.dim(2) == data.dim(1);
+  for (int axis = 0; fits && axis < params.rank; ++axis) {
+    fits = weights.dim(3 + axis) == params.kernel[axis];
+  }
+  check_fits(fits, "input and grouped weights", data, weights);
+  check_fits(target.rank() == data.rank() && target.dim(0) == data.dim(0) &&
+                 target.dim(1) == weights.dim(0) * weights.dim(1),
+             "output and grouped weights", target, weights);
+  if (bias) check_fits(bias.rank() == 1 && bias.dim(0) == target.dim(1), "bias", bias, target);
+  Node node{
+      .primitive = &kernels::conv,
+      .inputs = {data, weights, bias, {}, {}},
+      .outputs = {target},
+      .sizes = extended(window.pads_before, window.pads_after),
+      .units = target.count(),
+      .unit_cost = tap_count(window) * (2 + weights.dim(2).planned() / 4),
+      .multiply_adds = rough_product(target.count(), product(std::span(weights.shape).subspan(2)))};
+  node.set_params(params);
+  data.builder->emit(std::move(node));
+}
+
+Value pool(const Value& data, kernels::PoolOp op, const WindowShape& window, const Dims& extents,
+           Value* places) {
+  const kernels::PoolParams params{make_window(data, window), op};
+  const Dims shape = extended({data.dim(0), data.dim(1)}, extents);
+  Value result = data.builder->allocate_image(data.type, shape);
+  check_fits(result.rank() == data.rank(), "pooling", data, result);
+  Node node{.primitive = &kernels::pool,
+            .inputs = {data},
+            .outputs = {result},
+            .sizes = extended(window.pads_before, window.pads_after),
+            .units = result.count(),
+            .unit_cost = 2 * tap_count(window)};
+  if (places) node.outputs.push_back(*places = data.builder->allocate(DataType::int64, shape));
+  node.set_params(params);
+  data.builder->emit(std::move(node));
+  return result;
+}
+
+Value reduce(const Value& value, kernels::ReduceOp op, const std::vector<int>& axes,
+             bool keep_dims) {
+  std::vector<int> reduced = axes;
+  std::ranges::sort(reduced);
+  std::vector<int> order;
+  for (int axis = 0; axis < value.rank(); ++axis) {
+    if (!std::ranges::binary_search(reduced, axis)) order.push_back(axis);
+  }
+  order.insert(order.end(), reduced.begin(), reduced.end());
+  const Value arranged = transpose(value, order);
+
+  Value kept = arranged;
+  kept.shape = leading(arranged.shape, static_cast<int>(axes.size()));
+  kept.strides = leading(arranged.strides, static_cast<int>(axes.size()));
+  Value result = value.builder->allocate(
+      op >= kernels::ReduceOp::first_max ? DataType::int64 : value.type, kept.shape,
+      value.builder->tuned() ? memory_order(kept) : std::vector<int>());
+  Node node{.primitive = &kernels::reduce,
+            .inputs = {arranged},
+            .outputs = {result},
+            .units = result.count(),
+            .unit_cost = 1 + product(std::span(arranged.shape).last(axes.size())).planned()};
+  node.set_params(op);
+  value.builder->emit(std::move(node));
+  for (size_t i = 0; keep_dims && i < reduced.size(); ++i) result = insert_axis(result, reduced[i]);
+  return result;
+}
+
+Value softmax(const Value& value, int axis, bool log) {
+  const int last = value.rank() - 1;
+  return move_axis(
+      emit_rows(kernels::softmax, move_axis(value, axis, last), kernels::SoftmaxParams{log}), last,
+      axis);
+}
+
+Value normalize(const Value& value, int first_axis, float epsilon, bool center) {
+  const Dims inner(value.shape.begin() + first_axis, value.shape.end());
+  const Dims rows =
+      extended({value.shape.begin(), value.shape.begin() + first_axis}, {product(inner)});
+  const Value result = emit_rows(kernels::normalize, reshape(value, rows),
+                                 kernels::NormalizeParams{epsilon, center});
+  return split_axis(result, first_axis, inner);
+}
+
+std::pair<Value, Value> recurrent_into(const kernels::RecurrentParams& params,
+                                       std::vector<Value> inputs, const Value& y) {
+  using namespace kernels;
+  Builder& builder = *y.builder;
+  check_real(y);
+  inputs.resize(recurrent_reset_bias + 1);
+  const bool lstm = params.cell == CellKind::lstm;
+  const Dim rows = y.dim(1);
+  const Dim size = y.dim(2);
+  const Dim columns = size * (lstm ? 4 : params.cell == CellKind::rnn ? 1 : 3);
+  const std::pair<const char*, Dims> expected[] = {
+      {"the projected input", {y.dim(0), rows, columns}},
+      {"the recurrent weights", {size, columns}},
+      {"the initial hidden state", {rows, size}},
+      {"the initial cell state", {rows, size}},
+      {"the sequence lengths", {rows}},
+      {"the peepholes", {size * 3}},
+      {"the reset bias", {size}}};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i]) continue;
+    if (inputs[i].shape != expected[i].second ||
+        (i != recurrent_lengths && inputs[i].type != y.type)) {
+      fail(ErrorCode::invalid_model, "{} should be {} {}, but found {}", expected[i].first,
+           to_string(y.type), to_string(expected[i].second), to_string(inputs[i]));
+    }
+    if (i != recurrent_weights && i != recurrent_lengths) inputs[i] = with_rows(inputs[i]);
+  }
+  const Value h = builder.allocate(y.type, {rows, size});
+  const Value c = lstm ? builder.allocate(y.type, {rows, size}) : Value();
+  Node node{.primitive = &kernels::recurrent,
+            .inputs = std::move(inputs),
+            .outputs = {y, h, c, builder.allocate(y.type, {columns + size})},
+            .units = max(y.dim(0), 1) * rows,
+            .unit_cost = (columns * (size + 16)).planned(),
+            .multiply_adds = rough_product(y.count(), columns)};
+  node.set_params(params);
+  builder.emit(std::move(node));
+  return {h, c};
+}
+
+}  // namespace hunch

@@ -1,0 +1,125 @@
+// Everything recorded while one plan is being built. Lowering fills it through a Builder, the
+// planner's passes rewrite it, and binding turns it into steps.
+#pragma once
+
+#include "hunch/resource_limits.h"
+#include "ir/node.h"
+#include "plan/plan.h"
+
+namespace hunch {
+
+namespace kernels {
+struct KernelSet;
+}
+
+/// What a buffer's elements depend on, from the least to the most.
+enum class Dependence : uint8_t {
+  nothing,
+  sizes,     // dynamic sizes
+  steering,  // small integer inputs, through integer arithmetic alone
+  data,      // anything else: it takes a run to know them
+};
+
+/// Identifies a constant by how it is computed, across the plans of one Program.
+using ConstantKey = std::pair<uint64_t, uint64_t>;
+
+struct Buffer {
+  enum class Kind : uint8_t { temporary, constant, sizes, iteration, input, output };
+
+  Kind kind = Kind::temporary;
+  DataType type = DataType::undefined;  // as stored
+  Dim count;
+  Dependence dependence = Dependence::nothing;
+  bool preserved = false;  // a layer asked not to be optimised away
+  bool packed = false;     // weights in a kernel's format, which the Program keeps for good
+  bool integral = false;   // weights that are integers held as floats, whose sums must be exact
+  int port = -1;           // which input or output of the plan
+  std::vector<int> writers;
+  /// In a batch, each agent has elements of its own. Views show the first agent's until
+  /// `repeat_for_agents` has run, and the next agent's lie `agent_stride` further on.
+  bool per_agent = false;
+  Dim agent_stride;
+
+  /// The elements, if they are known while planning.
+  const std::byte* known = nullptr;
+  std::shared_ptr<Block> owner;
+  /// Instead, for small integer tensors, the elements as Dims.
+  std::optional<Dims> symbolic;
+  ConstantKey key;
+
+  /// Where steps find it: a byte offset from one of the plan's base pointers.
+  int slot = -1;
+  int64_t offset = 0;
+
+  bool is_constant() const { return dependence == Dependence::nothing; }
+  size_t planned_bytes() const { return static_cast<size_t>(count.planned()) * size_of(type); }
+};
+
+/// Thrown when a lowering needs elements that earlier layers compute from data, or its layer runs a
+/// subgraph that cannot be inlined.
+struct NeedsRun {};
+
+struct Sketch {
+  /// Null for the reference back end.
+  const kernels::KernelSet* kernels = nullptr;
+  Allocator allocator;
+
+  DimTape* tape = nullptr;
+  /// For the `opencl` back end, where `kernels` only compute constants and fallbacks.
+  const opencl::Target* device = nullptr;
+  Limits limits;
+  /// What planning itself has taken so far: for tables and constants, and to compute the latter.
+  uint64_t planning_bytes = 0;
+  uint64_t folded_operations = 0;
+
+  /// How many agents run at once; a static 0 outside a batch.
+  Dim agents;
+  std::vector<Symbol> symbols;
+  std::vector<int64_t> symbol_values;
+  /// Inputs whose very elements the plan depends on.
+  std::vector<int> pinned_inputs;
+
+  std::vector<Buffer> buffers;
+  std::vector<Node> nodes;
+  std::vector<bool> evaluated;
+
+  /// The layer being lowered, and its first node: data from before that takes a run to know.
+  const Layer* layer = nullptr;
+  size_t first_node_of_layer = 0;
+
+  Buffer& buffer(int index) { return buffers[static_cast<size_t>(index)]; }
+  Buffer& buffer(const Value& value) { return buffer(value.buffer); }
+  Node& node(int index) { return nodes[static_cast<size_t>(index)]; }
+  /// Counts memory that is about to be taken. Throws past the limit.
+  void spend_memory(int64_t count, size_t bytes_each);
+  Dim add_symbol(const Symbol& symbol, int64_t value) {
+    symbols.push_back(symbol);
+    symbol_values.push_back(value);
+    return tape->add_symbol(value, symbol.is_element);
+  }
+};
+
+/// Integer tensors up to this size are followed as Dims: enough for the pads of any rank.
+inline constexpr int64_t max_symbolic_elements = 32;
+
+bool can_be_symbolic(const Buffer& buffer);
+
+inline kernels::Element element_of(DataType type) { return static_cast<kernels::Element>(type); }
+
+/// The type in which values of `type` are computed and kept between layers.
+inline DataType compute_type(DataType type) {
+  return type == DataType::float16 || type == DataType::bfloat16 ? DataType::float32 : type;
+}
+
+class Builder;
+
+/// A dense view of a new buffer, stored exactly as `type`.
+Value add_buffer(Builder& builder, Buffer::Kind kind, DataType type, const Dims& shape,
+                 const std::vector<int>& order = {});
+
+/// `value` in a buffer that stores `stored`: how 16-bit floats enter and leave a plan.
+Value with_storage(const Value& value, DataType stored);
+
+ConstantKey hash_bytes(const void* data, size_t size, const ConstantKey& seed);
+
+}  // namespace hunch

@@ -1,0 +1,120 @@
+#include "layers/custom_registry.h"
+
+#include "base/failure.h"
+#include "layers/check_layer.h"
+
+namespace hunch {
+namespace {
+
+constexpr char binding_attribute[] = "stand_in.binding";
+
+/// A StandIn carries its type as an attribute, so that it reaches every lowering, in subgraphs too.
+/// The attribute is an empty subgraph, and this is its deleter: a place that only this file can
+/// fill, and that saving does not write, so no asset can forge a pointer to a kernel.
+struct TypeHolder {
+  std::shared_ptr<const CustomLayer> type;
+  void operator()(const Model* empty) const { delete empty; }
+};
+
+std::string text_attribute(const Layer& layer, std::string_view name) {
+  const auto* value = layer.attribute<std::string>(name);
+  return value ? *value : std::string();
+}
+
+class StandInBinder {
+ public:
+  explicit StandInBinder(const CustomRegistry& registry) : registry_(registry) {}
+
+  std::vector<std::string> unbound;
+
+  /// Whether `model` holds a StandIn at any depth.
+  bool bind(Model& model) {
+    bool found = false;
+    for (Layer* layer : model.layers()) {
+      const bool is_stand_in = layer->type() == "StandIn";
+      if (is_stand_in) layer->remove_attribute(binding_attribute);
+      found |= bind_subgraphs(*layer) || is_stand_in;
+      if (!is_stand_in) continue;
+      if (std::shared_ptr<const CustomLayer> type = registry_.find(*layer)) {
+        layer->set_attribute(binding_attribute, Subgraph(new Model, TypeHolder{std::move(type)}));
+      } else {
+        unbound.push_back(describe_stand_in(*layer));
+      }
+    }
+    return found;
+  }
+
+ private:
+  bool bind_subgraphs(Layer& layer) {
+    bool found = false;
+    // Setting an attribute that exists moves none of them.
+    for (const Attribute& attribute : layer.attributes()) {
+      const auto* graph = std::get_if<Subgraph>(&attribute.value);
+      if (!graph || !*graph) continue;
+      Model copy = (*graph)->clone();
+      if (!bind(copy)) continue;
+      layer.set_attribute(attribute.name, std::make_shared<const Model>(std::move(copy)));
+      found = true;
+    }
+    return found;
+  }
+
+  const CustomRegistry& registry_;
+};
+
+}  // namespace
+
+void CustomRegistry::add(CustomLayer layer) {
+  if (layer.type.empty()) fail(ErrorCode::invalid_argument, "a custom layer needs a type name");
+  if (!layer.shapes || !layer.kernel) {
+    fail(ErrorCode::invalid_argument, "the custom layer type '{}' has no {}", layer.type,
+         layer.shapes ? "kernel" : "shape function");
+  }
+  // Declared before the lock, so that a replaced type's functions are destroyed outside it.
+  auto type = std::make_shared<const CustomLayer>(std::move(layer));
+  const std::lock_guard lock(mutex_);
+  types_[{type->domain, type->type}].swap(type);
+}
+
+std::shared_ptr<const CustomLayer> CustomRegistry::find(const Layer& stand_in) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = types_.find(
+      {text_attribute(stand_in, stand_in_domain), text_attribute(stand_in, stand_in_type)});
+  return found == types_.end() ? nullptr : found->second;
+}
+
+void bind_stand_ins(Model& model, const CustomRegistry& registry) {
+  constexpr size_t max_listed = 16;
+  StandInBinder binder(registry);
+  binder.bind(model);
+  const std::span<const std::string> unbound = binder.unbound;
+  if (unbound.empty()) return;
+  fail(ErrorCode::unsupported, "no custom layer is registered for {}{}",
+       join(unbound.first(std::min(unbound.size(), max_listed)), "; "),
+       unbound.size() > max_listed ? text("; and {} more", unbound.size() - max_listed) : "");
+}
+
+const CustomLayer& bound_type(const Layer& stand_in) {
+  const auto* binding = stand_in.attribute<Subgraph>(binding_attribute);
+  const TypeHolder* holder = binding ? std::get_deleter<TypeHolder>(*binding) : nullptr;
+  if (!holder) fail(ErrorCode::unsupported, "its type is not registered");
+  return *holder->type;
+}
+
+std::string describe_stand_in(const Layer& stand_in) {
+  const std::string domain = text_attribute(stand_in, stand_in_domain);
+  return text("{} (id {}) of the type {}{}{}", describe(stand_in), stand_in.id(), domain,
+              domain.empty() ? "" : ".", text_attribute(stand_in, stand_in_type));
+}
+
+Result<Layer*> add_stand_in(Model& model, std::string domain, std::string type, std::string name,
+                            const std::vector<OutputSlot*>& sources, int output_count) {
+  return guarded([&] {
+    Layer* layer = unwrap(model.add_layer("StandIn", std::move(name), sources, output_count));
+    layer->set_attribute(stand_in_type, std::move(type));
+    layer->set_attribute(stand_in_domain, std::move(domain));
+    return layer;
+  });
+}
+
+}  // namespace hunch

@@ -1,0 +1,206 @@
+#include "run/runner.h"
+
+#include "backends/gpu/submitter.h"
+#include "base/failure.h"
+#include "layers/check_layer.h"
+#include "plan/binder.h"
+#include "plan/custom_step.h"
+#include "platform/cpu.h"
+
+namespace hunch {
+namespace {
+
+/// Waking a thread takes tens of microseconds, and handing it a step about one.
+constexpr double threaded_plan_ns = 150'000;
+constexpr float threaded_step_ns = 3'000;
+/// Reading the clock takes about 1% of this.
+constexpr float clock_interval_ns = 3'000;
+
+/// Whether a short plan gains more from a thread that is awake than calling it costs.
+bool is_worth_sharing(const Plan& plan) {
+  return plan.divisible_ns >= std::max(12'000.0, plan.estimated_ns / 3);
+}
+
+}  // namespace
+
+Runner::Runner(const ProgramState& program, int threads, size_t trace_slices)
+    : timeline(trace_slices),
+      context_(*program.context),
+      crew_(context_, threads - 1),
+      arena_allocator_(program.tools.allocator) {
+  if (program.device) {
+    submitter_ = std::make_unique<Submitter>(*program.device, context_, timeline, random);
+  }
+}
+
+Runner::~Runner() = default;
+
+size_t Runner::arena_bytes() const {
+  return submitter_ ? submitter_->arena_bytes() : arena_.size();
+}
+
+void Runner::start(Plan& plan, const char* edge) {
+  const bool is_long = plan.estimated_ns >= threaded_plan_ns;
+  const bool may_thread =
+      crew_.size() > 0 && (is_long || (context_.pool && is_worth_sharing(plan)));
+  threaded_ = may_thread && (is_long || context_.pool->note_short_run());
+  if (submitter_) submitter_->start(plan);
+  if (plan.device ? plan.device->has_host_steps : !submitter_)
+    arena_.reserve(arena_allocator_, plan.arena_bytes);
+  scratch_.reserve(context_.options.allocator, plan.scratch_bytes);
+  if (may_thread) crew_.reserve_scratch(plan.scratch_bytes);
+  plan.slots[Plan::arena_slot] = arena_.data();
+  env_ = {plan.slots.data(), scratch_.data(), &random, &fault_};
+  fault_ = kernels::Fault::none;
+  plan_ = &plan;
+  edge_ = edge;
+  step_ = 0;
+  tile_ = 0;
+}
+
+void Runner::report_fault() {
+  const std::vector<const Layer*>& layers = plan_->info[step_].layers;
+  if (const std::optional<Error> error = take_custom_error(plan_->steps[step_])) {
+    fault_ = {};
+    fail(error->code, "{}: {}", describe(layers), error->message);
+  }
+  fail(ErrorCode::invalid_argument, "{}: {}", describe(layers),
+       to_string(std::exchange(fault_, {})));
+}
+
+void Runner::run_inline() {
+  for (const size_t end = plan_->steps.size(); step_ < end; ++step_, tile_ = 0) {
+    const Step& step = plan_->steps[step_];
+    if (tile_ < step.tiles) step.kernel(step.args, env_, tile_, step.tiles);
+    if (fault_ != kernels::Fault::none) return;
+  }
+}
+
+bool Runner::run_tiles(const Step& step, const SliceEnd& limit) {
+  const int64_t left = step.tiles - tile_;
+  if (threaded_ && !alone && !step.serial && left > 1 &&
+      static_cast<float>(left) * step.tile_ns >= threaded_step_ns) {
+    do {
+      tile_ = crew_.run(step, env_, tile_, limit, spare_ns_);
+      spare_ns_ = limit.left_ns(context_);
+    } while (tile_ < step.tiles && spare_ns_ > 0);
+    return spare_ns_ > 0;
+  }
+  while (tile_ < step.tiles) {
+    const int64_t count =
+        std::min(step.tiles - tile_, limit.timed() ? tiles_at_once(step.tile_ns, spare_ns_) : left);
+    step.kernel(step.args, env_, tile_, tile_ + count);
+    tile_ += count;
+    unclocked_ns_ += static_cast<float>(count) * step.tile_ns + 50;
+    if (unclocked_ns_ < clock_interval_ns) continue;
+    unclocked_ns_ = 0;
+    spare_ns_ = limit.left_ns(context_);
+    if (spare_ns_ <= 0) return false;
+  }
+  return true;
+}
+
+bool Runner::run_observed(const Step& step, const SliceEnd& limit) {
+  StepInfo& info = plan_->info[step_];
+  const Layer* layer = info.layers.empty() ? nullptr : info.layers[0];
+  const ProfilerHooks& hooks = context_.options.profiler;
+  if (hooks.begin) hooks.begin(layer ? layer->name().c_str() : edge_, hooks.user);
+  const bool fresh = tile_ == 0;
+  const int64_t start = profiling ? context_.now_ns() : 0;
+  crew_.timed = profiling && timeline.keeps_slices();
+  const bool in_time = run_tiles(step, limit);
+  crew_.timed = false;
+  if (profiling) {
+    const int64_t end = context_.now_ns();
+    crew_.take_stretches([&](int helper, int64_t begin_ns, int64_t end_ns) {
+      timeline.add_step(begin_ns, end_ns, layer, info.kernel, helper);
+    });
+    timeline.add_step(start, end, layer, info.kernel);
+    info.last_ns = (fresh ? 0 : info.last_ns) + (end - start);
+    if (tile_ == step.tiles) {
+      info.total_ns += info.last_ns;
+      ++info.runs;
+    }
+  }
+  if (hooks.begin && hooks.end) hooks.end(hooks.user);
+  return in_time;
+}
+
+bool Runner::run_sliced(const SliceEnd& limit) {
+  const bool observed = profiling || context_.options.profiler.begin;
+  unclocked_ns_ = 0;
+  spare_ns_ = 0;
+  for (bool go_on = true; go_on && step_ < plan_->steps.size();) {
+    const Step& step = plan_->steps[step_];
+    go_on = observed ? run_observed(step, limit) : run_tiles(step, limit);
+    if (fault_ != kernels::Fault::none || tile_ < step.tiles) return false;
+    tile_ = 0;
+    if (++step_ < plan_->steps.size() && limit.one_layer) go_on = !is_past_layer(limit);
+  }
+  return step_ == plan_->steps.size();
+}
+
+bool Runner::is_past_layer(const SliceEnd& limit) const {
+  if (!limit.one_layer || step_ == plan_->steps.size()) return false;
+  const auto& done = plan_->info[step_ - 1].layers;
+  const auto& next = plan_->info[step_].layers;
+  return !next.empty() && !done.empty() && next[0] != done[0];
+}
+
+bool Runner::run_with_device(const SliceEnd& limit) {
+  while (step_ < plan_->steps.size()) {
+    const Step& step = plan_->steps[step_];
+    if (!step.kernel || step.tiles == 0) {
+      tile_ = submitter_->submit(step_, tile_, limit);
+    } else if (submitter_->settle(limit)) {
+      {
+        const FlushDenormals flush;
+        unclocked_ns_ = 0;
+        spare_ns_ = 0;
+        run_observed(step, limit);
+      }
+      crew_.dismiss();
+      if (fault_ != kernels::Fault::none) report_fault();
+    } else {
+      return false;
+    }
+    if (tile_ < step.tiles) return false;
+    tile_ = 0;
+    ++step_;
+    if (is_past_layer(limit)) {
+      submitter_->settle(limit);
+      return false;
+    }
+  }
+  return true;
+}
+
+bool Runner::advance(const SliceEnd& limit) {
+  if (submitter_) return run_with_device(limit);
+  bool finished = true;
+  {
+    const FlushDenormals flush;
+    if (limit.unlimited() && !threaded_ && !profiling && !context_.options.profiler.begin) {
+      run_inline();
+    } else {
+      finished = run_sliced(limit);
+    }
+  }
+  // A host may run its own tasks while it waits, and those want its floating-point mode.
+  crew_.dismiss();
+  if (fault_ != kernels::Fault::none) report_fault();
+  return finished;
+}
+
+double Runner::progress() const {
+  double done = 0;
+  double total = 0;
+  for (size_t i = 0; i < plan_->steps.size(); ++i) {
+    const Step& step = plan_->steps[i];
+    total += static_cast<double>(step.tiles) * step.tile_ns;
+    if (i <= step_) done += static_cast<double>(i < step_ ? step.tiles : tile_) * step.tile_ns;
+  }
+  return total > 0 ? done / total : 0;
+}
+
+}  // namespace hunch

@@ -1,0 +1,218 @@
+// hunch bench
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "tools/command/allocations.h"
+#include "tools/command/made_up_inputs.h"
+#include "tools/command/reports.h"
+#include "tools/command/running.h"
+#include "tools/command/terminal.h"
+#include "tools/io/elements.h"
+#include "tools/io/files.h"
+
+namespace hunch::cli {
+namespace {
+
+using SteadyClock = std::chrono::steady_clock;
+
+constexpr size_t trace_slices = 50'000;
+
+double microseconds_since(SteadyClock::time_point start) {
+  return std::chrono::duration<double, std::micro>(SteadyClock::now() - start).count();
+}
+
+/// Times, in memory that is allocated once: when it is full, it holds a uniform sample of them.
+class Samples {
+ public:
+  explicit Samples(uint64_t seed) : random_(seed) {}
+
+  void add(double value) {
+    const uint64_t place = count_ < capacity ? count_ : random_() % (count_ + 1);
+    if (place < capacity) values_[place] = value;
+    largest_ = std::max(largest_, value);
+    ++count_;
+  }
+
+  uint64_t count() const { return count_; }
+  double largest() const { return largest_; }
+
+  /// The smallest value that `share` of them do not exceed. There must be one.
+  double quantile(double share) {
+    const std::span<double> kept(values_.data(), std::min(count_, capacity));
+    const auto rank = static_cast<ptrdiff_t>(std::ceil(share * static_cast<double>(kept.size())));
+    const auto nth = kept.begin() + (rank - 1);
+    std::ranges::nth_element(kept, nth);
+    return *nth;
+  }
+
+ private:
+  static constexpr uint64_t capacity = 1U << 18U;
+
+  std::vector<double> values_ = std::vector<double>(capacity);
+  std::mt19937_64 random_;
+  uint64_t count_ = 0;
+  double largest_ = 0;
+};
+
+/// Calls `body` at least once.
+template <class Body>
+void repeat_for(double seconds, Body body) {
+  const auto start = SteadyClock::now();
+  body();
+  while (microseconds_since(start) < seconds * 1e6) body();
+}
+
+/// From setting the inputs to readable outputs, in microseconds. Adds each step's time to `steps`.
+double timed_run(Worker& worker, std::span<const Tensor> inputs, const RunOptions& options,
+                 Samples* steps = nullptr) {
+  const auto start = SteadyClock::now();
+  set_inputs(worker, inputs);
+  run_once(worker, options, [&](const auto& step) {
+    const auto step_start = SteadyClock::now();
+    const Progress progress = step();
+    if (steps != nullptr) steps->add(microseconds_since(step_start));
+    return progress;
+  });
+  for (const Port& port : worker.outputs()) unwrap(worker.output(port.id));
+  return microseconds_since(start);
+}
+
+void measure(Worker& worker, std::span<const Tensor> inputs, const BenchCommand& command,
+             BenchReport& report) {
+  const RunOptions& options = command.options;
+  Samples runs(options.seed);
+  Samples steps(options.seed);
+  repeat_for(command.seconds / 10, [&] { timed_run(worker, inputs, options); });
+
+  const uint64_t allocations_before = allocation_count();
+  repeat_for(command.seconds, [&] { runs.add(timed_run(worker, inputs, options, &steps)); });
+  const uint64_t allocations = allocation_count() - allocations_before;
+
+  const auto per_run = [&](uint64_t total) {
+    return static_cast<double>(total) / static_cast<double>(runs.count());
+  };
+  report.runs = runs.count();
+  report.median_us = runs.quantile(0.5);
+  report.p99_us = runs.quantile(0.99);
+  report.allocations_per_run = per_run(allocations);
+  report.arena_bytes = worker.stats().arena_bytes;
+  report.fallback_layers = worker.stats().fallback_layers;
+  if (steps.count() > 0) {
+    report.steps = {per_run(steps.count()), steps.quantile(0.99), steps.largest()};
+  }
+
+  // Reading the clock around each layer slows a small model down, so these runs are apart.
+  worker.set_profiling(true);
+  repeat_for(command.seconds / 4, [&] { timed_run(worker, inputs, options); });
+  report.layers = worker.profile();
+}
+
+std::string time_text(double us) {
+  return us < 1000 ? text("{:.2f} us", us) : text("{:.2f} ms", us / 1000);
+}
+
+std::string names_text(const std::vector<std::string>& names) {
+  constexpr size_t shown = 3;
+  if (names.size() <= shown) return join(names);
+  return text("{}, and {} more", join(std::span(names).first(shown - 1)), names.size() - shown + 1);
+}
+
+void print_layers(const std::vector<StepProfile>& layers, bool has_fallbacks) {
+  double total_us = 0;
+  for (const StepProfile& step : layers) total_us += mean_us(step);
+  std::vector<Row> rows{{"us", "%", "GFLOP/s", "Type", "Kernel", "Shape", "Layers"}};
+  for (const StepProfile& step : layers) {
+    const double us = mean_us(step);
+    const double flops = 2 * static_cast<double>(step.multiply_adds);
+    rows.push_back(
+        {text("{:.2f}", us), us > 0 ? text("{:.1f}", 100 * us / total_us) : "",
+         us > 0 && flops > 0 ? text("{:.1f}", flops / us / 1000) : "", step.type,
+         step.kernel + (has_fallbacks && step.backend == Backend::cpu ? " (on the CPU)" : ""),
+         to_string(step.shape), names_text(step.layers)});
+  }
+  print_table("rrrllll", std::move(rows));
+}
+
+void print_text(const BenchReport& report, std::vector<Row> rows) {
+  print_layers(report.layers, report.fallback_layers > 0);
+  print_line();
+  if (const auto count = static_cast<size_t>(report.fallback_layers)) {
+    rows.push_back({"fallback", count_text(count, "layer") + " on the CPU"});
+  }
+  rows.push_back({"load", time_text(report.load_us)});
+  rows.push_back({"first run", time_text(report.first_run_us)});
+  rows.push_back({"arena", size_text(report.arena_bytes)});
+  rows.push_back({"allocations", text("{:.4g} a run", report.allocations_per_run)});
+  if (const auto& steps = report.steps) {
+    rows.push_back({"steps", text("{:.1f} a run; p99 {}, longest {}", steps->per_run,
+                                  time_text(steps->p99_us), time_text(steps->max_us))});
+  }
+  rows.push_back({"run", text("median {}, p99 {}, over {}", time_text(report.median_us),
+                              time_text(report.p99_us), count_text(report.runs, "run"))});
+  print_table("ll", std::move(rows));
+}
+
+std::vector<Row> setup_rows(const Context& context, Backend backend, std::span<const Port> ports,
+                            std::span<const Tensor> inputs) {
+  const std::string target =
+      backend == Backend::cpu ? text(" ({})", unwrap(context.cpu_target())) : "";
+  const std::string threads = count_text(static_cast<size_t>(context.threads()), "thread");
+  std::vector<Row> rows{{"back end", text("{}{}, {}", to_string(backend), target, threads)}};
+  if (backend == Backend::opencl) {
+    const DeviceInfo device = unwrap(context.opencl_device());
+    rows[0][1] = text("opencl on the {} '{}'", to_string(device.kind), device.name);
+  }
+  for (size_t i = 0; i < ports.size(); ++i) {
+    rows.push_back({"input", text("{}: {}", ports[i].name, io::describe(inputs[i]))});
+  }
+  return rows;
+}
+
+}  // namespace
+
+int execute(const BenchCommand& command) {
+  const RunOptions& options = command.options;
+  const bool tracing = !command.trace.empty();
+  if (tracing && io::is_same_file(command.trace, command.model)) {
+    fail(ErrorCode::invalid_argument, "{}: the trace would replace the model", command.trace);
+  }
+  if (command.tune && options.backend != Backend::opencl) {
+    fail(ErrorCode::invalid_argument, "--tune needs --backend opencl");
+  }
+  const Context context = make_context(options, counting_allocator());
+  BenchReport report;
+  const auto start = SteadyClock::now();
+  const Model model = import_to_run(command.model, command.inputs, options);
+  Worker worker = make_worker(context, model, command.model, options, tracing ? trace_slices : 0);
+  report.load_us = microseconds_since(start);
+
+  std::vector<Tensor> inputs = read_inputs(worker.inputs(), command.inputs, options.limits);
+  if (tracing) {
+    io::refuse_to_replace(
+        command.trace, files_read(command.model, worker.inputs(), command.inputs, options.limits));
+  }
+  const size_t made_up = make_up_inputs(worker.inputs(), command.shapes, options, inputs);
+  const auto where = [&] {
+    return made_up == 0 ? command.model
+                        : text("{}, on made-up inputs (see -i and --shape)", command.model);
+  };
+  with_context(where, [&] {
+    report.first_run_us = timed_run(worker, inputs, options);
+    if (command.tune) unwrap(worker.tune());
+    measure(worker, inputs, command, report);
+  });
+  if (tracing) {
+    const std::string trace = unwrap(worker.trace());
+    io::write_with_folder(command.trace, std::as_bytes(std::span(trace)));
+  }
+
+  if (command.json) {
+    print_json(report);
+  } else {
+    print_text(report, setup_rows(context, options.backend, worker.inputs(), inputs));
+  }
+  return exit_done;
+}
+
+}  // namespace hunch::cli

@@ -1,0 +1,58 @@
+// What `run`, `bench` and `verify` do alike.
+#pragma once
+
+#include "base/failure.h"
+#include "hunch/context.h"
+#include "hunch/import.h"
+#include "tools/command/commands.h"
+
+namespace hunch::cli {
+
+/// A value for each of `ports`. An input that no argument names has an `undefined` tensor. Those
+/// that are images are added to `images`.
+std::vector<Tensor> read_inputs(
+    std::span<const Port> ports, const InputArguments& arguments, const Limits& limits,
+    std::vector<std::pair<std::string, ImageMapping>>* images = nullptr);
+
+/// Throws unless `values` has one for each input of `model` that is not state.
+void require_inputs(const Model& model, std::span<const Tensor> values);
+
+/// The files that `arguments` give for `ports`.
+std::vector<std::string> input_paths(std::span<const Port> ports, const InputArguments& arguments);
+/// Those, and all that importing `model` reads.
+std::vector<std::string> files_read(const std::string& model, std::span<const Port> ports,
+                                    const InputArguments& arguments, const Limits& limits);
+
+ImportOptions import_options(const RunOptions& options);
+/// If `arguments` normalise images, the settings bake nothing, so that theirs can be overridden.
+Model import_to_run(const std::string& path, const InputArguments& arguments,
+                    const RunOptions& options);
+/// Throws if the options do not go together.
+Context make_context(const RunOptions& options, const Allocator& allocator = {});
+
+WorkerOptions worker_options(const RunOptions& options);
+/// Errors name `path`, the model's file.
+Worker make_worker(const Context& context, const Model& model, std::string_view path,
+                   const RunOptions& options, size_t trace_slices = 0);
+
+/// Sets the inputs that have a value, given in the order of the worker's.
+void set_inputs(Worker& worker, std::span<const Tensor> values);
+
+/// One run: whole, or in steps if there is a budget. `around_step` is given each step to call, and
+/// returns its result.
+template <class AroundStep>
+void run_once(Worker& worker, const RunOptions& options, AroundStep around_step) {
+  if (options.budget_us == 0) return unwrap(worker.run());
+  unwrap(worker.schedule());
+  const auto step = [&] {
+    return unwrap(worker.step(std::chrono::microseconds(options.budget_us)));
+  };
+  while (around_step(step) == Progress::running) {
+  }
+}
+
+inline void run_once(Worker& worker, const RunOptions& options) {
+  run_once(worker, options, [](const auto& step) { return step(); });
+}
+
+}  // namespace hunch::cli
