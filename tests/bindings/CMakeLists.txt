@@ -1,5 +1,3 @@
-add_test(NAME manual_snippets COMMAND "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/snippets.cmake")
-
 foreach(program minimal_c minimal_cpp)
   if(TARGET ${program})
     add_test(NAME ${program} COMMAND ${program}

@@ -17,7 +17,7 @@ endfunction()
 function(make_models folder)
   run("${MAKE_MODELS}" "${folder}")
   file(COPY "${root}/assets/upscaler/upscaler.onnx" "${root}/assets/runes/runes.onnx"
-            "${root}/assets/runes/runes.onnx.import.json"
+            "${root}/assets/runes/runes.onnx.import.json" "${root}/docs/tutorial/policy.onnx"
             "${root}/tests/tflite/files/two_signatures.tflite" DESTINATION "${folder}")
 endfunction()
 

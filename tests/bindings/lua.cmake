@@ -13,6 +13,7 @@ check_layouts("${WORK}/layouts.c")
 foreach(compiler -jon -joff)
   run(luajit ${compiler} api_test.lua WORKING_DIRECTORY "${WORK}")
   run(luajit ${compiler} defaults_test.lua WORKING_DIRECTORY "${WORK}")
+  run(luajit ${compiler} manual_test.lua WORKING_DIRECTORY "${WORK}")
 endforeach()
 
 # The manual's first steps, word for word, in a game that has nothing else.

@@ -1,5 +1,6 @@
 # A block of code that follows the line <!-- from FILE --> must be lines of that file, in one piece
-# and at any indentation. Every block of C, C++, C# or Lua in the README must follow such a line.
+# and at any indentation. Every block of a programming language must follow such a line, except in
+# docs/editing.md, whose blocks tests/editing compiles from the page itself.
 cmake_minimum_required(VERSION 3.22)
 get_filename_component(root "${CMAKE_CURRENT_LIST_DIR}/../.." ABSOLUTE)
 
@@ -13,8 +14,8 @@ set(checked 0)
 file(GLOB pages RELATIVE "${root}" "${root}/README.md" "${root}/docs/*.md")
 foreach(page IN LISTS pages)
   read_unindented(rest "${root}/${page}")
-  if(page STREQUAL README.md AND rest MATCHES "[^>]\n```(c|cpp|csharp|lua)\n")
-    message(SEND_ERROR "README.md has ${CMAKE_MATCH_1} code that is from no sample.")
+  if(NOT page STREQUAL docs/editing.md AND rest MATCHES "[^>]\n```(c|cpp|csharp|json|lua|python)\n")
+    message(SEND_ERROR "${page} has ${CMAKE_MATCH_1} code that is from no tested file.")
   endif()
   while(rest MATCHES "\n<!-- from ([^ ]+) -->\n```[a-z]*(\n[^`]*)```(.*)")
     set(file "${CMAKE_MATCH_1}")
