@@ -18,6 +18,7 @@ FOLDERS = (
     ".ci",
     "assets",
     "bindings",
+    "docs",
     "editor",
     "importer",
     "kernels",

@@ -55,7 +55,7 @@ if(TARGET hunch_c)
   install(FILES "${generated}/hunch.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 endif()
 
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 hunch_gather_notices("${generated}/third-party")
