@@ -1,4 +1,4 @@
-// The frame around a saved state, and its fields. docs/frame-loop.md has the format.
+// The frame around a saved state, and its fields. docs/internals/saved-state.md has the format.
 #pragma once
 
 #include <cstring>
