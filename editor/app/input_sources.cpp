@@ -6,6 +6,7 @@
 
 #include "graph/notes.h"
 #include "hunch/import.h"
+#include "passes/state.h"
 #include "platform/file.h"
 #include "tools/io/amounts.h"
 #include "tools/io/elements.h"

@@ -1,6 +1,6 @@
 #include "devices.h"
 
-#include "backends/gpu/target.h"
+#include "backends/gpu/backend.h"
 #include "backends/opencl/device.h"
 #include "platform/library.h"
 #include "worker/worker_state.h"
@@ -55,7 +55,7 @@ std::string check_products(const Net& net, const Trial& trial) {
     Worker worker =
         net.worker({.backend = Backend::opencl, .float16_storage = trial.float16_storage},
                    context_as(trial.pose));
-    opencl::Target& target = *WorkerAccess::state(worker).target();
+    opencl::GpuBackend& target = *WorkerAccess::state(worker).target();
     target.trial = variant;
     if (!ranges.empty()) unwrap(worker.prepare(ranges));
     for (size_t i = 0; i < trial.runs.size(); ++i) {

@@ -10,6 +10,7 @@
 #include "image/image_shape.h"
 #include "image/options.h"
 #include "import_budget.h"
+#include "passes/state.h"
 #include "settings/edit_model.h"
 #include "settings/port_texture.h"
 

@@ -7,6 +7,7 @@
 #include "graph/notes.h"
 #include "image/image_shape.h"
 #include "labels/labels.h"
+#include "passes/labels.h"
 #include "tflite_metadata_generated.h"
 #include "zip.h"
 

@@ -11,11 +11,11 @@
 #include "base/aligned_memory.h"
 #include "base/failure.h"
 #include "base/limit_checks.h"
+#include "graph/describe.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "image/checks.h"
 #include "image/options.h"
-#include "layers/check_layer.h"
 
 namespace hunch {
 namespace {

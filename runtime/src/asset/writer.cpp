@@ -10,10 +10,10 @@
 #include "asset/format.h"
 #include "base/aligned_memory.h"
 #include "base/failure.h"
+#include "graph/describe.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "image/options.h"
-#include "layers/check_layer.h"
 
 namespace hunch {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "base/failure.h"
 #include "edit/graft.h"
+#include "graph/describe.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
-#include "layers/check_layer.h"
 
 namespace hunch {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/failure.h"
+#include "graph/describe.h"
 #include "graph/model_access.h"
-#include "layers/check_layer.h"
 
 namespace hunch {
 namespace {
@@ -177,6 +177,15 @@ std::string Layer::to_string() const {
   return text("{} ({}) -> ({})", line,
               join(inputs_, ", ", [](const auto& slot) { return tensor_label(slot->source()); }),
               join(outputs_, ", ", [](const auto& slot) { return tensor_label(slot.get()); }));
+}
+
+std::string describe(const Layer& layer) {
+  return layer.name().empty() ? text("{} #{}", layer.type(), layer.id())
+                              : text("{} '{}'", layer.type(), layer.name());
+}
+
+std::string describe(std::span<const Layer* const> layers) {
+  return layers.empty() ? "an output" : describe(*layers[0]);
 }
 
 }  // namespace hunch

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "base/failure.h"
+#include "graph/describe.h"
 #include "graph/layer_table.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
-#include "layers/check_layer.h"
 
 namespace hunch {
 

@@ -35,22 +35,12 @@ std::optional<size_t> try_find_port(std::span<const Port> ports, const Binding& 
 /// The same for a port that must exist. `kind` is "input" or "output". Throws a Failure that lists
 /// them all.
 size_t find_port(std::span<const Port> ports, const Binding& binding, const char* kind);
+Port port_of(const std::vector<Port>& ports, const Binding& binding, const char* kind);
 
 /// As `Model::rename_input` and `rename_output`, for a caller that keeps the names apart itself.
 void set_port_name(Model& model, const Port& port, std::string name);
 
-/// Throws if `output` holds scores for another number of classes than `count`. An output that holds
-/// the numbers of classes takes any count.
-void check_labels(const Model& model, const Port& output, size_t count);
-
 /// Throws unless `output` can feed `input`, starting from `initial`.
 void check_feed_back(const Port& output, const Port& input, const Tensor& initial);
-/// The declared shape, with 0 for a dynamic dimension along which the state grows, and 1 for
-/// others.
-Shape default_state_shape(const Model& model, const FeedBack& link);
-/// A tensor for a quantised port that holds its zero points.
-Tensor real_zeros(const TensorDescriptor& port, const Shape& shape);
-/// The value that a state starts with.
-Tensor initial_state(const Model& model, const FeedBack& link, const Limits& limits);
 
 }  // namespace hunch

@@ -125,7 +125,7 @@ Value add_buffer(Builder& builder, Buffer::Kind kind, DataType type, const Dims&
   return value;
 }
 
-bool Builder::tuned() const { return sketch_.kernels != nullptr; }
+bool Builder::wants_vector_layouts() const { return sketch_.prefers.vector_layouts; }
 
 Value Builder::allocate(DataType type, const Dims& shape, const std::vector<int>& order) {
   Value value = add_buffer(*this, Buffer::Kind::temporary, compute_type(type), shape, order);
@@ -134,7 +134,7 @@ Value Builder::allocate(DataType type, const Dims& shape, const std::vector<int>
 }
 
 Value Builder::allocate_image(DataType type, const Dims& shape) {
-  if (!tuned() || shape.size() < 3) return allocate(type, shape);
+  if (!wants_vector_layouts() || shape.size() < 3) return allocate(type, shape);
   std::vector<int> order(shape.size());
   std::iota(order.begin(), order.end(), 0);
   std::rotate(order.begin() + 1, order.begin() + 2, order.end());

@@ -15,8 +15,7 @@ class Builder {
   explicit Builder(Sketch& sketch) : sketch_(sketch) {}
 
   Sketch& sketch() const { return sketch_; }
-  /// Whether tuned kernels will run the plan, so that layouts should suit them.
-  bool tuned() const;
+  bool wants_vector_layouts() const;
 
   /// A new dense buffer, whose axes lie in memory in `order`, or row-major. Every element must be
   /// written before any is read.

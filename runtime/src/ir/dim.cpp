@@ -52,7 +52,7 @@ bool identical(Dim a, Dim b) { return a.entry() == b.entry() && a.planned() == b
 }  // namespace
 
 int64_t Dim::pin() const {
-  (void)(*this == Dim(value_));
+  (void)(*this == Dim(value_));  // only records the guard
   return value_;
 }
 

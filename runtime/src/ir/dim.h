@@ -120,4 +120,8 @@ Dim product(std::span<const Dim> dims);
 /// The planned values, as "[1, 3, 224, 224]".
 std::string to_string(const Dims& dims);
 
+/// Records a guard: the plan holds only for sizes at which `value` is at most `bound`, as it is
+/// now.
+inline void guard_at_most(Dim value, Dim bound) { (void)(value <= bound); }
+
 }  // namespace hunch

@@ -9,7 +9,6 @@
 #include "ir/builder.h"
 #include "ir/symbolic.h"
 #include "kernels/reference/call.h"
-#include "plan/binder.h"
 
 namespace hunch {
 namespace {
@@ -190,7 +189,7 @@ class Evaluator {
       ensure_memory(sketch_.buffer(output));
       if (node.is(kernels::scatter)) concrete(whole(output));
     }
-    run_now(sketch_, node);
+    sketch_.fold(sketch_, node);
     for (const Value& output : node.outputs) {
       if (!output || !is_followed(sketch_.buffer(output))) continue;
       const Value written = node.is(kernels::scatter) ? whole(output) : output;

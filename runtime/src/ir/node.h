@@ -10,6 +10,7 @@
 namespace hunch {
 
 class Layer;
+struct NodeKernel;
 
 struct Node {
   const kernels::Primitive* primitive = nullptr;
@@ -26,8 +27,9 @@ struct Node {
   std::shared_ptr<const void> raw_params;
   size_t params_size = 0;
   std::shared_ptr<const kernels::Epilogue> epilogue;
-  /// The operands are in a tuned kernel's format, so only that kernel can run it.
-  bool packed = false;
+  /// The kernel that will run it. One that changes the operands' format is chosen when it does so,
+  /// and the others by the back end's last pass.
+  const NodeKernel* kernel = nullptr;
   /// That kernel reads runs across the pixels of its data, so no gaps may open between them.
   bool joins_pixels = false;
   /// Its step runs without flushing denormals to zero; see plan/denormals.h.

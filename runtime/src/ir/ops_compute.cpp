@@ -73,7 +73,8 @@ int64_t rough_product(Dim a, Dim b) {
 
 /// `value`, copied if need be so that tuned kernels find its last axis contiguous.
 Value with_rows(const Value& value) {
-  if (!value || !value.builder->tuned() || value.dim(-1).is(1) || value.stride(-1).is(1)) {
+  if (!value || !value.builder->wants_vector_layouts() || value.dim(-1).is(1) ||
+      value.stride(-1).is(1)) {
     return value;
   }
   return copy(value);
@@ -83,7 +84,8 @@ template <class Params>
 Value emit_rows(const kernels::Primitive& primitive, const Value& value, const Params& params) {
   check_real(value);
   const Value rows = with_rows(value);
-  std::vector<int> order = value.builder->tuned() ? memory_order(rows) : std::vector<int>();
+  std::vector<int> order =
+      value.builder->wants_vector_layouts() ? memory_order(rows) : std::vector<int>();
   std::ranges::stable_partition(order, [&](int axis) { return axis != rows.rank() - 1; });
   Value result = value.builder->allocate(value.type, value.shape, order);
   Node node{.primitive = &primitive,
@@ -176,7 +178,7 @@ Value reduce(const Value& value, kernels::ReduceOp op, const std::vector<int>& a
   kept.strides = leading(arranged.strides, static_cast<int>(axes.size()));
   Value result = value.builder->allocate(
       op >= kernels::ReduceOp::first_max ? DataType::int64 : value.type, kept.shape,
-      value.builder->tuned() ? memory_order(kept) : std::vector<int>());
+      value.builder->wants_vector_layouts() ? memory_order(kept) : std::vector<int>());
   Node node{.primitive = &kernels::reduce,
             .inputs = {arranged},
             .outputs = {result},

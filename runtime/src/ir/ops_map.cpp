@@ -45,7 +45,7 @@ Instruction operand_instruction(const Value& operand, const Dims& shape, Node& n
 
 /// The result lies in memory as its largest computed input does, so that both are walked in step.
 std::vector<int> result_order(Builder& builder, const std::vector<Value>& inputs) {
-  if (!builder.tuned() || inputs.empty()) return {};
+  if (!builder.wants_vector_layouts() || inputs.empty()) return {};
   const auto weight = [&](const Value& input) {
     int64_t distinct = 1;
     for (int axis = 0; axis < input.rank(); ++axis) {

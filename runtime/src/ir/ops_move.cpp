@@ -51,7 +51,8 @@ std::pair<Node, Value> index_into(const Value& data, const Indexing& indexing) {
 
 /// The layout of a gather's result: that of `data`, if each axis has its counterpart there.
 std::vector<int> gather_order(const Value& data, const Indexing& indexing) {
-  if (!data.builder->tuned() || std::ssize(indexing.follows) != data.rank()) return {};
+  if (!data.builder->wants_vector_layouts() || std::ssize(indexing.follows) != data.rank())
+    return {};
   for (int axis = 0; axis < data.rank(); ++axis) {
     const int followed = indexing.follows[static_cast<size_t>(axis)];
     if (followed >= 0 && followed != axis) return {};
@@ -109,11 +110,13 @@ Value concat(const std::vector<Value>& parts, int axis) {
   }
   shape[static_cast<size_t>(axis)] = total;
   const auto repeats_first = [&](const Value& part) { return same_view(part, parts[0]); };
-  if (builder.tuned() && parts[0].dim(axis).is(1) && std::ranges::all_of(parts, repeats_first)) {
+  if (builder.wants_vector_layouts() && parts[0].dim(axis).is(1) &&
+      std::ranges::all_of(parts, repeats_first)) {
     return broadcast_to(parts[0], shape);
   }
-  Value result = builder.allocate(parts[0].type, shape,
-                                  builder.tuned() ? memory_order(*model) : std::vector<int>());
+  Value result =
+      builder.allocate(parts[0].type, shape,
+                       builder.wants_vector_layouts() ? memory_order(*model) : std::vector<int>());
   Dim start = 0;
   for (const Value& part : parts) {
     emit_copy(part, slice(result, axis, start, part.dim(axis)), false);

@@ -2,15 +2,22 @@
 // planner's passes rewrite it, and binding turns it into steps.
 #pragma once
 
+#include "base/block.h"
 #include "hunch/resource_limits.h"
 #include "ir/node.h"
-#include "plan/plan.h"
 
 namespace hunch {
 
-namespace kernels {
-struct KernelSet;
-}
+class PlanBackend;
+
+/// Where a dynamic size comes from.
+struct Symbol {
+  static constexpr int agents = -1;
+
+  int input = 0;  // or `agents`, for their number
+  int index = 0;
+  bool is_element = false;  // of the input's data, rather than an axis of its shape
+};
 
 /// What a buffer's elements depend on, from the least to the most.
 enum class Dependence : uint8_t {
@@ -59,14 +66,24 @@ struct Buffer {
 /// subgraph that cannot be inlined.
 struct NeedsRun {};
 
-struct Sketch {
-  /// Null for the reference back end.
-  const kernels::KernelSet* kernels = nullptr;
-  Allocator allocator;
+/// What a back end would like lowering and fusion to give it.
+struct Preferences {
+  /// Layouts suit vector kernels: images are channels-last, and a result lies as its input does.
+  bool vector_layouts = false;
+  /// It has kernels for sums of products of 8-bit numbers in int32, up to this many terms.
+  int64_t integer_sum_terms = 0;
+  /// A Map may join the epilogue of a product that it reads through another view.
+  bool epilogues_cross_views = false;
+};
 
+struct Sketch {
+  /// Computes `node` now, on its buffers' `known` memory. Throws on a fault.
+  void (*fold)(Sketch& sketch, const Node& node);
+  /// Only a sketch that becomes a plan has one, and only the planner's passes ask it.
+  const PlanBackend* backend = nullptr;
+  Preferences prefers;
+  Allocator allocator;
   DimTape* tape = nullptr;
-  /// For the `opencl` back end, where `kernels` only compute constants and fallbacks.
-  const opencl::Target* device = nullptr;
   Limits limits;
   /// What planning itself has taken so far: for tables and constants, and to compute the latter.
   uint64_t planning_bytes = 0;

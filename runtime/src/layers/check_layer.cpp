@@ -82,15 +82,6 @@ void collect_layers(const Model& model, const Limits& limits, int depth,
 
 }  // namespace
 
-std::string describe(const Layer& layer) {
-  return layer.name().empty() ? text("{} #{}", layer.type(), layer.id())
-                              : text("{} '{}'", layer.type(), layer.name());
-}
-
-std::string describe(std::span<const Layer* const> layers) {
-  return layers.empty() ? "an output" : describe(*layers[0]);
-}
-
 void check_layer(const Layer& layer) {
   with_context([&] { return describe(layer); },
                [&] {

@@ -1,15 +1,10 @@
 // Checks layers against their type's row in the table, before any shape is known.
 #pragma once
 
+#include "graph/describe.h"
 #include "hunch/model.h"
 
 namespace hunch {
-
-/// "Conv 'stem'", or "Conv #12" for a layer without a name.
-std::string describe(const Layer& layer);
-
-/// The first of the layers that a step comes from, or "an output" for a copy into one.
-std::string describe(std::span<const Layer* const> layers);
 
 /// Throws a Failure that names the layer if its type is unknown, a required input or attribute is
 /// missing, it has too many inputs or outputs, or an attribute is unknown or of the wrong kind.

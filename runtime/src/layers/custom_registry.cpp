@@ -1,7 +1,7 @@
 #include "layers/custom_registry.h"
 
 #include "base/failure.h"
-#include "layers/check_layer.h"
+#include "graph/describe.h"
 
 namespace hunch {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/describe.h"
 #include "ir/sketch.h"
-#include "layers/check_layer.h"
 #include "layers/table.h"
 
 namespace hunch {

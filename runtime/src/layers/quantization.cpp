@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/cpu/narrow/narrow.h"
 #include "ir/sketch.h"
 #include "kernels/reference/accumulate.h"
 #include "layers/convolution.h"
@@ -142,12 +141,13 @@ struct Quantized {
 bool has_integer_kernel(const Quantized& a, const Value& a_zero, const Quantized& b,
                         const Value& b_zero, Dim depth) {
   Builder& builder = *a.values.builder;
+  const int64_t most_terms = builder.sketch().prefers.integer_sum_terms;
   const bool planes = b.axis == 0 ? b.values.rank() <= 4 : b.values.rank() == 2;
-  return builder.tuned() && !builder.sketch().device && planes &&
-         !builder.sketch().buffer(a.values).is_constant() && (!a_zero || a_zero.count().is(1)) &&
-         builder.is_constant(b.values) && b.values.count().planned() > 1 &&
+  return most_terms > 0 && planes && !builder.sketch().buffer(a.values).is_constant() &&
+         (!a_zero || a_zero.count().is(1)) && builder.is_constant(b.values) &&
+         b.values.count().planned() > 1 &&
          (!b_zero || (builder.is_constant(b_zero) && b_zero.rank() <= 1)) &&
-         depth.planned() <= max_integer_depth;
+         depth.planned() <= most_terms;
 }
 
 /// A sum of products of 8-bit differences. It is one part in int32 if the integer kernels take it.

@@ -249,8 +249,8 @@ Value resample(const Value& x, int axis, const Taps& taps, bool image) {
   // Each gathered tap takes a step, and as much memory as the result.
   constexpr int64_t max_gathered_taps = 8;
   const Dim count = taps.indices.dim(1);
-  if (x.builder->tuned() && count.is_static() && count >= 1 && count <= max_gathered_taps &&
-      (count == 1 || taps.weights.type == DataType::float32)) {
+  if (x.builder->wants_vector_layouts() && count.is_static() && count >= 1 &&
+      count <= max_gathered_taps && (count == 1 || taps.weights.type == DataType::float32)) {
     return gather_taps(x, axis, taps, count.planned());
   }
   Dims shape = x.shape;

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "edit/trial_shape.h"
+#include "passes/trial_shape.h"
 
 namespace hunch {
 namespace {
@@ -26,7 +26,7 @@ using Integers = std::vector<int64_t>;
 constexpr std::string_view axis_keepers[] = {
     "Identity", "Cast", "CastLike", "QuantizeLinear", "DequantizeLinear", "Slice", "Split", "Clip"};
 
-const Tensor* constant_input(const Layer& layer, int index) {
+const Tensor* stored_input(const Layer& layer, int index) {
   const OutputSlot* source = index < layer.input_count() ? layer.input(index).source() : nullptr;
   return source != nullptr ? source->layer().constant() : nullptr;
 }
@@ -46,7 +46,7 @@ std::optional<Trail> through_transpose(const Layer& layer, Trail trail) {
 }
 
 std::optional<Trail> through_gather(const Layer& layer, Trail trail) {
-  const Tensor* indices = constant_input(layer, 1);
+  const Tensor* indices = stored_input(layer, 1);
   const int64_t axis = axis_of(layer, trail.rank);
   if (axis == trail.axis) return std::nullopt;
   // Indices that are computed reorder the beams of a search, and are a list.
@@ -58,7 +58,7 @@ std::optional<Trail> through_gather(const Layer& layer, Trail trail) {
 
 /// For Squeeze and Unsqueeze.
 std::optional<Trail> through_unit_axes(const Layer& layer, Trail trail) {
-  const Tensor* listed = constant_input(layer, 1);
+  const Tensor* listed = stored_input(layer, 1);
   if (listed == nullptr || listed->data_type() != DataType::int64) return std::nullopt;
   const bool adds = layer.type() == "Unsqueeze";
   std::set<int64_t> axes;

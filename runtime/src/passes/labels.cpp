@@ -1,10 +1,13 @@
 // Whether a list of labels fits an output.
+#include "passes/labels.h"
+
 #include <algorithm>
 #include <set>
 
 #include "base/failure.h"
-#include "edit/trial_shape.h"
+#include "graph/model_access.h"
 #include "graph/notes.h"
+#include "passes/trial_shape.h"
 
 namespace hunch {
 namespace {
@@ -102,6 +105,14 @@ void check_labels(const Model& model, const Port& output, size_t count) {
   fail(ErrorCode::invalid_argument,
        "there {} {} label{} for output '{}', but it is {}, and has no axis of that many classes",
        count == 1 ? "is" : "are", count, count == 1 ? "" : "s", output.name, to_string(scores));
+}
+
+Status Model::set_labels(Binding output, std::vector<std::string> labels) {
+  return guarded([&] {
+    const Port port = port_of(outputs(), output, "output");
+    check_labels(*this, port, labels.size());
+    ModelAccess::notes(*this).ports[port.id].labels = std::move(labels);
+  });
 }
 
 }  // namespace hunch

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/failure.h"
+#include "graph/describe.h"
 #include "ir/ops.h"
 #include "kernels/reference/accumulate.h"
 #include "kernels/reference/determinant.h"
@@ -12,7 +13,6 @@
 #include "kernels/reference/sample.h"
 #include "kernels/reference/scan.h"
 #include "kernels/reference/sort.h"
-#include "layers/check_layer.h"
 #include "plan/custom_step.h"
 
 namespace hunch {

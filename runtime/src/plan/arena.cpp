@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "plan/placement.h"
+#include "plan/plan.h"
 #include "plan/rewrite.h"
 
 namespace hunch {
@@ -15,7 +16,7 @@ ArenaLayout lay_out_arena(Sketch& sketch, const Nodes& nodes, size_t page_bytes)
     if (buffer.kind != Buffer::Kind::temporary || buffer.is_constant()) continue;
     buffer.slot = Plan::arena_slot;
     if (uses.written[i].empty()) continue;
-    (void)(buffer.count <= buffer.count.planned());
+    guard_at_most(buffer.count, buffer.count.planned());
     placed.push_back(i);
   }
   std::ranges::stable_sort(placed, {}, [&](size_t i) { return uses.written[i].front(); });

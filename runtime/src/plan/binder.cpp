@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "backends/cpu/tuned.h"
 #include "base/failure.h"
 #include "kernels/reference/call.h"
+#include "plan/backend.h"
 #include "plan/custom_step.h"
 #include "plan/denormals.h"
 
@@ -14,6 +14,8 @@ namespace {
 /// Roughly, of one of a Node's operations on a reference kernel.
 constexpr int64_t reference_operation_ns = 8;
 constexpr int64_t reference_tile_ns = 20'000;
+/// Handing a step to another thread takes about 1 µs, which a shorter step would not win back.
+constexpr double shortest_shared_step_ns = 5'000;
 
 Shape planned_shape(const Value& value) {
   std::vector<int64_t> extents;
@@ -25,9 +27,30 @@ Shape planned_shape(const Value& value) {
 void guard_extents(const std::vector<Value>& values) {
   for (const Value& value : values) {
     for (const Dim extent : value.shape) {
-      if (!extent.is_static()) (void)(extent <= extent.planned());
+      if (!extent.is_static()) guard_at_most(extent, extent.planned());
     }
   }
+}
+
+void run_now(Sketch& sketch, const Node& node, const NodeKernel& kernel) {
+  Plan plan;
+  plan.steps.reserve(1);
+  for (const auto* values : {&node.inputs, &node.outputs}) {
+    for (const Value& value : *values) {
+      if (!value) continue;
+      Buffer& buffer = sketch.buffer(value);
+      buffer.slot = static_cast<int>(plan.slots.size());
+      plan.slots.push_back(slot_for(buffer.known));
+    }
+  }
+  Binder(sketch, plan, true).bind(node, kernel);
+  const Block scratch(Allocator{}, plan.scratch_bytes);
+  kernels::Fault fault = kernels::Fault::none;
+  const Step& step = plan.steps[0];
+  if (step.tiles > 0) {
+    step.kernel(step.args, {plan.slots.data(), scratch.data(), nullptr, &fault}, 0, step.tiles);
+  }
+  if (fault != kernels::Fault::none) fail(ErrorCode::invalid_argument, "{}", to_string(fault));
 }
 
 }  // namespace
@@ -53,14 +76,14 @@ void Binder::add_step(std::string name, kernels::Kernel kernel, const void* args
   if (kernel && (node_->keeps_denormals || is_slow)) keep_denormals(*this, plan_.steps.back());
   const double step_ns = tile_ns * static_cast<double>(tiles.planned());
   plan_.estimated_ns += step_ns;
-  if (tiles.planned() > 1 && step_ns >= 5'000 && !node_->primitive->serial) {
+  if (tiles.planned() > 1 && step_ns >= shortest_shared_step_ns && !node_->primitive->serial) {
     plan_.divisible_ns += step_ns;
   }
   plan_.info.push_back(
       {std::move(name), node_->layers, planned_shape(node_->outputs[0]), node_->multiply_adds});
 }
 
-void Binder::bind_reference(const Node& node) {
+void Binder::bind_reference(const Node& node, const char* prefix) {
   if (node.epilogue) fail(ErrorCode::internal, "no kernel takes a fused {}", node.primitive->name);
   const auto store = [&](const std::vector<Value>& values) {
     const auto views = make_array<kernels::StoredView>(values.size());
@@ -88,42 +111,31 @@ void Binder::bind_reference(const Node& node) {
           sizes.data()};
   set(args.units, node.units);
   args.units_per_tile = std::max<int64_t>(reference_tile_ns / unit_ns, 1);
-  add_step(std::string(sketch_.kernels ? "reference " : "") + node.primitive->name,
-           kernels::run_reference, &args, ceil_div(node.units, args.units_per_tile),
+  add_step(std::string(prefix) + node.primitive->name, kernels::run_reference, &args,
+           ceil_div(node.units, args.units_per_tile),
            static_cast<double>(std::min(args.units_per_tile, node.units.planned()) * unit_ns));
 }
 
-void Binder::begin(const Node& node) {
+void Binder::bind(const Node& node, const NodeKernel& kernel) {
   node_ = &node;
   guard_extents(node.inputs);
   guard_extents(node.outputs);
+  kernel.bind(*this, node);
 }
 
-void Binder::bind(const Node& node) {
-  begin(node);
-  if (is_custom(node)) return bind_custom(*this, node);
-  if (!sketch_.kernels || !bind_tuned(*this, node)) bind_reference(node);
+const NodeKernel& plain_kernel(const Node& node) {
+  static constexpr NodeKernel custom{nullptr, bind_custom};
+  static constexpr NodeKernel reference{
+      nullptr, [](Binder& binder, const Node& bound) { binder.bind_reference(bound, ""); }};
+  return is_custom(node) ? custom : reference;
 }
 
-void run_now(Sketch& sketch, const Node& node) {
-  Plan plan;
-  plan.steps.reserve(1);
-  for (const auto* values : {&node.inputs, &node.outputs}) {
-    for (const Value& value : *values) {
-      if (!value) continue;
-      Buffer& buffer = sketch.buffer(value);
-      buffer.slot = static_cast<int>(plan.slots.size());
-      plan.slots.push_back(slot_for(buffer.known));
-    }
-  }
-  Binder(sketch, plan, true).bind(node);
-  const Block scratch(Allocator{}, plan.scratch_bytes);
-  kernels::Fault fault = kernels::Fault::none;
-  const Step& step = plan.steps[0];
-  if (step.tiles > 0) {
-    step.kernel(step.args, {plan.slots.data(), scratch.data(), nullptr, &fault}, 0, step.tiles);
-  }
-  if (fault != kernels::Fault::none) fail(ErrorCode::invalid_argument, "{}", to_string(fault));
+void fold_on_reference(Sketch& sketch, const Node& node) {
+  run_now(sketch, node, plain_kernel(node));
+}
+
+void fold_on_backend(Sketch& sketch, const Node& node) {
+  run_now(sketch, node, node.kernel ? *node.kernel : sketch.backend->host_kernel(sketch, node));
 }
 
 const char* to_string(kernels::Fault fault) {

@@ -2,7 +2,7 @@
 // rewrite.
 #pragma once
 
-#include "ir/sketch.h"
+#include "plan/plan.h"
 
 namespace hunch {
 
@@ -39,22 +39,24 @@ class Binder {
   void add_step(std::string name, kernels::Kernel kernel, const void* args, Dim tiles,
                 double tile_ns);
 
-  /// Adds a step for `node`, on a tuned kernel if there is one. The plan's steps must have room.
-  void bind(const Node& node);
-  /// Makes `node` the one being bound, for a back end that adds its steps itself.
-  void begin(const Node& node);
+  /// Has `kernel` add the steps of `node`. The plan's steps must have room.
+  void bind(const Node& node, const NodeKernel& kernel);
+  /// Adds a step that runs the primitive's reference kernel. Its name begins with `prefix`.
+  void bind_reference(const Node& node, const char* prefix);
 
  private:
-  void bind_reference(const Node& node);
-
   Sketch& sketch_;
   Plan& plan_;
   bool pin_;
   const Node* node_ = nullptr;
 };
 
-/// Runs `node` on its buffers' `known` memory. Throws on a fault.
-void run_now(Sketch& sketch, const Node& node);
+/// The primitive's reference kernel, or the game's own for a custom layer.
+const NodeKernel& plain_kernel(const Node& node);
+
+/// Two choices for `Sketch::fold`. The second uses the host kernels of the sketch's back end.
+void fold_on_reference(Sketch& sketch, const Node& node);
+void fold_on_backend(Sketch& sketch, const Node& node);
 
 const char* to_string(kernels::Fault fault);
 

@@ -13,7 +13,7 @@ namespace hunch {
 namespace opencl {
 class Memory;
 struct DevicePlan;
-struct Target;
+class GpuBackend;
 }  // namespace opencl
 
 /// An address on an OpenCL device.

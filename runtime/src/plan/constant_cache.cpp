@@ -1,14 +1,15 @@
 #include "plan/constant_cache.h"
 
 #include "base/failure.h"
+#include "graph/describe.h"
 #include "ir/known_values.h"
-#include "layers/check_layer.h"
 
 namespace hunch {
 namespace {
 
 ConstantKey key_of(Sketch& sketch, const Node& node) {
-  std::vector<uint64_t> words = {reinterpret_cast<uintptr_t>(node.primitive)};
+  std::vector<uint64_t> words = {reinterpret_cast<uintptr_t>(node.primitive),
+                                 reinterpret_cast<uintptr_t>(node.kernel)};
   const auto add = [&](const Dims& dims) {
     words.push_back(dims.size());
     for (const Dim dim : dims) words.push_back(static_cast<uint64_t>(dim.planned()));

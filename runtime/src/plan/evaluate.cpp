@@ -5,6 +5,7 @@
 #include "ir/known_values.h"
 #include "layers/check_layer.h"
 #include "layers/lower_graph.h"
+#include "plan/binder.h"
 
 namespace hunch {
 namespace {
@@ -54,7 +55,7 @@ std::optional<std::vector<Tensor>> evaluate_layer(const Layer& layer,
       })) {
     return std::nullopt;
   }
-  Sketch sketch{.limits = limits};
+  Sketch sketch{.fold = fold_on_reference, .limits = limits};
   auto outputs = guarded([&] { return evaluate_in(sketch, layer, inputs, max_elements); });
   limits.folding_operations -= sketch.folded_operations;
   return unwrap(std::move(outputs));

@@ -3,9 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "backends/cpu/tuned.h"
-#include "backends/gpu/target.h"
-#include "plan/rewrite.h"
+#include "plan/backend.h"
 
 namespace hunch {
 namespace {
@@ -96,13 +94,15 @@ class Fuser {
   void join_product(int index, bool any_program) {
     Node& map = node(index);
     if (!map.is(kernels::map) || sketch_.buffer(map.outputs[0]).type != DataType::float32) return;
-    if (any_program && !sketch_.device) adopt_producers_view(map);
+    if (any_program && sketch_.prefers.epilogues_cross_views) adopt_producers_view(map);
     for (const Value& input : map.inputs) {
       const int from = private_producer(index, input);
       if (from < 0) continue;
-      const bool is_norm = !sketch_.device && takes_scale_and_bias(sketch_, node(from));
-      if (!is_norm && !has_epilogue(node(from))) continue;
+      const NodeKernel& kernel = kernel_for(sketch_, node(from));
+      const bool is_norm = kernel.has_scale_and_bias;
+      if (!is_norm && !kernel.has_epilogue) continue;
       Node product = node(from);
+      if (is_norm) product.kernel = &kernel;  // no other takes the further inputs
       if (!is_contiguous(map.outputs[0], channel_axis(product)) ||
           !(is_norm ? extend_normalize(product, map, input.buffer)
                     : extend_epilogue(product, map, input.buffer, any_program))) {
@@ -119,13 +119,7 @@ class Fuser {
  private:
   Node& node(int index) { return nodes_[static_cast<size_t>(index)]; }
 
-  bool has_epilogue(const Node& product) {
-    return sketch_.device ? opencl::takes_epilogue(sketch_, product)
-                          : takes_epilogue(sketch_, product);
-  }
-  bool is_fast(const MapProgram& program) const {
-    return sketch_.device ? opencl::takes(sketch_, program) : is_vectorized(program);
-  }
+  bool is_fast(const MapProgram& program) const { return sketch_.backend->is_fast(program); }
 
   /// Whether the view has each element of its buffer once.
   bool is_whole(const Value& view) {
@@ -142,7 +136,7 @@ class Fuser {
   void adopt_producers_view(Node& map) {
     if (map.inputs.size() != 1 || uses_.writers(map.inputs[0]).size() != 1) return;
     const Node& producer = node(uses_.writers(map.inputs[0])[0]);
-    if (!producer.primitive || !has_epilogue(producer)) return;
+    if (!producer.primitive || !kernel_for(sketch_, producer).has_epilogue) return;
     const Value made = producer.outputs[0];
     Value mirror = map.outputs[0];
     mirror.buffer = made.buffer;
@@ -236,7 +230,7 @@ class Fuser {
         per_channel(map.inputs[map.inputs[0].buffer == rows ? 1 : 0], channel_axis(normalize));
     if (!vector || vector.buffer == rows || !is_contiguous(vector, 0)) return false;
     normalize.inputs.push_back(vector);
-    return normalize.packed = true;
+    return true;
   }
 
   bool extend_epilogue(Node& product, const Node& map, int sums, bool any_program) {

@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "ir/dim.h"
+#include "ir/sketch.h"
 #include "kernels/kernel.h"
 #include "plan/cell.h"
 
@@ -31,15 +31,6 @@ struct StepInfo {
   int64_t total_ns = 0;
   int64_t last_ns = 0;
   size_t arena_bytes = 0;  // alive during the step
-};
-
-/// Where a dynamic size comes from.
-struct Symbol {
-  static constexpr int agents = -1;
-
-  int input = 0;  // or `agents`, for their number
-  int index = 0;
-  bool is_element = false;  // of the input's data, rather than an axis of its shape
 };
 
 /// One tensor that a plan reads from a cell or writes to one.

@@ -2,16 +2,9 @@
 
 #include <algorithm>
 
-#include "backends/cpu/narrow/narrow.h"
-#include "backends/cpu/shrink.h"
-#include "backends/cpu/tuned.h"
-#include "backends/gpu/target.h"
-#include "layers/check_layer.h"
+#include "graph/describe.h"
 #include "layers/lower_graph.h"
 #include "plan/agents.h"
-#include "plan/binder.h"
-#include "plan/denormals.h"
-#include "plan/rewrite.h"
 #include "platform/cpu.h"
 
 namespace hunch {
@@ -25,7 +18,8 @@ class Planner {
         graph_(graph),
         cells_(cells),
         at_maximum_(at_maximum),
-        sketch_{tools.kernels, tools.allocator, &plan_->tape, tools.device, tools.limits},
+        sketch_{fold_on_backend, &tools.backend, tools.backend.preferences(),
+                tools.allocator, &plan_->tape,   tools.limits},
         lowering_(builder_, graph, [this](int cell) { return import_cell(cell); }) {}
 
   std::unique_ptr<Plan> plan(int begin) {
@@ -40,11 +34,7 @@ class Planner {
     remove_dead_nodes(sketch_, nodes);
     if (plan_->most_agents > 0) repeat_for_agents(builder_, nodes);
     describe_outputs();
-    if (tools_.kernels) {
-      tools_.device ? rewrite_for_device(nodes) : rewrite_for_cpu(nodes);
-    } else {
-      find_denormal_uses(sketch_, nodes);
-    }
+    tools_.backend.rewrite(builder_, nodes);
     bind(nodes);
     return std::move(plan_);
   }
@@ -53,27 +43,6 @@ class Planner {
   bool used_maximum() const { return used_maximum_; }
 
  private:
-  void rewrite_for_cpu(Nodes& nodes) {
-    use_integer_kernels(builder_, nodes);
-    gather_narrow_tables(builder_, nodes);
-    crop_unread_ends(sketch_, nodes);
-    fuse_elementwise(sketch_, nodes);
-    multiply_repeats_once(builder_, nodes);
-    find_denormal_uses(sketch_, nodes);
-    keep_weights_narrow(builder_, nodes);
-    pack_weights(builder_, nodes);
-    remove_copies(sketch_, nodes);
-    work_in_place(sketch_, nodes);
-  }
-
-  void rewrite_for_device(Nodes& nodes) {
-    fuse_elementwise(sketch_, nodes);
-    find_denormal_uses(sketch_, nodes);
-    opencl::pack_nodes(builder_, nodes);
-    remove_copies(sketch_, nodes);
-    opencl::halve_storage(sketch_, nodes);
-  }
-
   void lower_layers(int begin) {
     for (plan_->end = begin; plan_->end < graph_.size();) {
       const Layer& layer = *graph_.layers[static_cast<size_t>(plan_->end)];
@@ -184,7 +153,7 @@ class Planner {
   void describe_outputs() {
     for (size_t i = 0; i < targets_.size(); ++i) {
       const Buffer& buffer = sketch_.buffer(targets_[i]);
-      (void)(buffer.count <= buffer.count.planned());
+      guard_at_most(buffer.count, buffer.count.planned());
       Dims shape = targets_[i].shape;
       if (buffer.per_agent) shape.insert(shape.begin(), sketch_.agents);
 
@@ -227,7 +196,7 @@ class Planner {
         constants.push_back(static_cast<int>(i));
       }
     }
-    tools_.constants->resolve(sketch_, constants);
+    tools_.constants.resolve(sketch_, constants);
     for (const int index : constants) {
       Buffer& buffer = sketch_.buffer(index);
       buffer.slot = add_slot(buffer.known);
@@ -248,19 +217,9 @@ class Planner {
     }
   }
 
-  void bind_on_cpu(const Nodes& nodes) {
-    plan_->steps.reserve(nodes.size());  // patches point into it
-    const ArenaLayout arena = lay_out_arena(sketch_, nodes);
-    plan_->arena_bytes = arena.bytes;
-    for (size_t i = 0; i < nodes.size(); ++i) {
-      with_context([&] { return describe(nodes[i].layers); }, [&] { binder_.bind(nodes[i]); });
-      plan_->info.back().arena_bytes = arena.alive[i];
-    }
-  }
-
   void bind(const Nodes& nodes) {
     place_buffers(nodes);
-    tools_.device ? opencl::bind_plan(binder_, nodes) : bind_on_cpu(nodes);
+    tools_.backend.bind(binder_, nodes);
 
     for (const int port : sketch_.pinned_inputs) {
       PlanTensor& input = plan_->inputs[static_cast<size_t>(port)];
@@ -310,7 +269,7 @@ std::unique_ptr<Plan> make_plan(const PlanTools& tools, const GraphIndex& graph,
   while (true) {
     try {
       return plan_at_largest_sizes(tools, graph, begin, cells);
-    } catch (const opencl::PlanAgain&) {
+    } catch (const PlanAgain&) {
       continue;
     }
   }

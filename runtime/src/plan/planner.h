@@ -3,15 +3,15 @@
 #pragma once
 
 #include "layers/graph_index.h"
+#include "plan/backend.h"
 #include "plan/constant_cache.h"
 
 namespace hunch {
 
 struct PlanTools {
-  const kernels::KernelSet* kernels = nullptr;  // null for the reference back end
+  const PlanBackend& backend;
   Allocator allocator;
-  ConstantCache* constants = nullptr;
-  const opencl::Target* device = nullptr;
+  ConstantCache& constants;
   Limits limits{};
   AgentCount agents{};
 };

@@ -1,8 +1,7 @@
 // A copy of a whole buffer goes away if that buffer can live where the copy would put it.
 #include <algorithm>
 
-#include "backends/cpu/tuned.h"
-#include "plan/rewrite.h"
+#include "plan/backend.h"
 
 namespace hunch {
 namespace {
@@ -112,14 +111,14 @@ class CopyRemover {
     if (added != users.begin() && added[-1] > users.back()) std::swap(added[-1], users.back());
   }
 
-  /// The vector MatMul writes its rows anywhere, so it can do a copy that only reorders them.
+  /// Has a MatMul that can scatter its rows do a copy that only reorders them.
   bool redirect_product(const Value& source, const Value& target, int copy) {
-    if (sketch_.device || uses_.writers(source).size() != 1 ||
-        uses_.readers(source) != std::vector{copy} || sketch_.buffer(source).preserved) {
+    if (uses_.writers(source).size() != 1 || uses_.readers(source) != std::vector{copy} ||
+        sketch_.buffer(source).preserved) {
       return false;
     }
     Node& product = node(uses_.writers(source)[0]);
-    if (!product.primitive || !is_vector_matmul(product) ||
+    if (!product.kernel || !product.kernel->scatters_rows ||
         product.outputs[0].rank() != source.rank() || !target.stride(-1).is(1)) {
       return false;
     }
@@ -146,7 +145,7 @@ class CopyRemover {
         }
         // These carry strides in their sizes too.
         if (home.columns && user.primitive && !user.sizes.empty() &&
-            (!user.packed || user.is(kernels::scatter)) && !user.is(kernels::conv) &&
+            (!user.kernel || user.is(kernels::scatter)) && !user.is(kernels::conv) &&
             !user.is(kernels::pool)) {
           return false;
         }

@@ -39,9 +39,6 @@ void fuse_elementwise(Sketch& sketch, Nodes& nodes);
 /// Has producers write straight into the Concat or the output that they would be copied to.
 void remove_copies(Sketch& sketch, Nodes& nodes);
 
-/// On the CPU, and last: has Maps, Softmax and Normalize write over an input that they use up.
-void work_in_place(Sketch& sketch, Nodes& nodes);
-
 struct ArenaLayout {
   size_t bytes = 0;
   std::vector<size_t> alive;  // bytes, for each node

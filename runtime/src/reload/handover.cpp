@@ -189,7 +189,7 @@ Handover::Recipe<Batcher> Handover::recipe(const Batcher& old) {
       StoredView& example = chosen.inputs[i].example;
       if (starts_differently(old_program->model, was, next.model(), port)) {
         const FeedBack& link = ModelAccess::notes(next.model()).feed_backs.at(port.id);
-        example = batch_start(next.model(), link, old_program->tools.limits);
+        example = batch_start(next.model(), link, old_program->limits);
       } else if (has_other_scale(was, port)) {
         example = rescaled(example, was.descriptor.quantization(), port.descriptor.quantization());
       }

@@ -6,6 +6,7 @@
 #include "edit/rescale.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
+#include "passes/state.h"
 #include "tensor/convert.h"
 
 namespace hunch {

@@ -1,6 +1,6 @@
 #include "run/image_stage.h"
 
-#include "backends/cpu/texture_kernel.h"
+#include "backends/cpu/instruction_sets.h"
 #include "base/failure.h"
 #include "image/image_shape.h"
 #include "image/options.h"

@@ -2,7 +2,7 @@
 
 #include "backends/gpu/submitter.h"
 #include "base/failure.h"
-#include "layers/check_layer.h"
+#include "graph/describe.h"
 #include "plan/binder.h"
 #include "plan/custom_step.h"
 #include "platform/cpu.h"
@@ -27,7 +27,7 @@ Runner::Runner(const ProgramState& program, int threads, size_t trace_slices)
     : timeline(trace_slices),
       context_(*program.context),
       crew_(context_, threads - 1),
-      arena_allocator_(program.tools.allocator) {
+      arena_allocator_(program.allocator) {
   if (program.device) {
     submitter_ = std::make_unique<Submitter>(*program.device, context_, timeline, random);
   }

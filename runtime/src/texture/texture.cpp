@@ -1,7 +1,7 @@
 // Conversions outside a worker.
 #include "hunch/texture.h"
 
-#include "backends/cpu/texture_kernel.h"
+#include "backends/cpu/instruction_sets.h"
 #include "base/failure.h"
 #include "image/conversion.h"
 #include "image/image_shape.h"

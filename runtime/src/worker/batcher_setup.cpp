@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "graph/notes.h"
+#include "passes/state.h"
 #include "worker/batcher_state.h"
 
 namespace hunch {
@@ -116,7 +117,7 @@ Block BatcherState::make_rows(size_t row_bytes) const {
     fail(ErrorCode::limit_exceeded, "{} agents of {} bytes each are too much", row_capacity_,
          row_bytes);
   }
-  Block rows(worker_.program().tools.allocator, row_bytes * row_capacity_);
+  Block rows(worker_.program().allocator, row_bytes * row_capacity_);
   std::memset(rows.data(), 0, rows.size());  // faults the pages in
   return rows;
 }

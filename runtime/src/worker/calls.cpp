@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "base/limit_checks.h"
+#include "graph/describe.h"
 #include "kernels/hash.h"
-#include "layers/check_layer.h"
 #include "layers/lowering.h"
 #include "layers/sequence.h"
 
@@ -254,9 +254,9 @@ class Repetition : public LayerCall {
                 total);
   }
 
-  const Limits& limits() const { return policy_.program->tools.limits; }
+  const Limits& limits() const { return policy_.program->limits; }
   int states() const { return static_cast<int>(carried_.size()); }
-  const Allocator& allocator() const { return policy_.program->tools.allocator; }
+  const Allocator& allocator() const { return policy_.program->allocator; }
 
   Body body_{layer_, "body", policy_};
   int64_t pass_ = 0;

@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <thread>
 
-#include "backends/cpu/tuned.h"
-#include "backends/gpu/target.h"
+#include "backends/cpu/backend.h"
+#include "backends/gpu/backend.h"
 #include "backends/opencl/device.h"
+#include "backends/reference/backend.h"
 #include "base/failure.h"
 #include "base/printable.h"
 #include "graph/model_access.h"
@@ -12,6 +13,7 @@
 #include "layers/check_layer.h"
 #include "layers/custom_registry.h"
 #include "passes/rewriter.h"
+#include "passes/state.h"
 #include "platform/library.h"
 #include "worker/worker_state.h"
 
@@ -167,13 +169,14 @@ ProgramState::ProgramState(std::shared_ptr<ContextState> owner, const Model& sou
       graph(model),
       inputs(model.inputs()),
       outputs(model.outputs()),
-      tools{backend == Backend::reference ? nullptr : &choose_kernels(), context->options.allocator,
-            &constants, nullptr, context->options.limits},
+      allocator(context->options.allocator),
       draws_random(has_random_layer(model)) {
+  if (backend == Backend::reference) planner = std::make_unique<ReferenceBackend>();
+  if (backend == Backend::cpu) planner = std::make_unique<CpuBackend>();
   if (backend != Backend::opencl) return;
   device = &context->device();
-  device_constants = opencl::make_device_constants();
-  tools.allocator = device->pinned_allocator();
+  planner = std::make_unique<opencl::GpuBackend>(*device);
+  allocator = device->pinned_allocator();
 }
 
 std::shared_ptr<ProgramState> ProgramState::for_backend(Backend other) {

@@ -87,11 +87,12 @@ struct ProgramState {
   std::vector<Port> outputs;
   PortIndex input_index{inputs};
   PortIndex output_index{outputs};
-  ConstantCache constants;
-  /// Its allocator is for the tensors between plans, which on `opencl` are pinned.
-  PlanTools tools;
+  mutable ConstantCache constants;
+  std::unique_ptr<PlanBackend> planner;
+  /// For the tensors between plans.
+  Allocator allocator;
+  const Limits& limits = context->options.limits;
   opencl::Device* device = nullptr;
-  std::shared_ptr<opencl::DeviceConstants> device_constants;
   bool draws_random = false;
   std::mutex fallback_mutex;
   std::map<Backend, std::weak_ptr<ProgramState>> fallbacks;

@@ -42,9 +42,9 @@ Plan& Execution::find_plan() {
          "these inputs need a plan that prepare did not make, and plan_in_frame is off");
   }
   const ProgramState& program = *policy_.program;
-  const PlanTools tools{program.tools.kernels,   program.context->options.allocator,
-                        program.tools.constants, policy_.device,
-                        program.tools.limits,    policy_.agents};
+  const PlanTools tools{policy_.device ? *policy_.device : *program.planner,
+                        program.context->options.allocator, program.constants, program.limits,
+                        policy_.agents};
   std::unique_ptr<Plan> plan = make_plan(tools, graph_, begin_, cells_);
   ++policy_.plans;
   program.context->log(LogLevel::info,
@@ -78,7 +78,7 @@ Plan* Execution::next() {
   }
   begin_ = end_;
   Plan& plan = find_plan();
-  plan.attach(cells_, policy_.program->tools.allocator);
+  plan.attach(cells_, policy_.program->allocator);
   for (size_t i = 0; plan.is_last && i < graph_.outputs.size(); ++i) {
     if (result(i).count > 0) check_room(result(i).items[0], *policy_.program, i);
   }

@@ -12,7 +12,7 @@ struct PlanPolicy {
   const ProgramState* program = nullptr;
   int max_plans = 1;  // for each segment
   bool may_plan = true;
-  const opencl::Target* device = nullptr;
+  const PlanBackend* device = nullptr;
   uint64_t plans = 0;
   uint64_t rebinds = 0;
   uint64_t uses = 0;        // counts the plans started, to tell which ran last

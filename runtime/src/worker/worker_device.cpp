@@ -1,9 +1,9 @@
 // What a worker on the OpenCL back end can do beyond the others.
+#include "backends/gpu/backend.h"
 #include "backends/gpu/device_conversion.h"
 #include "backends/gpu/submitter.h"
-#include "backends/gpu/target.h"
 #include "backends/gpu/tuning.h"
-#include "layers/check_layer.h"
+#include "graph/describe.h"
 #include "worker/worker_state.h"
 
 namespace hunch {

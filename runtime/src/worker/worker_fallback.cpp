@@ -1,8 +1,8 @@
 // Moves a worker whose driver refuses the model to the next of its fallbacks, in place.
 #include <algorithm>
 
+#include "backends/gpu/backend.h"
 #include "backends/gpu/submitter.h"
-#include "backends/gpu/target.h"
 #include "base/failure.h"
 #include "worker/worker_state.h"
 

@@ -29,8 +29,7 @@ DataType WorkerState::stored_type(size_t index, DataType given) const {
 void WorkerState::store_input(size_t index, const TensorView& value, Held& held) const {
   const DataType type = stored_type(index, value.type);
   const Quantization& quantization = program_->inputs[index].descriptor.quantization();
-  held.storage.reserve(program_->tools.allocator,
-                       TensorView(type, value.shape, nullptr).size_bytes());
+  held.storage.reserve(program_->allocator, TensorView(type, value.shape, nullptr).size_bytes());
   if (type != value.type) {
     convert_elements(value, {}, type, quantization, held.storage.data());
   } else if (const size_t bytes = value.size_bytes(); bytes > 0) {

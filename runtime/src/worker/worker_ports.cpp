@@ -33,7 +33,7 @@ void WorkerState::check_input(size_t index, DataType type, const Shape& shape) c
          to_string(port.descriptor), to_string(type), to_string(shape));
   }
   with_context([&] { return text("input '{}'", port.name); },
-               [&] { check_tensor_size(program_->tools.limits, type, shape); });
+               [&] { check_tensor_size(program_->limits, type, shape); });
 }
 
 void WorkerState::require_not_fed_back(size_t input_index, const char* action) const {
@@ -106,7 +106,7 @@ void WorkerState::stage_input(size_t index, DataType type, const Shape& shape, b
     held.place = {held.device_storage->get()};
     held.device_only = true;
   } else {
-    held.storage.reserve(program_->tools.allocator, bytes);
+    held.storage.reserve(program_->allocator, bytes);
     held.show({type, shape, held.storage.data()});
   }
   // The stage has its new pixels from the caller afterwards.

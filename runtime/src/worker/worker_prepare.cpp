@@ -53,7 +53,7 @@ void WorkerState::grow(Held& held, size_t bytes) {
   const std::byte* const before = held.storage.data();
   if (before && bytes <= held.storage.size()) return;
   const size_t kept = held.storage.size();
-  held.storage.reserve(program_->tools.allocator, bytes, kept);
+  held.storage.reserve(program_->allocator, bytes, kept);
   std::memset(held.storage.data() + kept, 0, held.storage.size() - kept);  // faults the pages in
   if (!before) return;
   if (held.data == before) held.data = held.storage.data();

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "backends/gpu/backend.h"
 #include "backends/gpu/submitter.h"
-#include "backends/gpu/target.h"
 #include "base/failure.h"
 #include "kernels/hash.h"
 
@@ -19,12 +19,13 @@ int thread_count(const ContextState& context, const WorkerOptions& options) {
                              : context.options.threads;
 }
 
-std::unique_ptr<opencl::Target> make_target(const ProgramState& program,
-                                            const WorkerOptions& options) {
+std::unique_ptr<opencl::GpuBackend> make_target(const ProgramState& program,
+                                                const WorkerOptions& options) {
   if (!program.device) return nullptr;
-  return std::make_unique<opencl::Target>(opencl::Target{*program.device, program.device_constants,
-                                                         options.float16_storage,
-                                                         program.device->limits().work_group});
+  auto own = std::make_unique<opencl::GpuBackend>(
+      static_cast<const opencl::GpuBackend&>(*program.planner));
+  own->float16_storage = options.float16_storage;
+  return own;
 }
 
 }  // namespace

@@ -94,7 +94,7 @@ class WorkerState final : public Runnable {
   bool is_queued() const { return running_ && queued_; }
   void tune();
   /// Null on other back ends.
-  opencl::Target* target() const { return target_.get(); }
+  opencl::GpuBackend* target() const { return target_.get(); }
 
   // worker_prepare.cpp
 
@@ -289,7 +289,7 @@ class WorkerState final : public Runnable {
   std::shared_ptr<ProgramState> program_;
   std::shared_ptr<ProgramState> first_program_;  // after a fallback: the game may hold its ports
   WorkerOptions options_;
-  std::unique_ptr<opencl::Target> target_;
+  std::unique_ptr<opencl::GpuBackend> target_;
   PlanPolicy policy_;
   std::unique_ptr<Execution> execution_;
   std::unique_ptr<Runner> runner_;

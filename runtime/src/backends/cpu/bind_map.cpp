@@ -1,9 +1,9 @@
 // Map on the vector kernel.
 #include <algorithm>
 
+#include "backends/cpu/backend.h"
 #include "backends/cpu/candidates.h"
 #include "backends/cpu/narrow/narrow.h"
-#include "backends/cpu/tuned.h"
 #include "kernels/wide_map.h"
 
 namespace hunch {
@@ -77,7 +77,7 @@ void bind_map(Binder& binder, const Node& node) {
     const bool vector = input.type == Element::f32 && input.loops.axes[0].stride[0] <= 1;
     element_ns += vector ? 0.15 : 1;
   }
-  add_tiled_step(binder, "map", binder.sketch().kernels->map, &args, args.tiling,
+  add_tiled_step(binder, "map", vector_kernels(binder.sketch()).map, &args, args.tiling,
                  node.outputs[0].count(), element_ns, strip_size);
 }
 
@@ -109,6 +109,6 @@ double program_ns(const MapProgram& program) {
   return total;
 }
 
-const Candidate map_candidate = {&kernels::map, map_applies, nullptr, bind_map};
+const NodeKernel map_kernel = {&kernels::map, bind_map, map_applies};
 
 }  // namespace hunch

@@ -10,11 +10,14 @@ using namespace kernels;
 
 constexpr double multiply_adds_per_ns = 36;
 
-/// A MatMul whose weights are [batch..., columns, vectors along the depth, lanes].
-const Primitive dot_matmul = {"matmul", nullptr};
+void bind_matmul(Binder& binder, const Node& node);
 
-/// A MatMul that reads its weights where they are.
-const Primitive direct_matmul = {"matmul", nullptr};
+/// Its weights are [batch..., columns, vectors along the depth, lanes].
+constexpr NodeKernel dot_matmul{
+    .primitive = &kernels::matmul, .bind = bind_matmul, .scatters_rows = true};
+/// It reads its weights where they are.
+constexpr NodeKernel direct_matmul{
+    .primitive = &kernels::matmul, .bind = bind_matmul, .scatters_rows = true};
 
 /// Weights that change in every run are not worth packing for a few rows.
 bool suits_direct(Builder& builder, const Node& node) {
@@ -26,7 +29,7 @@ bool suits_direct(Builder& builder, const Node& node) {
   return rows <= 32 && !builder.is_constant(weights) && weights.stride(-1).is(1) &&
          weights.stride(-2).is_static() && !weights.stride(-2).is(0) &&
          weights.dim(-1).is_static() &&
-         weights.dim(-1).planned() % builder.sketch().kernels->lanes == 0;
+         weights.dim(-1).planned() % vector_kernels(builder.sketch()).lanes == 0;
 }
 
 void pack_matmul(Builder& builder, Node& node) {
@@ -34,9 +37,9 @@ void pack_matmul(Builder& builder, Node& node) {
   const Value columns = move_axis(weights, weights.rank() - 1, weights.rank() - 2);
   if (suits_dots(builder.sketch(), columns.dim(-2), columns.dim(-1))) {
     weights = pack_runs(columns, 1);
-    node.primitive = &dot_matmul;
+    node.kernel = &dot_matmul;
   } else if (suits_direct(builder, node)) {
-    node.primitive = &direct_matmul;
+    node.kernel = &direct_matmul;
   } else {
     weights = pack_panels(columns, 1);
   }
@@ -64,8 +67,9 @@ void bind_matmul(Binder& binder, const Node& node) {
 
   const Dim columns = out.dim(-1);
   const Dim depth = data.dim(-1);
-  const ProductBlocks blocks = choose_blocks(rows.extent.planned(), columns.planned(),
-                                             depth.planned(), binder.sketch().kernels->lanes);
+  const ProductBlocks blocks =
+      choose_blocks(rows.extent.planned(), columns.planned(), depth.planned(),
+                    vector_kernels(binder.sketch()).lanes);
   auto& args = binder.make<MatMulArgs>();
   binder.set(args.data, data);
   binder.set(args.weights, weights);
@@ -79,9 +83,9 @@ void bind_matmul(Binder& binder, const Node& node) {
   if (!depth.is(1) && !data.stride(-1).is(1)) {
     binder.need_scratch(static_cast<size_t>(blocks.rows * depth.planned()) * sizeof(float));
   }
-  const bool direct = node.is(direct_matmul);
+  const bool direct = node.kernel == &direct_matmul;
   if (direct) binder.set(args.weights_stride, node.inputs[product_weights].stride(-2));
-  args.as_dots = node.is(dot_matmul);
+  args.as_dots = node.kernel == &dot_matmul;
   args.streams_weights = blocks.rows_first && !direct;
   binder.set(args.residual_row_stride, rows.strides[2]);
   binder.set(args.output_row_stride, rows.strides[3]);
@@ -90,8 +94,9 @@ void bind_matmul(Binder& binder, const Node& node) {
   args.row_loop = blocks.rows_first ? 0 : 1;
   loops.insert(loops.begin(), in_blocks({columns, {0, direct ? 1 : depth, 1, 1}}, blocks.columns));
   loops.insert(loops.begin() + args.row_loop, in_blocks(rows, blocks.rows));
-  add_tiled_step(binder, rows.extent.is(1) ? "gemv" : "gemm", binder.sketch().kernels->matmul,
-                 &args, args.tiling, bind_loops(binder, args.loops, loops),
+  add_tiled_step(binder, rows.extent.is(1) ? "gemv" : "gemm",
+                 vector_kernels(binder.sketch()).matmul, &args, args.tiling,
+                 bind_loops(binder, args.loops, loops),
                  product_ns(node, std::min(blocks.rows, rows.extent.planned()),
                             std::min(blocks.columns, columns.planned()), depth.planned()));
 }
@@ -124,7 +129,7 @@ ProductBlocks choose_blocks(int64_t rows, int64_t columns, int64_t depth, int64_
 
 bool suits_dots(Sketch& sketch, Dim columns, Dim run) {
   // Adding up a result's lanes costs about as much as four vectors of products.
-  const int64_t lanes = sketch.kernels->lanes;
+  const int64_t lanes = vector_kernels(sketch).lanes;
   return columns.is_static() && run.is_static() &&
          columns.planned() <= std::min<int64_t>(lanes / 2, 4) &&
          columns.planned() * ((run.planned() + lanes - 1) / lanes + 4) < run.planned();
@@ -171,8 +176,11 @@ size_t bind_epilogue(Binder& binder, EpilogueArgs& target, const Node& node) {
   return bind_program(binder, target.program, node.epilogue->program);
 }
 
-const Candidate matmul_candidate = {&kernels::matmul, is_float, pack_matmul, bind_matmul};
-const Candidate direct_matmul_candidate = {&direct_matmul, nullptr, nullptr, bind_matmul};
-const Candidate dot_matmul_candidate = {&dot_matmul, nullptr, nullptr, bind_matmul};
+const NodeKernel matmul_kernel = {.primitive = &kernels::matmul,
+                                  .bind = bind_matmul,
+                                  .applies = is_float,
+                                  .pack = pack_matmul,
+                                  .has_epilogue = true,
+                                  .scatters_rows = true};
 
 }  // namespace hunch

@@ -49,8 +49,8 @@ void bind_copy(Binder& binder, const Node& node) {
   const double element_ns = is_contiguous(loops[0]) && inner >= 8 ? 0.15 : 0.6;
   loops[0] = in_blocks(loops[0], args.inner_block);
   loops[1] = in_blocks(loops[1], args.outer_block);
-  add_tiled_step(binder, transposes ? "transpose" : "copy", binder.sketch().kernels->copy, &args,
-                 args.tiling, bind_loops(binder, args.loops, loops),
+  add_tiled_step(binder, transposes ? "transpose" : "copy", vector_kernels(binder.sketch()).copy,
+                 &args, args.tiling, bind_loops(binder, args.loops, loops),
                  10 + element_ns * static_cast<double>(inner * outer));
 }
 
@@ -84,14 +84,14 @@ void bind_gather(Binder& binder, const Node& node) {
     binder.set(index.extent, node.sizes[2 * j]);
     binder.set(index.stride, node.sizes[2 * j + 1]);
   }
-  add_tiled_step(binder, "gather", binder.sketch().kernels->gather, &args, args.tiling,
+  add_tiled_step(binder, "gather", vector_kernels(binder.sketch()).gather, &args, args.tiling,
                  bind_loops(binder, args.loops, loops) * min(run, 1),
                  4 + 0.15 * static_cast<double>(run.planned()));
 }
 
 void bind_pack(Binder& binder, const Node& node) {
   const Value& source = node.inputs[0];
-  const int64_t lanes = binder.sketch().kernels->lanes;
+  const int64_t lanes = vector_kernels(binder.sketch()).lanes;
   const int columns = source.rank() - node.params<int>() - 1;
   auto& args = binder.make<PackArgs>();
   binder.set(args.target, node.outputs[0]);
@@ -103,18 +103,18 @@ void bind_pack(Binder& binder, const Node& node) {
   binder.set(args.depth, depth);
   Loops loops = make_loops({source}, axis_range(0, columns));
   loops.insert(loops.begin(), in_blocks({source.dim(columns), {source.stride(columns)}}, lanes));
-  add_tiled_step(binder, "pack", binder.sketch().kernels->pack, &args, args.tiling,
+  add_tiled_step(binder, "pack", vector_kernels(binder.sketch()).pack, &args, args.tiling,
                  bind_loops(binder, args.loops, loops),
                  10 + 0.3 * static_cast<double>(depth.planned() * lanes));
 }
 
-bool always(Sketch&, const Node&) { return true; }
+constexpr NodeKernel pack_kernel{&pack, bind_pack};
 
 }  // namespace
 
 Value pack_panels(const Value& matrices, int depth_axes) {
   Builder& builder = *matrices.builder;
-  const int64_t lanes = builder.sketch().kernels->lanes;
+  const int64_t lanes = vector_kernels(builder.sketch()).lanes;
   const int columns = matrices.rank() - depth_axes - 1;
   Value source = matrices;
   for (size_t axis = 0; axis < static_cast<size_t>(columns); ++axis) {
@@ -126,15 +126,14 @@ Value pack_panels(const Value& matrices, int depth_axes) {
                 product(std::span(source.shape).last(static_cast<size_t>(depth_axes))), lanes});
   const Value packed = builder.allocate(DataType::float32, shape);
   builder.sketch().buffer(packed).packed = true;
-  Node node{.primitive = &pack, .inputs = {source}, .outputs = {packed}};
+  Node node{.primitive = &pack, .inputs = {source}, .outputs = {packed}, .kernel = &pack_kernel};
   node.set_params(depth_axes);
   builder.emit(std::move(node));
   std::copy_n(matrices.shape.begin(), columns, shape.begin());
   return broadcast_to(packed, shape);
 }
 
-const Candidate copy_candidate = {&kernels::copy, always, nullptr, bind_copy};
-const Candidate gather_candidate = {&kernels::gather, gather_applies, nullptr, bind_gather};
-const Candidate pack_candidate = {&pack, always, nullptr, bind_pack};
+const NodeKernel copy_kernel = {&kernels::copy, bind_copy};
+const NodeKernel gather_kernel = {&kernels::gather, bind_gather, gather_applies};
 
 }  // namespace hunch

@@ -69,7 +69,8 @@ void bind_recurrent(Binder& binder, const Node& node) {
   binder.set(args.weights, weights);
   binder.set(args.scales, node.inputs.back());
   args.narrow = binder.sketch().buffer(weights).type != DataType::float32;
-  const int64_t width = args.narrow ? panel_width(binder.sketch()) : binder.sketch().kernels->lanes;
+  const int64_t width =
+      args.narrow ? panel_width(binder.sketch()) : vector_kernels(binder.sketch()).lanes;
   binder.set(args.padded_size, ceil_div(y.dim(2), width) * width);
   binder.set(args.reset_bias, node.inputs[kernels::recurrent_reset_bias]);
   bind_rows(binder, args.projected, node.inputs[kernels::recurrent_projected]);
@@ -85,14 +86,14 @@ void bind_recurrent(Binder& binder, const Node& node) {
   const char* const narrow_name =
       node.inputs.back() ? "recurrent int8 weights" : "recurrent f16 weights";
   add_tiled_step(binder, args.narrow ? narrow_name : "recurrent",
-                 binder.sketch().kernels->recurrent, &args, args.tiling, y.dim(0) * y.dim(1),
+                 vector_kernels(binder.sketch()).recurrent, &args, args.tiling, y.dim(0) * y.dim(1),
                  40 + columns * (1 + static_cast<double>(args.size) / (batched ? 30 : 9)),
                  batched ? 6 : 1);
 }
 
 }  // namespace
 
-const Candidate recurrent_candidate = {&kernels::recurrent, takes_recurrent, pack_recurrent,
-                                       bind_recurrent};
+const NodeKernel recurrent_kernel = {&kernels::recurrent, bind_recurrent, takes_recurrent,
+                                     pack_recurrent};
 
 }  // namespace hunch

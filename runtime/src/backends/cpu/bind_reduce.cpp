@@ -29,9 +29,10 @@ void bind_reduce(Binder& binder, const Node& node) {
   const bool across =
       !loops[0].extent.is(1) && loops[0].strides[0].is(1) && loops[0].strides[1].is(1);
   binder.set(args.columns, across ? loops[0].extent : -1);
-  if (across) loops[0] = in_blocks(loops[0], reduce_block_vectors * binder.sketch().kernels->lanes);
+  if (across)
+    loops[0] = in_blocks(loops[0], reduce_block_vectors * vector_kernels(binder.sketch()).lanes);
   const double element_ns = across ? 2 : inner[0].strides[0].is(1) ? 0.15 : 1;
-  add_tiled_step(binder, "reduce", binder.sketch().kernels->reduce, &args, args.tiling,
+  add_tiled_step(binder, "reduce", vector_kernels(binder.sketch()).reduce, &args, args.tiling,
                  bind_loops(binder, args.loops, loops),
                  6 + element_ns * static_cast<double>(count.planned()));
 }
@@ -59,7 +60,7 @@ void bind_rows(Binder& binder, const Node& node) {
   }
   std::vector<int> order = memory_order(out);
   std::erase(order, out.rank() - 1);
-  const KernelSet& kernels = *binder.sketch().kernels;
+  const KernelSet& kernels = vector_kernels(binder.sketch());
   add_tiled_step(binder, node.primitive->name, is_softmax ? kernels.softmax : kernels.normalize,
                  &args, args.tiling,
                  bind_loops(binder, args.loops, make_loops({out, node.inputs[0]}, order)),
@@ -68,8 +69,11 @@ void bind_rows(Binder& binder, const Node& node) {
 
 }  // namespace
 
-const Candidate reduce_candidate = {&kernels::reduce, reduce_applies, nullptr, bind_reduce};
-const Candidate softmax_candidate = {&kernels::softmax, rows_apply, nullptr, bind_rows};
-const Candidate normalize_candidate = {&kernels::normalize, rows_apply, nullptr, bind_rows};
+const NodeKernel reduce_kernel = {&kernels::reduce, bind_reduce, reduce_applies};
+const NodeKernel softmax_kernel = {&kernels::softmax, bind_rows, rows_apply};
+const NodeKernel normalize_kernel = {.primitive = &kernels::normalize,
+                                     .bind = bind_rows,
+                                     .applies = rows_apply,
+                                     .has_scale_and_bias = true};
 
 }  // namespace hunch

@@ -59,13 +59,14 @@ void turn_into_matmul(Builder& builder, Node& node, const Value& data) {
   shape.resize(shape.size() - 2);
   shape.insert(shape.end(), {weights.dim(1), weights.dim(0)});
   node.primitive = &kernels::matmul;
+  node.kernel = &matmul_kernel;
   node.sizes = {};
   node.inputs[product_data] = channels_last(data);
   node.inputs[product_weights] = broadcast_to(transpose(weights, {1, 0}), shape);
   for (Value* image : {&node.inputs[product_residual], node.outputs.data()}) {
     if (*image) *image = channels_last(*image);
   }
-  matmul_candidate.pack(builder, node);
+  matmul_kernel.pack(builder, node);
 }
 
 /// The taps along x that lie side by side in a channels-last patch.
@@ -74,8 +75,16 @@ int64_t taps_in_run(const Node& node) {
   return x.dilation == 1 ? x.kernel : 1;
 }
 
-/// Leaves the packed weights as [groups, panels, depth, lanes]; for a depthwise convolution as
-/// [taps, panels, lanes]; and for dot products as [1, outputs, runs, vectors, lanes].
+void bind_conv(Binder& binder, const Node& node);
+void bind_depthwise(Binder& binder, const Node& node);
+
+/// For very few outputs. Its weights are [1, outputs, runs, vectors, lanes].
+constexpr NodeKernel dot_conv{&kernels::conv, bind_conv};
+/// Its weights are [taps, panels, lanes].
+constexpr NodeKernel depthwise_conv{&kernels::conv, bind_depthwise};
+
+/// Chooses among the kernels for a Conv. The usual one's weights are [groups, panels, depth,
+/// lanes].
 void pack_conv(Builder& builder, Node& node) {
   Value& weights = node.inputs[product_weights];
   const int64_t groups = weights.dim(0).pin();
@@ -89,6 +98,7 @@ void pack_conv(Builder& builder, Node& node) {
     weights = pack_runs(
         reshape(move_axis(weights, 2, weights.rank() - 1), {1, weights.dim(1), runs.pin(), run}),
         2);
+    node.kernel = &dot_conv;
     return pack_epilogue(node, 1);
   }
   if (try_winograd(builder, node)) return;
@@ -101,6 +111,7 @@ void pack_conv(Builder& builder, Node& node) {
     const Value packed = pack_panels(move_axis(pick(pick(weights, 2, 0), 1, 0), 0, spatial), 0);
     weights = reshape(
         packed, {product(std::span(weights.shape).subspan(3)), packed.dim(-3), packed.dim(-1)});
+    node.kernel = &depthwise_conv;
     pack_epilogue(node, 1);
   } else {
     weights = pack_panels(move_axis(weights, 2, weights.rank() - 1), spatial + 1);
@@ -133,7 +144,7 @@ void bind_channelwise(Binder& binder, const Node& node, ChannelOp op, const char
   const Dim units = bind_loops(
       binder, args.loops,
       {{ceil_div(x.output, window.x.block)}, {ceil_div(y.output, window.y.block)}, {out.dim(0)}});
-  add_tiled_step(binder, name, binder.sketch().kernels->channelwise, &args, window.tiling,
+  add_tiled_step(binder, name, vector_kernels(binder.sketch()).channelwise, &args, window.tiling,
                  units * min(out.dim(1), 1),
                  pixel_ns * static_cast<double>(window.y.block * window.x.block));
 }
@@ -189,16 +200,15 @@ const int64_t* make_tap_offsets(Binder& binder, const ConvArgs& args) {
 
 void bind_conv(Binder& binder, const Node& node) {
   const Value& weights = node.inputs[product_weights];
-  if (weights.rank() == 3) return bind_channelwise(binder, node, ChannelOp::multiply, "depthwise");
   const auto [y, x] = axes_of(node);
   const Value& out = node.outputs[0];
   const int64_t groups = weights.dim(0).pin();
-  const int64_t lanes = binder.sketch().kernels->lanes;
+  const int64_t lanes = vector_kernels(binder.sketch()).lanes;
   auto& args = binder.make<ConvArgs>();
   args.group_inputs = node.inputs[product_data].dim(1).pin() / groups;
   args.group_outputs = out.dim(1).pin() / groups;
   const int64_t depth = y.kernel * x.kernel * args.group_inputs;
-  if (weights.rank() == 5) args.dot_run = taps_in_run(node) * args.group_inputs;
+  if (node.kernel == &dot_conv) args.dot_run = taps_in_run(node) * args.group_inputs;
 
   // Neighbouring pixels share their input, so more of them fit the cache than a MatMul's rows
   // would.
@@ -229,9 +239,13 @@ void bind_conv(Binder& binder, const Node& node) {
     loops[static_cast<size_t>(args.loop_places[loop])] = {counts[loop]};
   }
   add_tiled_step(
-      binder, "conv", binder.sketch().kernels->conv, &args, window.tiling,
+      binder, "conv", vector_kernels(binder.sketch()).conv, &args, window.tiling,
       bind_loops(binder, args.loops, loops),
       saving * product_ns(node, block, std::min(args.column_block, args.group_outputs), depth));
+}
+
+void bind_depthwise(Binder& binder, const Node& node) {
+  bind_channelwise(binder, node, ChannelOp::multiply, "depthwise");
 }
 
 void bind_pool(Binder& binder, const Node& node) {
@@ -293,8 +307,12 @@ size_t bind_window(Binder& binder, WindowArgs& args, const Node& node, int64_t p
   return bind_epilogue(binder, args.epilogue, node);
 }
 
-const Candidate conv_candidate = {&kernels::conv, conv_applies, pack_conv, bind_conv};
-const Candidate pool_candidate = {&kernels::pool, window_applies, make_channels_contiguous,
-                                  bind_pool};
+const NodeKernel conv_kernel = {.primitive = &kernels::conv,
+                                .bind = bind_conv,
+                                .applies = conv_applies,
+                                .pack = pack_conv,
+                                .has_epilogue = true};
+const NodeKernel pool_kernel = {&kernels::pool, bind_pool, window_applies,
+                                make_channels_contiguous};
 
 }  // namespace hunch

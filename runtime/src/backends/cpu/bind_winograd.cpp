@@ -11,7 +11,6 @@ namespace {
 using namespace kernels;
 
 /// A Conv whose weights are [points, panels * inputs * lanes], and that has two more inputs.
-const Primitive winograd = {"winograd", nullptr};
 enum WinogradInput { winograd_direct_weights = product_slope + 1, winograd_gains };
 
 /// The matrix that takes a line of 2 or 3 taps to the kernel's points: the powers of each point,
@@ -59,7 +58,7 @@ Value transform_weights(Builder& builder, const Value& panels, int64_t width, bo
                            {},
                            {}},
                 .outputs = {result},
-                .packed = true});
+                .kernel = &matmul_kernel});
   return result;
 }
 
@@ -134,7 +133,7 @@ void bind_winograd(Binder& binder, const Node& node) {
 
   // Twelve squares, or eighteen small ones, hide fetching the weights and stay in L2. Two
   // threads share a small image by squares if the weights are cheap to read twice.
-  const KernelSet& kernels = *binder.sketch().kernels;
+  const KernelSet& kernels = vector_kernels(binder.sketch());
   const int64_t lanes = kernels.lanes;
   constexpr int64_t most_multiply_adds = 900'000;
   constexpr int64_t level_two_floats = 100'000;
@@ -186,6 +185,8 @@ void arrange_for_blocks(Node& node) {
                     {1, weights.dim(1), weights.dim(2) * y.stride * x.stride, 2, 2});
 }
 
+constexpr NodeKernel winograd_kernel{&kernels::conv, bind_winograd};
+
 }  // namespace
 
 bool try_winograd(Builder& builder, Node& node) {
@@ -221,10 +222,8 @@ bool try_winograd(Builder& builder, Node& node) {
   weights = transform_weights(builder, panels, weights.dim(-1).pin(), !line);
   node.inputs.insert(node.inputs.end(), {panels, channel_gains(builder, panels, inputs)});
   pack_epilogue(node, 1);
-  node.primitive = &winograd;
+  node.kernel = &winograd_kernel;
   return true;
 }
-
-const Candidate winograd_candidate = {&winograd, nullptr, nullptr, bind_winograd};
 
 }  // namespace hunch

@@ -2,34 +2,22 @@
 // is it bound. Times in nanoseconds are rough figures for a 3 GHz AVX2 core, and only size tiles.
 #pragma once
 
+#include "backends/cpu/backend.h"
 #include "backends/cpu/loops.h"
 #include "ir/ops.h"
 
 namespace hunch {
 
-struct Candidate {
-  const kernels::Primitive* primitive;
-  /// Null for a primitive that only packing makes.
-  bool (*applies)(Sketch& sketch, const Node& node);
-  /// Rewrites the node's operands into what the kernel reads. May be null.
-  void (*pack)(Builder& builder, Node& node);
-  void (*bind)(Binder& binder, const Node& node);
-};
-
-extern const Candidate map_candidate;
-extern const Candidate copy_candidate;
-extern const Candidate gather_candidate;
-extern const Candidate pack_candidate;
-extern const Candidate matmul_candidate;
-extern const Candidate dot_matmul_candidate;
-extern const Candidate direct_matmul_candidate;
-extern const Candidate conv_candidate;
-extern const Candidate winograd_candidate;
-extern const Candidate pool_candidate;
-extern const Candidate reduce_candidate;
-extern const Candidate softmax_candidate;
-extern const Candidate normalize_candidate;
-extern const Candidate recurrent_candidate;
+extern const NodeKernel map_kernel;
+extern const NodeKernel copy_kernel;
+extern const NodeKernel gather_kernel;
+extern const NodeKernel matmul_kernel;
+extern const NodeKernel conv_kernel;
+extern const NodeKernel pool_kernel;
+extern const NodeKernel reduce_kernel;
+extern const NodeKernel softmax_kernel;
+extern const NodeKernel normalize_kernel;
+extern const NodeKernel recurrent_kernel;
 
 /// Whether the first input and the first output are stored as float32.
 bool is_float(Sketch& sketch, const Node& node);

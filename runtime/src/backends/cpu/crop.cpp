@@ -92,7 +92,8 @@ void crop_unread_ends(Sketch& sketch, Nodes& nodes) {
         static_cast<double>(product(shape).planned()) / static_cast<double>(out.count().planned());
     if (share == 1 || (share > 0.9 && out.rank() > 3)) continue;
     for (size_t axis = 0; axis < shape.size(); ++axis) {
-      (void)((*corner)[axis] <= shape[axis] && shape[axis] <= out.shape[axis]);
+      guard_at_most((*corner)[axis], shape[axis]);
+      guard_at_most(shape[axis], out.shape[axis]);
     }
     // Winograd reads whole squares, and must take what is no longer written for padding.
     for (const int index : uses.readers(out)) {

@@ -2,8 +2,8 @@
 // later. That halves the memory that passes through the caches.
 #include <algorithm>
 
-#include "backends/cpu/tuned.h"
-#include "plan/rewrite.h"
+#include "backends/cpu/backend.h"
+#include "backends/cpu/shrink.h"
 
 namespace hunch {
 namespace {

@@ -27,8 +27,8 @@ void split_product(const Node& copy, Node& product) {
   const Dim width = copy.outputs[0].dim(-1);
   const Dim rest = data.dim(-1) - width;
   const bool leads = same(copy.outputs[0].offset, data.offset);
-  const Value shared = matmul(slice(copy.inputs[0], last - 1, 0, 1),
-                              slice(weights, last - 1, leads ? 0 : rest, width));
+  const Value shared = hunch::matmul(slice(copy.inputs[0], last - 1, 0, 1),
+                                     slice(weights, last - 1, leads ? 0 : rest, width));
   product.inputs[product_data] = slice(data, last, leads ? width : 0, rest);
   product.inputs[product_weights] = slice(weights, last - 1, leads ? width : 0, rest);
   product.inputs[product_residual] = broadcast_to(shared, product.outputs[0].shape);
@@ -44,7 +44,7 @@ void multiply_repeats_once(Builder& builder, Nodes& nodes) {
   for (size_t index = 0; index < nodes.size(); ++index) {
     Node& product = nodes[index];
     // The rows of a matrix may be a batch, on whose size no result may depend.
-    if (!product.is(kernels::matmul) || product.packed || product.outputs[0].rank() < 3) continue;
+    if (!product.is(kernels::matmul) || product.kernel || product.outputs[0].rank() < 3) continue;
     if (product.inputs[product_residual]) continue;
     const Value data = product.inputs[product_data];
     const Buffer& buffer = sketch.buffer(data);

@@ -1,4 +1,4 @@
-// Passes that leave out arithmetic whose results nobody reads, or that would only be repeated.
+// Passes that save work: results that nobody reads, repeated arithmetic, and memory traffic.
 #pragma once
 
 #include "ir/builder.h"
@@ -13,5 +13,8 @@ void crop_unread_ends(Sketch& sketch, Nodes& nodes);
 /// After fusion: where the rows of a MatMul begin or end with the same numbers, as when each entity
 /// of a set is joined to one vector, multiplies that part once.
 void multiply_repeats_once(Builder& builder, Nodes& nodes);
+
+/// Last: has Maps, Softmax and Normalize write over an input that they use up.
+void work_in_place(Sketch& sketch, Nodes& nodes);
 
 }  // namespace hunch

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/gpu/candidates.h"
-#include "layers/check_layer.h"
+#include "graph/describe.h"
 
 namespace hunch::opencl {
 
@@ -70,7 +70,7 @@ class PlanBinder {
       : binder_(binder),
         sketch_(binder.sketch()),
         plan_(binder.plan()),
-        device_(sketch_.device->device),
+        device_(backend_of(sketch_).device),
         nodes_(nodes),
         uses_(sketch_, nodes) {}
 
@@ -113,7 +113,7 @@ class PlanBinder {
     size_t steps = sketch_.buffers.size() + 2;
     for (const Node& node : nodes_) {
       steps +=
-          takes(sketch_, node) ? max_launches : 1 + node.inputs.size() + 2 * node.outputs.size();
+          node.kernel->on_device ? max_launches : 1 + node.inputs.size() + 2 * node.outputs.size();
     }
     return steps;
   }
@@ -165,9 +165,8 @@ class PlanBinder {
 
   void bind_node(const Node& node) {
     const size_t first = plan_.steps.size();
-    if (const Candidate* candidate = find_candidate(sketch_, node)) {
-      binder_.begin(node);
-      candidate->bind(binder_, node);
+    if (node.kernel->on_device) {
+      binder_.bind(node, *node.kernel);
       for (size_t k = first; k + 1 < plan_.steps.size(); ++k) plan_.info[k].multiply_adds = 0;
     } else {
       bind_fallback(node);
@@ -210,7 +209,7 @@ class PlanBinder {
     for (const Value& output : node.outputs) {
       if (output && uses_.writers(output).size() > 1) fetch(output);
     }
-    binder_.bind(node);
+    binder_.bind(node, *node.kernel);
     for (const Value& output : node.outputs) {
       if (output) transfer(sketch_.buffer(output), Direction::upload);
     }
@@ -231,22 +230,26 @@ class PlanBinder {
 
 }  // namespace
 
-std::shared_ptr<DeviceConstants> make_device_constants() {
-  return std::make_shared<DeviceConstants>();
-}
+GpuBackend::GpuBackend(Device& opened)
+    : device(opened),
+      constants(std::make_shared<DeviceConstants>()),
+      max_work_group(opened.limits().work_group) {}
 
 Address address_of(Binder& binder, Buffer& buffer) {
-  const Target& target = *binder.sketch().device;
+  const GpuBackend& backend = backend_of(binder.sketch());
   DevicePlace& place = binder.plan().device->places[static_cast<size_t>(buffer.slot)];
   if (buffer.is_constant() && buffer.slot != Plan::arena_slot && !place.buffer) {
-    const std::shared_ptr<Memory> memory = target.constants->find(target.device, buffer);
+    const std::shared_ptr<Memory> memory = backend.constants->find(backend.device, buffer);
     place = {memory->get()};
     binder.plan().owned.push_back(memory);
   }
-  return {buffer.slot, static_cast<size_t>(buffer.offset) / target.device.limits().allocation_bytes,
+  return {buffer.slot,
+          static_cast<size_t>(buffer.offset) / backend.device.limits().allocation_bytes,
           buffer.offset};
 }
 
-void bind_plan(Binder& binder, const Nodes& nodes) { PlanBinder(binder, nodes).bind(); }
+void GpuBackend::bind(Binder& binder, const Nodes& nodes) const {
+  PlanBinder(binder, nodes).bind();
+}
 
 }  // namespace hunch::opencl

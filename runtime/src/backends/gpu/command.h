@@ -13,7 +13,7 @@ struct Address {
   int64_t offset = 0;  // in bytes, from the slot's start on the host
 };
 
-/// A variant that `Target::choose` gave.
+/// A variant that `GpuBackend::choose` gave.
 struct Choice {
   std::string problem;
   std::string variant;

@@ -70,7 +70,7 @@ const char* type_name(DataType type) {
 
 Launch::Launch(Binder& binder, std::string name, std::initializer_list<std::string_view> files)
     : binder_(binder),
-      target_(*binder.sketch().device),
+      backend_(backend_of(binder.sketch())),
       name_(std::move(name)),
       files_(files),
       parameters_("const int first_tile, const int end_tile"),
@@ -145,7 +145,7 @@ void Launch::number(std::string_view name, Dim value) {
 
 void Launch::real(std::string_view name, float value) {
   // Such a number is there to keep a divisor or a logarithm's operand from being zero.
-  if (std::fpclassify(value) == FP_SUBNORMAL && !target_.device.limits().denormals) {
+  if (std::fpclassify(value) == FP_SUBNORMAL && !backend_.device.limits().denormals) {
     value = std::copysign(std::numeric_limits<float>::min(), value);
   }
   parameter("const float", name);
@@ -185,7 +185,7 @@ Dim Launch::loops(std::string_view name, const Loops& loops,
 
 void Launch::can_fault() {
   DevicePlan& plan = *binder_.plan().device;
-  if (!plan.fault) plan.fault = target_.device.allocate(sizeof(cl_int));
+  if (!plan.fault) plan.fault = backend_.device.allocate(sizeof(cl_int));
   parameter("volatile global int*", "fault");
   command_->arguments.push_back({Kind::fault});
   number("fault_step", binder_.plan().steps.size());
@@ -221,12 +221,12 @@ void Launch::build(int fixed_size) {
   for (const std::string_view file : files_)
     all += text("\n#line 1 \"{}.cl\"\n{}", file, kernel_file(file));
 
-  const Device& device = target_.device;
+  const Device& device = backend_.device;
   command_->kernel = device.programs().kernel(all, entry);
   const auto ask = device.api().clGetKernelWorkGroupInfo;
   command_->work_group = std::min<size_t>(
       query<size_t>(ask, command_->kernel.get(), device.id(), CL_KERNEL_WORK_GROUP_SIZE),
-      static_cast<size_t>(target_.max_work_group));
+      static_cast<size_t>(backend_.max_work_group));
   const auto local =
       query<cl_ulong>(ask, command_->kernel.get(), device.id(), CL_KERNEL_LOCAL_MEM_SIZE);
   if (command_->work_group >= static_cast<size_t>(fixed_size) &&
@@ -234,19 +234,19 @@ void Launch::build(int fixed_size) {
     if (fixed_size > 0) command_->work_group = static_cast<size_t>(fixed_size);
     return;
   }
-  if (fixed_size <= 1 || fixed_size > target_.max_work_group) {
+  if (fixed_size <= 1 || fixed_size > backend_.max_work_group) {
     fail(ErrorCode::device,
          "kernel '{}' needs work-groups of {} and {} bytes of local memory, but '{}' allows {} and "
          "{}",
          name_, fixed_size, local, device.info().name, command_->work_group,
          device.limits().local_bytes);
   }
-  target_.max_work_group = fixed_size / 2;
+  backend_.max_work_group = fixed_size / 2;
   throw PlanAgain{};
 }
 
 void Launch::add_step(Dim tiles, double tile_operations) {
-  const Device& device = target_.device;
+  const Device& device = backend_.device;
   Plan& plan = binder_.plan();
   if (plan.steps.size() == plan.steps.capacity()) {
     fail(ErrorCode::internal, "kernel '{}' is one launch too many", name_);
@@ -272,9 +272,9 @@ void Launch::run_items(Dim items, double operations) {
   } else if (!sizes.empty()) {
     // Launches within a factor of two of each other count as one problem.
     const auto scale = [](double amount) { return std::bit_width(static_cast<uint64_t>(amount)); };
-    choice_ = target_.choose(text("{} items {} {}", name_,
-                                  scale(static_cast<double>(items.planned())), scale(operations)),
-                             names);
+    choice_ = backend_.choose(text("{} items {} {}", name_,
+                                   scale(static_cast<double>(items.planned())), scale(operations)),
+                              names);
     command_->work_group = sizes[choice_->index];
   }
   add_step(ceil_div(items, command_->work_group),

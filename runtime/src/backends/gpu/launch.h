@@ -13,8 +13,8 @@
 #pragma once
 
 #include "backends/cpu/loops.h"
+#include "backends/gpu/backend.h"
 #include "backends/gpu/command.h"
-#include "backends/gpu/target.h"
 
 namespace hunch::opencl {
 
@@ -83,7 +83,7 @@ class Launch {
   void add_step(Dim tiles, double tile_operations);
 
   Binder& binder_;
-  const Target& target_;
+  const GpuBackend& backend_;
   std::string name_;
   std::vector<std::string_view> files_;
   std::string prelude_;

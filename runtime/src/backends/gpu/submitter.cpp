@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "layers/check_layer.h"
+#include "graph/describe.h"
 #include "plan/binder.h"
 
 namespace hunch {

@@ -183,13 +183,13 @@ void bind_integer_window(Binder& binder, const Node& node) {
                      : params.has_window         ? "integer conv"
                                                  : "integer gemm";
   const int64_t panels = args.column_block / width;
-  add_tiled_step(binder, name, binder.sketch().kernels->integer_window, &args, args.tiling,
+  add_tiled_step(binder, name, vector_kernels(binder.sketch()).integer_window, &args, args.tiling,
                  bind_loops(binder, args.loops, loops), panel_ns * static_cast<double>(panels));
 }
 
 }  // namespace
 
 const Primitive integer_window = {"integer window", nullptr};
-const Candidate integer_window_candidate = {&integer_window, nullptr, nullptr, bind_integer_window};
+const NodeKernel integer_window_kernel = {&integer_window, bind_integer_window};
 
 }  // namespace hunch

@@ -120,7 +120,7 @@ bool bind_recode(Binder& binder, const Node& node) {
   auto& args = binder.make<RecodeArgs>() = matched;
   binder.set(args.output, operands[0]);
   for (size_t i = 0; i < inputs.size(); ++i) binder.set(args.inputs[i].at, operands[i + 1]);
-  add_step_of_runs(binder, "recode", binder.sketch().kernels->recode, args, loops, 0.25);
+  add_step_of_runs(binder, "recode", vector_kernels(binder.sketch()).recode, args, loops, 0.25);
   return true;
 }
 
@@ -152,7 +152,7 @@ bool bind_look_up(Binder& binder, const Node& node) {
   args.wide = type == Element::f32;
   binder.set(args.output_stride, loops[0].strides[0]);
   binder.set(args.input_stride, loops[0].strides[1]);
-  add_step_of_runs(binder, "look up", binder.sketch().kernels->look_up, args, loops, 0.4);
+  add_step_of_runs(binder, "look up", vector_kernels(binder.sketch()).look_up, args, loops, 0.4);
   return true;
 }
 

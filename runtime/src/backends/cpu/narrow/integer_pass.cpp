@@ -105,7 +105,7 @@ Value pack_integer_weights(Value codes, const std::vector<double>& zeros, Node& 
   if (!params.planar) codes = move_axis(codes, 2, codes.rank() - 1);
 
   // With AVX2, four taps together take as long as three in pairs. With AVX-512 they never lose.
-  const int64_t lanes = builder.sketch().kernels->lanes;
+  const int64_t lanes = vector_kernels(builder.sketch()).lanes;
   const bool saturates = lanes == quad_product_lanes;
   if (lanes >= quad_product_lanes &&
       (!saturates || (params.run + 3) / 4 * 3 <= (params.run + 1) / 2 * 2)) {
@@ -209,7 +209,7 @@ class IntegerRewriter {
                  .inputs = {data, zero},
                  .outputs = {output},
                  .multiply_adds = old.multiply_adds,
-                 .packed = true,
+                 .kernel = &integer_window_kernel,
                  .layers = old.layers};
     integer.inputs.resize(integer_input_count);
     return integer;

@@ -8,8 +8,6 @@
 
 namespace hunch {
 
-struct Candidate;
-
 /// The most products of 8-bit differences whose sum always fits an int32.
 inline constexpr int64_t max_integer_depth = 33'000;
 
@@ -36,7 +34,6 @@ std::optional<NarrowWeights> pack_narrow(const Value& weights, int64_t rows,
 /// Adds the step for a Map over quantised tensors, or returns false if `node` is another Map.
 bool bind_quantized_map(Binder& binder, const Node& node);
 
-extern const Candidate integer_window_candidate;
-extern const Candidate narrow_matmul_candidate;
+extern const NodeKernel integer_window_kernel;
 
 }  // namespace hunch

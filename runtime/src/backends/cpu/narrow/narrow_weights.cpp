@@ -18,18 +18,18 @@ constexpr int64_t max_narrow_rows = 8;
 constexpr int64_t large_weights = int64_t{1} << 19;
 
 /// Its operands are a MatMul's, and then the scales of int8 weights.
-const Primitive narrow_matmul = {"narrow matmul", nullptr};
+void bind_narrow_matmul(Binder& binder, const Node& node);
+constexpr NodeKernel narrow_matmul{&kernels::matmul, bind_narrow_matmul};
 
 void try_narrow_weights(Builder& builder, Node& node) {
-  if (!node.is(kernels::matmul) || node.packed || !is_float(builder.sketch(), node)) return;
+  if (!node.is(kernels::matmul) || node.kernel || !is_float(builder.sketch(), node)) return;
   const Value weights = shared_weights(node);
   // A handful of columns would leave most of a panel empty.
   if (!weights || suits_dots(builder.sketch(), weights.dim(1), weights.dim(2))) return;
   const auto narrow =
       pack_narrow(weights, node.outputs[0].count().planned() / weights.dim(1).planned());
   if (!narrow) return;
-  node.primitive = &narrow_matmul;
-  node.packed = true;
+  node.kernel = &narrow_matmul;
   node.inputs[product_weights] = narrow->panels;
   node.inputs.push_back(narrow->scales);
   pack_epilogue(node, 1);
@@ -72,8 +72,8 @@ void bind_narrow_matmul(Binder& binder, const Node& node) {
   const double column_ns =
       static_cast<double>(cost) / multiply_adds_per_ns +
       finish_ns * static_cast<double>(std::min(args.row_block, rows.extent.planned()));
-  add_tiled_step(binder, name.c_str(), binder.sketch().kernels->narrow_matmul, &args, args.tiling,
-                 bind_loops(binder, args.loops, loops),
+  add_tiled_step(binder, name.c_str(), vector_kernels(binder.sketch()).narrow_matmul, &args,
+                 args.tiling, bind_loops(binder, args.loops, loops),
                  20 + column_ns * static_cast<double>(std::min(args.column_block, args.columns)));
 }
 
@@ -189,7 +189,5 @@ void keep_weights_narrow(Builder& builder, Nodes& nodes) {
   if (!has_narrow_buffers(builder.sketch())) return;
   pack_each(builder.sketch(), nodes, [&](Node& node) { try_narrow_weights(builder, node); });
 }
-
-const Candidate narrow_matmul_candidate = {&narrow_matmul, nullptr, nullptr, bind_narrow_matmul};
 
 }  // namespace hunch

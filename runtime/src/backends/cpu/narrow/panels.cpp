@@ -58,7 +58,9 @@ const kernels::Primitive code_packing = {"pack codes", run_pack_codes};
 
 }  // namespace
 
-int64_t panel_width(const Sketch& sketch) { return kernels::panel_vectors * sketch.kernels->lanes; }
+int64_t panel_width(const Sketch& sketch) {
+  return kernels::panel_vectors * vector_kernels(sketch).lanes;
+}
 
 Value pack_codes(const Value& codes, const std::vector<double>& zeros, DataType type,
                  const PanelFormat& format) {

@@ -1,17 +1,34 @@
 // Custom layers that bring an OpenCL function.
+#include "layers/custom.h"
+
 #include "backends/gpu/candidates.h"
-#include "plan/custom_step.h"
+#include "graph/describe.h"
 
 namespace hunch::opencl {
 namespace {
 
-bool has_function(Sketch&, const Node& node) { return !custom_function(node).source.empty(); }
+constexpr int64_t max_custom_items = int64_t{1} << 30;
+
+Dim items_of(const Node& node) {
+  const int64_t items = node.params<CustomParams>().answer.opencl_items;
+  if (items < 0 || items > max_custom_items) {
+    fail(ErrorCode::invalid_model,
+         "{}: the shape function should give 0 to {} OpenCL items, but gave {}",
+         describe(node.layers), max_custom_items, items);
+  }
+  return items > 0 ? node.sizes[1] * items : node.outputs[0].count();
+}
+
+bool has_function(Sketch&, const Node& node) {
+  return items_of(node).planned() <= max_custom_items &&
+         !node.params<CustomParams>().type.opencl_source.empty();
+}
 
 void bind_function(Binder& binder, const Node& node) {
-  const CustomFunction function = custom_function(node);
-  Launch launch(binder, text("custom {}", function.type), {"custom"});
+  const auto& [type, answer] = node.params<CustomParams>();
+  Launch launch(binder, text("custom {}", type.type), {"custom"});
   launch.prelude(
-      text("{}\n#line 1 \"opencl_source\"\n{}\n", function.definitions, function.source));
+      text("{}\n#line 1 \"opencl_source\"\n{}\n", answer.opencl_definitions, type.opencl_source));
   std::string operands;
   for (int i = 0; const Value& input : node.inputs) {
     if (!input) continue;
@@ -23,14 +40,14 @@ void bind_function(Binder& binder, const Node& node) {
     operands += text(", hunch_output{}_pointer", i++);
   }
   launch.define("OPERANDS", operands);
-  launch.run_items(function.items, 100);
+  launch.run_items(items_of(node), 100);
 }
 
 }  // namespace
 
 Candidates custom_candidates() {
-  return {{&custom_primitive(false), bind_function, has_function},
-          {&custom_primitive(true), bind_function, has_function}};
+  return {{&parallel_custom, bind_function, has_function},
+          {&serial_custom, bind_function, has_function}};
 }
 
 }  // namespace hunch::opencl

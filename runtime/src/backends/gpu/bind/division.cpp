@@ -20,12 +20,12 @@ Loops padded_loops(Loops loops, size_t rank) {
 }
 
 bool is_on_cores(const Sketch& sketch) {
-  const Device& device = sketch.device->device;
+  const Device& device = backend_of(sketch).device;
   return device.info().kind == DeviceKind::cpu && !device.limits().fast_local_memory;
 }
 
 int run_width(const Sketch& sketch) {
-  return sketch.device->device.limits().float_vector >= 8 ? 8 : 4;
+  return backend_of(sketch).device.limits().float_vector >= 8 ? 8 : 4;
 }
 
 Dim split_into_runs(Launch& launch, Loops loops, const std::vector<std::string>& operands,
@@ -46,7 +46,7 @@ int power_of_two_from(int64_t wanted, int most) {
 
 int group_size(const Sketch& sketch, int wanted) {
   return static_cast<int>(
-      std::bit_floor(static_cast<unsigned>(std::min(wanted, sketch.device->max_work_group))));
+      std::bit_floor(static_cast<unsigned>(std::min(wanted, backend_of(sketch).max_work_group))));
 }
 
 Teams teams_for(const Sketch& sketch, int64_t length, int64_t share, int64_t neighbours) {

@@ -58,7 +58,7 @@ void bind_resize_taps(Binder& binder, const Node& node) {
   strided_output(launch, "weights", node.outputs[1]);
   strided_output(launch, "outside", node.outputs[2]);
   define_real(
-      launch, binder.sketch().device->device.info().float64,
+      launch, backend_of(binder.sketch()).device.info().float64,
       {{"scale", params.scale}, {"roi_start", params.roi_start}, {"roi_end", params.roi_end}});
   launch.real("cubic_a", params.cubic_a);
   launch.number("filter", static_cast<int>(params.filter));
@@ -116,7 +116,7 @@ void bind_sample(Binder& binder, const Node& node) {
   // Blended integers are truncated, so their last digits count.
   const bool blends_integers = taps > 1 && !is_floating_point(x.type);
   define_real(launch, x.type == DataType::float64 || places.type == DataType::float64 ||
-                          (blends_integers && binder.sketch().device->device.info().float64));
+                          (blends_integers && backend_of(binder.sketch()).device.info().float64));
   launch.define("TAPS", taps);
   launch.define("CHANNELS", channels);
   launch.number("outside", static_cast<int>(params.outside));

@@ -25,17 +25,17 @@ struct DepthwiseTile {
 };
 
 /// The most promising first.
-std::vector<DepthwiseTile> depthwise_tiles(const Target& target, const Node& node) {
+std::vector<DepthwiseTile> depthwise_tiles(const GpuBackend& backend, const Node& node) {
   const auto [y, x] = axes_of(node);
   const Value& out = node.outputs[0];
   std::vector<DepthwiseTile> tiles = {{4}, {1}};
-  if (runs_serially(target)) return tiles;
+  if (runs_serially(backend)) return tiles;
   // Sharing pixels only pays while there are still items enough to fill the device.
   const bool fills =
-      out.count().planned() / 16 >= int64_t{128} * target.device.info().compute_units;
+      out.count().planned() / 16 >= int64_t{128} * backend.device.info().compute_units;
   if (!fills || x.output.planned() < 3) std::swap(tiles[0], tiles[1]);
 
-  const DeviceLimits& limits = target.device.limits();
+  const DeviceLimits& limits = backend.device.limits();
   const bool overlaps = y.stride == 1 && x.stride == 1 && y.kernel >= 3 && y.dilation == 1;
   const bool large =
       out.dim(1).planned() >= 24 && y.output.planned() >= 7 && x.output.planned() >= 7;
@@ -44,7 +44,7 @@ std::vector<DepthwiseTile> depthwise_tiles(const Target& target, const Node& nod
     // Half of it, so that a second work-group can run while this one waits.
     const auto room =
         static_cast<int64_t>(limits.local_bytes / 2 / (staged_vectors * 4 * sizeof(float)));
-    if (limits.fast_local_memory && tile.work_group() <= target.max_work_group &&
+    if (limits.fast_local_memory && tile.work_group() <= backend.max_work_group &&
         height * width <= room) {
       tiles.insert(fills && overlaps && large ? tiles.begin() : tiles.end(), tile);
     }
@@ -55,23 +55,23 @@ std::vector<DepthwiseTile> depthwise_tiles(const Target& target, const Node& nod
 }  // namespace
 
 void bind_depthwise(Binder& binder, const Node& node) {
-  const Target& target = *binder.sketch().device;
+  const GpuBackend& backend = backend_of(binder.sketch());
   const auto [y, x] = axes_of(node);
   const Value& out = node.outputs[0];
   const Dim channels = out.dim(1);
-  const int lanes = product_lanes(target);
+  const int lanes = product_lanes(backend);
 
-  const std::vector<DepthwiseTile> tiles = depthwise_tiles(target, node);
+  const std::vector<DepthwiseTile> tiles = depthwise_tiles(backend, node);
   std::vector<std::string> names(tiles.size());
   std::ranges::transform(tiles, names.begin(), [](const DepthwiseTile& tile) {
     return tile.items_x ? text("staged {} of {}x{}", tile.pixels, tile.items_x, tile.items_y)
                         : text("direct {}", tile.pixels);
   });
   const Choice choice =
-      target.choose(text("depthwise {} window {}x{} stride {}x{} dilation {}x{}{}",
-                         to_string(out.shape), y.kernel, x.kernel, y.stride, x.stride, y.dilation,
-                         x.dilation, target.float16_storage ? " float16" : ""),
-                    names);
+      backend.choose(text("depthwise {} window {}x{} stride {}x{} dilation {}x{}{}",
+                          to_string(out.shape), y.kernel, x.kernel, y.stride, x.stride, y.dilation,
+                          x.dilation, backend.float16_storage ? " float16" : ""),
+                     names);
   const DepthwiseTile& tile = tiles[choice.index];
 
   Launch launch(binder, "depthwise", {"product_vectors", "depthwise"});
@@ -80,7 +80,7 @@ void bind_depthwise(Binder& binder, const Node& node) {
   add_product_window(launch, node);
   launch.number("columns", channels);
   launch.define("WHOLE_VECTORS",
-                has_whole_vectors(target, node.inputs[kernels::product_data], 1, channels));
+                has_whole_vectors(backend, node.inputs[kernels::product_data], 1, channels));
   launch.define("PIXELS", tile.pixels);
   launch.define("STAGED", tile.items_x > 0);
   if (tile.pixels > 1 && x.dilation == 1 && x.stride < x.kernel && x.stride <= 2 && x.kernel <= 7) {

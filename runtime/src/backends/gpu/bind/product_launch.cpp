@@ -21,26 +21,29 @@ const Value& residual_or_result(const Node& node) {
 
 }  // namespace
 
-bool runs_serially(const Target& target) { return target.device.info().kind == DeviceKind::cpu; }
-
-int product_lanes(const Target& target) {
-  const auto native = static_cast<unsigned>(std::clamp(target.device.limits().float_vector, 4, 16));
-  return runs_serially(target) ? static_cast<int>(std::bit_floor(native)) : 4;
+bool runs_serially(const GpuBackend& backend) {
+  return backend.device.info().kind == DeviceKind::cpu;
 }
 
-int panel_columns(const Target& target) {
+int product_lanes(const GpuBackend& backend) {
+  const auto native =
+      static_cast<unsigned>(std::clamp(backend.device.limits().float_vector, 4, 16));
+  return runs_serially(backend) ? static_cast<int>(std::bit_floor(native)) : 4;
+}
+
+int panel_columns(const GpuBackend& backend) {
   // A register tile's width, or a GPU's cache line.
-  return runs_serially(target) ? 2 * product_lanes(target) : 32;
+  return runs_serially(backend) ? 2 * product_lanes(backend) : 32;
 }
 
 Dim step_along(const Value& value, int axis) {
   return value.dim(axis).is(1) ? 1 : value.stride(axis);
 }
 
-bool has_whole_vectors(const Target& target, const Value& value, int axis, Dim run) {
-  const int lanes = product_lanes(target);
+bool has_whole_vectors(const GpuBackend& backend, const Value& value, int axis, Dim run) {
+  const int lanes = product_lanes(backend);
   if (!value.stride(axis).is(1) || !run.is_static() || run.planned() % lanes != 0) return false;
-  if (runs_serially(target)) return true;
+  if (runs_serially(backend)) return true;
   for (int other = 0; other < value.rank(); ++other) {
     if (other != axis && !value.dim(other).is(1) && !same(value.stride(other) % lanes, 0)) {
       return false;
@@ -52,7 +55,7 @@ bool has_whole_vectors(const Target& target, const Value& value, int axis, Dim r
 void add_product_operands(Launch& launch, Sketch& sketch, const Node& node, int channel_axis,
                           int64_t terms) {
   using namespace kernels;
-  const Target& target = *sketch.device;
+  const GpuBackend& backend = backend_of(sketch);
   const auto define_storage = [&](const char* name, const Value& value) {
     launch.define(text("{}_STORAGE", name),
                   sketch.buffer(value).type == DataType::float16 ? "half" : "float");
@@ -74,15 +77,15 @@ void add_product_operands(Launch& launch, Sketch& sketch, const Node& node, int 
   launch.number("weights_k", weights.stride(-2));
   launch.define("PACKED", sketch.buffer(weights).packed);
   launch.define("DEEP", terms > most_plain_terms);
-  launch.define("PANEL", panel_columns(target));
-  launch.define("LANES", product_lanes(target));
-  launch.define("ALIGNS", !runs_serially(target));
+  launch.define("PANEL", panel_columns(backend));
+  launch.define("LANES", product_lanes(backend));
+  launch.define("ALIGNS", !runs_serially(backend));
 
   const Epilogue epilogue = node.epilogue ? *node.epilogue : Epilogue{};
   launch.number("adds_residual", node.inputs[product_residual] ? 1 : 0);
   launch.real("low", epilogue.clamps ? epilogue.low : -INFINITY);
   launch.real("high", epilogue.clamps ? epilogue.high : INFINITY);
-  define_map(launch, "EPILOGUE", epilogue.program, product_lanes(target));
+  define_map(launch, "EPILOGUE", epilogue.program, product_lanes(backend));
 }
 
 void add_product_window(Launch& launch, const Node& node) {

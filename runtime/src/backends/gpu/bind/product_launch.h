@@ -10,17 +10,17 @@
 namespace hunch::opencl {
 
 /// Whether the device is a CPU, which wants wide vectors in place of many work-items.
-bool runs_serially(const Target& target);
+bool runs_serially(const GpuBackend& backend);
 /// The floats in a kernel's vector.
-int product_lanes(const Target& target);
+int product_lanes(const GpuBackend& backend);
 /// The columns in a panel of packed weights.
-int panel_columns(const Target& target);
+int panel_columns(const GpuBackend& backend);
 
 /// The stride of `axis`, or 1 if it has only one index.
 Dim step_along(const Value& value, int axis);
 /// Whether `value` is contiguous along `axis`, and each `run` of elements along it is made of
 /// whole, aligned vectors at every size.
-bool has_whole_vectors(const Target& target, const Value& value, int axis, Dim run);
+bool has_whole_vectors(const GpuBackend& backend, const Value& value, int axis, Dim run);
 
 /// Adds the operands and the epilogue. The channels of data and result lie along `channel_axis`,
 /// and each of an item's sums has at most `terms`.

@@ -102,14 +102,14 @@ Launch launch_for(Binder& binder, std::string name, const ProductTile& tile) {
   return launch;
 }
 
-void add_matrices(Launch& launch, const Target& target, const Node& node,
+void add_matrices(Launch& launch, const GpuBackend& backend, const Node& node,
                   const Matrices& matrices) {
   launch.number("rows", matrices.rows.extent);
   launch.number("columns", matrices.columns);
   launch.number("depth", matrices.depth);
   launch.define("WINDOWED", matrices.windowed);
-  if (!runs_serially(target)) {
-    launch.define("WHOLE_VECTORS", has_whole_vectors(target, node.inputs[kernels::product_data],
+  if (!runs_serially(backend)) {
+    launch.define("WHOLE_VECTORS", has_whole_vectors(backend, node.inputs[kernels::product_data],
                                                      matrices.channel_axis, matrices.inputs));
   }
   if (matrices.windowed) {
@@ -127,7 +127,7 @@ void add_matrices(Launch& launch, const Target& target, const Node& node,
 }  // namespace
 
 void bind_product(Binder& binder, const Node& node) {
-  const Target& target = *binder.sketch().device;
+  const GpuBackend& backend = backend_of(binder.sketch());
   const Matrices matrices = node.is(kernels::conv) ? conv_matrices(node) : matmul_matrices(node);
   ProductSize size{1, matrices.rows.extent.planned(), matrices.columns.planned(),
                    matrices.depth.planned(),
@@ -138,10 +138,10 @@ void bind_product(Binder& binder, const Node& node) {
   std::vector<std::string> names(tiles.size());
   std::ranges::transform(tiles, names.begin(), &ProductTile::name);
   const char* const kind = matrices.windowed ? "conv" : size.rows == 1 ? "gemv" : "gemm";
-  const Choice choice = target.choose(
+  const Choice choice = backend.choose(
       text("{} {} {} {} {} in runs of {}{}{}", kind, size.batch, size.rows, size.columns,
            size.depth, matrices.inputs.planned(), size.transposed ? " transposed" : "",
-           target.float16_storage ? " float16" : ""),
+           backend.float16_storage ? " float16" : ""),
       names);
   const ProductTile& tile = tiles[choice.index];
 
@@ -151,10 +151,10 @@ void bind_product(Binder& binder, const Node& node) {
   launch.define("VECTORS", tile.vectors);
   add_product_operands(launch, binder.sketch(), node, matrices.channel_axis,
                        size.depth / tile.slices);
-  add_matrices(launch, target, node, matrices);
+  add_matrices(launch, backend, node, matrices);
   const Dim batch =
       launch.loops("batch", matrices.batch, {"data", "weights", "residual", "out", "channel"});
-  const int64_t block_columns = int64_t{tile.block_vectors()} * product_lanes(target);
+  const int64_t block_columns = int64_t{tile.block_vectors()} * product_lanes(backend);
   const int64_t results = std::min<int64_t>(tile.block_rows(), size.rows) * block_columns;
   launch.run_groups(batch * ceil_div(matrices.rows.extent, tile.block_rows()) *
                         ceil_div(matrices.columns, block_columns),

@@ -63,7 +63,7 @@ void add_direct_tiles(std::vector<ProductTile>& tiles, const Sketch& sketch,
   };
   // Only slices read transposed weights side by side.
   const bool only_sliced = size.transposed && size.rows == 1 && size.depth >= 64 && items >= 16 &&
-                           sketch.device->device.limits().local_bytes >= 4096;
+                           backend_of(sketch).device.limits().local_bytes >= 4096;
   for (const int slices : {1, 4, 16, 64}) {
     if (only_sliced && slices < 16) continue;
     if (size.rows > 1) add(4, 1, slices);
@@ -72,8 +72,8 @@ void add_direct_tiles(std::vector<ProductTile>& tiles, const Sketch& sketch,
   if (size.rows > 64 && size.columns > 4) add(4, 2, 1);
 }
 
-std::vector<ProductTile> serial_tiles(const Target& target, const ProductSize& size) {
-  const int64_t vectors = blocks_over(size.columns, product_lanes(target));
+std::vector<ProductTile> serial_tiles(const GpuBackend& backend, const ProductSize& size) {
+  const int64_t vectors = blocks_over(size.columns, product_lanes(backend));
   // Twelve sums, with their operands, fill the sixteen registers of AVX2. Eight hide the latency.
   std::vector<ProductTile> tiles = {{TileKernel::serial, 6, 2}, {TileKernel::serial, 8, 1}};
   if (vectors == 1 || (vectors == 3 && size.rows >= 8)) std::swap(tiles[0], tiles[1]);
@@ -96,18 +96,18 @@ std::string ProductTile::name() const {
 }
 
 std::vector<ProductTile> product_tiles(const Sketch& sketch, const ProductSize& size) {
-  const Target& target = *sketch.device;
-  if (runs_serially(target)) return serial_tiles(target, size);
-  const DeviceLimits& limits = target.device.limits();
+  const GpuBackend& backend = backend_of(sketch);
+  if (runs_serially(backend)) return serial_tiles(backend, size);
+  const DeviceLimits& limits = backend.device.limits();
   std::vector<ProductTile> tiles;
   if (limits.fast_local_memory && size.rows > 8) {
     tiles.assign(std::begin(staged_tiles), std::end(staged_tiles));
   }
   add_direct_tiles(tiles, sketch, size);
   std::erase_if(tiles, [&](const ProductTile& tile) {
-    return tile.work_group() > target.max_work_group || local_bytes_of(tile) > limits.local_bytes;
+    return tile.work_group() > backend.max_work_group || local_bytes_of(tile) > limits.local_bytes;
   });
-  const int compute_units = std::max(target.device.info().compute_units, 1);
+  const int compute_units = std::max(backend.device.info().compute_units, 1);
   std::ranges::stable_sort(
       tiles, {}, [&](const ProductTile& tile) { return gpu_cycles(tile, size, compute_units); });
   return tiles;

@@ -25,12 +25,12 @@ bool tuned_conv_applies(Sketch& sketch, const Node& node) {
 
 /// `matrices` [batch..., depth, columns] as [batch..., panels, depth, columns of a panel].
 Value constant_panels(Builder& builder, const Value& matrices, bool halve) {
-  const Target& target = *builder.sketch().device;
+  const GpuBackend& backend = backend_of(builder.sketch());
   const int last = matrices.rank() - 1;
   const int64_t columns = matrices.dim(last).planned();
-  const int64_t lanes = product_lanes(target);
+  const int64_t lanes = product_lanes(backend);
   const int64_t width =
-      std::min<int64_t>((columns + lanes - 1) / lanes * lanes, panel_columns(target));
+      std::min<int64_t>((columns + lanes - 1) / lanes * lanes, panel_columns(backend));
   const int64_t whole = columns / width;
   const int64_t rest = columns % width;
 
@@ -61,13 +61,13 @@ void pack_product(Builder& builder, Node& node, Value matrices, int channel_axis
     if (matrices.strides[axis].is(0)) matrices.shape[axis] = 1;
   }
   if (builder.is_constant(matrices) && !matrices.count().is(0)) {
-    weights = constant_panels(builder, matrices, sketch.device->float16_storage && !integral);
+    weights = constant_panels(builder, matrices, backend_of(sketch).float16_storage && !integral);
   } else {
     // A CPU would gather each vector again for every few rows.
     const double rows_each = static_cast<double>(node.multiply_adds) /
                              static_cast<double>(std::max<int64_t>(matrices.count().planned(), 1));
     const bool gathers =
-        runs_serially(*sketch.device) && !step_along(matrices, -1).is(1) && rows_each > 16;
+        runs_serially(backend_of(sketch)) && !step_along(matrices, -1).is(1) && rows_each > 16;
     weights = insert_axis(gathers ? copy(matrices) : matrices, matrices.rank() - 2);
   }
   sketch.buffer(weights).integral = integral;
@@ -87,6 +87,12 @@ void pack_tuned_matmul(Builder& builder, Node& node) {
   pack_product(builder, node, node.inputs[kernels::product_weights], -1);
 }
 
+constexpr NodeKernel depthwise_conv{.primitive = &kernels::conv,
+                                    .bind = bind_depthwise,
+                                    .converts = true,
+                                    .has_epilogue = true,
+                                    .on_device = true};
+
 void pack_tuned_conv(Builder& builder, Node& node) {
   const Value weights = node.inputs[kernels::product_weights];
   const int last = weights.rank() - 1;
@@ -97,20 +103,18 @@ void pack_tuned_conv(Builder& builder, Node& node) {
   const Value matrices =
       reshape(move_axis(move_axis(weights, 2, last), 1, last), {groups, depth, weights.dim(1)});
   const bool depthwise = inputs == 1 && weights.dim(1).is(1) && !groups.is(1);
-  if (depthwise) make_channels_contiguous(builder, node);
+  if (depthwise) {
+    node.kernel = &depthwise_conv;
+    make_channels_contiguous(builder, node);
+  }
   pack_product(builder, node, depthwise ? transpose(pick(matrices, 2, 0), {1, 0}) : matrices, 1);
-}
-
-void bind_tuned_conv(Binder& binder, const Node& node) {
-  const bool depthwise = node.inputs[kernels::product_weights].rank() == 3;
-  (depthwise ? bind_depthwise : bind_product)(binder, node);
 }
 
 }  // namespace
 
 Candidates product_candidates() {
   return {{&kernels::matmul, bind_product, tuned_matmul_applies, pack_tuned_matmul, true, true},
-          {&kernels::conv, bind_tuned_conv, tuned_conv_applies, pack_tuned_conv, true, true},
+          {&kernels::conv, bind_product, tuned_conv_applies, pack_tuned_conv, true, true},
           {&kernels::matmul, bind_plain_matmul},
           {&kernels::conv, bind_plain_conv}};
 }

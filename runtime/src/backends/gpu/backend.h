@@ -2,9 +2,7 @@
 // packed, and how they are bound.
 #pragma once
 
-#include "ir/builder.h"
-#include "plan/binder.h"
-#include "plan/rewrite.h"
+#include "backends/cpu/backend.h"
 
 namespace hunch::opencl {
 
@@ -12,8 +10,19 @@ class Device;
 struct Choice;
 class DeviceConstants;
 
-/// One worker's.
-struct Target {
+/// Each worker has its own copy. The CPU's kernels compute its constants, and the nodes that the
+/// device does not take.
+class GpuBackend final : public CpuBackend {
+ public:
+  explicit GpuBackend(Device& opened);
+
+  Preferences preferences() const override { return {.vector_layouts = true}; }
+  const NodeKernel& find_kernel(Sketch& sketch, const Node& node) const override;
+  bool is_fast(const kernels::MapProgram& program) const override;
+  void rewrite(Builder& builder, Nodes& nodes) const override;
+  /// Also adds the transfers around the nodes.
+  void bind(Binder& binder, const Nodes& nodes) const override;
+
   Device& device;
   /// The Program's.
   std::shared_ptr<DeviceConstants> constants;
@@ -30,22 +39,8 @@ struct Target {
   Choice choose(std::string problem, const std::vector<std::string>& variants) const;
 };
 
-/// Thrown after `max_work_group` was lowered.
-struct PlanAgain {};
-
-std::shared_ptr<DeviceConstants> make_device_constants();
-
-/// Whether the device will run `node`.
-bool takes(Sketch& sketch, const Node& node);
-bool takes(const Sketch& sketch, const kernels::MapProgram& program);
-/// Whether it is a MatMul or Conv whose kernel has an epilogue.
-bool takes_epilogue(Sketch& sketch, const Node& node);
-
-/// As the CPU's `pack_weights`.
-void pack_nodes(Builder& builder, Nodes& nodes);
-/// With `float16_storage`, changes the type of the buffers around products.
-void halve_storage(Sketch& sketch, const Nodes& nodes);
-/// Lays the arena out, and adds the steps of all nodes and the transfers around them.
-void bind_plan(Binder& binder, const Nodes& nodes);
+inline const GpuBackend& backend_of(const Sketch& sketch) {
+  return static_cast<const GpuBackend&>(*sketch.backend);
+}
 
 }  // namespace hunch::opencl

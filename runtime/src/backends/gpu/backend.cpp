@@ -1,9 +1,10 @@
-#include "backends/gpu/target.h"
+#include "backends/gpu/backend.h"
 
 #include <algorithm>
 
 #include "backends/gpu/candidates.h"
 #include "backends/gpu/tuning.h"
+#include "plan/denormals.h"
 
 namespace hunch::opencl {
 namespace {
@@ -16,6 +17,7 @@ const Candidates& all_candidates() {
           selection_candidates, image_candidates, iterative_candidates, custom_candidates}) {
       std::ranges::copy(family(), std::back_inserter(joined));
     }
+    for (NodeKernel& kernel : joined) kernel.on_device = true;
     return joined;
   }();
   return all;
@@ -33,64 +35,18 @@ bool is_beyond_device(Sketch& sketch, const Node& node) {
       // A broadcast view can be far larger than its buffer.
       if (value.count().planned() > INT32_MAX - 4096) return true;
       // Copies only move bits.
-      if (sketch.buffer(value).type == DataType::float64 && !sketch.device->device.info().float64 &&
-          !node.is(kernels::copy) && !node.is(kernels::gather)) {
+      if (sketch.buffer(value).type == DataType::float64 &&
+          !backend_of(sketch).device.info().float64 && !node.is(kernels::copy) &&
+          !node.is(kernels::gather)) {
         return true;
       }
     }
   }
-  return node.is(kernels::map) && !takes(sketch, node.params<kernels::MapProgram>());
+  return node.is(kernels::map) && !sketch.backend->is_fast(node.params<kernels::MapProgram>());
 }
 
-}  // namespace
-
-Choice Target::choose(std::string problem, const std::vector<std::string>& variants) const {
-  most_variants = std::max(most_variants, static_cast<int>(variants.size()));
-  auto index = static_cast<size_t>(trial);
-  if (trial < 0) {
-    const std::optional<std::string> best = device.tuning().find(problem);
-    index = static_cast<size_t>(std::ranges::find(variants, best.value_or("")) - variants.begin());
-  }
-  if (index >= variants.size()) index = 0;
-  return {std::move(problem), variants.at(index), index};
-}
-
-const Candidate* find_candidate(Sketch& sketch, const Node& node) {
-  if (!node.packed && is_beyond_device(sketch, node)) return nullptr;
-  for (const Candidate& candidate : all_candidates()) {
-    if (candidate.primitive != node.primitive) continue;
-    // Only a candidate that packs can have packed it.
-    if (!candidate.applies || (node.packed && candidate.pack) || candidate.applies(sketch, node)) {
-      return &candidate;
-    }
-  }
-  return nullptr;
-}
-
-bool takes(Sketch& sketch, const Node& node) { return find_candidate(sketch, node) != nullptr; }
-
-bool takes(const Sketch& sketch, const kernels::MapProgram& program) {
-  return sketch.device->device.info().float64 ||
-         std::ranges::none_of(std::span(program.code, static_cast<size_t>(program.size)),
-                              [](const auto& code) { return code.type == kernels::Element::f64; });
-}
-
-bool takes_epilogue(Sketch& sketch, const Node& node) {
-  const Candidate* candidate = find_candidate(sketch, node);
-  return candidate && candidate->has_epilogue;
-}
-
-void pack_nodes(Builder& builder, Nodes& nodes) {
-  pack_each(builder.sketch(), nodes, [&](Node& node) {
-    const Candidate* candidate = find_candidate(builder.sketch(), node);
-    if (!candidate || !candidate->pack) return;
-    candidate->pack(builder, node);
-    node.packed = true;
-  });
-}
-
+/// Stores the buffers around products as float16.
 void halve_storage(Sketch& sketch, const Nodes& nodes) {
-  if (!sketch.device->float16_storage) return;
   // Sums of squares, coordinates and the sums of quantised products need all their bits. So only
   // what a product of real weights makes is halved, and what another reads after Maps and copies.
   std::vector<bool> wanted(sketch.buffers.size());
@@ -99,12 +55,11 @@ void halve_storage(Sketch& sketch, const Nodes& nodes) {
     if (value) marks[static_cast<size_t>(value.buffer)] = true;
   };
   for (const Node& node : nodes) {
-    const Candidate* candidate = find_candidate(sketch, node);
     const bool casts_bits = node.is(kernels::copy) && sketch.buffer(node.inputs[0]).type !=
                                                           sketch.buffer(node.outputs[0]).type;
-    const bool product = candidate && candidate->has_epilogue;
+    const bool product = node.kernel->has_epilogue;
     const bool exact = product && sketch.buffer(node.inputs[kernels::product_weights]).integral;
-    if (!candidate || !candidate->converts || casts_bits || exact) {
+    if (!node.kernel->converts || casts_bits || exact) {
       for (const Value& value : node.inputs) mark(barred, value);
       for (const Value& value : node.outputs) mark(barred, value);
     } else if (product && sketch.buffer(node.inputs[kernels::product_weights]).is_constant()) {
@@ -119,6 +74,45 @@ void halve_storage(Sketch& sketch, const Nodes& nodes) {
       buffer.type = DataType::float16;
     }
   }
+}
+
+}  // namespace
+
+Choice GpuBackend::choose(std::string problem, const std::vector<std::string>& variants) const {
+  most_variants = std::max(most_variants, static_cast<int>(variants.size()));
+  auto index = static_cast<size_t>(trial);
+  if (trial < 0) {
+    const std::optional<std::string> best = device.tuning().find(problem);
+    index = static_cast<size_t>(std::ranges::find(variants, best.value_or("")) - variants.begin());
+  }
+  if (index >= variants.size()) index = 0;
+  return {std::move(problem), variants.at(index), index};
+}
+
+const NodeKernel& GpuBackend::find_kernel(Sketch& sketch, const Node& node) const {
+  if (is_beyond_device(sketch, node)) return host_kernel(sketch, node);
+  for (const NodeKernel& kernel : all_candidates()) {
+    if (node.is(*kernel.primitive) && (!kernel.applies || kernel.applies(sketch, node))) {
+      return kernel;
+    }
+  }
+  return host_kernel(sketch, node);
+}
+
+bool GpuBackend::is_fast(const kernels::MapProgram& program) const {
+  return device.info().float64 ||
+         std::ranges::none_of(std::span(program.code, static_cast<size_t>(program.size)),
+                              [](const auto& code) { return code.type == kernels::Element::f64; });
+}
+
+void GpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
+  Sketch& sketch = builder.sketch();
+  fuse_elementwise(sketch, nodes);
+  find_denormal_uses(sketch, nodes);
+  pack_nodes(builder, nodes);
+  remove_copies(sketch, nodes);
+  for (Node& node : nodes) node.kernel = &kernel_for(sketch, node);
+  if (float16_storage) halve_storage(sketch, nodes);
 }
 
 }  // namespace hunch::opencl

@@ -1,0 +1,66 @@
+#include "backends/cpu/candidates.h"
+#include "backends/cpu/narrow/narrow.h"
+#include "backends/cpu/shrink.h"
+#include "layers/custom.h"
+#include "plan/denormals.h"
+
+namespace hunch {
+namespace {
+
+constexpr const NodeKernel* candidates[] = {
+    &map_kernel,  &copy_kernel,   &gather_kernel,  &matmul_kernel,    &conv_kernel,
+    &pool_kernel, &reduce_kernel, &softmax_kernel, &normalize_kernel, &recurrent_kernel};
+
+/// Its steps' names tell a profile's reader that there is no vector kernel for them.
+constexpr NodeKernel slow_kernel{
+    nullptr, [](Binder& binder, const Node& node) { binder.bind_reference(node, "reference "); }};
+
+}  // namespace
+
+bool is_float(Sketch& sketch, const Node& node) {
+  return sketch.buffer(node.inputs[0]).type == DataType::float32 &&
+         sketch.buffer(node.outputs[0]).type == DataType::float32;
+}
+
+Preferences CpuBackend::preferences() const {
+  return {.vector_layouts = true,
+          .integer_sum_terms = max_integer_depth,
+          .epilogues_cross_views = true};
+}
+
+const NodeKernel& CpuBackend::find_kernel(Sketch& sketch, const Node& node) const {
+  for (const NodeKernel* kernel : candidates) {
+    if (node.is(*kernel->primitive) && (!kernel->applies || kernel->applies(sketch, node))) {
+      return *kernel;
+    }
+  }
+  return is_custom(node) ? plain_kernel(node) : slow_kernel;
+}
+
+const NodeKernel& CpuBackend::host_kernel(Sketch& sketch, const Node& node) const {
+  const NodeKernel& kernel = CpuBackend::find_kernel(sketch, node);
+  return kernel.pack ? slow_kernel : kernel;
+}
+
+bool CpuBackend::is_fast(const kernels::MapProgram& program) const {
+  return is_vectorized(program);
+}
+
+void CpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
+  Sketch& sketch = builder.sketch();
+  use_integer_kernels(builder, nodes);
+  gather_narrow_tables(builder, nodes);
+  crop_unread_ends(sketch, nodes);
+  fuse_elementwise(sketch, nodes);
+  multiply_repeats_once(builder, nodes);
+  find_denormal_uses(sketch, nodes);
+  keep_weights_narrow(builder, nodes);
+  pack_nodes(builder, nodes);
+  remove_copies(sketch, nodes);
+  work_in_place(sketch, nodes);
+  for (Node& node : nodes) {
+    if (!node.kernel) node.kernel = &host_kernel(sketch, node);
+  }
+}
+
+}  // namespace hunch
