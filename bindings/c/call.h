@@ -3,9 +3,9 @@
 
 #include <utility>
 
-#include "base/failure.h"
 #include "hunch/hunch.h"
 #include "hunch/tensor.h"
+#include "internal.h"
 
 namespace hunch::capi {
 
@@ -65,7 +65,7 @@ template <class T>
 constexpr T not_given = static_cast<T>(HUNCH_NOT_GIVEN);
 
 template <class T>
-bool is_given(T field) {
+bool was_given(T field) {
   return field != not_given<T>;
 }
 

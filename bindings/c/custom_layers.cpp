@@ -3,7 +3,7 @@
 
 #include "bindings/c/objects.h"
 #include "hunch/custom_layer.h"
-#include "layers/custom_registry.h"
+#include "internal.h"
 
 using namespace hunch;
 using namespace hunch::capi;

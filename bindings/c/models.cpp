@@ -4,8 +4,8 @@
 #ifdef HUNCH_HAS_IMPORTER
 #include "hunch/import.h"
 #include "hunch/import_settings.h"
-#include "importer/src/import_file.h"
-#include "platform/path.h"
+#include "importer/src/importer_internal.h"
+#include "internal.h"
 #endif
 
 using namespace hunch;

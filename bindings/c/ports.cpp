@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "bindings/c/objects.h"
-#include "graph/notes.h"
+#include "internal.h"
 
 using namespace hunch;
 using namespace hunch::capi;

@@ -27,10 +27,10 @@ constexpr hunch_texture_options nothing_given{
     .fill = {no_number, no_number, no_number, no_number},
     .raw = HUNCH_NOT_GIVEN};
 
-float given_or(float field, float otherwise) { return is_given(field) ? field : otherwise; }
+float given_or(float field, float otherwise) { return was_given(field) ? field : otherwise; }
 
 bool any_given(std::span<const float> fields) {
-  return std::ranges::any_of(fields, is_given<float>);
+  return std::ranges::any_of(fields, was_given<float>);
 }
 
 std::array<float, 4> completed(std::span<const float> fields, std::array<float, 4> values) {
@@ -89,15 +89,15 @@ TextureOptions to_overrides(const hunch_texture_options* given, const TextureOpt
   std::ranges::transform(o.swizzle, options.swizzle.begin(), [](int32_t channel) {
     return to_enum(channel, Channel::luma, "channel");
   });
-  if (is_given(o.flip_y)) options.flip_y = o.flip_y != 0;
-  if (is_given(o.image_space)) {
+  if (was_given(o.flip_y)) options.flip_y = o.flip_y != 0;
+  if (was_given(o.image_space)) {
     options.image_space = to_enum(o.image_space, ColorSpace::linear, "colour space");
   }
-  if (is_given(o.tensor_space)) {
+  if (was_given(o.tensor_space)) {
     options.tensor_space = to_enum(o.tensor_space, ColorSpace::linear, "colour space");
   }
-  if (is_given(o.fit)) options.fit = to_enum(o.fit, Fit::letterbox, "fit");
-  if (is_given(o.raw)) {
+  if (was_given(o.fit)) options.fit = to_enum(o.fit, Fit::letterbox, "fit");
+  if (was_given(o.raw)) {
     options.raw = o.raw != 0;
   } else if (o.scale == of_port.scale && std::ranges::equal(o.mean, of_port.mean) &&
              std::ranges::equal(o.deviation, of_port.deviation)) {
@@ -109,7 +109,7 @@ TextureOptions to_overrides(const hunch_texture_options* given, const TextureOpt
     options.deviation = to_channel_values(o.deviation, of_port.deviation);
   }
   if (any_given(o.fill)) options.fill = completed(o.fill, of_port.fill);
-  if (any_given(o.crop) || is_given(o.crop_angle)) {
+  if (any_given(o.crop) || was_given(o.crop_angle)) {
     const Crop& crop = of_port.crop;
     const auto [x, y, width, height] = completed(o.crop, {crop.x, crop.y, crop.width, crop.height});
     options.crop = {x, y, width, height, given_or(o.crop_angle, crop.angle)};

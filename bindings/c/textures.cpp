@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "bindings/c/objects.h"
-#include "image/checks.h"
+#include "internal.h"
 
 using namespace hunch;
 using namespace hunch::capi;

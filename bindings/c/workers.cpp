@@ -42,8 +42,8 @@ WorkerOptions to_options(const hunch_worker_options* given) {
                         .feed_back = o.feed_back != 0,
                         .fallbacks = std::move(fallbacks),
                         .float16_storage = o.float16_storage != 0};
-  if (is_given(o.backend)) options.backend = to_backend(o.backend);
-  if (is_given(o.seed)) options.seed = o.seed;
+  if (was_given(o.backend)) options.backend = to_backend(o.backend);
+  if (was_given(o.seed)) options.seed = o.seed;
   return options;
 }
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
-#include "base/failure.h"
-#include "base/printable.h"
+#include "internal.h"
 #include "tools/io/files.h"
 
 namespace hunch::editor {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/failure.h"
 #include "editor/app/project_panels.h"
 #include "editor/document/units.h"
 #include "editor/panels/widgets.h"
+#include "internal.h"
 #include "tools/io/amounts.h"
 
 namespace hunch::editor {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/failure.h"
 #include "editor/panels/widgets.h"
-#include "platform/path.h"
+#include "internal.h"
 #include "tools/io/amounts.h"
 #include "tools/io/files.h"
 

@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <set>
 
-#include "base/format.h"
 #include "editor/app/project_panels.h"
 #include "editor/panels/widgets.h"
-#include "graph/notes.h"
+#include "internal.h"
 #include "tools/io/amounts.h"
 #include "tools/io/files.h"
 #include "tools/io/numbers.h"

@@ -4,10 +4,8 @@
 #include <limits>
 #include <random>
 
-#include "graph/notes.h"
 #include "hunch/import.h"
-#include "passes/state.h"
-#include "platform/file.h"
+#include "internal.h"
 #include "tools/io/amounts.h"
 #include "tools/io/elements.h"
 #include "tools/io/files.h"

@@ -3,7 +3,7 @@
 
 #include "editor/app/project_panels.h"
 #include "editor/panels/widgets.h"
-#include "image/image_shape.h"
+#include "internal.h"
 #include "tools/io/elements.h"
 #include "tools/io/files.h"
 #include "tools/io/tensor_file.h"

@@ -1,11 +1,8 @@
 // hunch-editor
 #include <cstdio>
 
-#include "base/failure.h"
-#include "base/printable.h"
 #include "editor/app/application.h"
-#include "platform/file.h"
-#include "platform/process.h"
+#include "internal.h"
 #include "tools/io/files.h"
 
 namespace hunch::editor {

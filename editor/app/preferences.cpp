@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "base/failure.h"
-#include "platform/library.h"
+#include "internal.h"
 #include "tools/io/files.h"
 #include "tools/io/numbers.h"
 

@@ -2,12 +2,8 @@
 
 #include <algorithm>
 
-#include "base/failure.h"
-#include "image/options.h"
-#include "import_file.h"
-#include "labels/labels.h"
-#include "platform/file.h"
-#include "platform/path.h"
+#include "importer/src/importer_internal.h"
+#include "internal.h"
 #include "tools/io/amounts.h"
 #include "tools/io/files.h"
 #include "tools/io/ports.h"

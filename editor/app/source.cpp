@@ -1,10 +1,7 @@
 #include "editor/app/source.h"
 
-#include "base/failure.h"
-#include "import_file.h"
-#include "platform/file.h"
-#include "settings/edit_model.h"
-#include "settings/port_texture.h"
+#include "importer/src/importer_internal.h"
+#include "internal.h"
 #include "tools/io/ports.h"
 
 namespace hunch::editor {

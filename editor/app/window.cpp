@@ -8,10 +8,10 @@
 #include <atomic>
 #include <cmath>
 
-#include "base/failure.h"
 #include "editor/app/fonts.h"
 #include "editor/app/input_queue.h"
 #include "editor/panels/theme.h"
+#include "internal.h"
 
 namespace hunch::editor {
 namespace {

@@ -4,10 +4,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/format.h"
-#include "base/printable.h"
 #include "editor/document/units.h"
 #include "editor/panels/inspector_panel.h"
+#include "internal.h"
 #include "tools/io/amounts.h"
 #include "tools/io/files.h"
 

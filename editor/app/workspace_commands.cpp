@@ -3,8 +3,8 @@
 #include <cmath>
 #include <thread>
 
-#include "base/format.h"
 #include "editor/app/workspace.h"
+#include "internal.h"
 #include "tools/io/amounts.h"
 #include "tools/io/files.h"
 #include "tools/io/npy.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/failure.h"
+#include "internal.h"
 
 namespace hunch::editor {
 namespace {
@@ -122,7 +122,13 @@ class Capturer {
     const Program program = unwrap(subject_.context.compile(
         model_that_ends_at(*subject_.outline, tensors), subject_.settings.backend));
     Worker worker = make_worker(subject_, program);
-    run_to_end(worker, job_);
+    const Status ran = guarded([&] { run_to_end(worker, job_); });
+    if (tensors.size() == 1 && made_sequence(worker, 0)) {
+      results[tensors[0]] = {
+          Outcome::skipped, {}, "It is a sequence. Select a layer that reads it."};
+      return;
+    }
+    unwrap(ran);
     for (size_t i = 0; i < tensors.size(); ++i) {
       const TensorView value = unwrap(worker.output(worker.outputs()[i].id));
       const bool nested = subject_.outline->place_of(tensors[i]->layer())->holder != nullptr;
@@ -134,10 +140,6 @@ class Capturer {
   }
 
   void blame(const OutputSlot& tensor, const std::string& message) {
-    if (message.ends_with("is a sequence")) {
-      results[&tensor] = {Outcome::skipped, {}, "It is a sequence. Select a layer that reads it."};
-      return;
-    }
     ++failures_;
     results[&tensor] = {Outcome::failed, {}, message};
     last_failure_ = {Outcome::blocked, {}, message};

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/failure.h"
 #include "editor/document/statistics.h"
-#include "graph/notes.h"
+#include "internal.h"
 #include "tools/io/elements.h"
 
 namespace hunch::editor {

@@ -223,13 +223,13 @@ bool Document::awaits_trace() const {
          sums_.pending(job_trace);
 }
 
-void Document::show_timeline(std::string trace_json) {
+void Document::show_timeline(std::vector<TimelineSlice> slices) {
   timeline_is_given_ = true;
   if (sums_.pending(job_trace)) return;
   sums_.post(
       job_trace, "Tracing",
-      [this, json = std::move(trace_json), outline = subject_.outline](Job&) -> Jobs::Finish {
-        auto trace = std::make_shared<const RunTrace>(parse_trace(json, *outline));
+      [this, slices = std::move(slices), outline = subject_.outline](Job&) -> Jobs::Finish {
+        auto trace = std::make_shared<const RunTrace>(make_run_trace(slices, *outline));
         return [this, trace] { timeline_.trace = trace; };
       },
       [this](const Error& error) {

@@ -116,7 +116,7 @@ class Document {
   void share_custom_layers(std::shared_ptr<CustomRegistry> registry);
   bool has_custom_layers() const { return custom_layers_ != nullptr; }
   void show_timings(Timings timings);
-  void show_timeline(std::string trace_json);
+  void show_timeline(std::vector<TimelineSlice> slices);
   /// As `set_inputs`, but results stay on show until new ones replace them.
   void advance_inputs(std::vector<Tensor> inputs);
 

@@ -1,6 +1,6 @@
 // A Document's selection, and what it knows of tensors' elements.
-#include "base/failure.h"
 #include "editor/document/document.h"
+#include "internal.h"
 
 namespace hunch::editor {
 namespace {

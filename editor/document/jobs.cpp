@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/failure.h"
+#include "internal.h"
 
 namespace hunch::editor {
 

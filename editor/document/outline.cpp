@@ -2,8 +2,8 @@
 
 #include <unordered_set>
 
-#include "base/failure.h"
 #include "hunch/custom_layer.h"
+#include "internal.h"
 
 namespace hunch::editor {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/failure.h"
+#include "internal.h"
 
 namespace hunch::editor {
 namespace {
@@ -120,7 +120,7 @@ RunTrace Stopwatch::trace_one_run(const Subject& subject, double budget, Job& jo
       complete = frames < most_frames;
     }
   }
-  RunTrace trace = parse_trace(unwrap(worker.trace()), *subject.outline);
+  RunTrace trace = make_run_trace(unwrap(worker.timeline()), *subject.outline);
   trace.budget = budget;
   trace.complete = complete;
   return trace;

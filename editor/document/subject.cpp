@@ -1,13 +1,12 @@
 #include "editor/document/subject.h"
 
-#include "base/failure.h"
-#include "worker/context_state.h"
+#include "internal.h"
 
 namespace hunch::editor {
 
 Context make_context(int threads, std::shared_ptr<CustomRegistry> custom_layers) {
   Context context({.threads = threads});
-  if (custom_layers) ContextAccess::state(context)->custom_layers = std::move(custom_layers);
+  if (custom_layers) share_custom_layers(context, std::move(custom_layers));
   return context;
 }
 

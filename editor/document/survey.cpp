@@ -1,6 +1,6 @@
 #include "editor/document/survey.h"
 
-#include "base/format.h"
+#include "internal.h"
 
 namespace hunch::editor {
 namespace {

@@ -1,52 +1,32 @@
 #include "editor/document/trace.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-
-#include "platform/plain_numbers.h"
 
 namespace hunch::editor {
 
-RunTrace parse_trace(std::string_view json, const Outline& outline) {
+RunTrace make_run_trace(std::span<const TimelineSlice> timeline, const Outline& outline) {
+  const auto seconds = [&](std::chrono::nanoseconds time) {
+    return std::chrono::duration<double>(time - timeline.front().begin).count();
+  };
   RunTrace trace;
-  std::map<int, TraceTrack> tracks;  // by thread id
-  std::vector<std::pair<int, TraceFrame>> calls;
-  std::optional<double> start_us;  // events are in the order of their starts
-  const PlainNumbers plain;
-  const nlohmann::json file = nlohmann::json::parse(json);
-  for (const nlohmann::json& event : file.at("traceEvents")) {
-    const int thread = event.at("tid");
-    const std::string name = event.at("name");
-    if (event.at("ph") != "X") {
-      if (name == "thread_name") tracks[thread].name = event.at("args").at("name");
-      continue;
-    }
-    const double begin_us = event.at("ts");
-    if (!start_us) start_us = begin_us;
-    const double begin = (begin_us - *start_us) * 1e-6;
-    const double end = begin + event.at("dur").get<double>() * 1e-6;
+  std::map<int, TraceTrack> tracks;  // by `TimelineSlice::track`
+  for (const TimelineSlice& slice : timeline) tracks[slice.track].name = slice.track_name;
+  for (const TimelineSlice& slice : timeline) {
+    const double begin = seconds(slice.begin);
+    const double end = seconds(slice.end);
     trace.duration = std::max(trace.duration, end);
-    std::vector<TraceSlice>& slices = tracks[thread].slices;
-    if (event.at("cat") == "call") {
-      calls.push_back({thread, {begin, end, 0, slices.size(), slices.size()}});
+    const auto track = static_cast<size_t>(std::distance(tracks.begin(), tracks.find(slice.track)));
+    std::vector<TraceSlice>& slices = tracks[slice.track].slices;
+    if (slice.is_call) {
+      trace.frames.push_back({begin, end, track, slices.size(), slices.size()});
       continue;
     }
-    const std::string kernel = event.at("args").value("kernel", "");
-    slices.push_back(
-        {begin, end, name, kernel, kernel.empty() ? nullptr : outline.find_layer(name)});
-    if (!calls.empty() && calls.back().first == thread && begin <= calls.back().second.end) {
-      calls.back().second.end_slice = slices.size();
-    }
+    const Layer* layer = slice.type.empty() ? nullptr : outline.find_layer(slice.name);
+    slices.push_back({begin, end, slice.name, slice.kernel, layer});
+    TraceFrame* frame = trace.frames.empty() ? nullptr : &trace.frames.back();
+    if (frame && frame->track == track && begin <= frame->end) frame->end_slice = slices.size();
   }
-  for (auto& [thread, track] : tracks) {
-    bool used = !track.slices.empty();
-    for (auto& [caller, frame] : calls) {
-      if (caller == thread) frame.track = trace.tracks.size();
-      used |= caller == thread;
-    }
-    if (used) trace.tracks.push_back(std::move(track));
-  }
-  for (const auto& call : calls) trace.frames.push_back(call.second);
+  for (auto& [number, track] : tracks) trace.tracks.push_back(std::move(track));
   return trace;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "editor/document/outline.h"
+#include "hunch/worker.h"
 
 namespace hunch::editor {
 
@@ -23,7 +24,7 @@ struct TraceTrack {
 struct TraceFrame {
   double begin = 0;
   double end = 0;
-  /// Its part of the slices of the track that made the call.
+  /// The track that made the call, and the range of its slices that ran inside it.
   size_t track = 0;
   size_t first_slice = 0;
   size_t end_slice = 0;
@@ -37,7 +38,7 @@ struct RunTrace {
   bool complete = true;  // false if the run took too many frames to record
 };
 
-/// Reads what `Worker::trace` writes. Throws if it is something else.
-RunTrace parse_trace(std::string_view json, const Outline& outline);
+/// Sorts what `Worker::timeline` returns into tracks and frames.
+RunTrace make_run_trace(std::span<const TimelineSlice> timeline, const Outline& outline);
 
 }  // namespace hunch::editor

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <span>
 
-#include "base/format.h"
+#include "internal.h"
 
 namespace hunch::editor {
 namespace {

@@ -2,21 +2,20 @@
 
 #include <algorithm>
 
-#include "base/failure.h"
-#include "worker/worker_state.h"
+#include "internal.h"
 
 namespace hunch::editor {
 namespace {
 
 constexpr double seconds_between_copies = 0.25;
 
-/// Nothing unless all of them are set, and in the host's memory.
+/// Returns nothing unless every input is set, and is in the host's memory.
 std::optional<std::vector<Tensor>> copy_inputs(const Worker& worker) {
   std::vector<Tensor> inputs;
   for (size_t i = 0; i < worker.inputs().size(); ++i) {
-    const Held& value = WorkerAccess::state(worker).present_input(i);
-    if (value.type == DataType::undefined || value.device_only) return std::nullopt;
-    inputs.push_back(unwrap(Tensor::copy_of(value.view())));
+    const std::optional<TensorView> value = present_input(worker, i);
+    if (!value) return std::nullopt;
+    inputs.push_back(unwrap(Tensor::copy_of(*value)));
   }
   return inputs;
 }
@@ -30,20 +29,19 @@ bool WorkerWatch::Handed::is_due(uint64_t runs_now, double now) {
 }
 
 void WorkerWatch::update(Worker& worker, Document& document, Needs needs, double now) {
-  const WorkerState& state = WorkerAccess::state(worker);
-  if (program_.lock() != state.shared_program()) {
+  if (program_.lock() != program_identity(worker)) {
     *this = {};
     const bool is_reload =
         document.outline() && std::ranges::equal(document.outline()->outputs, worker.outputs(), {},
                                                  &Port::name, &Port::name);
     document.open(std::make_shared<Outline>(worker.model().clone()), is_reload);
-    document.share_custom_layers(state.context().custom_layers);
+    document.share_custom_layers(custom_layers_of(worker));
     document.set_settings({worker.backend()});
-    program_ = state.shared_program();
+    program_ = program_identity(worker);
   }
   worker.set_profiling(true);
   document.update();
-  if (state.in_background()) return;
+  if (runs_in_background(worker)) return;
 
   const uint64_t runs = worker.stats().runs;
   history_.add(worker);
@@ -55,8 +53,8 @@ void WorkerWatch::update(Worker& worker, Document& document, Needs needs, double
   }
   if (needs.trace && trace_.is_due(runs, now)) {
     // A worker that keeps no slices leaves the document to trace a run of its own.
-    std::string json = unwrap(worker.trace());
-    if (json.find(R"("ph":"X")") != std::string::npos) document.show_timeline(std::move(json));
+    std::vector<TimelineSlice> slices = unwrap(worker.timeline());
+    if (!slices.empty()) document.show_timeline(std::move(slices));
   }
 }
 

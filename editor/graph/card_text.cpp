@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "base/format.h"
 #include "editor/document/units.h"
 #include "hunch/custom_layer.h"
 #include "hunch/layer_types.h"
+#include "internal.h"
 #include "tools/io/elements.h"
 
 namespace hunch::editor::graph {

@@ -1,8 +1,8 @@
 // What a card says about its layer.
 #pragma once
 
-#include "base/printable.h"
 #include "editor/graph/scene.h"
+#include "internal.h"
 
 namespace hunch::editor::graph {
 

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <map>
 
-#include "base/format.h"
 #include "editor/document/units.h"
 #include "editor/graph/card_text.h"
 #include "editor/panels/theme.h"
+#include "internal.h"
 
 namespace hunch::editor::graph {
 namespace {

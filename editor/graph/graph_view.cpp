@@ -2,11 +2,11 @@
 
 #include <map>
 
-#include "base/format.h"
 #include "editor/graph/minimap.h"
 #include "editor/graph/navigator.h"
 #include "editor/panels/theme.h"
 #include "editor/panels/widgets.h"
+#include "internal.h"
 
 namespace hunch::editor {
 

@@ -1,7 +1,7 @@
 #include "editor/graph/navigator.h"
 
-#include "base/failure.h"
 #include "editor/graph/search.h"
+#include "internal.h"
 
 namespace hunch::editor::graph {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "base/printable.h"
 #include "editor/graph/card_text.h"
+#include "internal.h"
 
 namespace hunch::editor::graph {
 namespace {

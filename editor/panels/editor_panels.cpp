@@ -1,12 +1,12 @@
 // The panels on a game's worker.
 #include "hunch/editor_panels.h"
 
-#include "base/failure.h"
 #include "editor/document/worker_watch.h"
 #include "editor/panels/graph_panel.h"
 #include "editor/panels/inspector_panel.h"
 #include "editor/panels/tensor_panel.h"
 #include "editor/panels/timing_panels.h"
+#include "internal.h"
 
 namespace hunch {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
+#include "internal.h"
 
 namespace hunch::editor {
 namespace {

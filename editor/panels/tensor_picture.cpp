@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/format.h"
 #include "editor/panels/tensor_views.h"
+#include "internal.h"
 
 namespace hunch::editor {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "base/format.h"
 #include "editor/document/units.h"
 #include "editor/panels/timing_panels.h"
 #include "editor/panels/widgets.h"
+#include "internal.h"
 #include "tools/io/amounts.h"
 
 namespace hunch::editor {

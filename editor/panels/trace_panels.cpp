@@ -2,11 +2,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/format.h"
-#include "base/printable.h"
 #include "editor/document/units.h"
 #include "editor/panels/charts.h"
 #include "editor/panels/timing_panels.h"
+#include "internal.h"
 #include "tools/io/amounts.h"
 
 namespace hunch::editor {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "base/printable.h"
+#include "internal.h"
 
 namespace hunch::editor::ui {
 namespace {

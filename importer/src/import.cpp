@@ -1,17 +1,10 @@
 #include "hunch/import.h"
 
-#include "asset/identify.h"
-#include "base/failure.h"
-#include "base/limit_checks.h"
-#include "base/text.h"
-#include "graph/model_access.h"
-#include "graph/notes.h"
-#include "import_file.h"
+#include "importer_internal.h"
+#include "internal.h"
 #include "onnx/build_model.h"
 #include "onnx/external_data.h"
 #include "onnx/tensors.h"
-#include "platform/file.h"
-#include "platform/path.h"
 #include "settings/edit_model.h"
 #include "settings/weights.h"
 #include "tflite/build_model.h"
@@ -131,6 +124,11 @@ Model import_file(std::span<const std::byte> bytes, std::string_view path,
 std::vector<std::string> signatures_of(std::span<const std::byte> bytes, const Limits& limits) {
   return tflite::is_tflite(bytes) ? tflite::signature_names(bytes, limits)
                                   : std::vector<std::string>();
+}
+
+std::vector<std::string> weight_files_of(std::span<const std::byte> bytes, std::string_view path,
+                                         const Limits& limits) {
+  return onnx::external_files(bytes, path, limits);
 }
 
 std::vector<std::string> files_of_source(std::string_view path, const Limits& limits) {

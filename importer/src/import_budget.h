@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/limit_checks.h"
+#include "internal.h"
 
 namespace hunch {
 

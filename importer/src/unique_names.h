@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "base/format.h"
+#include "internal.h"
 
 namespace hunch {
 

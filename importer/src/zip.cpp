@@ -3,8 +3,7 @@
 
 #include <climits>
 
-#include "base/failure.h"
-#include "base/text.h"
+#include "internal.h"
 
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_STATIC

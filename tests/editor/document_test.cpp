@@ -83,6 +83,17 @@ TEST_CASE("a sequence is passed over, and what reads it is shown") {
   CHECK(file.values("pick") == Floats{3, 4});
 }
 
+TEST_CASE("a layer that is wrongly given a sequence is marked as the one that fails") {
+  Opened file(encode({.graph = {.inputs = {{"x", {DataType::float32, {2, 2}}}},
+                                .nodes = {{"SplitToSequence", {"x"}, {"s"}, {}, "split"},
+                                          {"Neg", {"s"}, {"y"}, {}, "negate"}},
+                                .outputs = {{"y"}}}}));
+  file.type(0, "1 2 3 4");
+  const OutputSlot* failure = file.document.survey()->first_failure;
+  REQUIRE(failure != nullptr);
+  CHECK(failure->layer().name() == "negate");
+}
+
 TEST_CASE("what comes before an unsupported operator runs, and the operator is marked") {
   Opened file(mystery_model());
   file.type(0, "-1 2 -3");
@@ -217,14 +228,12 @@ TEST_CASE("timings name their layers, and frames hold all the steps") {
 
 TEST_CASE("a trace has a track for each thread that worked") {
   const Outline outline{Model()};
-  const RunTrace trace = parse_trace(R"({"traceEvents":[
-      {"ph":"M","tid":1,"name":"thread_name","args":{"name":"caller"}},
-      {"ph":"M","tid":2,"name":"thread_name","args":{"name":"background"}},
-      {"ph":"M","tid":101,"name":"thread_name","args":{"name":"helper 1"}},
-      {"ph":"X","tid":1,"ts":1000,"dur":10,"cat":"call","name":"run","args":{}},
-      {"ph":"X","tid":1,"ts":1001,"dur":8,"cat":"step","name":"a","args":{}},
-      {"ph":"X","tid":101,"ts":1002,"dur":6,"cat":"step","name":"a","args":{}}]})",
-                                     outline);
+  using namespace std::chrono_literals;
+  const TimelineSlice slices[] = {
+      {.begin = 1000us, .end = 1010us, .track = 1, .track_name = "caller", .is_call = true},
+      {.begin = 1001us, .end = 1009us, .track = 1, .track_name = "caller", .name = "a"},
+      {.begin = 1002us, .end = 1008us, .track = 101, .track_name = "helper 1", .name = "a"}};
+  const RunTrace trace = make_run_trace(slices, outline);
   REQUIRE(trace.tracks.size() == 2);
   CHECK(trace.tracks[1].name == "helper 1");
   CHECK(trace.tracks[1].slices[0].begin * 1e6 == doctest::Approx(2));

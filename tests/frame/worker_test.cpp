@@ -276,6 +276,10 @@ TEST_CASE("a trace keeps the latest slices across frames, and names stay text") 
   CHECK(tags.front() < 20);
   CHECK(tags.back() == 20);
   CHECK(named >= 3);
+
+  const std::vector<TimelineSlice> slices = unwrap(worker.timeline());
+  CHECK(std::ranges::equal(slices, tags, {}, &TimelineSlice::tag));
+  CHECK(std::ranges::count(slices, "caller", &TimelineSlice::track_name) == std::ssize(slices));
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <cfloat>
 #include <numbers>
 
-#include "image/checks.h"
+#include "internal.h"
 #include "tools/io/numbers.h"
 
 namespace hunch::cli {

@@ -2,9 +2,8 @@
 #include <algorithm>
 #include <set>
 
-#include "base/failure.h"
-#include "import_file.h"
-#include "platform/file.h"
+#include "importer/src/importer_internal.h"
+#include "internal.h"
 #include "tools/command/commands.h"
 #include "tools/command/inspect_dot.h"
 #include "tools/command/reports.h"

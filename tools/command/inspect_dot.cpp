@@ -3,9 +3,7 @@
 
 #include <algorithm>
 
-#include "base/failure.h"
-#include "base/printable.h"
-#include "graph/notes.h"
+#include "internal.h"
 #include "tools/command/terminal.h"
 #include "tools/io/elements.h"
 

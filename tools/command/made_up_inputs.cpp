@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "base/limit_checks.h"
+#include "internal.h"
 #include "tools/command/running.h"
 #include "tools/io/elements.h"
 #include "tools/io/made_up.h"

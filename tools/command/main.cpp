@@ -4,9 +4,7 @@
 #include <cstdio>
 #include <limits>
 
-#include "base/failure.h"
-#include "base/limit_checks.h"
-#include "platform/process.h"
+#include "internal.h"
 #include "tools/command/commands.h"
 #include "tools/command/image_options.h"
 #include "tools/command/terminal.h"

@@ -1,6 +1,6 @@
 // hunch ops
-#include "base/format.h"
 #include "hunch/layer_types.h"
+#include "internal.h"
 #include "tools/command/commands.h"
 #include "tools/command/terminal.h"
 

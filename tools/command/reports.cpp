@@ -4,9 +4,8 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "base/failure.h"
-#include "graph/notes.h"
 #include "hunch/import_settings.h"
+#include "internal.h"
 #include "tools/io/npy.h"
 
 namespace hunch::cli {

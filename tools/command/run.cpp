@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "platform/file.h"
+#include "internal.h"
 #include "tools/command/reports.h"
 #include "tools/command/running.h"
 #include "tools/command/terminal.h"

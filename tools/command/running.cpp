@@ -1,8 +1,8 @@
 #include "tools/command/running.h"
 
 #include "hunch/opencl.h"
-#include "import_file.h"
-#include "platform/file.h"
+#include "importer/src/importer_internal.h"
+#include "internal.h"
 #include "tools/command/terminal.h"
 #include "tools/io/ports.h"
 #include "tools/io/tensor_file.h"

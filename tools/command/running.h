@@ -1,9 +1,9 @@
 // What `run`, `bench` and `verify` do alike.
 #pragma once
 
-#include "base/failure.h"
 #include "hunch/context.h"
 #include "hunch/import.h"
+#include "internal.h"
 #include "tools/command/commands.h"
 
 namespace hunch::cli {

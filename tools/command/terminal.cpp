@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "base/format.h"
-#include "base/printable.h"
+#include "internal.h"
 
 namespace hunch::cli {
 namespace {

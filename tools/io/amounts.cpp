@@ -1,6 +1,6 @@
 #include "tools/io/amounts.h"
 
-#include "base/format.h"
+#include "internal.h"
 
 namespace hunch::io {
 

@@ -5,8 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/failure.h"
-#include "platform/file.h"
+#include "internal.h"
 #include "tools/io/files.h"
 #include "tools/io/ports.h"
 

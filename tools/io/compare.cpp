@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "base/format.h"
+#include "internal.h"
 #include "tools/io/elements.h"
 
 namespace hunch::io {

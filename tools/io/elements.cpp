@@ -3,8 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/failure.h"
-#include "tensor/convert.h"
+#include "internal.h"
 
 namespace hunch::io {
 namespace {

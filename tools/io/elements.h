@@ -1,8 +1,8 @@
 // One element at a time, whatever its type: simple rather than fast.
 #pragma once
 
-#include "base/failure.h"
 #include "hunch/tensor_descriptor.h"
+#include "internal.h"
 
 namespace hunch::io {
 

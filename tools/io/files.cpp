@@ -5,10 +5,8 @@
 #include <map>
 #include <set>
 
-#include "base/failure.h"
-#include "platform/file.h"
-#include "platform/path.h"
-#include "settings/text_file.h"
+#include "importer/src/importer_internal.h"
+#include "internal.h"
 
 namespace hunch::io {
 namespace {

@@ -7,8 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "asset/identify.h"
-#include "base/text.h"
+#include "internal.h"
 
 namespace hunch::io {
 

@@ -6,8 +6,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "base/failure.h"
-#include "base/limit_checks.h"
+#include "internal.h"
 #include "tools/io/files.h"
 #include "tools/io/orientation.h"
 #include "tools/io/stb_memory.h"

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "base/failure.h"
-#include "image/image_shape.h"
+#include "internal.h"
 #include "tools/io/elements.h"
 
 namespace hunch::io {

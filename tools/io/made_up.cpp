@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "base/failure.h"
+#include "internal.h"
 
 namespace hunch::io {
 

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <optional>
 
-#include "base/failure.h"
+#include "internal.h"
 #include "tools/io/elements.h"
 #include "tools/io/files.h"
 

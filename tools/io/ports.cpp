@@ -1,7 +1,6 @@
 #include "tools/io/ports.h"
 
-#include "base/failure.h"
-#include "image/options.h"
+#include "internal.h"
 #include "tools/io/files.h"
 
 namespace hunch::io {

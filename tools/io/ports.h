@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "graph/notes.h"
 #include "hunch/model.h"
+#include "internal.h"
 
 namespace hunch::io {
 

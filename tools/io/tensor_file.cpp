@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "base/failure.h"
 #include "hunch/import.h"
-#include "platform/file.h"
-#include "platform/path.h"
+#include "internal.h"
 #include "tools/io/elements.h"
 #include "tools/io/files.h"
 #include "tools/io/image_tensor.h"

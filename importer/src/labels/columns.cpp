@@ -3,8 +3,7 @@
 #include <set>
 #include <tuple>
 
-#include "base/failure.h"
-#include "base/text.h"
+#include "internal.h"
 #include "labels/forms.h"
 
 namespace hunch::labels {

@@ -3,9 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/failure.h"
+#include "internal.h"
 #include "labels/forms.h"
-#include "platform/plain_numbers.h"
 
 namespace hunch::labels {
 namespace {

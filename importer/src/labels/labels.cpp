@@ -4,10 +4,8 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
-#include "base/failure.h"
-#include "base/text.h"
+#include "internal.h"
 #include "labels/forms.h"
-#include "platform/file.h"
 #include "settings/text_file.h"
 
 namespace hunch {

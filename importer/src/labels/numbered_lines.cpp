@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "base/failure.h"
+#include "internal.h"
 #include "labels/forms.h"
 
 namespace hunch::labels {

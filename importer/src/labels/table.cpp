@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/failure.h"
+#include "internal.h"
 #include "labels/forms.h"
 
 namespace hunch::labels {

@@ -7,7 +7,7 @@
 #include <unordered_set>
 
 #include "hunch/layer_types.h"
-#include "layers/check_layer.h"
+#include "internal.h"
 #include "onnx/frame.h"
 #include "onnx/node_order.h"
 #include "onnx/operators.h"

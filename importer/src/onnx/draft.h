@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "base/failure.h"
 #include "hunch/model.h"
+#include "internal.h"
 
 namespace hunch::onnx {
 

@@ -6,10 +6,7 @@
 #include <fstream>
 #include <set>
 
-#include "asset/identify.h"
-#include "base/failure.h"
-#include "base/text.h"
-#include "platform/path.h"
+#include "internal.h"
 
 namespace hunch::onnx {
 namespace {

@@ -1,6 +1,6 @@
 #include "onnx/frame.h"
 
-#include "graph/model_access.h"
+#include "internal.h"
 
 namespace hunch::onnx {
 

@@ -4,7 +4,7 @@
 #include <queue>
 #include <unordered_map>
 
-#include "base/failure.h"
+#include "internal.h"
 
 namespace hunch::onnx {
 

@@ -6,7 +6,7 @@
 #include <protozero/pbf_reader.hpp>
 #include <string_view>
 
-#include "base/failure.h"
+#include "internal.h"
 
 namespace hunch::onnx {
 

@@ -3,14 +3,10 @@
 #include <cmath>
 #include <set>
 
-#include "base/failure.h"
-#include "graph/notes.h"
 #include "hunch/eager.h"
 #include "hunch/edit.h"
-#include "image/image_shape.h"
-#include "image/options.h"
 #include "import_budget.h"
-#include "passes/state.h"
+#include "internal.h"
 #include "settings/edit_model.h"
 #include "settings/port_texture.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "image/options.h"
+#include "internal.h"
 
 namespace hunch {
 namespace {

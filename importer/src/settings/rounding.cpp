@@ -11,7 +11,7 @@
 #include <tuple>
 #include <vector>
 
-#include "base/failure.h"
+#include "internal.h"
 
 namespace hunch {
 namespace {

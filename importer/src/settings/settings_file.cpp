@@ -7,13 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/failure.h"
-#include "base/text.h"
 #include "hunch/import_settings.h"
-#include "image/options.h"
-#include "platform/file.h"
-#include "platform/path.h"
-#include "platform/plain_numbers.h"
+#include "internal.h"
 #include "settings/text_file.h"
 
 namespace hunch {

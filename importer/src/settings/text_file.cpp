@@ -1,7 +1,6 @@
 #include "settings/text_file.h"
 
-#include "base/failure.h"
-#include "platform/path.h"
+#include "internal.h"
 
 namespace hunch {
 

@@ -5,10 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "base/failure.h"
-#include "graph/model_access.h"
-#include "graph/notes.h"
-#include "passes/rewriter.h"
+#include "internal.h"
 #include "settings/rounding.h"
 
 namespace hunch {

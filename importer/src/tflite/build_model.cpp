@@ -4,9 +4,7 @@
 #include <algorithm>
 #include <set>
 
-#include "graph/model_access.h"
-#include "graph/notes.h"
-#include "layers/check_layer.h"
+#include "internal.h"
 #include "tflite/metadata.h"
 #include "tflite/operators.h"
 #include "tflite/scope.h"

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "base/failure.h"
 #include "import_budget.h"
+#include "internal.h"
 #include "tflite_generated.h"
 
 namespace hunch::tflite {

@@ -4,8 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "graph/model_access.h"
-#include "plan/evaluate.h"
+#include "internal.h"
 
 namespace hunch::tflite {
 namespace {

@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "graph/model_access.h"
-#include "graph/notes.h"
-#include "image/image_shape.h"
+#include "internal.h"
 #include "labels/labels.h"
-#include "passes/labels.h"
 #include "tflite_metadata_generated.h"
 #include "zip.h"
 

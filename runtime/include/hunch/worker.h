@@ -60,14 +60,15 @@ struct InputRange {
 
 struct WorkerOptions {
   Option<Backend> backend = NotGiven();  // cpu, or the Program's
-  /// At most the context's, which is also what 0 means. Never changes a bit of the result.
+  /// How many of the context's threads to use; 0 means all. It never changes a bit of the result.
   int threads = 0;
-  /// Of the random layers. Without one, each worker of a context has a stream of its own, which
-  /// depends on how many workers with random layers and no seed the context has made before it.
+  /// The seed of the random layers. Without one, each worker of a context has a stream of its own,
+  /// which depends on how many workers with random layers and no seed the context has made before
+  /// it.
   Option<uint64_t> seed = NotGiven();
   /// Time every step; see `Worker::profile`.
   bool profile = false;
-  /// How many of the latest timed slices to keep for `Worker::trace`, at some 64 bytes each.
+  /// How many of the latest timed slices to keep for `Worker::timeline`, at 64 bytes each.
   size_t trace_slices = 0;
   /// If false, a run that would need a plan that `prepare` did not make fails instead.
   bool plan_in_frame = true;
@@ -98,6 +99,19 @@ struct StepProfile {
   size_t arena_bytes = 0;            // of the intermediate tensors that are alive during the step
 };
 
+/// A stretch of time that one thread or device spent on a step, or in a call that ran steps.
+struct TimelineSlice {
+  std::chrono::nanoseconds begin{};  // by the context's clock
+  std::chrono::nanoseconds end{};
+  uint64_t tag = 0;        // of the run
+  int track = 0;           // numbers the thread or device
+  std::string track_name;  // "caller", "background", "device queue", "helper 1" and so on
+  bool is_call = false;    // all the work of one "run" or "step", around the slices of its steps
+  std::string name;        // of the step's first layer, or else of its type, kernel or call
+  std::string type;        // of that layer; empty if there is none
+  std::string kernel;      // empty if there is no layer
+};
+
 struct WorkerStats {
   uint64_t runs = 0;        // finished
   uint64_t plans = 0;       // made
@@ -106,8 +120,8 @@ struct WorkerStats {
   int fallback_layers = 0;  // in the latest run: layers that `opencl` left to the CPU
 };
 
-/// One run of a worker, whose outputs it never confuses with another's. Using it counts as using
-/// the worker, but that may have been moved or destroyed.
+/// Refers to one run of a worker, and never gives another run's outputs. Using the handle counts as
+/// using the worker, but is safe after the worker is moved or destroyed.
 class RunHandle {
  public:
   /// The run is under way.
@@ -137,7 +151,7 @@ class Worker {
 
   /// The graph after optimisation.
   const Model& model() const;
-  /// With `fallbacks`, it may change in `prepare` or in a run.
+  /// The back end in use. With `fallbacks`, it may change in `prepare` or in a run.
   Backend backend() const;
   std::span<const Port> inputs() const;
   std::span<const Port> outputs() const;
@@ -159,7 +173,7 @@ class Worker {
   /// Floats for a quantised input are quantised when a run starts. A view of a worker's output, or
   /// of a part of it, connects the input to that output, as `connect_input` does.
   Status bind_input(Binding input, const TensorView& value);
-  /// The same, and keeps the tensor alive while it is bound.
+  /// Binds a Tensor in the same way, and keeps it alive while it is bound.
   template <std::same_as<Tensor> Owner>
   Status bind_input(Binding input, const Owner& tensor) {
     return bind_tensor(input, tensor);
@@ -168,20 +182,20 @@ class Worker {
   /// worker, or be in use on another thread. Quantised values keep their meaning. The connection
   /// lasts until the input is set again. A run fails if `source` has no output or was destroyed.
   Status connect_input(Binding input, const Worker& source, Binding output);
-  /// Has runs write the output straight into `memory`, which must be aligned for its type, and is
+  /// Makes runs write the output straight into `memory`, which must be aligned for its type, and is
   /// not to be read while a run is under way. An empty span undoes the binding.
   Status bind_output(Binding output, std::span<std::byte> memory);
 
-  /// Has the next run begin by converting `image` into the input, inside its budget. The pixels
+  /// Sets the input to `image`, which the next run converts first, inside its budget. The pixels
   /// must stay unchanged until a run has finished. The input then holds until it is set again.
   Result<ImageMapping> set_input(Binding input, const ImageView& image,
                                  const TextureOptions& options);
-  /// Has every run end by converting the output into `image`, inside its budget. The pixels are not
-  /// to be read while a run is under way. Binding the output to a span undoes this.
+  /// Binds the output to `image`. Every run ends by converting into it, inside its budget. The
+  /// pixels are not to be read while a run is under way. Binding the output to a span undoes this.
   Status bind_output(Binding output, const MutableImageView& image, const TextureOptions& options);
-  /// In those two, and for device images, `options` override the port's own `texture`, field by
-  /// field. These two override nothing. They are templates so that braces always mean a tensor or a
-  /// span.
+  /// Wherever a call takes `options`, they override the port's own `texture`, field by field. These
+  /// two overloads use the port's as it is. They are templates so that braces always mean a tensor
+  /// or a span.
   template <std::convertible_to<ImageView> Image>
   Result<ImageMapping> set_input(Binding input, const Image& image) {
     return set_input(input, image, TextureOptions());
@@ -203,7 +217,7 @@ class Worker {
   /// The run that was started last, whatever became of it.
   RunHandle latest_run() const;
 
-  /// `schedule`, then `finish`.
+  /// Does a whole run now: `schedule`, then `finish`.
   Status run(uint64_t tag = 0);
 
   /// Starts a run on the present inputs, and does none of its work yet.
@@ -214,7 +228,7 @@ class Worker {
   /// Works to the end of the next layer, or of the layers that were fused with it.
   Result<Progress> step_layer();
 
-  /// `schedule`, and hands the run to a task of the context's job system. The run is under way, and
+  /// Schedules a run, and hands it to a task of the context's job system. The run is under way, and
   /// the outputs stay as they are, until `poll` or `finish` ends it; `step` and `step_layer` only
   /// poll. With a host's job system the run takes one thread. Without one, the first call starts a
   /// thread if the context has none.
@@ -231,7 +245,7 @@ class Worker {
   /// Makes `input` part of the worker's state: after each run it is that run's `output`, with no
   /// copy. It starts as a copy of `initial`, or as zeros if its shape is fixed. `set_input` changes
   /// it until a run finishes. Neither tensor may be bound to the caller's memory. Allocates. A new
-  /// worker has the model's `feed_backs`; repeating one gives it another start.
+  /// worker has the model's `feed_backs`; calling this for one of them replaces its initial value.
   Status feed_back(Binding output, Binding input, const TensorView& initial = {});
   /// Puts fed-back inputs and the random layers back to their start. The worker must be idle.
   Status reset_state();
@@ -246,27 +260,28 @@ class Worker {
   /// be idle.
   Status restore_state(std::span<const std::byte> buffer);
 
-  // For the `opencl` back end alone; opencl.h has the types and the rules.
+  // The calls below are only for the `opencl` back end; opencl.h has the types and the rules.
 
   /// Reads `value` in place in every run from now on. A worker's `device_output` connects the input
   /// to that output, as `connect_input` does, with a copy on the device.
   Status bind_device_input(Binding input, const DeviceTensor& value);
-  /// Has every run from now on begin by converting `image` into the input.
+  /// Binds the input to `image`, which every run from now on converts first.
   Result<ImageMapping> bind_device_input(Binding input, const DeviceImage& image,
                                          const TextureOptions& options);
-  /// Has every run end by copying or converting the output into the game's memory, and not read it
-  /// back. `bind_output` undoes these three, even with an empty span.
+  /// Binds the output to the game's device memory. Every run ends by copying or converting into it,
+  /// and does not read it back. `bind_output` undoes this and `keep_on_device`, even with an empty
+  /// span.
   Status bind_device_output(Binding output, const DeviceBuffer& memory);
   Status bind_device_output(Binding output, const DeviceImage& image,
                             const TextureOptions& options);
-  /// Has runs not read the output back.
+  /// Leaves this output on the device, so that runs do not read it back.
   Status keep_on_device(Binding output);
   /// The output of the run that `enqueue` started, or else of the last that finished. Valid as long
   /// as that run's `output` would be.
   Result<DeviceTensor> device_output(Binding output) const;
-  /// `schedule`, and queues the whole run behind the `cl_event` `after`, which may be null. Returns
-  /// the `cl_event` of its end, which the worker releases when its next run starts. The run is
-  /// under way until `poll` or `finish` ends it. Refuses a run that needs the CPU midway.
+  /// Schedules a run, and queues all of it behind the `cl_event` `after`, which may be null.
+  /// Returns the `cl_event` of its end, which the worker releases when its next run starts. The run
+  /// is under way until `poll` or `finish` ends it. Refuses a run that needs the CPU midway.
   Result<void*> enqueue(void* after = nullptr, uint64_t tag = 0);
   /// Times the variants of each kernel on the inputs that are set, and stores the fastest beside
   /// the cached programs, for all later plans on this device. Takes seconds to minutes. Ends with
@@ -277,15 +292,18 @@ class Worker {
   /// The estimated share of the run's work that is done, from 0 to 1. 1 when idle.
   float progress() const;
 
-  /// During a background run, as they were when it started.
+  /// During a background run, the counts stay as they were when it started.
   WorkerStats stats() const;
   /// The steps of the latest run, in order; none during a background run. Their times are zero
   /// unless profiling is on. Allocates.
   std::vector<StepProfile> profile() const;
-  /// During a background run, it takes effect with the next run.
+  /// Turns the timing of steps on or off. During a background run, the change waits for the next
+  /// run.
   void set_profiling(bool on);
-  /// The latest `trace_slices` stretches of steps that ran with profiling on, as JSON for Perfetto
-  /// or chrome://tracing. Fails during a background run. Allocates.
+  /// The latest `trace_slices` slices that ran with profiling on, in the order of their starts.
+  /// Fails during a background run. Allocates.
+  Result<std::vector<TimelineSlice>> timeline() const;
+  /// Returns `timeline` as JSON for Perfetto or chrome://tracing.
   Result<std::string> trace() const;
 
  private:

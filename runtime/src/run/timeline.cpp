@@ -4,81 +4,89 @@
 
 #include "base/format.h"
 #include "base/printable.h"
-#include "hunch/layer.h"
 
 namespace hunch {
 namespace {
 
-std::string microseconds(int64_t ns) { return text("{:.3f}", static_cast<double>(ns) / 1000); }
+std::string microseconds(std::chrono::nanoseconds time) {
+  return text("{:.3f}", static_cast<double>(time.count()) / 1000);
+}
+
+/// The event that names a process or a thread.
+std::string name_event(const char* kind, int track, std::string_view name) {
+  return text(R"({{"ph":"M","pid":1,"tid":{},"name":"{}_name","args":{{"name":{}}}}})", track, kind,
+              json_string(name));
+}
+
+std::string slice_event(const TimelineSlice& slice) {
+  const std::string layer =
+      slice.type.empty()
+          ? ""
+          : text(R"(,"type":{},"kernel":{})", json_string(slice.type), json_string(slice.kernel));
+  return text(
+      R"({{"ph":"X","pid":1,"tid":{},"ts":{},"dur":{},"cat":"{}","name":{},"args":{{"tag":{}{}}}}})",
+      slice.track, microseconds(slice.begin), microseconds(slice.end - slice.begin),
+      slice.is_call ? "call" : "step", json_string(slice.name), slice.tag, layer);
+}
 
 }  // namespace
 
-void Timeline::add(Slice slice, std::string_view kernel) {
-  if (slices_.empty()) return;
-  kernel.copy(slice.kernel, sizeof slice.kernel - 1);
-  slice.tag = tag_;
-  slice.background = background_;
-  slices_[added_++ % slices_.size()] = slice;
+void Timeline::add(Entry entry, std::string_view kernel) {
+  if (ring_.empty()) return;
+  kernel.copy(entry.kernel, sizeof entry.kernel - 1);
+  entry.tag = tag_;
+  ring_[added_++ % ring_.size()] = entry;
 }
 
 void Timeline::add_step(int64_t begin_ns, int64_t end_ns, const Layer* layer,
                         std::string_view kernel, int helper) {
-  add({.begin_ns = begin_ns,
-       .end_ns = end_ns,
-       .layer = layer,
-       .helper = static_cast<uint8_t>(helper)},
-      kernel);
+  const auto track = helper > 0 ? static_cast<uint16_t>(helper_tracks + helper) : run_track_;
+  add({begin_ns, end_ns, layer, track}, kernel);
 }
 
 void Timeline::add_device_step(int64_t begin_ns, int64_t end_ns, const Layer* layer,
                                std::string_view kernel) {
-  add({.begin_ns = begin_ns, .end_ns = end_ns, .layer = layer, .on_device = true}, kernel);
+  add({begin_ns, end_ns, layer, device_track}, kernel);
 }
 
 void Timeline::add_call(int64_t begin_ns, int64_t end_ns, std::string_view name) {
-  add({.begin_ns = begin_ns, .end_ns = end_ns, .is_call = true}, name);
+  add({.begin_ns = begin_ns, .end_ns = end_ns, .track = run_track_, .is_call = true}, name);
 }
 
-std::string Timeline::to_json(std::string_view model_name) const {
-  std::vector<const Slice*> kept;
-  for (uint64_t i = added_ - std::min<uint64_t>(added_, slices_.size()); i < added_; ++i) {
-    kept.push_back(&slices_[i % slices_.size()]);
+std::vector<TimelineSlice> Timeline::slices() const {
+  std::vector<TimelineSlice> kept;
+  for (uint64_t i = added_ - std::min<uint64_t>(added_, ring_.size()); i < added_; ++i) {
+    const Entry& entry = ring_[i % ring_.size()];
+    const Layer* layer = entry.layer;
+    kept.push_back({.begin = std::chrono::nanoseconds(entry.begin_ns),
+                    .end = std::chrono::nanoseconds(entry.end_ns),
+                    .tag = entry.tag,
+                    .track = entry.track,
+                    .track_name = entry.track == caller_track       ? "caller"
+                                  : entry.track == background_track ? "background"
+                                  : entry.track == device_track
+                                      ? "device queue"
+                                      : text("helper {}", entry.track - helper_tracks),
+                    .is_call = entry.is_call,
+                    .name = !layer                  ? entry.kernel
+                            : layer->name().empty() ? layer->type()
+                                                    : layer->name(),
+                    .type = layer ? layer->type() : "",
+                    .kernel = layer ? entry.kernel : ""});
   }
-  // Viewers nest events that begin together in the order of the file.
+  // A call goes before a step that begins with it, since viewers nest events in that order.
   std::ranges::stable_sort(kept, {},
-                           [](const Slice* s) { return std::pair(s->begin_ns, !s->is_call); });
+                           [](const TimelineSlice& s) { return std::pair(s.begin, !s.is_call); });
+  return kept;
+}
 
-  const auto label = [](const char* kind, int track, std::string_view name) {
-    return text(R"({{"ph":"M","pid":1,"tid":{},"name":"{}_name","args":{{"name":{}}}}})", track,
-                kind, json_string(name));
-  };
-  std::string json = text("{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{},\n{},\n{}",
-                          label("process", 1, model_name.empty() ? "hunch" : model_name),
-                          label("thread", 1, "caller"), label("thread", 2, "background"));
-  if (std::ranges::any_of(kept, &Slice::on_device))
-    json += ",\n" + label("thread", 3, "OpenCL queue");
-  constexpr int helper_tracks = 100;
-  int helpers = 0;
-  for (const Slice* slice : kept) helpers = std::max<int>(helpers, slice->helper);
-  for (int i = 1; i <= helpers; ++i)
-    json += ",\n" + label("thread", helper_tracks + i, text("helper {}", i));
-  for (const Slice* slice : kept) {
-    const Layer* layer = slice->layer;
-    const std::string_view type = layer ? std::string_view(layer->type()) : slice->kernel;
-    json += text(
-        ",\n"
-        R"({{"ph":"X","pid":1,"tid":{},"ts":{},"dur":{},"cat":"{}","name":{},"args":{{"tag":{})",
-        slice->on_device    ? 3
-        : slice->helper > 0 ? helper_tracks + slice->helper
-        : slice->background ? 2
-                            : 1,
-        microseconds(slice->begin_ns), microseconds(slice->end_ns - slice->begin_ns),
-        slice->is_call ? "call" : "step",
-        json_string(layer && !layer->name().empty() ? layer->name() : type), slice->tag);
-    if (layer)
-      json += text(R"(,"type":{},"kernel":{})", json_string(type), json_string(slice->kernel));
-    json += "}}";
-  }
+std::string to_trace_json(std::span<const TimelineSlice> slices, std::string_view model_name) {
+  std::map<int, std::string_view> tracks;
+  for (const TimelineSlice& slice : slices) tracks.try_emplace(slice.track, slice.track_name);
+  std::string json = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n" +
+                     name_event("process", 1, model_name.empty() ? "hunch" : model_name);
+  for (const auto& [track, name] : tracks) json += ",\n" + name_event("thread", track, name);
+  for (const TimelineSlice& slice : slices) json += ",\n" + slice_event(slice);
   return json + "\n]}\n";
 }
 

@@ -137,8 +137,4 @@ std::vector<StepProfile> Worker::profile() const {
 
 void Worker::set_profiling(bool on) { state_->set_profiling(on); }
 
-Result<std::string> Worker::trace() const {
-  return guarded([&] { return state_->trace(); });
-}
-
 }  // namespace hunch

@@ -356,9 +356,9 @@ void WorkerState::set_profiling(bool on) {
   if (!background_.active) runner_->profiling = on;
 }
 
-std::string WorkerState::trace() const {
+const Timeline& WorkerState::timeline() const {
   if (background_.active) require_idle("export the trace");
-  return runner_->timeline.to_json(program_->model.name());
+  return runner_->timeline;
 }
 
 std::vector<const Plan*> WorkerState::latest_plans() const {

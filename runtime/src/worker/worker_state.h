@@ -125,7 +125,11 @@ class WorkerState final : public Runnable {
   std::vector<const Plan*> latest_plans() const;
   std::vector<StepProfile> profile() const;
   void set_profiling(bool on);
-  std::string trace() const;
+  /// Throws during a background run.
+  const Timeline& timeline() const;
+  bool made_sequence(size_t output) const {
+    return execution_->result(output).form == Cell::Form::sequence;
+  }
 
  private:
   friend struct Handover;

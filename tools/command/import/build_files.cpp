@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/failure.h"
-#include "platform/path.h"
+#include "internal.h"
 #include "tools/io/files.h"
 
 namespace hunch::cli {

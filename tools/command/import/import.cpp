@@ -1,8 +1,7 @@
 // hunch import. It reports on standard error, since the asset may be going to standard output.
 #include <thread>
 
-#include "base/failure.h"
-#include "platform/path.h"
+#include "internal.h"
 #include "tools/command/import/build_files.h"
 #include "tools/command/import/import_one.h"
 #include "tools/command/terminal.h"

@@ -1,12 +1,7 @@
 #include "tools/command/import/import_one.h"
 
-#include "asset/format.h"
-#include "base/failure.h"
-#include "graph/model_access.h"
-#include "graph/notes.h"
-#include "import_file.h"
-#include "onnx/external_data.h"
-#include "platform/path.h"
+#include "importer/src/importer_internal.h"
+#include "internal.h"
 #include "tools/command/import/build_files.h"
 #include "tools/command/import/errors.h"
 #include "tools/command/import/options.h"
@@ -78,7 +73,7 @@ class SourceImport {
     const SharedBytes file = read_file(job_.source, command_.limits);
     hashes_ = {asset_checksum(file.bytes)};
     const std::vector<std::string> external =
-        onnx::external_files(file.bytes, job_.source, command_.limits);
+        weight_files_of(file.bytes, job_.source, command_.limits);
     read_.insert(read_.end(), external.begin(), external.end());
     const Limits for_weights{.file_bytes = command_.limits.memory_bytes};
     for (const std::string& path : external) {

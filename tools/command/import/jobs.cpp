@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/failure.h"
+#include "internal.h"
 #include "tools/io/files.h"
 
 namespace hunch::cli {

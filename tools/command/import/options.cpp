@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "base/failure.h"
-#include "image/image_shape.h"
-#include "labels/labels.h"
-#include "settings/port_texture.h"
+#include "importer/src/importer_internal.h"
+#include "internal.h"
 #include "tools/io/files.h"
 #include "tools/io/ports.h"
 

@@ -1,8 +1,6 @@
 #include "tools/command/import/overwriting.h"
 
-#include "asset/identify.h"
-#include "base/failure.h"
-#include "platform/path.h"
+#include "internal.h"
 #include "tools/command/import/build_files.h"
 #include "tools/io/files.h"
 

@@ -1,7 +1,12 @@
-// The parts of `import_model`, for tools that come between a source and its settings.
+// The one header of importer/src that the tools, the editor and the C API may include. It has the
+// steps of `import_model`, for tools that come between a source and its settings.
 #pragma once
 
 #include "hunch/import.h"
+#include "labels/labels.h"
+#include "settings/edit_model.h"
+#include "settings/port_texture.h"
+#include "settings/text_file.h"
 
 namespace hunch {
 
@@ -19,8 +24,12 @@ ImportSettings settings_for(std::span<const std::byte> bytes, std::string_view p
 Model import_file(std::span<const std::byte> bytes, std::string_view path,
                   const ImportSettings& settings, const ImportOptions& options);
 
-/// Of a TFLite file, with that of the first subgraph first. Other files have none.
+/// The signatures of a TFLite file, starting with the first subgraph's. Other files have none.
 std::vector<std::string> signatures_of(std::span<const std::byte> bytes, const Limits& limits = {});
+
+/// The files that hold an ONNX model's external weights, which may be missing. Others have none.
+std::vector<std::string> weight_files_of(std::span<const std::byte> bytes, std::string_view path,
+                                         const Limits& limits);
 
 /// What importing `path` reads: itself, its settings file even if there is none, and its external
 /// weights.
