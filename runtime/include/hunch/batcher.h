@@ -18,13 +18,14 @@
 
 namespace hunch {
 
-/// Any number of the game's choice, such as an entity's id. With the batcher's seed, which it
-/// gets as a worker does, it decides the agent's random stream.
+/// Any number of the game's choice, such as an entity's id. The id and the batcher's seed decide
+/// the agent's random stream. A batcher gets its seed as a worker does.
 using AgentId = uint64_t;
 
 struct BatchInput {
-  /// The input's first dynamic axis; if it has none, it is shared. But if no input's first axis is
-  /// dynamic, and no axis is given, the agents run in turn and share only the scalars.
+  /// Takes the input's first dynamic axis as the batch axis. An input with none is shared. But if
+  /// no input's first axis is dynamic, and no axis is given, the agents run in turn and share only
+  /// the scalars.
   static constexpr int automatic = -2;
   /// No batch axis: one value for all agents.
   static constexpr int shared = -1;
@@ -48,9 +49,10 @@ struct BatchState {
 struct BatcherOptions {
   /// The most agents that there may be at one time.
   int capacity = 1;
-  /// Only those for which the defaults won't do.
+  /// List only the inputs for which BatchInput's defaults won't do.
   std::vector<BatchInput> inputs{};
-  /// Beside the model's own `feed_backs`, whose initial values serve as examples.
+  /// State to keep in addition to the model's own `feed_backs`, whose initial values serve as
+  /// examples.
   std::vector<BatchState> state{};
   WorkerOptions worker{};
 };
@@ -66,7 +68,7 @@ class Batcher {
   Status add_agent(AgentId agent);
   /// Drops the agent, with what it submitted and its part in a run that is under way.
   Status remove_agent(AgentId agent);
-  /// As removing the agent and adding it again.
+  /// Works like removing the agent and adding it again.
   Status reset_agent(AgentId agent);
   int agent_count() const;
 
@@ -86,8 +88,9 @@ class Batcher {
   /// The tag of that run.
   Result<uint64_t> output_tag(AgentId agent) const;
 
-  /// As Worker's. A run uses up what was submitted, even if it fails or is cancelled later; if
-  /// `schedule` fails for a missing input, it is all kept. A run of no agents does nothing.
+  /// These work as Worker's do. A run uses up what was submitted, even if it fails or is cancelled
+  /// later; if `schedule` fails for a missing input, it is all kept. A run of no agents does
+  /// nothing.
   Status run(uint64_t tag = 0);
   Status schedule(uint64_t tag = 0);
   Result<Progress> step(std::chrono::nanoseconds budget);
@@ -96,8 +99,9 @@ class Batcher {
   bool idle() const;
   float progress() const;
 
-  /// As Worker's, for all agents: who they are, their state and their random streams. Restoring
-  /// replaces the agents by those that were saved, which have no outputs and nothing submitted.
+  /// These work as Worker's do, and cover all agents: their ids, their state and their random
+  /// streams. Restoring replaces the agents by those that were saved, which have no outputs and
+  /// nothing submitted.
   size_t state_size() const;
   Result<size_t> save_state(std::span<std::byte> buffer) const;
   Status restore_state(std::span<const std::byte> buffer);

@@ -17,7 +17,7 @@ struct BatcherOptions;
 
 struct DeviceInfo;
 
-/// For `Backend::opencl`. The device is opened when it is first needed.
+/// Options for `Backend::opencl`. The device is opened when it is first needed.
 struct OpenClOptions {
   /// An index into `opencl_devices`, or a part of a name. Empty: what the environment variable
   /// HUNCH_OPENCL_DEVICE says, or else the first of the list.
@@ -44,7 +44,7 @@ struct ContextOptions {
   ProfilerHooks profiler{};
   Clock clock{};
   OpenClOptions opencl{};
-  /// For all that is compiled, planned, run and reloaded in this context.
+  /// These limits apply to all that is compiled, planned, run and reloaded in this context.
   Limits limits{};
 };
 

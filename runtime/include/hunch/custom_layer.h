@@ -56,7 +56,7 @@ struct CustomShapes {
   /// one.
   bool batched = false;
 
-  /// For an OpenCL function: how often to call it, for one row if `batched`. 0: once for each
+  /// How many times to call the OpenCL function, for one row if `batched`. 0 means once for each
   /// element of output 0.
   int64_t opencl_items = 0;
   /// OpenCL C to put before its source, such as `#define`s of sizes and attributes.
@@ -80,14 +80,14 @@ struct MutableTensorView {
 struct CustomCall {
   const Layer& layer;
   std::span<const TensorView> inputs;
-  /// Not cleared: the tiles together must write every element.
+  /// The outputs are not cleared, so the tiles together must write every element.
   std::span<const MutableTensorView> outputs;
   /// Do the tiles from `first_tile` to just before `end_tile`, of `tiles` in all. The result must
   /// not depend on how they are shared among calls.
   int64_t first_tile = 0;
   int64_t end_tile = 1;
   int64_t tiles = 1;
-  /// Aligned to 64 bytes. Holds nothing from call to call.
+  /// Temporary memory, aligned to 64 bytes. Its content is not kept from call to call.
   std::span<std::byte> scratch;
 };
 
@@ -98,11 +98,11 @@ struct CustomLayer {
   std::string domain{};
   std::string type{};
   /// Called while planning. Checks the inputs and attributes, and describes the outputs and the
-  /// work. Equal questions must get equal answers.
+  /// work. The same inputs and attributes must always give the same description.
   std::function<Status(CustomShapes& shapes)> shapes{};
   /// Called in every run, and by `Worker::prepare`, with denormals flushed to zero. It may read the
-  /// application's state: a custom layer is never folded into a constant or merged with its twin.
-  /// It is dropped if nothing reads it, unless it has `LayerFlags::preserve`.
+  /// application's state: a custom layer is never folded into a constant or merged with an
+  /// identical layer. It is dropped if nothing reads it, unless it has `LayerFlags::preserve`.
   std::function<Status(const CustomCall& call)> kernel{};
   /// Optional OpenCL C 1.2 for `Backend::opencl`, which otherwise falls back to `kernel`. It
   /// defines `void run(int item, global const T* input..., global U* output...)`, with a pointer

@@ -11,7 +11,7 @@ namespace hunch {
 struct ExecuteOptions {
   int output_count = 1;
   Backend backend = Backend::cpu;
-  /// Of a random layer. Calls with the same seed give the same samples.
+  /// The seed of a random layer. Calls with the same seed give the same samples.
   uint64_t seed = 0;
 };
 

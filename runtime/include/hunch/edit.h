@@ -17,9 +17,9 @@ namespace hunch {
 
 class Context;
 
-/// The tensor of that name; else that of the model's output of that name; else an output of the
-/// layer of that name, as "layer" for its first or "layer:2". Fails if there is none, or several.
-/// Does not look into subgraphs. The functions below find tensors in this way.
+/// Finds the tensor of that name; else that of the model's output of that name; else an output of
+/// the layer of that name, as "layer" for its first or "layer:2". Fails if there is none, or
+/// several. Does not look into subgraphs. The functions below find tensors in this way.
 Result<OutputSlot*> find_tensor(Model& model, std::string_view name);
 Result<const OutputSlot*> find_tensor(const Model& model, std::string_view name);
 
@@ -29,7 +29,7 @@ Result<BindingId> expose_tensor(Model& model, std::string_view tensor,
 
 struct CutInput {
   std::string tensor;
-  /// With none, what the model declares of the tensor becomes binding.
+  /// Without a descriptor, the input requires what the model declares of the tensor.
   std::optional<TensorDescriptor> descriptor{};
 };
 
@@ -77,7 +77,7 @@ struct Finding {
   };
 
   Kind kind = Kind::unchecked;
-  /// In the model itself: for a layer of a subgraph, the layer that holds it.
+  /// A layer of the outermost graph. For a finding in a subgraph, it is the layer that holds it.
   uint32_t layer_id = 0;
   std::string message;  // names the layer, and any trial sizes
 
@@ -85,31 +85,31 @@ struct Finding {
   bool is_error() const;
 };
 
-/// An input as it will be. With null data it is only a type and a shape.
+/// An example of an input that the model will get. With null data it is only a type and a shape.
 struct ExampleInput {
   std::string name;
   StoredView value;
 };
 
 struct ValidateOptions {
-  /// Take the place of trial sizes, so that a mismatch is one with these inputs. Give the elements
-  /// of an input that decides a shape or a branch; what it takes to decide is then computed.
+  /// These inputs replace the trial sizes, so a mismatch is certain for them. Give the elements of
+  /// an input that decides a shape or a branch, and the layers in between are then computed.
   std::vector<ExampleInput> inputs{};
   /// Where custom layers are registered, and whose limits hold. With none, StandIns are
   /// `unchecked`.
   const Context* context = nullptr;
 };
 
-/// All that is wrong with `model`; empty if it was checked in full and is right. Only the layers
-/// that depend on a wrong one go unreported. Shapes are checked by planning, in the branches that
-/// are taken. All dynamic dimensions get one trial size, and several are tried before a mismatch is
-/// reported. Fails only for wrong options or lack of memory.
+/// Lists all that is wrong with `model`. The list is empty if it was checked in full and is right.
+/// Only the layers that depend on a wrong one go unreported. Shapes are checked by planning, in the
+/// branches that are taken. All dynamic dimensions get one trial size, and several are tried before
+/// a mismatch is reported. Fails only for wrong options or lack of memory.
 Result<std::vector<Finding>> validate(const Model& model, const ValidateOptions& options = {});
 
-/// Valid during the visitor's call.
+/// What `visit_layers` shows of a layer. It is valid during the visitor's call.
 struct VisitedLayer {
   const Layer& layer;
-  /// The layer's own, and the defaults of its type for the others. Sorted by name.
+  /// The layer's own attributes, and its type's defaults for the others, sorted by name.
   std::span<const Attribute> attributes;
   /// For each input, the tensor of the Constant layer that it reads, or null.
   std::span<const Tensor* const> constants;

@@ -41,7 +41,7 @@ class Expr {
 class Outputs {
  public:
   Expr operator[](int index) const;
-  /// Of a model.
+  /// Finds a model's output by its name.
   Expr operator[](std::string_view name) const;
 
  private:
@@ -60,7 +60,7 @@ Expr call(std::string type, std::vector<Expr> inputs, std::vector<Attribute> att
 Outputs call_many(int output_count, std::string type, std::vector<Expr> inputs,
                   std::vector<Attribute> attributes = {});
 
-/// All the layers of `model` as it is now, on one expression for each of its inputs, in order.
+/// Applies `model`, as it is now, to one expression for each of its inputs, in order.
 Outputs forward(const Model& model, std::vector<Expr> inputs = {});
 inline Outputs forward(const Model& model, const Expr& input) {
   return forward(model, std::vector{input});

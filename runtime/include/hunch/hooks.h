@@ -30,7 +30,7 @@ struct JobSystem {
 
 enum class LogLevel { debug, info, warning };
 
-/// Hears of what costs time, such as a new plan. Errors are returned, not logged.
+/// Receives messages about what costs time, such as a new plan. Errors are returned, not logged.
 struct Log {
   void (*write)(LogLevel level, const char* message, void* user) = nullptr;
   void* user = nullptr;

@@ -18,7 +18,7 @@
 namespace hunch {
 
 struct HotReloadOptions {
-  /// From one look at the file to the next, by the context's clock.
+  /// The time between two checks of the file, by the context's clock.
   std::chrono::nanoseconds interval = std::chrono::milliseconds(250);
   /// Called off the frame with each new worker, once it is prepared for the inputs and ranges that
   /// the old one has: the place to prepare it for others, or to try it out. An error refuses the
@@ -44,8 +44,8 @@ class HotReloader {
   /// scheduler. The spans of its ports and its RunHandles expire. Bound inputs must be readable.
   ///
   /// If the asset quantises a port in another way, a port that the game uses only through floats or
-  /// images takes the new scale and zero point. Any other keeps its own, so its integers keep their
-  /// meaning, and the new model converts them.
+  /// images takes the new scale and zero point. Any other port keeps the old ones, so its integers
+  /// keep their meaning, and the new model converts them.
   ///
   /// An asset that is damaged, cannot run, or has other inputs or outputs gives each worker one
   /// error, and the old model goes on. A worker that maps the watched file is refused.

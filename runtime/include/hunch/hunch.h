@@ -57,7 +57,7 @@ enum {
   HUNCH_INVALID_HANDLE = 100
 };
 
-/* Of this thread's latest call that failed, until its next one that does. Never null. */
+/* The message of this thread's latest failed call, valid until another fails. Never null. */
 HUNCH_API const char* hunch_last_error(void);
 /* "1.2.3" */
 HUNCH_API const char* hunch_version(void);
@@ -75,7 +75,7 @@ typedef hunch_handle hunch_reloader;
 /* A worker or a batcher. */
 typedef hunch_handle hunch_runner;
 
-/* Any kind. Cancels a run that is under way. */
+/* Destroys a handle of any kind. Cancels a run that is under way. */
 HUNCH_API hunch_status hunch_destroy(hunch_handle handle);
 
 /* What an _init function leaves in a field, of any type, whose default depends on the model or the
@@ -105,7 +105,7 @@ enum {
 
 enum { HUNCH_BACKEND_CPU = 0, HUNCH_BACKEND_REFERENCE = 1, HUNCH_BACKEND_OPENCL = 2 };
 
-/* Someone else's dense, row-major elements. */
+/* Dense, row-major elements that the view does not own. */
 typedef struct hunch_view {
   int32_t type;
   int32_t rank;
@@ -123,7 +123,7 @@ typedef struct hunch_buffer {
 
 /* A copy of `view`, or zeros if its data is null. */
 HUNCH_API hunch_status hunch_tensor_create(const hunch_view* view, hunch_tensor* tensor);
-/* Of the type and shape of `view`, with no data until an upload. */
+/* Makes a tensor of the type and shape of `view`, with no data until an upload. */
 HUNCH_API hunch_status hunch_tensor_create_without_data(const hunch_view* view,
                                                         hunch_tensor* tensor);
 /* Replaces all elements. Allocates if there were none. */
@@ -289,7 +289,8 @@ HUNCH_API hunch_status hunch_context_options_init(hunch_context_options* options
 
 HUNCH_API hunch_status hunch_context_create(const hunch_context_options* options,
                                             hunch_context* context);
-/* How many threads it has, and which vector kernels. The name lives as long as the handle. */
+/* Gives the context's thread count, and its vector kernels' name. The name lives as long as the
+ * handle. */
 HUNCH_API hunch_status hunch_context_describe(hunch_context context, int32_t* threads,
                                               const char** cpu_target);
 
@@ -318,7 +319,7 @@ typedef struct hunch_import_options {
 } hunch_import_options;
 HUNCH_API hunch_status hunch_import_options_init(hunch_import_options* options, size_t size);
 
-/* From a .hunch asset. */
+/* These three load a .hunch asset. */
 HUNCH_API hunch_status hunch_model_load(const char* path, const hunch_load_options* options,
                                         hunch_model* model);
 HUNCH_API hunch_status hunch_model_load_memory(const void* data, size_t bytes,
@@ -330,8 +331,8 @@ typedef int64_t (*hunch_read)(void* buffer, size_t bytes, void* user);
 HUNCH_API hunch_status hunch_model_load_reader(hunch_read read, void* user, uint64_t bytes,
                                                const hunch_load_options* options,
                                                hunch_model* model);
-/* From any file that Hunch knows, with the import settings beside it. HUNCH_UNSUPPORTED in a
- * library built without the importer. */
+/* Imports any file that Hunch knows, with the import settings beside it. Returns HUNCH_UNSUPPORTED
+ * in a library built without the importer. */
 HUNCH_API hunch_status hunch_model_import(const char* path, const hunch_import_options* options,
                                           hunch_model* model);
 HUNCH_API hunch_status hunch_model_import_memory(const void* data, size_t bytes,
@@ -346,7 +347,7 @@ HUNCH_API hunch_status hunch_model_save(hunch_model model, const char* path);
 HUNCH_API hunch_status hunch_model_save_memory(hunch_model model, void* buffer, size_t capacity,
                                                size_t* bytes);
 
-/* In the order of the keys. The strings live as long as the handle. */
+/* Metadata is in the order of its keys. The strings live as long as the handle. */
 HUNCH_API hunch_status hunch_model_count_metadata(hunch_model model, size_t* count);
 HUNCH_API hunch_status hunch_model_get_metadata(hunch_model model, size_t index, const char** key,
                                                 const char** value);
@@ -440,7 +441,7 @@ HUNCH_API hunch_status hunch_worker_bind_input(hunch_worker worker, hunch_bindin
  * set again. It fails if `source` has no output or was destroyed. Allocates. */
 HUNCH_API hunch_status hunch_worker_connect_input(hunch_worker worker, hunch_binding input,
                                                   hunch_worker source, hunch_binding output);
-/* Keeps `memory`, and writes it in every run. No bytes undo this. */
+/* Keeps `memory`, and writes it in every run. A size of 0 undoes the binding. */
 HUNCH_API hunch_status hunch_worker_bind_output(hunch_worker worker, hunch_binding output,
                                                 void* memory, size_t bytes);
 /* The next run converts the pixels, which are kept until one finishes. `mapping` is optional. The
@@ -453,7 +454,7 @@ HUNCH_API hunch_status hunch_worker_set_image(hunch_worker worker, hunch_binding
 HUNCH_API hunch_status hunch_worker_bind_image(hunch_worker worker, hunch_binding output,
                                                const hunch_image* image,
                                                const hunch_texture_options* options);
-/* Of the last run that finished, and valid until the next one does. `tag` is optional. */
+/* Gives the output of the last finished run, valid until the next one does. `tag` is optional. */
 HUNCH_API hunch_status hunch_worker_output(hunch_worker worker, hunch_binding output,
                                            hunch_view* value, uint64_t* tag);
 /* Writes that output as floats, whatever its type; a quantised one gives its real values. `value`
@@ -461,7 +462,7 @@ HUNCH_API hunch_status hunch_worker_output(hunch_worker worker, hunch_binding ou
 HUNCH_API hunch_status hunch_worker_read_output(hunch_worker worker, hunch_binding output,
                                                 float* floats, size_t capacity, hunch_view* value,
                                                 uint64_t* tag);
-/* Of the latest run, and so pending while that is under way. */
+/* Makes a tensor for the latest run's output. It is pending while that run is under way. */
 HUNCH_API hunch_status hunch_worker_output_tensor(hunch_worker worker, hunch_binding output,
                                                   hunch_tensor* tensor);
 
@@ -572,7 +573,8 @@ typedef struct hunch_step_profile {
 HUNCH_API hunch_status hunch_take_profile(hunch_runner runner, size_t* steps);
 HUNCH_API hunch_status hunch_get_profile(hunch_runner runner, size_t index,
                                          hunch_step_profile* step, size_t size);
-/* For Perfetto or chrome://tracing. It lives until the runner's next such call. Allocates. */
+/* Gives JSON for Perfetto or chrome://tracing. It lives until the runner's next such call.
+ * Allocates. */
 HUNCH_API hunch_status hunch_take_trace(hunch_runner runner, const char** json);
 
 /* ---- Schedulers ---- */
@@ -652,7 +654,7 @@ typedef struct hunch_device {
   void* queue;
 } hunch_device;
 
-/* The best comes first. With no device they fail, with the cause. They allocate. */
+/* Devices are listed best first. Both calls allocate, and fail with the cause if there is none. */
 HUNCH_API hunch_status hunch_count_devices(size_t* count);
 HUNCH_API hunch_status hunch_describe_device(size_t index, hunch_device* device, size_t size);
 /* Opens the device that the context's OpenCL workers use. */
@@ -695,7 +697,7 @@ HUNCH_API hunch_status hunch_worker_bind_device_output_image(hunch_worker worker
                                                              const hunch_device_image* image,
                                                              const hunch_texture_options* options);
 HUNCH_API hunch_status hunch_worker_keep_on_device(hunch_worker worker, hunch_binding output);
-/* Of the run that hunch_worker_enqueue started, or else of the last that finished. */
+/* Gives the output of the run that hunch_worker_enqueue started, or else of the last finished. */
 HUNCH_API hunch_status hunch_worker_device_output(hunch_worker worker, hunch_binding output,
                                                   hunch_device_tensor* value);
 /* Queues a whole run behind the optional cl_event `after`. `*done` is the cl_event of its end,
@@ -763,7 +765,7 @@ typedef struct hunch_custom_layer {
 } hunch_custom_layer;
 HUNCH_API hunch_status hunch_custom_layer_init(hunch_custom_layer* layer, size_t size);
 
-/* For programs, workers and batchers that are made from now on. Allocates. */
+/* Registers a layer type for the programs, workers and batchers made from now on. Allocates. */
 HUNCH_API hunch_status hunch_register_layer(hunch_context context, const hunch_custom_layer* layer);
 
 #ifdef __cplusplus

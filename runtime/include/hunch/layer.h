@@ -89,7 +89,8 @@ class OutputSlot {
   const std::string& name() const { return name_; }
   void set_name(std::string name) { name_ = std::move(name); }
 
-  /// Binding for a model's input; everywhere else a hint, which planning never relies on.
+  /// A model's input must match its descriptor. Elsewhere it is only a hint, which planning never
+  /// relies on.
   const TensorDescriptor& descriptor() const { return descriptor_; }
   void set_descriptor(TensorDescriptor descriptor) { descriptor_ = std::move(descriptor); }
 

@@ -27,7 +27,7 @@ struct Binding {
   Binding(std::string_view name) : name(name) {}
   Binding(const std::string& name) : name(name) {}
   Binding(const char* name) : name(name ? name : "") {}
-  /// A position is no binding: take the id from `inputs()` or `outputs()`.
+  /// An integer position cannot be a Binding: take the id from `inputs()` or `outputs()`.
   template <std::integral T>
   Binding(T position) = delete;
   Binding(std::nullptr_t) = delete;
@@ -114,7 +114,7 @@ class Model {
   static Result<Model> load(std::string_view path, const LoadOptions& options = {});
   static Result<Model> load_memory(std::span<const std::byte> bytes,
                                    const LoadOptions& options = {});
-  /// Refuses `in_place`.
+  /// Reads an asset through `reader`. Fails if `options.in_place` is set.
   static Result<Model> load(const AssetReader& reader, const LoadOptions& options = {});
   /// Replaces `path` atomically: on any failure the old file is whole. Equal models give equal
   /// bytes.
@@ -168,7 +168,8 @@ class Model {
   Status rename_input(Binding input, std::string name);
   Status rename_output(Binding output, std::string name);
 
-  // What game code would otherwise repeat. Each lasts as long as its ports do.
+  // The calls below store notes with the model, so that game code need not repeat them. Removing a
+  // port removes its notes.
 
   /// Sets `Port::tensor`.
   Status set_input_tensor_name(Binding input, std::string tensor);
@@ -178,11 +179,11 @@ class Model {
   /// Workers convert images with these options, and with what a call gives over them.
   Status set_input_texture(Binding input, const std::optional<TextureOptions>& options);
   Status set_output_texture(Binding output, const std::optional<TextureOptions>& options);
-  /// Has every worker and batcher of this model keep `input` as state. Replaces what fed `input`
+  /// Makes every worker and batcher of this model keep `input` as state. Replaces what fed `input`
   /// before. Fails if `output` feeds another input, or if the types or shapes cannot agree. With no
   /// `initial`, a quantised state starts at its zero point.
   Status feed_back(Binding output, Binding input, Tensor initial = {});
-  /// Makes `input` an ordinary one.
+  /// Stops keeping `input` as state.
   Status remove_feed_back(Binding input);
   /// In the order of their inputs.
   std::vector<FeedBack> feed_backs() const;

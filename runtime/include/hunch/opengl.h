@@ -46,7 +46,7 @@ class GlTexture {
   /// go on drawing into the texture. Here and in `receive`, `options` override the port's.
   Result<ImageMapping> feed(Worker& worker, Binding input, const TextureOptions& options = {});
 
-  /// Has every run of an idle worker convert the output for this texture.
+  /// Makes every later run convert the output for this texture. The worker must be idle.
   Status receive(Worker& worker, Binding output, const TextureOptions& options = {});
   /// Puts the result into the texture. Call it after a run has finished, and before the next
   /// starts.

@@ -9,8 +9,8 @@ namespace hunch {
 /// Makes an option that has its default value and overrides nothing.
 struct NotGiven {};
 
-/// Is assigned and read like a `T`. Assigning any value gives it, so that `false` can override an
-/// asset's `true`.
+/// An Option is assigned and read like a `T`. Assigning any value marks it as given, so that
+/// `false` can override an asset's `true`.
 template <class T>
 class Option {
  public:

@@ -14,22 +14,24 @@ namespace hunch {
 
 /// UINT64_MAX lifts a limit. Later versions may add fields at the end, and raise defaults.
 struct Limits {
-  /// Of a model file or an asset, wherever its bytes come from.
+  /// The size of a model file or an asset, wherever its bytes come from.
   uint64_t file_bytes = uint64_t{1} << 31;
-  /// In a model, with its inputs, outputs, constants and subgraphs; and the operations in one plan.
+  /// The layers of a model, counting inputs, outputs, constants and subgraphs. It also bounds the
+  /// operations in one plan.
   uint64_t layers = 500'000;
-  /// Of subgraphs and function calls inside one another. Each level takes stack.
+  /// How deeply subgraphs and function calls may nest. Each level takes stack.
   uint64_t subgraph_depth = 64;
-  /// Of one tensor: a weight, an input, or what a layer computes.
+  /// The size of one tensor: a weight, an input, or what a layer computes.
   uint64_t tensor_bytes = uint64_t{1} << 31;
   /// What a context's programs and workers hold together, on the CPU and the GPU; and what one
   /// import makes of a file, with its external weights.
   uint64_t memory_bytes = uint64_t{3} << 30;
   /// Arithmetic on constants while a model is optimised, or one plan is made.
   uint64_t folding_operations = uint64_t{1} << 32;
-  /// Of an image that a worker converts, or that is made into a new tensor, and of that tensor.
+  /// The pixels of an image that a worker converts or that becomes a new tensor, and of that
+  /// tensor.
   uint64_t image_pixels = uint64_t{1} << 26;
-  /// Through the bodies of all Loop and Scan layers in one run.
+  /// The passes through the bodies of all Loop and Scan layers in one run.
   uint64_t loop_passes = 100'000'000;
 };
 

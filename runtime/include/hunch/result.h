@@ -34,14 +34,14 @@ struct Error {
   std::string message;  // UTF-8; names the file, the layer, what was expected and what was found
 };
 
-/// Hears of an error that the program passed over: by using the value of a Result that has none, by
-/// only comparing it, or by reading a tensor as another type. If `fatal`, there is no value to go
-/// on with, and the process exits with status 1 when the handler returns. It may be called on any
-/// thread, and must not throw.
+/// Is called when the program overlooks an error: it uses the value of a failed Result, only
+/// compares one, or reads a tensor as another type. If `fatal`, there is no value to go on with,
+/// and the process exits with status 1 when the handler returns. It may be called on any thread,
+/// and must not throw.
 using FailureHandler = void (*)(const Error& error, bool fatal);
 
 /// Sets the handler for the whole process, and returns the one before. Null, the default, writes
-/// the cause to stderr, and one that repeats only once.
+/// the cause to stderr, and does not write it again if it repeats.
 FailureHandler set_failure_handler(FailureHandler handler);
 
 namespace detail {
@@ -111,8 +111,8 @@ class [[nodiscard]] Result {
     return &*value_;
   }
 
-  /// False for an error. Unless the program also tests this Result, the error then goes to the
-  /// failure handler.
+  /// Compares the value, and is false for an error. Unless the program also tests this Result, the
+  /// error then goes to the failure handler.
   template <class U>
   bool operator==(const U& other) const {
     if (!value_) error_.compare();

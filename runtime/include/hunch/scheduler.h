@@ -28,7 +28,7 @@ enum class ScheduleId : uint64_t {};
 /// use or destroy any worker, and call `add`, `remove` and `stats`; they must not throw, or destroy
 /// the scheduler.
 struct ScheduleOptions {
-  /// Higher goes first.
+  /// A run of higher priority goes first.
   int priority = 0;
   /// The frames that a run may take, counting its first; 0: any number. Whatever its priority, the
   /// run gets the time that it needs to keep pace, as far as the budget allows.
@@ -63,13 +63,13 @@ class FrameScheduler {
   explicit FrameScheduler(const Context& context);
   FrameScheduler(FrameScheduler&& other) noexcept;
   FrameScheduler& operator=(FrameScheduler&& other) noexcept;
-  /// Runs that are under way stay so.
+  /// Does not cancel the runs that are under way.
   ~FrameScheduler();
 
   /// The caller keeps the worker, and may move it. Destroying it removes it.
   Result<ScheduleId> add(Worker& worker, ScheduleOptions options = {});
   Result<ScheduleId> add(Batcher& batcher, ScheduleOptions options = {});
-  /// A run that is under way stays so.
+  /// Does not cancel a run that is under way.
   Status remove(ScheduleId id);
 
   /// Starts the runs that are due and works on all for about `budget` in total, always making some

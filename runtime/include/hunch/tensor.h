@@ -55,7 +55,8 @@ void refuse_type(DataType type, DataType wanted);
 void refuse_writing(DataType type);
 }  // namespace detail
 
-/// Someone else's elements. `data` must be aligned for the type, and may be null if there are none.
+/// A view of elements that it does not own. `data` must be aligned for the type, and may be null if
+/// there are none.
 struct TensorView {
   DataType type = DataType::undefined;
   Shape shape;
@@ -130,7 +131,7 @@ class Tensor {
   std::span<const T> as_if() const {
     return view_.as_if<T>();
   }
-  /// As `as`. It is also a mistake if the tensor is not `writable`.
+  /// Like `as`, for writing. The failure handler is also told if the tensor is not `writable`.
   template <class T>
   std::span<T> as_mutable() {
     const size_t count = as<T>().size();

@@ -28,11 +28,11 @@ enum class PixelFormat : uint8_t {
   yuy2,  // Y, U, Y, V for each two pixels; only read
 };
 
-/// In the first two, Y runs from 16 to 235.
+/// In `bt601` and `bt709`, Y runs from 16 to 235.
 enum class YuvEncoding : uint8_t { bt601, bt709, bt601_full, bt709_full };
 
-/// Someone else's pixels, at most 65,536 to a side. Those of a float format, and their pitch, are
-/// aligned for one sample.
+/// A view of pixels that it does not own, at most 65,536 to a side. In a float format, the data and
+/// the pitch must be aligned for one sample.
 struct ImageView {
   const void* data = nullptr;
   int width = 0;
@@ -73,8 +73,8 @@ struct Point {
 };
 
 /// One number for each channel, or a single one that stands for all. The channels that a list
-/// leaves out have `Colour`, or `Alpha` for the fourth. A single colour leaves the alpha as it is
-/// if the two differ.
+/// leaves out have `Colour`, or `Alpha` for the fourth. If those two differ, a single number does
+/// not set the alpha.
 template <int Colour, int Alpha = Colour>
 class ChannelValues : public std::array<float, 4> {
  public:
@@ -132,13 +132,13 @@ struct Crop {
   }
 };
 
-/// How a tensor relates to an image. The same options take it back to where it came from.
+/// How a tensor relates to an image. The same options convert in both directions.
 ///
 /// The fields that a call gives override those of the port, and the others stay the port's. A
 /// field is given once it is assigned, even with its default value. The exceptions are `layout`,
 /// `width`, `height`, `channels`, `swizzle` and `scale`, whose zero values mean "not given".
 struct TextureOptions {
-  /// Unspecified: the descriptor's, or else the axis whose extent can count channels.
+  /// If unspecified, the descriptor decides, or else the axis whose extent can be a channel count.
   Layout layout = Layout::unspecified;
   /// For the dynamic dimensions of a tensor that is being made. 0: the crop's size, and as many
   /// channels as `swizzle` names, or else 1 for `r8` and 3 for other formats.
@@ -178,7 +178,7 @@ struct TextureOptions {
   bool operator==(const TextureOptions& other) const;
 };
 
-/// Takes what a network found back to the image.
+/// Maps positions in a tensor, such as a detector's boxes, back to the image.
 struct ImageMapping {
   /// The tensor's size; multiply coordinates that run from 0 to 1 by it.
   int width = 0;

@@ -40,13 +40,13 @@ class AnyTensor {
   /// fails or is cancelled.
   static Result<AnyTensor> of_output(const Worker& worker, Binding output);
 
-  /// While pending, what the model declares.
+  /// While the tensor is pending, this is the type that the model declares.
   DataType data_type() const;
   /// Only a run decides the shape of an output. While that cannot be read, its shape is not
   /// `valid`, and its count is -1.
   Shape shape() const;
   int64_t count() const { return shape().count(); }
-  /// To another shape of the same count. Copies keep theirs.
+  /// Changes the shape to another of the same count. Copies keep their own shape.
   Status reshape(const Shape& shape);
 
   /// Does no work on the run, and does not end a background one.
@@ -64,8 +64,8 @@ class AnyTensor {
   /// data ready allocates the copy, and must come before the worker's next run replaces the data.
   Result<AnyTensor> readback_and_clone_async() const;
 
-  /// Replaces all elements with `bytes`. Allocates unless the tensor owns writable ones; it then
-  /// shares with nothing. An output is refused.
+  /// Replaces all elements with `bytes`. Unless the tensor owns writable elements, this allocates
+  /// new ones, which no copy shares. An output is refused.
   Status upload_bytes(std::span<const std::byte> bytes);
 
  private:
