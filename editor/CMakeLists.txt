@@ -11,7 +11,8 @@ if(TARGET hunch_tool_io)
   target_link_libraries(hunch_editor_document PUBLIC hunch_tool_io)
 else()
   # A game gets these without the importers, and without a second copy of stb.
-  target_sources(hunch_editor_document PRIVATE ../tools/io/elements.cpp ../tools/io/amounts.cpp)
+  target_sources(hunch_editor_document PRIVATE ../tools/io/elements.cpp ../tools/io/amounts.cpp
+                 ../tools/io/statistics.cpp)
 endif()
 
 # Dear ImGui has no stable binary interface, so the panels are compiled against the game's own.

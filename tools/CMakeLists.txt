@@ -9,9 +9,9 @@ if(NOT MSVC)
 endif()
 
 # Tensor files, images and test cases, for every tool. Included as "tools/io/NAME.h".
-# A game links these two with the editor's panels, and must not get a second copy of stb with them.
-hunch_sources(sources io EXCEPT io/elements.cpp io/amounts.cpp io/stb.cpp)
-add_library(hunch_tool_io STATIC io/elements.cpp io/amounts.cpp io/stb.cpp ${sources})
+# A game links the first three with the editor's panels, and must not get a second copy of stb with them.
+hunch_sources(sources io EXCEPT io/elements.cpp io/amounts.cpp io/statistics.cpp io/stb.cpp)
+add_library(hunch_tool_io STATIC io/elements.cpp io/amounts.cpp io/statistics.cpp io/stb.cpp ${sources})
 # An index past the end of an image's palette would otherwise read whatever was on stb's stack.
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-ftrivial-auto-var-init=zero HUNCH_CAN_ZERO_LOCALS)

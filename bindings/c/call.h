@@ -36,6 +36,15 @@ T& result(T* pointer, const char* name) {
   return *required(pointer, name) = T{};
 }
 
+/// A `call` whose result is what `body` returns. The result is zero if the call fails.
+template <class T, class Body>
+hunch_status call(const char* function, T* pointer, const char* name, const Body& body) noexcept {
+  return call(function, [&] {
+    T& place = result(pointer, name);
+    place = body();
+  });
+}
+
 template <class T>
 std::span<T> array(T* items, size_t count, const char* name) {
   return {count > 0 ? required(items, name) : items, count};

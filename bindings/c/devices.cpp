@@ -39,10 +39,7 @@ DeviceImage to_device_image(const hunch_device_image* image) {
 }  // namespace
 
 hunch_status hunch_count_devices(size_t* count) {
-  return call(__func__, [&] {
-    size_t& found = result(count, "count");
-    found = unwrap(opencl_devices()).size();
-  });
+  return call(__func__, count, "count", [&] { return unwrap(opencl_devices()).size(); });
 }
 
 hunch_status hunch_describe_device(size_t index, hunch_device* device, size_t size) {
@@ -114,10 +111,8 @@ hunch_status hunch_worker_device_output(hunch_worker worker, hunch_binding outpu
 }
 
 hunch_status hunch_worker_enqueue(hunch_worker worker, void* after, uint64_t tag, void** done) {
-  return call(__func__, [&] {
-    void*& event = result(done, "done");
-    event = unwrap(worker_of(worker).enqueue(after, tag));
-  });
+  return call(__func__, done, "done",
+              [&] { return unwrap(worker_of(worker).enqueue(after, tag)); });
 }
 
 hunch_status hunch_worker_tune(hunch_worker worker) {

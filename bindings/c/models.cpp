@@ -69,45 +69,38 @@ hunch_status hunch_import_options_init(hunch_import_options* options, size_t siz
 
 hunch_status hunch_model_load(const char* path, const hunch_load_options* options,
                               hunch_model* model) {
-  return call(__func__, [&] {
-    hunch_model& made = result(model, "model");
-    made =
-        make_handle<ModelObject>(unwrap(Model::load(required(path, "path"), to_options(options))));
+  return call(__func__, model, "model", [&] {
+    return make_handle<ModelObject>(
+        unwrap(Model::load(required(path, "path"), to_options(options))));
   });
 }
 
 hunch_status hunch_model_load_memory(const void* data, size_t bytes,
                                      const hunch_load_options* options, hunch_model* model) {
-  return call(__func__, [&] {
-    hunch_model& made = result(model, "model");
-    made = make_handle<ModelObject>(
+  return call(__func__, model, "model", [&] {
+    return make_handle<ModelObject>(
         unwrap(Model::load_memory(bytes_at(data, bytes, "data"), to_options(options))));
   });
 }
 
 hunch_status hunch_model_load_reader(hunch_read read, void* user, uint64_t bytes,
                                      const hunch_load_options* options, hunch_model* model) {
-  return call(__func__, [&] {
-    hunch_model& made = result(model, "model");
-    made = make_handle<ModelObject>(
+  return call(__func__, model, "model", [&] {
+    return make_handle<ModelObject>(
         unwrap(Model::load(AssetReader{required(read, "read"), user, bytes}, to_options(options))));
   });
 }
 
 hunch_status hunch_model_import(const char* path, const hunch_import_options* options,
                                 hunch_model* model) {
-  return call(__func__, [&] {
-    hunch_model& made = result(model, "model");
-    made = import_from(required(path, "path"), {}, options);
-  });
+  return call(__func__, model, "model",
+              [&] { return import_from(required(path, "path"), {}, options); });
 }
 
 hunch_status hunch_model_import_memory(const void* data, size_t bytes,
                                        const hunch_import_options* options, hunch_model* model) {
-  return call(__func__, [&] {
-    hunch_model& made = result(model, "model");
-    made = import_from(nullptr, bytes_at(data, bytes, "data"), options);
-  });
+  return call(__func__, model, "model",
+              [&] { return import_from(nullptr, bytes_at(data, bytes, "data"), options); });
 }
 
 hunch_status hunch_list_import_files(const char* path, const hunch_limits* limits, char* buffer,
@@ -149,10 +142,9 @@ hunch_status hunch_model_get_metadata(hunch_model model, size_t index, const cha
 
 hunch_status hunch_program_create(hunch_context context, hunch_model model, int32_t backend,
                                   hunch_program* program) {
-  return call(__func__, [&] {
-    hunch_program& made = result(program, "program");
+  return call(__func__, program, "program", [&] {
     const ContextObject& parent = get<ContextObject>(context);
-    made = make_handle<ProgramObject>(
+    return make_handle<ProgramObject>(
         unwrap(parent.context.compile(get<ModelObject>(model).model, to_backend(backend))),
         &parent);
   });

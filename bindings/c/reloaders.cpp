@@ -27,11 +27,10 @@ hunch_status hunch_reloader_options_init(hunch_reloader_options* options, size_t
 hunch_status hunch_reloader_create(hunch_context context, const char* path,
                                    const hunch_reloader_options* options,
                                    hunch_reloader* reloader) {
-  return call(__func__, [&] {
-    hunch_reloader& made = result(reloader, "reloader");
+  return call(__func__, reloader, "reloader", [&] {
     const ContextObject& parent = get<ContextObject>(context);
     const std::chrono::nanoseconds interval(read_options(options, reloader_defaults()).interval_ns);
-    made = make_handle<ReloaderObject>(
+    return make_handle<ReloaderObject>(
         HotReloader(parent.context, required(path, "path"), {.interval = interval}), &parent);
   });
 }

@@ -69,8 +69,7 @@ hunch_status hunch_get_stats(hunch_runner runner, hunch_stats* stats, size_t siz
 }
 
 hunch_status hunch_take_profile(hunch_runner runner, size_t* steps) {
-  return call(__func__, [&] {
-    size_t& count = result(steps, "steps");
+  return call(__func__, steps, "steps", [&] {
     RunnerObject& object = runner_of(runner);
     std::vector<StepProfile> profile = object.observed().profile();
     std::vector<std::vector<const char*>> layers(profile.size());
@@ -79,7 +78,7 @@ hunch_status hunch_take_profile(hunch_runner runner, size_t* steps) {
     }
     object.profile = std::move(profile);
     object.profile_layers = std::move(layers);
-    count = object.profile.size();
+    return object.profile.size();
   });
 }
 
@@ -109,10 +108,9 @@ hunch_status hunch_get_profile(hunch_runner runner, size_t index, hunch_step_pro
 }
 
 hunch_status hunch_take_trace(hunch_runner runner, const char** json) {
-  return call(__func__, [&] {
-    const char*& found = result(json, "json");
+  return call(__func__, json, "json", [&] {
     RunnerObject& object = runner_of(runner);
     object.trace = unwrap(object.observed().trace());
-    found = object.trace.c_str();
+    return object.trace.c_str();
   });
 }

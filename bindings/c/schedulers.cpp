@@ -52,19 +52,17 @@ hunch_status hunch_schedule_options_init(hunch_schedule_options* options, size_t
 }
 
 hunch_status hunch_scheduler_create(hunch_context context, hunch_scheduler* scheduler) {
-  return call(__func__, [&] {
-    hunch_scheduler& made = result(scheduler, "scheduler");
+  return call(__func__, scheduler, "scheduler", [&] {
     const ContextObject& parent = get<ContextObject>(context);
-    made = make_handle<SchedulerObject>(parent.context, &parent);
+    return make_handle<SchedulerObject>(parent.context, &parent);
   });
 }
 
 hunch_status hunch_scheduler_add(hunch_scheduler scheduler, hunch_runner runner,
                                  const hunch_schedule_options* options, uint64_t* id) {
-  return call(__func__, [&] {
-    uint64_t& added = result(id, "id");
+  return call(__func__, id, "id", [&] {
     const auto add = [&](auto& r) { return scheduler_of(scheduler).add(r, to_options(options)); };
-    added = static_cast<uint64_t>(unwrap(with_runner(runner, add)));
+    return static_cast<uint64_t>(unwrap(with_runner(runner, add)));
   });
 }
 

@@ -19,27 +19,24 @@ AnyTensor& tensor_of(hunch_tensor handle) { return get<TensorObject>(handle).ten
 }  // namespace
 
 hunch_status hunch_tensor_create(const hunch_view* view, hunch_tensor* tensor) {
-  return call(__func__, [&] {
-    hunch_tensor& made = result(tensor, "tensor");
+  return call(__func__, tensor, "tensor", [&] {
     const TensorView v = to_view(view, "view");
-    made = make_handle<TensorObject>(
+    return make_handle<TensorObject>(
         AnyTensor(unwrap(v.data ? Tensor::copy_of(v) : Tensor::zeros(v.type, v.shape))));
   });
 }
 
 hunch_status hunch_tensor_create_without_data(const hunch_view* view, hunch_tensor* tensor) {
-  return call(__func__, [&] {
-    hunch_tensor& made = result(tensor, "tensor");
+  return call(__func__, tensor, "tensor", [&] {
     const TensorView v = to_view(view, "view");
-    made = make_handle<TensorObject>(unwrap(AnyTensor::without_data(v.type, v.shape)));
+    return make_handle<TensorObject>(unwrap(AnyTensor::without_data(v.type, v.shape)));
   });
 }
 
 hunch_status hunch_worker_output_tensor(hunch_worker worker, hunch_binding output,
                                         hunch_tensor* tensor) {
-  return call(__func__, [&] {
-    hunch_tensor& made = result(tensor, "tensor");
-    made = make_handle<TensorObject>(
+  return call(__func__, tensor, "tensor", [&] {
+    return make_handle<TensorObject>(
         unwrap(AnyTensor::of_output(worker_of(worker), BindingId{output})));
   });
 }
@@ -63,17 +60,13 @@ hunch_status hunch_tensor_describe(hunch_tensor tensor, hunch_view* view) {
 }
 
 hunch_status hunch_tensor_view(hunch_tensor tensor, hunch_view* view) {
-  return call(__func__, [&] {
-    hunch_view& found = result(view, "view");
-    found = from_view(unwrap(tensor_of(tensor).view()));
-  });
+  return call(__func__, view, "view", [&] { return from_view(unwrap(tensor_of(tensor).view())); });
 }
 
 hunch_status hunch_tensor_buffer(hunch_tensor tensor, hunch_buffer* buffer) {
-  return call(__func__, [&] {
-    hunch_buffer& found = result(buffer, "buffer");
+  return call(__func__, buffer, "buffer", [&] {
     const BackendBuffer b = unwrap(tensor_of(tensor).buffer());
-    found = {static_cast<int32_t>(b.backend), b.handle, b.offset, b.size};
+    return hunch_buffer{static_cast<int32_t>(b.backend), b.handle, b.offset, b.size};
   });
 }
 
@@ -86,10 +79,9 @@ hunch_status hunch_tensor_complete(hunch_tensor tensor) {
 }
 
 hunch_status hunch_tensor_readback(hunch_tensor tensor, int32_t wait, hunch_tensor* clone) {
-  return call(__func__, [&] {
-    hunch_tensor& made = result(clone, "clone");
+  return call(__func__, clone, "clone", [&] {
     AnyTensor& source = tensor_of(tensor);
-    made = make_handle<TensorObject>(
+    return make_handle<TensorObject>(
         unwrap(wait != 0 ? source.readback_and_clone() : source.readback_and_clone_async()));
   });
 }

@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "editor/app/project_panels.h"
-#include "editor/document/units.h"
 #include "editor/panels/widgets.h"
 #include "internal.h"
 #include "tools/io/amounts.h"
@@ -25,16 +24,14 @@ void draw_verdict(const Comparison& comparison, const Difference* first, double 
   const std::string tensors = io::count_text(comparison.rows.size(), "tensor");
   const auto beyond = std::ranges::count_if(
       comparison.rows, [&](const Difference& row) { return row.relative > tolerance; });
-  std::string words =
+  const std::string words =
       first ? text("{}: {} of {} diverge, first at {}.", comparison.label, beyond, tensors,
                    title_of(first->tensor->layer()))
             : text("{}: all {} agree, within {}.", comparison.label, tensors, error_text(worst));
   ui::line(words, first ? theme::warning : theme::good);
   ui::observe("verdict", words);
   if (comparison.unmatched == 0) return;
-  words = text("Without a match: {}.", comparison.unmatched);
-  ui::same_line_if_fits(ui::width_of(words));
-  ui::line(words, theme::dim_text);
+  ui::line_beside(text("Without a match: {}.", comparison.unmatched), theme::dim_text);
   ui::tip("The other model has folded them away, or has them under another name or type.");
 }
 
@@ -115,10 +112,8 @@ bool ComparePanel::draw(Project& project, FileBrowser& browser) {
   Document& document = project.document;
   const Comparison* comparison = document.comparison();
   const Difference* first = comparison ? comparison->first_beyond(tolerance_) : nullptr;
-  ImGui::AlignTextToFramePadding();
-  ui::line(text("Compare {} with", to_string(document.settings().backend)), theme::dim_text);
-  ImGui::SameLine();
-  ImGui::SetNextItemWidth(ui::button_width(rivals[0].label) + ImGui::GetFrameHeight());
+  ui::caption(text("Compare {} with", to_string(document.settings().backend)),
+              ui::button_width(rivals[0].label) + ImGui::GetFrameHeight());
   auto against = static_cast<int>(against_);
   bool started = ui::combo("##against", rivals, against);
   against_ = static_cast<Against>(against);
@@ -128,10 +123,7 @@ bool ComparePanel::draw(Project& project, FileBrowser& browser) {
   if (started) start(project, browser);
 
   ui::same_line_if_fits(ui::width_of("Tolerance") + ui::scaled(76));
-  ImGui::AlignTextToFramePadding();
-  ui::line("Tolerance", theme::dim_text);
-  ImGui::SameLine();
-  ImGui::SetNextItemWidth(ui::scaled(64));
+  ui::caption("Tolerance", ui::scaled(64));
   ImGui::InputDouble("##tolerance", &tolerance_, 0, 0, "%g");
   ui::observe("tolerance");
   ui::tip(

@@ -9,8 +9,6 @@
 
 namespace hunch::editor {
 
-namespace fs = std::filesystem;
-
 void FileBrowser::open(FileRequest request) {
   request_ = std::move(request);
   name_ = request_->for_writing ? to_utf8(to_path(request_->start).filename()) : "";
@@ -32,9 +30,7 @@ void FileBrowser::go_to(const std::string& folder) {
       const bool is_offered = is_folder || (extension.empty() && !request_->for_writing) ||
                               std::ranges::count(request_->extensions, extension) > 0;
       if (!all_files_ && (name.starts_with('.') || !is_offered)) continue;
-      std::error_code error;
-      const uintmax_t bytes = fs::file_size(to_path(path), error);
-      entries.push_back({std::move(name), is_folder, error ? 0 : bytes});
+      entries.push_back({std::move(name), is_folder, io::stamp_of(path).first});
     }
     std::ranges::stable_partition(entries, &Entry::is_folder);
     folder_ = io::real_path(folder);
@@ -48,7 +44,7 @@ void FileBrowser::accept() {
   focus_name_ = true;
   if (name_.empty()) return;
   const Status status = guarded([&] {
-    std::string path = to_utf8(to_path(folder_) / to_path(name_));
+    std::string path = io::join_path(folder_, name_);
     if (io::is_folder(path)) {
       name_.clear();
       return go_to(path);

@@ -50,7 +50,7 @@ void edit_dimensions(Project& project) {
     const Port& input = outline.inputs[i];
     const std::vector<Dimension>& axes = input.descriptor.shape();
     for (size_t axis = 0; axis < axes.size(); ++axis) {
-      const std::string key = dimension_key(input, static_cast<int>(axis));
+      const std::string key = io::dimension_key(input, static_cast<int>(axis));
       if (!axes[axis].is_dynamic() || !shown.insert(key).second) continue;
       form.row(key, true);
       if (!axes[axis].name.empty()) {

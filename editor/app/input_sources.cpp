@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <random>
 
 #include "hunch/import.h"
 #include "internal.h"
@@ -22,14 +21,14 @@ constexpr int64_t most_made_elements = int64_t{1} << 28;
 
 template <class T>
 std::optional<T> typed_number(std::string_view word) {
-  using Range = std::numeric_limits<T>;
+  using Bounds = std::numeric_limits<T>;
   if constexpr (std::is_floating_point_v<T>) {
-    const std::string name = io::fold_case(word);
-    if (name == "nan") return Range::quiet_NaN();
+    const std::string name = fold_case(word);
+    if (name == "nan") return Bounds::quiet_NaN();
     if (name == "inf" || name == "-inf")
-      return name == "inf" ? Range::infinity() : -Range::infinity();
+      return name == "inf" ? Bounds::infinity() : -Bounds::infinity();
   }
-  return io::parse_number(word, Range::lowest(), Range::max());
+  return io::parse_number(word, Bounds::lowest(), Bounds::max());
 }
 
 template <class T>
@@ -63,36 +62,20 @@ Tensor typed_values(std::string_view words, DataType type) {
   return truths;
 }
 
-Shape made_shape(const Port& input, const InputSource& source, const io::NamedExtents& extents) {
-  if (!input.descriptor.has_shape()) return {numbers_in<int64_t>(source.shape)};
-  Shape shape = io::guess_shape(input.descriptor, extents);
-  for (int axis = 0; const Dimension& dimension : input.descriptor.shape()) {
-    const auto given = extents.find(dimension_key(input, axis));
-    if (dimension.is_dynamic() && given != extents.end()) shape[axis] = given->second;
-    ++axis;
-  }
-  return shape;
-}
-
 Tensor made_tensor(const Port& input, const InputSource& source, const io::NamedExtents& extents) {
-  const DataType declared = input.descriptor.data_type();
-  const DataType type = declared == DataType::undefined ? DataType::float32 : declared;
-  const Shape shape = made_shape(input, source, extents);
+  const DataType type = io::guess_type(input);
+  const Shape shape = input.descriptor.has_shape() ? io::guess_shape(input, extents)
+                                                   : Shape(numbers_in<int64_t>(source.shape));
   if (shape.count() > most_made_elements) {
     fail(ErrorCode::limit_exceeded, "{} has more than the {} elements that the editor makes up",
          to_string(shape), most_made_elements);
   }
-  Tensor tensor = unwrap(Tensor::zeros(type, shape));
-  if (source.kind == Kind::random) {
-    std::mt19937_64 random(source.seed);
-    for (int64_t i = 0, count = tensor.count(); i < count; ++i)
-      io::set_element(tensor, i, io::made_up_value(type, random()));
-    return tensor;
-  }
+  std::mt19937_64 random(source.seed);
+  if (source.kind == Kind::random) return io::made_up_tensor(type, shape, random);
   const std::string& words = source.kind == Kind::typed ? source.typed : source.constant;
   const bool is_real = input.descriptor.is_quantized();
   const Tensor pattern = typed_values(words, is_real ? DataType::float32 : type);
-  if (is_real) tensor = unwrap(Tensor::zeros(DataType::float32, shape));
+  Tensor tensor = unwrap(Tensor::zeros(pattern.data_type(), shape));
   if (tensor.count() % pattern.count() != 0) {
     fail(ErrorCode::invalid_argument, "{} do not evenly fill its {}",
          io::count_text(static_cast<size_t>(pattern.count()), "number"),
@@ -119,11 +102,6 @@ InputValue given_value(const Model& model, const Port& input, const InputSource&
 
 }  // namespace
 
-std::string dimension_key(const Port& input, int axis) {
-  const std::string& name = input.descriptor.shape()[static_cast<size_t>(axis)].name;
-  return name.empty() ? text("{}, axis {}", input.name, axis) : name;
-}
-
 std::vector<InputValue> make_inputs(const Model& model, std::span<const InputSource> sources,
                                     io::NamedExtents extents) {
   const std::vector<Port> ports = model.inputs();
@@ -139,12 +117,8 @@ std::vector<InputValue> make_inputs(const Model& model, std::span<const InputSou
   for (size_t i = 0; i < ports.size(); ++i) {
     if (!is_given(i) || !fill(i, [&] { return given_value(model, ports[i], sources[i]); }))
       continue;
-    for (int axis = 0; const Dimension& dimension : ports[i].descriptor.shape()) {
-      if (dimension.is_dynamic() && sources[i].kind == Kind::file) {
-        extents[dimension_key(ports[i], axis)] = values[i].tensor.shape()[axis];
-      }
-      ++axis;
-    }
+    if (sources[i].kind == Kind::file)
+      io::note_extents(ports[i], values[i].tensor.shape(), extents);
   }
   for (size_t i = 0; i < ports.size(); ++i) {
     if (!is_given(i))

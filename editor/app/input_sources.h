@@ -27,9 +27,6 @@ struct InputValue {
   TensorDescriptor descriptor{};  // the input's, with the dimensions that the settings fix
 };
 
-/// The key of a dynamic dimension in a NamedExtents: its name, or else its place.
-std::string dimension_key(const Port& input, int axis);
-
 /// One value for each input of `model`. A dynamic dimension takes the extent that it has in a file,
 /// else that in `extents`, else a guess.
 std::vector<InputValue> make_inputs(const Model& model, std::span<const InputSource> sources,

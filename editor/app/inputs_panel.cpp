@@ -6,6 +6,7 @@
 #include "internal.h"
 #include "tools/io/elements.h"
 #include "tools/io/files.h"
+#include "tools/io/ports.h"
 #include "tools/io/tensor_file.h"
 
 namespace hunch::editor {
@@ -151,8 +152,7 @@ bool edit_source(Project& project, FileBrowser& browser, size_t index) {
   using enum InputSource::Kind;
   const Outline& outline = *project.document.outline();
   InputSource& source = project.sources[index];
-  const bool is_state = std::ranges::count(outline.model().feed_backs(), outline.inputs[index].id,
-                                           &FeedBack::input) > 0;
+  const bool is_state = io::feeding_output(outline.model(), outline.inputs[index]).has_value();
   const ui::Choice kinds[] = {{"Random", "Floats from 0 to 1, any bytes, and 1 for other integers"},
                               {"Constant", "One number for all elements"},
                               {"Typed", "Numbers, repeated until the tensor is full"},
@@ -200,7 +200,7 @@ bool edit_extents(Project& project, size_t index) {
   bool changed = false;
   for (int axis = 0; const Dimension& dimension : input.descriptor.shape()) {
     if (dimension.is_dynamic()) {
-      const std::string key = dimension_key(input, axis);
+      const std::string key = io::dimension_key(input, axis);
       int64_t extent = project.extents.contains(key) ? project.extents[key]
                        : axis < value.shape().rank() ? value.shape()[axis]
                                                      : 1;
@@ -231,12 +231,10 @@ void draw_inputs_panel(Project& project, FileBrowser& browser) {
     const InputValue& value = project.values()[i];
     ImGui::PushID(static_cast<int>(i));
     if (i > 0) ImGui::Separator();
-    if (ui::link(input.name))
-      project.document.reveal(outline.model().find_layer(input.layer_id)->output());
+    if (ui::link(input.name)) project.document.reveal(outline.layer_of(input).output());
     const bool made = value.tensor.data_type() != DataType::undefined;
     const std::string form = made ? io::describe(value.tensor) : to_string(input.descriptor);
-    ui::same_line_if_fits(ui::width_of(form));
-    ui::line(form, theme::dim_text);
+    ui::line_beside(form, theme::dim_text);
     changed |= edit_source(project, browser, i);
     if (!value.error.empty()) ui::paragraph(value.error, theme::error);
     InputSource& source = project.sources[i];

@@ -5,19 +5,11 @@
 #include "importer/src/importer_internal.h"
 #include "internal.h"
 #include "tools/io/amounts.h"
-#include "tools/io/files.h"
 #include "tools/io/ports.h"
 #include "tools/io/tensor_file.h"
 
 namespace hunch::editor {
 namespace {
-
-InputSource default_source(const Model& model, const Port& input, size_t index) {
-  const std::vector<FeedBack> state = model.feed_backs();
-  const bool is_state = std::ranges::count(state, input.id, &FeedBack::input) > 0;
-  return {.kind = is_state ? InputSource::Kind::initial_state : InputSource::Kind::random,
-          .seed = index};
-}
 
 void use_file(InputSource& source, std::string_view path) {
   source.kind = InputSource::Kind::file;
@@ -47,16 +39,9 @@ std::optional<Activity> Project::activity() const {
   return busy ? busy : document.activity();
 }
 
-Project::Watched Project::watch(const std::string& path) {
-  std::error_code missing;
-  const Stamp stamp{std::filesystem::file_size(to_path(path), missing),
-                    modified_time(to_path(path), missing)};
-  return {path, stamp, stamp};
-}
-
 bool Project::has_changed(Watched& file) {
   if (file.path.empty()) return false;
-  const Stamp now = watch(file.path).seen;
+  const io::FileStamp now = io::stamp_of(file.path);
   return std::exchange(file.seen, now) == now && now != file.read;
 }
 
@@ -72,8 +57,8 @@ bool Project::follow_files() {
 
 void Project::open(const std::string& path, std::vector<std::string> inputs,
                    const std::string& signature) {
-  model_file_ = watch(path);
-  for (Watched& file : source_files_) file = watch(file.path);
+  model_file_ = Watched{path};
+  for (Watched& file : source_files_) file = Watched{file.path};
   files_.post(
       job_open, "Importing " + io::name_of(path),
       [this, path, inputs = std::move(inputs), signature, open_path = path_, edited = settings,
@@ -109,7 +94,7 @@ void Project::open(const std::string& path, std::vector<std::string> inputs,
       },
       [this](const Error& failure) {
         error = failure.message;
-        if (!path_.empty() && model_file_.path != path_) model_file_ = watch(path_);
+        if (!path_.empty() && model_file_.path != path_) model_file_ = Watched{path_};
       });
 }
 
@@ -122,7 +107,9 @@ void Project::take(Loaded loaded) {
   const Outline& outline = *loaded.outline;
   std::vector<InputSource> next;
   for (const Port& port : outline.inputs) {
-    next.push_back(default_source(outline.model(), port, next.size()));
+    using enum InputSource::Kind;
+    next.push_back(
+        {io::feeding_output(outline.model(), port) ? initial_state : random, next.size()});
     for (size_t i = 0; is_reload && i < sources.size(); ++i) {
       if (document.outline()->inputs[i].name == port.name) next.back() = sources[i];
     }
@@ -141,7 +128,7 @@ void Project::take(Loaded loaded) {
   }
   source_files_.clear();
   for (const std::string& file : std::span(source_->files).subspan(1))
-    source_files_.push_back(watch(file));
+    source_files_.push_back(Watched{file});
   if (!is_reload) {
     extents.clear();
     other_files_.clear();
@@ -228,7 +215,7 @@ void Project::apply_inputs() {
   }
   input_files_.clear();
   for (const InputSource& source : sources) {
-    if (source.kind == InputSource::Kind::file) input_files_.push_back(watch(source.path));
+    if (source.kind == InputSource::Kind::file) input_files_.push_back(Watched{source.path});
   }
   files_.post(
       job_inputs, "Reading inputs",
@@ -246,14 +233,14 @@ void Project::apply_inputs() {
           const auto wrong =
               std::ranges::find_if(values, [](const InputValue& v) { return !v.error.empty(); });
           document.set_inputs(wrong == values.end() ? tensors : std::vector<Tensor>());
-          if (wrong != values.end()) report({ErrorCode::invalid_argument, wrong->error});
+          if (wrong != values.end()) document.notice = {wrong->error, Notice::Tone::bad};
           document.run();
         };
       },
       [this](const Error& failure) {
         document.set_inputs({});
         for (InputValue& value : values_) value.error = failure.message;
-        report(failure);
+        document.notice = {failure.message, Notice::Tone::bad};
       });
 }
 
@@ -285,12 +272,12 @@ void Project::read_labels(size_t output, const std::string& path) {
         with_context([&] { return path; },
                      [&] { check_labels(source->model, source->outputs[output], labels.size()); });
         return [this, output, labels] {
-          source_->output_settings(output, settings).labels = labels;
+          io::entry_for(settings.outputs, source_->outputs, output)->second.labels = labels;
           document.notice = {text("Read {}.", io::count_text(labels.size(), "label")),
                              Notice::Tone::good};
         };
       },
-      [this](const Error& failure) { report(failure); });
+      document.reporter());
 }
 
 std::vector<std::string> Project::files_in_use() const {
@@ -317,9 +304,8 @@ void Project::save_asset(const std::string& target) {
     const Model model = with_context([&] { return source; },
                                      [&] { return import_file(file.bytes, source, chosen, {}); });
     unwrap(unwrap(apply_settings(model, chosen)).save(target));
-    std::string outcome =
-        text("Saved {}, {}", target,
-             io::size_text(static_cast<size_t>(std::filesystem::file_size(to_path(target)))));
+    std::string outcome = text("Saved {}, {}", target,
+                               io::size_text(static_cast<size_t>(io::stamp_of(target).first)));
     const Status kept = chosen == saved ? Status() : chosen.save(settings_path);
     if (!kept)
       fail(kept.error().code, "{}, but not its settings: {}", outcome, kept.error().message);
@@ -327,15 +313,14 @@ void Project::save_asset(const std::string& target) {
     return [this, source, chosen, outcome] {
       if (source == path_) {
         saved_settings_ = chosen;
-        source_files_[0] = watch(source_files_[0].path);
+        source_files_[0] = Watched{source_files_[0].path};
       }
       document.notice = {outcome + '.', Notice::Tone::good};
     };
   };
   if (files_.pending(job_save))
-    return report({ErrorCode::invalid_state, "An asset is being saved already."});
-  files_.post(job_save, "Saving " + io::name_of(target), work,
-              [this](const Error& failure) { report(failure); });
+    return document.reporter()({ErrorCode::invalid_state, "An asset is being saved already."});
+  files_.post(job_save, "Saving " + io::name_of(target), work, document.reporter());
 }
 
 void Project::write_file(const std::string& target,
@@ -350,7 +335,7 @@ void Project::write_file(const std::string& target,
           document.notice = {text("Wrote {}.", target), Notice::Tone::good};
         };
       },
-      [this](const Error& failure) { report(failure); });
+      document.reporter());
 }
 
 }  // namespace hunch::editor

@@ -3,12 +3,11 @@
 // As with a Document, no call waits: files are read and written by jobs, which `update` finishes.
 #pragma once
 
-#include <filesystem>
-
 #include "editor/app/input_sources.h"
 #include "editor/app/source.h"
 #include "editor/document/document.h"
 #include "hunch/import_settings.h"
+#include "tools/io/files.h"
 
 namespace hunch::editor {
 
@@ -69,20 +68,17 @@ class Project {
 
  private:
   enum Kind { job_save, job_open, job_drop, job_labels, job_inputs, job_first_write };
-  using Stamp = std::pair<uintmax_t, std::filesystem::file_time_type>;
   struct Watched {
     std::string path;
-    Stamp read;  // when it was last read
-    Stamp seen;  // at the latest look
+    io::FileStamp read = io::stamp_of(path);  // when it was last read
+    io::FileStamp seen = read;                // at the latest look
   };
   struct Loaded;
 
-  static Watched watch(const std::string& path);
   static bool has_changed(Watched& file);
   void take(Loaded loaded);
   /// Returns whether one was changed whose normalisation is baked.
   bool keep_textures();
-  void report(const Error& failure) { document.notice = {failure.message, Notice::Tone::bad}; }
 
   std::string path_;
   std::shared_ptr<const Source> source_;

@@ -65,16 +65,8 @@ Model Source::to_feed(ImportSettings settings) const {
 }
 
 TextureOptions Source::texture_of(size_t input, ImportSettings settings) const {
-  return settle_texture(inputs[input],
-                        input_settings(input, settings).texture.value_or(TextureOptions()));
-}
-
-InputSettings& Source::input_settings(size_t input, ImportSettings& settings) const {
-  return io::entry_for(settings.inputs, inputs, input)->second;
-}
-
-OutputSettings& Source::output_settings(size_t output, ImportSettings& settings) const {
-  return io::entry_for(settings.outputs, outputs, output)->second;
+  const InputSettings& chosen = io::entry_for(settings.inputs, inputs, input)->second;
+  return settle_texture(inputs[input], chosen.texture.value_or(TextureOptions()));
 }
 
 }  // namespace hunch::editor

@@ -21,9 +21,6 @@ class Source {
 
   /// The options that an input has under `settings`, with its normalisation even if that is baked.
   TextureOptions texture_of(size_t input, ImportSettings settings) const;
-  /// The entry for a port, under whichever of its names. Adds one if there is none.
-  InputSettings& input_settings(size_t input, ImportSettings& settings) const;
-  OutputSettings& output_settings(size_t output, ImportSettings& settings) const;
 
   Model model;
   std::vector<Port> inputs;

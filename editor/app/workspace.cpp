@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "editor/document/units.h"
 #include "editor/panels/inspector_panel.h"
 #include "internal.h"
 #include "tools/io/amounts.h"
@@ -203,7 +202,7 @@ void Workspace::draw_status(const ui::Box& area) {
   std::string figures;
   if (document.outline()) figures = io::count_text(document.outline()->working_layers, "layer");
   if (document.timings()) {
-    figures += text("  ·  {} on {}", time_text(document.timings()->median),
+    figures += text("  ·  {} on {}", io::time_text(document.timings()->median),
                     to_string(document.settings().backend));
   }
   ui::draw_text({area.min.x, top}, figures, theme::dim_text, area.width() - margin, 1);

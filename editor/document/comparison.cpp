@@ -1,33 +1,15 @@
 #include "editor/document/comparison.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "editor/document/statistics.h"
 #include "internal.h"
 #include "tools/io/elements.h"
+#include "tools/io/statistics.h"
 
 namespace hunch::editor {
 namespace {
 
 constexpr double unbounded = std::numeric_limits<double>::infinity();
-
-/// Calls `body(index, a, b, a - b)` for each element.
-template <class Body>
-void for_pairs(const TensorView& a, const TensorView& b, Body body) {
-  std::array<double, 256> left;
-  std::array<double, 256> right;
-  const int64_t count = a.shape.count();
-  for (int64_t index = 0; index < count;) {
-    const auto size = static_cast<size_t>(std::min<int64_t>(std::ssize(left), count - index));
-    read_elements(a, index, 1, {left.data(), size});
-    read_elements(b, index, 1, {right.data(), size});
-    for (size_t i = 0; i < size; ++i) {
-      const bool same = left[i] == right[i] || (std::isnan(left[i]) && std::isnan(right[i]));
-      body(index++, left[i], right[i], same ? 0 : left[i] - right[i]);
-    }
-  }
-}
 
 /// The index in `others` of the port that stands for `ports[index]`: by either of its names, or
 /// else by its place, unless another port's name has that.
@@ -98,35 +80,11 @@ std::optional<Difference> compare_tensors(const OutputSlot& own, Tensor a, const
 }  // namespace
 
 Difference difference_between(const TensorView& a, const TensorView& b) {
-  Difference found;
-  double magnitude = 0;
-  double squares = 0;
-  for_pairs(a, b, [&](int64_t index, double left, double right, double gap) {
-    const double error = std::isnan(gap) ? unbounded : std::abs(gap);
-    if (error > found.largest) {
-      found.largest = error;
-      found.worst_element = index;
-    }
-    squares += error * error;
-    for (const double value : {left, right}) {
-      if (std::isfinite(value)) magnitude = std::max(magnitude, std::abs(value));
-    }
-  });
-  if (found.largest == 0) return found;
-  found.relative = magnitude > 0 ? found.largest / magnitude : unbounded;
-  found.root_mean_square = std::sqrt(squares / static_cast<double>(a.shape.count()));
-  return found;
-}
-
-Tensor subtract(const TensorView& a, const TensorView& b) {
-  if (a.shape != b.shape) {
-    fail(ErrorCode::invalid_argument, "the shapes differ: {} and {}", to_string(a.shape),
-         to_string(b.shape));
-  }
-  Tensor result = unwrap(Tensor::zeros(DataType::float32, a.shape));
-  float* out = result.as_mutable<float>().data();
-  for_pairs(a, b, [&](int64_t i, double, double, double gap) { out[i] = static_cast<float>(gap); });
-  return result;
+  const io::Gaps gaps = io::measure_gaps(a, b);
+  if (gaps.differing == 0) return {};
+  if (gaps.unbounded > 0) return {nullptr, unbounded, unbounded, unbounded, gaps.worst_element};
+  return {nullptr, gaps.largest, gaps.largest / std::max(gaps.magnitude_a, gaps.magnitude_b),
+          gaps.root_mean_square, gaps.worst_element};
 }
 
 void to_common_units(const OutputSlot& own, Tensor& a, const OutputSlot& other, Tensor& b) {
@@ -142,7 +100,7 @@ void to_common_units(const OutputSlot& own, Tensor& a, const OutputSlot& other, 
 const OutputSlot* Comparison::match(const Outline& own, const OutputSlot& tensor) const {
   const Outline& other = *rival.outline;
   const auto source_of = [](const Outline& outline, size_t output) {
-    return tensor_of(*outline.model().find_layer(outline.outputs[output].layer_id));
+    return tensor_of(outline.layer_of(outline.outputs[output]));
   };
   for (size_t i = 0; &own != &other && i < own.outputs.size(); ++i) {
     if (source_of(own, i) != &tensor) continue;

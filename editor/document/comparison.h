@@ -26,8 +26,6 @@ struct Difference {
 
 /// The two must be of one shape.
 Difference difference_between(const TensorView& a, const TensorView& b);
-/// `a - b`, as float32, and 0 where they are the same NaN or infinity.
-Tensor subtract(const TensorView& a, const TensorView& b);
 
 struct Comparison {
   /// Null if there is none.

@@ -32,6 +32,10 @@ std::optional<Activity> Document::activity() const {
   return running ? running : sums_.activity();
 }
 
+Jobs::Failed Document::reporter() {
+  return [this](const Error& error) { notice = {error.message, Notice::Tone::bad}; };
+}
+
 void Document::drop_results() {
   runs_.cancel_all();
   sums_.cancel_all();
@@ -203,9 +207,7 @@ void Document::refresh(Traced& traced, Kind kind, double budget) {
         auto trace = std::make_shared<const RunTrace>(stopwatch->trace(subject, budget, job));
         return [&traced, trace] { traced.trace = trace; };
       },
-      [this](const Error& error) {
-        notice = {error.message, Notice::Tone::bad};
-      });
+      reporter());
 }
 
 const std::shared_ptr<const RunTrace>& Document::timeline() {
@@ -232,9 +234,7 @@ void Document::show_timeline(std::vector<TimelineSlice> slices) {
         auto trace = std::make_shared<const RunTrace>(make_run_trace(slices, *outline));
         return [this, trace] { timeline_.trace = trace; };
       },
-      [this](const Error& error) {
-        notice = {error.message, Notice::Tone::bad};
-      });
+      reporter());
 }
 
 }  // namespace hunch::editor

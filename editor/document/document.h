@@ -27,7 +27,7 @@ struct Viewed {
   const OutputSlot* slot = nullptr;
   Side side = Side::own;
   /// Null until it is computed, or if it cannot be.
-  std::shared_ptr<const MeasuredTensor> value{};
+  std::shared_ptr<const io::MeasuredTensor> value{};
   std::string why_not{};
 };
 
@@ -121,6 +121,8 @@ class Document {
   void advance_inputs(std::vector<Tensor> inputs);
 
   Notice notice;
+  /// Returns a function that shows an error as the notice, for a job's failure.
+  Jobs::Failed reporter();
 
  private:
   /// In the order in which they are served.

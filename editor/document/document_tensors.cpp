@@ -45,18 +45,17 @@ const OutputSlot* Document::selected_tensor() const {
   if (optimized && optimized->constant()) return &optimized->output();
   if (selection_.layer) return tensor_of(*selection_.layer, selection_.output);
   if (optimized || !subject_.outline || subject_.outline->outputs.empty()) return nullptr;
-  return tensor_of(*subject_.outline->model().find_layer(subject_.outline->outputs[0].layer_id));
+  return tensor_of(subject_.outline->layer_of(subject_.outline->outputs[0]));
 }
 
 const Tensor* Document::known_value(const OutputSlot& tensor) const {
   if (const Tensor* weight = tensor.layer().constant()) return weight;
   const Outline& outline = *subject_.outline;
-  const auto layer_of = [&](const Port& port) { return outline.model().find_layer(port.layer_id); };
   for (size_t i = 0; i < subject_.inputs.size(); ++i) {
-    if (layer_of(outline.inputs[i]) == &tensor.layer()) return &subject_.inputs[i];
+    if (&outline.layer_of(outline.inputs[i]) == &tensor.layer()) return &subject_.inputs[i];
   }
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    if (layer_of(outline.outputs[i])->input(0).source() == &tensor) return &outputs_[i];
+    if (tensor_of(outline.layer_of(outline.outputs[i])) == &tensor) return &outputs_[i];
   }
   const Sighting* seen = survey_ && survey_stamp_ == stamp_ ? survey_->find(tensor) : nullptr;
   const bool kept = seen && seen->captured.tensor.data_type() != DataType::undefined;
@@ -102,9 +101,9 @@ void Document::start_view() {
       const OutputSlot* match = comparison->match(*subject.outline, *slot);
       Tensor other = capture_one(comparison->rival, match, job);
       if (which == Side::difference) to_common_units(*slot, tensor, *match, other);
-      tensor = which == Side::rival ? other : subtract(tensor, other);
+      tensor = which == Side::rival ? other : io::subtract(tensor, other);
     }
-    return [this, value = std::make_shared<const MeasuredTensor>(tensor)] {
+    return [this, value = std::make_shared<const io::MeasuredTensor>(tensor)] {
       viewed_.value = value;
       viewed_.why_not.clear();
       view_is_stale_ = false;
@@ -128,9 +127,7 @@ void Document::start_survey() {
           if (std::exchange(seeking_nan_, false)) reveal_first_nan();
         };
       },
-      [this](const Error& error) {
-        notice = {error.message, Notice::Tone::bad};
-      });
+      reporter());
 }
 
 void Document::find_first_nan() {
@@ -148,7 +145,7 @@ void Document::reveal_first_nan() {
   const OutputSlot* tensor = survey_->first_nan ? survey_->first_nan : survey_->first_infinity;
   notice = {survey_->nan_verdict, tensor ? Notice::Tone::bad : Notice::Tone::good};
   if (!tensor) return;
-  const Statistics& found = survey_->find(*tensor)->statistics;
+  const io::Statistics& found = survey_->find(*tensor)->statistics;
   side = Side::own;
   reveal(*tensor, survey_->first_nan ? found.first_nan : found.first_infinity);
 }

@@ -7,9 +7,7 @@
 
 namespace hunch::editor {
 
-bool does_work(const Layer& layer) {
-  return layer.type() != "Input" && layer.type() != "Output" && layer.type() != "Constant";
-}
+bool does_work(const Layer& layer) { return !is_graph_end(layer.type()); }
 
 std::string_view title_of(const Layer& layer) {
   return layer.name().empty() ? layer.type() : layer.name();

@@ -37,6 +37,8 @@ class Outline {
   /// What the layers that do work make, in the same order.
   std::vector<const OutputSlot*> computed_tensors() const;
 
+  /// The Input or Output layer of one of the model's ports.
+  const Layer& layer_of(const Port& port) const { return *model_.find_layer(port.layer_id); }
   /// Null for a layer of another model.
   const Place* place_of(const Layer& layer) const;
   /// The layer itself, or the one at the top that holds it.

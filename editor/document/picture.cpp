@@ -28,8 +28,8 @@ Pixel between_stops(std::span<const uint32_t> stops, double share) {
 }
 
 /// The values of black and white. A network's image may overshoot them a little.
-Range image_range(const MeasuredTensor& tensor) {
-  const Range& range = tensor.statistics.range;
+io::Interval image_range(const io::MeasuredTensor& tensor) {
+  const io::Interval& range = tensor.statistics.range;
   if (tensor.tensor.data_type() == DataType::int8) return {-128, 127};
   for (const double white : {1.0, 255.0}) {
     if (range.low > -white / 2 && range.high < white * 1.5 && range.high > white / 8) {
@@ -81,10 +81,10 @@ int64_t Slicing::first_element(std::initializer_list<int> free_axes) const {
   return element;
 }
 
-void Slicing::go_to(int64_t element) { index = index_of(shape, element); }
+void Slicing::go_to(int64_t element) { index = io::index_of(shape, element); }
 
-ColorScale::ColorScale(const Statistics& statistics) {
-  Range range = statistics.range.empty() ? Range{0, 1} : statistics.range;
+ColorScale::ColorScale(const io::Statistics& statistics) {
+  io::Interval range = statistics.range.empty() ? io::Interval{0, 1} : statistics.range;
   if (const double reach = 4 * statistics.deviation; std::isnormal(reach)) {
     range = {std::max(range.low, statistics.mean - reach),
              std::min(range.high, statistics.mean + reach)};
@@ -114,7 +114,7 @@ bool Picture::can_show(const Slicing& slicing, PictureKind kind) {
   return channels >= (kind == PictureKind::rgb ? 3 : kind == PictureKind::channels ? 2 : 1);
 }
 
-Picture::Picture(const MeasuredTensor& tensor, const Slicing& slicing, PictureKind kind,
+Picture::Picture(const io::MeasuredTensor& tensor, const Slicing& slicing, PictureKind kind,
                  double aspect)
     : tensor_(tensor),
       kind_(kind),
@@ -178,7 +178,7 @@ void Picture::paint(Sampling x, Sampling y, size_t width, std::span<Pixel> pixel
   std::vector<Spot> spots(width);
   for (size_t i = 0; i < width; ++i) spots[i] = sample(across_, x, i);
   const ColorScale scale(tensor_.statistics);
-  const Range levels = image_range(tensor_);
+  const io::Interval levels = image_range(tensor_);
 
   io::with_type(tensor_.tensor.data_type(), [&]<class T>(T) {
     const T* data = static_cast<const T*>(tensor_.tensor.view().data) + first_;

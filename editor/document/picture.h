@@ -1,8 +1,8 @@
 // Which elements of a tensor are on show, and the picture that they make.
 #pragma once
 
-#include "editor/document/statistics.h"
 #include "hunch/tensor_descriptor.h"
+#include "tools/io/statistics.h"
 
 namespace hunch::editor {
 
@@ -41,7 +41,7 @@ class ColorScale {
   static constexpr Pixel infinity_color = 0xffffffff;
 
   /// It ends four deviations from the mean, or a few outliers would leave all else dark.
-  explicit ColorScale(const Statistics& statistics);
+  explicit ColorScale(const io::Statistics& statistics);
   Pixel operator()(double value) const;
 
  private:
@@ -66,7 +66,8 @@ class Picture {
  public:
   /// A grid of channels comes as near to `aspect`, width over height, as it can. An RGB picture
   /// takes three channels from the slicing's index on.
-  Picture(const MeasuredTensor& tensor, const Slicing& slicing, PictureKind kind, double aspect);
+  Picture(const io::MeasuredTensor& tensor, const Slicing& slicing, PictureKind kind,
+          double aspect);
 
   static bool can_show(const Slicing& slicing, PictureKind kind);
 
@@ -100,7 +101,7 @@ class Picture {
     int64_t channels_per_tile = 0;
   };
 
-  const MeasuredTensor& tensor_;
+  const io::MeasuredTensor& tensor_;
   PictureKind kind_;
   Direction across_;
   Direction down_;

@@ -15,7 +15,9 @@ std::string cause_of_nan(const Survey& survey, const Layer& layer) {
     if (!source) continue;
     const Tensor* weight = source->layer().constant();
     const Sighting* seen = survey.find(*source);
-    const Statistics read = weight ? measure(*weight) : seen ? seen->statistics : Statistics();
+    const io::Statistics read = weight ? io::measure(*weight)
+                                : seen ? seen->statistics
+                                       : io::Statistics();
     if (read.nans > 0) return text("Its weight '{}' holds NaN.", title_of(*source));
     if (read.infinities > 0) cause = text("It reads an infinity from '{}'.", title_of(*source));
   }
@@ -55,15 +57,14 @@ Survey take_survey(const Subject& subject, Job& job) {
     if (seen.captured.outcome != Captured::Outcome::computed) return;
     Tensor& value = seen.captured.tensor;
     seen.form = {value.data_type(), value.shape(), nullptr};
-    seen.statistics = measure(value);
+    seen.statistics = io::measure(value);
     first(survey.first_nan, seen.statistics.nans > 0);
     first(survey.first_infinity, seen.statistics.infinities > 0);
     if ((kept_bytes += value.bytes().size()) > most_kept_bytes) value = {};
   };
   const Outline& outline = *subject.outline;
   for (size_t i = 0; i < subject.inputs.size(); ++i) {
-    note(&outline.model().find_layer(outline.inputs[i].layer_id)->output(),
-         {.tensor = subject.inputs[i]});
+    note(&outline.layer_of(outline.inputs[i]).output(), {.tensor = subject.inputs[i]});
   }
   in_batches(subject, outline.computed_tensors(), job, [&](auto batch) {
     for (size_t i = 0; Captured & result : capture(subject, batch, job)) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "editor/document/capture.h"
-#include "editor/document/statistics.h"
+#include "tools/io/statistics.h"
 
 namespace hunch::editor {
 
@@ -10,7 +10,7 @@ struct Sighting {
   /// Its tensor is dropped once the survey holds too many bytes.
   Captured captured;
   TensorView form;  // with no data
-  Statistics statistics;
+  io::Statistics statistics;
 };
 
 struct Survey {

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "editor/document/units.h"
 #include "hunch/custom_layer.h"
 #include "hunch/layer_types.h"
 #include "internal.h"
+#include "tools/io/amounts.h"
 #include "tools/io/elements.h"
 
 namespace hunch::editor::graph {
@@ -82,7 +82,8 @@ std::string constant_label(const Tensor& tensor) {
     const double value = io::get_element(tensor.view(), i);
     if (i > 0) text += ", ";
     // A Slice that runs to the end says so with the largest integer.
-    text += is_list && std::abs(value) > 9e18 ? (value > 0 ? "max" : "min") : number_text(value);
+    text +=
+        is_list && std::abs(value) > 9e18 ? (value > 0 ? "max" : "min") : io::number_text(value);
   }
   return tensor.shape().rank() == 1 ? "[" + text + "]" : "= " + text;
 }
@@ -139,7 +140,7 @@ Card describe_layer(const Layer& layer,
     });
     card.rows.push_back({.kind = Row::Kind::subgraph,
                          .left = clipped(attribute.name),
-                         .right = text("{} layer{} »", layers, layers == 1 ? "" : "s"),
+                         .right = io::count_text(static_cast<size_t>(layers), "layer") + " »",
                          .subgraph = &attribute});
   }
   add_absorbed_rows(layer, sources, card.rows);

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <map>
 
-#include "editor/document/units.h"
 #include "editor/graph/card_text.h"
 #include "editor/panels/theme.h"
 #include "internal.h"
+#include "tools/io/amounts.h"
 
 namespace hunch::editor::graph {
 namespace {
@@ -146,9 +146,9 @@ ImU32 mixed(ImU32 a, ImU32 b, float share_of_b) {
 }
 
 std::string measure_text(ColorMode mode, double value) {
-  if (mode == ColorMode::time) return time_text(value);
-  if (mode == ColorMode::memory) return amount_text(value) + (value < 1000 ? " B" : "B");
-  return std::isfinite(value) ? text("{:.2g}", value) : number_text(value);
+  if (mode == ColorMode::time) return io::time_text(value);
+  if (mode == ColorMode::memory) return io::amount_text(value) + (value < 1000 ? " B" : "B");
+  return std::isfinite(value) ? text("{:.2g}", value) : io::number_text(value);
 }
 
 }  // namespace hunch::editor::graph

@@ -37,12 +37,6 @@ struct GraphView::State {
 
   void draw_toolbar() {
     const float width = ImGui::GetContentRegionAvail().x;
-    const float right = ImGui::GetCursorScreenPos().x + width;
-    // Controls that don't fit go on the next line.
-    const auto make_room = [&](float needed) {
-      if (ImGui::GetItemRectMax().x + ImGui::GetStyle().ItemSpacing.x + needed <= right)
-        ImGui::SameLine();
-    };
     const float spacing = ImGui::GetStyle().ItemSpacing.x;
     const float switch_width = ui::button_width("Source") + ui::button_width("Optimised") + 1;
     const float combo_width = ui::button_width("By back end") + ImGui::GetFrameHeight();
@@ -50,7 +44,7 @@ struct GraphView::State {
                        ui::button_width("Map") + 4 * spacing;
     draw_search(std::clamp(std::floor(width - rest) - 1, theme::scaled(130), theme::scaled(300)));
 
-    make_room(switch_width);
+    ui::same_line_if_fits(switch_width);
     const bool optimized = navigator.wanted().optimized;
     if (toggle("Source", !optimized)) navigator.show_optimized(false);
     name_control("source", "The layers as they are in the file");
@@ -59,7 +53,7 @@ struct GraphView::State {
     name_control("optimized",
                  "The layers after folding and fusing. Each lists those that it absorbed.");
 
-    make_room(combo_width);
+    ui::same_line_if_fits(combo_width);
     ImGui::SetNextItemWidth(combo_width);
     int choice = static_cast<int>(mode);
     if (ImGui::Combo("##color", &choice,
@@ -69,12 +63,12 @@ struct GraphView::State {
     }
     name_control("color", "What the colours show");
 
-    make_room(ui::button_width("Fit"));
+    ui::same_line_if_fits(ui::button_width("Fit"));
     fit = ImGui::Button("Fit") || fit;
     name_control("fit",
                  "Show the whole graph (F). 1 goes back to full size.\n"
                  "The wheel zooms; with Shift it scrolls.");
-    make_room(ui::button_width("Map"));
+    ui::same_line_if_fits(ui::button_width("Map"));
     if (toggle("Map", show_minimap)) show_minimap = !show_minimap;
     name_control("minimap", "Show or hide the minimap");
   }
@@ -192,9 +186,7 @@ struct GraphView::State {
       camera.reveal(scene.layout.nodes[hovered->card]);
       enter_first_subgraph(hovered->card);
     }
-    const bool panned =
-        io.MouseDragMaxDistanceSqr[0] >= io.MouseDragThreshold * io.MouseDragThreshold;
-    if (!clicked || !ImGui::IsMouseReleased(ImGuiMouseButton_Left) || panned) return;
+    if (!clicked || !ImGui::IsMouseReleased(ImGuiMouseButton_Left) || ui::was_dragged()) return;
     if (hovered_wire) {
       navigator.pick(Spot{scene.wires[*hovered_wire].from}, scene.wires[*hovered_wire].output);
     } else {

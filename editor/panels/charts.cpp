@@ -10,7 +10,7 @@ namespace {
 
 constexpr ImU32 grid_color = theme::rgb(0xffffff, 14);
 
-std::vector<double> ticks(const Range& range, float count, double least, double unit) {
+std::vector<double> ticks(const io::Interval& range, float count, double least, double unit) {
   const double rough = std::max((range.high - range.low) / std::max(count, 1.f), least) / unit;
   const double power = std::pow(10, std::floor(std::log10(rough)));
   const double step = unit * power *
@@ -55,7 +55,7 @@ Chart::Chart(const char* id, float left)
 
 Chart::~Chart() { list.PopClipRect(); }
 
-void Chart::zoom(Range& shown, const Range& whole, double narrowest) {
+void Chart::zoom(io::Interval& shown, const io::Interval& whole, double narrowest) {
   const ImGuiIO& io = ImGui::GetIO();
   if (hovered && ImGui::IsMouseDoubleClicked(ImGuiMouseButton_Left)) shown = {};
   x = shown.empty() ? whole : shown;
@@ -68,7 +68,7 @@ void Chart::zoom(Range& shown, const Range& whole, double narrowest) {
   if (dragged_) low -= io.MouseDelta.x / area.width() * width;
   low = std::max(std::min(low, whole.high - width), whole.low);
   x = {low, low + width};
-  shown = width < all ? x : Range();
+  shown = width < all ? x : io::Interval();
 }
 
 void Chart::x_axis(const Label& label, double least) const {

@@ -1,9 +1,9 @@
 // What the charts share: their frame, axes, zoom and colours.
 #pragma once
 
-#include "editor/document/statistics.h"
 #include "editor/panels/widgets.h"
 #include "hunch/layer.h"
+#include "tools/io/statistics.h"
 
 namespace hunch::editor::ui {
 
@@ -25,7 +25,7 @@ class Chart {
 
   /// Sets `x` to the part `shown` of `whole`, which the wheel zooms, a drag moves and a double
   /// click resets. An empty `shown` is all of it.
-  void zoom(Range& shown, const Range& whole, double narrowest);
+  void zoom(io::Interval& shown, const io::Interval& whole, double narrowest);
   /// Ticks are at multiples of 1, 2 or 5 times a power of ten of `unit`, at least `least` apart.
   void x_axis(const Label& label, double least = 0) const;
   void y_axis(const Label& label, double unit = 1) const;
@@ -39,8 +39,8 @@ class Chart {
 
   ImDrawList& list;
   Box area;
-  Range x{0, 1};
-  Range y{0, 1};
+  io::Interval x{0, 1};
+  io::Interval y{0, 1};
   bool hovered = false;
   bool clicked = false;
 

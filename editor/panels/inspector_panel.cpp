@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "editor/document/units.h"
 #include "editor/panels/widgets.h"
 #include "hunch/layer_types.h"
 #include "tools/io/amounts.h"
@@ -78,13 +77,9 @@ class LayerInspector {
   void draw() {
     ui::strong_line(operator_of(layer_));
     ui::observe("layer type", operator_of(layer_));
-    ui::same_line_if_fits(ui::width_of(layer_.name()));
-    ui::line(layer_.name());
+    ui::line_beside(layer_.name());
     ui::observe("layer name", layer_.name());
-    if (selection_.optimized) {
-      ui::same_line_if_fits(ui::width_of("optimised"));
-      ui::line("optimised", theme::dim_text);
-    }
+    if (selection_.optimized) ui::line_beside("optimised", theme::dim_text);
     draw_problem();
     draw_attributes();
     draw_inputs();
@@ -191,8 +186,9 @@ class LayerInspector {
       const StepTiming& timing = timings.steps[index];
       form.fact("Kernel", text("{}, on {}", timing.step.kernel, to_string(timing.step.backend)));
       form.fact("Time",
-                text("{}, {:.1f}% of the run", time_text(timing.median), timing.share * 100));
-      if (timing.multiply_adds > 0) form.fact("Multiply-adds", amount_text(timing.multiply_adds));
+                text("{}, {:.1f}% of the run", io::time_text(timing.median), timing.share * 100));
+      if (timing.multiply_adds > 0)
+        form.fact("Multiply-adds", io::amount_text(timing.multiply_adds));
       for (bool first = true; const Layer* other : timing.layers) {
         if (other == selection_.layer) continue;
         form.row(std::exchange(first, false) ? "Fused with" : "");
@@ -249,12 +245,12 @@ void draw_model_inspector(Document& document) {
     if (!model.name().empty()) form.fact("Name", abridged(model.name()));
     form.fact("Layers", text("{}", outline.working_layers));
     form.fact("Weights",
-              text("{} values, {}", amount_text(static_cast<double>(outline.weight_count)),
+              text("{} values, {}", io::amount_text(static_cast<double>(outline.weight_count)),
                    io::size_text(outline.weight_bytes)));
     if (const std::shared_ptr<const Timings>& timings = document.timings()) {
-      form.fact("Multiply-adds", amount_text(timings->multiply_adds));
+      form.fact("Multiply-adds", io::amount_text(timings->multiply_adds));
       form.fact("Arena", io::size_text(timings->stats.arena_bytes));
-      form.fact("Run", text("{} in {}", time_text(timings->median),
+      form.fact("Run", text("{} in {}", io::time_text(timings->median),
                             io::count_text(timings->steps.size(), "step")));
     }
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "editor/document/units.h"
+#include "tools/io/amounts.h"
 #include "tools/io/elements.h"
 
 namespace hunch::editor {
@@ -21,7 +21,7 @@ std::span<const std::string> labels_of(const Outline& outline, const OutputSlot&
                                        const Shape& shape) {
   for (const Port& port : outline.outputs) {
     if (shape.rank() > 0 && std::ssize(port.labels) == shape[shape.rank() - 1] &&
-        outline.model().find_layer(port.layer_id)->input(0).source() == &tensor) {
+        outline.layer_of(port).input(0).source() == &tensor) {
       return port.labels;
     }
   }
@@ -29,8 +29,8 @@ std::span<const std::string> labels_of(const Outline& outline, const OutputSlot&
 }
 
 /// Its colours are those of the pictures, so it is their legend too.
-void draw_histogram(const MeasuredTensor& value) {
-  const Range& range = value.statistics.range;
+void draw_histogram(const io::MeasuredTensor& value) {
+  const io::Interval& range = value.statistics.range;
   ui::Box box = ui::remaining_box();
   box.max.y = box.min.y + std::round(ui::scaled(58));
   ImGui::InvisibleButton("histogram", box.size());
@@ -57,8 +57,8 @@ void draw_histogram(const MeasuredTensor& value) {
     list.AddRectFilled({edge(bin), floor + 1}, {edge(bin + 1), box.max.y},
                        ui::color_of(scale(range.at((bin + 0.5) / bins))));
     if (hovered) {
-      ui::show_tip(text("{} from {} to {}", count, number_text(range.at(bin / bins)),
-                        number_text(range.at((bin + 1) / bins))));
+      ui::show_tip(text("{} from {} to {}", count, io::number_text(range.at(bin / bins)),
+                        io::number_text(range.at((bin + 1) / bins))));
     }
     ++bin;
   }
@@ -172,10 +172,7 @@ void TensorPanel::draw_axes() {
   }
   const auto begin_control = [](const std::string& caption, float width) {
     ui::same_line_if_fits(ui::width_of(caption) + ImGui::GetStyle().ItemInnerSpacing.x + width);
-    ImGui::AlignTextToFramePadding();
-    ui::line(caption, theme::dim_text);
-    ImGui::SameLine(0, ImGui::GetStyle().ItemInnerSpacing.x);
-    ImGui::SetNextItemWidth(width);
+    ui::caption(caption, width, ImGui::GetStyle().ItemInnerSpacing.x);
   };
   const auto choose_axis = [&](const char* id, const char* caption, int& axis, int& other) {
     begin_control(caption, ui::button_width("axis 0") + ImGui::GetFrameHeight());
@@ -221,7 +218,7 @@ void TensorPanel::draw_elements() {
 }
 
 void TensorPanel::draw_statistics() {
-  const Statistics& found = slice_.value->statistics;
+  const io::Statistics& found = slice_.value->statistics;
   draw_histogram(*slice_.value);
   ui::Form form("statistics", 0.46f);
   const auto fact = [&](const char* name, const std::string& value, int64_t element,
@@ -229,9 +226,11 @@ void TensorPanel::draw_statistics() {
     form.row(name);
     if (ui::link(value, color != 0 ? color : theme::accent, element >= 0)) go_to(element);
     ui::observe(name, value);
-    if (element >= 0) ui::tip("Go to " + to_string(index_of(slice_.slicing.shape, element)));
+    if (element >= 0) ui::tip("Go to " + to_string(io::index_of(slice_.slicing.shape, element)));
   };
-  const auto real = [&](double value) { return found.range.empty() ? "none" : number_text(value); };
+  const auto real = [&](double value) {
+    return found.range.empty() ? "none" : io::number_text(value);
+  };
   fact("Minimum", real(found.range.low), found.lowest);
   fact("Maximum", real(found.range.high), found.highest);
   fact("Mean", real(found.mean), -1);

@@ -1,15 +1,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "editor/document/units.h"
 #include "editor/panels/charts.h"
 #include "editor/panels/tensor_views.h"
+#include "tools/io/amounts.h"
 #include "tools/io/elements.h"
 
 namespace hunch::editor {
 
 int64_t TensorPlot::draw(const TensorSlice& slice) {
-  const MeasuredTensor& value = *slice.value;
+  const io::MeasuredTensor& value = *slice.value;
   const int axis = slice.slicing.column_axis;
   const int64_t length = slice.slicing.extent(axis);
   const int64_t stride = slice.slicing.stride(axis);
@@ -26,7 +26,7 @@ int64_t TensorPlot::draw(const TensorSlice& slice) {
   const int64_t points =
       std::min(count, static_cast<int64_t>(chart.area.width() / ui::scaled(1)) + 1);
   const auto start_of = [&](int64_t point) { return first + count * point / points; };
-  std::vector<Range> ranges;
+  std::vector<io::Interval> ranges;
   chart.y = {};
   for (int64_t i = 0; i < points; ++i) {
     ranges.push_back(
@@ -42,7 +42,7 @@ int64_t TensorPlot::draw(const TensorSlice& slice) {
   chart.y_axis([](double level) { return text("{:.4g}", level); });
 
   std::optional<ImVec2> previous;
-  for (int64_t i = 0; const Range& range : ranges) {
+  for (int64_t i = 0; const io::Interval& range : ranges) {
     const float x = chart.screen_x(static_cast<double>(start_of(i++)));
     if (range.empty()) {
       chart.list.AddLine({x, chart.area.min.y}, {x, chart.area.max.y}, theme::error);

@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "editor/document/units.h"
 #include "editor/panels/tensor_views.h"
+#include "tools/io/amounts.h"
 #include "tools/io/elements.h"
 
 namespace hunch::editor {
 
 std::string TensorSlice::describe(int64_t element) const {
-  const Shape index = index_of(slicing.shape, element);
+  const Shape index = io::index_of(slicing.shape, element);
   const std::string words =
       text("{} = {}", to_string(index), io::element_text(value->tensor, element));
   return labels.empty()
@@ -34,7 +34,7 @@ int64_t TensorTable::draw(const TensorSlice& slice, bool go_to_mark) {
   const float gutter =
       std::round(labelled ? ui::scaled(190) : ui::width_of(text("{}", rows * 10))) + 2 * padding;
   const bool is_real = is_floating_point(tensor.data_type());
-  const Range& range = slice.value->statistics.range;
+  const io::Interval& range = slice.value->statistics.range;
   const float widest = is_real
                            ? ui::width_of("-0.00012345")
                            : std::max({ui::width_of(text("{:.0f}", range.low)),
@@ -58,7 +58,7 @@ int64_t TensorTable::draw(const TensorSlice& slice, bool go_to_mark) {
     first_column_ -= std::lround(io.MouseWheelH);
   }
   if (go_to_mark && slice.marked >= 0) {
-    const Shape index = index_of(slicing.shape, slice.marked);
+    const Shape index = io::index_of(slicing.shape, slice.marked);
     first_row_ = row_axis == Slicing::none ? 0 : index[row_axis] - visible_rows / 2;
     first_column_ = column_axis == Slicing::none ? 0 : index[column_axis] - visible_columns / 2;
   }
@@ -99,7 +99,8 @@ int64_t TensorTable::draw(const TensorSlice& slice, bool go_to_mark) {
                               (first_column_ + c) * slicing.stride(column_axis);
       const double value = io::get_element(tensor, element);
       const ui::Box cell = cell_of(r, c);
-      const std::string words = is_real ? number_text(value) : io::element_text(tensor, element);
+      const std::string words =
+          is_real ? io::number_text(value) : io::element_text(tensor, element);
       list.AddRectFilled(cell.min, {cell.max.x - 1, cell.max.y - 1},
                          ui::color_of(scale(value), 64));
       write(cell, words, std::isfinite(value) ? theme::text : theme::error);
@@ -108,7 +109,7 @@ int64_t TensorTable::draw(const TensorSlice& slice, bool go_to_mark) {
       if (hovered && cell.contains(io.MousePos) && body.contains(io.MousePos))
         under_mouse = element;
       if (ui::observer())
-        ui::observer()("cell " + to_string(index_of(slicing.shape, element)), cell, words);
+        ui::observer()("cell " + to_string(io::index_of(slicing.shape, element)), cell, words);
     }
   }
   list.PopClipRect();

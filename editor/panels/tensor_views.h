@@ -9,7 +9,7 @@
 namespace hunch::editor {
 
 struct TensorSlice {
-  std::shared_ptr<const MeasuredTensor> value;
+  std::shared_ptr<const io::MeasuredTensor> value;
   Slicing slicing;
   /// What the classes along the last axis are called, or nothing.
   std::span<const std::string> labels;
@@ -45,7 +45,7 @@ class TensorPicture {
  private:
   /// All that decides the pixels.
   struct Raster {
-    std::shared_ptr<const MeasuredTensor> value;
+    std::shared_ptr<const io::MeasuredTensor> value;
     Slicing slicing;
     PictureKind kind = PictureKind::heat_map;
     Sampling x;
@@ -90,7 +90,7 @@ class TensorPlot {
   int64_t draw(const TensorSlice& slice);
 
  private:
-  Range shown_;
+  io::Interval shown_;
   int64_t length_ = 0;
 };
 

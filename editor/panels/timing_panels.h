@@ -39,7 +39,7 @@ class TimelinePanel {
 
   std::shared_ptr<const RunTrace> lanes_of_;
   std::vector<Lane> lanes_;
-  Range shown_;
+  io::Interval shown_;
 };
 
 /// How a budget cuts the run into frames.
@@ -51,7 +51,7 @@ class FramesPanel {
   std::optional<float> chosen_ms_;
   float suggested_ms_ = 0;
   std::weak_ptr<const Outline> suggested_for_;
-  Range shown_;
+  io::Interval shown_;
 };
 
 /// The bytes that are alive in the arena during each step.
@@ -60,7 +60,7 @@ class MemoryPanel {
   void draw(Document& document);
 
  private:
-  Range shown_;
+  io::Interval shown_;
 };
 
 }  // namespace hunch::editor

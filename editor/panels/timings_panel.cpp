@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "editor/document/units.h"
 #include "editor/panels/timing_panels.h"
 #include "editor/panels/widgets.h"
 #include "internal.h"
@@ -35,11 +34,12 @@ constexpr TimingColumn timing_columns[] = {
 constexpr int median_column = 5;
 
 void draw_run_summary(const Timings& timings) {
-  ui::strong_line(time_text(timings.median));
+  ui::strong_line(io::time_text(timings.median));
   ImGui::SameLine();
-  std::string words = text("median of {}, 99th percentile {}, {}",
-                           io::count_text(std::max<size_t>(timings.samples, 1), "run"),
-                           time_text(timings.p99), io::count_text(timings.steps.size(), "step"));
+  std::string words =
+      text("median of {}, 99th percentile {}, {}",
+           io::count_text(std::max<size_t>(timings.samples, 1), "run"), io::time_text(timings.p99),
+           io::count_text(timings.steps.size(), "step"));
   if (timings.multiply_adds > 0 && timings.median > 0) {
     words += text(", {:.1f} GFLOP/s", 2e-9 * timings.multiply_adds / timings.median);
   }
@@ -49,8 +49,7 @@ void draw_run_summary(const Timings& timings) {
     const std::string fallbacks =
         io::count_text(static_cast<size_t>(timings.stats.fallback_layers), "layer") +
         " fell back to the CPU";
-    ui::same_line_if_fits(ui::width_of(fallbacks));
-    ui::line(fallbacks, theme::warning);
+    ui::line_beside(fallbacks, theme::warning);
   }
 }
 
@@ -121,9 +120,9 @@ void TimingsPanel::draw(Document& document) {
           ui::line(words, theme::dim_text);
         }
         ImGui::TableNextColumn();
-        ui::right_aligned(time_text(timing.median));
+        ui::right_aligned(io::time_text(timing.median));
         ImGui::TableNextColumn();
-        ui::right_aligned(time_text(timing.p99), theme::dim_text);
+        ui::right_aligned(io::time_text(timing.p99), theme::dim_text);
         ImGui::TableNextColumn();
         ui::bar_cell(text("{:.1f}%", timing.share * 100),
                      largest_share > 0 ? timing.share / largest_share : 0, theme::accent_fill);

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "editor/document/units.h"
 #include "editor/panels/charts.h"
 #include "editor/panels/timing_panels.h"
 #include "internal.h"
@@ -63,7 +62,7 @@ class SlicePainter {
     }
     const TraceSlice& slice = *under_mouse_;
     ui::show_tip(text("{}{}{}\n{}{}{}", prefix, prefix.empty() ? "" : "\n", printable(slice.name),
-                      time_text(slice.end - slice.begin), slice.kernel.empty() ? "" : " in ",
+                      io::time_text(slice.end - slice.begin), slice.kernel.empty() ? "" : " in ",
                       slice.kernel));
     if (chart_.clicked && slice.layer) document_.select({slice.layer});
   }
@@ -87,8 +86,9 @@ float suggest_budget_ms(double run_seconds) {
 std::string frames_summary(const RunTrace& trace, double longest) {
   const size_t frames = trace.frames.size();
   return text("{}{}, the longest {}. At 60 Hz the result takes {}{:.0f} ms.",
-              trace.complete ? "" : "Over ", io::count_text(frames, "frame"), time_text(longest),
-              trace.complete ? "" : "over ", static_cast<double>(frames) * 1000 / 60);
+              trace.complete ? "" : "Over ", io::count_text(frames, "frame"),
+              io::time_text(longest), trace.complete ? "" : "over ",
+              static_cast<double>(frames) * 1000 / 60);
 }
 
 void explain_no_trace(const Document& document) {
@@ -104,7 +104,7 @@ void TimelinePanel::draw(Document& document) {
   if (!trace) return explain_no_trace(document);
   if (trace->tracks.empty() || trace->duration <= 0)
     return ui::placeholder("The run has no steps.");
-  ui::strong_line(time_text(trace->duration));
+  ui::strong_line(io::time_text(trace->duration));
   ImGui::SameLine();
   ui::line("The wheel zooms, a drag pans, and a double click shows it all.", theme::dim_text);
 
@@ -113,7 +113,7 @@ void TimelinePanel::draw(Document& document) {
   for (const Lane& lane : lanes_) names = std::max(names, ui::width_of(lane.name));
   ui::Chart chart("timeline", names + ui::scaled(20));
   chart.zoom(shown_, {0, trace->duration}, 1e-7);
-  chart.x_axis(time_text);
+  chart.x_axis(io::time_text);
 
   // The lanes of families give way to those of threads.
   const size_t room =
@@ -182,10 +182,7 @@ void FramesPanel::draw(Document& document) {
     suggested_ms_ = suggest_budget_ms(document.timings()->median);
   }
   float budget_ms = chosen_ms_.value_or(suggested_ms_);
-  ImGui::AlignTextToFramePadding();
-  ui::line("Budget", theme::dim_text);
-  ImGui::SameLine();
-  ImGui::SetNextItemWidth(ui::scaled(200));
+  ui::caption("Budget", ui::scaled(200));
   if (ImGui::SliderFloat("##budget", &budget_ms, least_budget_ms, most_budget_ms,
                          budget_ms < 1 ? "%.3f ms" : "%.2f ms",
                          ImGuiSliderFlags_Logarithmic | ImGuiSliderFlags_AlwaysClamp)) {
@@ -203,15 +200,14 @@ void FramesPanel::draw(Document& document) {
   for (const TraceFrame& frame : trace->frames)
     longest = std::max(longest, frame.end - frame.begin);
   const std::string summary = frames_summary(*trace, longest);
-  ui::same_line_if_fits(ui::width_of(summary));
-  ui::line(summary);
+  ui::line_beside(summary);
   ui::observe("frames summary", summary);
 
   ui::Chart chart("frames", ui::scaled(66));
   chart.zoom(shown_, {0.5, std::max(static_cast<double>(trace->frames.size()), 6.0) + 0.5}, 3);
   chart.y = {0, std::max(longest, trace->budget) * 1.15};
   chart.x_axis([](double frame) { return text("{:.0f}", frame); }, 1);
-  chart.y_axis(time_text);
+  chart.y_axis(io::time_text);
   SlicePainter painter(document, chart);
   std::string frame_words;
   for (double number = 0; const TraceFrame& frame : trace->frames) {
@@ -228,7 +224,7 @@ void FramesPanel::draw(Document& document) {
         painter.paint(slice, {{left, level(slice.end)}, {right, level(slice.begin)}});
     }
     if (chart.hovered && std::round(chart.mouse_x()) == number) {
-      frame_words = text("Frame {:.0f}: {}", number, time_text(frame.end - frame.begin));
+      frame_words = text("Frame {:.0f}: {}", number, io::time_text(frame.end - frame.begin));
     }
   }
   chart.level(trace->budget, "budget", theme::warning);

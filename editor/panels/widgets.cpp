@@ -75,6 +75,11 @@ void line(std::string_view text, ImU32 color, float reserve) {
   if (shown != whole) tip(text);
 }
 
+void line_beside(std::string_view text, ImU32 color) {
+  same_line_if_fits(width_of(text));
+  line(text, color);
+}
+
 void strong_line(std::string_view text, float reserve) {
   push_strong_font();
   line(text, 0, reserve);
@@ -141,6 +146,13 @@ void show_tip(std::string_view text) {
 void same_line_if_fits(float width) {
   const float end = ImGui::GetItemRectMax().x + ImGui::GetStyle().ItemSpacing.x + width;
   if (end <= remaining_box().max.x) ImGui::SameLine();
+}
+
+void caption(std::string_view text, float width, float spacing) {
+  ImGui::AlignTextToFramePadding();
+  line(text, theme::dim_text);
+  ImGui::SameLine(0, spacing);
+  ImGui::SetNextItemWidth(width);
 }
 
 float button_width(const char* label) {

@@ -48,6 +48,8 @@ inline constexpr const char* strong_font_name = "Hunch strong";
 /// One line, which gives up its middle if it is too long, and then shows in full in a tooltip.
 /// `reserve` is the width to leave free to its right. A colour of 0 is the style's.
 void line(std::string_view text, ImU32 color = 0, float reserve = 0);
+/// A `line` to the right of the last item, or below it if there is no room.
+void line_beside(std::string_view text, ImU32 color = 0);
 void strong_line(std::string_view text, float reserve = 0);
 void right_aligned(std::string_view text, ImU32 color = 0);
 void paragraph(std::string_view text, ImU32 color = 0);
@@ -68,6 +70,8 @@ void show_tip(std::string_view text);
 
 /// Continues the line if there is room for `width` more.
 void same_line_if_fits(float width);
+/// Names the control that follows, and gives that `width`. A `spacing` of -1 is the style's.
+void caption(std::string_view text, float width, float spacing = -1);
 float button_width(const char* label);
 bool button(const char* label, std::string_view tip_text = {}, bool highlighted = false);
 /// Plain text unless it is `enabled`.

@@ -1,5 +1,6 @@
 // What `import`, `inspect`, `run`, `bench` and `ops` do with good input.
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "hunch/layer_types.h"
@@ -121,6 +122,15 @@ TEST_CASE_FIXTURE(Commands, "run: with no folder, only reports") {
   CHECK(!exists("sum.npy"));
 }
 
+TEST_CASE_FIXTURE(Commands, "run: sums up the finite values of a long output, and counts others") {
+  write("m.onnx", encode({.graph = {.inputs = {{"x", {DataType::float32, {12}}}},
+                                    .nodes = {{"Neg", {"x"}, {"y"}}},
+                                    .outputs = {{"y"}}}}));
+  write("x.npy", npy(tensor_of<float>({12}, {1, 2, 3, 4, 5, 6, 7, 8, 9, NAN, NAN, INFINITY})));
+  check_contains(succeeds({"run", "m.onnx", "-i", "x.npy"}),
+                 {"min -9, max -1, mean -5, 2 NaN, 1 infinite"});
+}
+
 TEST_CASE_FIXTURE(Commands, "run: bfloat16 goes in and out as float32") {
   write("m.onnx", relu_model({DataType::bfloat16, {2}}));
   write("lr=0.1.npy", npy(tensor_of<float>({2}, {-1, 1.5F})));
@@ -132,7 +142,7 @@ TEST_CASE_FIXTURE(Commands, "run: bfloat16 goes in and out as float32") {
 TEST_CASE_FIXTURE(Commands, "run: image options") {
   // Red and green above blue and white.
   constexpr uint16_t on = io::Image::white;
-  write("p", io::as_text(io::encode_png({2, 2, 3, {on, 0, 0, 0, on, 0, 0, 0, on, on, on, on}})));
+  write("p", as_text(io::encode_png({2, 2, 3, {on, 0, 0, 0, on, 0, 0, 0, on, on, on, on}})));
   write("m.onnx", relu_model({DataType::float32, {1, "a", "b", "c"}}));
   const auto result = [&](const Words& options) {
     Words arguments{"run", "m.onnx", "-i", "p", "-o", "out"};
@@ -167,7 +177,7 @@ TEST_CASE_FIXTURE(Commands, "run: with a budget, reports the frames") {
 TEST_CASE_FIXTURE(Commands, "run: an image in and an image out") {
   io::Image image{5, 6, 3, std::vector<uint16_t>(90)};
   for (size_t i = 0; i < 90; ++i) image.samples[i] = static_cast<uint16_t>(i * 257);
-  write("picture", io::as_text(io::encode_png(image)));
+  write("picture", as_text(io::encode_png(image)));
   for (const std::vector<Dimension>& shape :
        {std::vector<Dimension>{1, 3, "h", "w"}, std::vector<Dimension>{"n", 6, 5, 3}}) {
     write("m.onnx", relu_model({DataType::float32, shape}));

@@ -147,7 +147,7 @@ TEST_CASE_FIXTURE(Importing, "import: reads labels however they were saved") {
 
 TEST_CASE_FIXTURE(Importing, "import: stores image options, which run then uses") {
   write("relu.onnx", relu_model({DataType::float32, {"n", 1, "h", "w"}}));
-  write("white.png", io::as_text(io::encode_png({1, 1, 1, {io::Image::white}})));
+  write("white.png", as_text(io::encode_png({1, 1, 1, {io::Image::white}})));
   const auto result = [&](const Words& options) {
     Words arguments{"run", "a.hunch", "-i", "white.png", "-o", "out"};
     arguments.insert(arguments.end(), options.begin(), options.end());

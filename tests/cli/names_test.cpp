@@ -117,7 +117,7 @@ TEST_CASE_FIXTURE(AwkwardModel, "each output gets a file of its own, inside the 
   for (const auto& output : report["outputs"]) {
     const std::string file = output["file"];
     CHECK(exists("deep/er/out/" + file));
-    files.insert(io::fold_case(file));
+    files.insert(fold_case(file));
   }
   CHECK(files.size() == awkward_names().size());
   CHECK(io::list_folder(path("deep/er/out")).size() == files.size());

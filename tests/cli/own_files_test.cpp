@@ -10,7 +10,7 @@ namespace {
 
 TEST_CASE_FIXTURE(Sandbox, "run: never replaces its input, under any spelling") {
   write("m.onnx", relu_model({DataType::float32, {1, 1, 2, 2}}));
-  const std::string picture(io::as_text(io::encode_png({4, 4, 1, std::vector<uint16_t>(16, 257)})));
+  const std::string picture(as_text(io::encode_png({4, 4, 1, std::vector<uint16_t>(16, 257)})));
   const std::string array = npy(tensor_of<float>({1, 1, 2, 2}, {-1, 2, -3, 4}));
   write("shots/y.png", picture);
   write("arrays/y.npy", array);

@@ -17,7 +17,7 @@ using namespace std::string_literals;
 const std::string real_files = "tests/cli/files/";
 
 std::string real_file(const std::string& name) {
-  return std::string(io::as_text(read_file(real_files + name).bytes));
+  return std::string(as_text(read_file(real_files + name).bytes));
 }
 
 Tensor real_input(const std::string& name, const TensorDescriptor& input) {

@@ -12,7 +12,7 @@ void Sandbox::write(std::string_view name, std::string_view content) const {
 }
 
 std::string Sandbox::read(std::string_view name) const {
-  return std::string(io::as_text(read_file(path(name)).bytes));
+  return std::string(as_text(read_file(path(name)).bytes));
 }
 
 bool Sandbox::exists(std::string_view name) const { return io::path_exists(path(name)); }
@@ -44,7 +44,7 @@ void check_contains(const std::string& found, const Words& parts) {
   }
 }
 
-std::string npy(const Tensor& tensor) { return std::string(io::as_text(io::encode_npy(tensor))); }
+std::string npy(const Tensor& tensor) { return std::string(as_text(io::encode_npy(tensor))); }
 
 std::string sum_model() {
   const TensorDescriptor pairs(DataType::float32, {"batch", 2});
@@ -70,7 +70,7 @@ std::string external_model() {
 std::string diagonal_weights(float gain) {
   std::vector<float> weights(size_t{64} * 64);
   for (size_t i = 0; i < weights.size(); i += 65) weights[i] = gain;
-  return std::string(io::as_text(std::as_bytes(std::span(weights))));
+  return std::string(as_text(std::as_bytes(std::span(weights))));
 }
 
 std::string relu_model(const TensorDescriptor& x) {

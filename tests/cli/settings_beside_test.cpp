@@ -12,7 +12,7 @@ namespace {
 struct Beside : Sandbox {
   Beside() {
     write("m.onnx", relu_model({DataType::float32, {"n", 1, "h", "w"}}));
-    write("white.png", io::as_text(io::encode_png({1, 1, 1, {io::Image::white}})));
+    write("white.png", as_text(io::encode_png({1, 1, 1, {io::Image::white}})));
     write("m.onnx.import.json", R"({"inputs": {"x": {"shape": [1, 1, 1, 2],
         "texture": {"scale": 10, "mean": [4]}, "bake_normalization": true}}})");
   }

@@ -167,7 +167,7 @@ TEST_CASE("images: damage shows no other memory, and takes little") {
   // The header's width and height become 1. Nothing checks a chunk's checksum.
   const std::vector<std::byte> large =
       io::encode_png({2048, 2048, 1, std::vector<uint16_t>(1 << 22)});
-  std::string inflating(io::as_text(large));
+  std::string inflating(as_text(large));
   inflating.replace(16, 8, from_hex("0000000100000001"));
   check_contains(error_of([&] { io::decode_image(bytes_of(inflating)); }), {"far more than"});
   CHECK(io::decode_image(large).samples.size() == 1 << 22);

@@ -13,9 +13,9 @@ namespace {
 struct LiteFiles : Sandbox {
   LiteFiles() {
     for (const char* name : {"two_signatures.tflite", "colours.tflite", "colours_int8.tflite"}) {
-      write(name, io::as_text(read_file(text("tests/tflite/files/{}", name)).bytes));
+      write(name, as_text(read_file(text("tests/tflite/files/{}", name)).bytes));
     }
-    write("grey.png", io::as_text(io::encode_png({2, 2, 3, std::vector<uint16_t>(12, 64 * 257)})));
+    write("grey.png", as_text(io::encode_png({2, 2, 3, std::vector<uint16_t>(12, 64 * 257)})));
     write("5.npy", npy(tensor_of<float>({1}, {5})));
     write("3.npy", npy(tensor_of<float>({1}, {3})));
   }

@@ -6,8 +6,8 @@
 
 #include "editor/document/comparison.h"
 #include "editor/document/picture.h"
-#include "editor/document/units.h"
 #include "models.h"
+#include "tools/io/amounts.h"
 
 namespace hunch::test {
 namespace {
@@ -21,7 +21,8 @@ Tensor counting(const Shape& shape) {
 }
 
 TEST_CASE("statistics leave NaN and infinities out, and count them") {
-  const Statistics found = measure(floats({8}, {2, NAN, 4, -INFINITY, 0, 6, NAN, INFINITY}));
+  const io::Statistics found =
+      io::measure(floats({8}, {2, NAN, 4, -INFINITY, 0, 6, NAN, INFINITY}));
   CHECK(found.range.low == 0);
   CHECK(found.range.high == 6);
   CHECK(found.mean == 3);
@@ -29,14 +30,14 @@ TEST_CASE("statistics leave NaN and infinities out, and count them") {
   CHECK(std::vector{found.nans, found.infinities, found.zeros} == std::vector<int64_t>{2, 2, 1});
   CHECK(std::vector{found.first_nan, found.first_infinity, found.lowest, found.highest} ==
         std::vector<int64_t>{1, 3, 4, 5});
-  CHECK(measure(floats({0}, {})).range.empty());
+  CHECK(io::measure(floats({0}, {})).range.empty());
   const double large[] = {1e15 + 1, 1e15 + 3};
-  CHECK(measure({large, {2}}).deviation == 1);
+  CHECK(io::measure({large, {2}}).deviation == 1);
 }
 
 TEST_CASE("extreme values get a bin and a colour") {
   const double values[] = {-1.7e308, 0, 1.7e308};
-  const MeasuredTensor value(unwrap(Tensor::copy_of({values, {3}})));
+  const io::MeasuredTensor value(unwrap(Tensor::copy_of({values, {3}})));
   CHECK(value.histogram.front() == 1);
   CHECK(value.histogram.back() == 1);
   const ColorScale scale(value.statistics);
@@ -45,10 +46,10 @@ TEST_CASE("extreme values get a bin and a colour") {
 }
 
 TEST_CASE("the range of a stretch is exact across blocks") {
-  const MeasuredTensor value(counting({2000}));
+  const io::MeasuredTensor value(counting({2000}));
   for (const auto& [first, count] :
        {std::pair(0, 2000), {255, 258}, {3, 300}, {256, 512}, {700, 1}}) {
-    const Range range = value.range_of(first, 1, count);
+    const io::Interval range = value.range_of(first, 1, count);
     CHECK(range.low == first);
     CHECK(range.high == first + count - 1);
   }
@@ -68,7 +69,7 @@ TEST_CASE("an image's sides are found in either layout") {
 }
 
 TEST_CASE("a grid of channels shows each element of its slice once, where it says") {
-  const MeasuredTensor value(counting({2, 5, 3, 4}));
+  const io::MeasuredTensor value(counting({2, 5, 3, 4}));
   Slicing slicing = Slicing::natural(value.tensor.shape(), Layout::nchw);
   slicing.index[0] = 1;
   const Picture picture(value, slicing, PictureKind::channels, 1.5);
@@ -93,7 +94,7 @@ TEST_CASE("a grid of channels shows each element of its slice once, where it say
 }
 
 TEST_CASE("an RGB picture takes its colours from the channels") {
-  const MeasuredTensor value(floats({3, 2, 2}, {1, 0, 0, 0, 0, 1, 0, NAN, 0, 0, 0.5f, 0}));
+  const io::MeasuredTensor value(floats({3, 2, 2}, {1, 0, 0, 0, 0, 1, 0, NAN, 0, 0, 0.5f, 0}));
   std::vector<Pixel> pixels(4);
   Picture(value, Slicing::natural(value.tensor.shape(), Layout::nchw), PictureKind::rgb, 1)
       .paint({}, {}, 2, pixels);
@@ -110,9 +111,9 @@ TEST_CASE("two NaNs agree, and one does not") {
 }
 
 TEST_CASE("times keep three digits as they round up") {
-  CHECK(time_text(850e-9) == "850 ns");
-  CHECK(time_text(999.7e-6) == "1.00 ms");
-  CHECK(time_text(9.999e-3) == "10.0 ms");
+  CHECK(io::time_text(850e-9) == "850 ns");
+  CHECK(io::time_text(999.7e-6) == "1.00 ms");
+  CHECK(io::time_text(9.999e-3) == "10.0 ms");
 }
 
 }  // namespace

@@ -73,11 +73,11 @@ TEST_CASE("dropped files are told apart by their content") {
     return file.project.error;
   };
   const Tensor tensor = floats({1, 1, 2, 6}, std::vector<float>(12, 5));
-  CHECK(drop("photo", io::as_text(read_file("tests/cli/files/turned6.jpg").bytes)).empty());
+  CHECK(drop("photo", as_text(read_file("tests/cli/files/turned6.jpg").bytes)).empty());
   const std::vector<float> greys = file.values("x");
   CHECK(std::ranges::is_sorted(greys));
   CHECK(greys.back() == doctest::Approx(1));
-  CHECK(drop("array.dat", io::as_text(io::encode_npy(tensor))).empty());
+  CHECK(drop("array.dat", as_text(io::encode_npy(tensor))).empty());
   CHECK(file.values("x") == floats_of(tensor));
   CHECK(drop("proto", encode_tensor("", floats({1, 1, 2, 6}, std::vector<float>(12, 7)))).empty());
   CHECK(file.values("x") == std::vector<float>(12, 7));
@@ -116,7 +116,7 @@ TEST_CASE("saving never replaces the source, or settings that it has not read") 
     return file.document.notice.text;
   };
   CHECK(contains(refusal(file.path), "choose another name"));
-  CHECK(io::as_text(read_file(file.path).bytes) == dense_model());
+  CHECK(as_text(read_file(file.path).bytes) == dense_model());
 
   const std::string settings = ImportSettings::path_for(file.path);
   file.project.settings.weights = WeightFormat::int8;
@@ -124,7 +124,7 @@ TEST_CASE("saving never replaces the source, or settings that it has not read") 
   CHECK(contains(refusal(file.folder.path("a.hunch")), "has changed"));
   write(settings, "{ broken");
   CHECK(contains(refusal(file.folder.path("a.hunch")), "import.json"));
-  CHECK(io::as_text(read_file(settings).bytes) == "{ broken");
+  CHECK(as_text(read_file(settings).bytes) == "{ broken");
   CHECK(!io::path_exists(file.folder.path("a.hunch")));
 }
 

@@ -34,7 +34,7 @@ struct WithImage : Opened {
 };
 
 std::string lite_file(const char* name) {
-  return std::string(io::as_text(read_file(text("tests/tflite/files/{}", name)).bytes));
+  return std::string(as_text(read_file(text("tests/tflite/files/{}", name)).bytes));
 }
 
 TEST_CASE_FIXTURE(WithImage, "Save keeps the image options in use") {

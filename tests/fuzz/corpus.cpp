@@ -12,7 +12,7 @@ namespace hunch::fuzz {
 namespace {
 
 std::string content_of(std::string_view path) {
-  return std::string(io::as_text(read_file(path).bytes));
+  return std::string(as_text(read_file(path).bytes));
 }
 
 void add_files(Words& inputs, const std::string& folder, std::string_view extension = {}) {
@@ -60,7 +60,7 @@ void add_graphs(Words& inputs, std::string_view target) {
     } else if (own.error.empty()) {
       const Model model = build_graph(own.graph).model;
       inputs.emplace_back(target == "onnx" ? test::encode({.graph = to_onnx(model)})
-                                           : io::as_text(unwrap(model.serialize())));
+                                           : as_text(unwrap(model.serialize())));
     }
   }
 }
@@ -69,7 +69,7 @@ void add_tensors(Words& inputs, std::string_view target) {
   for (const TypeName& type : type_names()) {
     for (const Words& shape : {Words{}, Words{"0", "2"}, Words{"2", "1", "3"}}) {
       const Tensor tensor = TensorText{.type = type.name, .shape = shape}.tensor();
-      inputs.emplace_back(target == "npy" ? io::as_text(io::encode_npy(tensor))
+      inputs.emplace_back(target == "npy" ? as_text(io::encode_npy(tensor))
                                           : test::encode_tensor("x", tensor));
     }
   }
@@ -99,7 +99,7 @@ std::vector<std::string> own_inputs(std::string_view target) {
   if (target == "asset") add_files(inputs, "tests/asset/format1", ".hunch");
   if (target == "tflite") {
     for (const test::Fixture& fixture : test::tflite_fixtures()) {
-      inputs.emplace_back(io::as_text(fixture.file));
+      inputs.emplace_back(as_text(fixture.file));
     }
   } else if (target == "npy" || target == "tensor_proto") {
     add_tensors(inputs, target);

@@ -40,8 +40,7 @@ std::vector<Original> read_originals(const Sandbox& sandbox, const std::string& 
     }
     const std::string name = io::name_of(path);
     sandbox.succeeds({"import", test.model, "-o", name + ".hunch"});
-    originals.push_back(
-        {name, std::string(io::as_text(read_file(test.model).bytes)), false, inputs});
+    originals.push_back({name, std::string(as_text(read_file(test.model).bytes)), false, inputs});
     originals.push_back({name + ".hunch", sandbox.read(name + ".hunch"), true, inputs});
   }
   return originals;

@@ -41,7 +41,7 @@ void run_npy(Bytes input) {
 
 void run_tensor_proto(Bytes input) { exercise_tensor(unwrap(import_tensor_proto(input)).tensor); }
 
-void run_graph(Bytes input) { exercise_graph(build_graph(io::as_text(input))); }
+void run_graph(Bytes input) { exercise_graph(build_graph(as_text(input))); }
 
 constexpr FuzzTarget targets[] = {{"onnx", run_import, mutate_protobuf},
                                   {"tflite", run_import, mutate_numbers},

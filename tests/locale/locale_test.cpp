@@ -48,7 +48,7 @@ TEST_CASE("settings, assets and descriptions are the same in any locale") {
     const Model model = unwrap(apply_settings(source, settings));
     return unwrap(settings.to_json()) + source.find_layer("leak")->to_string() +
            to_string(model.inputs()[0].descriptor) +
-           std::string(io::as_text(unwrap(model.serialize())));
+           std::string(as_text(unwrap(model.serialize())));
   };
   const std::string plain = everything();
   in_other_locales([&] { CHECK((everything() == plain)); });

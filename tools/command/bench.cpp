@@ -108,7 +108,8 @@ void measure(Worker& worker, std::span<const Tensor> inputs, const BenchCommand&
   report.layers = worker.profile();
 }
 
-std::string time_text(double us) {
+/// Keeps to ASCII and to two units, so that runs are easy to compare in a terminal.
+std::string us_text(double us) {
   return us < 1000 ? text("{:.2f} us", us) : text("{:.2f} ms", us / 1000);
 }
 
@@ -140,16 +141,16 @@ void print_text(const BenchReport& report, std::vector<Row> rows) {
   if (const auto count = static_cast<size_t>(report.fallback_layers)) {
     rows.push_back({"fallback", count_text(count, "layer") + " on the CPU"});
   }
-  rows.push_back({"load", time_text(report.load_us)});
-  rows.push_back({"first run", time_text(report.first_run_us)});
+  rows.push_back({"load", us_text(report.load_us)});
+  rows.push_back({"first run", us_text(report.first_run_us)});
   rows.push_back({"arena", size_text(report.arena_bytes)});
   rows.push_back({"allocations", text("{:.4g} a run", report.allocations_per_run)});
   if (const auto& steps = report.steps) {
     rows.push_back({"steps", text("{:.1f} a run; p99 {}, longest {}", steps->per_run,
-                                  time_text(steps->p99_us), time_text(steps->max_us))});
+                                  us_text(steps->p99_us), us_text(steps->max_us))});
   }
-  rows.push_back({"run", text("median {}, p99 {}, over {}", time_text(report.median_us),
-                              time_text(report.p99_us), count_text(report.runs, "run"))});
+  rows.push_back({"run", text("median {}, p99 {}, over {}", us_text(report.median_us),
+                              us_text(report.p99_us), count_text(report.runs, "run"))});
   print_table("ll", std::move(rows));
 }
 

@@ -8,6 +8,7 @@
 #include "tools/command/inspect_dot.h"
 #include "tools/command/reports.h"
 #include "tools/command/terminal.h"
+#include "tools/io/ports.h"
 
 namespace hunch::cli {
 namespace {
@@ -55,7 +56,7 @@ std::string notes_of(const Model& model, const Port& port) {
                          join(std::span(port.labels).first(std::min(shown, port.labels.size()))),
                          port.labels.size() > shown ? ", ..." : ""));
   }
-  if (const std::optional<std::string> output = feeding_output(model, port)) {
+  if (const std::optional<std::string> output = io::feeding_output(model, port)) {
     notes.push_back(text("fed by '{}'", *output));
   }
   return join(notes, "; ");

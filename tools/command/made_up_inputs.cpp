@@ -1,10 +1,7 @@
 #include "tools/command/made_up_inputs.h"
 
-#include <random>
-
 #include "internal.h"
 #include "tools/command/running.h"
-#include "tools/io/elements.h"
 #include "tools/io/made_up.h"
 #include "tools/io/ports.h"
 
@@ -12,7 +9,6 @@ namespace hunch::cli {
 namespace {
 
 using GivenShapes = std::vector<std::optional<Shape>>;
-using io::NamedExtents;
 
 GivenShapes given_shapes(std::span<const Port> ports, std::span<const ShapeArgument> shapes,
                          std::span<const Tensor> values) {
@@ -33,42 +29,25 @@ GivenShapes given_shapes(std::span<const Port> ports, std::span<const ShapeArgum
   return given;
 }
 
-NamedExtents named_extents(std::span<const Port> ports, const GivenShapes& given) {
-  NamedExtents extents;
-  for (size_t i = 0; i < ports.size(); ++i) {
-    const std::optional<Shape>& shape = given[i];
-    if (!shape) continue;
-    int axis = 0;
-    for (const Dimension& dimension : ports[i].descriptor.shape()) {
-      if (!dimension.name.empty()) extents.emplace(dimension.name, (*shape)[axis]);
-      ++axis;
-    }
-  }
-  return extents;
-}
-
 }  // namespace
 
 size_t make_up_inputs(std::span<const Port> ports, std::span<const ShapeArgument> shapes,
                       const RunOptions& options, std::span<Tensor> values) {
   const GivenShapes given = given_shapes(ports, shapes, values);
-  const NamedExtents named = named_extents(ports, given);
+  io::NamedExtents named;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (given[i]) io::note_extents(ports[i], *given[i], named);
+  }
   std::mt19937_64 random(options.seed);
   size_t made = 0;
   for (size_t i = 0; i < ports.size(); ++i) {
     if (values[i].data_type() != DataType::undefined) continue;
-    const TensorDescriptor& input = ports[i].descriptor;
-    const DataType type =
-        input.data_type() == DataType::undefined ? DataType::float32 : input.data_type();
-    const auto allocate = [&, known = given[i]] {
-      const Shape shape = known ? *known : io::guess_shape(input, named);
-      check_tensor_size(options.limits, type, shape);
-      return unwrap(Tensor::zeros(type, shape));
+    const auto make = [&] {
+      const Shape shape = given[i] ? *given[i] : io::guess_shape(ports[i], named);
+      check_tensor_size(options.limits, io::guess_type(ports[i]), shape);
+      return io::made_up_tensor(io::guess_type(ports[i]), shape, random);
     };
-    values[i] = with_context([&] { return text("input '{}'", ports[i].name); }, allocate);
-    const int64_t count = values[i].count();
-    for (int64_t k = 0; k < count; ++k)
-      io::set_element(values[i], k, io::made_up_value(type, random()));
+    values[i] = with_context([&] { return text("input '{}'", ports[i].name); }, make);
     ++made;
   }
   return made;

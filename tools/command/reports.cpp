@@ -7,6 +7,7 @@
 #include "hunch/import_settings.h"
 #include "internal.h"
 #include "tools/io/npy.h"
+#include "tools/io/ports.h"
 
 namespace hunch::cli {
 namespace {
@@ -63,7 +64,7 @@ Json port_json(const Model& model, const Port& port) {
   add_quantization(tensor.quantization(), json);
   if (!port.labels.empty()) json["labels"] = port.labels;
   if (port.texture) json["texture"] = texture_json(*port.texture);
-  if (const auto output = feeding_output(model, port)) json["fed_by"] = *output;
+  if (const auto output = io::feeding_output(model, port)) json["fed_by"] = *output;
   return json;
 }
 
@@ -102,19 +103,8 @@ Json step_json(const StepProfile& step) {
 
 std::vector<const Layer*> working_layers(const Model& model) {
   std::vector<const Layer*> layers = unwrap(model.sorted_layers());
-  std::erase_if(layers, [](const Layer* layer) {
-    return layer->type() == "Input" || layer->type() == "Output" || layer->type() == "Constant";
-  });
+  std::erase_if(layers, [](const Layer* layer) { return is_graph_end(layer->type()); });
   return layers;
-}
-
-std::optional<std::string> feeding_output(const Model& model, const Port& port) {
-  for (const FeedBack& link : model.feed_backs()) {
-    if (link.input != port.id) continue;
-    const std::vector<Port> outputs = model.outputs();
-    return outputs[find_port(outputs, link.output, "output")].name;
-  }
-  return std::nullopt;
 }
 
 double mean_us(const StepProfile& step) {

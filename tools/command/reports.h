@@ -18,9 +18,6 @@ struct InspectReport {
 /// All but the Input, Output and Constant layers, each after its sources.
 std::vector<const Layer*> working_layers(const Model& model);
 
-/// The name of the output that is fed back into `port`, if one is.
-std::optional<std::string> feeding_output(const Model& model, const Port& port);
-
 struct RunReport {
   struct Output {
     const Port* port = nullptr;

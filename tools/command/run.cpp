@@ -1,7 +1,5 @@
 // hunch run
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "internal.h"
 #include "tools/command/reports.h"
@@ -11,6 +9,7 @@
 #include "tools/io/files.h"
 #include "tools/io/image_tensor.h"
 #include "tools/io/npy.h"
+#include "tools/io/statistics.h"
 #include "tools/io/tensor_file.h"
 
 namespace hunch::cli {
@@ -54,7 +53,7 @@ void write_outputs(const RunCommand& command, const Worker& worker, RunReport& r
   for (const auto& [path, bytes] : files) write_file_atomically(path, bytes);
 }
 
-/// The values if they are few, and otherwise their range.
+/// The values if they are few, and otherwise the range of the finite ones.
 std::string summary(const TensorView& tensor) {
   constexpr int64_t few = 10;
   const int64_t count = tensor.shape.count();
@@ -66,22 +65,11 @@ std::string summary(const TensorView& tensor) {
     }
     return values;
   }
-  double lowest = std::numeric_limits<double>::infinity();
-  double highest = -lowest;
-  double sum = 0;
-  int64_t numbers = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const double value = io::get_element(tensor, i);
-    if (std::isnan(value)) continue;
-    lowest = std::min(lowest, value);
-    highest = std::max(highest, value);
-    sum += value;
-    ++numbers;
-  }
-  if (numbers == 0) return "all NaN";
-  return text("min {:.5g}, max {:.5g}, mean {:.5g}{}", lowest, highest,
-              sum / static_cast<double>(numbers),
-              numbers < count ? text(", {} NaN", count - numbers) : "");
+  const io::Statistics found = io::measure(tensor);
+  if (found.range.empty()) return found.infinities == 0 ? "all NaN" : "no finite value";
+  return text("min {:.5g}, max {:.5g}, mean {:.5g}{}{}", found.range.low, found.range.high,
+              found.mean, found.nans > 0 ? text(", {} NaN", found.nans) : "",
+              found.infinities > 0 ? text(", {} infinite", found.infinities) : "");
 }
 
 /// With a budget, runs as a game would: prepared beforehand, and then one step in each frame.

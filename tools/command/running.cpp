@@ -106,11 +106,10 @@ void set_inputs(Worker& worker, std::span<const Tensor> values) {
 
 void require_inputs(const Model& model, std::span<const Tensor> values) {
   const std::vector<Port> ports = model.inputs();
-  const std::vector<FeedBack> state = model.feed_backs();
   std::vector<Port> missing;
   for (size_t i = 0; i < ports.size(); ++i) {
     if (values[i].data_type() != DataType::undefined) continue;
-    if (std::ranges::count(state, ports[i].id, &FeedBack::input) == 0) missing.push_back(ports[i]);
+    if (!io::feeding_output(model, ports[i])) missing.push_back(ports[i]);
   }
   if (!missing.empty()) {
     fail(ErrorCode::invalid_argument, "missing {}: {}; give each with -i NAME=FILE",

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <vector>
 
 #include "internal.h"
 #include "tools/io/elements.h"
+#include "tools/io/statistics.h"
 
 namespace hunch::io {
 namespace {
@@ -18,12 +18,8 @@ struct Allowance {
 };
 
 Allowance allowance_for(const TensorView& expected, std::optional<double> tolerance) {
-  double largest = 0;
-  const int64_t count = expected.shape.count();
-  for (int64_t i = 0; i < count; ++i) {
-    const double value = get_element(expected, i);
-    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
-  }
+  const Interval range = measure(expected).range;
+  const double largest = range.empty() ? 0 : std::max(-range.low, range.high);
   if (tolerance) return {0, *tolerance * std::max(largest, 0.01)};
   if (!is_floating_point(expected.type)) return {};
   const double scale = std::max(largest, 1.0);
@@ -49,15 +45,6 @@ double error_at(const TensorView& found, const TensorView& expected, int64_t ind
   if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
   return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b)
                                               : std::numeric_limits<double>::infinity();
-}
-
-Shape position_of(int64_t index, const Shape& shape) {
-  Shape position = shape;
-  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-    position[axis] = index % shape[axis];
-    index /= shape[axis];
-  }
-  return position;
 }
 
 }  // namespace
@@ -89,7 +76,7 @@ std::optional<std::string> find_difference(const TensorView& found, const Tensor
   if (wrong == 0) return std::nullopt;
   return text(
       "{} of {} values differ; worst at {}: expected {}, found {} (error {:.3g}, allowed {:.3g})",
-      wrong, count, to_string(position_of(worst, expected.shape)), element_text(expected, worst),
+      wrong, count, to_string(index_of(expected.shape, worst)), element_text(expected, worst),
       element_text(found, worst), worst_error, worst_allowed);
 }
 

@@ -1,10 +1,7 @@
-// Folders and paths as UTF-8 strings. platform/file.h reads and writes the files themselves.
+// Folders and paths as UTF-8 strings. `read_file` and its kin are in internal.h.
 #pragma once
 
-#include <cstddef>
-#include <span>
-#include <string>
-#include <string_view>
+#include <filesystem>
 #include <vector>
 
 #include "internal.h"
@@ -21,8 +18,11 @@ void refuse_to_replace(std::string_view target, std::span<const std::string> rea
 /// Absolute, with links resolved. The path must exist.
 std::string real_path(std::string_view path);
 
-/// From the first bytes, which is enough to tell a model from what is none. Unknown if there are
-/// none.
+/// A file's size and time, which show when it has changed. A missing file has the lowest of both.
+using FileStamp = std::pair<uintmax_t, std::filesystem::file_time_type>;
+FileStamp stamp_of(std::string_view path);
+
+/// Judges by the first bytes, which is enough to tell a model. An empty file is of unknown kind.
 FileKind kind_of_file(std::string_view path);
 /// A text file's content as UTF-8, whatever byte-order mark it has.
 std::string read_text(std::string_view path);
@@ -31,7 +31,7 @@ std::string read_text(std::string_view path);
 std::vector<std::string> list_folder(std::string_view folder);
 /// With its parents. Does nothing if it exists, or if the path is empty.
 void make_folder(std::string_view folder);
-/// Atomically, after making the file's folder.
+/// Writes atomically, after making the file's folder.
 void write_with_folder(std::string_view path, std::span<const std::byte> bytes);
 
 std::string join_path(std::string_view folder, std::string_view name);
@@ -47,8 +47,5 @@ std::string extension_of(std::string_view path);
 /// never a path or hidden, and different from the others in more than case. A name that is all that
 /// already is kept.
 std::vector<std::string> safe_file_stems(std::span<const std::string> names);
-
-using hunch::as_text;
-using hunch::fold_case;
 
 }  // namespace hunch::io

@@ -1,4 +1,4 @@
-// NumPy's .npy format. Everything in cli/io throws a Failure on bad input.
+// NumPy's .npy format. Everything in tools/io throws a Failure on bad input.
 #pragma once
 
 #include <vector>

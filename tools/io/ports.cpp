@@ -40,6 +40,15 @@ size_t only_input(std::span<const Port> ports, std::string_view argument, std::s
   return 0;
 }
 
+std::optional<std::string> feeding_output(const Model& model, const Port& port) {
+  for (const FeedBack& link : model.feed_backs()) {
+    if (link.input != port.id) continue;
+    const std::vector<Port> outputs = model.outputs();
+    return outputs[find_port(outputs, link.output, "output")].name;
+  }
+  return std::nullopt;
+}
+
 TextureOptions as_setting(TextureOptions options, const Port& port) {
   if (!options.raw.given() && quantizes(options, port.descriptor)) options.raw = false;
   return options;

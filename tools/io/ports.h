@@ -37,6 +37,9 @@ auto entry_for(std::map<std::string, Settings>& settings, std::span<const Port> 
   return found != settings.end() ? found : settings.try_emplace(ports[index].name).first;
 }
 
+/// The name of the output that is fed back into `port`. Nothing unless the port is state.
+std::optional<std::string> feeding_output(const Model& model, const Port& port);
+
 /// What settings must hold so that `port` converts images as a call with `options` does.
 TextureOptions as_setting(TextureOptions options, const Port& port);
 

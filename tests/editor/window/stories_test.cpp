@@ -4,11 +4,11 @@
 #include <cstdlib>
 
 #include "driver.h"
-#include "editor/document/units.h"
 #include "hunch/import.h"
 #include "hunch/opencl.h"
 #include "support/temporary_folder.h"
 #include "tests/editor/models.h"
+#include "tools/io/amounts.h"
 #include "tools/io/files.h"
 #include "tools/io/npy.h"
 
@@ -203,7 +203,7 @@ TEST_CASE_FIXTURE(Desk, "change settings, and save an asset that loads") {
 
 TEST_CASE_FIXTURE(Desk, "type image options, and save an asset that has them") {
   const SharedBytes model = read_file("tests/tflite/files/colours.tflite");
-  const std::string path = file("colours.tflite", io::as_text(model.bytes));
+  const std::string path = file("colours.tflite", as_text(model.bytes));
   Driver user;
   user.application.project.open(path, {"tests/cli/files/plain.png"});
   user.settle();
@@ -267,7 +267,7 @@ TEST_CASE_FIXTURE(Desk, "the command takes a screenshot, and says when there is 
                                   arguments, folder.path("err"), folder.path("status"));
     REQUIRE(std::system(line.c_str()) == 0);  // NOLINT(bugprone-command-processor)
     const auto content = [&](const char* name) {
-      return std::string(io::as_text(read_file(folder.path(name)).bytes));
+      return std::string(as_text(read_file(folder.path(name)).bytes));
     };
     return content("status") + content("err");
   };

@@ -32,14 +32,14 @@ void tour(const std::vector<std::string>& words) {
   take("tensor");
   for (const std::string view : {"Table", "Heat map", "Plot"}) {
     user.click(view);
-    take(io::fold_case(view.substr(0, view.find(' '))));
+    take(fold_case(view.substr(0, view.find(' '))));
   }
   user.click("tab Import settings");
   user.click(user.graph_point("optimized"));
   user.application.workspace.graph.view.set_color_mode(editor::ColorMode::time);
   for (const std::string tab : {"Timings", "Timeline", "Frames", "Memory"}) {
     user.click("tab " + tab);
-    take(io::fold_case(tab));
+    take(fold_case(tab));
   }
   user.click(user.graph_point("source"));
   user.click("tab Compare");

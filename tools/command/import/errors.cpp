@@ -1,10 +1,8 @@
-#include "tools/command/import/errors.h"
-
-#include <algorithm>
-#include <cmath>
-
+// What smaller weights cost in accuracy.
+#include "tools/command/import/steps.h"
 #include "tools/command/running.h"
 #include "tools/io/elements.h"
+#include "tools/io/statistics.h"
 
 namespace hunch::cli {
 namespace {
@@ -13,31 +11,16 @@ std::string describe_error(const TensorView& exact, const TensorView& found) {
   if (exact.shape != found.shape) {
     return text("is {} instead of {}", to_string(found.shape), to_string(exact.shape));
   }
-  const int64_t count = exact.shape.count();
-  double largest = 0;
-  double worst = 0;
-  double squares = 0;
-  int64_t differing = 0;
-  int64_t unmeasured = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const double a = io::get_element(exact, i);
-    const double b = io::get_element(found, i);
-    if (std::isfinite(a)) largest = std::max(largest, std::abs(a));
-    if (a == b || (std::isnan(a) && std::isnan(b))) continue;
-    ++differing;
-    if (!std::isfinite(a - b)) {
-      ++unmeasured;
-      continue;
-    }
-    worst = std::max(worst, std::abs(a - b));
-    squares += (a - b) * (a - b);
+  const io::Gaps gaps = io::measure_gaps(exact, found);
+  if (gaps.differing == 0) return "no error";
+  if (!is_floating_point(exact.type)) {
+    return text("{} of {} values differ", gaps.differing, exact.shape.count());
   }
-  if (differing == 0) return "no error";
-  if (!is_floating_point(exact.type)) return text("{} of {} values differ", differing, count);
-  return text("largest error {:.3g}{}, RMS error {:.3g}{}", worst,
-              largest > 0 ? text(" ({:.2g}% of the largest value)", 100 * worst / largest) : "",
-              std::sqrt(squares / static_cast<double>(count)),
-              unmeasured > 0 ? text("; {} differ by infinity or NaN", unmeasured) : "");
+  const double scale = gaps.magnitude_a;
+  return text("largest error {:.3g}{}, RMS error {:.3g}{}", gaps.largest,
+              scale > 0 ? text(" ({:.2g}% of the largest value)", 100 * gaps.largest / scale) : "",
+              gaps.root_mean_square,
+              gaps.unbounded > 0 ? text("; {} differ by infinity or NaN", gaps.unbounded) : "");
 }
 
 }  // namespace

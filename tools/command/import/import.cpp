@@ -3,7 +3,7 @@
 
 #include "internal.h"
 #include "tools/command/import/build_files.h"
-#include "tools/command/import/import_one.h"
+#include "tools/command/import/steps.h"
 #include "tools/command/terminal.h"
 #include "tools/io/files.h"
 
@@ -11,15 +11,6 @@ namespace hunch::cli {
 namespace {
 
 constexpr std::chrono::milliseconds watch_interval{200};
-
-/// A file's size and time; both are at their lowest if it is missing.
-using FileStamp = std::pair<uintmax_t, std::filesystem::file_time_type>;
-
-FileStamp stamp_of(const std::string& path) {
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(to_path(path), error);
-  return {error ? 0 : size, modified_time(to_path(path), error)};
-}
 
 class ImportRun {
  public:
@@ -62,7 +53,7 @@ class ImportRun {
       std::this_thread::sleep_for(watch_interval);
       std::vector<ImportJob> due;
       for (const ImportJob& job : find_jobs(command_)) {
-        Known& known = known_[job.source];
+        SourceHistory& known = known_[job.source];
         const Stamps now = stamps_of(job, known.read);
         const bool is_stale = now != known.imported || job.problem != known.job.problem ||
                               (known.has_asset && !io::path_exists(job.target));
@@ -73,8 +64,8 @@ class ImportRun {
   }
 
  private:
-  using Stamps = std::map<std::string, FileStamp>;
-  struct Known {
+  using Stamps = std::map<std::string, io::FileStamp>;
+  struct SourceHistory {
     ImportJob job;
     std::vector<std::string> read;
     bool has_asset = false;
@@ -83,13 +74,13 @@ class ImportRun {
   };
 
   static Stamps stamps_of(const ImportJob& job, const std::vector<std::string>& read) {
-    Stamps stamps{{job.source, stamp_of(job.source)}};
-    for (const std::string& path : read) stamps[path] = stamp_of(path);
+    Stamps stamps{{job.source, io::stamp_of(job.source)}};
+    for (const std::string& path : read) stamps[path] = io::stamp_of(path);
     return stamps;
   }
 
   Result<Imported> import_and_remember(const ImportJob& job) {
-    Known& known = known_[job.source];
+    SourceHistory& known = known_[job.source];
     known.job = job;
     const Stamps before = stamps_of(job, known.read);
     const auto start = std::filesystem::file_time_type::clock::now();
@@ -118,7 +109,7 @@ class ImportRun {
   }
 
   const ImportCommand& command_;
-  std::map<std::string, Known> known_;  // by source
+  std::map<std::string, SourceHistory> known_;  // by source
 };
 
 }  // namespace

@@ -1,11 +1,8 @@
-#include "tools/command/import/import_one.h"
-
+// Imports one source, unless its asset is up to date.
 #include "importer/src/importer_internal.h"
 #include "internal.h"
 #include "tools/command/import/build_files.h"
-#include "tools/command/import/errors.h"
-#include "tools/command/import/options.h"
-#include "tools/command/import/overwriting.h"
+#include "tools/command/import/steps.h"
 #include "tools/command/reports.h"
 #include "tools/command/running.h"
 #include "tools/command/terminal.h"

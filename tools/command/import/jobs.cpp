@@ -1,8 +1,8 @@
-#include "tools/command/import/jobs.h"
-
+// Which sources an import has, and where the asset of each goes.
 #include <set>
 
 #include "internal.h"
+#include "tools/command/import/steps.h"
 #include "tools/io/files.h"
 
 namespace hunch::cli {
@@ -53,7 +53,7 @@ void find_clashes(const ImportCommand& command, std::vector<ImportJob>& jobs) {
   std::map<std::string, std::string> source_of;  // by target
   for (ImportJob& job : jobs) {
     if (!job.problem.empty()) continue;
-    const auto [first, is_new] = source_of.emplace(io::fold_case(job.target), job.source);
+    const auto [first, is_new] = source_of.emplace(fold_case(job.target), job.source);
     if (!is_new) {
       job.problem =
           text("{}: {} is already the asset of {}", job.source, job.target, first->second);

@@ -1,9 +1,9 @@
-#include "tools/command/import/options.h"
-
+// Turns the options of `hunch import` into settings.
 #include <algorithm>
 
 #include "importer/src/importer_internal.h"
 #include "internal.h"
+#include "tools/command/import/steps.h"
 #include "tools/io/files.h"
 #include "tools/io/ports.h"
 

@@ -1,7 +1,7 @@
-#include "tools/command/import/overwriting.h"
-
+// Keeps a slip on the command line from overwriting a file.
 #include "internal.h"
 #include "tools/command/import/build_files.h"
+#include "tools/command/import/steps.h"
 #include "tools/io/files.h"
 
 namespace hunch::cli {
@@ -28,7 +28,7 @@ void refuse_to_lose_files(const ImportCommand& command, const ImportJob& job,
     if (file.path.empty()) continue;
     with_context([&] { return job.source; }, [&] { io::refuse_to_replace(file.path, needed); });
     needed.push_back(file.path);
-    if (file.extension != nullptr && io::fold_case(file.path).ends_with(file.extension)) continue;
+    if (file.extension != nullptr && fold_case(file.path).ends_with(file.extension)) continue;
     if (const std::string start = start_of_file(to_path(file.path), 8192);
         !start.empty() && !file.is_of_kind(start)) {
       fail(ErrorCode::invalid_argument,

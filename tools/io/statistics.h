@@ -1,4 +1,4 @@
-// What a tensor's elements come to.
+// Statistics of a tensor's elements, and of how two tensors differ.
 #pragma once
 
 #include <limits>
@@ -6,20 +6,18 @@
 
 #include "hunch/tensor.h"
 
-namespace hunch::editor {
+namespace hunch::io {
 
-/// `out[i]` becomes element `first + i * stride`.
-void read_elements(const TensorView& tensor, int64_t first, int64_t stride, std::span<double> out);
 /// The position along each axis of an element, counted in memory's order.
 Shape index_of(const Shape& shape, int64_t element);
 
-/// Of finite values. It is empty while `low > high`.
-struct Range {
+/// The least and the greatest of some finite values. It is empty while `low > high`.
+struct Interval {
   double low = std::numeric_limits<double>::infinity();
   double high = -std::numeric_limits<double>::infinity();
 
   bool empty() const { return low > high; }
-  void add(const Range& other) {
+  void add(const Interval& other) {
     low = other.low < low ? other.low : low;
     high = other.high > high ? other.high : high;
   }
@@ -30,7 +28,7 @@ struct Range {
 
 struct Statistics {
   // Over the finite elements:
-  Range range;
+  Interval range;
   double mean = 0;
   double deviation = 0;
 
@@ -46,6 +44,22 @@ struct Statistics {
 
 Statistics measure(const TensorView& tensor);
 
+/// How far one tensor is from another. Two NaNs are equal here.
+struct Gaps {
+  int64_t differing = 0;       // elements
+  int64_t unbounded = 0;       // those of them that differ by an infinity or a NaN
+  int64_t worst_element = -1;  // the first unbounded one, or else the one that differs most
+  double largest = 0;          // this and the next leave the unbounded elements out
+  double root_mean_square = 0;
+  double magnitude_a = 0;  // the largest finite one in each tensor
+  double magnitude_b = 0;
+};
+
+/// The two must be of one shape.
+Gaps measure_gaps(const TensorView& a, const TensorView& b);
+/// `a - b`, as float32, and 0 where they are the same NaN or infinity.
+Tensor subtract(const TensorView& a, const TensorView& b);
+
 /// A tensor with all that takes a pass over its elements, so that drawing it takes none.
 struct MeasuredTensor {
   static constexpr int64_t block = 256;
@@ -54,12 +68,12 @@ struct MeasuredTensor {
 
   /// Of `count` elements from `first`, `stride` apart. Exact for a stride of 1 or up to `block`
   /// elements; otherwise it is of at most that many, evenly spread.
-  Range range_of(int64_t first, int64_t stride, int64_t count) const;
+  Interval range_of(int64_t first, int64_t stride, int64_t count) const;
 
   Tensor tensor;
   Statistics statistics;
   std::vector<int64_t> histogram;  // equal bins over `statistics.range`
-  std::vector<Range> blocks;
+  std::vector<Interval> blocks;
 };
 
-}  // namespace hunch::editor
+}  // namespace hunch::io

@@ -1,20 +1,31 @@
-#include "editor/document/statistics.h"
+#include "tools/io/statistics.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "tools/io/elements.h"
 
-namespace hunch::editor {
+namespace hunch::io {
 namespace {
 
 constexpr int64_t histogram_bins = 48;
-using Block = std::array<double, MeasuredTensor::block>;
+using ElementBlock = std::array<double, MeasuredTensor::block>;
+
+/// `out[i]` becomes element `first + i * stride`.
+void read_elements(const TensorView& tensor, int64_t first, int64_t stride, std::span<double> out) {
+  with_type(tensor.type, [&]<class T>(T) {
+    int64_t index = first;
+    for (double& value : out) {
+      value = to_double(static_cast<const T*>(tensor.data)[index]);
+      index += stride;
+    }
+  });
+}
 
 /// Calls `body(first, values)` for each block of elements.
 template <class Body>
 void for_blocks(const TensorView& tensor, Body body) {
-  Block buffer;
+  ElementBlock buffer;
   const int64_t count = tensor.shape.count();
   for (int64_t first = 0; first < count; first += MeasuredTensor::block) {
     const auto size = static_cast<size_t>(std::min(MeasuredTensor::block, count - first));
@@ -23,8 +34,21 @@ void for_blocks(const TensorView& tensor, Body body) {
   }
 }
 
-Range finite_range(std::span<const double> values) {
-  Range range;
+/// Calls `body(index, a, b, a - b)` for each element. Two NaNs, or equal infinities, differ by 0.
+template <class Body>
+void for_pairs(const TensorView& a, const TensorView& b, Body body) {
+  ElementBlock right;
+  for_blocks(a, [&](int64_t index, std::span<const double> left) {
+    read_elements(b, index, 1, {right.data(), left.size()});
+    for (size_t i = 0; i < left.size(); ++i) {
+      const bool same = left[i] == right[i] || (std::isnan(left[i]) && std::isnan(right[i]));
+      body(index++, left[i], right[i], same ? 0 : left[i] - right[i]);
+    }
+  });
+}
+
+Interval finite_range(std::span<const double> values) {
+  Interval range;
   for (const double value : values) {
     if (std::isfinite(value)) range.add({value, value});
   }
@@ -32,16 +56,6 @@ Range finite_range(std::span<const double> values) {
 }
 
 }  // namespace
-
-void read_elements(const TensorView& tensor, int64_t first, int64_t stride, std::span<double> out) {
-  io::with_type(tensor.type, [&]<class T>(T) {
-    int64_t index = first;
-    for (double& value : out) {
-      value = io::to_double(static_cast<const T*>(tensor.data)[index]);
-      index += stride;
-    }
-  });
-}
 
 Shape index_of(const Shape& shape, int64_t element) {
   Shape index = shape;
@@ -52,7 +66,7 @@ Shape index_of(const Shape& shape, int64_t element) {
   return index;
 }
 
-double Range::share(double value) const {
+double Interval::share(double value) const {
   const double half_width = high / 2 - low / 2;
   return half_width > 0 ? std::clamp((value / 2 - low / 2) / half_width, 0.0, 1.0) : 0.5;
 }
@@ -88,6 +102,37 @@ Statistics measure(const TensorView& tensor) {
   return found;
 }
 
+Gaps measure_gaps(const TensorView& a, const TensorView& b) {
+  Gaps found;
+  double squares = 0;
+  for_pairs(a, b, [&](int64_t index, double left, double right, double gap) {
+    if (std::isfinite(left)) found.magnitude_a = std::max(found.magnitude_a, std::abs(left));
+    if (std::isfinite(right)) found.magnitude_b = std::max(found.magnitude_b, std::abs(right));
+    found.differing += gap != 0;
+    if (!std::isfinite(gap)) {
+      if (found.unbounded++ == 0) found.worst_element = index;
+      return;
+    }
+    if (std::abs(gap) > found.largest && found.unbounded == 0) found.worst_element = index;
+    found.largest = std::max(found.largest, std::abs(gap));
+    squares += gap * gap;
+  });
+  if (squares > 0)
+    found.root_mean_square = std::sqrt(squares / static_cast<double>(a.shape.count()));
+  return found;
+}
+
+Tensor subtract(const TensorView& a, const TensorView& b) {
+  if (a.shape != b.shape) {
+    fail(ErrorCode::invalid_argument, "the shapes differ: {} and {}", to_string(a.shape),
+         to_string(b.shape));
+  }
+  Tensor result = unwrap(Tensor::zeros(DataType::float32, a.shape));
+  float* out = result.as_mutable<float>().data();
+  for_pairs(a, b, [&](int64_t i, double, double, double gap) { out[i] = static_cast<float>(gap); });
+  return result;
+}
+
 MeasuredTensor::MeasuredTensor(Tensor value)
     : tensor(std::move(value)), statistics(measure(tensor)), histogram(histogram_bins) {
   for_blocks(tensor, [&](int64_t, std::span<const double> values) {
@@ -100,20 +145,20 @@ MeasuredTensor::MeasuredTensor(Tensor value)
   });
 }
 
-Range MeasuredTensor::range_of(int64_t first, int64_t stride, int64_t count) const {
+Interval MeasuredTensor::range_of(int64_t first, int64_t stride, int64_t count) const {
   if (stride == 1 && count > block) {
     const int64_t first_block = (first + block - 1) / block;
     const int64_t end_block = (first + count) / block;
-    Range range = range_of(first, 1, first_block * block - first);
+    Interval range = range_of(first, 1, first_block * block - first);
     range.add(range_of(end_block * block, 1, first + count - end_block * block));
     for (int64_t i = first_block; i < end_block; ++i) range.add(blocks[static_cast<size_t>(i)]);
     return range;
   }
-  Block buffer;
+  ElementBlock buffer;
   const int64_t step = std::max<int64_t>((count + block - 1) / block, 1);
   const std::span<double> values(buffer.data(), static_cast<size_t>((count + step - 1) / step));
   read_elements(tensor, first, stride * step, values);
   return finite_range(values);
 }
 
-}  // namespace hunch::editor
+}  // namespace hunch::io
