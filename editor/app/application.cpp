@@ -26,12 +26,12 @@ Application::Application(std::string preferences_path)
       remembered_(preferences_),
       window_({preferences_.width, preferences_.height}),
       project([this] { window_.wake(); }),
-      workspace(project, preferences_, Window::textures()) {}
+      workspace(project, preferences_, EditorWindow::textures()) {}
 
 Application::~Application() { remember(); }
 
 void Application::remember() {
-  const Window::Size size = window_.size();
+  const EditorWindow::Size size = window_.size();
   if (size.width > 0 && size.height > 0) {
     preferences_.width = size.width;
     preferences_.height = size.height;

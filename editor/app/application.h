@@ -33,7 +33,7 @@ class Application {
   std::string preferences_path_;
   Preferences preferences_;
   Preferences remembered_;
-  Window window_;
+  EditorWindow window_;
   Time drawn_{};
   Time looked_at_files_{};
   bool was_busy_ = false;

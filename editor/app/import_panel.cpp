@@ -111,7 +111,7 @@ void edit_outputs(Project& project) {
 }
 
 void edit_labels(Project& project, FileBrowser& browser) {
-  const Source& source = *project.source();
+  const SourceFile& source = *project.source();
   const std::vector<Port>& shown = project.document.outline()->outputs;
   ui::heading("Labels");
   ui::Form form("labels", 0.55f);
@@ -136,7 +136,7 @@ void edit_labels(Project& project, FileBrowser& browser) {
 }
 
 void edit_signature(Project& project) {
-  const Source& source = *project.source();
+  const SourceFile& source = *project.source();
   if (source.signature.empty()) return;
   ui::heading("Signature");
   for (const std::string& name : source.signatures) {

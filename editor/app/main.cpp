@@ -18,7 +18,7 @@ constexpr const char* usage =
     "  --screenshot FILE.png  Run the model, write a picture of the window, and exit\n"
     "  --version, --help\n";
 
-struct Arguments {
+struct EditorArguments {
   std::string model;
   std::vector<std::string> inputs;
   std::string signature;
@@ -26,8 +26,8 @@ struct Arguments {
   std::string reply;  // to --help or --version
 };
 
-Arguments parse_arguments(std::span<char* const> words) {
-  Arguments arguments;
+EditorArguments parse_arguments(std::span<char* const> words) {
+  EditorArguments arguments;
   bool options_ended = false;
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string_view word = words[i];
@@ -65,7 +65,7 @@ Arguments parse_arguments(std::span<char* const> words) {
 }
 
 /// The picture is written even if a file did not open, since it then shows why.
-void take_screenshot(Application& application, const Arguments& arguments) {
+void take_screenshot(Application& application, const EditorArguments& arguments) {
   const std::string& path = arguments.screenshot;
   while (!application.is_settled() && !application.is_closing()) application.turn();
   // If the model did not open, the project does not know which part of an argument is a file.
@@ -84,7 +84,7 @@ void take_screenshot(Application& application, const Arguments& arguments) {
   if (!problem.empty()) fail(ErrorCode::bad_format, "{}", problem);
 }
 
-void edit(const Arguments& arguments) {
+void edit(const EditorArguments& arguments) {
   const bool scripted = !arguments.screenshot.empty();
   Application application(scripted ? "" : Preferences::default_path());
   if (!arguments.model.empty())

@@ -21,7 +21,7 @@ void use_file(InputSource& source, std::string_view path) {
 struct Project::Loaded {
   std::string path;
   std::shared_ptr<const Outline> outline;
-  std::shared_ptr<const Source> source;
+  std::shared_ptr<const SourceFile> source;
   ImportSettings on_disk;
   std::string unreadable;  // why those could not be read
   ImportSettings settings;
@@ -62,7 +62,7 @@ void Project::open(const std::string& path, std::vector<std::string> inputs,
   files_.post(
       job_open, "Importing " + io::name_of(path),
       [this, path, inputs = std::move(inputs), signature, open_path = path_, edited = settings,
-       saved = saved_settings_](Job&) -> Jobs::Finish {
+       saved = saved_settings_](EditorJob&) -> Jobs::Finish {
         Loaded loaded{.path = to_utf8(std::filesystem::absolute(to_path(path)).lexically_normal()),
                       .inputs = inputs};
         const Result<ImportSettings> on_disk = ImportSettings::load_for(path);
@@ -75,7 +75,8 @@ void Project::open(const std::string& path, std::vector<std::string> inputs,
         ImportSettings& chosen = loaded.settings;
         chosen = loaded.path == open_path && loaded.on_disk == saved ? edited : loaded.on_disk;
         if (!signature.empty()) chosen.signature = signature;
-        const Source& source = *(loaded.source = std::make_shared<const Source>(path, chosen));
+        const SourceFile& source =
+            *(loaded.source = std::make_shared<const SourceFile>(path, chosen));
         if (!source.signature.empty() && chosen == ImportSettings()) {
           loaded.problem =
               text("{} has the signatures {}. This is the first; choose under Import settings.",
@@ -171,7 +172,7 @@ void Project::drop(std::vector<std::string> paths) {
   files_.post(
       job_drop, "Reading inputs",
       [this, paths = std::move(paths), next = sources,
-       outline = document.outline()](Job&) mutable -> Jobs::Finish {
+       outline = document.outline()](EditorJob&) mutable -> Jobs::Finish {
         for (const std::string& path : paths)
           use_file(next[input_for_file(path, outline->inputs, next)], path);
         return [this, next] {
@@ -219,7 +220,8 @@ void Project::apply_inputs() {
   }
   files_.post(
       job_inputs, "Reading inputs",
-      [this, source = source_, chosen = settings, given, sizes = extents](Job&) -> Jobs::Finish {
+      [this, source = source_, chosen = settings, given,
+       sizes = extents](EditorJob&) -> Jobs::Finish {
         return [this, values = make_inputs(source->to_feed(chosen), given, sizes)] {
           std::vector<Tensor> tensors;
           for (size_t i = 0; i < values.size(); ++i) {
@@ -267,7 +269,7 @@ void Project::read_labels(size_t output, const std::string& path) {
   other_files_.push_back(path);
   files_.post(
       job_labels, "Reading " + io::name_of(path),
-      [this, output, path, source = source_](Job&) -> Jobs::Finish {
+      [this, output, path, source = source_](EditorJob&) -> Jobs::Finish {
         const std::vector<std::string> labels = hunch::read_labels(path);
         with_context([&] { return path; },
                      [&] { check_labels(source->model, source->outputs[output], labels.size()); });
@@ -292,7 +294,7 @@ std::vector<std::string> Project::files_in_use() const {
 void Project::save_asset(const std::string& target) {
   if (keep_textures()) reload();
   const auto work = [this, target, source = path_, chosen = settings, saved = saved_settings_,
-                     in_use = files_in_use()](Job&) -> Jobs::Finish {
+                     in_use = files_in_use()](EditorJob&) -> Jobs::Finish {
     const std::string settings_path = ImportSettings::path_for(source);
     io::refuse_to_replace(target, in_use);
     if (unwrap(ImportSettings::load_for(source)) != saved) {
@@ -328,7 +330,8 @@ void Project::write_file(const std::string& target,
   // Each is a kind of its own, so that none cancels another.
   files_.post(
       job_first_write + writes_++, "Writing " + io::name_of(target),
-      [this, target, encode = std::move(encode), in_use = files_in_use()](Job&) -> Jobs::Finish {
+      [this, target, encode = std::move(encode),
+       in_use = files_in_use()](EditorJob&) -> Jobs::Finish {
         io::refuse_to_replace(target, in_use);
         write_file_atomically(target, encode());
         return [this, target] {

@@ -33,7 +33,7 @@ class Project {
   /// Absolute; empty if no model is open.
   const std::string& path() const { return path_; }
   /// Null if no model is open.
-  const Source* source() const { return source_.get(); }
+  const SourceFile* source() const { return source_.get(); }
   /// Why the latest model, its settings or an input file did not open.
   std::string error;
 
@@ -81,7 +81,7 @@ class Project {
   bool keep_textures();
 
   std::string path_;
-  std::shared_ptr<const Source> source_;
+  std::shared_ptr<const SourceFile> source_;
   std::vector<InputValue> values_;
   std::vector<TextureOptions> kept_textures_;  // by input: what `settings` already give
   std::vector<std::string> other_files_;       // labels, and the model that it is compared with

@@ -6,7 +6,7 @@
 
 namespace hunch::editor {
 
-Source::Source(const std::string& path, const ImportSettings& settings) {
+SourceFile::SourceFile(const std::string& path, const ImportSettings& settings) {
   const SharedBytes file = read_file(path);
   with_context([&] { return path; },
                [&] {
@@ -25,7 +25,7 @@ Source::Source(const std::string& path, const ImportSettings& settings) {
 }
 
 /// Leaves out what concerns tensors that only `keep_outputs` makes outputs.
-Model Source::with_own_outputs(ImportSettings settings) const {
+Model SourceFile::with_own_outputs(ImportSettings settings) const {
   const auto is_exposed = [&](const std::string& name) {
     const auto is_new_name = [&](const auto& entry) {
       return entry.second.name == name && try_find_port(outputs, entry.first);
@@ -43,7 +43,7 @@ Model Source::with_own_outputs(ImportSettings settings) const {
   return edited;
 }
 
-Model Source::to_show(ImportSettings settings) const {
+Model SourceFile::to_show(ImportSettings settings) const {
   settings.dimensions.clear();
   for (auto& [name, input] : settings.inputs) {
     input.shape.clear();
@@ -53,7 +53,7 @@ Model Source::to_show(ImportSettings settings) const {
   return with_own_outputs(std::move(settings));
 }
 
-Model Source::to_feed(ImportSettings settings) const {
+Model SourceFile::to_feed(ImportSettings settings) const {
   for (auto& [name, input] : settings.inputs) {
     input.texture.reset();
     input.bake_normalization = false;
@@ -64,7 +64,7 @@ Model Source::to_feed(ImportSettings settings) const {
   return fed;
 }
 
-TextureOptions Source::texture_of(size_t input, ImportSettings settings) const {
+TextureOptions SourceFile::texture_of(size_t input, ImportSettings settings) const {
   const InputSettings& chosen = io::entry_for(settings.inputs, inputs, input)->second;
   return settle_texture(inputs[input], chosen.texture.value_or(TextureOptions()));
 }

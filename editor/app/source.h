@@ -7,11 +7,11 @@ namespace hunch::editor {
 
 /// Never changes, so that jobs can share it. An index is a place among the model's inputs or
 /// outputs, which is the same in the models that it makes. All that fails throws a Failure.
-class Source {
+class SourceFile {
  public:
   /// Reads the file with the signature of `settings`, or else with its first. Operators that Hunch
   /// lacks become StandIns.
-  Source(const std::string& path, const ImportSettings& settings);
+  SourceFile(const std::string& path, const ImportSettings& settings);
 
   /// With every setting but those that would hide what the panels let the user choose: smaller
   /// weights, fixed dimensions and the outputs to keep.

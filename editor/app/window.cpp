@@ -66,7 +66,7 @@ void destroy_texture(uintptr_t handle, void* /*user*/) {
 
 }  // namespace
 
-struct Window::State {
+struct EditorWindow::State {
   using Kind = InputQueue::Event::Kind;
 
   /// For a callback, which also calls for frames.
@@ -152,7 +152,7 @@ struct Window::State {
   std::atomic<bool> woken = false;
 };
 
-Window::Window(Size size) : state_(std::make_unique<State>()) {
+EditorWindow::EditorWindow(Size size) : state_(std::make_unique<State>()) {
   glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
   glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, 3);
   glfwWindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
@@ -179,27 +179,27 @@ Window::Window(Size size) : state_(std::make_unique<State>()) {
   ImGui_ImplOpenGL3_Init("#version 330");
 }
 
-Window::~Window() {
+EditorWindow::~EditorWindow() {
   ImGui_ImplOpenGL3_Shutdown();
   ImGui_ImplGlfw_Shutdown();
   ImGui::DestroyContext();
 }
 
-void Window::wait(double seconds) {
+void EditorWindow::wait(double seconds) {
   seconds > 0 && !state_->woken ? glfwWaitEventsTimeout(seconds) : glfwPollEvents();
   if (state_->woken.exchange(false)) state_->frames_due = std::max(state_->frames_due, 2);
 }
 
-void Window::wake() {
+void EditorWindow::wake() {
   state_->woken = true;
   glfwPostEmptyEvent();
 }
 
-bool Window::needs_frame() const {
+bool EditorWindow::needs_frame() const {
   return state_->frames_due > 0 || state_->woken || ImGui::IsAnyMouseDown();
 }
 
-void Window::begin_frame(float zoom) {
+void EditorWindow::begin_frame(float zoom) {
   State& state = *state_;
   const float scale = state.screen_scale() * zoom;
   const float pixels = std::round(theme::base_font_size * scale * state.density());
@@ -222,12 +222,12 @@ void Window::begin_frame(float zoom) {
   ImGui::NewFrame();
 }
 
-void Window::present() {
+void EditorWindow::present() {
   state_->render();
   glfwSwapBuffers(state_->window);
 }
 
-io::Image Window::present_and_read() {
+io::Image EditorWindow::present_and_read() {
   state_->render();
   int width = 0;
   int height = 0;
@@ -243,12 +243,14 @@ io::Image Window::present_and_read() {
   return image;
 }
 
-std::vector<KeyPress> Window::take_keys() { return std::exchange(state_->keys, {}); }
-std::vector<std::string> Window::take_dropped_files() { return std::exchange(state_->dropped, {}); }
-bool Window::closing() const { return glfwWindowShouldClose(state_->window) != 0; }
-void Window::close() { glfwSetWindowShouldClose(state_->window, GLFW_TRUE); }
+std::vector<KeyPress> EditorWindow::take_keys() { return std::exchange(state_->keys, {}); }
+std::vector<std::string> EditorWindow::take_dropped_files() {
+  return std::exchange(state_->dropped, {});
+}
+bool EditorWindow::closing() const { return glfwWindowShouldClose(state_->window) != 0; }
+void EditorWindow::close() { glfwSetWindowShouldClose(state_->window, GLFW_TRUE); }
 
-Window::Size Window::size() const {
+EditorWindow::Size EditorWindow::size() const {
   int width = 0;
   int height = 0;
   glfwGetWindowSize(state_->window, &width, &height);
@@ -256,11 +258,11 @@ Window::Size Window::size() const {
   return {static_cast<float>(width) / scale, static_cast<float>(height) / scale};
 }
 
-void Window::set_title(const std::string& title) {
+void EditorWindow::set_title(const std::string& title) {
   if (std::exchange(state_->title, title) != title)
     glfwSetWindowTitle(state_->window, title.c_str());
 }
 
-PanelTextures Window::textures() { return {create_texture, destroy_texture}; }
+PanelTextures EditorWindow::textures() { return {create_texture, destroy_texture}; }
 
 }  // namespace hunch::editor

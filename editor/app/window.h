@@ -21,7 +21,7 @@ struct KeyPress {
 
 constexpr int function_key(int number) { return 256 + number; }
 
-class Window {
+class EditorWindow {
  public:
   struct Size {
     float width = 0;
@@ -29,10 +29,10 @@ class Window {
   };
 
   /// The size is before the screen's own scale. Throws if there is no display or no OpenGL 3.3.
-  explicit Window(Size size);
-  Window(const Window&) = delete;
-  Window& operator=(const Window&) = delete;
-  ~Window();
+  explicit EditorWindow(Size size);
+  EditorWindow(const EditorWindow&) = delete;
+  EditorWindow& operator=(const EditorWindow&) = delete;
+  ~EditorWindow();
 
   /// Returns when there is an event, or `wake` is called, or the time is up.
   void wait(double seconds);

@@ -16,15 +16,15 @@ constexpr ImGuiWindowFlags no_scrolling =
     ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse;
 
 /// Cuts `area` in two, with a bar between the parts that the user can drag.
-std::pair<ui::Box, ui::Box> split(const char* id, const ui::Box& area, bool side_by_side,
-                                  float& share) {
+std::pair<ui::Rect, ui::Rect> split(const char* id, const ui::Rect& area, bool side_by_side,
+                                    float& share) {
   const auto along = [&](auto& point) -> auto& { return side_by_side ? point.x : point.y; };
   const float thickness = std::round(ui::scaled(5));
   const float length = std::max(along(area.max) - along(area.min) - thickness, 1.f);
   const float least = std::min(ui::scaled(side_by_side ? 150 : 90) / length, 0.5f);
-  ui::Box first = area;
-  ui::Box second = area;
-  ui::Box bar = area;
+  ui::Rect first = area;
+  ui::Rect second = area;
+  ui::Rect bar = area;
   along(bar.min) = along(first.max) =
       along(area.min) + std::round(length * std::clamp(share, least, 1 - least));
   along(bar.max) = along(second.min) = along(bar.min) + thickness;
@@ -44,7 +44,7 @@ std::pair<ui::Box, ui::Box> split(const char* id, const ui::Box& area, bool side
 }
 
 template <class Content>
-void pane(const char* id, const ui::Box& box, ImU32 ground, Content content) {
+void pane(const char* id, const ui::Rect& box, ImU32 ground, Content content) {
   ImGui::SetCursorScreenPos(box.min);
   ImGui::PushStyleColor(ImGuiCol_ChildBg, ground);
   const bool visible = compat::begin_child(
@@ -56,7 +56,7 @@ void pane(const char* id, const ui::Box& box, ImU32 ground, Content content) {
 
 /// Tabs, above the chosen one's content, which scrolls by itself.
 template <class Enum, class Content>
-void tabbed_pane(const char* id, const ui::Box& box, std::span<const ui::Choice> names,
+void tabbed_pane(const char* id, const ui::Rect& box, std::span<const ui::Choice> names,
                  Enum& chosen, Content content) {
   pane(id, box, theme::surface, [&] {
     ImGui::SetCursorPosY(std::round(ui::scaled(4)));
@@ -105,7 +105,7 @@ void Workspace::follow_document() {
 }
 
 void Workspace::draw_welcome() {
-  const ui::Box area = ui::remaining_box();
+  const ui::Rect area = ui::remaining_box();
   const float width = std::min(area.width(), ui::scaled(520));
   ImGui::SetCursorScreenPos({std::round(area.min.x + (area.width() - width) / 2),
                              std::round(area.min.y + area.height() * 0.2f)});
@@ -131,7 +131,7 @@ void Workspace::draw_welcome() {
 void Workspace::draw_error() {
   const std::string message = printable(project_.error, 2000);
   const ImGuiStyle& style = ImGui::GetStyle();
-  ui::Box box = ui::remaining_box();
+  ui::Rect box = ui::remaining_box();
   const float dismiss = ui::button_width("Dismiss");
   const float wrap = std::max(box.width() - dismiss - 3 * style.WindowPadding.x, 1.f);
   const float height = ImGui::CalcTextSize(message.c_str(), nullptr, false, wrap).y +
@@ -166,7 +166,7 @@ void Workspace::draw_analysis() {
   }
 }
 
-void Workspace::draw_panes(const ui::Box& area) {
+void Workspace::draw_panes(const ui::Rect& area) {
   Document& document = project_.document;
   const auto [left, right] = split("graph splitter", area, true, preferences_.graph_width);
   const auto [upper, lower] = split("upper splitter", right, false, preferences_.upper_height);
@@ -195,7 +195,7 @@ void Workspace::draw_panes(const ui::Box& area) {
   tabbed_pane("analysis", lower, analyses, analysis, [&] { draw_analysis(); });
 }
 
-void Workspace::draw_status(const ui::Box& area) {
+void Workspace::draw_status(const ui::Rect& area) {
   const Document& document = project_.document;
   const float margin = ImGui::GetStyle().WindowPadding.x;
   const float top = std::round(area.min.y + (area.height() - ImGui::GetFontSize()) / 2);
@@ -242,8 +242,8 @@ void Workspace::draw(std::span<const KeyPress> keys) {
   ImGui::PopStyleVar(3);
   draw_menus();
   if (!project_.error.empty()) draw_error();
-  const ui::Box rest = ui::remaining_box();
-  const ui::Box area = rest.shrunk(0, 0, 0, ImGui::GetFrameHeight());
+  const ui::Rect rest = ui::remaining_box();
+  const ui::Rect area = rest.shrunk(0, 0, 0, ImGui::GetFrameHeight());
   if (project_.document.outline()) {
     draw_panes(area);
   } else {

@@ -47,9 +47,9 @@ class Workspace {
   void follow_document();
   void draw_welcome();
   void draw_error();
-  void draw_panes(const ui::Box& area);
+  void draw_panes(const ui::Rect& area);
   void draw_analysis();
-  void draw_status(const ui::Box& area);
+  void draw_status(const ui::Rect& area);
 
   Project& project_;
   Preferences& preferences_;

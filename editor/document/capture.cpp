@@ -98,7 +98,7 @@ Model model_that_ends_at(const Outline& outline, Tensors tensors) {
 /// Halves a set of tensors that cannot be computed together, down to those that are at fault.
 class Capturer {
  public:
-  Capturer(const Subject& subject, Job& job) : subject_(subject), job_(job) {}
+  Capturer(const Subject& subject, EditorJob& job) : subject_(subject), job_(job) {}
 
   std::unordered_map<const OutputSlot*, Captured> results;
 
@@ -156,7 +156,7 @@ class Capturer {
   }
 
   const Subject& subject_;
-  Job& job_;
+  EditorJob& job_;
   int failures_ = 0;
   Captured last_failure_;
 };
@@ -170,7 +170,7 @@ size_t expected_bytes(const Subject& subject, const OutputSlot& tensor) {
 
 }  // namespace
 
-std::vector<Captured> capture(const Subject& subject, Tensors tensors, Job& job) {
+std::vector<Captured> capture(const Subject& subject, Tensors tensors, EditorJob& job) {
   Capturer capturer(subject, job);
   capturer.compute(tensors);
   std::vector<Captured> results;
@@ -179,7 +179,7 @@ std::vector<Captured> capture(const Subject& subject, Tensors tensors, Job& job)
   return results;
 }
 
-void in_batches(const Subject& subject, Tensors tensors, Job& job,
+void in_batches(const Subject& subject, Tensors tensors, EditorJob& job,
                 const std::function<void(Tensors)>& body) {
   const auto share = [&](size_t done) {
     return static_cast<double>(done) / static_cast<double>(tensors.size());

@@ -23,11 +23,11 @@ struct Captured {
 /// One result for each of `tensors`, which should be in the outline's order. Throws only if the job
 /// is cancelled.
 std::vector<Captured> capture(const Subject& subject, std::span<const OutputSlot* const> tensors,
-                              Job& job);
+                              EditorJob& job);
 
 /// Calls `body` with consecutive parts of `tensors`, each small enough to capture at once, and
 /// makes each a stage of the job.
-void in_batches(const Subject& subject, std::span<const OutputSlot* const> tensors, Job& job,
+void in_batches(const Subject& subject, std::span<const OutputSlot* const> tensors, EditorJob& job,
                 const std::function<void(std::span<const OutputSlot* const>)>& body);
 
 }  // namespace hunch::editor

@@ -80,7 +80,7 @@ std::optional<Difference> compare_tensors(const OutputSlot& own, Tensor a, const
 }  // namespace
 
 Difference difference_between(const TensorView& a, const TensorView& b) {
-  const io::Gaps gaps = io::measure_gaps(a, b);
+  const io::Discrepancy gaps = io::measure_discrepancy(a, b);
   if (gaps.differing == 0) return {};
   if (gaps.unbounded > 0) return {nullptr, unbounded, unbounded, unbounded, gaps.worst_element};
   return {nullptr, gaps.largest, gaps.largest / std::max(gaps.magnitude_a, gaps.magnitude_b),
@@ -117,7 +117,7 @@ const Difference* Comparison::first_beyond(double tolerance) const {
   return found == rows.end() ? nullptr : &*found;
 }
 
-Comparison compare(const Subject& subject, const Rival& rival, Job& job) {
+Comparison compare(const Subject& subject, const Rival& rival, EditorJob& job) {
   Comparison result{rival.label, subject_for(subject, rival)};
   const auto match = [&](const OutputSlot* tensor) {
     return result.match(*subject.outline, *tensor);

@@ -42,7 +42,7 @@ struct Comparison {
 };
 
 /// Throws if the rival cannot be made or run, or the two have no tensor in common.
-Comparison compare(const Subject& subject, const Rival& rival, Job& job);
+Comparison compare(const Subject& subject, const Rival& rival, EditorJob& job);
 
 /// Makes `a` and `b`, the elements of two tensors, real values unless they are stored alike.
 void to_common_units(const OutputSlot& own, Tensor& a, const OutputSlot& other, Tensor& b);

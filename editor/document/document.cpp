@@ -122,7 +122,7 @@ void Document::run() {
   stepping_ = false;
   runs_.post(
       job_run, "Running",
-      [this, subject = subject_, stopwatch = stopwatch_](Job& job) -> Jobs::Finish {
+      [this, subject = subject_, stopwatch = stopwatch_](EditorJob& job) -> Jobs::Finish {
         return [this, result = stopwatch->measure_afresh(subject, job)]() mutable {
           take(std::move(result));
           start_survey();
@@ -137,7 +137,7 @@ void Document::repeat() {
   if (!continuous_) return;
   runs_.post(
       job_repeat, "Running continuously",
-      [this, subject = subject_, stopwatch = stopwatch_](Job& job) -> Jobs::Finish {
+      [this, subject = subject_, stopwatch = stopwatch_](EditorJob& job) -> Jobs::Finish {
         return [this, result = stopwatch->measure_more(subject, job)]() mutable {
           take(std::move(result));
           continuous_ ? repeat() : start_survey();
@@ -203,7 +203,8 @@ void Document::refresh(Traced& traced, Kind kind, double budget) {
   traced.budget = budget;
   runs_.post(
       kind, "Tracing",
-      [&traced, budget, subject = subject_, stopwatch = stopwatch_](Job& job) -> Jobs::Finish {
+      [&traced, budget, subject = subject_,
+       stopwatch = stopwatch_](EditorJob& job) -> Jobs::Finish {
         auto trace = std::make_shared<const RunTrace>(stopwatch->trace(subject, budget, job));
         return [&traced, trace] { traced.trace = trace; };
       },
@@ -230,7 +231,7 @@ void Document::show_timeline(std::vector<TimelineSlice> slices) {
   if (sums_.pending(job_trace)) return;
   sums_.post(
       job_trace, "Tracing",
-      [this, slices = std::move(slices), outline = subject_.outline](Job&) -> Jobs::Finish {
+      [this, slices = std::move(slices), outline = subject_.outline](EditorJob&) -> Jobs::Finish {
         auto trace = std::make_shared<const RunTrace>(make_run_trace(slices, *outline));
         return [this, trace] { timeline_.trace = trace; };
       },

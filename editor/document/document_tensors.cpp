@@ -5,7 +5,7 @@
 namespace hunch::editor {
 namespace {
 
-Tensor capture_one(const Subject& subject, const OutputSlot* tensor, Job& job) {
+Tensor capture_one(const Subject& subject, const OutputSlot* tensor, EditorJob& job) {
   if (!tensor) fail(ErrorCode::invalid_argument, "The other model has no tensor of this name.");
   if (const Tensor* weight = tensor->layer().constant()) return *weight;
   const Captured result = capture(subject, {&tensor, 1}, job)[0];
@@ -93,8 +93,8 @@ void Document::start_view() {
     return;
   }
   const auto work = [this, slot, which, subject = subject_, comparison = comparison_,
-                     given =
-                         known ? std::optional(*known) : std::nullopt](Job& job) -> Jobs::Finish {
+                     given = known ? std::optional(*known)
+                                   : std::nullopt](EditorJob& job) -> Jobs::Finish {
     const auto own = [&] { return given ? *given : capture_one(subject, slot, job); };
     Tensor tensor = which == Side::rival ? Tensor() : own();
     if (which != Side::own) {
@@ -119,7 +119,7 @@ void Document::start_view() {
 void Document::start_survey() {
   runs_.post(
       job_survey, "Looking at every tensor",
-      [this, subject = subject_, stamp = stamp_](Job& job) -> Jobs::Finish {
+      [this, subject = subject_, stamp = stamp_](EditorJob& job) -> Jobs::Finish {
         return [this, stamp, survey = std::make_shared<const Survey>(take_survey(subject, job))] {
           survey_ = survey;
           survey_stamp_ = stamp;
@@ -160,7 +160,7 @@ void Document::start_comparison() {
   comparison_error_.clear();
   runs_.post(
       job_compare, "Comparing",
-      [this, subject = subject_, rival = *rival_](Job& job) -> Jobs::Finish {
+      [this, subject = subject_, rival = *rival_](EditorJob& job) -> Jobs::Finish {
         return [this, result = std::make_shared<const Comparison>(compare(subject, rival, job))] {
           comparison_ = result;
           view_stamp_ = 0;

@@ -6,15 +6,15 @@
 
 namespace hunch::editor {
 
-void Job::check() const {
+void EditorJob::check() const {
   if (cancelled_) fail(ErrorCode::invalid_state, "cancelled");
 }
 
-void Job::report(double share) {
+void EditorJob::report(double share) {
   share_ = static_cast<float>(stage_begin_ + (stage_end_ - stage_begin_) * share);
 }
 
-void Job::set_stage(double begin, double end) {
+void EditorJob::set_stage(double begin, double end) {
   stage_begin_ = begin;
   stage_end_ = end;
 }

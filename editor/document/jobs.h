@@ -15,7 +15,7 @@
 namespace hunch::editor {
 
 /// What running work sees of its job.
-class Job {
+class EditorJob {
  public:
   /// Throws a Failure once the job is cancelled.
   void check() const;
@@ -43,7 +43,7 @@ class Jobs {
   /// Work must hold copies of all that it reads. It returns what the owner is to do with its
   /// result, which `poll` calls.
   using Finish = std::function<void()>;
-  using Work = std::function<Finish(Job&)>;
+  using Work = std::function<Finish(EditorJob&)>;
   using Failed = std::function<void(const Error&)>;
 
   /// `wake` is called from the jobs' thread when `poll` has something to do.
@@ -71,7 +71,7 @@ class Jobs {
     Failed failed;
     Finish finish;
     Phase phase = Phase::waiting;
-    Job job;
+    EditorJob job;
   };
 
   std::shared_ptr<Task> next_task() const;

@@ -33,7 +33,7 @@ const Program& Stopwatch::program_for(const Subject& subject) {
   return *program_;
 }
 
-void Stopwatch::time_one_run(Job& job) {
+void Stopwatch::time_one_run(EditorJob& job) {
   job.check();
   worker_->cancel();
   const auto start = WallClock::now();
@@ -50,7 +50,7 @@ RunResult Stopwatch::result(const Subject& subject) const {
   return {subject.inputs, outputs_, history_.summary(*subject.outline)};
 }
 
-RunResult Stopwatch::measure_afresh(const Subject& subject, Job& job) {
+RunResult Stopwatch::measure_afresh(const Subject& subject, EditorJob& job) {
   worker_ = make_worker(subject, program_for(subject), {.profile = true});
   history_ = {};
   latest_seconds_ = 0;
@@ -68,7 +68,7 @@ RunResult Stopwatch::measure_afresh(const Subject& subject, Job& job) {
   return result(subject);
 }
 
-RunResult Stopwatch::measure_more(Subject subject, Job& job) {
+RunResult Stopwatch::measure_more(Subject subject, EditorJob& job) {
   if (!worker_ || outputs_.size() != subject.outline->outputs.size()) {
     return measure_afresh(subject, job);
   }
@@ -91,7 +91,7 @@ RunResult Stopwatch::measure_more(Subject subject, Job& job) {
   return result(subject);
 }
 
-RunTrace Stopwatch::trace(const Subject& subject, double budget, Job& job) {
+RunTrace Stopwatch::trace(const Subject& subject, double budget, EditorJob& job) {
   // The system may interrupt any one run.
   std::vector<RunTrace> traces;
   const auto end = WallClock::now() + 2 * first_time;
@@ -102,7 +102,7 @@ RunTrace Stopwatch::trace(const Subject& subject, double budget, Job& job) {
   return std::move(traces[(traces.size() - 1) / 2]);
 }
 
-RunTrace Stopwatch::trace_one_run(const Subject& subject, double budget, Job& job) {
+RunTrace Stopwatch::trace_one_run(const Subject& subject, double budget, EditorJob& job) {
   Worker worker = make_worker(subject, program_for(subject), {.trace_slices = most_slices});
   job.set_stage(0, 0.5);
   run_to_end(worker, job);

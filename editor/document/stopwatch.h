@@ -18,16 +18,16 @@ struct RunResult {
 class Stopwatch {
  public:
   /// Warms up, and repeats the run for a moment.
-  RunResult measure_afresh(const Subject& subject, Job& job);
+  RunResult measure_afresh(const Subject& subject, EditorJob& job);
   /// Adds more runs to the same timings. The model's state goes from each run to the next.
-  RunResult measure_more(Subject subject, Job& job);
+  RunResult measure_more(Subject subject, EditorJob& job);
   /// A typical warm run, in frames of `budget` seconds unless that is 0.
-  RunTrace trace(const Subject& subject, double budget, Job& job);
+  RunTrace trace(const Subject& subject, double budget, EditorJob& job);
 
  private:
   const Program& program_for(const Subject& subject);
-  void time_one_run(Job& job);
-  RunTrace trace_one_run(const Subject& subject, double budget, Job& job);
+  void time_one_run(EditorJob& job);
+  RunTrace trace_one_run(const Subject& subject, double budget, EditorJob& job);
   RunResult result(const Subject& subject) const;
 
   std::optional<Program> program_;

@@ -31,7 +31,7 @@ Progress step_frame(Worker& worker, std::chrono::nanoseconds budget) {
   return progress;
 }
 
-void run_to_end(Worker& worker, Job& job) {
+void run_to_end(Worker& worker, EditorJob& job) {
   using namespace std::chrono_literals;
   worker.cancel();  // a cancelled job may have left a run under way
   unwrap(worker.schedule());

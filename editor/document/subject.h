@@ -43,6 +43,6 @@ void bind_inputs(Worker& worker, const Subject& subject);
 /// rest of the budget.
 Progress step_frame(Worker& worker, std::chrono::nanoseconds budget);
 /// A whole run, which reports its progress and ends when the job is cancelled.
-void run_to_end(Worker& worker, Job& job);
+void run_to_end(Worker& worker, EditorJob& job);
 
 }  // namespace hunch::editor

@@ -44,7 +44,7 @@ const Sighting* Survey::find(const OutputSlot& tensor) const {
   return found == tensors.end() ? nullptr : &found->second;
 }
 
-Survey take_survey(const Subject& subject, Job& job) {
+Survey take_survey(const Subject& subject, EditorJob& job) {
   Survey survey;
   size_t kept_bytes = 0;
   const auto note = [&](const OutputSlot* tensor, Captured captured) {

@@ -26,6 +26,6 @@ struct Survey {
   std::string nan_verdict;
 };
 
-Survey take_survey(const Subject& subject, Job& job);
+Survey take_survey(const Subject& subject, EditorJob& job);
 
 }  // namespace hunch::editor

@@ -88,31 +88,31 @@ std::string constant_label(const Tensor& tensor) {
   return tensor.shape().rank() == 1 ? "[" + text + "]" : "= " + text;
 }
 
-void add_weight_rows(const Layer& layer, std::vector<Row>& rows) {
+void add_weight_rows(const Layer& layer, std::vector<CardRow>& rows) {
   size_t weights = 0;
   for (int i = 0; i < layer.input_count(); ++i) {
     const OutputSlot* source = layer.input(i).source();
     if (source == nullptr || !is_folded(source->layer()) || ++weights > most_weight_rows) continue;
-    rows.push_back({Row::Kind::weight, input_name(layer, i),
+    rows.push_back({CardRow::Kind::weight, input_name(layer, i),
                     constant_label(*source->layer().constant()), &source->layer()});
   }
   if (weights > most_weight_rows) {
-    rows.push_back({Row::Kind::note, text("and {} more", weights - most_weight_rows)});
+    rows.push_back({CardRow::Kind::note, text("and {} more", weights - most_weight_rows)});
   }
 }
 
 void add_absorbed_rows(const Layer& layer,
                        const std::unordered_map<std::string_view, const Layer*>& sources,
-                       std::vector<Row>& rows) {
+                       std::vector<CardRow>& rows) {
   const std::span<const std::string> names = layer.absorbed();
   const size_t shown = names.size() > most_absorbed_rows ? most_absorbed_rows - 1 : names.size();
   for (const std::string& name : names.first(shown)) {
     const auto source = sources.find(name);
     const std::string type = source != sources.end() ? clipped(source->second->type()) : "";
-    rows.push_back({Row::Kind::absorbed, "+ " + type, clipped(name)});
+    rows.push_back({CardRow::Kind::absorbed, "+ " + type, clipped(name)});
   }
   if (shown < names.size()) {
-    rows.push_back({Row::Kind::absorbed, text("+ {} more", names.size() - shown)});
+    rows.push_back({CardRow::Kind::absorbed, text("+ {} more", names.size() - shown)});
   }
 }
 
@@ -126,10 +126,10 @@ Card describe_layer(const Layer& layer,
   }
   if (const auto* type = layer.attribute<std::string>(stand_in_type)) card.title = clipped(*type);
   if (const Tensor* value = layer.constant()) {
-    card.rows.push_back({Row::Kind::note, "value", constant_label(*value)});
+    card.rows.push_back({CardRow::Kind::note, "value", constant_label(*value)});
   }
   if (std::string summary = attribute_summary(layer); !summary.empty()) {
-    card.rows.push_back({Row::Kind::note, std::move(summary)});
+    card.rows.push_back({CardRow::Kind::note, std::move(summary)});
   }
   add_weight_rows(layer, card.rows);
   for (const Attribute& attribute : layer.attributes()) {
@@ -138,7 +138,7 @@ Card describe_layer(const Layer& layer,
     const auto layers = std::ranges::count_if((*graph)->layers(), [](const Layer* inner) {
       return inner->constant() == nullptr && category_of(*inner) != Category::port;
     });
-    card.rows.push_back({.kind = Row::Kind::subgraph,
+    card.rows.push_back({.kind = CardRow::Kind::subgraph,
                          .left = clipped(attribute.name),
                          .right = io::count_text(static_cast<size_t>(layers), "layer") + " »",
                          .subgraph = &attribute});
@@ -147,13 +147,14 @@ Card describe_layer(const Layer& layer,
   return card;
 }
 
-Point card_size(const Card& card, const FontWidths& font) {
+Vec2 card_size(const Card& card, const FontWidths& font) {
   // Names may be cut short, and a heading keeps room for a time or a size.
   float width = font.of(card.title, title_size) + 72;
-  for (const Row& row : card.rows) {
+  for (const CardRow& row : card.rows) {
     const float right = font.of(row.right, detail_size);
-    width = std::max(width, font.of(row.left, detail_size) + 16 +
-                                (row.kind == Row::Kind::absorbed ? std::min(right, 48.0f) : right));
+    width =
+        std::max(width, font.of(row.left, detail_size) + 16 +
+                            (row.kind == CardRow::Kind::absorbed ? std::min(right, 48.0f) : right));
   }
   // A few widths look tidier than many.
   width = std::clamp(std::ceil((width + 2 * card_padding) / 32) * 32, 192.0f, 320.0f);

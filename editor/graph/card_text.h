@@ -10,7 +10,7 @@ namespace hunch::editor::graph {
 /// layers that it absorbed, by name.
 Card describe_layer(const Layer& layer,
                     const std::unordered_map<std::string_view, const Layer*>& sources);
-Point card_size(const Card& card, const FontWidths& font);
+Vec2 card_size(const Card& card, const FontWidths& font);
 Category category_of(const Layer& layer);
 const char* category_name(Category category);
 

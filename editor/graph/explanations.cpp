@@ -38,7 +38,7 @@ void explain_weight(const Layer& constant) {
   explain_absorbed(constant);
 }
 
-void explain_card(const Picture& picture, int index) {
+void explain_card(const SceneFrame& picture, int index) {
   const Card& card = picture.scene.cards[index];
   const CardLook& look = picture.coloring.cards[index];
   tip_fact(card.category == Category::port ? card.layer->type() : card.title,
@@ -66,7 +66,7 @@ void explain_card(const Picture& picture, int index) {
   explain_absorbed(*card.layer);
 }
 
-void explain_wire(const Picture& picture, int index) {
+void explain_wire(const SceneFrame& picture, int index) {
   const LayoutEdge& wire = picture.scene.wires[index];
   const Card& from = picture.scene.cards[wire.from];
   const Card& to = picture.scene.cards[wire.to];
@@ -80,7 +80,7 @@ void explain_wire(const Picture& picture, int index) {
 
 // Puts the parts of a legend one after another.
 struct LegendPen {
-  Point at;
+  Vec2 at;
   float size;
 
   void write(const std::string& text, float space_after) {
@@ -124,13 +124,13 @@ void paint_legend(const Coloring& coloring, const Box& strip) {
   }
 }
 
-void show_tooltip(const Picture& picture) {
+void show_tooltip(const SceneFrame& picture) {
   if (!picture.hovered && !picture.hovered_wire) return;
   ImGui::BeginTooltip();
   ImGui::PushTextWrapPos(theme::scaled(480));
   if (picture.hovered) {
     const Spot spot = *picture.hovered;
-    const Row* row = spot.row >= 0 ? &picture.scene.cards[spot.card].rows[spot.row] : nullptr;
+    const CardRow* row = spot.row >= 0 ? &picture.scene.cards[spot.card].rows[spot.row] : nullptr;
     if (row != nullptr && row->constant != nullptr) {
       explain_weight(*row->constant);
     } else if (row != nullptr && row->subgraph != nullptr) {

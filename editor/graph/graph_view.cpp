@@ -11,10 +11,10 @@
 namespace hunch::editor {
 
 using graph::Box;
-using graph::Point;
 using graph::point_of;
 using graph::Spot;
 using graph::vec;
+using graph::Vec2;
 
 struct GraphView::State {
   graph::Navigator navigator;
@@ -33,7 +33,7 @@ struct GraphView::State {
   double idle_at = 0;   // when the navigator last had no work, so that quick work shows no notice
   std::optional<Spot> hovered;
   std::optional<int> hovered_wire;
-  std::map<std::string_view, Point> controls;
+  std::map<std::string_view, Vec2> controls;
 
   void draw_toolbar() {
     const float width = ImGui::GetContentRegionAvail().x;
@@ -126,7 +126,7 @@ struct GraphView::State {
   void draw_breadcrumbs() {
     const std::vector<graph::PathStep>& path = navigator.scene()->subject.path;
     const Box& canvas = navigator.camera.screen;
-    const Point start = canvas.min + Point{1, 1} * theme::scaled(8);
+    const Vec2 start = canvas.min + Vec2{1, 1} * theme::scaled(8);
     ImGui::SetCursorScreenPos(vec(start));
     for (size_t depth = 0; depth <= path.size() && !path.empty(); ++depth) {
       // A label would treat "##" in a name as markup.
@@ -149,7 +149,7 @@ struct GraphView::State {
   }
 
   void enter_first_subgraph(int card) {
-    for (const graph::Row& row : navigator.scene()->cards[card].rows) {
+    for (const graph::CardRow& row : navigator.scene()->cards[card].rows) {
       if (row.subgraph != nullptr) return navigator.enter(card, *row.subgraph);
     }
   }
@@ -159,17 +159,17 @@ struct GraphView::State {
     const ImGuiIO& io = ImGui::GetIO();
     const graph::Scene& scene = *navigator.scene();
     graph::Camera& camera = navigator.camera;
-    const auto pan = [&](Point pixels) {
+    const auto pan = [&](Vec2 pixels) {
       camera.jump({camera.view().center - pixels * (1 / camera.scale()), camera.view().zoom});
     };
     const bool dragged =
         std::ranges::any_of(std::array{0, 1, 2}, [](int b) { return ImGui::IsMouseDragging(b); });
     if (ImGui::IsItemActive() && dragged) return pan(point_of(io.MouseDelta));
     if (!ImGui::IsItemHovered()) return;
-    const Point mouse = point_of(io.MousePos);
+    const Vec2 mouse = point_of(io.MousePos);
     if (io.MouseWheel != 0 || io.MouseWheelH != 0) {
       if (io.KeyShift || io.MouseWheel == 0) {
-        pan(Point{io.MouseWheelH, io.MouseWheel} * theme::scaled(80));
+        pan(Vec2{io.MouseWheelH, io.MouseWheel} * theme::scaled(80));
       } else {
         camera.zoom_about(mouse, std::pow(1.2f, io.MouseWheel));
       }
@@ -248,9 +248,8 @@ struct GraphView::State {
     if (*text == 0) return;
     const Box& canvas = navigator.camera.screen;
     const float wrap = std::max(canvas.width() - theme::scaled(48), 1.0f);
-    const Point size = point_of(ImGui::CalcTextSize(text, nullptr, false, wrap));
-    const Point corner{std::round(canvas.center().x - size.x / 2),
-                       canvas.min.y + theme::scaled(16)};
+    const Vec2 size = point_of(ImGui::CalcTextSize(text, nullptr, false, wrap));
+    const Vec2 corner{std::round(canvas.center().x - size.x / 2), canvas.min.y + theme::scaled(16)};
     const Box plate = Box{corner, corner + size}.grown(theme::scaled(8));
     ImDrawList& list = *ImGui::GetWindowDrawList();
     list.AddRectFilled(vec(plate.min), vec(plate.max), theme::raised, theme::scaled(6));
@@ -259,15 +258,15 @@ struct GraphView::State {
   }
 
   void draw_canvas() {
-    const Point corner = point_of(ImGui::GetCursorScreenPos());
+    const Vec2 corner = point_of(ImGui::GetCursorScreenPos());
     const float legend = std::round(theme::scaled(24));
-    const Point size = point_of(ImGui::GetContentRegionAvail()) - Point{0, legend};
+    const Vec2 size = point_of(ImGui::GetContentRegionAvail()) - Vec2{0, legend};
     on_show = size.x >= 1 && size.y >= 1;
     if (!on_show) return;
     const float strip =
         show_minimap && size.x > theme::scaled(280) ? std::round(theme::scaled(72)) : 0;
     graph::Camera& camera = navigator.camera;
-    camera.screen = {corner, corner + size - Point{strip, 0}};
+    camera.screen = {corner, corner + size - Vec2{strip, 0}};
     camera.unit = theme::scaled(1);
     controls["canvas"] = camera.screen.center();
     if (!navigator.working() || navigator.outdated()) idle_at = ImGui::GetTime();
@@ -288,13 +287,13 @@ struct GraphView::State {
     if (std::exchange(fit, false)) camera.glide(camera.fitted());
     camera.advance(ImGui::GetIO().DeltaTime);
 
-    const graph::Picture picture{*navigator.scene(),   coloring, decorations,  camera,
-                                 navigator.selected(), hovered,  hovered_wire, navigator.found(),
-                                 searching_frames > 0};
+    const graph::SceneFrame picture{*navigator.scene(),   coloring, decorations,  camera,
+                                    navigator.selected(), hovered,  hovered_wire, navigator.found(),
+                                    searching_frames > 0};
     list.PushClipRect(vec(camera.screen.min), vec(camera.screen.max), true);
     graph::paint_graph(picture);
     list.PopClipRect();
-    graph::paint_legend(coloring, {corner + Point{0, size.y}, corner + size + Point{0, legend}});
+    graph::paint_legend(coloring, {corner + Vec2{0, size.y}, corner + size + Vec2{0, legend}});
     draw_breadcrumbs();
     draw_notice();
     if (strip > 0) {
@@ -364,7 +363,7 @@ std::optional<GraphView::ScreenPoint> GraphView::locate_control(std::string_view
 std::optional<GraphView::ScreenPoint> GraphView::locate_layer(uint32_t layer_id) const {
   const graph::Scene* scene = state_->navigator.scene();
   if (scene == nullptr || !scene->spots.contains(layer_id)) return std::nullopt;
-  const Point point =
+  const Vec2 point =
       state_->navigator.camera.to_screen(scene->box_of(scene->spots.at(layer_id)).center());
   return ScreenPoint{point.x, point.y};
 }

@@ -5,14 +5,14 @@
 namespace hunch::editor::graph {
 
 Box Minimap::mark_box(const Box& box) const {
-  const Point min = to_map(box.min);
-  const Point max = to_map(box.max);
-  const Point corner{std::round(min.x), std::round(min.y)};
+  const Vec2 min = to_map(box.min);
+  const Vec2 max = to_map(box.max);
+  const Vec2 corner{std::round(min.x), std::round(min.y)};
   return {corner,
           {std::max(std::round(max.x), corner.x + 1), std::max(std::round(max.y), corner.y + 1)}};
 }
 
-void Minimap::rebuild(const Picture& picture) {
+void Minimap::rebuild(const SceneFrame& picture) {
   const GraphLayout& layout = picture.scene.layout;
   const float margin = theme::scaled(8);
   const float largest = theme::scaled(0.14f);
@@ -39,8 +39,8 @@ void Minimap::rebuild(const Picture& picture) {
     Mark mark{mark_box(layout.nodes[card]), look.color};
     // A speck needs size and light to be seen.
     if (mark.box.width() < theme::scaled(4)) {
-      mark.box = mark.box.joined({mark.box.min - Point{1, 0} * std::round(theme::scaled(1)),
-                                  mark.box.min + Point{3, 2} * std::round(theme::scaled(1))});
+      mark.box = mark.box.joined({mark.box.min - Vec2{1, 0} * std::round(theme::scaled(1)),
+                                  mark.box.min + Vec2{3, 2} * std::round(theme::scaled(1))});
       mark.color = mixed(mark.color, theme::text, 0.12f);
     }
     uint32_t importance = (look.color >> IM_COL32_R_SHIFT) & 255U;  // hotter is redder
@@ -62,7 +62,7 @@ void Minimap::rebuild(const Picture& picture) {
   }
 }
 
-std::optional<Point> Minimap::draw(const Picture& picture, const Box& strip) {
+std::optional<Vec2> Minimap::draw(const SceneFrame& picture, const Box& strip) {
   if (size_ != strip.max - strip.min) {
     size_ = strip.max - strip.min;
     rebuild(picture);
@@ -83,16 +83,16 @@ std::optional<Point> Minimap::draw(const Picture& picture, const Box& strip) {
     list.AddRectFilled(vec(strip.min + box.min), vec(strip.min + box.max), theme::accent);
   }
   const Box view = mark_box(picture.camera.visible()).grown(1);
-  const Point min = strip.min + Point{std::max(view.min.x, 1.0f), std::max(view.min.y, 0.0f)};
-  const Point max = strip.min + Point{std::min(view.max.x, size_.x), std::min(view.max.y, size_.y)};
+  const Vec2 min = strip.min + Vec2{std::max(view.min.x, 1.0f), std::max(view.min.y, 0.0f)};
+  const Vec2 max = strip.min + Vec2{std::min(view.max.x, size_.x), std::min(view.max.y, size_.y)};
   const bool lit = held || ImGui::IsItemHovered();
   list.AddRectFilled(vec(min), vec(max), theme::with_alpha(theme::text, lit ? 34 : 20));
   compat::add_outline(list, vec(min), vec(max), theme::with_alpha(theme::text, lit ? 150 : 90));
   list.PopClipRect();
 
   if (!held) return std::nullopt;
-  const Point mouse = point_of(ImGui::GetIO().MousePos) - strip.min - offset_;
-  return Point{mouse.x / scale_.x, mouse.y / scale_.y};
+  const Vec2 mouse = point_of(ImGui::GetIO().MousePos) - strip.min - offset_;
+  return Vec2{mouse.x / scale_.x, mouse.y / scale_.y};
 }
 
 }  // namespace hunch::editor::graph

@@ -10,7 +10,7 @@ class Minimap {
   /// Call it when the scene, its colours or the search have changed.
   void invalidate() { size_ = {}; }
   /// Returns the point of the graph that the user holds the mouse on.
-  std::optional<Point> draw(const Picture& picture, const Box& strip);
+  std::optional<Vec2> draw(const SceneFrame& picture, const Box& strip);
 
  private:
   struct Mark {
@@ -18,15 +18,15 @@ class Minimap {
     ImU32 color;
   };
 
-  void rebuild(const Picture& picture);
-  Point to_map(Point point) const {
+  void rebuild(const SceneFrame& picture);
+  Vec2 to_map(Vec2 point) const {
     return {offset_.x + point.x * scale_.x, offset_.y + point.y * scale_.y};
   }
   Box mark_box(const Box& box) const;
 
-  Point size_;
-  Point offset_;
-  Point scale_;  // networks are long and thin, so each axis has its own
+  Vec2 size_;
+  Vec2 offset_;
+  Vec2 scale_;  // networks are long and thin, so each axis has its own
   std::vector<Mark> marks_;
 };
 

@@ -33,7 +33,7 @@ std::optional<int> cheapest_card(const Scene& scene, Cost cost) {
   return best;
 }
 
-std::optional<int> nearest_card(const Scene& scene, Point point) {
+std::optional<int> nearest_card(const Scene& scene, Vec2 point) {
   return cheapest_card(scene, [&](int, const Box& box) {
     return std::hypot(box.center().x - point.x, box.center().y - point.y);
   });
@@ -108,7 +108,7 @@ void Navigator::install(std::unique_ptr<const Scene> scene) {
   if (old != nullptr && old->subject.path == wanted_.path) return keep_place(*old, was_selected);
   if (old == nullptr) outer_views_.clear();
   const bool went_out = depth < outer_views_.size();
-  const View outer = went_out ? outer_views_[depth] : View();
+  const Viewpoint outer = went_out ? outer_views_[depth] : Viewpoint();
   outer_views_.resize(depth, camera.goal());
   camera.content = scene_->layout.bounds;
   camera.jump(went_out ? outer : opening_view());
@@ -116,7 +116,7 @@ void Navigator::install(std::unique_ptr<const Scene> scene) {
 
 // Keeps the selected layer, or the one in the middle, where it is on screen.
 void Navigator::keep_place(const Scene& old, std::optional<Spot> was_selected) {
-  View view = camera.goal();
+  Viewpoint view = camera.goal();
   const bool on_show =
       was_selected && camera.visible().overlaps(old.layout.nodes[was_selected->card]);
   const std::optional<int> anchor = on_show ? was_selected->card : nearest_card(old, view.center);
@@ -128,11 +128,11 @@ void Navigator::keep_place(const Scene& old, std::optional<Spot> was_selected) {
 }
 
 // All of the graph if that can be read, and otherwise its top.
-View Navigator::opening_view() const {
-  const View fitted = camera.fitted();
+Viewpoint Navigator::opening_view() const {
+  const Viewpoint fitted = camera.fitted();
   if (fitted.zoom >= 0.75f) return fitted;
   const Box& all = scene_->layout.bounds;
-  const Point half = (camera.screen.max - camera.screen.min) * (0.5f / camera.unit);
+  const Vec2 half = (camera.screen.max - camera.screen.min) * (0.5f / camera.unit);
   const Box band{all.min, {all.max.x, all.min.y + 1.5f * half.y}};
   std::optional<Box> top;
   for (const Box& box : scene_->layout.nodes) {
@@ -200,7 +200,7 @@ void Navigator::walk(int dx, int dy) {
       linked[dy < 0 ? scene_->wires[wire].from : scene_->wires[wire].to] = true;
     }
     next = cheapest_card(*scene_, [&](int other, const Box& box) {
-      const Point away{box.center().x - from.center().x, box.min.y - from.min.y};
+      const Vec2 away{box.center().x - from.center().x, box.min.y - from.min.y};
       if (dx != 0) return away.y == 0 && away.x != 0 ? away.x * static_cast<float>(dx) : -1;
       return linked[other] ? std::abs(away.x) + 4 * std::abs(away.y) : -1;
     });

@@ -60,7 +60,7 @@ class Navigator {
   void find_selection(const Scene* old);
   void find_matches();
   void reveal(Spot spot);
-  View opening_view() const;
+  Viewpoint opening_view() const;
   std::shared_ptr<const Layer> shown_at(Spot spot) const;
 
   SceneRequest wanted_;
@@ -68,7 +68,7 @@ class Navigator {
   std::future<Result<std::unique_ptr<const Scene>>> job_;
   std::unique_ptr<const Scene> scene_;
   std::string problem_;
-  std::vector<View> outer_views_;  // where the camera was when each subgraph was entered
+  std::vector<Viewpoint> outer_views_;  // where the camera was when each subgraph was entered
 
   GraphSelection selection_;
   std::optional<Spot> selected_;

@@ -14,11 +14,11 @@ constexpr ImU32 minor_wire = theme::rgb(0x434a5c);
 constexpr ImU32 feeds_color = theme::good;
 constexpr ImU32 reads_color = theme::warning;
 
-Point snapped(Point pixel) { return {std::round(pixel.x), std::round(pixel.y)}; }
+Vec2 snapped(Vec2 pixel) { return {std::round(pixel.x), std::round(pixel.y)}; }
 
 class GraphPainter {
  public:
-  explicit GraphPainter(const Picture& picture)
+  explicit GraphPainter(const SceneFrame& picture)
       : picture_(picture),
         scene_(picture.scene),
         camera_(picture.camera),
@@ -66,13 +66,13 @@ class GraphPainter {
   void paint_grid() {
     if (zoom_ < detail_zoom) return;
     constexpr float pitch = 48;
-    const Point first{std::floor(visible_.min.x / pitch), std::floor(visible_.min.y / pitch)};
-    const Point corner = camera_.to_screen(first * pitch);
+    const Vec2 first{std::floor(visible_.min.x / pitch), std::floor(visible_.min.y / pitch)};
+    const Vec2 corner = camera_.to_screen(first * pitch);
     for (int row = 0; row <= static_cast<int>(visible_.height() / pitch) + 1; ++row) {
       for (int column = 0; column <= static_cast<int>(visible_.width() / pitch) + 1; ++column) {
-        const Point step{static_cast<float>(column), static_cast<float>(row)};
-        const Point dot = snapped(corner + step * (pitch * scale_));
-        list_.AddRectFilled(vec(dot), vec(dot + Point{2, 2} * hairline_), theme::rgb(0x1f222a));
+        const Vec2 step{static_cast<float>(column), static_cast<float>(row)};
+        const Vec2 dot = snapped(corner + step * (pitch * scale_));
+        list_.AddRectFilled(vec(dot), vec(dot + Vec2{2, 2} * hairline_), theme::rgb(0x1f222a));
       }
     }
   }
@@ -112,15 +112,15 @@ class GraphPainter {
   }
 
   // Lines run through the middle of pixels, where they are sharpest.
-  Point wire_pixel(Point point) const { return snapped(camera_.to_screen(point)) + Point{0.5f, 0}; }
+  Vec2 wire_pixel(Vec2 point) const { return snapped(camera_.to_screen(point)) + Vec2{0.5f, 0}; }
 
   void paint_wire(const Route& route, int first, ImU32 color, float thickness) {
     if (route.count == 0 || !visible_.overlaps(route.bounds)) return;
     const float arrow = zoom_ < outline_zoom ? 0 : std::max(7 * scale_, 4 * camera_.unit);
     path_.clear();
     for (int i = first; i + 1 < route.count; ++i) {
-      Point from = route.points[i];
-      Point to = route.points[i + 1];
+      Vec2 from = route.points[i];
+      Vec2 to = route.points[i + 1];
       if (to.y < visible_.min.y || from.y > visible_.max.y || from == to) continue;
       if (from.x == to.x) {
         from.y = std::max(from.y, visible_.min.y);
@@ -140,18 +140,18 @@ class GraphPainter {
     if (path_.size() < 2) return;
     compat::add_polyline(list_, path_.data(), static_cast<int>(path_.size()), color, thickness);
 
-    const Point end = route.reversed ? route.points[0] : route.points[route.count - 1];
+    const Vec2 end = route.reversed ? route.points[0] : route.points[route.count - 1];
     if (arrow == 0 || !visible_.contains(end)) return;
-    const Point tip = wire_pixel(end);
-    const Point back{0, route.reversed ? arrow : -arrow};
-    const Point side{back.y * 0.58f, 0};
+    const Vec2 tip = wire_pixel(end);
+    const Vec2 back{0, route.reversed ? arrow : -arrow};
+    const Vec2 side{back.y * 0.58f, 0};
     list_.AddTriangleFilled(vec(tip), vec(tip + back + side), vec(tip + back - side), color);
   }
 
   void paint_block(int card) {
     const Box box = camera_.to_screen(scene_.layout.nodes[card]);
-    const Point least{3 * hairline_, hairline_};
-    const Point half{std::max(box.width(), least.x) / 2, std::max(box.height(), least.y) / 2};
+    const Vec2 least{3 * hairline_, hairline_};
+    const Vec2 half{std::max(box.width(), least.x) / 2, std::max(box.height(), least.y) / 2};
     list_.AddRectFilled(vec(box.center() - half), vec(box.center() + half),
                         shade(card, picture_.coloring.cards[card].color));
   }
@@ -170,13 +170,13 @@ class GraphPainter {
       const float size = std::floor(std::min(13 * camera_.unit, heading_height * scale_));
       if (size < 9 * camera_.unit) return;
       const float spare = std::max(box.width() - compat::text_width(card.title, size), 4.0f) / 2;
-      write(card.title, size, ink, {box.min + Point{spare, 0}, box.max - Point{1, 0}}, false);
+      write(card.title, size, ink, {box.min + Vec2{spare, 0}, box.max - Vec2{1, 0}}, false);
       return;
     }
 
     const Box heading = pixels(scene_.box_of({index}));
     if (!card.rows.empty()) {
-      const Point rim{hairline_, hairline_};
+      const Vec2 rim{hairline_, hairline_};
       list_.AddRectFilled(vec(box.min), vec(box.max), mixed(color, card_body, 0.45f), radius);
       list_.AddRectFilled(vec(box.min + rim), vec(box.max - rim), shade(index, card_body),
                           radius - hairline_);
@@ -200,9 +200,9 @@ class GraphPainter {
   }
 
   void paint_row(Spot spot) {
-    const Row& row = scene_.cards[spot.card].rows[spot.row];
+    const CardRow& row = scene_.cards[spot.card].rows[spot.row];
     const Box box = pixels(scene_.box_of(spot));
-    const bool is_button = row.kind == Row::Kind::weight || row.kind == Row::Kind::subgraph;
+    const bool is_button = row.kind == CardRow::Kind::weight || row.kind == CardRow::Kind::subgraph;
     const bool selected = picture_.selected == spot;
     if (selected || (is_button && picture_.hovered == spot)) {
       const Box lit = inset(box, 0.4f);
@@ -211,14 +211,14 @@ class GraphPainter {
     }
     ImU32 left = selected ? theme::text : theme::dim_text;
     ImU32 right = theme::text;
-    if (row.kind == Row::Kind::subgraph) left = right = theme::accent;
-    if (row.kind == Row::Kind::absorbed) left = theme::good, right = theme::dim_text;
+    if (row.kind == CardRow::Kind::subgraph) left = right = theme::accent;
+    if (row.kind == CardRow::Kind::absorbed) left = theme::good, right = theme::dim_text;
     write_pair(inset(box, 1), row.left, font_size(detail_size), shade(spot.card, left), row.right,
                shade(spot.card, right));
   }
 
   Box inset(const Box& box, float paddings) const {
-    const Point by{std::round(paddings * card_padding * scale_), 0};
+    const Vec2 by{std::round(paddings * card_padding * scale_), 0};
     return {box.min + by, box.max - by};
   }
 
@@ -246,21 +246,21 @@ class GraphPainter {
       text = cut_;
     }
     if (text.empty()) return 0;
-    const Point corner{right ? box.max.x - width : box.min.x, box.center().y - size / 2};
+    const Vec2 corner{right ? box.max.x - width : box.min.x, box.center().y - size / 2};
     list_.AddText(ImGui::GetFont(), size, vec(snapped(corner)), color, &text.front(),
                   &text.back() + 1);
     return width;
   }
 
-  Box label_box(std::string_view text, Point center) const {
+  Box label_box(std::string_view text, Vec2 center) const {
     const float size = font_size(detail_size);
-    const Point half{compat::text_width(text, size) / 2 + 4 * scale_, size / 2 + scale_};
+    const Vec2 half{compat::text_width(text, size) / 2 + 4 * scale_, size / 2 + scale_};
     return {snapped(center - half), snapped(center + half)};
   }
 
   void label(std::string_view text, const Box& box, ImU32 ink, ImU32 fill) {
     list_.AddRectFilled(vec(box.min), vec(box.max), fill, 4 * scale_);
-    write(text, font_size(detail_size), ink, {box.min + Point{4 * scale_, 0}, box.max}, false);
+    write(text, font_size(detail_size), ink, {box.min + Vec2{4 * scale_, 0}, box.max}, false);
   }
 
   // On the upper right corner of a card.
@@ -337,7 +337,7 @@ class GraphPainter {
     if (picture_.hovered_wire) light(*picture_.hovered_wire, theme::text);
   }
 
-  const Picture& picture_;
+  const SceneFrame& picture_;
   const Scene& scene_;
   const Camera& camera_;
   ImDrawList& list_;
@@ -352,7 +352,7 @@ class GraphPainter {
 
 }  // namespace
 
-std::string Picture::shape_of(int card, int output) const {
+std::string SceneFrame::shape_of(int card, int output) const {
   if (const std::optional<SourceTensor>& tensor = scene.cards[card].tensors[output]) {
     const auto layer = decorations.layers.find(tensor->layer_id);
     if (layer != decorations.layers.end() && tensor->output < std::ssize(layer->second.shapes) &&
@@ -363,6 +363,6 @@ std::string Picture::shape_of(int card, int output) const {
   return shape_label(scene.cards[card].layer->output(output).descriptor());
 }
 
-void paint_graph(const Picture& picture) { GraphPainter(picture).paint(); }
+void paint_graph(const SceneFrame& picture) { GraphPainter(picture).paint(); }
 
 }  // namespace hunch::editor::graph

@@ -6,11 +6,11 @@
 
 namespace hunch::editor::graph {
 
-inline ImVec2 vec(Point point) { return {point.x, point.y}; }
-inline Point point_of(ImVec2 vector) { return {vector.x, vector.y}; }
+inline ImVec2 vec(Vec2 point) { return {point.x, point.y}; }
+inline Vec2 point_of(ImVec2 vector) { return {vector.x, vector.y}; }
 
 /// All that a frame shows.
-struct Picture {
+struct SceneFrame {
   const Scene& scene;
   const Coloring& coloring;
   const GraphDecorations& decorations;
@@ -28,10 +28,10 @@ struct Picture {
 };
 
 /// Takes time in proportion to what is in view, but for a comparison for each card and wire.
-void paint_graph(const Picture& picture);
+void paint_graph(const SceneFrame& picture);
 /// On one line.
 void paint_legend(const Coloring& coloring, const Box& strip);
 /// For whatever is hovered.
-void show_tooltip(const Picture& picture);
+void show_tooltip(const SceneFrame& picture);
 
 }  // namespace hunch::editor::graph

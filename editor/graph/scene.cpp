@@ -91,7 +91,7 @@ void link_to_source(Scene& scene, const SourceIndex& source) {
     for (int i = 0; i < layer.output_count(); ++i)
       card.tensors[i] = source.tensor_of(layer.output(i));
     for (int i = 0; i < std::ssize(card.rows); ++i) {
-      Row& row = card.rows[i];
+      CardRow& row = card.rows[i];
       if (row.constant == nullptr) continue;
       const std::vector<uint32_t> ids = source.ids_of(*row.constant);
       for (const uint32_t id : ids) scene.spots.emplace(id, Spot{index, i});
@@ -148,12 +148,12 @@ void add_wires(Scene& scene) {
   mark_shape_arithmetic(scene);
 }
 
-float distance_to_line(Point point, Point a, Point b) {
-  const Point along = b - a;
+float distance_to_line(Vec2 point, Vec2 a, Vec2 b) {
+  const Vec2 along = b - a;
   const float squared = along.x * along.x + along.y * along.y;
   const float t =
       squared > 0 ? ((point.x - a.x) * along.x + (point.y - a.y) * along.y) / squared : 0;
-  const Point away = point - (a + along * std::clamp(t, 0.0f, 1.0f));
+  const Vec2 away = point - (a + along * std::clamp(t, 0.0f, 1.0f));
   return std::hypot(away.x, away.y);
 }
 
@@ -190,7 +190,7 @@ std::optional<uint32_t> Scene::source_id_at(Spot spot) const {
   return card.source_ids.empty() ? std::nullopt : std::optional(card.source_ids[0]);
 }
 
-std::optional<Spot> Scene::spot_at(Point point) const {
+std::optional<Spot> Scene::spot_at(Vec2 point) const {
   for (int card = 0; card < std::ssize(cards); ++card) {
     if (!layout.nodes[card].contains(point)) continue;
     for (int row = 0; row < std::ssize(cards[card].rows); ++row) {
@@ -201,15 +201,15 @@ std::optional<Spot> Scene::spot_at(Point point) const {
   return std::nullopt;
 }
 
-std::optional<int> Scene::wire_at(Point point, float reach) const {
+std::optional<int> Scene::wire_at(Vec2 point, float reach) const {
   constexpr int pieces = 12;
   std::optional<int> nearest;
   for (int wire = 0; wire < std::ssize(wires); ++wire) {
     const Route& route = layout.routes[wire];
     if (!route.bounds.grown(reach).contains(point)) continue;
     for (int i = route.own_from; i + 1 < route.count; ++i) {
-      const Point from = route.points[i];
-      const Point to = route.points[i + 1];
+      const Vec2 from = route.points[i];
+      const Vec2 to = route.points[i + 1];
       if (!Box{from, from}.joined({to, to}).grown(reach).contains(point)) continue;
       for (int piece = 0; piece < pieces; ++piece) {
         const float distance =
@@ -228,7 +228,7 @@ Scene make_scene(SceneRequest request) {
   Scene scene{std::move(request)};
   const Model& model = resolve_subject(scene);
   const SourceIndex source(*scene.subject.source);
-  std::vector<Point> sizes;
+  std::vector<Vec2> sizes;
   for (const Layer* layer : model.layers()) {
     if (is_folded(*layer)) continue;
     Card& card = scene.cards.emplace_back(describe_layer(*layer, source.layers));

@@ -34,7 +34,7 @@ enum class Category : uint8_t {
 };
 
 /// A line under a card's heading. All text in a scene is safe to show.
-struct Row {
+struct CardRow {
   enum class Kind { note, weight, subgraph, absorbed };
 
   Kind kind = Kind::note;
@@ -55,7 +55,7 @@ struct Card {
   Category category = Category::other;
   std::string title;
   std::string name;
-  std::vector<Row> rows;
+  std::vector<CardRow> rows;
   /// The source model's layers whose work it does, its own first. None in a subgraph.
   std::vector<uint32_t> source_ids;
   /// For each output, the same tensor in the source model.
@@ -116,9 +116,9 @@ struct Scene {
   Box box_of(Spot spot) const;
   const Layer& layer_at(Spot spot) const;
   std::optional<uint32_t> source_id_at(Spot spot) const;
-  std::optional<Spot> spot_at(Point point) const;
+  std::optional<Spot> spot_at(Vec2 point) const;
   /// The wire that passes nearest to `point`, within `reach`.
-  std::optional<int> wire_at(Point point, float reach) const;
+  std::optional<int> wire_at(Vec2 point, float reach) const;
 };
 
 Scene make_scene(SceneRequest request);

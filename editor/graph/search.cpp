@@ -39,7 +39,7 @@ std::vector<Spot> search_scene(const Scene& scene, std::string_view query) {
     if (best.first != Likeness::none) found.push_back(best);
   }
   std::ranges::sort(found, {}, [&](const auto& match) {
-    const Point corner = scene.layout.nodes[match.second.card].min;
+    const Vec2 corner = scene.layout.nodes[match.second.card].min;
     return std::tuple(match.first, corner.y, corner.x);
   });
   std::vector<Spot> spots;

@@ -38,14 +38,14 @@ class Chart {
   double mouse_x() const;
 
   ImDrawList& list;
-  Box area;
+  Rect area;
   io::Interval x{0, 1};
   io::Interval y{0, 1};
   bool hovered = false;
   bool clicked = false;
 
  private:
-  Box canvas_;
+  Rect canvas_;
   bool dragged_ = false;
 };
 

@@ -31,7 +31,7 @@ std::span<const std::string> labels_of(const Outline& outline, const OutputSlot&
 /// Its colours are those of the pictures, so it is their legend too.
 void draw_histogram(const io::MeasuredTensor& value) {
   const io::Interval& range = value.statistics.range;
-  ui::Box box = ui::remaining_box();
+  ui::Rect box = ui::remaining_box();
   box.max.y = box.min.y + std::round(ui::scaled(58));
   ImGui::InvisibleButton("histogram", box.size());
   ImDrawList& list = *ImGui::GetWindowDrawList();

@@ -43,7 +43,7 @@ void TensorPicture::Span::move(double new_zoom, float anchor, float drag, float 
   start = beyond > 0 ? std::clamp(start, 0.0, beyond) : std::round(beyond / 2 * zoom) / zoom;
 }
 
-void TensorPicture::steer(const Picture& picture, const ui::Box& canvas, bool hovered) {
+void TensorPicture::steer(const Picture& picture, const ui::Rect& canvas, bool hovered) {
   const ImGuiIO& io = ImGui::GetIO();
   fitted_ |= across_.extent != picture.width() || down_.extent != picture.height() ||
              (hovered && ImGui::IsMouseDoubleClicked(ImGuiMouseButton_Left));
@@ -69,7 +69,7 @@ void TensorPicture::steer(const Picture& picture, const ui::Box& canvas, bool ho
 }
 
 void TensorPicture::show(const Picture& picture, const TensorSlice& slice, PictureKind kind,
-                         const ui::Box& canvas) {
+                         const ui::Rect& canvas) {
   // Only what is in view is painted, at the screen's resolution if there is time for that.
   const auto visible = [](const Span& side, float room) {
     return std::max(
@@ -108,7 +108,7 @@ void TensorPicture::show(const Picture& picture, const TensorSlice& slice, Pictu
 }
 
 int64_t TensorPicture::draw(const TensorSlice& slice, PictureKind kind) {
-  const ui::Box canvas = ui::remaining_box();
+  const ui::Rect canvas = ui::remaining_box();
   const bool pressed = ImGui::InvisibleButton("picture", canvas.size());
   ui::observe("tensor picture");
   const bool hovered = ImGui::IsItemHovered();

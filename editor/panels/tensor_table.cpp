@@ -27,7 +27,7 @@ int64_t TensorTable::draw(const TensorSlice& slice, bool go_to_mark) {
   const int64_t columns = slicing.extent(column_axis);
   const bool labelled = !slice.labels.empty() && row_axis == slicing.shape.rank() - 1;
 
-  const ui::Box canvas = ui::remaining_box();
+  const ui::Rect canvas = ui::remaining_box();
   const float bar = ImGui::GetStyle().ScrollbarSize;
   const float padding = std::round(ui::scaled(6));
   const float row_height = ImGui::GetFontSize() + std::round(ui::scaled(4));
@@ -41,7 +41,7 @@ int64_t TensorTable::draw(const TensorSlice& slice, bool go_to_mark) {
                                        ui::width_of(text("{:.0f}", range.high)),
                                        ui::width_of(text("{}", columns)), ui::width_of("false")});
   float column_width = std::ceil(widest) + 2 * padding;
-  const ui::Box body = canvas.shrunk(gutter, row_height, bar, bar);
+  const ui::Rect body = canvas.shrunk(gutter, row_height, bar, bar);
   const auto visible_rows = static_cast<int64_t>(std::max(body.height() / row_height, 1.f));
   const auto visible_columns = static_cast<int64_t>(std::max(body.width() / column_width, 1.f));
 
@@ -74,9 +74,9 @@ int64_t TensorTable::draw(const TensorSlice& slice, bool go_to_mark) {
   const auto cell_of = [&](int64_t row, int64_t column) {
     const ImVec2 corner{body.min.x + static_cast<float>(column) * column_width,
                         body.min.y + static_cast<float>(row) * row_height};
-    return ui::Box{corner, {corner.x + column_width, corner.y + row_height}};
+    return ui::Rect{corner, {corner.x + column_width, corner.y + row_height}};
   };
-  const auto write = [&](const ui::Box& cell, std::string_view words, ImU32 color) {
+  const auto write = [&](const ui::Rect& cell, std::string_view words, ImU32 color) {
     ui::draw_text({cell.min.x, cell.min.y + std::round(ui::scaled(2))}, words, color,
                   cell.width() - padding, 1);
   };
@@ -90,7 +90,7 @@ int64_t TensorTable::draw(const TensorSlice& slice, bool go_to_mark) {
   int64_t under_mouse = -1;
   for (int64_t r = 0; r < shown_rows; ++r) {
     const int64_t row = first_row_ + r;
-    const ui::Box start = cell_of(r, 0);
+    const ui::Rect start = cell_of(r, 0);
     write({{canvas.min.x, start.min.y}, {body.min.x, start.max.y}},
           labelled ? text("{}  {}", slice.labels[static_cast<size_t>(row)], row) : text("{}", row),
           theme::dim_text);
@@ -98,7 +98,7 @@ int64_t TensorTable::draw(const TensorSlice& slice, bool go_to_mark) {
       const int64_t element = first + row * slicing.stride(row_axis) +
                               (first_column_ + c) * slicing.stride(column_axis);
       const double value = io::get_element(tensor, element);
-      const ui::Box cell = cell_of(r, c);
+      const ui::Rect cell = cell_of(r, c);
       const std::string words =
           is_real ? io::number_text(value) : io::element_text(tensor, element);
       list.AddRectFilled(cell.min, {cell.max.x - 1, cell.max.y - 1},

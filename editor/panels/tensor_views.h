@@ -67,9 +67,9 @@ class TensorPicture {
     double zoom = 1;
   };
 
-  void steer(const Picture& picture, const ui::Box& canvas, bool hovered);
+  void steer(const Picture& picture, const ui::Rect& canvas, bool hovered);
   void show(const Picture& picture, const TensorSlice& slice, PictureKind kind,
-            const ui::Box& canvas);
+            const ui::Rect& canvas);
   void drop_texture();
 
   PanelTextures textures_;

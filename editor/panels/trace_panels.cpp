@@ -34,9 +34,9 @@ class SlicePainter {
     return std::ranges::count(leaders_, slice.layer) > 0;
   }
 
-  void paint(const TraceSlice& slice, const ui::Box& box) {
+  void paint(const TraceSlice& slice, const ui::Rect& box) {
     const bool hovered = chart_.hovered && box.contains(ImGui::GetIO().MousePos);
-    const ui::Box inner = box.shrunk(0, box.height() > 3 ? 1 : 0, box.width() > 3 ? 1 : 0, 0);
+    const ui::Rect inner = box.shrunk(0, box.height() > 3 ? 1 : 0, box.width() > 3 ? 1 : 0, 0);
     const bool selected = is_selected(slice);
     chart_.list.AddRectFilled(inner.min, inner.max,
                               selected ? theme::accent : ui::family_color(slice.layer));

@@ -49,9 +49,9 @@ void push_strong_font() {
 
 }  // namespace
 
-Box item_box() { return {ImGui::GetItemRectMin(), ImGui::GetItemRectMax()}; }
+Rect item_box() { return {ImGui::GetItemRectMin(), ImGui::GetItemRectMax()}; }
 
-Box remaining_box() {
+Rect remaining_box() {
   const ImVec2 corner = ImGui::GetCursorScreenPos();
   const ImVec2 size = ImGui::GetContentRegionAvail();
   return {
@@ -101,14 +101,14 @@ void paragraph(std::string_view text, ImU32 color) {
 void heading(const char* text) {
   ImGui::Spacing();
   strong_line(text);
-  const Box box = item_box();
+  const Rect box = item_box();
   const float y = std::round((box.min.y + box.max.y) / 2);
   ImGui::GetWindowDrawList()->AddLine({box.max.x + scaled(8), y}, {remaining_box().max.x, y},
                                       theme::border);
 }
 
 void placeholder(std::string_view text, ImU32 color) {
-  const Box box = remaining_box();
+  const Rect box = remaining_box();
   const std::string shown = printable_lines(text, longest_text);
   const float wrap = std::clamp(box.width() - scaled(24), 1.f, scaled(560));
   const ImVec2 size = ImGui::CalcTextSize(shown.c_str(), nullptr, false, wrap);
@@ -175,7 +175,7 @@ bool link(std::string_view text, ImU32 color, bool enabled) {
   line(text, enabled ? color : 0);
   observe("link", text);
   if (!enabled || !ImGui::IsItemHovered()) return false;
-  const Box box = item_box();
+  const Rect box = item_box();
   ImGui::GetWindowDrawList()->AddLine({box.min.x, box.max.y - 1}, {box.max.x, box.max.y - 1},
                                       color);
   ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
@@ -184,7 +184,7 @@ bool link(std::string_view text, ImU32 color, bool enabled) {
 
 bool tabs(std::span<const Choice> choices, int& chosen) {
   ImDrawList& list = *ImGui::GetWindowDrawList();
-  const Box area = remaining_box();
+  const Rect area = remaining_box();
   const float height = ImGui::GetFrameHeight() + std::round(scaled(2));
   const auto count = static_cast<float>(choices.size());
   float spare = area.width();
@@ -200,7 +200,7 @@ bool tabs(std::span<const Choice> choices, int& chosen) {
       clicked = true;
     }
     observe(std::string("tab ") + choice.label);
-    const Box box = item_box();
+    const Rect box = item_box();
     list.AddText({box.min.x + padding, box.min.y + std::round(scaled(3))},
                  i == chosen || ImGui::IsItemHovered() ? or_text_color(0) : theme::dim_text,
                  choice.label);
@@ -296,7 +296,7 @@ bool edit_text(const char* id, const char* hint, std::string& value, ImGuiInputT
   return changed;
 }
 
-void scrollbar(const char* id, const Box& track, int64_t& first, int64_t visible, int64_t total) {
+void scrollbar(const char* id, const Rect& track, int64_t& first, int64_t visible, int64_t total) {
   const int64_t last = std::max<int64_t>(total - visible, 0);
   first = std::clamp<int64_t>(first, 0, last);
   if (last == 0 || track.width() < 1 || track.height() < 1) return;
@@ -309,7 +309,7 @@ void scrollbar(const char* id, const Box& track, int64_t& first, int64_t visible
   ImGui::SetCursorScreenPos(track.min);
   ImGui::InvisibleButton(id, track.size());
   observe(id);
-  Box thumb = track;
+  Rect thumb = track;
   if (ImGui::IsItemActive()) {
     ImVec2 mouse = ImGui::GetIO().MousePos;
     const double share =
@@ -404,7 +404,7 @@ int table_rows(int count, int scroll_to, const std::function<bool(int)>& is_sele
 }
 
 void bar_cell(std::string_view text, double share, ImU32 color) {
-  const Box cell = remaining_box();
+  const Rect cell = remaining_box();
   const float width = cell.width() * static_cast<float>(std::clamp(share, 0.0, 1.0));
   if (width >= 1)
     ImGui::GetWindowDrawList()->AddRectFilled(

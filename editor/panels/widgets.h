@@ -14,7 +14,7 @@ namespace hunch::editor::ui {
 
 using theme::scaled;
 
-struct Box {
+struct Rect {
   ImVec2 min;
   ImVec2 max;
 
@@ -24,14 +24,14 @@ struct Box {
   bool contains(ImVec2 p) const {
     return p.x >= min.x && p.x < max.x && p.y >= min.y && p.y < max.y;
   }
-  Box shrunk(float left, float top, float right, float bottom) const {
+  Rect shrunk(float left, float top, float right, float bottom) const {
     return {{min.x + left, min.y + top}, {max.x - right, max.y - bottom}};
   }
 };
 
-Box item_box();
+Rect item_box();
 /// The rest of the current window, and never less than a pixel.
-Box remaining_box();
+Rect remaining_box();
 
 /// The left button has moved since it was pressed, and is down or was just released.
 bool was_dragged();
@@ -103,7 +103,7 @@ bool choose(bool (*control)(std::span<const Choice>, int&), std::span<const Choi
 bool edit_text(const char* id, const char* hint, std::string& value, ImGuiInputTextFlags flags = 0);
 
 /// Shows `visible` of `total` from `first`, exactly, however large they are.
-void scrollbar(const char* id, const Box& track, int64_t& first, int64_t visible, int64_t total);
+void scrollbar(const char* id, const Rect& track, int64_t& first, int64_t visible, int64_t total);
 
 /// A modal popup in the middle of the display. `size` is before scaling. End it with EndPopup.
 bool begin_dialog(const char* title, ImVec2 size);
@@ -140,7 +140,7 @@ void bar_cell(std::string_view text, double share, ImU32 color);
 // For scripts that drive the window
 
 /// If set, hears of each control and value that is drawn: its name, where it is, and its text.
-using Observer = std::function<void(std::string_view name, const Box& box, std::string_view text)>;
+using Observer = std::function<void(std::string_view name, const Rect& box, std::string_view text)>;
 Observer& observer();
 /// Tells the observer of the last item.
 void observe(std::string_view name, std::string_view text = {});

@@ -17,7 +17,7 @@ using Panel = EditorPanels::Panel;
 
 struct Game {
   Game() {
-    editor::ui::observer() = [this](std::string_view name, const editor::ui::Box&,
+    editor::ui::observer() = [this](std::string_view name, const editor::ui::Rect&,
                                     std::string_view text) { shown.emplace(name, text); };
   }
   Game(const Game&) = delete;

@@ -16,7 +16,7 @@ namespace {
 using Edges = std::vector<LayoutEdge>;
 
 GraphLayout lay_out_equal(int nodes, const Edges& edges) {
-  return lay_out(std::vector<Point>(nodes, {100, 30}), edges);
+  return lay_out(std::vector<Vec2>(nodes, {100, 30}), edges);
 }
 
 // Counts the faults of each kind, so that a large graph makes few assertions.
@@ -44,13 +44,13 @@ void check_sound(const GraphLayout& layout, const Edges& edges) {
     REQUIRE(route.count >= 2);
     const Box& from = layout.nodes[route.reversed ? edges[i].to : edges[i].from];
     const Box& to = layout.nodes[route.reversed ? edges[i].from : edges[i].to];
-    const Point start = route.way().front();
-    const Point end = route.way().back();
+    const Vec2 start = route.way().front();
+    const Vec2 end = route.way().back();
     loose_ends += start.y != from.max.y || start.x <= from.min.x || start.x >= from.max.x;
     loose_ends += end.y != to.min.y || end.x <= to.min.x || end.x >= to.max.x;
     for (int k = 0; k + 1 < route.count; ++k) {
-      const Point a = route.points[k];
-      const Point b = route.points[k + 1];
+      const Vec2 a = route.points[k];
+      const Vec2 b = route.points[k + 1];
       upward += b.y < a.y;
       // A bend stays inside the box of its ends.
       const Box piece = Box{a, a}.joined({b, b});
@@ -179,7 +179,7 @@ TEST_CASE("random graphs are sound, and report the crossings that they have") {
     test::Dice dice(seed);
     const auto count = static_cast<int>(dice.between(2, 50));
     const bool cyclic = seed % 4 == 0;
-    std::vector<Point> sizes;
+    std::vector<Vec2> sizes;
     Edges edges;
     for (int node = 0; node < count; ++node) {
       sizes.push_back({static_cast<float>(2 * dice.between(20, 150)),

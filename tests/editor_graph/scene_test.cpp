@@ -22,7 +22,7 @@ Spot spot_of(const Scene& scene, std::string_view name) {
 
 std::string rows_of(const Card& card) {
   std::string text;
-  for (const Row& row : card.rows) text += row.left + " " + row.right + ";";
+  for (const CardRow& row : card.rows) text += row.left + " " + row.right + ";";
   return text;
 }
 

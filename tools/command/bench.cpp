@@ -23,9 +23,9 @@ double microseconds_since(SteadyClock::time_point start) {
 }
 
 /// Times, in memory that is allocated once: when it is full, it holds a uniform sample of them.
-class Samples {
+class Reservoir {
  public:
-  explicit Samples(uint64_t seed) : random_(seed) {}
+  explicit Reservoir(uint64_t seed) : random_(seed) {}
 
   void add(double value) {
     const uint64_t place = count_ < capacity ? count_ : random_() % (count_ + 1);
@@ -65,7 +65,7 @@ void repeat_for(double seconds, Body body) {
 
 /// From setting the inputs to readable outputs, in microseconds. Adds each step's time to `steps`.
 double timed_run(Worker& worker, std::span<const Tensor> inputs, const RunOptions& options,
-                 Samples* steps = nullptr) {
+                 Reservoir* steps = nullptr) {
   const auto start = SteadyClock::now();
   set_inputs(worker, inputs);
   run_once(worker, options, [&](const auto& step) {
@@ -81,8 +81,8 @@ double timed_run(Worker& worker, std::span<const Tensor> inputs, const RunOption
 void measure(Worker& worker, std::span<const Tensor> inputs, const BenchCommand& command,
              BenchReport& report) {
   const RunOptions& options = command.options;
-  Samples runs(options.seed);
-  Samples steps(options.seed);
+  Reservoir runs(options.seed);
+  Reservoir steps(options.seed);
   repeat_for(command.seconds / 10, [&] { timed_run(worker, inputs, options); });
 
   const uint64_t allocations_before = allocation_count();
@@ -122,7 +122,7 @@ std::string names_text(const std::vector<std::string>& names) {
 void print_layers(const std::vector<StepProfile>& layers, bool has_fallbacks) {
   double total_us = 0;
   for (const StepProfile& step : layers) total_us += mean_us(step);
-  std::vector<Row> rows{{"us", "%", "GFLOP/s", "Type", "Kernel", "Shape", "Layers"}};
+  std::vector<TableRow> rows{{"us", "%", "GFLOP/s", "Type", "Kernel", "Shape", "Layers"}};
   for (const StepProfile& step : layers) {
     const double us = mean_us(step);
     const double flops = 2 * static_cast<double>(step.multiply_adds);
@@ -135,7 +135,7 @@ void print_layers(const std::vector<StepProfile>& layers, bool has_fallbacks) {
   print_table("rrrllll", std::move(rows));
 }
 
-void print_text(const BenchReport& report, std::vector<Row> rows) {
+void print_text(const BenchReport& report, std::vector<TableRow> rows) {
   print_layers(report.layers, report.fallback_layers > 0);
   print_line();
   if (const auto count = static_cast<size_t>(report.fallback_layers)) {
@@ -154,12 +154,12 @@ void print_text(const BenchReport& report, std::vector<Row> rows) {
   print_table("ll", std::move(rows));
 }
 
-std::vector<Row> setup_rows(const Context& context, Backend backend, std::span<const Port> ports,
-                            std::span<const Tensor> inputs) {
+std::vector<TableRow> setup_rows(const Context& context, Backend backend,
+                                 std::span<const Port> ports, std::span<const Tensor> inputs) {
   const std::string target =
       backend == Backend::cpu ? text(" ({})", unwrap(context.cpu_target())) : "";
   const std::string threads = count_text(static_cast<size_t>(context.threads()), "thread");
-  std::vector<Row> rows{{"back end", text("{}{}, {}", to_string(backend), target, threads)}};
+  std::vector<TableRow> rows{{"back end", text("{}{}, {}", to_string(backend), target, threads)}};
   if (backend == Backend::opencl) {
     const DeviceInfo device = unwrap(context.opencl_device());
     rows[0][1] = text("opencl on the {} '{}'", to_string(device.kind), device.name);

@@ -20,7 +20,7 @@ int execute(const DevicesCommand& command) {
     return exit_done;
   }
   print_line("opencl:");
-  std::vector<Row> rows{{"--device", "Kind", "Name", "Units", "Memory", "Driver", "Has"}};
+  std::vector<TableRow> rows{{"--device", "Kind", "Name", "Units", "Memory", "Driver", "Has"}};
   for (const DeviceInfo& device : *report.opencl) {
     std::vector<std::string> features;
     if (device.float64) features.emplace_back("float64");

@@ -34,7 +34,7 @@ void add_up(const Model& model, InspectReport& report, std::set<const void*>& co
   }
 }
 
-void print_section(std::string_view title, std::string_view alignment, std::vector<Row> rows) {
+void print_section(std::string_view title, std::string_view alignment, std::vector<TableRow> rows) {
   print_line();
   print_line(title);
   print_table(alignment, std::move(rows), "  ");
@@ -63,15 +63,15 @@ std::string notes_of(const Model& model, const Port& port) {
 }
 
 void print_ports(std::string_view title, const Model& model, const std::vector<Port>& ports) {
-  std::vector<Row> rows(ports.size());
+  std::vector<TableRow> rows(ports.size());
   std::ranges::transform(ports, rows.begin(), [&](const Port& port) {
-    return Row{port.name, to_string(port.descriptor), notes_of(model, port)};
+    return TableRow{port.name, to_string(port.descriptor), notes_of(model, port)};
   });
   print_section(title, "lll", std::move(rows));
 }
 
 void print_metadata(const Model& model) {
-  std::vector<Row> rows;
+  std::vector<TableRow> rows;
   for (const auto& [key, value] : model.metadata()) rows.push_back({key, value});
   if (!rows.empty()) print_section("Metadata", "ll", std::move(rows));
 }
@@ -90,7 +90,7 @@ void print_layers(const Model& model, const std::string& indent) {
 
 void print_text(const InspectReport& report, std::string_view path) {
   size_t layers = 0;
-  std::vector<Row> counts;
+  std::vector<TableRow> counts;
   for (const auto& [type, count] : report.layer_counts) {
     layers += count;
     counts.push_back({type, text("{}", count)});

@@ -22,7 +22,7 @@ std::string attribute_text(const AttributeInfo& attribute) {
 }  // namespace
 
 int execute(const OpsCommand& /*command*/) {
-  std::vector<Row> rows;
+  std::vector<TableRow> rows;
   for (const LayerTypeInfo* type : layer_types()) {
     rows.push_back({type->name, type->family,
                     text("{} -> {}", join(type->inputs, ", ", operand_text),

@@ -102,7 +102,7 @@ void print_frames(const std::vector<double>& frames_us, int64_t budget_us) {
 
 void print_text(const RunReport& report, const RunCommand& command) {
   if (!report.frames_us.empty()) print_frames(report.frames_us, command.options.budget_us);
-  std::vector<Row> rows;
+  std::vector<TableRow> rows;
   rows.reserve(report.outputs.size());
   for (const RunReport::Output& output : report.outputs) {
     const Tensor real = io::dequantized(output.value, output.port->descriptor.quantization());

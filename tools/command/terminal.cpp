@@ -22,18 +22,18 @@ void print_line(std::string_view line, std::FILE* stream) {
 
 void print_error(std::string_view message) { print_line(text("hunch: {}", message), stderr); }
 
-void print_table(std::string_view alignment, std::vector<Row> rows, std::string_view indent) {
+void print_table(std::string_view alignment, std::vector<TableRow> rows, std::string_view indent) {
   // A longer cell pushes its own row out, not every row.
   constexpr size_t widest = 48;
   std::vector<size_t> widths(alignment.size());
-  for (Row& row : rows) {
+  for (TableRow& row : rows) {
     row.resize(widths.size());
     for (size_t i = 0; i < row.size(); ++i) {
       row[i] = printable(row[i]);
       widths[i] = std::max(widths[i], std::min(character_count(row[i]), widest));
     }
   }
-  for (const Row& row : rows) {
+  for (const TableRow& row : rows) {
     std::string line(indent);
     for (size_t i = 0; i < row.size(); ++i) {
       const std::string padding(widths[i] - std::min(character_count(row[i]), widths[i]), ' ');

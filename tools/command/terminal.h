@@ -15,9 +15,10 @@ void print_line(std::string_view line = {}, std::FILE* stream = stdout);
 /// "hunch: message", on standard error.
 void print_error(std::string_view message);
 
-using Row = std::vector<std::string>;
+using TableRow = std::vector<std::string>;
 /// `alignment` has an 'l' or an 'r' for each column.
-void print_table(std::string_view alignment, std::vector<Row> rows, std::string_view indent = {});
+void print_table(std::string_view alignment, std::vector<TableRow> rows,
+                 std::string_view indent = {});
 
 using io::count_text;
 using io::size_text;

@@ -16,22 +16,22 @@ namespace {
 
 /// stb makes up the missing pixels of a JPEG or BMP that ends early. Feeding it through callbacks
 /// shows when it asked for more than there is.
-struct Source {
+struct StbInput {
   std::string_view rest;
   bool overrun = false;
 
   static int read(void* user, char* data, int size) {
-    Source& source = *static_cast<Source*>(user);
+    StbInput& source = *static_cast<StbInput*>(user);
     const size_t count = source.rest.copy(data, static_cast<size_t>(std::max(size, 0)));
     source.rest.remove_prefix(count);
     if (size > 0 && count == 0) source.overrun = true;
     return static_cast<int>(count);
   }
   static void skip(void* user, int count) {
-    std::string_view& rest = static_cast<Source*>(user)->rest;
+    std::string_view& rest = static_cast<StbInput*>(user)->rest;
     rest.remove_prefix(std::min(static_cast<size_t>(count), rest.size()));
   }
-  static int at_end(void* user) { return static_cast<Source*>(user)->overrun ? 1 : 0; }
+  static int at_end(void* user) { return static_cast<StbInput*>(user)->overrun ? 1 : 0; }
 };
 
 }  // namespace
@@ -42,14 +42,14 @@ bool is_image(std::span<const std::byte> bytes) {
 }
 
 Image decode_image(std::span<const std::byte> bytes, const Limits& limits) {
-  Source source{as_text(bytes)};
-  const stbi_io_callbacks callbacks{Source::read, Source::skip, Source::at_end};
+  StbInput source{as_text(bytes)};
+  const stbi_io_callbacks callbacks{StbInput::read, StbInput::skip, StbInput::at_end};
   int width = 0;
   int height = 0;
   int channels = 0;
   size_t most_bytes = 4 * bytes.size() + (size_t{1} << 20);
   // A BMP whose rows run from the top has a negative height.
-  if (Source header = source;
+  if (StbInput header = source;
       stbi_info_from_callbacks(&callbacks, &header, &width, &height, &channels) != 0) {
     check_image_size(limits, std::abs(int64_t{width}), std::abs(int64_t{height}));
     // Eight bytes a pixel, in whole JPEG blocks, in a buffer that doubles.

@@ -102,8 +102,8 @@ Statistics measure(const TensorView& tensor) {
   return found;
 }
 
-Gaps measure_gaps(const TensorView& a, const TensorView& b) {
-  Gaps found;
+Discrepancy measure_discrepancy(const TensorView& a, const TensorView& b) {
+  Discrepancy found;
   double squares = 0;
   for_pairs(a, b, [&](int64_t index, double left, double right, double gap) {
     if (std::isfinite(left)) found.magnitude_a = std::max(found.magnitude_a, std::abs(left));

@@ -45,7 +45,7 @@ struct Statistics {
 Statistics measure(const TensorView& tensor);
 
 /// How far one tensor is from another. Two NaNs are equal here.
-struct Gaps {
+struct Discrepancy {
   int64_t differing = 0;       // elements
   int64_t unbounded = 0;       // those of them that differ by an infinity or a NaN
   int64_t worst_element = -1;  // the first unbounded one, or else the one that differs most
@@ -56,7 +56,7 @@ struct Gaps {
 };
 
 /// The two must be of one shape.
-Gaps measure_gaps(const TensorView& a, const TensorView& b);
+Discrepancy measure_discrepancy(const TensorView& a, const TensorView& b);
 /// `a - b`, as float32, and 0 where they are the same NaN or infinity.
 Tensor subtract(const TensorView& a, const TensorView& b);
 

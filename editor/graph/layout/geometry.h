@@ -5,30 +5,28 @@
 
 namespace hunch::editor::graph {
 
-struct Point {
+struct Vec2 {
   float x = 0;
   float y = 0;
 
-  Point operator+(Point other) const { return {x + other.x, y + other.y}; }
-  Point operator-(Point other) const { return {x - other.x, y - other.y}; }
-  Point operator*(float factor) const { return {x * factor, y * factor}; }
-  bool operator==(const Point& other) const = default;
+  Vec2 operator+(Vec2 other) const { return {x + other.x, y + other.y}; }
+  Vec2 operator-(Vec2 other) const { return {x - other.x, y - other.y}; }
+  Vec2 operator*(float factor) const { return {x * factor, y * factor}; }
+  bool operator==(const Vec2& other) const = default;
 };
 
 struct Box {
-  Point min;
-  Point max;
+  Vec2 min;
+  Vec2 max;
 
   float width() const { return max.x - min.x; }
   float height() const { return max.y - min.y; }
-  Point center() const { return (min + max) * 0.5f; }
-  bool contains(Point point) const { return overlaps({point, point}); }
+  Vec2 center() const { return (min + max) * 0.5f; }
+  bool contains(Vec2 point) const { return overlaps({point, point}); }
   bool overlaps(const Box& other) const {
     return min.y < other.max.y && other.min.y < max.y && min.x < other.max.x && other.min.x < max.x;
   }
-  Box grown(float margin) const {
-    return {min - Point{margin, margin}, max + Point{margin, margin}};
-  }
+  Box grown(float margin) const { return {min - Vec2{margin, margin}, max + Vec2{margin, margin}}; }
   Box joined(const Box& other) const {
     return {{std::min(min.x, other.min.x), std::min(min.y, other.min.y)},
             {std::max(max.x, other.max.x), std::max(max.y, other.max.y)}};
@@ -36,7 +34,7 @@ struct Box {
 };
 
 /// The point at `t`, from 0 to 1, of the S-curve that leaves `from` and reaches `to` vertically.
-inline Point on_bend(Point from, Point to, float t) {
+inline Vec2 on_bend(Vec2 from, Vec2 to, float t) {
   const float across = t * t * (3 - 2 * t);
   const float down = t * (1.5f + t * (t - 1.5f));
   return {from.x + (to.x - from.x) * across, from.y + (to.y - from.y) * down};

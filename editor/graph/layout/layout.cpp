@@ -16,7 +16,7 @@ constexpr int64_t sifting_work_limit = 30'000'000;  // about a tenth of a second
 
 class LayoutMaker {
  public:
-  LayoutMaker(std::span<const Point> sizes, std::span<const LayoutEdge> edges)
+  LayoutMaker(std::span<const Vec2> sizes, std::span<const LayoutEdge> edges)
       : sizes_(sizes), edges_(edges.begin(), edges.end()), leaving_(sizes.size()) {
     layout_.routes.resize(edges.size());
   }
@@ -38,7 +38,7 @@ class LayoutMaker {
     int trunk = -1;
   };
   // Where edges meet the top or the bottom of a node.
-  struct Port {
+  struct Anchor {
     int node;
     float pull;     // towards where its edges go
     bool straight;  // one of them wants the node's middle
@@ -185,7 +185,7 @@ class LayoutMaker {
           std::round(std::clamp(least_gap - 12 + reach / 12, least_gap, most_gap));
     }
     for (int node = 0; node < node_count(); ++node) {
-      const Point corner{graph_.items[node].x - sizes_[node].x / 2, tops_[rank(node)]};
+      const Vec2 corner{graph_.items[node].x - sizes_[node].x / 2, tops_[rank(node)]};
       layout_.nodes.push_back({corner, corner + sizes_[node]});
     }
     layout_.bounds = layout_.nodes[0];
@@ -193,8 +193,8 @@ class LayoutMaker {
   }
 
   // Spreads each node's ports in the order of their edges, so that these don't cross.
-  void spread(std::vector<Port>& ports) const {
-    std::ranges::stable_sort(ports, {}, [](const Port& p) { return std::pair(p.node, p.pull); });
+  void spread(std::vector<Anchor>& ports) const {
+    std::ranges::stable_sort(ports, {}, [](const Anchor& p) { return std::pair(p.node, p.pull); });
     for (int first = 0, last = 0; first < std::ssize(ports); first = ++last) {
       const int node = ports[first].node;
       while (last + 1 < std::ssize(ports) && ports[last + 1].node == node) ++last;
@@ -214,12 +214,12 @@ class LayoutMaker {
   void route_edges() {
     std::vector<float> starts(nets_.size());
     std::vector<float> ends(edges_.size());
-    std::vector<Port> outputs;
-    std::vector<Port> inputs;
+    std::vector<Anchor> outputs;
+    std::vector<Anchor> inputs;
     for (size_t i = 0; i < nets_.size(); ++i) {
       const Net& net = nets_[i];
       const int from = edges_[net.edges[0]].from;
-      Port& output = outputs.emplace_back(Port{from, 0, false, &starts[i]});
+      Anchor& output = outputs.emplace_back(Anchor{from, 0, false, &starts[i]});
       for (const int edge : net.edges) {
         const int to = edges_[edge].to;
         const float next = graph_.items[span(edge) == 1 ? to : net.trunk].x;
@@ -255,11 +255,11 @@ class LayoutMaker {
     if (edge != net.edges[0]) route.own_from = route.count - 1;
     add(end, tops_[rank(to)]);
     route.bounds = {route.points[0], route.points[0]};
-    for (const Point point : route.way()) route.bounds = route.bounds.joined({point, point});
+    for (const Vec2 point : route.way()) route.bounds = route.bounds.joined({point, point});
     layout_.bounds = layout_.bounds.joined(route.bounds);
   }
 
-  std::span<const Point> sizes_;
+  std::span<const Vec2> sizes_;
   std::vector<LayoutEdge> edges_;
   std::vector<std::vector<int>> leaving_;  // each node's edges
   std::vector<int> bottom_up_;
@@ -271,7 +271,7 @@ class LayoutMaker {
 
 }  // namespace
 
-GraphLayout lay_out(std::span<const Point> sizes, std::span<const LayoutEdge> edges) {
+GraphLayout lay_out(std::span<const Vec2> sizes, std::span<const LayoutEdge> edges) {
   return sizes.empty() ? GraphLayout() : LayoutMaker(sizes, edges).make();
 }
 

@@ -22,7 +22,7 @@ struct LayoutEdge {
 
 /// An edge's way down: each point is joined to the next by `on_bend`. Bends lie between the ranks.
 struct Route {
-  std::array<Point, 5> points{};
+  std::array<Vec2, 5> points{};
   int count = 0;  // 0 for an edge from a node to itself
   /// The way before this point lies under that of another edge.
   int own_from = 0;
@@ -30,7 +30,7 @@ struct Route {
   bool reversed = false;
   Box bounds;
 
-  std::span<const Point> way() const { return {points.data(), static_cast<size_t>(count)}; }
+  std::span<const Vec2> way() const { return {points.data(), static_cast<size_t>(count)}; }
 };
 
 struct GraphLayout {
@@ -41,6 +41,6 @@ struct GraphLayout {
 };
 
 /// Equal graphs get equal layouts. Work is bounded: a huge graph gets a rougher layout.
-GraphLayout lay_out(std::span<const Point> sizes, std::span<const LayoutEdge> edges);
+GraphLayout lay_out(std::span<const Vec2> sizes, std::span<const LayoutEdge> edges);
 
 }  // namespace hunch::editor::graph

@@ -37,15 +37,15 @@ class Simplex {
     }
 
     std::vector<int64_t> lowest(count, std::numeric_limits<int64_t>::max());
-    for (const Node& node : nodes_) lowest[node.root] = std::min(lowest[node.root], node.x);
+    for (const TreeNode& node : nodes_) lowest[node.root] = std::min(lowest[node.root], node.x);
     std::vector<int64_t> positions;
     positions.reserve(count);
-    for (const Node& node : nodes_) positions.push_back(node.x - lowest[node.root]);
+    for (const TreeNode& node : nodes_) positions.push_back(node.x - lowest[node.root]);
     return positions;
   }
 
  private:
-  struct Node {
+  struct TreeNode {
     std::vector<int> arcs;
     int64_t x = 0;
     int64_t slope = 0;  // what moving its whole subtree up by one adds to the cost
@@ -159,7 +159,7 @@ class Simplex {
       const int node = side_[i];
       work_ += 2 * std::ssize(nodes_[node].arcs);
       for (const int arc : nodes_[node].arcs) {
-        Node& next = nodes_[across(arc, node)];
+        TreeNode& next = nodes_[across(arc, node)];
         if (!in_tree_[arc] || next.visit == visit_) continue;
         next.visit = visit_;
         side_.push_back(across(arc, node));
@@ -190,7 +190,7 @@ class Simplex {
   }
 
   std::span<const Separation> arcs_;
-  std::vector<Node> nodes_;
+  std::vector<TreeNode> nodes_;
   std::vector<char> in_tree_;
   std::vector<int> side_;
   int visit_ = 0;

@@ -24,7 +24,7 @@ bool Driver::is_possible() {
 }
 
 Driver::Driver(const std::string& preferences_path) : application(preferences_path) {
-  editor::ui::observer() = [this](std::string_view name, const editor::ui::Box& box,
+  editor::ui::observer() = [this](std::string_view name, const editor::ui::Rect& box,
                                   std::string_view text) {
     being_drawn_.push_back({std::string(name), box, std::string(text)});
   };
@@ -131,12 +131,12 @@ bool Driver::shows(std::string_view name, std::string_view text) const {
   return find(name, text) != nullptr;
 }
 
-editor::ui::Box Driver::box_of(std::string_view name, std::string_view text) const {
+editor::ui::Rect Driver::box_of(std::string_view name, std::string_view text) const {
   return require(name, text).box;
 }
 
 ImVec2 Driver::middle_of(std::string_view name, std::string_view text) const {
-  const editor::ui::Box box = box_of(name, text);
+  const editor::ui::Rect box = box_of(name, text);
   return {(box.min.x + box.max.x) / 2, (box.min.y + box.max.y) / 2};
 }
 

@@ -38,7 +38,7 @@ class Driver {
   // What the latest frame drew. An empty `text` matches any.
 
   bool shows(std::string_view name, std::string_view text = {}) const;
-  editor::ui::Box box_of(std::string_view name, std::string_view text = {}) const;
+  editor::ui::Rect box_of(std::string_view name, std::string_view text = {}) const;
   ImVec2 middle_of(std::string_view name, std::string_view text = {}) const;
   std::string text_of(std::string_view name) const;
   ImVec2 graph_point(std::string_view control) const;
@@ -54,7 +54,7 @@ class Driver {
  private:
   struct Drawn {
     std::string name;
-    editor::ui::Box box;
+    editor::ui::Rect box;
     std::string text;
   };
 

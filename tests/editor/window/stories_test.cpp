@@ -62,7 +62,7 @@ TEST_CASE_FIXTURE(Desk, "open, search, select, and read a value that equals the 
   for (size_t k = 0; k < 64; ++k)
     expected += std::abs(x[64 + k]) * static_cast<double>(weights[k * 64 + 2]);
   user.click("Table");
-  CHECK(user.text_of("cell [1, 2]") == editor::number_text(expected));
+  CHECK(user.text_of("cell [1, 2]") == io::number_text(expected));
   user.move_to(user.middle_of("cell [1, 2]"));
   const std::string tip = user.text_of("tooltip");
   REQUIRE(tip.starts_with("[1, 2] = "));

@@ -11,7 +11,7 @@ std::string describe_error(const TensorView& exact, const TensorView& found) {
   if (exact.shape != found.shape) {
     return text("is {} instead of {}", to_string(found.shape), to_string(exact.shape));
   }
-  const io::Gaps gaps = io::measure_gaps(exact, found);
+  const io::Discrepancy gaps = io::measure_discrepancy(exact, found);
   if (gaps.differing == 0) return "no error";
   if (!is_floating_point(exact.type)) {
     return text("{} of {} values differ", gaps.differing, exact.shape.count());
