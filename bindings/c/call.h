@@ -108,6 +108,8 @@ Options read_options(const Options* given, Options defaults) {
 /// Writes a C string into `room`. A text that is too long ends in "...", between two characters.
 void write_text(std::span<char> room, std::string_view text);
 
+/// A null pointer gives the default limits.
+Limits to_limits(const hunch_limits* given);
 Shape to_shape(const int64_t* extents, int32_t rank);
 TensorView to_view(const hunch_view* view, const char* name);
 hunch_view from_view(const TensorView& view);

@@ -1,5 +1,4 @@
 // Contexts and their hooks.
-#include "bindings/c/limit_options.h"
 #include "bindings/c/objects.h"
 
 using namespace hunch;

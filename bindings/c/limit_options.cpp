@@ -1,5 +1,4 @@
-#include "bindings/c/limit_options.h"
-
+// Limits.
 #include "bindings/c/call.h"
 
 namespace hunch::capi {

@@ -1,5 +1,4 @@
 // Models and programs.
-#include "bindings/c/limit_options.h"
 #include "bindings/c/objects.h"
 #ifdef HUNCH_HAS_IMPORTER
 #include "hunch/import.h"

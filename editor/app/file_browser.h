@@ -22,7 +22,7 @@ class FileBrowser {
  public:
   void open(FileRequest request);
   bool is_open() const { return request_.has_value(); }
-  /// In every frame.
+  /// Call it in every frame.
   void draw();
 
  private:

@@ -10,7 +10,7 @@ struct Preferences {
   static constexpr float least_zoom = 0.5f;
   static constexpr float most_zoom = 4;
 
-  /// In the user's folder of settings; empty if the environment names none.
+  /// A file in the user's folder of settings; empty if the environment names none.
   static std::string default_path();
   /// What is missing or damaged keeps its default.
   static Preferences load(const std::string& path);
@@ -20,7 +20,7 @@ struct Preferences {
   void add_recent(const std::string& path);
   bool operator==(const Preferences& other) const = default;
 
-  /// Of the window, before the screen's own scale.
+  /// The window's size, before the screen's own scale.
   float width = 1280;
   float height = 720;
   float zoom = 1;

@@ -47,7 +47,7 @@ class Project {
   const std::vector<InputValue>& values() const { return values_; }
   void set_run_settings(const RunSettings& chosen);
 
-  /// Against another model file, with the settings beside that.
+  /// Compares the model with another file, which gets the settings beside it.
   void compare_with(const std::string& path);
 
   ImportSettings settings;

@@ -13,10 +13,10 @@ class SourceFile {
   /// lacks become StandIns.
   SourceFile(const std::string& path, const ImportSettings& settings);
 
-  /// With every setting but those that would hide what the panels let the user choose: smaller
-  /// weights, fixed dimensions and the outputs to keep.
+  /// Makes the model with every setting but those that would hide what the panels let the user
+  /// choose: smaller weights, fixed dimensions and the outputs to keep.
   Model to_show(ImportSettings settings) const;
-  /// With the inputs that the asset will have, and no texture options.
+  /// Makes the model with the inputs that the asset will have, and no texture options.
   Model to_feed(ImportSettings settings) const;
 
   /// The options that an input has under `settings`, with its normalisation even if that is baked.

@@ -248,7 +248,6 @@ std::vector<std::string> EditorWindow::take_dropped_files() {
   return std::exchange(state_->dropped, {});
 }
 bool EditorWindow::closing() const { return glfwWindowShouldClose(state_->window) != 0; }
-void EditorWindow::close() { glfwSetWindowShouldClose(state_->window, GLFW_TRUE); }
 
 EditorWindow::Size EditorWindow::size() const {
   int width = 0;

@@ -52,7 +52,6 @@ class EditorWindow {
   std::vector<KeyPress> take_keys();
   std::vector<std::string> take_dropped_files();
   bool closing() const;
-  void close();
 
   Size size() const;
   void set_title(const std::string& title);

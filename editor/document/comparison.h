@@ -17,7 +17,7 @@ struct Difference {
   const OutputSlot* tensor = nullptr;
   /// Infinite if the shapes differ, or if only one of two elements is NaN or infinite.
   double largest = 0;
-  /// The same over the largest finite magnitude in the two tensors.
+  /// `largest`, divided by the largest finite magnitude in the two tensors.
   double relative = 0;
   double root_mean_square = 0;
   int64_t worst_element = -1;
@@ -28,7 +28,7 @@ struct Difference {
 Difference difference_between(const TensorView& a, const TensorView& b);
 
 struct Comparison {
-  /// Null if there is none.
+  /// The first row whose relative error is above `tolerance`, or null.
   const Difference* first_beyond(double tolerance) const;
   /// The rival's tensor for one of `own`: that of the same output, or of the same name. Null if it
   /// has none.

@@ -19,7 +19,7 @@ struct Selection {
   bool operator==(const Selection& other) const = default;
 };
 
-/// Of a comparison.
+/// Which side of a comparison the tensor panel shows.
 enum class Side { own, rival, difference };
 
 /// The selected tensor or, with no selection, the model's first output.
@@ -125,7 +125,7 @@ class Document {
   Jobs::Failed reporter();
 
  private:
-  /// In the order in which they are served.
+  /// The kinds of job, in the order in which they are served.
   enum Kind { job_run, job_view, job_trace, job_frames, job_survey, job_compare, job_repeat };
 
   /// A trace, and what it was last asked for.
@@ -146,7 +146,7 @@ class Document {
   void reveal_first_nan();
   void start_comparison();
   const OutputSlot* selected_tensor() const;
-  /// Null if it takes a run.
+  /// A tensor's elements, or null if only a run can give them.
   const Tensor* known_value(const OutputSlot& tensor) const;
   void start_view();
 

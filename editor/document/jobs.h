@@ -57,9 +57,9 @@ class Jobs {
   void cancel_all();
   void poll();
 
-  /// From `post` until `poll` has finished the job.
+  /// A job is pending from `post` until `poll` has finished it.
   bool pending(int kind) const;
-  /// Of the pending job that was started or will start first.
+  /// Describes the pending job that was started or will start first.
   std::optional<Activity> activity() const;
 
  private:

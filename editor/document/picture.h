@@ -61,7 +61,7 @@ struct Sampling {
   bool operator==(const Sampling& other) const = default;
 };
 
-/// Has a pixel for each element. Borrows the tensor, which must have elements.
+/// A picture has a pixel for each element. It borrows the tensor, which must have elements.
 class Picture {
  public:
   /// A grid of channels comes as near to `aspect`, width over height, as it can. An RGB picture

@@ -3,23 +3,20 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tools/io/statistics.h"
+
 namespace hunch::editor {
 
 void TimingHistory::Samples::add(double value) {
   constexpr size_t most = 400;
   if (values_.size() < most) values_.emplace_back();
-  values_[added_++ % most] = static_cast<float>(value);
+  values_[added_++ % most] = value;
 }
 
 std::pair<double, double> TimingHistory::Samples::percentiles() const {
   if (values_.empty()) return {};
-  std::vector<float> sorted = values_;
-  const auto at = [&](size_t percent) {
-    const auto rank = static_cast<ptrdiff_t>((sorted.size() * percent + 99) / 100 - 1);
-    std::ranges::nth_element(sorted, sorted.begin() + rank);
-    return static_cast<double>(sorted[static_cast<size_t>(rank)]);
-  };
-  return {at(50), at(99)};
+  std::vector<double> sorted = values_;
+  return {io::percentile(sorted, 50), io::percentile(sorted, 99)};
 }
 
 bool TimingHistory::add(const Worker& worker, std::optional<double> seconds) {

@@ -49,7 +49,7 @@ class TimingHistory {
     std::pair<double, double> percentiles() const;
 
    private:
-    std::vector<float> values_;
+    std::vector<double> values_;
     size_t added_ = 0;
   };
   struct Row {

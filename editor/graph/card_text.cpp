@@ -1,10 +1,10 @@
 #include "editor/graph/card_text.h"
 
 #include <cmath>
+#include <functional>
 
 #include "hunch/custom_layer.h"
 #include "hunch/layer_types.h"
-#include "internal.h"
 #include "tools/io/amounts.h"
 #include "tools/io/elements.h"
 
@@ -135,9 +135,8 @@ Card describe_layer(const Layer& layer,
   for (const Attribute& attribute : layer.attributes()) {
     const auto* graph = std::get_if<Subgraph>(&attribute.value);
     if (graph == nullptr || *graph == nullptr) continue;
-    const auto layers = std::ranges::count_if((*graph)->layers(), [](const Layer* inner) {
-      return inner->constant() == nullptr && category_of(*inner) != Category::port;
-    });
+    const auto layers =
+        std::ranges::count_if((*graph)->layers(), std::not_fn(is_graph_end), &Layer::type);
     card.rows.push_back({.kind = CardRow::Kind::subgraph,
                          .left = clipped(attribute.name),
                          .right = io::count_text(static_cast<size_t>(layers), "layer") + " »",

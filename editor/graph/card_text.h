@@ -6,8 +6,8 @@
 
 namespace hunch::editor::graph {
 
-/// With its text and category, but no links to other cards or models. `sources` finds the
-/// layers that it absorbed, by name.
+/// Makes a card with its text and category, but no links to other cards or models. `sources` finds
+/// the layers that it absorbed, by name.
 Card describe_layer(const Layer& layer,
                     const std::unordered_map<std::string_view, const Layer*>& sources);
 Vec2 card_size(const Card& card, const FontWidths& font);

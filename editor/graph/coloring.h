@@ -36,7 +36,7 @@ ImU32 heat_color(float heat);
 /// Light or dark, whichever is readable on `background`.
 ImU32 ink_on(ImU32 background);
 ImU32 mixed(ImU32 a, ImU32 b, float share_of_b);
-/// Of a time, size or error.
+/// Formats a time, a size or an error, as `mode` says.
 std::string measure_text(ColorMode mode, double value);
 
 }  // namespace hunch::editor::graph

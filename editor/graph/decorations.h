@@ -25,7 +25,7 @@ struct LayerDecoration {
   LayerMark mark = LayerMark::none;
   /// For the tooltip: why the layer is marked, or which kernel ran it.
   std::string note;
-  /// Of each output, as its edges are to show it. Where empty, they show what the model declares.
+  /// The shape that each output's edges show. Where it is empty, they show the declared one.
   std::vector<std::string> shapes;
 };
 

@@ -36,9 +36,9 @@ class Navigator {
 
   const GraphSelection& selection() const { return selection_; }
   std::optional<Spot> selected() const { return selected_; }
-  /// For the application.
+  /// Selects a layer on the application's behalf.
   void select(std::optional<uint32_t> source_id);
-  /// For the user.
+  /// Selects what the user clicked or walked to.
   void pick(std::optional<Spot> spot, int output = 0);
   /// Picks a card that feeds (dy < 0) or reads (dy > 0) the selected one, or is beside it.
   void walk(int dx, int dy);

@@ -23,15 +23,15 @@ struct SceneFrame {
   /// The user is at the search field, so the canvas dims what was not found, as the minimap does.
   bool searching = false;
 
-  /// Of a card's output: what runs have shown, or else what the model declares.
+  /// The shape of a card's output: what runs have shown, or else what the model declares.
   std::string shape_of(int card, int output) const;
 };
 
 /// Takes time in proportion to what is in view, but for a comparison for each card and wire.
 void paint_graph(const SceneFrame& picture);
-/// On one line.
+/// Draws the legend on one line.
 void paint_legend(const Coloring& coloring, const Box& strip);
-/// For whatever is hovered.
+/// Shows the tooltip of the hovered card, row or wire.
 void show_tooltip(const SceneFrame& picture);
 
 }  // namespace hunch::editor::graph

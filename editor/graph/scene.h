@@ -112,7 +112,7 @@ struct Scene {
   /// Where each layer of the source model went.
   std::unordered_map<uint32_t, Spot> spots;
 
-  /// Of a row, or of a card's heading.
+  /// The box of a row, or of a card's heading.
   Box box_of(Spot spot) const;
   const Layer& layer_at(Spot spot) const;
   std::optional<uint32_t> source_id_at(Spot spot) const;

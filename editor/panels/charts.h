@@ -7,7 +7,7 @@
 
 namespace hunch::editor::ui {
 
-/// As in the graph. Null is for work of no layer.
+/// The colour that the graph gives a layer's family. Null stands for work of no layer.
 ImU32 family_color(const Layer* layer);
 const char* family_name(const Layer* layer);
 

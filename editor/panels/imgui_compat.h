@@ -70,7 +70,7 @@ inline constexpr ImGuiSelectableFlags selectable_allows_overlap =
     ImGuiSelectableFlags_AllowItemOverlap;
 #endif
 
-/// Of text in the current font at `size` pixels.
+/// The width of text in the current font at `size` pixels.
 inline float text_width(std::string_view text, float size) {
   if (text.empty()) return 0;
   return ImGui::GetFont()->CalcTextSizeA(size, FLT_MAX, 0, &text.front(), &text.back() + 1).x;

@@ -39,7 +39,7 @@ class TensorPicture {
 
   /// Returns the element that was clicked, or -1.
   int64_t draw(const TensorSlice& slice, PictureKind kind);
-  /// As the latest `draw` laid it out.
+  /// The canvas's width over its height, in the latest `draw`.
   double aspect() const { return aspect_; }
 
  private:

@@ -35,7 +35,7 @@ Rect remaining_box();
 
 /// The left button has moved since it was pressed, and is down or was just released.
 bool was_dragged();
-/// Of a pixel whose lowest byte is red.
+/// ImGui's colour for a pixel whose lowest byte is red.
 constexpr ImU32 color_of(uint32_t pixel, uint32_t alpha = 255) {
   return IM_COL32(pixel & 255U, pixel >> 8U & 255U, pixel >> 16U & 255U, alpha);
 }
@@ -61,9 +61,9 @@ void draw_text(ImVec2 position, std::string_view text, ImU32 color, float width 
                float align = 0);
 float width_of(std::string_view text);
 
-/// For the last item.
+/// Shows a tooltip while the last item is hovered.
 void tip(std::string_view text);
-/// At the mouse.
+/// Shows a tooltip at the mouse now.
 void show_tip(std::string_view text);
 
 // Controls
@@ -88,7 +88,7 @@ bool tabs(std::span<const Choice> choices, int& chosen);
 bool segments(std::span<const Choice> choices, int& chosen);
 float segments_width(std::span<const Choice> choices);
 bool combo(const char* id, std::span<const Choice> choices, int& chosen);
-/// As that, for names from a model.
+/// A combo box for names that come from a model.
 bool combo(const char* id, std::span<const std::string> names, int& chosen);
 
 template <class Enum>

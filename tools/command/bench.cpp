@@ -1,15 +1,14 @@
 // hunch bench
 #include <algorithm>
-#include <cmath>
 #include <random>
 
 #include "tools/command/allocations.h"
-#include "tools/command/made_up_inputs.h"
 #include "tools/command/reports.h"
 #include "tools/command/running.h"
 #include "tools/command/terminal.h"
 #include "tools/io/elements.h"
 #include "tools/io/files.h"
+#include "tools/io/statistics.h"
 
 namespace hunch::cli {
 namespace {
@@ -37,13 +36,8 @@ class Reservoir {
   uint64_t count() const { return count_; }
   double largest() const { return largest_; }
 
-  /// The smallest value that `share` of them do not exceed. There must be one.
-  double quantile(double share) {
-    const std::span<double> kept(values_.data(), std::min(count_, capacity));
-    const auto rank = static_cast<ptrdiff_t>(std::ceil(share * static_cast<double>(kept.size())));
-    const auto nth = kept.begin() + (rank - 1);
-    std::ranges::nth_element(kept, nth);
-    return *nth;
+  double percentile(size_t percent) {
+    return io::percentile(std::span(values_).first(std::min(count_, capacity)), percent);
   }
 
  private:
@@ -93,13 +87,13 @@ void measure(Worker& worker, std::span<const Tensor> inputs, const BenchCommand&
     return static_cast<double>(total) / static_cast<double>(runs.count());
   };
   report.runs = runs.count();
-  report.median_us = runs.quantile(0.5);
-  report.p99_us = runs.quantile(0.99);
+  report.median_us = runs.percentile(50);
+  report.p99_us = runs.percentile(99);
   report.allocations_per_run = per_run(allocations);
   report.arena_bytes = worker.stats().arena_bytes;
   report.fallback_layers = worker.stats().fallback_layers;
   if (steps.count() > 0) {
-    report.steps = {per_run(steps.count()), steps.quantile(0.99), steps.largest()};
+    report.steps = {per_run(steps.count()), steps.percentile(99), steps.largest()};
   }
 
   // Reading the clock around each layer slows a small model down, so these runs are apart.

@@ -5,7 +5,6 @@
 #include "importer/src/importer_internal.h"
 #include "internal.h"
 #include "tools/command/commands.h"
-#include "tools/command/inspect_dot.h"
 #include "tools/command/reports.h"
 #include "tools/command/terminal.h"
 #include "tools/io/ports.h"

@@ -1,9 +1,9 @@
+// A model as a graph for Graphviz.
 // Nodes are named by number. The model's own names appear only inside quoted labels.
-#include "tools/command/inspect_dot.h"
-
 #include <algorithm>
 
 #include "internal.h"
+#include "tools/command/reports.h"
 #include "tools/command/terminal.h"
 #include "tools/io/elements.h"
 

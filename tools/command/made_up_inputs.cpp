@@ -1,6 +1,4 @@
-#include "tools/command/made_up_inputs.h"
-
-#include "internal.h"
+// Inputs for timing a model when the user has none.
 #include "tools/command/running.h"
 #include "tools/io/made_up.h"
 #include "tools/io/ports.h"

@@ -1,4 +1,4 @@
-// What the subcommands found, and its JSON form, on which scripts rely.
+// What the subcommands found, and its JSON and Graphviz forms, on which scripts rely.
 #pragma once
 
 #include <map>
@@ -55,12 +55,13 @@ struct DevicesReport {
   Result<std::vector<DeviceInfo>> opencl;
 };
 
-/// In a profiled run.
+/// A step's mean time over the profiled runs.
 double mean_us(const StepProfile& step);
 
 void print_json(const InspectReport& report);
 void print_json(const RunReport& report);
 void print_json(const BenchReport& report);
 void print_json(const DevicesReport& report);
+void print_dot(const Model& model);
 
 }  // namespace hunch::cli

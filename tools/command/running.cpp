@@ -2,7 +2,6 @@
 
 #include "hunch/opencl.h"
 #include "importer/src/importer_internal.h"
-#include "internal.h"
 #include "tools/command/terminal.h"
 #include "tools/io/ports.h"
 #include "tools/io/tensor_file.h"

@@ -14,6 +14,11 @@ std::vector<Tensor> read_inputs(
     std::span<const Port> ports, const InputArguments& arguments, const Limits& limits,
     std::vector<std::pair<std::string, ImageMapping>>* images = nullptr);
 
+/// Fills each `undefined` tensor of `values`, and returns how many there were. A dynamic dimension
+/// takes the extent that its name has in a given value or shape, or else `io::guess_shape`'s.
+size_t make_up_inputs(std::span<const Port> ports, std::span<const ShapeArgument> shapes,
+                      const RunOptions& options, std::span<Tensor> values);
+
 /// Throws unless `values` has one for each input of `model` that is not state.
 void require_inputs(const Model& model, std::span<const Tensor> values);
 

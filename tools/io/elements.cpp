@@ -3,8 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "internal.h"
-
 namespace hunch::io {
 namespace {
 

@@ -6,7 +6,6 @@
 #include <set>
 
 #include "importer/src/importer_internal.h"
-#include "internal.h"
 
 namespace hunch::io {
 namespace {

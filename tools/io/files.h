@@ -29,7 +29,7 @@ std::string read_text(std::string_view path);
 
 /// The names in `folder`, sorted.
 std::vector<std::string> list_folder(std::string_view folder);
-/// With its parents. Does nothing if it exists, or if the path is empty.
+/// Makes its parents too. Does nothing if it exists, or if the path is empty.
 void make_folder(std::string_view folder);
 /// Writes atomically, after making the file's folder.
 void write_with_folder(std::string_view path, std::span<const std::byte> bytes);
@@ -40,7 +40,7 @@ std::string parent_of(std::string_view path);
 std::string name_of(std::string_view path);
 /// The last part without its extension.
 std::string stem_of(std::string_view path);
-/// With its dot, in lower case. Empty if there is none.
+/// The extension has its dot, and is in lower case. Empty if there is none.
 std::string extension_of(std::string_view path);
 
 /// A file name for each of `names`, to which an extension may be added: legal on every system,

@@ -1,6 +1,5 @@
 #include "tools/io/ports.h"
 
-#include "internal.h"
 #include "tools/io/files.h"
 
 namespace hunch::io {

@@ -102,6 +102,13 @@ Statistics measure(const TensorView& tensor) {
   return found;
 }
 
+double percentile(std::span<double> values, size_t percent) {
+  const auto nth =
+      values.begin() + static_cast<ptrdiff_t>((values.size() * percent + 99) / 100 - 1);
+  std::ranges::nth_element(values, nth);
+  return *nth;
+}
+
 Discrepancy measure_discrepancy(const TensorView& a, const TensorView& b) {
   Discrepancy found;
   double squares = 0;

@@ -44,6 +44,9 @@ struct Statistics {
 
 Statistics measure(const TensorView& tensor);
 
+/// The smallest of `values` that `percent` of them do not exceed. It reorders them, and needs one.
+double percentile(std::span<double> values, size_t percent);
+
 /// How far one tensor is from another. Two NaNs are equal here.
 struct Discrepancy {
   int64_t differing = 0;       // elements
@@ -66,8 +69,8 @@ struct MeasuredTensor {
 
   explicit MeasuredTensor(Tensor value);
 
-  /// Of `count` elements from `first`, `stride` apart. Exact for a stride of 1 or up to `block`
-  /// elements; otherwise it is of at most that many, evenly spread.
+  /// The range of `count` elements from `first`, `stride` apart. Exact for a stride of 1 or up to
+  /// `block` elements; otherwise it is of at most that many, evenly spread.
   Interval range_of(int64_t first, int64_t stride, int64_t count) const;
 
   Tensor tensor;
