@@ -95,13 +95,14 @@ function(_hunch_bundle variable first)
   set(${variable} ${${variable}} "${folder}/${name}_etc.cpp" PARENT_SCOPE)
 endfunction()
 
-# hunch_sources(variable [APART] [FLAT] folder... [EXCEPT file...]) sets `variable` to the C++
-# sources under the folders, or with FLAT directly in them. With HUNCH_BUNDLE_SOURCES and without
-# APART, up to eight of one folder are compiled as one, so a file-local name must be unique in its
-# folder.
+# hunch_sources(variable [APART] [FLAT] path... [EXCEPT file...]) sets `variable` to the C++ sources
+# that the paths name: files, and what is under folders, or with FLAT directly in them. With
+# HUNCH_BUNDLE_SOURCES and without APART, up to eight of one folder are compiled as one, so a
+# file-local name must be unique in its folder.
 function(hunch_sources variable)
   cmake_parse_arguments(PARSE_ARGV 1 arg "APART;FLAT" "" "EXCEPT")
   list(TRANSFORM arg_UNPARSED_ARGUMENTS APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+  list(TRANSFORM patterns REPLACE "[.]cpp/[*][.]cpp$" ".cpp")
   if(arg_FLAT)
     file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   else()
@@ -109,7 +110,8 @@ function(hunch_sources variable)
   endif()
   list(TRANSFORM sources REPLACE "/[.]/" "/")
   foreach(file IN LISTS arg_EXCEPT)
-    list(REMOVE_ITEM sources "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
+    cmake_path(ABSOLUTE_PATH file)
+    list(REMOVE_ITEM sources "${file}")
   endforeach()
   if(arg_APART OR NOT HUNCH_BUNDLE_SOURCES)
     set(${variable} ${sources} PARENT_SCOPE)

@@ -26,3 +26,18 @@ elseif(NOT MSVC)
     set_target_properties(hunch_c PROPERTIES LINK_DEPENDS "${exports}")
   endif()
 endif()
+
+# Templates leave many functions with the same code. GNU ld cannot keep just one of each, but gold
+# and lld can. With "safe", a function whose address is taken stays apart.
+if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND NOT HUNCH_SANITIZED)
+  include(CheckLinkerFlag)
+  check_linker_flag(CXX LINKER:--icf=safe HUNCH_LINKER_FOLDS)
+  if(HUNCH_LINKER_FOLDS)
+    target_link_options(hunch_c PRIVATE LINKER:--icf=safe)
+  else()
+    check_linker_flag(CXX "-fuse-ld=gold;LINKER:--icf=safe" HUNCH_GOLD_FOLDS)
+    if(HUNCH_GOLD_FOLDS)
+      target_link_options(hunch_c PRIVATE -fuse-ld=gold LINKER:--icf=safe)
+    endif()
+  endif()
+endif()

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/failure.h"
 #include "base/misuse.h"
 #include "kernels/reference/call.h"
 #include "layers/custom_registry.h"
