@@ -15,11 +15,13 @@ option(HUNCH_BUILD_SAMPLES "Build the sample programs and games" ${hunch_for_thi
 option(HUNCH_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HUNCH_INSTALL "Make the rules of `cmake --install` and CPack" ${PROJECT_IS_TOP_LEVEL})
 option(HUNCH_BUNDLE_SOURCES "Compile several sources at a time, which halves a full build" ON)
+option(HUNCH_PRECOMPILE_HEADERS "With GCC, parse the common headers once" ${PROJECT_IS_TOP_LEVEL})
 option(HUNCH_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(HUNCH_TEST_DATA "${PROJECT_SOURCE_DIR}/../shared"
     CACHE PATH "Folder with real models and ONNX's test suite; tests skip what is absent")
 
 include(cmake/settings.cmake)
+include(cmake/optimization.cmake)
 include(cmake/hunch_add_model.cmake)
 
 add_subdirectory(kernels)

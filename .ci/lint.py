@@ -28,6 +28,7 @@ FOLDERS = (
     "tools",
 )
 C_SUFFIXES = (".c", ".cpp", ".h", ".hpp")
+GCC_ONLY = ("-fsched", "-mstringop-strategy")  # options that Clang does not know
 
 
 def output_of(*command: str | Path) -> str:
@@ -44,7 +45,9 @@ def compile_commands() -> dict[Path, list[str]]:
     commands: dict[Path, list[str]] = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        commands.setdefault(Path(entry["file"]).resolve(), words[: words.index("-o")])
+        # Clang cannot read GCC's precompiled header. Without it, a missing include shows too.
+        end = words.index("-Winvalid-pch" if "-Winvalid-pch" in words else "-o")
+        commands.setdefault(Path(entry["file"]).resolve(), words[:end])
     return commands
 
 
@@ -77,8 +80,7 @@ class ClangTidy:
         own_headers = f"--header-filter=^{re.escape(str(ROOT))}/({'|'.join(FOLDERS)})/"
         # The last two come from doctest's macros and from inside GCC 12's library.
         quiet = ("unknown-warning-option", "c2y-extensions", "deprecated-declarations")
-        # Clang does not know GCC's scheduling options.
-        flags = [flag for flag in self.commands[source][1:] if not flag.startswith("-fsched")]
+        flags = [flag for flag in self.commands[source][1:] if not flag.startswith(GCC_ONLY)]
         flags += [f"-Wno-{name}" for name in quiet]
         try:
             clean = self.cache_folder / self.key(source)

@@ -14,9 +14,12 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
   find_program(HUNCH_CCACHE ccache)
   if(HUNCH_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-    # With relative paths, checkouts in different folders share one cache.
+    # With relative paths, checkouts in different folders share one cache. Without these four kinds
+    # of sloppiness, ccache stores nothing that uses a precompiled header.
     set(CMAKE_CXX_COMPILER_LAUNCHER
-        "${CMAKE_COMMAND}" -E env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${HUNCH_CCACHE}")
+        "${CMAKE_COMMAND}" -E env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}"
+        CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+        "${HUNCH_CCACHE}")
   endif()
 else()
   # A game builds only the libraries that it links.
@@ -176,9 +179,9 @@ function(hunch_use_internals target)
   hunch_use_headers(${target} fmt/core.h libfmt-dev)
 endfunction()
 
-# Lets `target` include NAME_generated.h, which the new target `generator` makes from `schema`,
-# NAME.fbs. Further arguments go to flatc.
-function(hunch_use_schema target generator schema)
+# Adds the target `generator`, which makes NAME_generated.h from `schema`, NAME.fbs. Further arguments
+# go to flatc.
+function(hunch_add_schema generator schema)
   # flatc runs on the build machine, so it is never looked for in a cross-compiler's root.
   find_program(HUNCH_FLATC flatc NO_CMAKE_FIND_ROOT_PATH)
   if(NOT HUNCH_FLATC)
@@ -193,7 +196,12 @@ function(hunch_use_schema target generator schema)
     COMMENT "Generating ${name}_generated.h"
     VERBATIM)
   add_custom_target(${generator} DEPENDS "${generated}/${name}_generated.h")
+endfunction()
+
+# Lets `target` include the header that `generator` makes.
+function(hunch_use_schema target generator)
   add_dependencies(${target} ${generator})
-  target_include_directories(${target} SYSTEM PRIVATE "${generated}")
+  get_target_property(folder ${generator} BINARY_DIR)
+  target_include_directories(${target} SYSTEM PRIVATE "${folder}/generated")
   hunch_use_headers(${target} flatbuffers/flatbuffers.h libflatbuffers-dev)
 endfunction()

@@ -45,6 +45,7 @@ target_include_directories(hunch_editor_panels PUBLIC include)
 target_link_libraries(hunch_editor_panels PUBLIC hunch_runtime $<BUILD_INTERFACE:hunch_imgui>
                                           PRIVATE hunch_editor_document)
 hunch_use_internals(hunch_editor_panels)
+hunch_optimize(speed hunch_editor_document hunch_editor_panels)
 
 if(NOT HUNCH_BUILD_EDITOR)
   return()
@@ -74,9 +75,4 @@ set_target_properties(hunch_editor PROPERTIES OUTPUT_NAME hunch-editor)
 target_link_libraries(hunch_editor PRIVATE hunch_editor_app)
 target_compile_definitions(hunch_editor PRIVATE HUNCH_EDITOR_VERSION="${PROJECT_VERSION}")
 hunch_use_internals(hunch_editor)
-if(NOT MSVC)
-  # Nothing here is hot.
-  foreach(target hunch_editor_app hunch_editor)
-    target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
-  endforeach()
-endif()
+hunch_optimize(tool hunch_editor_app hunch_editor)

@@ -11,10 +11,11 @@ hunch_sources(sources reference)
 add_library(hunch_kernels STATIC half.cpp wide_map.cpp "${embedded}" ${sources})
 target_include_directories(hunch_kernels PRIVATE "${PROJECT_SOURCE_DIR}")
 
-# Without these, GCC does not interleave the long chains of an exponential on x86.
+# Without these, GCC does not interleave the long chains of an exponential on x86. A precompiled
+# header would silently bring back the options that it was made with.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  set_property(SOURCE cpu/activation.cpp cpu/rows.cpp
-               PROPERTY COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
+  set_source_files_properties(cpu/activation.cpp cpu/rows.cpp PROPERTIES
+    COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure" SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 # Compiles the vector kernels for one instruction set, into the namespace `name`. The runtime learns
@@ -27,6 +28,7 @@ function(hunch_add_cpu_target name lanes)
   target_compile_definitions(hunch_kernels_${name} PRIVATE HUNCH_TARGET=${name} HUNCH_LANES=${lanes}
                                                            HWY_COMPILE_ONLY_STATIC)
   target_compile_options(hunch_kernels_${name} PRIVATE ${ARGN})
+  hunch_precompile(hunch_kernels_${name} [["kernels/cpu/simd.h"]])
   # Unoptimised, they would make a game's debug build unplayable.
   if(NOT MSVC)
     target_compile_options(hunch_kernels_${name} PRIVATE $<$<OR:$<CONFIG:Debug>,$<CONFIG:>>:-O2>)
@@ -51,6 +53,10 @@ else()
     hunch_add_cpu_target(avx2 8 ${avx2})
     hunch_add_cpu_target(avx512 16 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd
                          -mavx512vnni)
+    # Highway silences these about GCC's own intrinsics, but a precompiled header loses its pragmas.
+    if(HUNCH_PRECOMPILE_HEADERS)
+      target_compile_options(hunch_kernels_avx512 PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+    endif()
   endif()
   # SSE2 where Highway has that target; in older versions, four emulated lanes that the compiler
   # vectorises. Highway distrusts those on GCC for operations that these kernels do not use.

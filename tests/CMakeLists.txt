@@ -1,18 +1,21 @@
+# Tests spend their time in the library, and compile several times faster unoptimised.
+hunch_add_level(test OPTIONS -O0 HEADERS <filesystem> <thread> <doctest/doctest.h>)
+
 add_library(hunch_test_support STATIC)
 hunch_sources(sources APART support)
 target_sources(hunch_test_support PRIVATE ${sources})
 target_link_libraries(hunch_test_support PUBLIC hunch_importer)
 target_include_directories(hunch_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_compile_definitions(hunch_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-hunch_use_headers(hunch_test_support doctest/doctest.h doctest-dev)
 hunch_use_internals(hunch_test_support)
+hunch_optimize(test hunch_test_support)
+foreach(target hunch_level_test hunch_test_support)
+  target_compile_definitions(${target} PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+  hunch_use_headers(${target} doctest/doctest.h doctest-dev)
+endforeach()
+# It configures doctest before it includes it.
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
-# Tests spend their time in the library, and compile several times faster unoptimised.
-if(NOT MSVC)
-  target_compile_options(hunch_test_support PUBLIC -O0)
-endif()
-
-# So does the code around the library, which sanitizers make slow to optimise.
+# Sanitizers make the code around the library slow to optimise.
 foreach(target hunch_c hunch_cli hunch_editor hunch_editor_app hunch_editor_document
                hunch_editor_panels)
   if(TARGET ${target} AND HUNCH_SANITIZED AND NOT MSVC)
@@ -28,13 +31,21 @@ endif()
 # Has glibc fill new memory, so that a result which depends on what was never written is wrong.
 set(dirty_memory MALLOC_PERTURB_=1)
 
+# Gives the targets doctest, the helpers in support/, and the runtime's private headers.
+function(hunch_use_test_support)
+  foreach(target IN LISTS ARGN)
+    target_link_libraries(${target} PRIVATE hunch_test_support)
+    hunch_use_headers(${target} doctest/doctest.h doctest-dev)
+    hunch_use_internals(${target})
+  endforeach()
+  hunch_optimize(test ${ARGN})
+endfunction()
+
 # One doctest program, test_NAME, from the sources in the folder NAME.
 function(hunch_add_test_program name)
   hunch_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}")
   add_executable(test_${name} ${sources})
-  target_link_libraries(test_${name} PRIVATE hunch_test_support)
-  hunch_use_headers(test_${name} doctest/doctest.h doctest-dev)
-  hunch_use_internals(test_${name})
+  hunch_use_test_support(test_${name})
   add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${dirty_memory})
 endfunction()
@@ -48,8 +59,8 @@ function(hunch_allow_leak test name)
 endfunction()
 set(unloaded_driver "<unknown module>")  # Mesa's keeps 240 bytes
 
-# Keeps what the given tests build out of the user's cache. PoCL would otherwise compile each kernel
-# again for each size of work-group.
+# Marks tests that need an OpenCL device, which the cross builds leave out. What they build stays out
+# of the user's cache, and PoCL does not compile each kernel again for each size of work-group.
 function(hunch_use_opencl)
   set_property(TEST ${ARGN} APPEND PROPERTY ENVIRONMENT "HUNCH_CACHE=${PROJECT_BINARY_DIR}/cache"
                                                         POCL_WORK_GROUP_SPECIALIZATION=0)
@@ -85,4 +96,14 @@ file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)
   get_filename_component(folder "${suite}" DIRECTORY)
   add_subdirectory("${folder}")
+endforeach()
+
+# No test needs these programs, so `all` leaves them out. CI builds this target.
+add_custom_target(benchmarks)
+foreach(program bench_calls bench_editor bench_editor_graph bench_frame bench_opencl bench_peers
+                editor_tour)
+  if(TARGET ${program})
+    set_target_properties(${program} PROPERTIES EXCLUDE_FROM_ALL ON)
+    add_dependencies(benchmarks ${program})
+  endif()
 endforeach()

@@ -3,11 +3,6 @@ if(NOT HUNCH_BUILD_IMPORTER)
                       "or HUNCH_BUILD_CLI off.")
 endif()
 
-# The time goes into the library, and CLI11 and nlohmann-json are slow to optimise.
-if(NOT MSVC)
-  add_compile_options($<$<NOT:$<CONFIG:Debug>>:-O1>)
-endif()
-
 # Tensor files, images and test cases, for every tool. Included as "tools/io/NAME.h".
 # A game links the first three with the editor's panels, and must not get a second copy of stb with them.
 hunch_sources(sources io EXCEPT io/elements.cpp io/amounts.cpp io/statistics.cpp io/stb.cpp)
@@ -16,7 +11,8 @@ add_library(hunch_tool_io STATIC io/elements.cpp io/amounts.cpp io/statistics.cp
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-ftrivial-auto-var-init=zero HUNCH_CAN_ZERO_LOCALS)
 if(HUNCH_CAN_ZERO_LOCALS)
-  set_property(SOURCE io/stb.cpp PROPERTY COMPILE_OPTIONS -ftrivial-auto-var-init=zero)
+  set_source_files_properties(io/stb.cpp PROPERTIES COMPILE_OPTIONS -ftrivial-auto-var-init=zero
+                                                    SKIP_PRECOMPILE_HEADERS ON)
 endif()
 target_link_libraries(hunch_tool_io PUBLIC hunch_importer)
 hunch_use_internals(hunch_tool_io)
@@ -33,3 +29,5 @@ target_compile_definitions(hunch_cli PRIVATE HUNCH_CLI_VERSION="${PROJECT_VERSIO
 hunch_use_internals(hunch_cli)
 hunch_use_headers(hunch_cli CLI/CLI.hpp libcli11-dev)
 hunch_use_headers(hunch_cli nlohmann/json.hpp nlohmann-json3-dev)
+
+hunch_optimize(tool hunch_tool_io hunch_cli)

@@ -10,6 +10,7 @@ target_include_directories(hunch_c PUBLIC "${PROJECT_SOURCE_DIR}/runtime/include
 target_compile_definitions(hunch_c PRIVATE HUNCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hunch_c PRIVATE hunch_runtime)
 hunch_use_internals(hunch_c)
+hunch_optimize(speed hunch_c)
 if(HUNCH_BUILD_IMPORTER)
   target_link_libraries(hunch_c PRIVATE hunch_importer)
   target_compile_definitions(hunch_c PRIVATE HUNCH_HAS_IMPORTER)

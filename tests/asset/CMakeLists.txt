@@ -1,7 +1,5 @@
 hunch_add_test_program(asset)
-target_include_directories(test_asset SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/runtime/generated")
-hunch_use_headers(test_asset flatbuffers/flatbuffers.h libflatbuffers-dev)
-add_dependencies(test_asset hunch_schema)
+hunch_use_schema(test_asset hunch_schema)
 
 set(schema "${PROJECT_SOURCE_DIR}/assets/schema/asset.fbs")
 add_custom_command(

@@ -4,14 +4,12 @@ endif()
 
 hunch_sources(sources . EXCEPT damage_test.cpp libfuzzer.cpp replay_test.cpp)
 add_library(fuzz_targets STATIC ${sources} ../tflite/fixtures.cpp)
-target_link_libraries(fuzz_targets PUBLIC hunch_test_support hunch_tool_io)
+target_link_libraries(fuzz_targets PUBLIC hunch_tool_io)
 hunch_use_headers(fuzz_targets protozero/varint.hpp libprotozero-dev)
-hunch_use_internals(fuzz_targets)
 
 add_executable(test_fuzz replay_test.cpp)
 target_link_libraries(test_fuzz PRIVATE fuzz_targets)
-hunch_use_headers(test_fuzz doctest/doctest.h doctest-dev)
-hunch_use_internals(test_fuzz)
+hunch_use_test_support(fuzz_targets test_fuzz)
 add_test(NAME fuzz COMMAND test_fuzz WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 
 # It limits time and memory through Linux's own calls, and a sanitizer would take much of both.
@@ -26,7 +24,7 @@ endif()
 
 # Other builds have it as an object that they never make, so that the linter sees it.
 add_library(fuzz_entry OBJECT EXCLUDE_FROM_ALL libfuzzer.cpp)
-target_link_libraries(fuzz_entry PUBLIC fuzz_targets)
+target_link_libraries(fuzz_entry PUBLIC fuzz_targets hunch_test_support)
 hunch_use_headers(fuzz_entry doctest/doctest.h doctest-dev)
 hunch_use_internals(fuzz_entry)
 
@@ -36,7 +34,9 @@ if(HUNCH_SANITIZED MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AN
   target_link_options(hunch_fuzz PRIVATE -fsanitize=fuzzer)
   # Coverage guides libFuzzer; ASan's library ignores it in other programs, so this build serves
   # the tests too. It stays out of the kernels, whose loops it would slow down.
-  target_compile_options(hunch_runtime PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+  foreach(part hunch_runtime hunch_runtime_cold)
+    target_compile_options(${part} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+  endforeach()
   foreach(reader hunch_importer hunch_tool_io)
     target_compile_options(${reader} PRIVATE
                            -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)

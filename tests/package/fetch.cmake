@@ -39,6 +39,7 @@ file(WRITE "${outside}/settings.cmake" "${settings}")
 build_game(-C "${outside}/settings.cmake" -D "GIT_URL=file://${repository}"
            -D "GIT_SOURCE_DIR=${source}" -D "GIT_BINARY_DIR=${binary}"
            -D "HUNCH_HOST_COMMAND=${command}" -D "HUNCH_BUNDLE_SOURCES=${bundle_sources}"
+           -D "HUNCH_PRECOMPILE_HEADERS=${precompile_headers}"
            -D "HUNCH_WARNINGS_AS_ERRORS=${warnings_as_errors}")
 check_game(game upscaler.hunch)
 

@@ -8,9 +8,7 @@ target_compile_definitions(test_tflite PRIVATE "HUNCH_TEST_DATA=\"${HUNCH_TEST_D
 
 # One test reads the table of operators, and those that each fixture uses.
 target_include_directories(test_tflite PRIVATE "${PROJECT_SOURCE_DIR}/importer/src")
-target_include_directories(test_tflite SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/importer/generated")
-hunch_use_headers(test_tflite flatbuffers/flatbuffers.h libflatbuffers-dev)
-add_dependencies(test_tflite hunch_tflite_schema)
+hunch_use_schema(test_tflite hunch_tflite_schema)
 
 # The tests on real models are apart, so that they can report themselves as skipped.
 add_test(NAME tflite_models COMMAND test_tflite --no-skip --test-suite=models)

@@ -3,7 +3,7 @@ if(NOT TARGET hunch_c)
   return()
 endif()
 
-add_library(bench_calls SHARED EXCLUDE_FROM_ALL calls.c)
+add_library(bench_calls SHARED calls.c)
 set_target_properties(bench_calls PROPERTIES C_VISIBILITY_PRESET default)
 target_link_libraries(bench_calls PRIVATE hunch_c)
 add_custom_target(bench_bindings

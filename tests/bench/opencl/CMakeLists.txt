@@ -12,3 +12,4 @@ target_link_libraries(bench_opencl PRIVATE hunch_tool_io hunch_test_support "${H
 target_compile_definitions(bench_opencl PRIVATE HUNCH_BENCH_MODELS="${HUNCH_TEST_DATA}/models")
 hunch_use_headers(bench_opencl doctest/doctest.h doctest-dev)
 hunch_use_internals(bench_opencl)
+target_compile_options(bench_opencl PRIVATE -O0)  # the device does the work
