@@ -14,7 +14,8 @@ add_test(NAME capi
          WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 set_tests_properties(capi_models PROPERTIES FIXTURES_SETUP capi_models)
 set_tests_properties(capi PROPERTIES FIXTURES_REQUIRED capi_models)
-hunch_use_opencl(capi)
+add_test(NAME capi_opencl COMMAND test_capi --opencl)
+hunch_use_opencl(capi_opencl)
 
 if(NOT MSVC)
   set(careless "${CMAKE_CURRENT_BINARY_DIR}/ignored_status.c")

@@ -1,6 +1,7 @@
 /* The OpenCL calls. Workers lend each other buffers and events, so this needs no OpenCL of its own.
  */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "support.h"
@@ -21,7 +22,8 @@ static int32_t backend_of(hunch_worker worker) {
   return stats.backend;
 }
 
-static void falling_back(hunch_model sum) {
+void test_falling_back(void) {
+  const hunch_model sum = binary_model(NULL, "Add");
   hunch_context_options options;
   hunch_worker_options too_many;
   hunch_handle context, worker;
@@ -36,6 +38,7 @@ static void falling_back(hunch_model sum) {
   too_many.fallback_count = 5;
   FAILS(hunch_worker_create(context, sum, &too_many, &worker), HUNCH_INVALID_ARGUMENT, "0 to 4");
   OK(hunch_destroy(context));
+  OK(hunch_destroy(sum));
 }
 
 /* The second context takes the first one's queue, as it would a game's. */
@@ -82,14 +85,15 @@ void test_devices(void) {
   const hunch_model sum = binary_model(NULL, "Add");
   hunch_device device;
   size_t count;
-  falling_back(sum);
   if (hunch_count_devices(&count) == HUNCH_OK) {
     OK(hunch_describe_device(count - 1, &device, sizeof device));
     CHECK(strncmp(device.version, "OpenCL ", 7) == 0 && device.compute_units > 0);
     FAILS(hunch_describe_device(count, &device, sizeof device), HUNCH_INVALID_ARGUMENT, "range");
     chain(sum);
   } else {
-    printf("OpenCL is not tested: %s\n", hunch_last_error());
+    const char* ci = getenv("CI");
+    CHECK(ci == NULL || strcmp(ci, "true") != 0);
+    printf("Skipped: %s\n", hunch_last_error());
   }
   OK(hunch_destroy(sum));
 }

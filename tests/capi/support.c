@@ -100,11 +100,15 @@ int holds(const hunch_view* view, float first, float second) {
 }
 
 int main(int argc, char** argv) {
+  if (argc == 2 && strcmp(argv[1], "--opencl") == 0) {
+    test_devices();
+    return 0;
+  }
   CHECK(argc == 3);
   test_errors();
   test_runs(argv[1]);
   test_assets(argv[1]);
   test_defaults(argv[2]);
-  test_devices();
+  test_falling_back();
   return 0;
 }

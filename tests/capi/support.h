@@ -31,6 +31,7 @@ long heap_allocations(void);
 void test_errors(void);
 void test_assets(const char* scratch_file);
 void test_defaults(const char* models);
+void test_falling_back(void);
 void test_devices(void);
 void test_runs(const char* scratch_file);
 

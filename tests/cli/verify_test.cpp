@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "sandbox.h"
+#include "support/test_data.h"
 #include "tools/io/compare.h"
 #include "tools/io/elements.h"
 
@@ -123,10 +124,8 @@ TEST_CASE_FIXTURE(Cases, "verify: honours case.json") {
 
 TEST_CASE_FIXTURE(Cases, "verify: honours --float16-storage" * doctest::test_suite("opencl") *
                              doctest::skip()) {
-  if (succeeds({"devices"}).find("opencl: none") != std::string::npos) {
-    MESSAGE("Skipped: there is no OpenCL device");
-    return;
-  }
+  const bool has_device = succeeds({"devices"}).find("opencl: none") == std::string::npos;
+  if (!can_test(has_device, "there is no OpenCL device")) return;
   constexpr float beyond_float16 = 1e5F;
   const auto row = [](float value) { return tensor_of({1, 64}, std::vector(64, value)); };
   write("case/model.onnx", external_model());

@@ -26,9 +26,7 @@ void in_other_locales(Body body) {
     ++found;
   }
   std::locale::global(std::locale::classic());
-#ifndef HUNCH_CROSS_BUILD
   can_test(found > 0, "there is no other locale; Debian's package 'locales' has their sources");
-#endif
 }
 
 std::string leaky_model() {
@@ -54,19 +52,25 @@ TEST_CASE("settings, assets and descriptions are the same in any locale") {
   in_other_locales([&] { CHECK((everything() == plain)); });
 }
 
-TEST_CASE("traces and OpenCL source have plain numbers in any locale") {
-  in_other_locales([] {
-    const Model model = unwrap(import_model_memory(bytes_of(leaky_model())));
-    Worker worker = unwrap(
-        opencl_context().make_worker(model, {.backend = Backend::opencl, .trace_slices = 16}));
-    worker.set_profiling(true);
-    const std::array x{-1.0F, -2.0F, 0.5F};
-    unwrap(worker.set_input("x", {x.data(), {1, 3, 1, 1}}));
-    unwrap(worker.run());
-    CHECK(unwrap(worker.output("y")).as<float>()[1] == -2469);
-    const std::string trace = unwrap(worker.trace());
-    CHECK(trace.at(trace.find_first_not_of("0123456789", trace.find("\"dur\":") + 6)) == '.');
-  });
+void check_run_and_trace(const Context& context, Backend backend) {
+  const Model model = unwrap(import_model_memory(bytes_of(leaky_model())));
+  Worker worker = unwrap(context.make_worker(model, {.backend = backend, .trace_slices = 16}));
+  worker.set_profiling(true);
+  const std::array x{-1.0F, -2.0F, 0.5F};
+  unwrap(worker.set_input("x", {x.data(), {1, 3, 1, 1}}));
+  unwrap(worker.run());
+  CHECK(unwrap(worker.output("y")).as<float>()[1] == -2469);
+  const std::string trace = unwrap(worker.trace());
+  CHECK(trace.at(trace.find_first_not_of("0123456789", trace.find("\"dur\":") + 6)) == '.');
+}
+
+TEST_CASE("traces have plain numbers in any locale") {
+  in_other_locales([] { check_run_and_trace(Context(), Backend::cpu); });
+}
+
+TEST_CASE("OpenCL source has plain numbers in any locale" * doctest::test_suite("opencl") *
+          doctest::skip()) {
+  in_other_locales([] { check_run_and_trace(opencl_context(), Backend::opencl); });
 }
 
 }  // namespace
