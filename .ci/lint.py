@@ -12,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import cache
 from pathlib import Path
 
+import folder_order
+
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 FOLDERS = (
@@ -126,6 +128,12 @@ def passes(command: str, files: list[Path]) -> bool:
     return process.returncode == 0
 
 
+def keeps_folder_order(files: list[Path]) -> bool:
+    faults = list(folder_order.faults(ROOT, files))
+    print("folder order", *faults, sep="\n", flush=True)
+    return not faults
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="JOBS=N limits the processes.")
     parser.add_argument("--tidy", default="clang-tidy", help="the clang-tidy program")
@@ -140,6 +148,7 @@ def main() -> int:
     files = sorted({file for path in paths for file in (path, *path.rglob("*")) if file.is_file()})
     python = [file for file in files if file.suffix == ".py"]
     results = [
+        keeps_folder_order(files),
         passes("clang-format --dry-run --Werror", [f for f in files if f.suffix in C_SUFFIXES]),
         passes("ruff check --quiet", python),
         passes("ruff format --quiet --diff", python),

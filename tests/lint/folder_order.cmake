@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.22)
+include("${CMAKE_CURRENT_LIST_DIR}/../support/script.cmake")
+need_program(python3)
+set(ENV{PYTHONPATH} "${CMAKE_CURRENT_LIST_DIR}/../../.ci")
+run(python3 -B "${CMAKE_CURRENT_LIST_DIR}/folder_order_test.py")
