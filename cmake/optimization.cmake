@@ -11,6 +11,11 @@ function(hunch_precompile target)
     target_precompile_headers(${target} PRIVATE ${ARGN})
     # GCC reads the headers' text for a source whose flags differ, which only takes longer.
     target_compile_options(${target} PRIVATE -Wno-error=invalid-pch)
+    # ccache would take the last precompiled header for an input of the next. A fresh checkout would
+    # then make another, and share no object with this one.
+    if(CMAKE_HOST_UNIX)
+      set_property(TARGET ${target} PROPERTY RULE_LAUNCH_COMPILE "rm -f <OBJECT> &&")
+    endif()
   endif()
 endfunction()
 
