@@ -1,4 +1,4 @@
-# Writes OUTPUT, a source that defines opencl_files() from the .cl files of this folder.
+# Writes OUTPUT, a source that defines gpu_files() from the .cl files of this folder.
 file(GLOB files "${CMAKE_CURRENT_LIST_DIR}/*.cl")
 set(arrays "")
 set(rows "")
@@ -13,9 +13,9 @@ endforeach()
 file(WRITE "${OUTPUT}" "#include \"kernels/gpu/files.h\"
 namespace hunch::kernels {
 namespace {
-${arrays}constexpr OpenClFile files[] = {
+${arrays}constexpr GpuFile files[] = {
 ${rows}};
 }
-std::span<const OpenClFile> opencl_files() { return files; }
+std::span<const GpuFile> gpu_files() { return files; }
 }
 ")

@@ -6,11 +6,11 @@
 
 namespace hunch::kernels {
 
-struct OpenClFile {
+struct GpuFile {
   std::string_view name;  // without ".cl"
   std::string_view text;
 };
 
-std::span<const OpenClFile> opencl_files();
+std::span<const GpuFile> gpu_files();
 
 }  // namespace hunch::kernels

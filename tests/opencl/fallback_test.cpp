@@ -5,7 +5,6 @@
 #include "rig.h"
 #include "support/connections.h"
 #include "support/reloading.h"
-#include "worker/context_state.h"
 
 namespace hunch::test {
 namespace {
@@ -102,7 +101,7 @@ TEST_CASE("a reloaded model that the driver refuses runs on the CPU") {
   Worker worker = unwrap(context.make_worker(line_model(1, 10), or_cpu));
   unwrap(worker.feed_back("y", "x", floats({1}, {0})));
   unwrap(worker.run());
-  refuse_launches(const_cast<opencl::Api&>(ContextAccess::state(context)->device().api()));
+  refuse_launches(const_cast<opencl::Api&>(device_of(context).api()));
   reload(context, worker, line_model(2, 1));
   CHECK(worker.backend() == Backend::cpu);
   CHECK(numbers(run(worker)[0]) == std::vector<double>{21});

@@ -41,7 +41,7 @@ constexpr size_t image_size[3] = {side, side, 1};
 
 PixelBytes read_image(const Rig& rig, cl_mem image) {
   PixelBytes bytes = pattern(0);
-  const opencl::Memory buffer = rig.device().allocate(bytes.size());
+  const DeviceMemory buffer = rig.device().allocate(bytes.size());
   Rig::real.clEnqueueCopyImageToBuffer(rig.device().queue(), image, buffer.get(), image_corner,
                                        image_size, 0, 0, nullptr, nullptr);
   std::memcpy(bytes.data(), rig.read({buffer.get()}, bytes.size()).data(), bytes.size());
@@ -90,8 +90,8 @@ TEST_CASE("buffers of pixels, with offsets, gaps and every kind of sample, give 
                                  {PixelFormat::rgb8, PixelFormat::bgra8}}) {
     const PixelBytes pixels = pattern(3, 16 + pitch * 9);
     PixelBytes expected(16 + pitch * side);
-    const opencl::Memory source = rig.buffer(std::as_bytes(std::span(pixels)));
-    const opencl::Memory target = rig.buffer(std::as_bytes(std::span(expected)));
+    const DeviceMemory source = rig.buffer(std::as_bytes(std::span(pixels)));
+    const DeviceMemory target = rig.buffer(std::as_bytes(std::span(expected)));
     Worker worker = rig.worker(net);
     unwrap(worker.bind_device_input("x", {source.get(), side, side, from, pitch, 16}, options));
     unwrap(worker.bind_device_output("0", {target.get(), side, side, to, pitch, 16}, options));

@@ -26,7 +26,7 @@ void refuse_to_wait(const Rig& rig) {
 TEST_CASE("enqueue finds a binding that does not fit before it submits anything") {
   const Rig rig;
   Worker worker = rig.worker(affine());
-  const opencl::Memory target = rig.device().allocate(64);
+  const DeviceMemory target = rig.device().allocate(64);
   unwrap(worker.set_input("x", ramp({5, 4})));
   unwrap(worker.bind_device_output("0", DeviceBuffer{target.get()}));
   unwrap(worker.prepare());
@@ -139,7 +139,7 @@ TEST_CASE("a model that can fault is tuned with an image as its input") {
   net.output(net.add("Gather", {image, net.input(longs({40}, Ints(40, 0)))}));
   const Rig rig({.use_cache = false});
   Worker worker = rig.worker(net);
-  const opencl::Memory pixels = rig.buffer(std::vector(16, std::byte{255}));
+  const DeviceMemory pixels = rig.buffer(std::vector(16, std::byte{255}));
   unwrap(worker.bind_device_input("x", DeviceImage{pixels.get(), 2, 2}, {}));
   unwrap(worker.tune());
   CHECK(rig.logged("left a variant out") == 0);
@@ -225,10 +225,10 @@ TEST_CASE("a hot reload keeps the device's bindings, its state and the latest ev
       rig.context.make_worker(reloadable(1), {.backend = Backend::opencl, .plan_in_frame = false}));
   HotReloader reloader(rig.context, path, {.interval = 0ns});
   const auto bytes = [](auto... values) { return std::vector{static_cast<std::byte>(values)...}; };
-  const opencl::Memory x = rig.buffer(ramp({1, 4}).bytes());
-  const opencl::Memory total = rig.device().allocate(16);
-  const opencl::Memory source = rig.buffer(bytes(1, 2, 3, 4));
-  const opencl::Memory shown = rig.device().allocate(4);
+  const DeviceMemory x = rig.buffer(ramp({1, 4}).bytes());
+  const DeviceMemory total = rig.device().allocate(16);
+  const DeviceMemory source = rig.buffer(bytes(1, 2, 3, 4));
+  const DeviceMemory shown = rig.device().allocate(4);
   unwrap(worker.bind_device_input("x", {{x.get()}, DataType::float32, {1, 4}}));
   unwrap(worker.bind_device_input("image", DeviceImage{source.get(), 1, 1}, {}));
   unwrap(worker.bind_device_output("0", DeviceBuffer{total.get()}));

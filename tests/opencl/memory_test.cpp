@@ -10,8 +10,8 @@ TEST_CASE("the game brings its queue and buffers") {
   CHECK(unwrap(context.opencl_device()).context == game.info().context);
   Worker worker = affine().worker(on_opencl, context);
   const Tensor content = ramp({24});
-  const opencl::Memory source = game.buffer(content.bytes());
-  const opencl::Memory target = game.buffer(content.bytes());
+  const DeviceMemory source = game.buffer(content.bytes());
+  const DeviceMemory target = game.buffer(content.bytes());
   unwrap(worker.bind_device_input("x", {{source.get(), 64}, DataType::float32, {1, 4}}));
   unwrap(worker.bind_device_output("0", DeviceBuffer{target.get(), 4}));
   unwrap(worker.run());
@@ -48,7 +48,7 @@ TEST_CASE("an input that steers the plan must be in the CPU's memory") {
   Worker worker = rig.worker(net);
   const Tensor shape = longs({2}, {2, 3});
   CHECK(run(worker, {{"shape", shape}})[0].shape() == Shape{2, 3});
-  const opencl::Memory memory = rig.buffer(shape.bytes());
+  const DeviceMemory memory = rig.buffer(shape.bytes());
   unwrap(worker.bind_device_input("shape", {{memory.get()}, DataType::int64, {2}}));
   check_failure(worker.run(), ErrorCode::invalid_state, {"Reshape0", "CPU's memory"});
 }

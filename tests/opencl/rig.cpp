@@ -26,8 +26,13 @@ Context logging_context(std::vector<std::string>& log, const OpenClOptions& opti
 
 }  // namespace
 
+opencl::Device& device_of(const Context& context) {
+  unwrap(context.opencl_device());
+  return static_cast<opencl::Device&>(*ContextAccess::state(context)->driver);
+}
+
 Rig::Rig(const OpenClOptions& options)
-    : context(logging_context(log, options)), device_(&ContextAccess::state(context)->device()) {
+    : context(logging_context(log, options)), device_(&device_of(context)) {
   using opencl::Api;
   real = api();
   calls = {};
@@ -50,10 +55,10 @@ int Rig::logged(std::string_view part) const {
       log, [&](const std::string& line) { return line.find(part) != std::string::npos; }));
 }
 
-opencl::Memory Rig::buffer(std::span<const std::byte> bytes) const {
-  opencl::Memory memory = device_->allocate(bytes.size());
-  REQUIRE(real.clEnqueueWriteBuffer(device_->queue(), memory.get(), CL_TRUE, 0, bytes.size(),
-                                    bytes.data(), 0, nullptr, nullptr) == CL_SUCCESS);
+DeviceMemory Rig::buffer(std::span<const std::byte> bytes) const {
+  DeviceMemory memory = device_->allocate(bytes.size());
+  REQUIRE(real.clEnqueueWriteBuffer(device_->queue(), static_cast<cl_mem>(memory.get()), CL_TRUE, 0,
+                                    bytes.size(), bytes.data(), 0, nullptr, nullptr) == CL_SUCCESS);
   return memory;
 }
 

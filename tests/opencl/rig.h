@@ -16,6 +16,9 @@ using namespace std::chrono_literals;
 
 inline const WorkerOptions on_opencl{.backend = Backend::opencl};
 
+/// Opens it if need be.
+opencl::Device& device_of(const Context& context);
+
 /// One at a time. Its calls to the driver are counted.
 class Rig {
  public:
@@ -23,9 +26,7 @@ class Rig {
 
   /// These three may be changed.
   opencl::Api& api() const { return const_cast<opencl::Api&>(device_->api()); }
-  opencl::DeviceLimits& limits() const {
-    return const_cast<opencl::DeviceLimits&>(device_->limits());
-  }
+  gpu::DeviceLimits& limits() const { return const_cast<gpu::DeviceLimits&>(device_->limits()); }
   DeviceInfo& info() const { return const_cast<DeviceInfo&>(device_->info()); }
   opencl::Device& device() const { return *device_; }
 
@@ -33,7 +34,7 @@ class Rig {
   /// How many messages of the log hold `part`.
   int logged(std::string_view part) const;
 
-  opencl::Memory buffer(std::span<const std::byte> bytes) const;
+  DeviceMemory buffer(std::span<const std::byte> bytes) const;
   std::vector<std::byte> read(const DeviceBuffer& buffer, size_t bytes) const;
   opencl::Handle<cl_event> user_event() const;
 

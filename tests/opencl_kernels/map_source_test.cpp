@@ -124,7 +124,7 @@ void check_all_operations(int width) {
   std::vector<Element> types{f32, f16, bf16, boolean, i8, u8, i16, u16, i32, u32, i64, u64};
   if (opencl_context().opencl_device()->float64) types.push_back(f64);
   const auto vector_at = [&](const char* buffer, size_t index, Element type) {
-    return text("((global {}{}*)({} + {}))[item]", opencl::type_name(static_cast<DataType>(type)),
+    return text("((global {}{}*)({} + {}))[item]", gpu::type_name(static_cast<DataType>(type)),
                 width == 1 ? "" : text("{}", width), buffer, index * column_bytes);
   };
 
@@ -136,7 +136,7 @@ void check_all_operations(int width) {
     for (const size_t k : {0, 1}) fill_column(column(input, 2 * t + k, types[t]), types[t], k == 1);
     for (const MapProgram& program : programs_for(types[t], types)) {
       const size_t n = programs.size();
-      source += opencl::map_function(text("f{}", n), program, width);
+      source += gpu::map_function(text("f{}", n), program, width);
       calls += text("{} = f{}({}, {});\n", vector_at("y", n, program.code[program.size - 1].type),
                     n, vector_at("x", 2 * t, types[t]), vector_at("x", 2 * t + 1, types[t]));
       programs.emplace_back(t, program);
@@ -146,7 +146,7 @@ void check_all_operations(int width) {
 
   std::vector<std::byte> output = run_functions(source, input, programs.size(), width);
   for (size_t n = 0; const auto& [t, program] : programs) {
-    INFO(opencl::map_function("f", program, width));
+    INFO(gpu::map_function("f", program, width));
     CHECK(first_difference(program, column(input, 2 * t, types[t]),
                            column(input, 2 * t + 1, types[t]),
                            column(output, n++, program.code[program.size - 1].type)) == "");
@@ -159,7 +159,7 @@ TEST_CASE("no function of the driver gets more than four doubles") {
     const MapProgram program{
         3,
         {{Op::load, Element::f64, {0}}, {Op::load, Element::f64, {1}}, {op, Element::f64, {0, 1}}}};
-    const std::string source = opencl::map_function("f", program, 8);
+    const std::string source = gpu::map_function("f", program, 8);
     INFO(source);
     CHECK(source.find("(input0.s4567") != std::string::npos);
     CHECK(source.find("(input0,") == std::string::npos);

@@ -25,7 +25,7 @@ std::vector<std::string> words_of_source(std::string_view source) {
 }
 
 TEST_CASE("no kernel uses a name that is reserved for a future type") {
-  for (const kernels::OpenClFile& file : kernels::opencl_files()) {
+  for (const kernels::GpuFile& file : kernels::gpu_files()) {
     INFO(std::string(file.name));
     const std::vector<std::string> words = words_of_source(file.text);
     for (const char* reserved : {"quad", "quad2", "quad3", "quad4", "quad8", "quad16", "bool2",

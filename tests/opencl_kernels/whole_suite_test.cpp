@@ -7,7 +7,7 @@ namespace {
 
 TEST_CASE("this suite has run every kernel that has no suite of its own") {
   constexpr std::string_view elsewhere[] = {"product_", "plain_", "depthwise", "texture"};
-  for (const kernels::OpenClFile& file : kernels::opencl_files()) {
+  for (const kernels::GpuFile& file : kernels::gpu_files()) {
     bool needed = file.text.find("\nKERNEL {") != std::string_view::npos;
     for (const std::string_view prefix : elsewhere)
       needed = needed && !file.name.starts_with(prefix);

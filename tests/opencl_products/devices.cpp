@@ -1,7 +1,6 @@
 #include "devices.h"
 
-#include "backends/gpu/backend.h"
-#include "backends/opencl/device.h"
+#include "backends/gpu/executor.h"
 #include "platform/library.h"
 #include "worker/worker_state.h"
 
@@ -11,12 +10,10 @@ namespace {
 Context make_posing_context(Pose pose) {
   opencl_context();
   const Context context;
-  Net net;
-  net.output(net.input(net.noise({1})));
-  const Worker worker = net.worker({.backend = Backend::opencl}, context);
-  const opencl::Device& device = WorkerAccess::state(worker).device();
+  unwrap(context.opencl_device());
+  const gpu::Driver& device = *ContextAccess::state(context)->driver;
   auto& info = const_cast<DeviceInfo&>(device.info());
-  auto& limits = const_cast<opencl::DeviceLimits&>(device.limits());
+  auto& limits = const_cast<gpu::DeviceLimits&>(device.limits());
   info.kind = pose == Pose::cpu ? DeviceKind::cpu : DeviceKind::gpu;
   if (pose == Pose::cpu) limits.float_vector = std::max(limits.float_vector, 8);
   limits.fast_local_memory = pose == Pose::gpu;
@@ -55,8 +52,9 @@ std::string check_products(const Net& net, const Trial& trial) {
     Worker worker =
         net.worker({.backend = Backend::opencl, .float16_storage = trial.float16_storage},
                    context_as(trial.pose));
-    opencl::GpuBackend& target = *WorkerAccess::state(worker).target();
-    target.trial = variant;
+    gpu::GpuBackend& backend =
+        static_cast<gpu::GpuExecutor&>(WorkerAccess::state(worker).engine.executor()).backend;
+    backend.trial = variant;
     if (!ranges.empty()) unwrap(worker.prepare(ranges));
     for (size_t i = 0; i < trial.runs.size(); ++i) {
       const std::vector<Tensor> actual = run(worker, trial.runs[i]);
@@ -68,7 +66,7 @@ std::string check_products(const Net& net, const Trial& trial) {
     }
     CHECK(worker.stats().fallback_layers == 0);
     CHECK(worker.stats().plans == 1);
-    if (trial.every_variant) count = target.most_variants;
+    if (trial.every_variant) count = backend.most_variants;
     kernels = kernels_of(worker);
   }
   return kernels;

@@ -8,6 +8,7 @@
 #include "hunch/batcher.h"
 #include "hunch/context.h"
 #include "hunch/custom_layer.h"
+#include "hunch/device.h"
 #include "hunch/eager.h"
 #include "hunch/edit.h"
 #include "hunch/functional.h"

@@ -138,6 +138,9 @@ class RunHandle {
 
  private:
   friend class Worker;
+  friend class AnyTensor;
+  Backend backend() const;
+
   std::weak_ptr<class WorkerState> worker_;
   uint64_t run_ = 0;
 };

@@ -7,6 +7,10 @@
 
 namespace hunch {
 
+class Executor;
+struct Host;
+struct WorkerOptions;
+
 /// One of a back end's kernels for a primitive.
 struct NodeKernel {
   const kernels::Primitive* primitive;
@@ -31,6 +35,7 @@ struct NodeKernel {
 /// A back end throws this while binding, once it has changed its mind about an earlier choice.
 struct PlanAgain {};
 
+/// A Program has one, which its workers share.
 class PlanBackend {
  public:
   virtual ~PlanBackend() = default;
@@ -46,6 +51,12 @@ class PlanBackend {
   virtual void rewrite(Builder& builder, Nodes& nodes) const = 0;
   /// Lays the arena out, and adds the steps of all nodes.
   virtual void bind(Binder& binder, const Nodes& nodes) const;
+
+  /// For the tensors between plans, where the context's allocator is `usual`.
+  virtual Allocator tensor_allocator(const Allocator& usual) const { return usual; }
+  /// What runs its plans for one worker.
+  virtual std::unique_ptr<Executor> make_executor(const Host& host,
+                                                  const WorkerOptions& options) const = 0;
 };
 
 /// The node's own kernel, or else the one that the sketch's back end would choose.

@@ -7,20 +7,9 @@
 
 #include "base/block.h"
 #include "hunch/tensor.h"
+#include "tensor/device_memory.h"
 
 namespace hunch {
-
-namespace opencl {
-class Memory;
-struct DevicePlan;
-class GpuBackend;
-}  // namespace opencl
-
-/// An address on an OpenCL device.
-struct DevicePlace {
-  void* buffer = nullptr;  // a cl_mem
-  size_t offset = 0;       // in bytes
-};
 
 /// The agents that a batcher runs at once. Outside a batch, both numbers are 0.
 struct AgentCount {
@@ -28,6 +17,7 @@ struct AgentCount {
   int64_t most = 0;
 };
 
+/// A tensor between plans, with the memory that it keeps from run to run.
 struct Held {
   DataType type = DataType::undefined;
   Shape shape;
@@ -41,16 +31,16 @@ struct Held {
   /// If not empty, a plan writes here instead of into `storage`.
   std::span<std::byte> external;
 
-  /// On the `opencl` back end: where the device has these elements, if it has them.
+  /// Where a device has these elements, if one has them.
   DevicePlace place;
-  /// `data` does not hold them.
+  /// Only the device has the elements, so `data` does not hold them.
   bool device_only = false;
-  std::shared_ptr<opencl::Memory> device_storage;
+  DeviceMemory device_storage;
 
   TensorView view() const { return {type, shape, data}; }
   /// The shape that the model sees.
   Shape own_shape() const;
-  /// Makes it these elements of the host's, or those of `other`, wherever they are.
+  /// These three make it stand for elements that lie elsewhere, and copy nothing.
   void show(const TensorView& tensor) {
     type = tensor.type;
     shape = tensor.shape;
@@ -58,6 +48,11 @@ struct Held {
     data = static_cast<const std::byte*>(tensor.data);
     place = {};
     device_only = false;
+  }
+  void show_on_device(DataType new_type, const Shape& new_shape, const DevicePlace& at) {
+    show({new_type, new_shape, nullptr});
+    place = at;
+    device_only = true;
   }
   void show(const Held& other) {
     type = other.type;

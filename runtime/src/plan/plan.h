@@ -13,7 +13,7 @@ namespace hunch {
 class Layer;
 
 struct Step {
-  /// Null for a device's step, whose `args` are an opencl::Command.
+  /// Null for a device's step, whose `args` are its back end's own.
   kernels::Kernel kernel = nullptr;
   const void* args = nullptr;
   int64_t tiles = 0;
@@ -30,7 +30,8 @@ struct StepInfo {
   uint64_t runs = 0;
   int64_t total_ns = 0;
   int64_t last_ns = 0;
-  size_t arena_bytes = 0;  // alive during the step
+  size_t arena_bytes = 0;    // alive during the step
+  bool is_fallback = false;  // it runs on the CPU in a device's plan
 };
 
 /// One tensor that a plan reads from a cell or writes to one.
@@ -99,8 +100,12 @@ struct Plan {
   std::vector<StepInfo> info;
   /// Arguments, tables and constants.
   std::vector<std::shared_ptr<const void>> owned;
-  std::shared_ptr<opencl::DevicePlan> device;
+  /// What the back end keeps of the plan beyond its steps.
+  std::shared_ptr<void> backend_data;
+  /// The layers that a device's plan leaves to the CPU. Null stands for a copy into an output.
+  std::vector<const Layer*> fallback_layers;
   uint64_t last_use = 0;
+  uint64_t counted_use = 0;  // `last_use` when a worker's statistics last counted the plan
 
  private:
   bool fits(std::span<const Cell> cells) const;

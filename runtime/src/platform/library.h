@@ -9,7 +9,6 @@ namespace hunch {
 void* load_library(const std::string& name);
 /// Null if there is none.
 void* find_symbol(void* library, const char* name);
-const char* opencl_library_name();
 
 /// Empty if it is not set.
 std::string environment_variable(const char* name);

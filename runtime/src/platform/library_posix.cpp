@@ -20,16 +20,6 @@ void* load_library(const std::string& name) {
 
 void* find_symbol(void* library, const char* name) { return dlsym(library, name); }
 
-const char* opencl_library_name() {
-#if defined(__APPLE__)
-  return "/System/Library/Frameworks/OpenCL.framework/OpenCL";
-#elif defined(__ANDROID__)
-  return "libOpenCL.so";
-#else
-  return "libOpenCL.so.1";
-#endif
-}
-
 std::string environment_variable(const char* name) {
   const char* const value = std::getenv(name);
   return value ? value : "";

@@ -19,8 +19,6 @@ void* find_symbol(void* library, const char* name) {
   return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(library), name));
 }
 
-const char* opencl_library_name() { return "OpenCL.dll"; }
-
 std::string environment_variable(const char* name) {
   const std::wstring wide = win32::widen(name);
   return win32::narrow(win32::fetch_string([&](wchar_t* buffer, DWORD capacity) {

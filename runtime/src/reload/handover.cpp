@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
-#include "backends/gpu/submitter.h"
 #include "base/failure.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "tensor/convert.h"
 #include "worker/batcher_state.h"
+#include "worker/feed_back.h"
+#include "worker/leave_device.h"
+#include "worker/prepare.h"
 
 namespace hunch {
 namespace {
@@ -76,31 +78,80 @@ void keep_scale(const Port& port, std::vector<KeptScale>& kept) {
   }
 }
 
+WorkerOptions successor_options(const WorkerState& old) {
+  WorkerOptions options = old.options;
+  options.backend = old.program().backend;
+  if (needs_device(old)) options.fallbacks.clear();
+  // It is made off the frame, where taking a stream would change those of later workers.
+  if (!options.seed.given()) options.seed = 0;
+  return options;
+}
+
+/// Does all of a handover that can fail, and leaves `old` able to go on.
+void get_ready(WorkerState& old, const WorkerState& next) {
+  for (size_t i = 0; i < old.ports.inputs.size(); ++i) {
+    if (has_other_scale(old.program().inputs[i], next.program().inputs[i]) &&
+        old.ports.inputs[i].holds_image && !old.ports.inputs[i].staging.active) {
+      fetch_input(old, i);
+    }
+  }
+  if (old.program().backend != next.program().backend) leave_device(old);
+}
+
+void pass_input_on(WorkerState& old, WorkerState& next, size_t index) {
+  const Port& was = old.program().inputs[index];
+  const Port& port = next.program().inputs[index];
+  Held& held = next.engine.input(index);
+  InputPort& input = next.ports.inputs[index];
+  std::swap(old.engine.input(index), held);
+  std::swap(old.ports.inputs[index], input);
+  Stage* const stage = input.staging.stage.get();
+  const bool is_rescaled = has_other_scale(was, port);
+  if (is_rescaled && input.given.type != DataType::undefined && !input.is_reread) {
+    const TensorView floats(input.given.type, input.given.shape, input.float_copy.data());
+    (void)guarded([&] { next.ports.store_input(index, floats, held); });
+  } else if (is_rescaled && (!input.holds_image || (stage && stage->writes_real_values()))) {
+    rescale_in_place(held, was, port);
+  }
+  if (stage) stage->follow(port);
+  if (input.source < 0) return;
+
+  const bool at_start = held.data == input.initial.data;
+  if (old.options.feed_back &&
+      starts_differently(old.program().model, was, next.program().model, port)) {
+    std::swap(old.ports.inputs[index].initial, input.initial);
+  } else if (is_rescaled) {
+    rescale_in_place(input.initial, was, port);
+  }
+  if (at_start) held.show(input.initial);
+  if (is_rescaled) held.place = {};
+}
+
 }  // namespace
 
 Runnable& Handover::runnable(Worker& worker) { return WorkerAccess::state(worker); }
 Runnable& Handover::runnable(Batcher& batcher) { return *batcher.state_; }
 
 const std::shared_ptr<ProgramState>& Handover::program(const Worker& worker) {
-  return WorkerAccess::state(worker).shared_program();
+  return WorkerAccess::state(worker).engine.shared_program();
 }
 
 std::vector<KeptScale> Handover::kept_scales(const Worker& worker) {
   const WorkerState& state = WorkerAccess::state(worker);
   std::vector<KeptScale> kept;
-  for (size_t i = 0; i < state.inputs_.size(); ++i) {
-    const WorkerState::Input& input = state.inputs_[i];
+  for (size_t i = 0; i < state.ports.inputs.size(); ++i) {
+    const InputPort& input = state.ports.inputs[i];
     // A state's two ends go together, so that one that passed as it is needs no conversion.
     const auto source = static_cast<size_t>(input.source);
     const bool is_state = input.source >= 0;
-    const bool by_output =
-        is_state && (state.outputs_[source].gives_codes || state.outputs_[source].on_device);
+    const bool by_output = is_state && (state.ports.outputs[source].gives_codes ||
+                                        state.ports.outputs[source].on_device);
     if (!input.gets_codes && !by_output) continue;
     keep_scale(worker.inputs()[i], kept);
     if (is_state) keep_scale(worker.outputs()[source], kept);
   }
-  for (size_t i = 0; i < state.outputs_.size(); ++i) {
-    if (state.outputs_[i].gives_codes) keep_scale(worker.outputs()[i], kept);
+  for (size_t i = 0; i < state.ports.outputs.size(); ++i) {
+    if (state.ports.outputs[i].gives_codes) keep_scale(worker.outputs()[i], kept);
   }
   return kept;
 }
@@ -122,30 +173,20 @@ bool Handover::suits_scales(const std::vector<KeptScale>& kept, const Worker& ne
 }
 
 bool Handover::suits_backend(const Worker& current, const Worker& next) {
-  return current.backend() == next.backend() ||
-         (current.backend() == Backend::opencl && !WorkerAccess::state(current).needs_device());
-}
-
-WorkerOptions Handover::successor_options(const WorkerState& old) {
-  WorkerOptions options = old.options_;
-  options.backend = old.program_->backend;
-  if (old.needs_device()) options.fallbacks.clear();
-  // It is made off the frame, where taking a stream would change those of later workers.
-  if (!options.seed.given()) options.seed = 0;
-  return options;
+  return current.backend() == next.backend() || can_leave_device(WorkerAccess::state(current));
 }
 
 Handover::Recipe<Worker> Handover::recipe(const Worker& old) {
   const WorkerState& state = WorkerAccess::state(old);
   std::vector<std::pair<BindingId, Tensor>> examples;
   std::vector<InputRange> ranges;
-  for (size_t i = 0; i < state.inputs_.size(); ++i) {
-    const Held& held = state.input(i);
+  for (size_t i = 0; i < state.ports.inputs.size(); ++i) {
+    const Held& held = state.engine.input(i);
     const Port& port = old.inputs()[i];
     if (held.maximum.rank() > 0) ranges.push_back({port.id, largest_shape(held, port.descriptor)});
     if (held.type == DataType::undefined) continue;
     // An image is not there yet, or is being written; the device would have to be waited for.
-    const bool unread = state.inputs_[i].staging.active || held.device_only;
+    const bool unread = state.ports.inputs[i].staging.active || held.device_only;
     examples.emplace_back(port.id, unwrap(unread ? Tensor::zeros(held.type, held.shape)
                                                  : Tensor::copy_of(held.view())));
   }
@@ -171,7 +212,7 @@ Handover::Recipe<Batcher> Handover::recipe(const Batcher& old) {
     const BindingId id = old.worker().inputs()[i].id;
     const TensorView example =
         input.role == BatcherState::Role::shared
-            ? state.worker_.input(i).view()
+            ? state.worker_.engine.input(i).view()
             : TensorView(input.part.type, input.part.shape, input.initial.data());
     options.inputs.push_back(
         {id, input.given_axis, examples.emplace_back(unwrap(Tensor::copy_of(example)))});
@@ -205,89 +246,50 @@ void Handover::pass_on(Runnable& old, Runnable& next) {
   old.self_.reset();
 }
 
-void Handover::get_ready(WorkerState& old, const WorkerState& next) {
-  for (size_t i = 0; i < old.inputs_.size(); ++i) {
-    if (has_other_scale(old.program_->inputs[i], next.program_->inputs[i]) &&
-        old.inputs_[i].holds_image && !old.inputs_[i].staging.active) {
-      old.fetch_input(i);
-    }
-  }
-  if (old.target_ && !next.target_) old.leave_device();
-}
-
-void Handover::pass_input_on(WorkerState& old, WorkerState& next, size_t index) {
-  const Port& was = old.program_->inputs[index];
-  const Port& port = next.program_->inputs[index];
-  Held& held = next.input(index);
-  WorkerState::Input& input = next.inputs_[index];
-  std::swap(old.input(index), held);
-  std::swap(old.inputs_[index], input);
-  Stage* const stage = input.staging.stage.get();
-  const bool is_rescaled = has_other_scale(was, port);
-  if (is_rescaled && input.given.type != DataType::undefined && !input.is_reread) {
-    const TensorView floats(input.given.type, input.given.shape, input.float_copy.data());
-    (void)guarded([&] { next.store_input(index, floats, held); });
-  } else if (is_rescaled && (!input.holds_image || (stage && stage->writes_real_values()))) {
-    rescale_in_place(held, was, port);
-  }
-  if (stage) stage->follow(port);
-  if (input.source < 0) return;
-
-  const bool at_start = held.data == input.initial.data;
-  if (old.options_.feed_back &&
-      starts_differently(old.program_->model, was, next.program_->model, port)) {
-    std::swap(old.inputs_[index].initial, input.initial);
-  } else if (is_rescaled) {
-    rescale_in_place(input.initial, was, port);
-  }
-  if (at_start) held.show(input.initial);
-  if (is_rescaled) held.place = {};
-}
-
 void Handover::pass_on(WorkerState& old, WorkerState& next) {
-  for (size_t i = 0; i < old.inputs_.size(); ++i) pass_input_on(old, next, i);
+  for (size_t i = 0; i < old.ports.inputs.size(); ++i) pass_input_on(old, next, i);
   {
-    const auto lock = old.outlets_->lock_to_write();
-    std::swap(old.outputs_, next.outputs_);
-    for (size_t i = 0; i < next.outputs_.size(); ++i) {
-      const Port& was = old.program_->outputs[i];
-      const Port& port = next.program_->outputs[i];
-      WorkerState::Output& output = next.outputs_[i];
+    const auto lock = old.ports.outlets->lock_to_write();
+    std::swap(old.ports.outputs, next.ports.outputs);
+    for (size_t i = 0; i < next.ports.outputs.size(); ++i) {
+      const Port& was = old.program().outputs[i];
+      const Port& port = next.program().outputs[i];
+      OutputPort& output = next.ports.outputs[i];
       if (has_other_scale(was, port)) rescale_in_place(output.published, was, port);
       if (output.staging.stage) output.staging.stage->follow(port);
     }
-    std::swap(old.outlets_, next.outlets_);
-    old.outlets_->worker = &old;
-    next.outlets_->worker = &next;
+    std::swap(old.ports.outlets, next.ports.outlets);
+    old.ports.outlets->worker = &old;
+    next.ports.outlets->worker = &next;
   }
-  std::swap(next.options_, old.options_);
+  std::swap(next.options, old.options);
   // A worker that has had no use for a stream of its own may need one now.
-  const bool has_stream = next.options_.seed.given() || old.seed_ != 0;
-  next.choose_seed(next.options_.seed);
-  if (has_stream) next.seed_ = old.seed_;
-  next.random_position_ = old.random_position_;
-  next.runs_ = old.runs_;
-  next.published_tag_ = old.published_tag_;
-  next.published_run_ = old.published_run_;
-  next.prepared_plans_ = next.policy_.plans + old.prepared_plans_;
-  next.policy_.plans += old.policy_.plans;
-  next.policy_.rebinds += old.policy_.rebinds;
-  if (next.target_) next.runner_->submitter()->inherit_event(*old.runner_->submitter());
+  const bool has_stream = next.options.seed.given() || old.random.seed != 0;
+  next.choose_seed(next.options.seed);
+  if (has_stream) next.random.seed = old.random.seed;
+  next.random.position = old.random.position;
+  next.finished = old.finished;
+  PlanPolicy& policy = next.engine.policy;
+  policy.prepared_plans = policy.plans + old.engine.policy.prepared_plans;
+  policy.plans += old.engine.policy.plans;
+  policy.rebinds += old.engine.policy.rebinds;
+  next.engine.executor().inherit(old.engine.executor());
   pass_on(static_cast<Runnable&>(old), next);
 
   // The next run would make this room itself, so a failure can wait until then.
   (void)guarded([&] {
-    for (size_t i = 0; i < next.inputs_.size(); ++i) {
+    for (size_t i = 0; i < next.ports.inputs.size(); ++i) {
       // A state that was its output's very integers may now have another scale than that.
-      const int source = next.inputs_[i].source;
-      if (source >= 0 && next.input(i).data &&
-          next.input(i).data == next.published(static_cast<size_t>(source)).data) {
-        next.feed_input(i);
+      const int source = next.ports.inputs[i].source;
+      if (source >= 0 && next.engine.input(i).data &&
+          next.engine.input(i).data ==
+              next.ports.outputs[static_cast<size_t>(source)].published.data) {
+        feed_input(next, i);
       }
     }
-    next.make_room_for_outputs();
-    for (size_t i = 0; i < next.inputs_.size(); ++i) {
-      next.start_stage(next.inputs_[i].staging, next.input(i), "input");
+    make_room_for_outputs(next);
+    for (size_t i = 0; i < next.ports.inputs.size(); ++i) {
+      next.cursor.start_input_stage(i);
     }
   });
 }
@@ -352,9 +354,9 @@ void Handover::swap_in(Batcher& current, Batcher& next) {
   to.filling_ = from.filling_;
   to.reading_ = from.reading_;
   rescale_agents(from, to);
-  const bool has_workers_seed = from.seed_ == from.worker_.seed_;
+  const bool has_workers_seed = from.seed_ == from.worker_.random.seed;
   pass_on(from.worker_, to.worker_);
-  to.seed_ = has_workers_seed ? to.worker_.seed_ : from.seed_;
+  to.seed_ = has_workers_seed ? to.worker_.random.seed : from.seed_;
   pass_on(from, to);
   std::swap(current, next);
 }

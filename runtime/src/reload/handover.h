@@ -46,10 +46,6 @@ struct Handover {
   static const Worker& worker_of(const Batcher& batcher) { return batcher.worker(); }
   static bool suits_backend(const Worker& current, const Worker& next);
   static bool suits_scales(const std::vector<KeptScale>& kept, const Worker& next);
-  static WorkerOptions successor_options(const class WorkerState& old);
-  /// Does all of a handover that can fail, and leaves `old` able to go on.
-  static void get_ready(class WorkerState& old, const class WorkerState& next);
-  static void pass_input_on(class WorkerState& old, class WorkerState& next, size_t index);
   /// Converts what the agents of `next`, which were those of `old`, hold of each rescaled port.
   static void rescale_agents(const class BatcherState& old, class BatcherState& next);
   static void pass_on(Runnable& old, Runnable& next);

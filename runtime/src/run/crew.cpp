@@ -22,8 +22,8 @@ thread_local int without_helpers = 0;
 WithoutHelpers::WithoutHelpers() { ++without_helpers; }
 WithoutHelpers::~WithoutHelpers() { --without_helpers; }
 
-Crew::Crew(const ContextState& context, int helpers)
-    : context_(context), helpers_(static_cast<size_t>(helpers)), seats_(helpers_.size() + 1) {
+Crew::Crew(const Host& host, int helpers)
+    : host_(host), helpers_(static_cast<size_t>(helpers)), seats_(helpers_.size() + 1) {
   for (size_t seat = 0; Helper & helper : helpers_) {
     helper.crew = this;
     helper.seat = ++seat;
@@ -35,7 +35,7 @@ Crew::Crew(const ContextState& context, int helpers)
 }
 
 void Crew::reserve_scratch(size_t bytes) {
-  for (Helper& helper : helpers_) helper.scratch.reserve(context_.options.allocator, bytes);
+  for (Helper& helper : helpers_) helper.scratch.reserve(host_.options.allocator, bytes);
 }
 
 Crew::Share Crew::claim(Seat& from, const Seat& own, int64_t spare_ns) const {
@@ -73,10 +73,10 @@ bool Crew::work(Helper* helper, std::byte* scratch, int64_t spare_ns) {
   }
   if (taken.begin == taken.end) return false;
   const bool traced = helper && timed;
-  if (traced && !std::exchange(helper->worked, true)) helper->begin_ns = context_.now_ns();
+  if (traced && !std::exchange(helper->worked, true)) helper->begin_ns = host_.now_ns();
   seat.step->kernel(seat.step->args, {seat.env->slots, scratch, seat.env->random, &seat.fault},
                     seat.first + taken.begin, seat.first + taken.end);
-  if (traced) helper->end_ns = context_.now_ns();
+  if (traced) helper->end_ns = host_.now_ns();
   seat.finished.fetch_add(taken.end - taken.begin, std::memory_order_release);
   return true;
 }
@@ -90,7 +90,7 @@ void Crew::help(Helper& helper) {
     for (int idle = 0; idle < idle_spins && !dismissed_.load(std::memory_order_acquire); ++idle) {
       const uint32_t round = seat.rounds.load(std::memory_order_acquire);
       const int64_t spare_ns =
-          SliceEnd{seat.deadline.load(std::memory_order_relaxed)}.left_ns(context_);
+          SliceEnd{seat.deadline.load(std::memory_order_relaxed)}.left_ns(host_);
       if (spare_ns <= 0) break;
       if (round == done) {
         relax_cpu();
@@ -114,10 +114,10 @@ void Crew::call_helpers(int64_t wanted) {
   for (Helper& helper : helpers_) {
     if (wanted-- <= 0) return;
     if (helper.enqueued && !helper.left.load(std::memory_order_acquire)) continue;
-    if (helper.enqueued) context_.wait(helper.job);
+    if (helper.enqueued) host_.wait(helper.job);
     helper.left.store(false, std::memory_order_relaxed);
     helper.enqueued = true;
-    context_.start(helper.job);
+    host_.start(helper.job);
   }
 }
 
@@ -154,7 +154,7 @@ int64_t Crew::run(const Step& step, const kernels::Env& env, int64_t first, cons
 
   while (work(nullptr, env.scratch, spare_ns)) {
     if (!in_order) continue;
-    spare_ns = limit.left_ns(context_);
+    spare_ns = limit.left_ns(host_);
     if (spare_ns <= 0) break;
   }
   if (in_order) count = seats_[0].share.exchange({}, std::memory_order_acq_rel).begin;
@@ -174,7 +174,7 @@ void Crew::dismiss() {
   if (!std::exchange(called_, false)) return;
   dismissed_.store(true, std::memory_order_release);
   for (Helper& helper : helpers_) {
-    if (std::exchange(helper.enqueued, false)) context_.wait(helper.job);
+    if (std::exchange(helper.enqueued, false)) host_.wait(helper.job);
   }
 }
 

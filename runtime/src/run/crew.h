@@ -14,7 +14,8 @@
 #include <thread>
 #include <utility>
 
-#include "worker/context_state.h"
+#include "plan/plan.h"
+#include "run/host.h"
 
 namespace hunch {
 
@@ -38,7 +39,7 @@ class WithoutHelpers {
 
 class Crew {
  public:
-  Crew(const ContextState& context, int helpers);
+  Crew(const Host& host, int helpers);
 
   int size() const { return static_cast<int>(helpers_.size()); }
   /// Gives each helper this much scratch. No helper may be at work.
@@ -108,7 +109,7 @@ class Crew {
   void open_round(const Step& step, const kernels::Env& env, int64_t first, int64_t count,
                   bool in_order, int64_t deadline);
 
-  const ContextState& context_;
+  const Host& host_;
   std::vector<Helper> helpers_;
   std::vector<Seat> seats_;  // the driver's first
   std::thread::id driver_;

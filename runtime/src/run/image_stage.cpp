@@ -1,9 +1,9 @@
 #include "run/image_stage.h"
 
-#include "backends/cpu/instruction_sets.h"
 #include "base/failure.h"
 #include "image/image_shape.h"
 #include "image/options.h"
+#include "platform/instruction_sets.h"
 
 namespace hunch {
 

@@ -1,8 +1,6 @@
 // What a conversion at the edge of a run is on any back end.
 #pragma once
 
-#include "backends/opencl/device.h"
-#include "hunch/opencl.h"
 #include "image/conversion.h"
 #include "run/stage.h"
 
@@ -12,12 +10,9 @@ namespace hunch {
 struct Pixels {
   enum class Kind { host, buffer, image };
 
-  /// Throws unless `image` is one that can be converted.
-  static Pixels of(const opencl::Device& device, const DeviceImage& image, opencl::Use use);
-
   Kind kind = Kind::host;
-  ImageView view;  // on the device, `data` is DeviceConversion::origin()
-  opencl::Memory memory;
+  ImageView view;  // on the device, `data` is only a base for offsets
+  DeviceMemory memory;
   size_t offset = 0;
   std::shared_ptr<const void> owner;  // of pixels that are Hunch's own copy
 };

@@ -1,5 +1,5 @@
 // Work at the edge of a run that is no layer, such as converting a texture. It goes through the
-// worker's Runner, so it is sliced, threaded and profiled like any step.
+// worker's Executor, so it is sliced, threaded and profiled like any step.
 #pragma once
 
 #include "hunch/model.h"
@@ -16,7 +16,7 @@ class Stage {
   /// output's). It needs `steps`, as many `info` with a `kernel` name, `scratch_bytes` and
   /// `estimated_ns`. The plan stays the stage's own.
   ///
-  /// On `opencl` the tensor is at `tensor.place` instead, and the steps are opencl::Commands.
+  /// On a GPU the tensor is at `tensor.place` instead, and the steps are the back end's commands.
   ///
   /// Called in each run just before the plan runs, on the thread that drives the run. It should not
   /// allocate, and throws to fail the run. `prepare` calls it too, to make room; the plan of an

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "base/failure.h"
-#include "hunch/opencl.h"
+#include "hunch/device.h"
 
 namespace hunch {
 namespace {
@@ -145,11 +145,11 @@ Result<BackendBuffer> AnyTensor::buffer() const {
   return guarded([&] {
     settle();
     if (const Result<DeviceTensor> there = run_ ? run_->device_output(output_) : Error()) {
-      return BackendBuffer{Backend::opencl, there->data.buffer, there->data.offset,
+      return BackendBuffer{run_->backend(), there->data.buffer, there->data.offset,
                            TensorView(there->type, there->shape, nullptr).size_bytes()};
     }
     const TensorView found = unwrap(view());
-    return BackendBuffer{Backend::cpu, found.data, 0, found.size_bytes()};
+    return BackendBuffer{.handle = found.data, .size = found.size_bytes()};
   });
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backends/opencl/api.h"
+#include "base/failure.h"
 #include "image/checks.h"
 
 namespace hunch {
@@ -51,7 +51,12 @@ constexpr Way pack = {0x88EB, 0x88ED, {0x0D00, 0x0D02, 0x0D03, 0x0D04, 0x0D05}};
 constexpr Way unpack = {0x88EC, 0x88EF, {0x0CF0, 0x0CF2, 0x0CF3, 0x0CF4, 0x0CF5}};
 constexpr int dense_settings[] = {0, 0, 0, 0, 1};
 
-/// OpenGL's calling convention is OpenCL's.
+#ifdef _WIN32
+#define HUNCH_GL_CALL __stdcall
+#else
+#define HUNCH_GL_CALL
+#endif
+
 template <class Result, class... Arguments>
 struct Function {
   Function(GlLoader loader, const char* name)
@@ -60,7 +65,7 @@ struct Function {
   }
   Result operator()(Arguments... arguments) const { return call(arguments...); }
 
-  Result(CL_API_CALL* call)(Arguments...);
+  Result(HUNCH_GL_CALL* call)(Arguments...);
 };
 
 }  // namespace

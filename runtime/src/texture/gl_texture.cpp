@@ -1,8 +1,8 @@
 // A worker never touches the texture itself, but a copy that it may take several frames over: an
 // image on the device if the driver shares textures, and otherwise memory of the CPU's.
-#include "backends/opencl/gl_sharing.h"
 #include "run/image_stage.h"
 #include "texture/gl_pixels.h"
+#include "worker/backends.h"
 #include "worker/worker_state.h"
 
 namespace hunch {
@@ -11,16 +11,12 @@ class GlTextureState {
  public:
   GlTextureState(std::shared_ptr<ContextState> context, GlLoader loader, uint32_t texture)
       : context_(std::move(context)), pixels_(loader, texture) {
-    const OpenClOptions& options = context_->options.opencl;
-    if (!options.share_with_opengl && !options.context && !options.queue) return;
-    const Status status = guarded([&] {
-      const opencl::Device& device = context_->device();
-      if (device.info().gl_sharing) shared_.emplace(device, GlPixels::texture_2d, texture);
-    });
+    const Status status =
+        guarded([&] { shared_ = share_gl_texture(*context_, GlPixels::texture_2d, texture); });
     if (!status) context_->log(LogLevel::info, "textures are copied: " + status.error().message);
   }
 
-  bool shared() const { return shared_.has_value(); }
+  bool shared() const { return shared_ != nullptr; }
 
   void capture() {
     pixels_.check_unchanged();
@@ -32,13 +28,13 @@ class GlTextureState {
     pixels_.check_unchanged();
     fed_on_device_ = on_device(worker);
     WorkerState& state = WorkerAccess::state(worker);
-    const size_t index = state.input_index(input);
-    const std::shared_ptr<Copy> copy = copy_for(state.input_stage(index));
+    const size_t index = state.ports.input_index(input);
+    const std::shared_ptr<Copy> copy = copy_for(state.ports.input_stage(index));
     if (!std::exchange(captured_, false) && !fed_on_device_) pixels_.start_reading();
     const ImageMapping mapping =
         unwrap(fed_on_device_ ? worker.bind_device_input(input, {copy_to_device(*copy)}, options)
                               : worker.set_input(input, ImageView(copy_to_host(*copy)), options));
-    static_cast<ImageStage&>(*state.input_stage(index)).pixel_owner() = copy;
+    static_cast<ImageStage&>(*state.ports.input_stage(index)).pixel_owner() = copy;
     return mapping;
   }
 
@@ -46,8 +42,8 @@ class GlTextureState {
     pixels_.check_unchanged();
     const bool device = on_device(worker);
     WorkerState& state = WorkerAccess::state(worker);
-    const size_t index = state.output_index(output);
-    const std::shared_ptr<Copy> copy = copy_for(state.output_stage(index));
+    const size_t index = state.ports.output_index(output);
+    const std::shared_ptr<Copy> copy = copy_for(state.ports.output_stage(index));
     // What a crop leaves out keeps the texture's pixels.
     if (device) {
       unwrap(worker.bind_device_output(output, {copy_to_device(*copy)}, options));
@@ -55,7 +51,7 @@ class GlTextureState {
       pixels_.start_reading();
       unwrap(worker.bind_output(output, copy_to_host(*copy), options));
     }
-    static_cast<ImageStage&>(*state.output_stage(index)).pixel_owner() = copy;
+    static_cast<ImageStage&>(*state.ports.output_stage(index)).pixel_owner() = copy;
     received_ = copy;
     receives_on_device_ = device;
   }
@@ -72,7 +68,7 @@ class GlTextureState {
   struct Copy {
     std::shared_ptr<ContextState> context;  // whose allocator and device hold the other two
     Block host;
-    opencl::Memory image;
+    DeviceMemory image;
   };
 
   /// The copy that the port's stage has already, or else one that no port has. So a worker never
@@ -94,11 +90,11 @@ class GlTextureState {
       fail(ErrorCode::invalid_state,
            "cannot give a worker a texture while a run is under way; finish or cancel it first");
     }
-    return shared_ && worker.backend() == Backend::opencl &&
-           &WorkerAccess::state(worker).context() == context_.get();
+    const WorkerState& state = WorkerAccess::state(worker);
+    return shared_ && state.engine.executor().device() && &state.context() == context_.get();
   }
 
-  cl_mem copy_to_device(Copy& copy) {
+  void* copy_to_device(Copy& copy) {
     if (!copy.image) copy.image = shared_->make_twin();
     pixels_.finish();
     shared_->copy(true, copy.image.get());
@@ -113,7 +109,7 @@ class GlTextureState {
 
   std::shared_ptr<ContextState> context_;
   GlPixels pixels_;
-  std::optional<opencl::SharedTexture> shared_;
+  std::unique_ptr<SharedTexture> shared_;
   std::vector<std::shared_ptr<Copy>> copies_;
   std::shared_ptr<Copy> received_;
   bool captured_ = false;

@@ -1,11 +1,11 @@
 // Conversions outside a worker.
 #include "hunch/texture.h"
 
-#include "backends/cpu/instruction_sets.h"
 #include "base/failure.h"
 #include "image/conversion.h"
 #include "image/image_shape.h"
 #include "platform/cpu.h"
+#include "platform/instruction_sets.h"
 
 namespace hunch {
 namespace {

@@ -1,5 +1,4 @@
 // Conversions as the first and last steps of a worker's run.
-#include "backends/gpu/device_stage.h"
 #include "base/failure.h"
 #include "base/limit_checks.h"
 #include "image/checks.h"
@@ -16,11 +15,7 @@ ImageStage& stage_for(WorkerState& worker, std::unique_ptr<Stage>& place, const 
                       bool is_input, const Pixels& pixels) {
   std::unique_ptr<ImageStage> fresh;
   auto* stage = dynamic_cast<ImageStage*>(place.get());
-  if (!stage && worker.program().device) {
-    fresh = std::make_unique<DeviceImageStage>(worker.device(), port, is_input);
-  } else if (!stage) {
-    fresh = std::make_unique<HostImageStage>(port, is_input);
-  }
+  if (!stage) fresh = worker.engine.executor().make_image_stage(port, is_input);
   (fresh ? *fresh : *stage).make_room(pixels);
   if (fresh) place = std::move(fresh);
   return static_cast<ImageStage&>(*place);
@@ -30,7 +25,7 @@ ImageStage& stage_for(WorkerState& worker, std::unique_ptr<Stage>& place, const 
 template <class FindPixels>
 ImageMapping convert_into(WorkerState& worker, const Binding& input,
                           const TextureOptions& overrides, FindPixels find_pixels) {
-  const size_t index = worker.input_index(input);
+  const size_t index = worker.ports.input_index(input);
   const Port& port = worker.program().inputs[index];
   const TextureOptions options = port.texture_with(overrides);
   Pixels pixels;
@@ -43,8 +38,8 @@ ImageMapping convert_into(WorkerState& worker, const Binding& input,
         return map_inward(pixels.view, form.type, form.shape, form.layout, options,
                           port.descriptor.quantization());
       });
-  ImageStage& stage = stage_for(worker, worker.input_stage(index), port, true, pixels);
-  worker.stage_input(index, form.type, form.shape, pixels.kind != Pixels::Kind::host);
+  ImageStage& stage = stage_for(worker, worker.ports.input_stage(index), port, true, pixels);
+  worker.ports.stage_input(index, form.type, form.shape, pixels.kind != Pixels::Kind::host);
   stage.set(std::move(pixels), form.layout, port, overrides);
   return mapping;
 }
@@ -65,9 +60,10 @@ void convert_out_of(WorkerState& worker, size_t index, const TextureOptions& ove
                  check_options(options);
                });
   const Layout layout = expected_layout(port.descriptor, options);
-  ImageStage& stage = stage_for(worker, worker.output_stage(index), port, false, pixels);
+  ImageStage& stage = stage_for(worker, worker.ports.output_stage(index), port, false, pixels);
+  const bool on_device = pixels.kind != Pixels::Kind::host;
   stage.set(std::move(pixels), layout, port, overrides);
-  worker.stage_output(index);
+  worker.ports.stage_output(index, on_device);
 }
 
 }  // namespace
@@ -82,14 +78,14 @@ Result<ImageMapping> Worker::bind_device_input(Binding input, const DeviceImage&
                                                const TextureOptions& options) {
   return guarded([&] {
     return convert_into(*state_, input, options,
-                        [&] { return Pixels::of(state_->device(), image, opencl::Use::read); });
+                        [&] { return state_->engine.device().retain_pixels(image, true); });
   });
 }
 
 Status Worker::bind_output(Binding output, const MutableImageView& image,
                            const TextureOptions& options) {
   return guarded([&] {
-    convert_out_of(*state_, state_->output_index(output), options,
+    convert_out_of(*state_, state_->ports.output_index(output), options,
                    [&] { return Pixels{.view = image}; });
   });
 }
@@ -97,10 +93,9 @@ Status Worker::bind_output(Binding output, const MutableImageView& image,
 Status Worker::bind_device_output(Binding output, const DeviceImage& image,
                                   const TextureOptions& options) {
   return guarded([&] {
-    const size_t index = state_->output_index(output);
+    const size_t index = state_->ports.output_index(output);
     convert_out_of(*state_, index, options,
-                   [&] { return Pixels::of(state_->device(), image, opencl::Use::write); });
-    state_->keep_on_device(index);
+                   [&] { return state_->engine.device().retain_pixels(image, false); });
   });
 }
 

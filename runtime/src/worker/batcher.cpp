@@ -105,7 +105,7 @@ void BatcherState::remove_agent(AgentId id) {
 
 void BatcherState::submit(AgentId id, const Binding& binding, const TensorView& value) {
   const int slot = slot_of(id);
-  const size_t index = worker_.input_index(binding);
+  const size_t index = worker_.ports.input_index(binding);
   Input& input = inputs_[index];
   const Part& part = input.part;
   const std::string& name = worker_.program().inputs[index].name;
@@ -113,7 +113,7 @@ void BatcherState::submit(AgentId id, const Binding& binding, const TensorView& 
     fail(ErrorCode::invalid_argument, "cannot submit input '{}': it is {}", name,
          input.role == Role::state ? "a state" : "shared by all agents");
   }
-  if (!part.matches(worker_.stored_type(index, value.type), value.shape) ||
+  if (!part.matches(worker_.ports.stored_type(index, value.type), value.shape) ||
       (!value.data && part.bytes > 0)) {
     fail(ErrorCode::invalid_argument, "input '{}' of agent {} should be {} {}, but is {} {}{}",
          name, id, to_string(part.type), to_string(part.shape), to_string(value.type),
@@ -131,12 +131,12 @@ void BatcherState::submit(AgentId id, const Binding& binding, const TensorView& 
 
 void BatcherState::set_shared_input(const Binding& binding, const TensorView& value) {
   require_idle("set a shared input");
-  const size_t index = worker_.input_index(binding);
+  const size_t index = worker_.ports.input_index(binding);
   if (inputs_[index].role != Role::shared) {
     fail(ErrorCode::invalid_argument, "input '{}' is not shared: each agent has its own",
          handle_.inputs()[index].name);
   }
-  worker_.set_input(index, value, true);
+  worker_.ports.set_input(index, value, true);
   inputs_[index].is_unset = false;
   inputs_[index].gets_codes |= !is_floating_point(value.type);
 }
@@ -147,13 +147,13 @@ TensorView BatcherState::output_at(AgentId id, size_t index) const {
 }
 
 TensorView BatcherState::output(AgentId id, const Binding& binding) const {
-  const size_t index = worker_.output_index(binding);
+  const size_t index = worker_.ports.output_index(binding);
   outputs_[index].gives_codes = true;
   return output_at(id, index);
 }
 
 Shape BatcherState::read_output(AgentId id, const Binding& binding, std::span<float> values) const {
-  const size_t index = worker_.output_index(binding);
+  const size_t index = worker_.ports.output_index(binding);
   const TensorView view = output_at(id, index);
   const Port& port = worker_.program().outputs[index];
   unwrap(to_floats(view, port.descriptor.quantization(), values));
@@ -178,17 +178,19 @@ void BatcherState::gather() {
 }
 
 void BatcherState::bind_rows(size_t count) {
-  worker_.set_agents(in_turn() ? AgentCount()
-                               : AgentCount{static_cast<int64_t>(count), agents_.capacity()});
+  worker_.engine.policy.agents =
+      in_turn() ? AgentCount() : AgentCount{static_cast<int64_t>(count), agents_.capacity()};
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const Input& input = inputs_[i];
     if (input.role == Role::shared) continue;
     const Part& part = input.part;
     const std::byte* data = input.run_data(reading_) + turn_ * part.bytes;
     if (in_turn()) {
-      worker_.set_input(i, {part.type, part.shape, data}, false);
+      worker_.ports.set_input(i, {part.type, part.shape, data}, false);
     } else {
-      worker_.bind_agents(i, {part.type, part.batch_shape(count), data});
+      Held& rows = worker_.engine.input(i);
+      rows.show({part.type, part.batch_shape(count), data});
+      rows.agent_axis = 0;
     }
   }
 }
@@ -234,7 +236,7 @@ void BatcherState::schedule(uint64_t tag) {
 
 void BatcherState::check_outputs() const {
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    const Held& found = worker_.published(i);
+    const Held& found = worker_.ports.outputs[i].published;
     const Part& part = outputs_[i].part;
     if (found.type != part.type || found.own_shape() != part.shape) {
       fail(ErrorCode::unsupported, "an agent's output '{}' should always be {} {}, but is {} {}",
@@ -246,7 +248,7 @@ void BatcherState::check_outputs() const {
 
 void BatcherState::take_outputs(size_t row, std::byte* record) const {
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    const Held& all = worker_.published(i);
+    const Held& all = worker_.ports.outputs[i].published;
     const size_t bytes = outputs_[i].part.bytes;
     copy_part(record + outputs_[i].offset, all.data + (all.agent_axis < 0 ? 0 : row * bytes),
               bytes);
@@ -366,11 +368,13 @@ void BatcherState::restore_state(std::span<const std::byte> buffer) {
   reader.expect_tensors(state_count_);
   const StateReader first_header = reader;
   size_t state_bytes = 0;
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    if (inputs_[i].role != Role::state) continue;
+  const auto is_state = [&](size_t i) { return inputs_[i].role == Role::state; };
+  for (size_t place = 0; place < inputs_.size(); ++place) {
+    if (!is_state(place)) continue;
+    const SavedTensor found = reader.header();
+    const size_t i = found.find_input(handle_.inputs(), place, is_state);
     const Part& part = inputs_[i].part;
     const std::string& name = handle_.inputs()[i].name;
-    const TensorView found = reader.header(handle_.inputs()[i]);
     if (found.type != part.type || found.shape != part.shape) {
       fail(ErrorCode::invalid_argument, "the saved state: input '{}' should be {} {}, but is {} {}",
            name, to_string(part.type), to_string(part.shape), to_string(found.type),
@@ -400,9 +404,10 @@ void BatcherState::restore_state(std::span<const std::byte> buffer) {
     const int slot = agents_.add(reader.number<AgentId>());
     agents_[slot].position = reader.number<uint64_t>();
     StateReader headers = first_header;
-    for (size_t k = 0; k < inputs_.size(); ++k) {
-      if (inputs_[k].role != Role::state) continue;
-      SavedTensor value = headers.header(handle_.inputs()[k]);
+    for (size_t place = 0; place < inputs_.size(); ++place) {
+      if (!is_state(place)) continue;
+      SavedTensor value = headers.header();
+      const size_t k = value.find_input(handle_.inputs(), place, is_state);
       value.data = reader.bytes(value.size_bytes()).data();
       value.copy_to(handle_.inputs()[k], state_of(slot, inputs_[k]));
     }

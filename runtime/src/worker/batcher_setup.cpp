@@ -5,7 +5,9 @@
 #include "base/failure.h"
 #include "graph/notes.h"
 #include "passes/state.h"
+#include "worker/backends.h"
 #include "worker/batcher_state.h"
+#include "worker/prepare.h"
 
 namespace hunch {
 namespace {
@@ -132,9 +134,10 @@ void BatcherState::describe_inputs(const BatcherOptions& options) {
   const std::span<const Port> ports = handle_.inputs();
   std::vector<BatchInput> given;
   for (const Port& port : ports) given.push_back({port.id});
-  for (const BatchInput& input : options.inputs) given[worker_.input_index(input.input)] = input;
+  for (const BatchInput& input : options.inputs)
+    given[worker_.ports.input_index(input.input)] = input;
   for (const BatchState& state : options.state) {
-    inputs_[worker_.input_index(state.input)].role = Role::state;
+    inputs_[worker_.ports.input_index(state.input)].role = Role::state;
   }
 
   std::vector<int> axes;
@@ -170,10 +173,10 @@ void BatcherState::make_input(size_t index, const BatchInput& given, int axis) {
   Input& input = inputs_[index];
   input.given_axis = given.axis;
   const bool has_example = given.example.type != DataType::undefined;
-  const DataType type =
-      has_example ? worker_.stored_type(index, given.example.type) : port.descriptor.data_type();
+  const DataType type = has_example ? worker_.ports.stored_type(index, given.example.type)
+                                    : port.descriptor.data_type();
   const Shape shape = agent_shape(port, given, axis);
-  worker_.check_input(index, type, shape);
+  worker_.ports.check_input(index, type, shape);
   if (axis >= 0 && shape[axis] != 1) {
     fail(ErrorCode::invalid_argument,
          "one agent's part of input '{}' should have an extent of 1 along axis {}, but is {}",
@@ -201,7 +204,7 @@ void BatcherState::make_input(size_t index, const BatchInput& given, int axis) {
     }
     input.role = Role::shared;
     input.is_unset = !has_example;
-    return worker_.set_input(index, {type, shape, input.initial.data()}, true);
+    return worker_.ports.set_input(index, {type, shape, input.initial.data()}, true);
   }
   if (input.role == Role::state) input.batch = make_rows(bytes);
   if (input.role == Role::observation) {
@@ -219,10 +222,10 @@ void BatcherState::prepare() {
     }
   }
   bind_rows(most);
-  worker_.rehearse();
+  rehearse(worker_);
   record_bytes_ = 0;
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    const Held& result = worker_.rehearsed(i);
+    const Held& result = worker_.engine.result(i);
     const Part part(result.type, result.own_shape());
     outputs_[i] = {part, add_to_record(part)};
   }
@@ -230,7 +233,7 @@ void BatcherState::prepare() {
   // A count may need another plan than the largest. That of 1 may do so anywhere in the run.
   for (size_t count = most - 1; count > 0; --count) {
     bind_rows(count);
-    if (worker_.plan_ahead() || count == 1) worker_.rehearse();
+    if (plan_ahead(worker_) || count == 1) rehearse(worker_);
   }
 }
 
@@ -238,8 +241,8 @@ void BatcherState::link_states(const BatcherOptions& options) {
   std::vector<bool> input_used(inputs_.size());
   std::vector<bool> output_used(outputs_.size());
   for (const BatchState& state : options.state) {
-    const size_t to = worker_.input_index(state.input);
-    const size_t from = worker_.output_index(state.output);
+    const size_t to = worker_.ports.input_index(state.input);
+    const size_t from = worker_.ports.output_index(state.output);
     const std::string link = text("output '{}' cannot be the state of input '{}'",
                                   handle_.outputs()[from].name, handle_.inputs()[to].name);
     if (input_used[to] || output_used[from]) {
@@ -279,7 +282,7 @@ Result<Batcher> Context::make_batcher(const Program& program, const BatcherOptio
 Result<Batcher> Context::make_batcher(const Model& model, const BatcherOptions& options) const {
   return guarded([&] {
     return unwrap(make_batcher(
-        unwrap(compile(model, ContextAccess::state(*this)->choose_backend(options.worker))),
+        unwrap(compile(model, choose_backend(*ContextAccess::state(*this), options.worker))),
         options));
   });
 }

@@ -9,6 +9,7 @@
 #include "base/failure.h"
 #include "hunch/batcher.h"
 #include "worker/agent_table.h"
+#include "worker/saved_state.h"
 #include "worker/worker_state.h"
 
 namespace hunch {
@@ -34,7 +35,7 @@ class BatcherState final : public Runnable {
   /// For the game, which from then on knows the output's integers.
   TensorView output(AgentId id, const Binding& output) const;
   Shape output_shape(AgentId id, const Binding& output) const {
-    return output_at(id, worker_.output_index(output)).shape;
+    return output_at(id, worker_.ports.output_index(output)).shape;
   }
   Shape read_output(AgentId id, const Binding& output, std::span<float> values) const;
   uint64_t output_tag(AgentId id) const { return agents_[slot_with_outputs(id)].tag; }

@@ -3,8 +3,6 @@
 #include <map>
 #include <thread>
 
-#include "backends/opencl/device.h"
-
 namespace hunch {
 namespace {
 
@@ -58,7 +56,7 @@ void Outlets::forget(Pair& pair) {
 
 void Outlets::track(size_t output, const Held& first, const Held& second) {
   const auto memory_of = [](const Held& held) {
-    const void* const buffer = held.device_storage ? held.device_storage->get() : nullptr;
+    const void* const buffer = held.device_storage.get();
     return Memory{Range{reinterpret_cast<uintptr_t>(held.storage.data()), held.storage.size()},
                   Range{reinterpret_cast<uintptr_t>(buffer), buffer ? 1U : 0U}};
   };

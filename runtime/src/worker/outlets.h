@@ -35,7 +35,7 @@ class Outlets : public std::enable_shared_from_this<Outlets> {
 
   Outlets(WorkerState& owner, size_t outputs) : worker(&owner), known_(outputs) {}
 
-  /// The output, of any worker of any context, that has this address or cl_mem. Thread-safe.
+  /// The output, of any worker of any context, that has this address or device buffer. Thread-safe.
   static std::optional<Found> find(const void* address);
   /// Lets `find` know an output's two tensors. Allocates and locks only if their memory has
   /// changed.

@@ -1,5 +1,4 @@
 #include "base/failure.h"
-#include "hunch/opencl.h"
 #include "worker/worker_state.h"
 
 namespace hunch {
@@ -18,7 +17,7 @@ bool RunHandle::pending() const {
 
 bool RunHandle::has_outputs() const {
   const auto worker = worker_.lock();
-  return worker && run_ != 0 && worker->published_run() == run_;
+  return worker && run_ != 0 && worker->finished.latest == run_;
 }
 
 Status RunHandle::finish() { return pending() ? hunch::finish(*worker_.lock()) : Status(); }
@@ -26,28 +25,17 @@ Status RunHandle::finish() { return pending() ? hunch::finish(*worker_.lock()) :
 Result<TensorView> RunHandle::output(Binding output) const {
   return guarded([&] {
     const auto worker = worker_.lock();
-    if (has_outputs()) return worker->output(output);
+    if (has_outputs()) return worker->ports.give_output(output);
     if (!worker) fail(ErrorCode::invalid_state, "the output is gone with its worker");
     fail(ErrorCode::invalid_state, "output '{}' cannot be read: {}",
-         worker->program().outputs[worker->output_index(output)].name,
+         worker->program().outputs[worker->ports.output_index(output)].name,
          run_ == 0                        ? "no run had been started"
          : pending()                      ? "it is pending until its run ends"
-         : worker->published_run() > run_ ? "a later run has finished since"
+         : worker->finished.latest > run_ ? "a later run has finished since"
                                           : "its run failed or was cancelled");
   });
 }
 
-Result<DeviceTensor> RunHandle::device_output(Binding output) const {
-  // Typed tensors ask this of every worker, and must not allocate for the answer.
-  const auto worker = worker_.lock();
-  if (worker && worker->program().backend != Backend::opencl) {
-    return Error{ErrorCode::invalid_argument, "not on opencl"};
-  }
-  return guarded([&] {
-    const bool queued = pending() && worker->is_queued();
-    if (!queued && !has_outputs()) unwrap(this->output(output));
-    return worker->device_output(worker->output_index(output), queued);
-  });
-}
+Backend RunHandle::backend() const { return worker_.lock()->program().backend; }
 
 }  // namespace hunch

@@ -29,10 +29,12 @@ class Runnable {
   /// Points to this object, or to the one that a hot reload put in its place; expires with that.
   std::weak_ptr<Runnable*> follow() const { return place_; }
 
- protected:
+  /// `action` goes on from "cannot".
   void require_idle(const char* action) const {
     if (!idle()) refuse_while_running(action);
   }
+
+ protected:
   void require_running() const;
 
   uint64_t runs_started_ = 0;

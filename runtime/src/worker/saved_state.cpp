@@ -113,13 +113,9 @@ void StateReader::expect_tensors(size_t count) {
   }
 }
 
-SavedTensor StateReader::header(const Port& port) {
+SavedTensor StateReader::header() {
   const auto letters = bytes(number<uint32_t>());
-  const std::string_view found(reinterpret_cast<const char*>(letters.data()), letters.size());
-  if (!port.matches(found)) {
-    fail(ErrorCode::invalid_argument, "the saved state should have input '{}', but has '{}'",
-         port.name, found);
-  }
+  const std::string_view name(reinterpret_cast<const char*>(letters.data()), letters.size());
   const auto type = number<DataType>();
   const auto flagged_rank = number<uint8_t>();
   const size_t rank = flagged_rank & ~has_scale;
@@ -129,7 +125,7 @@ SavedTensor StateReader::header(const Port& port) {
   for (size_t axis = 0; axis < rank; ++axis) extents[axis] = number<int64_t>();
   const Shape shape = std::span<const int64_t>(extents.data(), rank);
   if (!shape.valid()) damaged("a tensor's shape is impossible");
-  SavedTensor tensor{{type, shape, nullptr}};
+  SavedTensor tensor{{type, shape, nullptr}, name};
   if (flagged_rank & has_scale) {
     tensor.scale = number<float>();
     tensor.zero_point = number<int64_t>();

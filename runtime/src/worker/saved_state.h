@@ -3,7 +3,8 @@
 
 #include <cstring>
 
-#include "hunch/model.h"
+#include "base/failure.h"
+#include "graph/notes.h"
 
 namespace hunch {
 
@@ -11,10 +12,21 @@ enum class StateKind : uint16_t { worker = 1, batcher = 2 };
 
 /// A tensor of a saved state. The reader's caller points `data` at the elements.
 struct SavedTensor : TensorView {
+  std::string_view name;
   /// What its integers meant when it was saved. With a scale of 0, that is not known.
   float scale = 0;
   int64_t zero_point = 0;
 
+  /// The input that it belongs to: `expected`, or else another state, since importing a model again
+  /// may put its inputs in another order.
+  template <class IsState>
+  size_t find_input(std::span<const Port> inputs, size_t expected, const IsState& is_state) const {
+    if (inputs[expected].name == name) return expected;
+    const std::optional<size_t> found = try_find_port(inputs, name);
+    if (found && is_state(*found)) return *found;
+    fail(ErrorCode::invalid_argument, "the saved state should have input '{}', but has '{}'",
+         inputs[expected].name, name);
+  }
   /// Writes the elements so that they have their old meaning in `port`, which has their type.
   void copy_to(const Port& port, void* target) const;
 };
@@ -60,8 +72,8 @@ class StateReader {
     return value;
   }
   void expect_tensors(size_t count);
-  /// The type and the valid shape of the tensor of `port`, with no data.
-  SavedTensor header(const Port& port);
+  /// The name, type and valid shape of the next tensor, with no data.
+  SavedTensor header();
   void expect_end() const;
   [[noreturn]] static void damaged(const char* cause);
 

@@ -39,40 +39,45 @@ Backend Worker::backend() const { return state_->program().backend; }
 std::span<const Port> Worker::inputs() const { return state_->program().inputs; }
 std::span<const Port> Worker::outputs() const { return state_->program().outputs; }
 
-Status Worker::prepare(std::span<const InputRange> ranges) {
-  return guarded([&] { state_->prepare(ranges); });
-}
-
 Status Worker::set_input(Binding input, const TensorView& value) {
-  return guarded([&] { state_->set_input(input, value, true); });
+  return guarded([&] { state_->ports.set_input(state_->ports.input_index(input), value, true); });
 }
 
 Status Worker::bind_input(Binding input, const TensorView& value) {
-  return guarded([&] { state_->bind_input(state_->input_index(input), value, {}); });
+  return guarded([&] { state_->ports.bind_input(state_->ports.input_index(input), value, {}); });
 }
 
 Status Worker::bind_tensor(const Binding& input, const Tensor& tensor) {
-  return guarded([&] { state_->bind_input(state_->input_index(input), tensor.view(), tensor); });
+  return guarded(
+      [&] { state_->ports.bind_input(state_->ports.input_index(input), tensor.view(), tensor); });
 }
 
 Status Worker::connect_input(Binding input, const Worker& source, Binding output) {
-  return guarded(
-      [&] { state_->connect_input(state_->input_index(input), *source.state_, output); });
+  return guarded([&] {
+    const size_t index = state_->ports.input_index(input);
+    const Ports& other = source.state_->ports;
+    Outlets::Found found{other.outlets};
+    {
+      const auto lock = other.outlets->lock_to_read();  // a fallback changes its program
+      found.output = other.output_index(output);
+    }
+    state_->ports.connect(index, std::move(found), nullptr, false);
+  });
 }
 
 Status Worker::bind_output(Binding output, std::span<std::byte> memory) {
-  return guarded([&] { state_->bind_output(output, memory); });
+  return guarded([&] { state_->ports.bind_output(state_->ports.output_index(output), memory); });
 }
 
 Result<TensorView> Worker::output(Binding output) const {
-  return guarded([&] { return state_->output(output); });
+  return guarded([&] { return state_->ports.give_output(output); });
 }
 
 Result<Shape> Worker::read_output(Binding output, std::span<float> values) const {
   return guarded([&] {
-    const size_t index = state_->output_index(output);
+    const size_t index = state_->ports.output_index(output);
     const Port& port = outputs()[index];
-    const Held& held = state_->readable(index);
+    const Held& held = state_->ports.readable(index);
     with_context([&] { return text("output '{}'", port.name); },
                  [&] { unwrap(to_floats(held.view(), port.descriptor.quantization(), values)); });
     return held.shape;
@@ -80,10 +85,10 @@ Result<Shape> Worker::read_output(Binding output, std::span<float> values) const
 }
 
 Result<Shape> Worker::output_shape(Binding output) const {
-  return guarded([&] { return state_->readable(state_->output_index(output)).shape; });
+  return guarded([&] { return state_->ports.readable(state_->ports.output_index(output)).shape; });
 }
 
-uint64_t Worker::output_tag() const { return state_->output_tag(); }
+uint64_t Worker::output_tag() const { return state_->finished.tag; }
 
 Status Worker::run(uint64_t tag) { return hunch::run(*state_, tag); }
 
@@ -101,6 +106,10 @@ Status Worker::run_in_background(uint64_t tag) {
   return guarded([&] { state_->run_in_background(tag); });
 }
 
+Result<void*> Worker::enqueue(void* after, uint64_t tag) {
+  return guarded([&] { return state_->enqueue(after, tag); });
+}
+
 Result<Progress> Worker::poll() {
   return guarded([&] { return state_->poll() ? Progress::done : Progress::running; });
 }
@@ -108,33 +117,8 @@ Result<Progress> Worker::poll() {
 Status Worker::finish() { return hunch::finish(*state_); }
 void Worker::cancel() { state_->cancel(); }
 
-Status Worker::feed_back(Binding output, Binding input, const TensorView& initial) {
-  return guarded([&] { state_->feed_back(output, input, initial); });
-}
-
-Status Worker::reset_state() {
-  return guarded([&] { state_->reset_state(); });
-}
-
-size_t Worker::state_size() const { return state_->state_size(); }
-
-Result<size_t> Worker::save_state(std::span<std::byte> buffer) const {
-  return guarded([&] { return state_->save_state(buffer); });
-}
-
-Status Worker::restore_state(std::span<const std::byte> buffer) {
-  return guarded([&] { state_->restore_state(buffer); });
-}
-
 bool Worker::idle() const { return state_->idle(); }
 float Worker::progress() const { return state_->progress(); }
 WorkerStats Worker::stats() const { return state_->stats(); }
-
-std::vector<StepProfile> Worker::profile() const {
-  Result<std::vector<StepProfile>> steps = guarded([&] { return state_->profile(); });
-  return steps ? *std::move(steps) : std::vector<StepProfile>();
-}
-
-void Worker::set_profiling(bool on) { state_->set_profiling(on); }
 
 }  // namespace hunch

@@ -88,7 +88,7 @@ std::vector<Problem> problems_of(const Entry& entry) {
   unwrap(worker.run());
 
   std::vector<Problem> problems;
-  for (const Plan* plan : WorkerAccess::state(worker).latest_plans()) {
+  for (const Plan* plan : WorkerAccess::state(worker).cursor.latest_plans()) {
     for (const Step& step : plan->steps) {
       if (step.tiles == 0) continue;
       const auto& wrapped = *static_cast<const WrappedKernel*>(step.args);

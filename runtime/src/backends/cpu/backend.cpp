@@ -3,6 +3,7 @@
 #include "backends/cpu/shrink.h"
 #include "layers/custom.h"
 #include "plan/denormals.h"
+#include "run/host_executor.h"
 
 namespace hunch {
 namespace {
@@ -61,6 +62,11 @@ void CpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
   for (Node& node : nodes) {
     if (!node.kernel) node.kernel = &host_kernel(sketch, node);
   }
+}
+
+std::unique_ptr<Executor> CpuBackend::make_executor(const Host& host,
+                                                    const WorkerOptions& options) const {
+  return std::make_unique<HostExecutor>(*this, host, options);
 }
 
 }  // namespace hunch

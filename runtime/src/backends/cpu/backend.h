@@ -1,8 +1,8 @@
 // The CPU back end: its passes, and which nodes get a vector kernel.
 #pragma once
 
-#include "backends/cpu/instruction_sets.h"
 #include "plan/backend.h"
+#include "platform/instruction_sets.h"
 
 namespace hunch {
 
@@ -13,6 +13,8 @@ class CpuBackend : public PlanBackend {
   const NodeKernel& host_kernel(Sketch& sketch, const Node& node) const final;
   bool is_fast(const kernels::MapProgram& program) const override;
   void rewrite(Builder& builder, Nodes& nodes) const override;
+  std::unique_ptr<Executor> make_executor(const Host& host,
+                                          const WorkerOptions& options) const override;
 
   const kernels::KernelSet& vector_kernels = choose_kernels();
 };

@@ -6,7 +6,7 @@
 #include "backends/gpu/tuning.h"
 #include "plan/denormals.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 const Candidates& all_candidates() {
@@ -78,6 +78,10 @@ void halve_storage(Sketch& sketch, const Nodes& nodes) {
 
 }  // namespace
 
+Allocator GpuBackend::tensor_allocator(const Allocator& /*usual*/) const {
+  return device.pinned_allocator();
+}
+
 Choice GpuBackend::choose(std::string problem, const std::vector<std::string>& variants) const {
   most_variants = std::max(most_variants, static_cast<int>(variants.size()));
   auto index = static_cast<size_t>(trial);
@@ -115,4 +119,4 @@ void GpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
   if (float16_storage) halve_storage(sketch, nodes);
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -1,12 +1,12 @@
-// The OpenCL back end's part in planning: which nodes the device takes, how their weights are
+// A GPU back end's part in planning: which nodes the device takes, how their weights are
 // packed, and how they are bound.
 #pragma once
 
 #include "backends/cpu/backend.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 
-class Device;
+class Driver;
 struct Choice;
 class DeviceConstants;
 
@@ -14,7 +14,7 @@ class DeviceConstants;
 /// device does not take.
 class GpuBackend final : public CpuBackend {
  public:
-  explicit GpuBackend(Device& opened);
+  explicit GpuBackend(Driver& opened);
 
   Preferences preferences() const override { return {.vector_layouts = true}; }
   const NodeKernel& find_kernel(Sketch& sketch, const Node& node) const override;
@@ -22,8 +22,11 @@ class GpuBackend final : public CpuBackend {
   void rewrite(Builder& builder, Nodes& nodes) const override;
   /// Also adds the transfers around the nodes.
   void bind(Binder& binder, const Nodes& nodes) const override;
+  Allocator tensor_allocator(const Allocator& usual) const override;
+  std::unique_ptr<Executor> make_executor(const Host& host,
+                                          const WorkerOptions& options) const override;
 
-  Device& device;
+  Driver& device;
   /// The Program's.
   std::shared_ptr<DeviceConstants> constants;
   bool float16_storage = false;
@@ -43,4 +46,4 @@ inline const GpuBackend& backend_of(const Sketch& sketch) {
   return static_cast<const GpuBackend&>(*sketch.backend);
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -5,26 +5,27 @@
 #include "backends/gpu/candidates.h"
 #include "graph/describe.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 
 /// The uploads of a Program's constants, for as long as a plan uses them.
 class DeviceConstants {
  public:
-  std::shared_ptr<Memory> find(const Device& device, const Buffer& buffer) {
+  std::shared_ptr<DeviceMemory> find(const Driver& device, const Buffer& buffer) {
     const std::lock_guard lock(mutex_);
-    if (std::shared_ptr<Memory> memory = entries_[buffer.key].lock()) return memory;
+    if (std::shared_ptr<DeviceMemory> memory = entries_[buffer.key].lock()) return memory;
     if (entries_.size() > 2 * alive_) {
       std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
       alive_ = entries_.size();
     }
-    auto memory = std::make_shared<Memory>(device.upload({buffer.known, buffer.planned_bytes()}));
+    auto memory =
+        std::make_shared<DeviceMemory>(device.upload({buffer.known, buffer.planned_bytes()}));
     entries_[buffer.key] = memory;
     return memory;
   }
 
  private:
   std::mutex mutex_;
-  std::map<ConstantKey, std::weak_ptr<Memory>> entries_;
+  std::map<ConstantKey, std::weak_ptr<DeviceMemory>> entries_;
   size_t alive_ = 0;
 };
 
@@ -33,7 +34,7 @@ namespace {
 /// Of one buffer, between its slot on the host and its place on the device.
 class Transfer final : public Command {
  public:
-  void enqueue(const Submission& to, int64_t first, int64_t last, cl_event* event) const override {
+  void enqueue(const Submission& to, int64_t first, int64_t last, Event* event) const override {
     if (port && !is_needed(*port->attached)) return;
     enqueue_transfer(to, direction, to.place(address),
                      to.plan.slots[static_cast<size_t>(address.slot)] + address.offset, bytes,
@@ -52,11 +53,11 @@ class FaultCommand final : public Command {
  public:
   explicit FaultCommand(Direction direction) : direction_(direction) {}
 
-  void enqueue(const Submission& to, int64_t, int64_t, cl_event* event) const override {
-    const DevicePlan& plan = *to.plan.device;
+  void enqueue(const Submission& to, int64_t, int64_t, Event* event) const override {
+    const DevicePlan& plan = *device_plan(to.plan);
     if (!plan.fault) return;
     // Before the plan, the host's copy is zero.
-    enqueue_transfer(to, direction_, {plan.fault.get()}, plan.fault_on_host.data(), sizeof(cl_int),
+    enqueue_transfer(to, direction_, {plan.fault.get()}, plan.fault_on_host.data(), sizeof(int32_t),
                      0, 1, event);
   }
 
@@ -75,13 +76,13 @@ class PlanBinder {
         uses_(sketch_, nodes) {}
 
   void bind() {
-    plan_.device = std::make_shared<DevicePlan>();
-    DevicePlan& own = *plan_.device;
+    plan_.backend_data = std::make_shared<DevicePlan>();
+    DevicePlan& own = *device_plan(plan_);
     own.places.resize(plan_.slots.size());
     own.uploaded.resize(plan_.inputs.size());
     own.read_back.resize(plan_.inputs.size());
     own.output_writers.resize(plan_.outputs.size());
-    own.fault_on_host = Block(device_.pinned_allocator(), sizeof(cl_int));
+    own.fault_on_host = Block(device_.pinned_allocator(), sizeof(int32_t));
     plan_.steps.reserve(most_steps());  // patches point into it
 
     for (const Node& node : nodes_) named(node, [&] { check_sizes(node); });
@@ -92,7 +93,7 @@ class PlanBinder {
       if (uses_.read[i].empty()) continue;
       named(nodes_[static_cast<size_t>(uses_.read[i][0])], [&] { upload(sketch_.buffers[i]); });
     }
-    // It is nameless, and so in no profile, as is the one that fetches the fault.
+    // The steps that clear and fetch the fault have no name, which keeps them out of profiles.
     add_command(plan_, std::make_shared<FaultCommand>(Direction::upload), "", 0);
     for (size_t i = 0; i < nodes_.size(); ++i) {
       const size_t first = plan_.steps.size();
@@ -152,13 +153,13 @@ class PlanBinder {
   void upload(Buffer& buffer) {
     if (buffer.kind == Buffer::Kind::input) {
       const auto port = static_cast<size_t>(buffer.port);
-      plan_.device->uploaded[port] = device_.allocate(buffer.planned_bytes());
+      device_plan(plan_)->uploaded[port] = device_.allocate(buffer.planned_bytes());
       transfer(buffer, Direction::upload, &plan_.inputs[port],
                [](const Held& tensor) { return tensor.place.buffer == nullptr; });
     } else if (buffer.kind == Buffer::Kind::sizes || buffer.kind == Buffer::Kind::iteration) {
-      const auto memory = std::make_shared<Memory>(device_.allocate(buffer.planned_bytes()));
+      const auto memory = std::make_shared<DeviceMemory>(device_.allocate(buffer.planned_bytes()));
       plan_.owned.push_back(memory);
-      plan_.device->places[static_cast<size_t>(buffer.slot)] = {memory->get()};
+      device_plan(plan_)->places[static_cast<size_t>(buffer.slot)] = {memory->get()};
       transfer(buffer, Direction::upload);
     }
   }
@@ -172,7 +173,7 @@ class PlanBinder {
       bind_fallback(node);
       for (size_t k = first; k < plan_.steps.size(); ++k) plan_.info[k].layers = node.layers;
     }
-    DevicePlan& own = *plan_.device;
+    DevicePlan& own = *device_plan(plan_);
     const Layer* layer = node.layers.empty() ? nullptr : node.layers[0];
     for (const Value& output : node.outputs) {
       if (!output) continue;
@@ -187,7 +188,7 @@ class PlanBinder {
   }
 
   void bind_fallback(const Node& node) {
-    DevicePlan& own = *plan_.device;
+    DevicePlan& own = *device_plan(plan_);
     std::vector<int> fetched;
     const auto fetch = [&](const Value& value) {
       if (std::ranges::count(fetched, value.buffer) > 0) return;
@@ -210,36 +211,37 @@ class PlanBinder {
       if (output && uses_.writers(output).size() > 1) fetch(output);
     }
     binder_.bind(node, *node.kernel);
+    plan_.info.back().is_fallback = true;
     for (const Value& output : node.outputs) {
       if (output) transfer(sketch_.buffer(output), Direction::upload);
     }
-    own.has_host_steps = true;
     for (const Layer* layer : node.layers) {
-      if (std::ranges::count(own.fallback_layers, layer) == 0) own.fallback_layers.push_back(layer);
+      if (std::ranges::count(plan_.fallback_layers, layer) == 0)
+        plan_.fallback_layers.push_back(layer);
     }
-    if (node.layers.empty()) own.fallback_layers.push_back(nullptr);
+    if (node.layers.empty()) plan_.fallback_layers.push_back(nullptr);
   }
 
   Binder& binder_;
   Sketch& sketch_;
   Plan& plan_;
-  Device& device_;
+  Driver& device_;
   const Nodes& nodes_;
   Uses uses_;
 };
 
 }  // namespace
 
-GpuBackend::GpuBackend(Device& opened)
+GpuBackend::GpuBackend(Driver& opened)
     : device(opened),
       constants(std::make_shared<DeviceConstants>()),
       max_work_group(opened.limits().work_group) {}
 
 Address address_of(Binder& binder, Buffer& buffer) {
   const GpuBackend& backend = backend_of(binder.sketch());
-  DevicePlace& place = binder.plan().device->places[static_cast<size_t>(buffer.slot)];
+  DevicePlace& place = device_plan(binder.plan())->places[static_cast<size_t>(buffer.slot)];
   if (buffer.is_constant() && buffer.slot != Plan::arena_slot && !place.buffer) {
-    const std::shared_ptr<Memory> memory = backend.constants->find(backend.device, buffer);
+    const std::shared_ptr<DeviceMemory> memory = backend.constants->find(backend.device, buffer);
     place = {memory->get()};
     binder.plan().owned.push_back(memory);
   }
@@ -252,4 +254,4 @@ void GpuBackend::bind(Binder& binder, const Nodes& nodes) const {
   PlanBinder(binder, nodes).bind();
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -1,10 +1,10 @@
-// The OpenCL kernels' side of each primitive. A family lists its own, in a file under bind/.
+// The GPU kernels' side of each primitive. A family lists its own, in a file under bind/.
 #pragma once
 
 #include "backends/gpu/launch.h"
 #include "ir/ops.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 
 /// A kernel's `bind` may add this many steps, through Launch.
 inline constexpr size_t max_launches = 4;
@@ -22,4 +22,4 @@ Candidates image_candidates();
 Candidates iterative_candidates();
 Candidates custom_candidates();
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -1,10 +1,10 @@
 // The device's side of a plan. A Step with no kernel has a Command as its arguments.
 #pragma once
 
-#include "backends/opencl/device.h"
+#include "backends/gpu/driver.h"
 #include "plan/plan.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 
 /// Some bytes of one of a plan's buffers.
 struct Address {
@@ -20,56 +20,55 @@ struct Choice {
   size_t index = 0;
 };
 
+/// A plan's `backend_data`.
 struct DevicePlan {
   /// By slot. The arena's is not here, since it has pages.
   std::vector<DevicePlace> places;
   /// By input: where it is uploaded if it is not on the device, and where it is read back to for a
   /// fallback step if it is only there.
-  std::vector<Memory> uploaded;
+  std::vector<DeviceMemory> uploaded;
   std::vector<Block> read_back;
   /// For errors: who first needs each page of the arena, and each output.
   std::vector<const Layer*> page_owners;
   std::vector<const Layer*> output_writers;
   /// An int, and its copy on the host: 0, or four times a step's index plus a kernels::Fault.
-  Memory fault;
+  DeviceMemory fault;
   Block fault_on_host;
-  std::vector<const Layer*> fallback_layers;
-  uint64_t counted_use = 0;  // the plan's `last_use` when statistics last counted them
-  bool has_host_steps = false;
   bool draws_random = false;
   std::vector<std::pair<size_t, Choice>> choices;  // by step
 };
 
+/// Null for a stage's plan.
+inline DevicePlan* device_plan(const Plan& plan) {
+  return static_cast<DevicePlan*>(plan.backend_data.get());
+}
+
 /// What a command may use while it is enqueued.
 struct Submission {
-  const Api& api;
-  cl_command_queue queue;
+  const Driver& driver;
   const Plan& plan;
-  std::span<const Memory> arena;
+  std::span<const DeviceMemory> arena;
   size_t page_bytes;
   const kernels::RandomKeys& random;
-  cl_mem row_keys;
+  void* row_keys;
 
   DevicePlace place(const Address& address) const {
     const auto offset = static_cast<size_t>(address.offset);
     if (address.slot == Plan::arena_slot) {
       return {arena[address.page].get(), offset - address.page * page_bytes};
     }
-    const DevicePlace& base = plan.device->places[static_cast<size_t>(address.slot)];
+    const DevicePlace& base = device_plan(plan)->places[static_cast<size_t>(address.slot)];
     return {base.buffer, base.offset + offset};
   }
 };
-
-inline cl_mem buffer_of(const DevicePlace& place) { return static_cast<cl_mem>(place.buffer); }
 
 class Command {
  public:
   virtual ~Command() = default;
 
-  /// Enqueues tiles [first, last) without waiting or allocating, and hands `event`, which may be
-  /// null, to the last call that it makes. It may also find that there is nothing to do.
-  virtual void enqueue(const Submission& to, int64_t first, int64_t last,
-                       cl_event* event) const = 0;
+  /// Enqueues tiles [first, last) without waiting or allocating, and hands `event` to the last
+  /// call that it makes. It may also find that there is nothing to do.
+  virtual void enqueue(const Submission& to, int64_t first, int64_t last, Event* event) const = 0;
 
   /// Fewer tiles at a time would leave much of the device idle.
   int64_t fewest_tiles = 1;
@@ -79,23 +78,22 @@ class Command {
   mutable int64_t fastest_ns = INT64_MAX;
 };
 
+inline const Command& command_of(const Step& step) {
+  return *static_cast<const Command*>(step.args);
+}
+
 /// Appends a step of no layer. `tile_ns` is a first guess. Returns it, so that its tiles can be
 /// set.
 Step& add_command(Plan& plan, std::shared_ptr<const Command> command, std::string name,
                   double tile_ns);
 
-void enqueue_kernel(const Submission& to, cl_kernel kernel, int64_t groups, size_t work_group,
-                    cl_event* event);
-
 /// A transfer is cut into tiles of this size, each of which takes about `transfer_tile_ns`.
 inline constexpr int64_t transfer_tile_bytes = 1 << 16;
 inline constexpr double transfer_tile_ns = 10'000;
 
-enum class Direction { upload, read_back };
-
 /// Enqueues tiles [first, last) of a transfer of `bytes`.
 void enqueue_transfer(const Submission& to, Direction direction, const DevicePlace& place,
                       const std::byte* host, int64_t bytes, int64_t first, int64_t last,
-                      cl_event* event);
+                      Event* event);
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "backends/opencl/programs.h"
+#include "backends/gpu/launch.h"
 #include "image/checks.h"
 #include "kernels/reference/call.h"
 
-namespace hunch {
+namespace hunch::gpu {
 namespace {
 
 constexpr size_t texture_work_group = 128;
@@ -44,26 +44,23 @@ void set_positions(kernels::TextureJob& job, const kernels::TextureArgs& args) {
 
 }  // namespace
 
-opencl::Handle<cl_kernel> conversion_kernel(opencl::Device& device, DataType source,
-                                            DataType target) {
-  return device.programs().kernel(
-      text("{}#define SOURCE {}\n#define TARGET {}\n{}", opencl::kernel_file("common"),
-           static_cast<int>(source), static_cast<int>(target), opencl::kernel_file("texture")),
+std::unique_ptr<BuiltKernel> conversion_kernel(Driver& device, DataType source, DataType target) {
+  return device.build(
+      text("{}#define SOURCE {}\n#define TARGET {}\n{}", kernel_file("common"),
+           static_cast<int>(source), static_cast<int>(target), kernel_file("texture")),
       "hunch_texture");
 }
 
 std::byte* DeviceConversion::origin() { return reinterpret_cast<std::byte*>(Block::alignment); }
 
-int64_t DeviceConversion::set(opencl::Device& device, const kernels::TextureArgs& args,
-                              DevicePlace source, DevicePlace target) {
+int64_t DeviceConversion::set(Driver& device, const kernels::TextureArgs& args, DevicePlace source,
+                              DevicePlace target) {
   if (const std::pair elements(args.source.element, args.target.element); elements != elements_) {
     elements_ = {};
     kernel_ = conversion_kernel(device, static_cast<DataType>(elements.first),
                                 static_cast<DataType>(elements.second));
-    work_group_ =
-        std::min({opencl::query<size_t>(device.api().clGetKernelWorkGroupInfo, kernel_.get(),
-                                        device.id(), CL_KERNEL_WORK_GROUP_SIZE),
-                  static_cast<size_t>(device.limits().work_group), texture_work_group});
+    work_group_ = std::min({kernel_->max_work_group,
+                            static_cast<size_t>(device.limits().work_group), texture_work_group});
     fewest_tiles = device.limits().filling_groups;
     elements_ = elements;
   }
@@ -85,14 +82,13 @@ int64_t DeviceConversion::set(opencl::Device& device, const kernels::TextureArgs
   return (int64_t{args.target.width} * args.target.height + group - 1) / group;
 }
 
-void DeviceConversion::enqueue(const opencl::Submission& to, int64_t first, int64_t last,
-                               cl_event* event) const {
-  opencl::Arguments arguments(to.api, kernel_.get());
-  arguments.add(static_cast<cl_int>(first));
-  arguments.add(job_);
-  arguments.add(source_);
-  arguments.add(target_);
-  opencl::enqueue_kernel(to, kernel_.get(), last - first, work_group_, event);
+void DeviceConversion::enqueue(const Submission& /*to*/, int64_t first, int64_t last,
+                               Event* event) const {
+  kernel_->set(0, static_cast<int32_t>(first));
+  kernel_->set(1, job_);
+  kernel_->set_buffer(2, source_);
+  kernel_->set_buffer(3, target_);
+  kernel_->dispatch(last - first, work_group_, event);
 }
 
-}  // namespace hunch
+}  // namespace hunch::gpu

@@ -6,32 +6,16 @@
 #include "image/checks.h"
 #include "image/conversion.h"
 
-namespace hunch {
+namespace hunch::gpu {
 namespace {
 
 enum DeviceStep : size_t { step_copy_in, step_move_in, step_convert, step_move_out, step_copy_out };
 
+/// Eight rows of a large image are about one tile of a transfer.
 constexpr int64_t rows_per_tile = 8;
-
-struct ClFormat {
-  cl_channel_order order;
-  cl_channel_type type;
-  PixelFormat format;
-};
-
-constexpr cl_channel_order order_srgba = 0x10C1;  // these two are OpenCL 2.0's
-constexpr cl_channel_order order_sbgra = 0x10C2;
-
-constexpr ClFormat cl_formats[] = {{CL_R, CL_UNORM_INT8, PixelFormat::r8},
-                                   {CL_R, CL_UNSIGNED_INT8, PixelFormat::r8},
-                                   {CL_LUMINANCE, CL_UNORM_INT8, PixelFormat::r8},
-                                   {CL_RGBA, CL_UNORM_INT8, PixelFormat::rgba8},
-                                   {CL_RGBA, CL_UNSIGNED_INT8, PixelFormat::rgba8},
-                                   {order_srgba, CL_UNORM_INT8, PixelFormat::rgba8},
-                                   {CL_BGRA, CL_UNORM_INT8, PixelFormat::bgra8},
-                                   {order_sbgra, CL_UNORM_INT8, PixelFormat::bgra8},
-                                   {CL_RGBA, CL_HALF_FLOAT, PixelFormat::rgba16f},
-                                   {CL_RGBA, CL_FLOAT, PixelFormat::rgba32f}};
+/// First guesses, until times have been measured.
+constexpr float rows_ns = 5'000;
+constexpr double conversion_group_operations = 10'000;
 
 /// Of both planes, for NV12.
 int64_t row_count(const ImageView& image) {
@@ -59,40 +43,18 @@ size_t spanned_bytes(const ImageView& image) {
          dense_form(image).pitch;
 }
 
-ImageView view_of_image(const opencl::Api& api, cl_mem image) {
-  const auto format = opencl::query<cl_image_format>(api.clGetImageInfo, image, CL_IMAGE_FORMAT);
-  const auto* found = std::ranges::find_if(cl_formats, [&](const ClFormat& known) {
-    return known.order == format.image_channel_order &&
-           known.type == format.image_channel_data_type;
-  });
-  if (found == std::end(cl_formats)) {
-    fail(
-        ErrorCode::unsupported,
-        "the image should be 8-bit R, RGBA or BGRA, or RGBA of floats, but has channel order {:#x} "
-        "and type {:#x}",
-        format.image_channel_order, format.image_channel_data_type);
-  }
-  const auto side = [&](cl_image_info name) {
-    return static_cast<int>(opencl::query<size_t>(api.clGetImageInfo, image, name));
-  };
-  return {DeviceConversion::origin(), side(CL_IMAGE_WIDTH), side(CL_IMAGE_HEIGHT), found->format};
-}
-
 }  // namespace
 
-Pixels Pixels::of(const opencl::Device& device, const DeviceImage& image, opencl::Use use) {
+Pixels retain_pixels(const Driver& device, const DeviceImage& image, Use use) {
+  using Kind = Pixels::Kind;
   Pixels pixels{.memory = device.retain(image.memory)};
-  const auto type = opencl::query<cl_mem_object_type>(device.api().clGetMemObjectInfo,
-                                                      pixels.memory.get(), CL_MEM_TYPE);
-  if (type == CL_MEM_OBJECT_IMAGE2D) {
+  if (const std::optional<ImageView> view = device.describe_image(image.memory)) {
     pixels.kind = Kind::image;
-    pixels.view = view_of_image(device.api(), pixels.memory.get());
+    pixels.view = *view;
+    pixels.view.data = DeviceConversion::origin();
     return pixels;
   }
-  if (type != CL_MEM_OBJECT_BUFFER) {
-    fail(ErrorCode::invalid_argument, "the cl_mem should be a 2-D image or a buffer");
-  }
-  opencl::require_access(device.api(), pixels.memory.get(), use);
+  device.require_access(image.memory, use);
   pixels.kind = Kind::buffer;
   pixels.offset = image.offset;
   pixels.view = {DeviceConversion::origin(), image.width, image.height, image.format, image.pitch};
@@ -110,32 +72,25 @@ Pixels Pixels::of(const opencl::Device& device, const DeviceImage& image, opencl
 }
 
 /// Rows between the dense buffer and the pinned memory or the game's image.
-class DeviceImageStage::Move final : public opencl::Command {
+class DeviceImageStage::Move final : public Command {
  public:
   Move(const DeviceImageStage& stage, bool inward) : stage_(stage), inward_(inward) {}
 
-  void enqueue(const opencl::Submission& to, int64_t first, int64_t last,
-               cl_event* event) const override {
+  void enqueue(const Submission& to, int64_t first, int64_t last, Event* event) const override {
     const ImageView& view = stage_.pixels_.view;
     const auto begin = static_cast<size_t>(first * rows_per_tile);
     const size_t rows =
         static_cast<size_t>(std::min(last * rows_per_tile, row_count(view))) - begin;
     const size_t pitch = dense_form(view).pitch;
-    cl_mem dense = stage_.dense_.get();
+    void* const dense = stage_.dense_.get();
     if (stage_.needs_host()) {
-      return opencl::enqueue_transfer(
-          to, inward_ ? opencl::Direction::upload : opencl::Direction::read_back,
-          {dense, begin * pitch}, stage_.pinned_.data() + begin * pitch,
-          static_cast<int64_t>(rows * pitch), 0, INT32_MAX, event);
+      return enqueue_transfer(to, inward_ ? Direction::upload : Direction::read_back,
+                              {dense, begin * pitch}, stage_.pinned_.data() + begin * pitch,
+                              static_cast<int64_t>(rows * pitch), 0, INT32_MAX, event);
     }
-    cl_mem image = stage_.pixels_.memory.get();
-    const size_t corner[] = {0, begin, 0};
-    const size_t size[] = {static_cast<size_t>(view.width), rows, 1};
-    opencl::check(inward_ ? to.api.clEnqueueCopyImageToBuffer(to.queue, image, dense, corner, size,
-                                                              begin * pitch, 0, nullptr, event)
-                          : to.api.clEnqueueCopyBufferToImage(to.queue, dense, image, begin * pitch,
-                                                              corner, size, 0, nullptr, event),
-                  "copy an image");
+    to.driver.copy_rows(!inward_, stage_.pixels_.memory.get(),
+                        {begin, rows, static_cast<size_t>(view.width)}, {dense, begin * pitch},
+                        event);
   }
 
  private:
@@ -143,16 +98,15 @@ class DeviceImageStage::Move final : public opencl::Command {
   bool inward_;
 };
 
-DeviceImageStage::DeviceImageStage(opencl::Device& device, const Port& port, bool is_input)
+DeviceImageStage::DeviceImageStage(Driver& device, const Port& port, bool is_input)
     : ImageStage(port, is_input), device_(device) {
-  constexpr float rows_ns = 5'000;
   plan_.steps.push_back({copy_rows, &copy_in_, 0, rows_ns});
-  plan_.info.emplace_back();
-  opencl::add_command(plan_, std::make_shared<Move>(*this, true), "", rows_ns);
-  opencl::add_command(plan_, conversion_, "", 10'000 / device.limits().speed);
-  opencl::add_command(plan_, std::make_shared<Move>(*this, false), "", rows_ns);
+  plan_.info.push_back({.is_fallback = true});
+  add_command(plan_, std::make_shared<Move>(*this, true), "", rows_ns);
+  add_command(plan_, conversion_, "", conversion_group_operations / device.limits().speed);
+  add_command(plan_, std::make_shared<Move>(*this, false), "", rows_ns);
   plan_.steps.push_back({copy_rows, &copy_out_, 0, rows_ns});
-  plan_.info.emplace_back();
+  plan_.info.push_back({.is_fallback = true});
 }
 
 void DeviceImageStage::copy_rows(const void* args, const kernels::Env& /*env*/, int64_t first,
@@ -212,4 +166,4 @@ Plan& DeviceImageStage::plan_for(const Held& tensor) {
   return plan_;
 }
 
-}  // namespace hunch
+}  // namespace hunch::gpu

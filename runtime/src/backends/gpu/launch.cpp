@@ -4,9 +4,9 @@
 #include <bit>
 #include <cmath>
 
-#include "backends/opencl/programs.h"
+#include "kernels/gpu/files.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 
 class KernelCommand final : public Command {
  public:
@@ -18,32 +18,38 @@ class KernelCommand final : public Command {
     mutable std::optional<int64_t> in_kernel;
   };
 
-  void enqueue(const Submission& to, int64_t first, int64_t last, cl_event* event) const override {
-    Arguments list(to.api, kernel.get());
-    list.add_if_new(static_cast<cl_int>(first), first_in_kernel);
-    list.add_if_new(static_cast<cl_int>(last), last_in_kernel);
+  void enqueue(const Submission& to, int64_t first, int64_t last, Event* event) const override {
+    int index = 0;
+    // A number that the kernel has already saves a call of the driver.
+    const auto set_number = [&](auto value, std::optional<int64_t>& in_kernel) {
+      if (in_kernel != value) kernel->set(index, value);
+      in_kernel = value;
+      ++index;
+    };
+    set_number(static_cast<int32_t>(first), first_in_kernel);
+    set_number(static_cast<int32_t>(last), last_in_kernel);
     for (const Argument& argument : arguments) {
       if (argument.kind == Kind::operand) {
         const DevicePlace place = to.place(argument.address);
-        list.add(place.buffer);
-        list.add_if_new(static_cast<cl_int>(static_cast<int64_t>(place.offset) / argument.value),
-                        argument.in_kernel);
+        kernel->set_buffer(index++, place.buffer);
+        set_number(static_cast<int32_t>(static_cast<int64_t>(place.offset) / argument.value),
+                   argument.in_kernel);
       } else if (argument.kind == Kind::fault) {
-        list.add(to.plan.device->fault.get());
+        kernel->set_buffer(index++, device_plan(to.plan)->fault.get());
       } else if (argument.kind == Kind::random_keys) {
-        list.add(cl_ulong{to.random.key});
-        list.add(to.row_keys);
-        list.add(static_cast<cl_int>(to.random.rows));
+        kernel->set(index++, to.random.key);
+        kernel->set_buffer(index++, to.row_keys);
+        kernel->set(index++, static_cast<int32_t>(to.random.rows));
       } else if (argument.kind == Kind::bits) {
-        list.add_if_new(argument.value, argument.in_kernel);
+        set_number(argument.value, argument.in_kernel);
       } else {
-        list.add_if_new(static_cast<cl_int>(argument.value), argument.in_kernel);
+        set_number(static_cast<int32_t>(argument.value), argument.in_kernel);
       }
     }
-    enqueue_kernel(to, kernel.get(), groups >= 0 ? groups : last - first, work_group, event);
+    kernel->dispatch(groups >= 0 ? groups : last - first, work_group, event);
   }
 
-  Handle<cl_kernel> kernel;
+  std::unique_ptr<BuiltKernel> kernel;
   std::deque<Argument> arguments;  // patches point into it
   mutable std::optional<int64_t> first_in_kernel;
   mutable std::optional<int64_t> last_in_kernel;
@@ -60,6 +66,13 @@ const char* unsigned_type(size_t bytes) {
 }
 
 }  // namespace
+
+std::string_view kernel_file(std::string_view name) {
+  for (const kernels::GpuFile& file : kernels::gpu_files()) {
+    if (file.name == name) return file.text;
+  }
+  fail(ErrorCode::internal, "there is no kernel file '{}'", name);
+}
 
 const char* type_name(DataType type) {
   using enum DataType;
@@ -184,8 +197,8 @@ Dim Launch::loops(std::string_view name, const Loops& loops,
 }
 
 void Launch::can_fault() {
-  DevicePlan& plan = *binder_.plan().device;
-  if (!plan.fault) plan.fault = backend_.device.allocate(sizeof(cl_int));
+  DevicePlan& plan = *device_plan(binder_.plan());
+  if (!plan.fault) plan.fault = backend_.device.allocate(sizeof(int32_t));
   parameter("volatile global int*", "fault");
   command_->arguments.push_back({Kind::fault});
   number("fault_step", binder_.plan().steps.size());
@@ -193,7 +206,7 @@ void Launch::can_fault() {
 }
 
 void Launch::random_keys() {
-  binder_.plan().device->draws_random = true;
+  device_plan(binder_.plan())->draws_random = true;
   parameter("const ulong", "random_key");
   parameter("global const ulong*", "row_keys");
   parameter("const int", "key_rows");
@@ -221,14 +234,11 @@ void Launch::build(int fixed_size) {
   for (const std::string_view file : files_)
     all += text("\n#line 1 \"{}.cl\"\n{}", file, kernel_file(file));
 
-  const Device& device = backend_.device;
-  command_->kernel = device.programs().kernel(all, entry);
-  const auto ask = device.api().clGetKernelWorkGroupInfo;
-  command_->work_group = std::min<size_t>(
-      query<size_t>(ask, command_->kernel.get(), device.id(), CL_KERNEL_WORK_GROUP_SIZE),
-      static_cast<size_t>(backend_.max_work_group));
-  const auto local =
-      query<cl_ulong>(ask, command_->kernel.get(), device.id(), CL_KERNEL_LOCAL_MEM_SIZE);
+  const Driver& device = backend_.device;
+  command_->kernel = device.build(all, entry);
+  command_->work_group =
+      std::min(command_->kernel->max_work_group, static_cast<size_t>(backend_.max_work_group));
+  const size_t local = command_->kernel->local_bytes;
   if (command_->work_group >= static_cast<size_t>(fixed_size) &&
       local <= device.limits().local_bytes) {
     if (fixed_size > 0) command_->work_group = static_cast<size_t>(fixed_size);
@@ -246,13 +256,13 @@ void Launch::build(int fixed_size) {
 }
 
 void Launch::add_step(Dim tiles, double tile_operations) {
-  const Device& device = backend_.device;
+  const Driver& device = backend_.device;
   Plan& plan = binder_.plan();
   if (plan.steps.size() == plan.steps.capacity()) {
     fail(ErrorCode::internal, "kernel '{}' is one launch too many", name_);
   }
   if (command_->groups < 0) command_->fewest_tiles = device.limits().filling_groups;
-  if (choice_) plan.device->choices.emplace_back(plan.steps.size(), *choice_);
+  if (choice_) device_plan(plan)->choices.emplace_back(plan.steps.size(), *choice_);
   binder_.add_step(name_, nullptr, static_cast<const Command*>(command_.get()), tiles,
                    tile_operations / device.limits().speed);
 }
@@ -292,4 +302,4 @@ void Launch::run_in_order(Dim units, Dim groups, int size, double operations) {
   add_step(units, operations);
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -16,9 +16,12 @@
 #include "backends/gpu/backend.h"
 #include "backends/gpu/command.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 
 class KernelCommand;
+
+/// The text of kernels/gpu/NAME.cl.
+std::string_view kernel_file(std::string_view name);
 
 /// "float", "uchar" and so on. 16-bit floats are computed as float, and booleans as uchar.
 const char* type_name(DataType type);
@@ -95,4 +98,4 @@ class Launch {
   std::optional<Choice> choice_;
 };
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -7,7 +7,7 @@
 #include "base/failure.h"
 #include "kernels/reference/call.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 using kernels::Element;
@@ -372,4 +372,4 @@ double map_operations(const kernels::MapProgram& program) {
   return total;
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

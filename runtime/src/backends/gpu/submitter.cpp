@@ -7,7 +7,7 @@
 #include "graph/describe.h"
 #include "plan/binder.h"
 
-namespace hunch {
+namespace hunch::gpu {
 namespace {
 
 /// Commands that can be timed at once. A whole run with more leaves the rest untimed.
@@ -16,10 +16,8 @@ constexpr size_t ring_size = 2048;
 constexpr double launch_ns = 3'000;
 /// How often a command is timed although nothing needs it yet. Tuning takes the fastest of these.
 constexpr int first_measurements = 4;
-
-const opencl::Command& command_of(const Step& step) {
-  return *static_cast<const opencl::Command*>(step.args);
-}
+/// How far one measurement moves an estimate, so that a single slow launch does not halve a slice.
+constexpr float newest_time_weight = 0.25f;
 
 std::string describe_step(const Plan& plan, size_t step) {
   const StepInfo& info = plan.info[step];
@@ -32,26 +30,15 @@ int64_t expected_ns(const Step& step, int64_t tiles) {
       std::min(launch_ns + double{step.tile_ns} * static_cast<double>(tiles), 1e15));
 }
 
-cl_int status_of(const opencl::Api& api, cl_event event) {
-  return opencl::query<cl_int>(api.clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
-}
-
 }  // namespace
 
-using opencl::check;
-
-Submitter::Submitter(opencl::Device& device, const ContextState& context, Timeline& timeline,
+Submitter::Submitter(Driver& device, const Host& host, Timeline& timeline,
                      const kernels::RandomKeys& random)
-    : device_(device),
-      api_(device.api()),
-      context_(context),
-      timeline_(timeline),
-      random_(random),
-      ring_(ring_size) {}
+    : device_(device), host_(host), timeline_(timeline), random_(random), ring_(ring_size) {}
 
 void Submitter::reserve_arena(const Plan& plan) {
   const size_t page_bytes = device_.limits().allocation_bytes;
-  const std::vector<const Layer*>& owners = plan.device->page_owners;
+  const std::vector<const Layer*>& owners = device_plan(plan)->page_owners;
   const size_t pages = plan.arena_bytes / page_bytes + 1;
   if (arena_.size() < pages) arena_.resize(pages);
   for (size_t page = 0; page < pages; ++page) {
@@ -66,12 +53,12 @@ void Submitter::reserve_arena(const Plan& plan) {
 
 size_t Submitter::arena_bytes() const {
   size_t bytes = 0;
-  for (const opencl::Memory& page : arena_) bytes += page.size();
+  for (const DeviceMemory& page : arena_) bytes += page.size();
   return bytes;
 }
 
 void Submitter::attach(Plan& plan) {
-  opencl::DevicePlan& own = *plan.device;
+  DevicePlan& own = *device_plan(plan);
   for (size_t i = 0; const PlanTensor& input : plan.inputs) {
     const Held& tensor = *input.attached;
     const auto slot = static_cast<size_t>(input.slot);
@@ -82,13 +69,12 @@ void Submitter::attach(Plan& plan) {
   for (size_t i = 0; const PlanTensor& output : plan.outputs) {
     Held& tensor = *output.attached;
     const Layer* writer = own.output_writers[i++];
-    if (!tensor.device_storage) tensor.device_storage = std::make_shared<opencl::Memory>();
     with_context(
         [&] {
           return describe({&writer, writer ? 1U : 0U});
         },
-        [&] { device_.reserve(*tensor.device_storage, output.capacity); });
-    own.places[static_cast<size_t>(output.slot)] = tensor.place = {tensor.device_storage->get()};
+        [&] { device_.reserve(tensor.device_storage, output.capacity); });
+    own.places[static_cast<size_t>(output.slot)] = tensor.place = {tensor.device_storage.get()};
     for (const PlanCell& cell : plan.output_cells) {
       if (cell.cell == output.cell && cell.form == Cell::Form::trimmed) tensor.device_only = false;
     }
@@ -97,23 +83,23 @@ void Submitter::attach(Plan& plan) {
 
 void Submitter::start(Plan& plan) {
   plan_ = &plan;
-  if (!plan.device) return;
+  if (!device_plan(plan)) return;
   reserve_arena(plan);
   attach(plan);
-  if (plan.device->fault) std::memset(plan.device->fault_on_host.data(), 0, sizeof(cl_int));
-  if (plan.device->draws_random && random_.rows > 0) {
+  if (device_plan(plan)->fault)
+    std::memset(device_plan(plan)->fault_on_host.data(), 0, sizeof(int32_t));
+  if (device_plan(plan)->draws_random && random_.rows > 0) {
     const auto keys = std::as_bytes(std::span(random_.row_keys, static_cast<size_t>(random_.rows)));
     device_.reserve(row_keys_, std::bit_ceil(keys.size()));
     unsettle();
     ends_untimed_ = true;
-    opencl::enqueue_transfer(submission(), opencl::Direction::upload, {row_keys_.get()},
-                             keys.data(), std::ssize(keys), 0, INT32_MAX, nullptr);
+    enqueue_transfer(submission(), Direction::upload, {row_keys_.get()}, keys.data(),
+                     std::ssize(keys), 0, INT32_MAX, nullptr);
   }
 }
 
-opencl::Submission Submitter::submission() const {
-  return {api_,    device_.queue(), *plan_, arena_, device_.limits().allocation_bytes,
-          random_, row_keys_.get()};
+Submission Submitter::submission() const {
+  return {device_, *plan_, arena_, device_.limits().allocation_bytes, random_, row_keys_.get()};
 }
 
 void Submitter::forget_end() {
@@ -126,7 +112,7 @@ void Submitter::unsettle() {
   unsettled_ = unflushed_ = true;
 }
 
-cl_event Submitter::give_end_event() {
+void* Submitter::give_end_event() {
   given_ = {};
   end_is_given_ = true;
   return end_.get();
@@ -139,29 +125,22 @@ void Submitter::inherit_event(Submitter& old) {
 }
 
 void Submitter::upload(Held& tensor) {
-  tensor.place = {tensor.device_storage->get()};
+  tensor.place = {tensor.device_storage.get()};
   unsettle();
   ends_untimed_ = true;
-  opencl::enqueue_transfer(submission(), opencl::Direction::upload, tensor.place, tensor.data,
-                           static_cast<int64_t>(tensor.view().size_bytes()), 0, INT32_MAX, nullptr);
-}
-
-void Submitter::wait_for(cl_event event) {
-  cl_event barrier = nullptr;
-  check(api_.clEnqueueBarrierWithWaitList(device_.queue(), 1, &event, &barrier),
-        "wait for the given event");
-  barrier_ = {barrier, api_.clReleaseEvent};
+  enqueue_transfer(submission(), Direction::upload, tensor.place, tensor.data,
+                   static_cast<int64_t>(tensor.view().size_bytes()), 0, INT32_MAX, nullptr);
 }
 
 void Submitter::begin_slice(const SliceEnd& limit, bool profiling) {
-  budget_ns_ = limit.left_ns(context_);
+  budget_ns_ = limit.left_ns(host_);
   profiling_ = profiling;
   progressed_ = false;
   retire();
 }
 
 void Submitter::end_slice() {
-  if (std::exchange(unflushed_, false)) check(api_.clFlush(device_.queue()), "start its queue");
+  if (std::exchange(unflushed_, false)) device_.flush();
 }
 
 int64_t Submitter::tiles_that_fit(const Step& step, int64_t left, int64_t now_ns) const {
@@ -183,10 +162,10 @@ void Submitter::enqueue(size_t step, int64_t first, int64_t last, int64_t now_ns
   const bool timed =
       submitted_ - retired_ < ring_.size() &&
       (now_ns >= 0 || profiling_ || command_of(entry).measurements < first_measurements);
-  cl_event event = nullptr;
+  Event event;
   unsettle();
   ends_untimed_ |= !timed;
-  if (plan_->device && plan_->device->fault) unchecked_ = plan_;
+  if (const DevicePlan* own = device_plan(*plan_); own && own->fault) unchecked_ = plan_;
   with_context(
       [&] { return describe_step(*plan_, step); },
       [&] { command_of(entry).enqueue(submission(), first, last, timed ? &event : nullptr); });
@@ -194,7 +173,7 @@ void Submitter::enqueue(size_t step, int64_t first, int64_t last, int64_t now_ns
   ends_untimed_ = false;
   const int64_t expected = expected_ns(entry, last - first);
   ring_[submitted_++ % ring_.size()] = {
-      event, plan_, step, first, last, expected, profiling_ ? context_.now_ns() : -1};
+      std::move(event), plan_, step, first, last, expected, profiling_ ? host_.now_ns() : -1};
   in_flight_ns_ += expected;
   progressed_ = true;
   if (now_ns < 0) return;
@@ -210,8 +189,8 @@ int64_t Submitter::submit(size_t step, int64_t first, const SliceEnd& limit) {
     return entry.tiles;
   }
   while (first < entry.tiles) {
-    const int64_t now = context_.now_ns();
-    if (progressed_ && limit.reached(context_)) break;
+    const int64_t now = host_.now_ns();
+    if (progressed_ && limit.reached(host_)) break;
     const bool full = submitted_ - retired_ == ring_.size();
     if (const int64_t tiles = full ? 0 : tiles_that_fit(entry, entry.tiles - first, now)) {
       enqueue(step, first, first + tiles, now);
@@ -228,30 +207,24 @@ int64_t Submitter::submit(size_t step, int64_t first, const SliceEnd& limit) {
 void Submitter::wait_for_oldest() {
   end_slice();
   // If it failed, its own status tells more.
-  const cl_int status = api_.clWaitForEvents(1, &oldest().event);
+  const int status = device_.wait(oldest().event);
   const size_t before = retired_;
-  retire(status == CL_SUCCESS ? 1 : 0);
-  if (retired_ == before) check(status, "wait for a command");
+  retire(status == 0 ? 1 : 0);
+  if (retired_ == before) device_.check_status(status, "wait for a command");
 }
 
 void Submitter::record(const InFlight& command) {
-  bool has_times = true;
-  const auto time = [&](cl_profiling_info name) {
-    cl_ulong ns = 0;
-    has_times &=
-        api_.clGetEventProfilingInfo(command.event, name, sizeof ns, &ns, nullptr) == CL_SUCCESS;
-    return static_cast<int64_t>(ns);
-  };
-  const int64_t start = time(CL_PROFILING_COMMAND_START);
-  const int64_t took = std::max<int64_t>(time(CL_PROFILING_COMMAND_END) - start, 0);
+  const std::optional<CommandTimes> times = device_.times(command.event);
   // A launch that seemed to take no time would never be split again.
-  if (!has_times) return;
+  if (!times) return;
+  const int64_t start = times->start_ns;
+  const int64_t took = std::max<int64_t>(times->end_ns - start, 0);
   Step& step = command.plan->steps[command.step];
-  const opencl::Command& own = command_of(step);
+  const Command& own = command_of(step);
   const int64_t tiles = command.last - command.first;
   // A short remainder says little, and the very first launch pays for loading the kernel.
   if (tiles >= std::min(own.fewest_tiles, step.tiles)) {
-    const float weight = own.measurements < 2 ? 1 : 0.25f;
+    const float weight = own.measurements < 2 ? 1 : newest_time_weight;
     step.tile_ns += weight * (static_cast<float>(took) / static_cast<float>(tiles) - step.tile_ns);
     own.measurements = std::min(own.measurements + 1, first_measurements);
   }
@@ -265,7 +238,7 @@ void Submitter::record(const InFlight& command) {
     ++info.runs;
   }
   // The two clocks are compared once for each stretch of work, so that its commands don't overlap.
-  if (!clock_offset_) clock_offset_ = command.submitted_ns - time(CL_PROFILING_COMMAND_QUEUED);
+  if (!clock_offset_) clock_offset_ = command.submitted_ns - device_.queued_ns(command.event);
   timeline_.add_device_step(start + *clock_offset_, start + *clock_offset_ + took,
                             info.layers.empty() ? nullptr : info.layers[0], info.kernel);
 }
@@ -273,25 +246,25 @@ void Submitter::record(const InFlight& command) {
 void Submitter::retire(size_t known) {
   // What follows a failed event is the driver's choice: it may fail too, or run on stale data.
   if (barrier_) {
-    const cl_int status = status_of(api_, barrier_.get());
-    if (status < 0) opencl::fail_call(status, "wait for the given event");
-    if (status == CL_COMPLETE) barrier_ = {};
+    const int status = device_.status(barrier_);
+    device_.check_status(status, "wait for the given event");
+    if (status == 0) barrier_ = {};
   }
   for (const size_t known_end = retired_ + known; retired_ < submitted_;) {
-    const InFlight& command = oldest();
+    InFlight& command = oldest();
     const bool ended = with_context([&] { return describe_step(*command.plan, command.step); },
                                     [&] {
-                                      const cl_int status = status_of(api_, command.event);
-                                      if (status < 0) opencl::fail_call(status, "run a command");
-                                      return status == CL_COMPLETE;
+                                      const int status = device_.status(command.event);
+                                      device_.check_status(status, "run a command");
+                                      return status == 0;
                                     });
     if (!ended && retired_ >= known_end) return;
     record(command);
-    api_.clReleaseEvent(command.event);
+    command.event = {};
     in_flight_ns_ -= command.expected_ns;
     // Unless another worker has submitted since, what has ended early no longer holds the device.
     if (int64_t own = busy_until_ns_; own == device_.busy_until_ns && own > 0) {
-      busy_until_ns_ = std::min(own, context_.now_ns() + in_flight_ns_);
+      busy_until_ns_ = std::min(own, host_.now_ns() + in_flight_ns_);
       device_.busy_until_ns.compare_exchange_strong(own, busy_until_ns_);
     }
     ++retired_;
@@ -301,8 +274,8 @@ void Submitter::retire(size_t known) {
 void Submitter::check_faults() {
   if (!unchecked_) return;
   const Plan& plan = *std::exchange(unchecked_, nullptr);
-  cl_int word = 0;
-  std::memcpy(&word, plan.device->fault_on_host.data(), sizeof word);
+  int32_t word = 0;
+  std::memcpy(&word, device_plan(plan)->fault_on_host.data(), sizeof word);
   if (word == 0) return;
   fail(ErrorCode::invalid_argument, "{}: {}", describe_step(plan, static_cast<size_t>(word / 4)),
        to_string(static_cast<kernels::Fault>(word % 4)));
@@ -311,20 +284,17 @@ void Submitter::check_faults() {
 bool Submitter::settle(const SliceEnd& limit) {
   if (!unsettled_ && !limit.queues) return true;
   if (!end_) {
-    cl_event event = nullptr;
-    check(api_.clEnqueueMarkerWithWaitList(device_.queue(), 0, nullptr, &event), "mark its queue");
-    end_ = {event, api_.clReleaseEvent};
+    end_ = device_.mark();
     unsettled_ = unflushed_ = true;
   }
   end_slice();
   if (limit.queues) return false;
-  cl_event end = end_.get();
-  const cl_int waited = limit.may_wait() ? api_.clWaitForEvents(1, &end) : CL_SUCCESS;
-  const cl_int status = std::min(status_of(api_, end), waited < 0 ? waited : CL_QUEUED);
+  const int waited = limit.may_wait() ? device_.wait(end_) : 0;
+  const int status = std::min(device_.status(end_), waited < 0 ? waited : INT32_MAX);
   // The queue is in order, but its events need not show their states in order, or at once.
-  const bool ended = status == CL_COMPLETE || (limit.may_wait() && status > 0);
+  const bool ended = status == 0 || (limit.may_wait() && status > 0);
   retire(ended ? submitted_ - retired_ : 0);
-  check(std::min(status, CL_SUCCESS), "finish the run");
+  device_.check_status(status, "finish the run");
   if (!ended) return false;
   barrier_ = {};
   unsettled_ = ends_untimed_ = false;
@@ -336,15 +306,11 @@ bool Submitter::settle(const SliceEnd& limit) {
 void Submitter::abandon() noexcept {
   if (unsettled_) {
     // The whole queue may also hold other workers' runs, behind events of the game's.
-    cl_event end = end_.get();
-    if (!end && !ends_untimed_ && retired_ < submitted_) {
-      end = ring_[(submitted_ - 1) % ring_.size()].event;
-    }
-    if (end ? api_.clWaitForEvents(1, &end) != CL_SUCCESS : ends_untimed_) {
-      api_.clFinish(device_.queue());
-    }
+    const bool is_in_ring = !end_ && !ends_untimed_ && retired_ < submitted_;
+    const Event& end = is_in_ring ? ring_[(submitted_ - 1) % ring_.size()].event : end_;
+    if (end ? device_.wait(end) != 0 : ends_untimed_) device_.wait_for_all();
   }
-  for (; retired_ < submitted_; ++retired_) api_.clReleaseEvent(oldest().event);
+  for (; retired_ < submitted_; ++retired_) oldest().event = {};
   in_flight_ns_ = 0;
   unsettled_ = unflushed_ = ends_untimed_ = false;
   barrier_ = {};
@@ -352,4 +318,4 @@ void Submitter::abandon() noexcept {
   clock_offset_.reset();
 }
 
-}  // namespace hunch
+}  // namespace hunch::gpu

@@ -3,14 +3,14 @@
 #pragma once
 
 #include "backends/gpu/command.h"
+#include "run/host.h"
 #include "run/timeline.h"
-#include "worker/context_state.h"
 
-namespace hunch {
+namespace hunch::gpu {
 
 class Submitter {
  public:
-  Submitter(opencl::Device& device, const ContextState& context, Timeline& timeline,
+  Submitter(Driver& device, const Host& host, Timeline& timeline,
             const kernels::RandomKeys& random);
   ~Submitter() { abandon(); }
 
@@ -30,9 +30,9 @@ class Submitter {
   void abandon() noexcept;
 
   /// Has what follows wait for one of the game's events. If that fails, so does the next `settle`.
-  void wait_for(cl_event event);
+  void wait_for(void* event) { barrier_ = device_.barrier(event); }
   /// Of all that was submitted before the latest `settle`. It lasts until the next call.
-  cl_event give_end_event();
+  void* give_end_event();
   /// Keeps that event of `old`, which is idle, alive in its place.
   void inherit_event(Submitter& old);
   /// Gives a tensor that is on the host alone its place in its own device storage.
@@ -41,7 +41,7 @@ class Submitter {
 
  private:
   struct InFlight {
-    cl_event event = nullptr;
+    Event event;
     Plan* plan = nullptr;
     size_t step = 0;
     int64_t first = 0;
@@ -57,34 +57,33 @@ class Submitter {
   /// Takes the timings of the commands that have ended. The oldest `known` have, whatever their
   /// events say, unless they failed.
   void retire(size_t known = 0);
-  /// Before each command.
+  /// Notes that a command is about to be submitted.
   void unsettle();
   void forget_end();
   void record(const InFlight& command);
   void wait_for_oldest();
   void check_faults();
-  opencl::Submission submission() const;
+  Submission submission() const;
   InFlight& oldest() { return ring_[retired_ % ring_.size()]; }
 
-  opencl::Device& device_;
-  const opencl::Api& api_;
-  const ContextState& context_;
+  Driver& device_;
+  const Host& host_;
   Timeline& timeline_;
   const kernels::RandomKeys& random_;
-  std::vector<opencl::Memory> arena_;
-  opencl::Memory row_keys_;
+  std::vector<DeviceMemory> arena_;
+  DeviceMemory row_keys_;
   Plan* plan_ = nullptr;
-  const Plan* unchecked_ = nullptr;  // is in flight, and can fault
+  const Plan* unchecked_ = nullptr;  // a plan in flight whose kernels can fault
 
   std::vector<InFlight> ring_;
   size_t submitted_ = 0;
   size_t retired_ = 0;
   int64_t in_flight_ns_ = 0;
-  int64_t busy_until_ns_ = 0;            // what this last made the device's
+  int64_t busy_until_ns_ = 0;            // what this worker last set the driver's to
   std::optional<int64_t> clock_offset_;  // from the device's to the context's
-  opencl::Handle<cl_event> end_;
-  opencl::Handle<cl_event> given_;  // an earlier `end_`, which the game may still use
-  opencl::Handle<cl_event> barrier_;
+  Event end_;
+  Event given_;  // an earlier `end_`, which the game may still use
+  Event barrier_;
   bool end_is_given_ = false;
   bool unsettled_ = false;
   bool ends_untimed_ = false;  // the latest command is not in the ring
@@ -96,4 +95,4 @@ class Submitter {
   bool progressed_ = false;
 };
 
-}  // namespace hunch
+}  // namespace hunch::gpu

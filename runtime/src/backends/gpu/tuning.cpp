@@ -1,9 +1,16 @@
 #include "backends/gpu/tuning.h"
 
-#include "backends/opencl/programs.h"
+#include "base/failure.h"
 #include "platform/file.h"
+#include "platform/path.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
+
+void write_cache_file(const std::string& path, std::span<const std::byte> bytes) {
+  std::error_code ignored;  // writing then says what is wrong
+  std::filesystem::create_directories(to_path(path).parent_path(), ignored);
+  write_file_atomically(path, bytes);
+}
 
 Tuning::Tuning(std::string path) : path_(std::move(path)) { read(); }
 
@@ -38,4 +45,4 @@ void Tuning::add(const Table& results) {
   write_cache_file(path_, std::as_bytes(std::span(lines)));
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

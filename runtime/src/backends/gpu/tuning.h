@@ -4,9 +4,10 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 
 /// Thread-safe. A problem and a variant are each one line of text without tabs.
 class Tuning {
@@ -28,4 +29,7 @@ class Tuning {
   Table table_;
 };
 
-}  // namespace hunch::opencl
+/// Makes the file's folder too.
+void write_cache_file(const std::string& path, std::span<const std::byte> bytes);
+
+}  // namespace hunch::gpu

@@ -5,6 +5,16 @@
 namespace hunch::opencl {
 namespace {
 
+#if defined(_WIN32)
+constexpr const char* system_library = "OpenCL.dll";
+#elif defined(__APPLE__)
+constexpr const char* system_library = "/System/Library/Frameworks/OpenCL.framework/OpenCL";
+#elif defined(__ANDROID__)
+constexpr const char* system_library = "libOpenCL.so";
+#else
+constexpr const char* system_library = "libOpenCL.so.1";
+#endif
+
 const char* status_name(cl_int status) {
 #define HUNCH_STATUS(name) \
   case name:               \
@@ -42,7 +52,7 @@ const char* status_name(cl_int status) {
 
 Api load_api() {
   const std::string chosen = environment_variable("HUNCH_OPENCL_LIBRARY");
-  const std::string name = chosen.empty() ? opencl_library_name() : chosen;
+  const std::string name = chosen.empty() ? system_library : chosen;
   void* const library =
       with_context([] { return "OpenCL is not installed"; }, [&] { return load_library(name); });
   bool required = true;

@@ -4,12 +4,10 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl_gl.h>
 
-#include <concepts>
-#include <optional>
 #include <string>
-#include <utility>
 
 #include "base/failure.h"
+#include "tensor/device_memory.h"
 
 namespace hunch::opencl {
 
@@ -58,55 +56,20 @@ inline void check(cl_int status, const char* action) {
 
 /// One reference to an OpenCL object.
 template <class T>
-class Handle {
+class Handle : public DeviceObject {
  public:
   using Release = cl_int(CL_API_CALL*)(T);
 
   Handle() = default;
-  Handle(T object, Release release) : object_(object), release_(release) {}
-  Handle(Handle&& other) noexcept { *this = std::move(other); }
-  Handle& operator=(Handle&& other) noexcept {
-    std::swap(object_, other.object_);
-    std::swap(release_, other.release_);
-    return *this;
-  }
-  ~Handle() {
-    if (object_) release_(object_);
-  }
+  Handle(T object, Release release)
+      : DeviceObject(object, {call, reinterpret_cast<void*>(release)}) {}
 
-  T get() const { return object_; }
-  explicit operator bool() const { return object_ != nullptr; }
+  T get() const { return static_cast<T>(DeviceObject::get()); }
 
  private:
-  T object_ = nullptr;
-  Release release_ = nullptr;
-};
-
-/// Sets a kernel's arguments in order.
-class Arguments {
- public:
-  Arguments(const Api& api, cl_kernel kernel) : api_(api), kernel_(kernel) {}
-
-  template <class T>
-  void add(const T& value) {
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem is a pointer
-    check(api_.clSetKernelArg(kernel_, index_++, sizeof value, &value), "set an argument");
+  static void call(void* release, void* object) {
+    reinterpret_cast<Release>(release)(static_cast<T>(object));
   }
-  /// Saves the driver's call if `in_kernel`, which this keeps up to date, is the value already.
-  template <std::integral T>
-  void add_if_new(T value, std::optional<int64_t>& in_kernel) {
-    if (in_kernel == value) {
-      ++index_;
-      return;
-    }
-    add(value);
-    in_kernel = value;
-  }
-
- private:
-  const Api& api_;
-  cl_kernel kernel_;
-  cl_uint index_ = 0;
 };
 
 /// The answer of one of the clGet...Info functions, given its arguments up to the name.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "backends/gpu/tuning.h"
 #include "backends/opencl/gl_sharing.h"
 #include "backends/opencl/programs.h"
 #include "base/block.h"
@@ -13,6 +12,26 @@
 
 namespace hunch::opencl {
 namespace {
+
+struct ClFormat {
+  cl_channel_order order;
+  cl_channel_type type;
+  PixelFormat format;
+};
+
+constexpr cl_channel_order order_srgba = 0x10C1;  // these two are OpenCL 2.0's
+constexpr cl_channel_order order_sbgra = 0x10C2;
+
+constexpr ClFormat cl_formats[] = {{CL_R, CL_UNORM_INT8, PixelFormat::r8},
+                                   {CL_R, CL_UNSIGNED_INT8, PixelFormat::r8},
+                                   {CL_LUMINANCE, CL_UNORM_INT8, PixelFormat::r8},
+                                   {CL_RGBA, CL_UNORM_INT8, PixelFormat::rgba8},
+                                   {CL_RGBA, CL_UNSIGNED_INT8, PixelFormat::rgba8},
+                                   {order_srgba, CL_UNORM_INT8, PixelFormat::rgba8},
+                                   {CL_BGRA, CL_UNORM_INT8, PixelFormat::bgra8},
+                                   {order_sbgra, CL_UNORM_INT8, PixelFormat::bgra8},
+                                   {CL_RGBA, CL_HALF_FLOAT, PixelFormat::rgba16f},
+                                   {CL_RGBA, CL_FLOAT, PixelFormat::rgba32f}};
 
 DeviceInfo choose_device(const std::vector<DeviceInfo>& devices, const std::string& wanted) {
   size_t index = 0;
@@ -53,9 +72,9 @@ std::string cache_folder_of(const OpenClOptions& options) {
 
 }  // namespace
 
-void require_access(const Api& api, cl_mem buffer, Use use) {
-  const bool reads = use == Use::read;
-  if (query<cl_mem_flags>(api.clGetMemObjectInfo, buffer, CL_MEM_FLAGS) &
+void Device::require_access(void* buffer, gpu::Use use) const {
+  const bool reads = use == gpu::Use::read;
+  if (query<cl_mem_flags>(api_.clGetMemObjectInfo, static_cast<cl_mem>(buffer), CL_MEM_FLAGS) &
       (reads ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY)) {
     fail(ErrorCode::invalid_argument, "a kernel must {} the buffer, but it is {}",
          reads ? "read" : "write", reads ? "CL_MEM_WRITE_ONLY" : "CL_MEM_READ_ONLY");
@@ -68,7 +87,7 @@ Device::Device(const OpenClOptions& options, const Log& log, MemoryMeter& meter,
   read_limits();
   const std::string folder = cache_folder_of(options);
   programs_ = std::make_unique<Programs>(*this, folder);
-  tuning_ = std::make_unique<Tuning>(programs_->path_for("tuning", ".txt"));
+  tuning_ = std::make_unique<gpu::Tuning>(programs_->path_for("tuning", ".txt"));
 }
 
 Device::~Device() { api_.clFinish(mapping_queue_.get()); }
@@ -153,7 +172,7 @@ void Device::log(LogLevel level, const std::string& message) const {
   if (log_.write) log_.write(level, printable_lines(message).c_str(), log_.user);
 }
 
-Memory Device::create_buffer(cl_mem_flags flags, size_t bytes, const void* content) const {
+DeviceMemory Device::create_buffer(cl_mem_flags flags, size_t bytes, const void* content) const {
   if (bytes > limits_.allocation_bytes) {
     fail(ErrorCode::out_of_memory, "a buffer of {} bytes is needed, but '{}' allows {}", bytes,
          info_.name, limits_.allocation_bytes);
@@ -164,21 +183,22 @@ Memory Device::create_buffer(cl_mem_flags flags, size_t bytes, const void* conte
       api_.clCreateBuffer(context(), flags, bytes, const_cast<void*>(content), &status),
       api_.clReleaseMemObject);
   if (status != CL_SUCCESS) fail_call(status, text("allocate {} bytes", bytes).c_str());
-  // It would reuse a released buffer's address, with the old record of which bytes are initialised.
+  // Oclgrind would reuse a released buffer's address, with the old record of which bytes are
+  // initialised.
   if (info_.platform == "Oclgrind") api_.clRetainMemObject(buffer.get());
   return {std::move(buffer), bytes, std::move(charge)};
 }
 
-Memory Device::allocate(size_t bytes) const {
+DeviceMemory Device::allocate(size_t bytes) const {
   return create_buffer(CL_MEM_READ_WRITE, aligned_size(std::max<size_t>(bytes, 1)), nullptr);
 }
 
-Memory Device::upload(std::span<const std::byte> bytes) const {
+DeviceMemory Device::upload(std::span<const std::byte> bytes) const {
   if (bytes.empty()) return allocate(0);
   return create_buffer(CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes.size(), bytes.data());
 }
 
-Memory Device::retain(void* memory) const {
+DeviceMemory Device::retain(void* memory) const {
   const auto object = static_cast<cl_mem>(memory);
   if (!object) fail(ErrorCode::invalid_argument, "the cl_mem is null");
   if (query<cl_context>(api_.clGetMemObjectInfo, object, CL_MEM_CONTEXT) != context()) {
@@ -186,15 +206,40 @@ Memory Device::retain(void* memory) const {
   }
   const auto size = query<size_t>(api_.clGetMemObjectInfo, object, CL_MEM_SIZE);
   check(api_.clRetainMemObject(object), "retain the cl_mem");
-  return {{object, api_.clReleaseMemObject}, size};
+  return {Handle<cl_mem>(object, api_.clReleaseMemObject), size};
+}
+
+std::optional<ImageView> Device::describe_image(void* memory) const {
+  const auto image = static_cast<cl_mem>(memory);
+  const auto type = query<cl_mem_object_type>(api_.clGetMemObjectInfo, image, CL_MEM_TYPE);
+  if (type == CL_MEM_OBJECT_BUFFER) return std::nullopt;
+  if (type != CL_MEM_OBJECT_IMAGE2D) {
+    fail(ErrorCode::invalid_argument, "the cl_mem should be a 2-D image or a buffer");
+  }
+  const auto format = query<cl_image_format>(api_.clGetImageInfo, image, CL_IMAGE_FORMAT);
+  const auto* found = std::ranges::find_if(cl_formats, [&](const ClFormat& known) {
+    return known.order == format.image_channel_order &&
+           known.type == format.image_channel_data_type;
+  });
+  if (found == std::end(cl_formats)) {
+    fail(
+        ErrorCode::unsupported,
+        "the image should be 8-bit R, RGBA or BGRA, or RGBA of floats, but has channel order {:#x} "
+        "and type {:#x}",
+        format.image_channel_order, format.image_channel_data_type);
+  }
+  const auto side = [&](cl_image_info name) {
+    return static_cast<int>(query<size_t>(api_.clGetImageInfo, image, name));
+  };
+  return ImageView{nullptr, side(CL_IMAGE_WIDTH), side(CL_IMAGE_HEIGHT), found->format};
 }
 
 void* Device::allocate_pinned(size_t bytes, size_t alignment) {
   size_t room = bytes + alignment;
-  Memory memory = create_buffer(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, room, nullptr);
+  DeviceMemory memory = create_buffer(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, room, nullptr);
   cl_int status = CL_SUCCESS;
   void* const mapping =
-      api_.clEnqueueMapBuffer(mapping_queue_.get(), memory.get(), CL_TRUE,
+      api_.clEnqueueMapBuffer(mapping_queue_.get(), static_cast<cl_mem>(memory.get()), CL_TRUE,
                               CL_MAP_READ | CL_MAP_WRITE, 0, room, 0, nullptr, nullptr, &status);
   check(status, "map a buffer");
   void* address = mapping;
@@ -209,7 +254,8 @@ void Device::release_pinned(void* address) {
   const auto found = pinned_.find(address);
   if (found == pinned_.end())
     return ::operator delete (address, std::align_val_t{Block::alignment});
-  api_.clEnqueueUnmapMemObject(mapping_queue_.get(), found->second.memory.get(),
+  api_.clEnqueueUnmapMemObject(mapping_queue_.get(),
+                               static_cast<cl_mem>(found->second.memory.get()),
                                found->second.mapping, 0, nullptr, nullptr);
   api_.clFlush(mapping_queue_.get());
   pinned_.erase(found);

@@ -70,7 +70,7 @@ cl_context create_shared_context(const Api& api, const DeviceInfo& device, const
                              nullptr, nullptr, nullptr);
 }
 
-SharedTexture::SharedTexture(const Device& device, uint32_t target, uint32_t texture)
+ClSharedTexture::ClSharedTexture(const Device& device, uint32_t target, uint32_t texture)
     : device_(device) {
   const Api& api = device.api();
   cl_int status = CL_SUCCESS;
@@ -85,7 +85,7 @@ SharedTexture::SharedTexture(const Device& device, uint32_t target, uint32_t tex
   size_[1] = query<size_t>(api.clGetImageInfo, image_.get(), CL_IMAGE_HEIGHT);
 }
 
-Memory SharedTexture::make_twin() const {
+DeviceMemory ClSharedTexture::make_twin() const {
   const Api& api = device_.api();
   const auto format = query<cl_image_format>(api.clGetImageInfo, image_.get(), CL_IMAGE_FORMAT);
   const cl_image_desc form{CL_MEM_OBJECT_IMAGE2D, size_[0], size_[1]};
@@ -97,7 +97,8 @@ Memory SharedTexture::make_twin() const {
   return {std::move(twin), 0};
 }
 
-void SharedTexture::copy(bool to_twin, cl_mem twin) const {
+void ClSharedTexture::copy(bool to_twin, void* memory) const {
+  const auto twin = static_cast<cl_mem>(memory);
   const Api& api = device_.api();
   cl_mem image = image_.get();
   const size_t corner[3] = {};

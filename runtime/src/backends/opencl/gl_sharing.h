@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "backends/opencl/device.h"
+#include "run/device_access.h"
 
 namespace hunch::opencl {
 
@@ -22,15 +23,13 @@ bool draws_for(const Api& api, const DeviceInfo& device, const GlContext& gl);
 cl_context create_shared_context(const Api& api, const DeviceInfo& device, const GlContext& gl);
 
 /// An OpenGL texture as an OpenCL image.
-class SharedTexture {
+class ClSharedTexture final : public SharedTexture {
  public:
   /// Throws if the driver will not share it.
-  SharedTexture(const Device& device, uint32_t target, uint32_t texture);
+  ClSharedTexture(const Device& device, uint32_t target, uint32_t texture);
 
-  /// Between the texture and `twin`, an image like it, waiting for the end. OpenGL must have
-  /// finished with the texture.
-  void copy(bool to_twin, cl_mem twin) const;
-  Memory make_twin() const;
+  DeviceMemory make_twin() const override;
+  void copy(bool to_twin, void* memory) const override;
 
  private:
   const Device& device_;

@@ -4,11 +4,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/gpu/tuning.h"
 #include "backends/opencl/device.h"
 #include "ir/sketch.h"
-#include "kernels/gpu/files.h"
 #include "platform/file.h"
-#include "platform/path.h"
 
 namespace hunch::opencl {
 namespace {
@@ -25,19 +24,6 @@ Seal seal_of(std::span<const std::byte> binary, std::string_view path) {
 }
 
 }  // namespace
-
-std::string_view kernel_file(std::string_view name) {
-  for (const kernels::OpenClFile& file : kernels::opencl_files()) {
-    if (file.name == name) return file.text;
-  }
-  fail(ErrorCode::internal, "there is no kernel file '{}'", name);
-}
-
-void write_cache_file(const std::string& path, std::span<const std::byte> bytes) {
-  std::error_code ignored;  // writing then says what is wrong
-  std::filesystem::create_directories(to_path(path).parent_path(), ignored);
-  write_file_atomically(path, bytes);
-}
 
 Programs::Programs(const Device& device, std::string folder)
     : device_(device), folder_(std::move(folder)), options_("-cl-std=CL1.2 -w") {
@@ -94,7 +80,7 @@ Handle<cl_program> Programs::build(const std::string& source, const std::string&
       api.clReleaseProgram);
   check(status, "take a program's source");
   cl_device_id id = device_.id();
-  // Its check for uninitialised values stops at an instruction that LLVM's optimiser makes,
+  // Oclgrind's check for uninitialised values stops at an instruction that LLVM's optimiser makes,
   // `freeze`.
   const bool unoptimized = device_.info().platform == "Oclgrind" &&
                            source.find("#define NEEDS_OPTIMIZER") == std::string::npos;
@@ -132,7 +118,7 @@ void Programs::store(cl_program program, const std::string& path) const {
   fill(CL_PROGRAM_BINARIES, binaries);
   const Seal seal = seal_of({bytes.data(), size}, path);
   std::memcpy(bytes.data() + size, seal.data(), sizeof seal);
-  write_cache_file(path, bytes);
+  gpu::write_cache_file(path, bytes);
 }
 
 Handle<cl_kernel> Programs::kernel(const std::string& source, const std::string& entry) {

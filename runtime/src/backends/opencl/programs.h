@@ -12,9 +12,6 @@ namespace hunch::opencl {
 
 class Device;
 
-/// The text of kernels/gpu/NAME.cl.
-std::string_view kernel_file(std::string_view name);
-
 /// Thread-safe.
 class Programs {
  public:
@@ -39,8 +36,5 @@ class Programs {
   std::mutex mutex_;
   std::map<std::string, Handle<cl_program>> built_;  // by source
 };
-
-/// Makes the file's folder too.
-void write_cache_file(const std::string& path, std::span<const std::byte> bytes);
 
 }  // namespace hunch::opencl

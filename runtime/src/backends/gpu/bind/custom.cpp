@@ -1,34 +1,40 @@
-// Custom layers that bring an OpenCL function.
+// Custom layers that bring a function for the device.
 #include "layers/custom.h"
 
 #include "backends/gpu/candidates.h"
 #include "graph/describe.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
+/// Kernels count items with an int.
 constexpr int64_t max_custom_items = int64_t{1} << 30;
+/// What an item is taken to cost until its time has been measured.
+constexpr double guessed_operations = 100;
 
-Dim items_of(const Node& node) {
-  const int64_t items = node.params<CustomParams>().answer.opencl_items;
-  if (items < 0 || items > max_custom_items) {
-    fail(ErrorCode::invalid_model,
-         "{}: the shape function should give 0 to {} OpenCL items, but gave {}",
-         describe(node.layers), max_custom_items, items);
-  }
-  return items > 0 ? node.sizes[1] * items : node.outputs[0].count();
+CustomSource source_of(Sketch& sketch, const Node& node) {
+  const auto& [type, answer] = node.params<CustomParams>();
+  return backend_of(sketch).device.custom_source(type, answer);
 }
 
-bool has_function(Sketch&, const Node& node) {
-  return items_of(node).planned() <= max_custom_items &&
-         !node.params<CustomParams>().type.opencl_source.empty();
+Dim items_of(const Node& node, const CustomSource& custom) {
+  if (custom.items < 0 || custom.items > max_custom_items) {
+    fail(ErrorCode::invalid_model,
+         "{}: the shape function should give 0 to {} work-items, but gave {}",
+         describe(node.layers), max_custom_items, custom.items);
+  }
+  return custom.items > 0 ? node.sizes[1] * custom.items : node.outputs[0].count();
+}
+
+bool has_function(Sketch& sketch, const Node& node) {
+  const CustomSource custom = source_of(sketch, node);
+  return !custom.source.empty() && items_of(node, custom).planned() <= max_custom_items;
 }
 
 void bind_function(Binder& binder, const Node& node) {
-  const auto& [type, answer] = node.params<CustomParams>();
-  Launch launch(binder, text("custom {}", type.type), {"custom"});
-  launch.prelude(
-      text("{}\n#line 1 \"opencl_source\"\n{}\n", answer.opencl_definitions, type.opencl_source));
+  const CustomSource custom = source_of(binder.sketch(), node);
+  Launch launch(binder, text("custom {}", node.params<CustomParams>().type.type), {"custom"});
+  launch.prelude(custom.source);
   std::string operands;
   for (int i = 0; const Value& input : node.inputs) {
     if (!input) continue;
@@ -40,7 +46,7 @@ void bind_function(Binder& binder, const Node& node) {
     operands += text(", hunch_output{}_pointer", i++);
   }
   launch.define("OPERANDS", operands);
-  launch.run_items(items_of(node), 100);
+  launch.run_items(items_of(node, custom), guessed_operations);
 }
 
 }  // namespace
@@ -50,4 +56,4 @@ Candidates custom_candidates() {
           {&serial_custom, bind_function, has_function}};
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 void pass_strides(Launch& launch, std::string_view name, const Value& value) {
@@ -20,7 +20,7 @@ Loops padded_loops(Loops loops, size_t rank) {
 }
 
 bool is_on_cores(const Sketch& sketch) {
-  const Device& device = backend_of(sketch).device;
+  const Driver& device = backend_of(sketch).device;
   return device.info().kind == DeviceKind::cpu && !device.limits().fast_local_memory;
 }
 
@@ -111,4 +111,4 @@ Value working_room(Builder& builder, DataType type, const Dims& shape) {
   return room;
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

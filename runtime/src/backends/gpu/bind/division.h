@@ -4,7 +4,7 @@
 
 #include "backends/gpu/candidates.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 
 /// Adds loops of one step, up to `rank`, so that most ranks share a program. They cost no division.
 Loops padded_loops(Loops loops, size_t rank = 4);
@@ -55,4 +55,4 @@ Launch::Access moving_access(Sketch& sketch, const Value& from, const Value& to)
 /// A buffer for a node's own use, to add to its outputs while packing.
 Value working_room(Builder& builder, DataType type, const Dims& shape);
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -5,7 +5,7 @@
 #include "backends/gpu/map_source.h"
 #include "kernels/reference/accumulate.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 /// The output is y, and the inputs are x0, x1 and so on.
@@ -110,4 +110,4 @@ Candidates elementwise_candidates() {
           {&kernels::random, bind_random}};
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

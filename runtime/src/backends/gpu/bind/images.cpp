@@ -4,7 +4,7 @@
 #include "backends/gpu/bind/division.h"
 #include "kernels/reference/sample.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 void bind_pool(Binder& binder, const Node& node) {
@@ -172,4 +172,4 @@ Candidates image_candidates() {
           {&kernels::roi_align, bind_roi_align}};
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

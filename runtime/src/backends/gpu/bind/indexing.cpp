@@ -3,7 +3,7 @@
 
 #include "backends/gpu/bind/division.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 /// The output, then the inputs.
@@ -111,4 +111,4 @@ Candidates indexing_candidates() {
           {.primitive = &kernels::scatter, .bind = bind_scatter, .pack = pack_scatter}};
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -3,7 +3,7 @@
 #include "kernels/reference/determinant.h"
 #include "kernels/reference/linear_attention.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 /// The weights' columns become contiguous, and each batch row gets its own room.
@@ -110,4 +110,4 @@ Candidates iterative_candidates() {
           {.primitive = &kernels::determinant, .bind = bind_determinant, .pack = pack_determinant}};
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -4,7 +4,7 @@
 #include "backends/cpu/windows.h"
 #include "backends/gpu/bind/product_launch.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 /// The vectors of channels in a staged work-group: a cache line, and all banks of local memory.
@@ -107,4 +107,4 @@ void bind_depthwise(Binder& binder, const Node& node) {
                     tile.work_group(), operations * tile.work_group());
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

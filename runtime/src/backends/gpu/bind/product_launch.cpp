@@ -7,7 +7,7 @@
 #include "backends/cpu/windows.h"
 #include "backends/gpu/map_source.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 /// A running float32 sum of this many equal terms is off by less than 1e-4.
@@ -114,4 +114,4 @@ double epilogue_operations(const Node& node) {
   return 8 + (node.epilogue ? map_operations(node.epilogue->program) : 0);
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

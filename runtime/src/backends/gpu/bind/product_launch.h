@@ -7,7 +7,7 @@
 
 #include "backends/gpu/launch.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 
 /// Whether the device is a CPU, which wants wide vectors in place of many work-items.
 bool runs_serially(const GpuBackend& backend);
@@ -36,4 +36,4 @@ void bind_depthwise(Binder& binder, const Node& node);
 void bind_plain_matmul(Binder& binder, const Node& node);
 void bind_plain_conv(Binder& binder, const Node& node);
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -6,7 +6,7 @@
 #include "backends/cpu/windows.h"
 #include "backends/gpu/bind/product_tiles.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 /// The strides of a product's loops.
@@ -163,4 +163,4 @@ void bind_product(Binder& binder, const Node& node) {
                         (static_cast<double>(size.depth) / 2 + epilogue_operations(node)));
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -2,7 +2,7 @@
 // windows over three or more axes.
 #include "backends/gpu/bind/product_launch.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 void add_plain_operands(Launch& launch, Sketch& sketch, const Node& node) {
@@ -75,4 +75,4 @@ void bind_plain_conv(Binder& binder, const Node& node) {
                                     static_cast<double>(weights.dim(2).planned() + 8));
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -4,7 +4,7 @@
 
 #include "backends/gpu/bind/division.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 using TileKernel = ProductTile::Kernel;
@@ -113,4 +113,4 @@ std::vector<ProductTile> product_tiles(const Sketch& sketch, const ProductSize& 
   return tiles;
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

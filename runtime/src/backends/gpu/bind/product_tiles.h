@@ -3,7 +3,7 @@
 
 #include "backends/gpu/bind/product_launch.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 
 /// At the planned sizes.
 struct ProductSize {
@@ -39,4 +39,4 @@ struct ProductTile {
 /// Those that fit the device, the most promising first. There is always one.
 std::vector<ProductTile> product_tiles(const Sketch& sketch, const ProductSize& size);
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

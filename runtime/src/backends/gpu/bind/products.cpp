@@ -5,7 +5,7 @@
 #include "backends/gpu/bind/product_launch.h"
 #include "backends/gpu/candidates.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 bool tuned_matmul_applies(Sketch& sketch, const Node& node) {
@@ -119,4 +119,4 @@ Candidates product_candidates() {
           {&kernels::conv, bind_plain_conv}};
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -7,7 +7,7 @@
 #include "backends/gpu/bind/division.h"
 #include "kernels/reference/scan.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 using kernels::ReduceOp;
@@ -173,4 +173,4 @@ Candidates row_candidates() {
       {&kernels::scan, bind_scan}};
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

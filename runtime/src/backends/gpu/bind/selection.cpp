@@ -6,7 +6,7 @@
 #include "kernels/reference/compact.h"
 #include "kernels/reference/sort.h"
 
-namespace hunch::opencl {
+namespace hunch::gpu {
 namespace {
 
 /// Up to this many elements are sorted by comparing each with all.
@@ -107,4 +107,4 @@ Candidates selection_candidates() {
           {.primitive = &kernels::compact, .bind = bind_compact, .pack = pack_compact}};
 }
 
-}  // namespace hunch::opencl
+}  // namespace hunch::gpu

@@ -1,9 +1,7 @@
-#include "run/runner.h"
+#include "run/host_executor.h"
 
-#include "backends/gpu/submitter.h"
 #include "base/failure.h"
 #include "graph/describe.h"
-#include "plan/binder.h"
 #include "plan/custom_step.h"
 #include "platform/cpu.h"
 
@@ -16,38 +14,39 @@ constexpr float threaded_step_ns = 3'000;
 /// Reading the clock takes about 1% of this.
 constexpr float clock_interval_ns = 3'000;
 
+/// What a call of a kernel costs beyond its tiles.
+constexpr float kernel_call_ns = 50;
+/// A thread that is awake pays for its call if it can share this much, and a third of the plan.
+constexpr double shared_work_ns = 12'000;
+
+int thread_count(const Host& host, const WorkerOptions& options) {
+  return options.threads > 0 ? std::min(options.threads, host.options.threads)
+                             : host.options.threads;
+}
+
 /// Whether a short plan gains more from a thread that is awake than calling it costs.
 bool is_worth_sharing(const Plan& plan) {
-  return plan.divisible_ns >= std::max(12'000.0, plan.estimated_ns / 3);
+  return plan.divisible_ns >= std::max(shared_work_ns, plan.estimated_ns / 3);
 }
 
 }  // namespace
 
-Runner::Runner(const ProgramState& program, int threads, size_t trace_slices)
-    : timeline(trace_slices),
-      context_(*program.context),
-      crew_(context_, threads - 1),
-      arena_allocator_(program.allocator) {
-  if (program.device) {
-    submitter_ = std::make_unique<Submitter>(*program.device, context_, timeline, random);
-  }
-}
+HostExecutor::HostExecutor(const PlanBackend& planner, const Host& host,
+                           const WorkerOptions& options)
+    : Executor(options.trace_slices),
+      planner_(planner),
+      host_(host),
+      crew_(host, thread_count(host, options) - 1),
+      arena_allocator_(planner.tensor_allocator(host.options.allocator)) {}
 
-Runner::~Runner() = default;
+void HostExecutor::start(Plan& plan, const char* edge) { place_cursor(plan, edge, true); }
 
-size_t Runner::arena_bytes() const {
-  return submitter_ ? submitter_->arena_bytes() : arena_.size();
-}
-
-void Runner::start(Plan& plan, const char* edge) {
+void HostExecutor::place_cursor(Plan& plan, const char* edge, bool needs_arena) {
   const bool is_long = plan.estimated_ns >= threaded_plan_ns;
-  const bool may_thread =
-      crew_.size() > 0 && (is_long || (context_.pool && is_worth_sharing(plan)));
-  threaded_ = may_thread && (is_long || context_.pool->note_short_run());
-  if (submitter_) submitter_->start(plan);
-  if (plan.device ? plan.device->has_host_steps : !submitter_)
-    arena_.reserve(arena_allocator_, plan.arena_bytes);
-  scratch_.reserve(context_.options.allocator, plan.scratch_bytes);
+  const bool may_thread = crew_.size() > 0 && (is_long || (host_.pool && is_worth_sharing(plan)));
+  threaded_ = may_thread && (is_long || host_.pool->note_short_run());
+  if (needs_arena) arena_.reserve(arena_allocator_, plan.arena_bytes);
+  scratch_.reserve(host_.options.allocator, plan.scratch_bytes);
   if (may_thread) crew_.reserve_scratch(plan.scratch_bytes);
   plan.slots[Plan::arena_slot] = arena_.data();
   env_ = {plan.slots.data(), scratch_.data(), &random, &fault_};
@@ -58,7 +57,11 @@ void Runner::start(Plan& plan, const char* edge) {
   tile_ = 0;
 }
 
-void Runner::report_fault() {
+// A game may run its own tasks while it waits for the helpers, and those want its floating-point
+// mode. So this comes after denormals are back on.
+void HostExecutor::end_work() {
+  crew_.dismiss();
+  if (fault_ == kernels::Fault::none) return;
   const std::vector<const Layer*>& layers = plan_->info[step_].layers;
   if (const std::optional<Error> error = take_custom_error(plan_->steps[step_])) {
     fault_ = {};
@@ -68,7 +71,7 @@ void Runner::report_fault() {
        to_string(std::exchange(fault_, {})));
 }
 
-void Runner::run_inline() {
+void HostExecutor::run_inline() {
   for (const size_t end = plan_->steps.size(); step_ < end; ++step_, tile_ = 0) {
     const Step& step = plan_->steps[step_];
     if (tile_ < step.tiles) step.kernel(step.args, env_, tile_, step.tiles);
@@ -76,13 +79,13 @@ void Runner::run_inline() {
   }
 }
 
-bool Runner::run_tiles(const Step& step, const SliceEnd& limit) {
+bool HostExecutor::run_tiles(const Step& step, const SliceEnd& limit) {
   const int64_t left = step.tiles - tile_;
   if (threaded_ && !alone && !step.serial && left > 1 &&
       static_cast<float>(left) * step.tile_ns >= threaded_step_ns) {
     do {
       tile_ = crew_.run(step, env_, tile_, limit, spare_ns_);
-      spare_ns_ = limit.left_ns(context_);
+      spare_ns_ = limit.left_ns(host_);
     } while (tile_ < step.tiles && spare_ns_ > 0);
     return spare_ns_ > 0;
   }
@@ -91,27 +94,27 @@ bool Runner::run_tiles(const Step& step, const SliceEnd& limit) {
         std::min(step.tiles - tile_, limit.timed() ? tiles_at_once(step.tile_ns, spare_ns_) : left);
     step.kernel(step.args, env_, tile_, tile_ + count);
     tile_ += count;
-    unclocked_ns_ += static_cast<float>(count) * step.tile_ns + 50;
+    unclocked_ns_ += static_cast<float>(count) * step.tile_ns + kernel_call_ns;
     if (unclocked_ns_ < clock_interval_ns) continue;
     unclocked_ns_ = 0;
-    spare_ns_ = limit.left_ns(context_);
+    spare_ns_ = limit.left_ns(host_);
     if (spare_ns_ <= 0) return false;
   }
   return true;
 }
 
-bool Runner::run_observed(const Step& step, const SliceEnd& limit) {
+bool HostExecutor::run_observed(const Step& step, const SliceEnd& limit) {
   StepInfo& info = plan_->info[step_];
   const Layer* layer = info.layers.empty() ? nullptr : info.layers[0];
-  const ProfilerHooks& hooks = context_.options.profiler;
+  const ProfilerHooks& hooks = host_.options.profiler;
   if (hooks.begin) hooks.begin(layer ? layer->name().c_str() : edge_, hooks.user);
   const bool fresh = tile_ == 0;
-  const int64_t start = profiling ? context_.now_ns() : 0;
+  const int64_t start = profiling ? host_.now_ns() : 0;
   crew_.timed = profiling && timeline.keeps_slices();
   const bool in_time = run_tiles(step, limit);
   crew_.timed = false;
   if (profiling) {
-    const int64_t end = context_.now_ns();
+    const int64_t end = host_.now_ns();
     crew_.take_stretches([&](int helper, int64_t begin_ns, int64_t end_ns) {
       timeline.add_step(begin_ns, end_ns, layer, info.kernel, helper);
     });
@@ -126,8 +129,8 @@ bool Runner::run_observed(const Step& step, const SliceEnd& limit) {
   return in_time;
 }
 
-bool Runner::run_sliced(const SliceEnd& limit) {
-  const bool observed = profiling || context_.options.profiler.begin;
+bool HostExecutor::run_sliced(const SliceEnd& limit) {
+  const bool observed = profiling || host_.options.profiler.begin;
   unclocked_ns_ = 0;
   spare_ns_ = 0;
   for (bool go_on = true; go_on && step_ < plan_->steps.size();) {
@@ -140,59 +143,38 @@ bool Runner::run_sliced(const SliceEnd& limit) {
   return step_ == plan_->steps.size();
 }
 
-bool Runner::is_past_layer(const SliceEnd& limit) const {
+bool HostExecutor::is_past_layer(const SliceEnd& limit) const {
   if (!limit.one_layer || step_ == plan_->steps.size()) return false;
   const auto& done = plan_->info[step_ - 1].layers;
   const auto& next = plan_->info[step_].layers;
   return !next.empty() && !done.empty() && next[0] != done[0];
 }
 
-bool Runner::run_with_device(const SliceEnd& limit) {
-  while (step_ < plan_->steps.size()) {
-    const Step& step = plan_->steps[step_];
-    if (!step.kernel || step.tiles == 0) {
-      tile_ = submitter_->submit(step_, tile_, limit);
-    } else if (submitter_->settle(limit)) {
-      {
-        const FlushDenormals flush;
-        unclocked_ns_ = 0;
-        spare_ns_ = 0;
-        run_observed(step, limit);
-      }
-      crew_.dismiss();
-      if (fault_ != kernels::Fault::none) report_fault();
-    } else {
-      return false;
-    }
-    if (tile_ < step.tiles) return false;
-    tile_ = 0;
-    ++step_;
-    if (is_past_layer(limit)) {
-      submitter_->settle(limit);
-      return false;
-    }
+void HostExecutor::run_step(const SliceEnd& limit) {
+  {
+    const FlushDenormals flush;
+    unclocked_ns_ = 0;
+    spare_ns_ = 0;
+    run_observed(plan_->steps[step_], limit);
   }
-  return true;
+  end_work();
 }
 
-bool Runner::advance(const SliceEnd& limit) {
-  if (submitter_) return run_with_device(limit);
+bool HostExecutor::advance(const SliceEnd& limit) {
   bool finished = true;
   {
     const FlushDenormals flush;
-    if (limit.unlimited() && !threaded_ && !profiling && !context_.options.profiler.begin) {
+    if (limit.unlimited() && !threaded_ && !profiling && !host_.options.profiler.begin) {
       run_inline();
     } else {
       finished = run_sliced(limit);
     }
   }
-  // A host may run its own tasks while it waits, and those want its floating-point mode.
-  crew_.dismiss();
-  if (fault_ != kernels::Fault::none) report_fault();
+  end_work();
   return finished;
 }
 
-double Runner::progress() const {
+double HostExecutor::progress() const {
   double done = 0;
   double total = 0;
   for (size_t i = 0; i < plan_->steps.size(); ++i) {

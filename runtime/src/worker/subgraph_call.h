@@ -2,23 +2,23 @@
 // own.
 #pragma once
 
-#include "worker/execution.h"
+#include "worker/plan_sequence.h"
 
 namespace hunch {
 
-class Call {
+class SubgraphCall {
  public:
-  virtual ~Call() = default;
+  virtual ~SubgraphCall() = default;
 
   /// `iteration` is that of the graph around the layer.
   virtual void start(uint64_t iteration) = 0;
-  /// As Execution::next. After null, the layer's outputs are in their cells.
+  /// As PlanSequence::next. After null, the layer's outputs are in their cells.
   virtual Plan* next() = 0;
   virtual void collect_plans(uint64_t since, std::vector<const Plan*>& plans) const = 0;
 };
 
 /// For `layer` of `graph`, whose tensors are in `cells`. Errors, then and later, name the layer.
-std::unique_ptr<Call> make_call(const Layer& layer, const GraphIndex& graph, std::span<Cell> cells,
-                                PlanPolicy& policy);
+std::unique_ptr<SubgraphCall> make_call(const Layer& layer, const GraphIndex& graph,
+                                        std::span<Cell> cells, PlanPolicy& policy);
 
 }  // namespace hunch

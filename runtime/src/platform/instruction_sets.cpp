@@ -1,4 +1,4 @@
-#include "backends/cpu/instruction_sets.h"
+#include "platform/instruction_sets.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "worker/calls.h"
+#include "worker/subgraph_call.h"
 
 #include <algorithm>
 #include <cstring>
@@ -17,19 +17,19 @@ constexpr std::chrono::seconds rehearsed_loop_time{1};
 
 struct Body {
   Body(const Layer& layer, const char* attribute, PlanPolicy& policy)
-      : model(**layer.attribute<Subgraph>(attribute)), graph(model), execution(graph, policy) {}
+      : model(**layer.attribute<Subgraph>(attribute)), graph(model), plans(graph, policy) {}
 
   void check_counts(int inputs, int outputs) const {
     require(std::ssize(graph.inputs) == inputs && std::ssize(graph.outputs) == outputs,
             "its subgraph should have {} inputs and {} outputs, but has {} and {}", inputs, outputs,
             graph.inputs.size(), graph.outputs.size());
   }
-  Cell& input(int index) { return execution.input(static_cast<size_t>(index)); }
-  Cell& result(int index) { return execution.result(static_cast<size_t>(index)); }
+  Cell& input(int index) { return plans.input(static_cast<size_t>(index)); }
+  Cell& result(int index) { return plans.result(static_cast<size_t>(index)); }
 
   const Model& model;
   GraphIndex graph;
-  Execution execution;
+  PlanSequence plans;
 };
 
 const Held& tensor_in(const Cell& cell, const char* what) {
@@ -88,7 +88,7 @@ bool only_appends(const OutputSlot* state, const OutputSlot* result) {
 }
 
 /// What all three layers share: reaching their operands, and naming themselves in errors.
-class LayerCall : public Call {
+class LayerCall : public SubgraphCall {
  public:
   LayerCall(const Layer& layer, const GraphIndex& graph, std::span<Cell> cells, PlanPolicy& policy)
       : layer_(layer), policy_(policy), constants_(static_cast<size_t>(layer.input_count())) {
@@ -142,9 +142,9 @@ class IfCall final : public LayerCall {
  public:
   using LayerCall::LayerCall;
 
-  void collect_plans(uint64_t since, std::vector<const Plan*>& plans) const override {
-    then_.execution.collect_plans(since, plans);
-    else_.execution.collect_plans(since, plans);
+  void collect_plans(uint64_t since, std::vector<const Plan*>& found) const override {
+    then_.plans.collect_plans(since, found);
+    else_.plans.collect_plans(since, found);
   }
 
  private:
@@ -152,11 +152,11 @@ class IfCall final : public LayerCall {
     taken_ = scalar_in<bool>(input(0), "the condition") ? &then_ : &else_;
     taken_->check_counts(layer_.input_count() - 1, layer_.output_count());
     for (int i = 1; i < layer_.input_count(); ++i) taken_->input(i - 1).borrow(input(i));
-    taken_->execution.restart(iteration_);
+    taken_->plans.restart(iteration_);
   }
 
   Plan* advance() override {
-    if (Plan* plan = taken_->execution.next()) return plan;
+    if (Plan* plan = taken_->plans.next()) return plan;
     for (int i = 0; i < layer_.output_count(); ++i) output(i).borrow(taken_->result(i));
     return nullptr;
   }
@@ -171,8 +171,8 @@ class Repetition : public LayerCall {
  public:
   using LayerCall::LayerCall;
 
-  void collect_plans(uint64_t since, std::vector<const Plan*>& plans) const final {
-    body_.execution.collect_plans(since, plans);
+  void collect_plans(uint64_t since, std::vector<const Plan*>& found) const final {
+    body_.plans.collect_plans(since, found);
   }
 
  protected:
@@ -264,15 +264,15 @@ class Repetition : public LayerCall {
  private:
   Plan* advance() final {
     if (in_pass_) {
-      if (Plan* plan = body_.execution.next()) return plan;
+      if (Plan* plan = body_.plans.next()) return plan;
       end_pass();
     }
     in_pass_ = feed();
     if (!in_pass_) return finish(), nullptr;
     check_passes(1);
     ++policy_.passes;
-    body_.execution.restart(kernels::random_bits(iteration_, static_cast<uint64_t>(pass_)));
-    return body_.execution.next();
+    body_.plans.restart(kernels::random_bits(iteration_, static_cast<uint64_t>(pass_)));
+    return body_.plans.next();
   }
 
   /// A state that has changed its size will again, so the body is planned with room for that.
@@ -497,8 +497,8 @@ class ScanCall final : public Repetition {
 
 }  // namespace
 
-std::unique_ptr<Call> make_call(const Layer& layer, const GraphIndex& graph, std::span<Cell> cells,
-                                PlanPolicy& policy) {
+std::unique_ptr<SubgraphCall> make_call(const Layer& layer, const GraphIndex& graph,
+                                        std::span<Cell> cells, PlanPolicy& policy) {
   if (layer.type() == "Loop") return std::make_unique<LoopCall>(layer, graph, cells, policy);
   if (layer.type() == "Scan") return std::make_unique<ScanCall>(layer, graph, cells, policy);
   return std::make_unique<IfCall>(layer, graph, cells, policy);

@@ -1,9 +1,9 @@
-#include "worker/execution.h"
+#include "worker/plan_sequence.h"
 
 #include <algorithm>
 
 #include "base/failure.h"
-#include "worker/calls.h"
+#include "worker/subgraph_call.h"
 
 namespace hunch {
 namespace {
@@ -18,21 +18,21 @@ void check_room(const Held& result, const ProgramState& program, size_t output) 
 
 }  // namespace
 
-Execution::Execution(const GraphIndex& graph, PlanPolicy& policy)
+PlanSequence::PlanSequence(const GraphIndex& graph, PlanPolicy& policy)
     : graph_(graph), policy_(policy), cells_(graph.cell_count()) {
   for (const OutputSlot* slot : graph.inputs) input_cells_.push_back(graph.cell(*slot));
 }
 
-Execution::~Execution() = default;
+PlanSequence::~PlanSequence() = default;
 
-void Execution::restart(uint64_t iteration) {
+void PlanSequence::restart(uint64_t iteration) {
   iteration_ = iteration;
   begin_ = end_ = 0;
   plan_ = nullptr;
   call_ = nullptr;
 }
 
-Plan& Execution::find_plan() {
+Plan& PlanSequence::find_plan() {
   std::vector<std::unique_ptr<Plan>>& plans = plans_[begin_];
   for (const auto& plan : plans) {
     if (plan->accept(cells_, policy_.rebinds, policy_.agents.present)) return *plan;
@@ -42,9 +42,8 @@ Plan& Execution::find_plan() {
          "these inputs need a plan that prepare did not make, and plan_in_frame is off");
   }
   const ProgramState& program = *policy_.program;
-  const PlanTools tools{policy_.device ? *policy_.device : *program.planner,
-                        program.context->options.allocator, program.constants, program.limits,
-                        policy_.agents};
+  const PlanTools tools{*policy_.backend, program.context->options.allocator, program.constants,
+                        program.limits, policy_.agents};
   std::unique_ptr<Plan> plan = make_plan(tools, graph_, begin_, cells_);
   ++policy_.plans;
   program.context->log(LogLevel::info,
@@ -56,15 +55,15 @@ Plan& Execution::find_plan() {
   return *plans.emplace_back(std::move(plan));
 }
 
-void Execution::start_call() {
-  std::unique_ptr<Call>& call = calls_[end_];
+void PlanSequence::start_call() {
+  std::unique_ptr<SubgraphCall>& call = calls_[end_];
   if (!call) call = make_call(*graph_.layers[static_cast<size_t>(end_)], graph_, cells_, policy_);
   ++end_;
   call_ = call.get();
   call_->start(iteration_);
 }
 
-Plan* Execution::next() {
+Plan* PlanSequence::next() {
   if (const Plan* done = std::exchange(plan_, nullptr)) {
     for (const PlanCell& output : done->output_cells) {
       cells_[static_cast<size_t>(output.cell)].apply_trim();
@@ -88,23 +87,23 @@ Plan* Execution::next() {
   return plan_ = &plan;
 }
 
-bool Execution::ends_on_device() const {
+bool PlanSequence::writes_results() const {
   return plan_ && plan_->is_last &&
          std::ranges::count(plan_->output_cells, Cell::Form::trimmed, &PlanCell::form) == 0;
 }
 
-void Execution::drop_plans() {
+void PlanSequence::drop_plans() {
   restart();
   calls_.clear();
   plans_.clear();
 }
 
-std::pair<double, double> Execution::span() const {
+std::pair<double, double> PlanSequence::span() const {
   const double layers = std::max(graph_.size(), 1);
   return {begin_ / layers, end_ / layers};
 }
 
-void Execution::collect_plans(uint64_t since, std::vector<const Plan*>& plans) const {
+void PlanSequence::collect_plans(uint64_t since, std::vector<const Plan*>& plans) const {
   for (const auto& [begin, cached] : plans_) {
     for (const auto& plan : cached) {
       if (plan->last_use > since) plans.push_back(plan.get());

@@ -7,13 +7,14 @@
 
 namespace hunch {
 
-/// What all of a worker's executions share.
+/// What all of a worker's sequences share.
 struct PlanPolicy {
   const ProgramState* program = nullptr;
+  const PlanBackend* backend = nullptr;
   int max_plans = 1;  // for each segment
   bool may_plan = true;
-  const PlanBackend* device = nullptr;
-  uint64_t plans = 0;
+  uint64_t plans = 0;           // made so far
+  uint64_t prepared_plans = 0;  // of those, outside a frame
   uint64_t rebinds = 0;
   uint64_t uses = 0;        // counts the plans started, to tell which ran last
   uint64_t passes = 0;      // through loops, in the present run
@@ -21,12 +22,12 @@ struct PlanPolicy {
   AgentCount agents{};
 };
 
-class Call;
+class SubgraphCall;
 
-class Execution {
+class PlanSequence {
  public:
-  Execution(const GraphIndex& graph, PlanPolicy& policy);
-  ~Execution();
+  PlanSequence(const GraphIndex& graph, PlanPolicy& policy);
+  ~PlanSequence();
 
   Cell& input(size_t index) { return cells_[static_cast<size_t>(input_cells_[index])]; }
   Cell& result(size_t index) { return cells_[static_cast<size_t>(graph_.result_cell(index))]; }
@@ -37,8 +38,8 @@ class Execution {
   /// that it gave before must have been run, and after null it must be restarted.
   Plan* next();
 
-  /// Whether the plan from `next` writes the results, and leaves the host nothing to do with them.
-  bool ends_on_device() const;
+  /// Whether the plan from `next` writes the results, and leaves none to be trimmed on the CPU.
+  bool writes_results() const;
   void drop_plans();
 
   /// The share of the graph's layers before the present plan, and up to its end.
@@ -55,12 +56,12 @@ class Execution {
   std::vector<int> input_cells_;
   std::vector<Cell> cells_;
   std::map<int, std::vector<std::unique_ptr<Plan>>> plans_;  // by their first layer
-  std::map<int, std::unique_ptr<Call>> calls_;               // by their layer
+  std::map<int, std::unique_ptr<SubgraphCall>> calls_;       // by their layer
   uint64_t iteration_ = 0;
   int begin_ = 0;
   int end_ = 0;
   Plan* plan_ = nullptr;  // the latest of this graph's own, unless a call came after it
-  Call* call_ = nullptr;
+  SubgraphCall* call_ = nullptr;
 };
 
 }  // namespace hunch
