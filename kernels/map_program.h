@@ -68,11 +68,28 @@ constexpr int arity(Op op) {
 
 constexpr bool is_comparison(Op op) { return op >= Op::equal && op <= Op::less_equal; }
 
+/// Common expressions that a kernel may compute in one step, in place of their instructions.
+enum class Fused : uint8_t {
+  none,
+  multiply_add,  // a * b + c, rounded twice
+  clamp,         // a between two constants
+  // The rest are activation functions of a.
+  sigmoid,
+  tanh,
+  swish,
+  hard_swish,
+  gelu,
+  tanh_gelu
+};
+
 struct Instruction {
   Op op = Op::load;
   Element type = Element::none;  // of the result
   uint8_t operands[3] = {};      // earlier instructions; for `load`, the input
-  uint8_t unused[3] = {};        // leaves no padding, so that equal programs hash alike
+  /// The activation function of the first operand that this instruction completes, if any. A kernel
+  /// may compute that function and skip the other operand, or may ignore this field.
+  Fused activation = Fused::none;
+  uint8_t unused[2] = {};  // leaves no padding, so that equal programs hash alike
   union {
     double real;
     int64_t integer = 0;

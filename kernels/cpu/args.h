@@ -31,19 +31,6 @@ struct Tiling {
 /// Elements that each instruction handles at a time: a few registers of this size stay in L1.
 inline constexpr int strip_size = 256;
 
-/// Common expressions that run as one instruction. `activate` takes those from `sigmoid` on.
-enum class Fused : uint8_t {
-  none,
-  multiply_add,  // a * b + c, rounded twice
-  clamp,         // a between constant[0] and constant[1]
-  sigmoid,
-  tanh,
-  swish,
-  hard_swish,
-  gelu,
-  tanh_gelu
-};
-
 /// `tanh_gelu` is x * sigmoid(x * (linear + cubic * x * x)).
 inline constexpr float tanh_gelu_linear = 1.5957691216f;
 inline constexpr float tanh_gelu_cubic = 0.0713548163f;

@@ -6,7 +6,7 @@
 
 namespace hunch {
 
-using kernels::Op;
+using kernels::Fused, kernels::Op;
 
 // Moving elements
 
@@ -46,6 +46,9 @@ Value scatter(const Value& data, const Indexing& indexing, const Value& updates,
 
 /// Operands have one type, apart from the boolean condition of `select`.
 Value map(Op op, const std::vector<Value>& operands);
+/// x * gate, where `gate` is the function of `x` that makes the product `activation`. A back end
+/// with a kernel for that activation runs it in place of the whole formula.
+Value gated(Fused activation, const Value& x, const Value& gate);
 Value cast(const Value& value, DataType type);
 /// `number` as a scalar of `value`'s type.
 Value like(const Value& value, double number);

@@ -58,13 +58,13 @@ std::vector<int> result_order(Builder& builder, const std::vector<Value>& inputs
 
 /// Computes `op` in `computed`, and gives a value of `type` that is stored as `stored`.
 Value emit_map(Op op, const std::vector<Value>& operands, DataType computed, DataType type,
-               DataType stored) {
+               DataType stored, Fused activation = Fused::none) {
   Builder& builder = *operands[0].builder;
   Dims shape;
   for (const Value& operand : operands) shape = broadcast_shapes(shape, operand.shape);
   Node node{.primitive = &kernels::map, .units = product(shape), .unit_cost = 4};
   kernels::MapProgram program;
-  Instruction last{.op = op, .type = element_of(computed)};
+  Instruction last{.op = op, .type = element_of(computed), .activation = activation};
   for (const Value& operand : operands) {
     last.operands[program.size] = static_cast<uint8_t>(program.size);
     program.code[program.size++] = operand_instruction(operand, shape, node);
@@ -104,6 +104,11 @@ Value map(Op op, const std::vector<Value>& operands) {
   }
   const DataType type = kernels::is_comparison(op) ? DataType::boolean : last.type;
   return emit_map(op, operands, compute_type(type), type, compute_type(type));
+}
+
+Value gated(Fused activation, const Value& x, const Value& gate) {
+  const DataType computed = compute_type(x.type);
+  return emit_map(Op::mul, {x, gate}, computed, x.type, computed, activation);
 }
 
 Value cast(const Value& value, DataType type) {

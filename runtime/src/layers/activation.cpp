@@ -38,18 +38,20 @@ Value elu(const Lowering& l, const Value& x) { return exponential_unit(x, x, l.r
 
 Value gelu(const Lowering& l, const Value& x) {
   if (l.choice("approximate", {"none", "tanh"}) == 0) {
-    return x * (map(Op::erf, x * (std::numbers::sqrt2 / 2)) * 0.5 + 0.5);
+    return gated(Fused::gelu, x, map(Op::erf, x * (std::numbers::sqrt2 / 2)) * 0.5 + 0.5);
   }
   // (1 + tanh(u)) / 2 is sigmoid(2u), which is cheaper.
   constexpr double factor = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return x * map(Op::sigmoid, x * (x * x * (0.044715 * factor) + factor));
+  return gated(Fused::tanh_gelu, x, map(Op::sigmoid, x * (x * x * (0.044715 * factor) + factor)));
 }
 
 Value hard_sigmoid(const Lowering& l, const Value& x) {
   return unit_ramp(x, l.real("alpha"), l.real("beta"));
 }
 
-Value hard_swish(const Lowering&, const Value& x) { return x * unit_ramp(x, 1.0 / 6, 0.5); }
+Value hard_swish(const Lowering&, const Value& x) {
+  return gated(Fused::hard_swish, x, unit_ramp(x, 1.0 / 6, 0.5));
+}
 
 Value leaky_relu(const Lowering& l, const Value& x) { return map(Op::prelu, x, l.real("alpha")); }
 
@@ -74,7 +76,9 @@ Value shrink(const Lowering& l, const Value& input) {
 Value softsign(const Lowering&, const Value& x) { return x / (map(Op::abs, x) + 1.0); }
 
 Value swish(const Lowering& l, const Value& x) {
-  return x * map(Op::sigmoid, scaled(x, l.real("alpha")));
+  const double alpha = l.real("alpha");
+  const Value gate = map(Op::sigmoid, scaled(x, alpha));
+  return alpha == 1 ? gated(Fused::swish, x, gate) : x * gate;
 }
 
 Value thresholded_relu(const Lowering& l, const Value& x) {

@@ -226,7 +226,7 @@ void lower_causal_conv(Lowering& l) {
   conv_into(all, insert_axis(weights, 1), shaped_input(l, 2, x, {x.dim(1)}, "bias"),
             {{taps}, {1}, {1}, {0}, {0}}, y);
   const bool swish = l.choice("activation", {"none", "silu", "swish"}) > 0;
-  l.set_output(0, swish ? y * map(Op::sigmoid, y) : y);
+  l.set_output(0, swish ? gated(Fused::swish, y, map(Op::sigmoid, y)) : y);
   l.set_output(1, slice(all, 2, x.dim(2), taps - 1));
 }
 

@@ -66,6 +66,7 @@ class MapMerger {
   int add(const Instruction& added) {
     const auto found = std::ranges::find_if(code_, [&](const Instruction& other) {
       return other.op == added.op && other.type == added.type && other.integer == added.integer &&
+             other.activation == added.activation &&
              std::ranges::equal(other.operands, added.operands);
     });
     const auto index = static_cast<int>(found - code_.begin());

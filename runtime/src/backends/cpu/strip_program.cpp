@@ -1,7 +1,6 @@
 // Compiles a Map's program for the vector kernel, with common expressions as single instructions.
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "backends/cpu/candidates.h"
 
@@ -9,59 +8,6 @@ namespace hunch {
 namespace {
 
 using namespace kernels;
-
-/// An expression over float32, in which `load` stands for the function's one operand.
-struct Form {
-  Op op = Op::load;
-  std::vector<Form> operands;
-  double number = 0;
-
-  Form() = default;
-  Form(double constant) : op(Op::constant), number(constant) {}  // NOLINT(google-explicit-*)
-  Form(Op op, std::vector<Form> operands) : op(op), operands(std::move(operands)) {}
-
-  friend Form operator*(const Form& a, const Form& b) { return {Op::mul, {a, b}}; }
-  friend Form operator+(const Form& a, const Form& b) { return {Op::add, {a, b}}; }
-};
-
-/// As layers/activation.cpp lowers them.
-const std::vector<std::pair<Fused, Form>>& activation_forms() {
-  static const auto forms = [] {
-    const Form x;
-    const Form ramp = {Op::min, {{Op::max, {x * (1.0 / 6) + 0.5, 0.0}}, 1.0}};
-    const Form odd = x * (x * x * tanh_gelu_cubic + tanh_gelu_linear);
-    return std::vector<std::pair<Fused, Form>>{
-        {Fused::sigmoid, {Op::sigmoid, {x}}},
-        {Fused::tanh, {Op::tanh, {x}}},
-        {Fused::swish, x * Form(Op::sigmoid, {x})},
-        {Fused::hard_swish, x * ramp},
-        {Fused::gelu, x * (Form(Op::erf, {x * (std::numbers::sqrt2 / 2)}) * 0.5 + 0.5)},
-        {Fused::tanh_gelu, x * Form(Op::sigmoid, {odd})}};
-  }();
-  return forms;
-}
-
-/// Whether instruction `index` computes `form` of `operand`, which is found if it is negative.
-bool has_form(const MapProgram& program, int index, const Form& form, int& operand) {
-  if (form.op == Op::load) return (operand < 0 ? operand = index : operand) == index;
-  const Instruction& instruction = program.code[index];
-  if (instruction.op != form.op || instruction.type != Element::f32) return false;
-  if (form.op == Op::constant) {
-    return static_cast<float>(instruction.real) == static_cast<float>(form.number);
-  }
-  const bool commutes = form.op == Op::add || form.op == Op::mul;
-  for (size_t swap = 0; swap <= (commutes ? 1 : 0); ++swap) {
-    int found = operand;
-    bool all = true;
-    for (size_t k = 0; all && k < form.operands.size(); ++k) {
-      all = has_form(program, instruction.operands[k ^ swap], form.operands[k], found);
-    }
-    if (!all) continue;
-    operand = found;
-    return true;
-  }
-  return false;
-}
 
 int operand_count(const StripInstruction& instruction) {
   if (instruction.fused == Fused::none) return arity(instruction.op);
@@ -79,7 +25,7 @@ std::optional<float> bound_of(const MapProgram& program, int index, Op op) {
   return static_cast<float>(bound.real);
 }
 
-/// Its operands still count the instructions of `program`.
+/// What runs in place of instruction `index`. Its operands are still indices into `program`.
 StripInstruction select_instruction(const MapProgram& program, int index) {
   const Instruction& source = program.code[index];
   const auto [a, b, c] = source.operands;
@@ -91,10 +37,11 @@ StripInstruction select_instruction(const MapProgram& program, int index) {
                       real ? static_cast<float>(source.real) : static_cast<float>(source.integer));
     return constant;
   }
-  for (const auto& [fused, form] : activation_forms()) {
-    if (int operand = -1; has_form(program, index, form, operand)) {
-      return {source.op, fused, source.type, {static_cast<uint8_t>(operand)}};
-    }
+  const Fused activation = source.op == Op::sigmoid ? Fused::sigmoid
+                           : source.op == Op::tanh  ? Fused::tanh
+                                                    : source.activation;
+  if (activation != Fused::none && source.type == Element::f32) {
+    return {source.op, activation, source.type, {a}};
   }
   for (const auto& [product, other] : {std::pair(a, b), {b, a}}) {
     if (source.op != Op::add || program.code[product].op != Op::mul) continue;
