@@ -113,7 +113,7 @@ void mark_shape_arithmetic(Scene& scene) {
   std::vector<size_t> waiting;
   std::vector<int> ready;
   for (const Card& card : scene.cards) {
-    const bool measures = card.layer->type() == "Shape" || card.layer->type() == "Size";
+    const bool measures = element_use(card.layer->type()) == ElementUse::ignores;
     if (measures) ready.push_back(static_cast<int>(waiting.size()));
     waiting.push_back(measures ? 0 : card.incoming.size());
     for (const int wire : card.incoming) scene.wires[wire].minor = measures;

@@ -17,6 +17,7 @@
 #include "image/options.h"
 #include "layers/check_layer.h"
 #include "layers/custom_registry.h"
+#include "layers/table.h"
 #include "passes/labels.h"
 #include "passes/rewriter.h"
 #include "passes/state.h"

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "hunch/custom_layer.h"
-#include "hunch/layer_types.h"
+#include "internal.h"
 #include "onnx/rewrites.h"
 #include "onnx/tensors.h"
 
@@ -63,9 +63,6 @@ constexpr std::pair<Name, int64_t> oldest_opsets[] = {
     {"Upsample", 7},
     {"Xor", 7},
 };
-
-/// The attributes that hold an element type. What 0 means there is for the layer to say.
-constexpr Name type_attributes[] = {"to", "dtype", "output_datatype", "output_dtype"};
 
 std::span<const Rewrite> rewrites_of(Name domain) {
   if (domain.empty()) return upgrades();
@@ -148,11 +145,10 @@ void check_operators(const ModelProto& model) {
 void upgrade(Draft& draft, const NodeProto& node, const Opsets& opsets, const ModelProto& model) {
   const int64_t opset = checked_opset(node, opsets);
   draft.from_pytorch = is_from_pytorch(model);
-  for (const Name name : type_attributes) {
-    const auto found = draft.attributes.find(name);
-    if (found == draft.attributes.end()) continue;
-    const auto* type = std::get_if<int64_t>(&found->second);
-    if (type && *type != 0) to_data_type(*type);
+  for (const auto& [name, value] : draft.attributes) {
+    // This refuses element types that Hunch lacks. What 0 means is for the layer to say.
+    const auto* type = std::get_if<int64_t>(&value);
+    if (type && *type != 0 && names_result_type(name)) to_data_type(*type);
   }
   for (const Rewrite& rewrite : rewrites_of(node.domain)) {
     if (opset <= rewrite.last_opset && rewrite.type == node.type) return rewrite.apply(draft);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "internal.h"
+
 namespace hunch::onnx {
 namespace {
 
@@ -19,17 +21,11 @@ constexpr ScaleInput scale_inputs[] = {{"DequantizeLinear", 0, 1},  {"QuantizeLi
                                        {"QLinearMatMul", 0, 1},     {"QLinearMatMul", 3, 4},
                                        {"QLinearMatMul", result, 6}};
 
-/// Each element of their result is one of their first input.
-constexpr std::string_view element_movers[] = {
-    "Identity", "Transpose", "Reshape", "Flatten",      "Squeeze",      "Unsqueeze",
-    "Slice",    "Split",     "Gather",  "DepthToSpace", "SpaceToDepth", "MaxPool"};
-
+/// Whether each element of the layer's result is an element of its first input.
 bool moves_elements(const Layer& layer) {
-  return layer.input_count() > 0 && std::ranges::count(element_movers, layer.type()) > 0;
-}
-
-const OutputSlot* source_at(const Layer& layer, int index) {
-  return index < layer.input_count() ? layer.input(index).source() : nullptr;
+  const ElementUse use = element_use(layer.type());
+  return (use == ElementUse::picks || use == ElementUse::rearranges) &&
+         !find_layer_type(layer.type())->inputs[0].variadic;
 }
 
 /// Nothing unless the input is a constant with some elements.
@@ -48,11 +44,11 @@ Quantization quantization_at(const Layer& layer, int tensor, bool is_direct) {
   });
   const auto* block_size = layer.attribute<int64_t>("block_size");
   if (found == std::end(scale_inputs) || (block_size != nullptr && *block_size != 0)) return {};
-  const auto scales = constant_numbers(source_at(layer, found->scale));
+  const auto scales = constant_numbers(source_of(layer, found->scale));
   const auto is_usable = [](float scale) { return std::isnormal(scale) && scale > 0; };
   if (!scales || !std::ranges::all_of(*scales, is_usable)) return {};
   Quantization quantization{*scales, std::vector<int64_t>(scales->size())};
-  if (const OutputSlot* source = source_at(layer, found->scale + 1)) {
+  if (const OutputSlot* source = source_of(layer, found->scale + 1)) {
     const auto points = constant_numbers(source);
     if (!points || points->size() != scales->size() ||
         size_of(source->layer().constant()->data_type()) > 2 ||
@@ -78,7 +74,7 @@ Quantization quantization_of_input(const OutputSlot& input) {
     pending.pop_back();
     for (const InputSlot* reader : slot->readers()) {
       const Layer& layer = reader->layer();
-      if (layer.type() == "Shape" || layer.type() == "Size") continue;
+      if (element_use(layer.type()) == ElementUse::ignores) continue;
       if (reader->index() == 0 && moves_elements(layer)) {
         for (int i = 0; i < layer.output_count(); ++i) pending.push_back(&layer.output(i));
         continue;
@@ -93,7 +89,7 @@ Quantization quantization_of_input(const OutputSlot& input) {
 
 Quantization quantization_of_output(const InputSlot& output) {
   const OutputSlot* slot = output.source();
-  while (slot != nullptr && moves_elements(slot->layer())) slot = source_at(slot->layer(), 0);
+  while (slot != nullptr && moves_elements(slot->layer())) slot = source_of(slot->layer(), 0);
   if (slot == nullptr) return {};
   return quantization_at(slot->layer(), result, slot == output.source());
 }

@@ -15,35 +15,12 @@ constexpr uint64_t slot_cost = 256;
 /// No list of extents, axes or margins is longer.
 constexpr int64_t short_list = 64;
 
-bool is_among(std::string_view type, std::initializer_list<std::string_view> types) {
-  return std::ranges::find(types, type) != types.end();
-}
-
 bool is_worth_folding(std::string_view type, const Terms& inputs) {
-  if (is_among(type, {"Concat", "Reshape", "Shape", "Squeeze", "Transpose", "Unsqueeze"})) {
-    return true;
-  }
-  // A Cast of float16 weights stays, and they stay small.
+  const ElementUse use = element_use(type);
+  if (use == ElementUse::rearranges || use == ElementUse::ignores) return true;
+  // Quantised weights stay small, and so do float16 ones, whose Cast reads more than a short list.
   const auto is_short = [](const Term& input) { return input.constant.count() <= short_list; };
-  return std::ranges::all_of(inputs, is_short) &&
-         is_among(type, {"Add", "Cast", "Div", "Equal", "Expand", "Gather", "Less", "Max", "Min",
-                         "Mul", "Range", "ReduceSum", "Slice", "Stack", "Sub", "Where"});
-}
-
-DataType result_type(std::string_view type, const Terms& inputs, const Attributes& attributes) {
-  if (is_among(type, {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"})) {
-    return DataType::boolean;
-  }
-  if (is_among(type, {"ArgMax", "ArgMin", "NonMaxSuppression", "NonZero", "Rank", "Shape"})) {
-    return DataType::int64;
-  }
-  for (const Attribute& attribute : attributes) {
-    if (attribute.name == "to" || attribute.name == "dtype") {
-      return static_cast<DataType>(std::get<int64_t>(attribute.value));
-    }
-  }
-  if (type == "Where" || type == "DequantizeLinear") return inputs[1].type;
-  return inputs[type == "QuantizeLinear" || type == "OneHot" ? 2 : 0].type;
+  return type != "DequantizeLinear" && type != "StandIn" && std::ranges::all_of(inputs, is_short);
 }
 
 std::string identity_of(const Term& term) {
@@ -142,9 +119,10 @@ Term Graph::fold(const std::string& type, const Terms& inputs, const Attributes&
   std::vector<OutputSlot*> sources;
   Model scratch;
   int64_t elements = 0;
+  // A reshaped constant shares the elements of its source.
+  const bool copies = type != "Reshape" && element_use(type) != ElementUse::ignores;
   for (const Term& input : inputs) {
-    // A new shape needs no new elements.
-    if (!is_among(type, {"Reshape", "Shape"})) file_.spend(input.constant.bytes().size());
+    if (copies) file_.spend(input.constant.bytes().size());
     values.push_back(input.constant);
     sources.push_back(input ? &scratch.add_constant({}, input.constant) : nullptr);
     elements += input.constant.count();
@@ -213,7 +191,10 @@ Term Graph::transposed(const Term& term, const Integers& order) {
 }
 
 Term compute(const std::string& type, const Terms& inputs, const Attributes& attributes) {
-  return inputs[0].graph->add(type, inputs, attributes, {result_type(type, inputs, attributes)})[0];
+  std::vector<DataType> types(inputs.size());
+  std::ranges::transform(inputs, types.begin(), &Term::type);
+  const DataType result = find_type(type)->result_type(attributes, types);
+  return inputs[0].graph->add(type, inputs, attributes, {result})[0];
 }
 
 Term cast(const Term& term, DataType type) {

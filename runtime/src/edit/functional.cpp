@@ -9,6 +9,7 @@
 #include "base/limit_checks.h"
 #include "edit/graft.h"
 #include "layers/check_layer.h"
+#include "layers/table.h"
 #include "tensor/fit.h"
 
 namespace hunch::functional {
@@ -102,16 +103,6 @@ Expr copied(Kind kind, const TensorView& view) {
   return make_node(kind, [&](ExprNode& node) { node.value = unwrap(Tensor::copy_of(view)); });
 }
 
-/// The first of the inputs that all have one element type, if a number among them should take it.
-std::optional<size_t> first_typed_input(std::string_view type) {
-  static constexpr std::string_view types[] = {
-      "Add",  "Clip",        "Div", "Equal", "Greater", "GreaterOrEqual",
-      "Less", "LessOrEqual", "Max", "Mean",  "Min",     "Mod",
-      "Mul",  "PRelu",       "Pow", "Sub",   "Sum"};
-  if (type == "Where") return 1;
-  return std::ranges::count(types, type) > 0 ? std::optional<size_t>(0) : std::nullopt;
-}
-
 bool is_real_number(const ExprNode* node) {
   return node && node->kind == Kind::number && node->value.data_type() == DataType::float64;
 }
@@ -119,15 +110,6 @@ bool is_real_number(const ExprNode* node) {
 double real_of(const ExprNode& number) {
   return is_real_number(&number) ? number.value.as<double>()[0]
                                  : static_cast<double>(number.value.as<int64_t>()[0]);
-}
-
-/// Common types whose output has the element type of their first input.
-bool keeps_type(std::string_view type) {
-  static constexpr std::string_view types[] = {
-      "Abs",  "Add",     "Clip",   "Concat", "Div",     "Flatten",   "Gather",     "MatMul",
-      "Max",  "Min",     "Mul",    "Neg",    "Pad",     "ReduceMax", "ReduceMean", "ReduceSum",
-      "Relu", "Reshape", "Resize", "Slice",  "Squeeze", "Sub",       "Transpose",  "Unsqueeze"};
-  return std::ranges::count(types, type) > 0;
 }
 
 /// Turns expressions into layers. Element types that follow at once are noted in the descriptors,
@@ -213,20 +195,22 @@ class ModelBuilder {
   }
 
   Slots add_layer(const ExprNode& node) {
-    const size_t first_typed = first_typed_input(node.name).value_or(node.inputs.size());
+    const LayerType* type = find_type(node.name);
     OutputSlot* typed = nullptr;
     bool has_real = false;
     Slots sources(node.inputs.size());
     std::vector<size_t> numbers;
     for (size_t i = 0; i < sources.size(); ++i) {
       const ExprNode* source = node_of(node.inputs[i]);
-      if (i >= first_typed && source && source->kind == Kind::number) {
+      // Pow allows its operands two types, but a number there still takes that of the other.
+      const bool shares_type = type && (type->is_typed(i) || node.name == "Pow");
+      if (shares_type && source && source->kind == Kind::number) {
         numbers.push_back(i);
         has_real |= is_real_number(source);
         continue;
       }
       sources[i] = slot_of(node.inputs[i]);
-      if (i >= first_typed && !typed) typed = sources[i];
+      if (shares_type && !typed) typed = sources[i];
     }
     const std::string name = fresh_name(node.name);
     for (const size_t i : numbers) {
@@ -240,20 +224,18 @@ class ModelBuilder {
 
     Layer& layer = *unwrap(model.add_layer(node.name, name, sources, node.output_count));
     for (const auto& [key, value] : node.attributes) layer.set_attribute(key, value);
-    note_type(layer, typed || sources.empty() ? typed : sources[0]);
+    if (type && layer.output_count() > 0) note_type(layer, *type, sources);
     Slots outputs;
     for (int i = 0; i < layer.output_count(); ++i) outputs.push_back(&layer.output(i));
     return outputs;
   }
 
-  static void note_type(Layer& layer, const OutputSlot* typed) {
-    const std::string& type = layer.type();
-    if (layer.output_count() == 0) return;
-    DataType known = DataType::undefined;
-    if (typed && keeps_type(type)) known = typed->descriptor().data_type();
-    if (type == "ArgMax" || type == "ArgMin" || type == "Shape") known = DataType::int64;
-    const auto* to = type == "Cast" ? layer.attribute<int64_t>("to") : nullptr;
-    if (to && *to == static_cast<uint8_t>(*to)) known = static_cast<DataType>(*to);
+  static void note_type(Layer& layer, const LayerType& type, const Slots& sources) {
+    std::vector<DataType> inputs;
+    for (const OutputSlot* source : sources) {
+      inputs.push_back(source ? source->descriptor().data_type() : DataType::undefined);
+    }
+    const DataType known = type.result_type(layer.attributes(), inputs);
     if (size_of(known) > 0) layer.output().set_descriptor(TensorDescriptor().set_data_type(known));
   }
 

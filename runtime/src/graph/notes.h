@@ -6,7 +6,7 @@
 namespace hunch {
 
 /// Raise it when the optimiser learns something, so that older assets are optimised again.
-inline constexpr uint32_t optimizer_version = 1;
+inline constexpr uint32_t optimizer_version = 2;
 
 struct PortNotes {
   std::vector<std::string> labels;

@@ -117,7 +117,7 @@ LayerRows activation_layers() {
       {"HardSwish", "X", "Y", {}, activate<hard_swish>},
       {"LeakyRelu", "X", "Y", {real_attribute("alpha", 0.01f)}, activate<leaky_relu>},
       {"Mish", "X", "Y", {}, activate<mish>},
-      {"PRelu", "X slope", "Y", {}, activate<prelu, Types::numbers>},
+      {"PRelu", "X:T slope:T", "Y", {}, activate<prelu, Types::numbers>},
       {"Relu", "X", "Y", {}, activate<relu, Types::numbers>},
       {"Selu",
        "X",

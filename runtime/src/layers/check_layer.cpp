@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/limit_checks.h"
+#include "layers/lowering.h"
 #include "layers/table.h"
 
 namespace hunch {

@@ -140,6 +140,11 @@ void lower_conv_transpose(Lowering& l) {
   l.set_output(y);
 }
 
+/// The data and the weights both have the result's rank.
+KnownShape convolved_shape(const Layer&, KnownShapes inputs) {
+  return {std::max(inputs[0].rank, inputs[1].rank)};
+}
+
 }  // namespace
 
 std::vector<AttributeInfo> conv_attributes() {
@@ -164,12 +169,14 @@ Value convolve(const Lowering& l, const Value& data, const Value& weights, const
 
 LayerRows convolution_layers() {
   return {
-      {"Conv", "X W B?", "Y", conv_attributes(), lower_conv},
-      {"ConvTranspose", "X W B?", "Y",
+      {"Conv", "X:T W:T B?", "Y", conv_attributes(), {lower_conv, convolved_shape}},
+      {"ConvTranspose",
+       "X:T W:T B?",
+       "Y",
        window_attributes(false, {integer_attribute("group", 1),
                                  optional_attribute("output_padding", AttributeKind::integers),
                                  optional_attribute("output_shape", AttributeKind::integers)}),
-       lower_conv_transpose},
+       {lower_conv_transpose, convolved_shape}},
   };
 }
 

@@ -117,7 +117,7 @@ LayerRows custom_layers() {
   return {
       {"StandIn",
        "inputs?...",
-       "outputs...",
+       "outputs...:any",
        {required_attribute(stand_in_type, AttributeKind::string),
         string_attribute(stand_in_domain, ""),
         optional_attribute(stand_in_version, AttributeKind::integer)},

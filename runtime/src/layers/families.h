@@ -9,6 +9,7 @@ namespace hunch {
 struct Family {
   const char* name;
   LayerRows (*rows)();
+  ShapeRule shape = nullptr;  // for its rows that name none
 };
 
 LayerRows activation_layers();
@@ -39,8 +40,8 @@ LayerRows shape_layers();
 LayerRows signal_layers();
 
 inline constexpr Family families[] = {
-    {"activation", activation_layers},
-    {"arithmetic", arithmetic_layers},
+    {"activation", activation_layers, shape_of_first},
+    {"arithmetic", arithmetic_layers, shape_of_all},
     {"attention", attention_layers},
     {"control", control_layers},
     {"convolution", convolution_layers},
@@ -50,8 +51,8 @@ inline constexpr Family families[] = {
     {"extended LSTM", extended_lstm_layers},
     {"generator", generator_layers},
     {"indexing", indexing_layers},
-    {"normalization", normalization_layers},
-    {"padding", padding_layers},
+    {"normalization", normalization_layers, shape_of_first},
+    {"padding", padding_layers, rank_of_first},
     {"pooling", pooling_layers},
     {"product", product_layers},
     {"quantization", quantization_layers},
@@ -59,7 +60,7 @@ inline constexpr Family families[] = {
     {"rearranging", rearranging_layers},
     {"recurrent", recurrent_layers},
     {"reduction", reduction_layers},
-    {"resize", resize_layers},
+    {"resize", resize_layers, rank_of_first},
     {"sampling", sampling_layers},
     {"selection", selection_layers},
     {"sequence", sequence_layers},

@@ -105,7 +105,7 @@ LayerRows generator_layers() {
   return {
       {"ConstantOfShape",
        "input",
-       "output",
+       "output:any",
        {optional_attribute("value", AttributeKind::tensor)},
        lower_constant_of_shape},
       {"EyeLike",
@@ -113,7 +113,11 @@ LayerRows generator_layers() {
        "output",
        {optional_attribute("dtype", AttributeKind::integer), integer_attribute("k", 0)},
        lower_eye_like},
-      {"OneHot", "indices depth values", "output", {integer_attribute("axis", -1)}, lower_one_hot},
+      {"OneHot",
+       "indices depth values:T",
+       "output",
+       {integer_attribute("axis", -1)},
+       lower_one_hot},
       {"Range", "start limit delta", "output", {integer_attribute("stash_type", 1)}, lower_range},
       {"Trilu", "input k?", "output", {integer_attribute("upper", 1)}, lower_trilu},
   };

@@ -259,7 +259,11 @@ void lower_reverse_sequence(Lowering& l) {
 
 LayerRows indexing_layers() {
   return {
-      {"Gather", "data indices", "output", {integer_attribute("axis", 0)}, lower_gather},
+      {"Gather",
+       "data indices",
+       "output",
+       {integer_attribute("axis", 0)},
+       {lower_gather, nullptr, ElementUse::picks}},
       {"GatherElements",
        "data indices",
        "output",

@@ -8,19 +8,20 @@
 #include "base/failure.h"
 #include "hunch/layer_types.h"
 #include "ir/ops.h"
+#include "layers/rules.h"
 
 namespace hunch {
-
-class Lowering;
 
 struct LayerRow {
   const char* name;
   /// Names separated by spaces. "B?" is optional; "inputs..." is one or more, "rest?..." any
-  /// number.
+  /// number. The inputs that end in ":T", or else the first input, have one element type T. The
+  /// first output has it too, unless that ends in another, as "C:bool" does, or in ":any", or the
+  /// layer names one in an attribute `to`, `dtype`, `output_dtype` or `output_datatype`.
   const char* inputs;
   const char* outputs;
   std::vector<AttributeInfo> attributes;
-  void (*lower)(Lowering& lowering);
+  LayerRules rules;
 };
 
 using LayerRows = std::vector<LayerRow>;

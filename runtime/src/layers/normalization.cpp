@@ -198,7 +198,7 @@ LayerRows normalization_layers() {
        "Y",
        {{"axes", AttributeKind::integers, false, std::vector<int64_t>{0, 2, 3}}},
        lower_mean_variance_normalization},
-      {"RMSNormalization", "X scale", "Y", {axis, epsilon, stash_type}, lower_rms_normalization},
+      {"RMSNormalization", "X scale:T", "Y", {axis, epsilon, stash_type}, lower_rms_normalization},
       // Hunch's own: X * scale + bias, with one of each for every index of axis 1.
       {"ScaleBias", "X scale bias", "Y", {}, lower_scale_bias},
   };

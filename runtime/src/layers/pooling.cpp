@@ -150,9 +150,13 @@ void lower_col2im(Lowering& l) {
 }
 
 LayerRow pool_row(const char* name, const char* outputs, const AttributeInfo& attribute,
-                  void (*lower)(Lowering&)) {
-  return {name, "X", outputs,
-          window_attributes(true, {integer_attribute("ceil_mode", 0), attribute}), lower};
+                  void (*lower)(Lowering&), ElementUse elements = ElementUse::computes) {
+  const AttributeInfo ceil_mode = integer_attribute("ceil_mode", 0);
+  return {name,
+          "X",
+          outputs,
+          window_attributes(true, {ceil_mode, attribute}),
+          {lower, rank_of_first, elements}};
 }
 
 }  // namespace
@@ -163,10 +167,15 @@ LayerRows pooling_layers() {
   return {
       pool_row("AveragePool", "Y", integer_attribute("count_include_pad", 0), lower_average_pool),
       pool_row("LpPool", "Y", integer_attribute("p", 2), lower_lp_pool),
-      pool_row("MaxPool", "Y Indices?", integer_attribute("storage_order", 0), lower_max_pool),
-      {"GlobalAveragePool", "X", "Y", {}, lower_global_pool<ReduceOp::mean>},
-      {"GlobalLpPool", "X", "Y", {integer_attribute("p", 2)}, lower_global_lp_pool},
-      {"GlobalMaxPool", "X", "Y", {}, lower_global_pool<ReduceOp::max>},
+      pool_row("MaxPool", "Y Indices?", integer_attribute("storage_order", 0), lower_max_pool,
+               ElementUse::picks),
+      {"GlobalAveragePool", "X", "Y", {}, {lower_global_pool<ReduceOp::mean>, rank_of_first}},
+      {"GlobalLpPool",
+       "X",
+       "Y",
+       {integer_attribute("p", 2)},
+       {lower_global_lp_pool, rank_of_first}},
+      {"GlobalMaxPool", "X", "Y", {}, {lower_global_pool<ReduceOp::max>, rank_of_first}},
       {"MaxUnpool",
        "X I output_shape?",
        "output",

@@ -38,8 +38,20 @@ void lower_gemm(Lowering& l) {
   l.set_output(y + broadcast_to(c, y.shape));
 }
 
+KnownShape gemm_shape(const Layer& layer, KnownShapes inputs) {
+  const auto* transposed = layer.attribute<int64_t>("transB");
+  return {2, 0, transposed && *transposed != 0 ? inputs[1].first_extent : inputs[1].last_extent};
+}
+
 void lower_matmul(Lowering& l) {
   l.set_output(multiply_matrices(typed_input(l, 0, Types::numbers, "A"), l.input(1)));
+}
+
+KnownShape matmul_shape(const Layer&, KnownShapes inputs) {
+  const auto [low, high] = std::minmax(inputs[0].rank, inputs[1].rank);
+  // A product with a vector drops an axis.
+  const int64_t rank = low == 1 ? high - 1 : high;
+  return {low < 0 ? -1 : rank, 0, inputs[1].rank > 1 ? inputs[1].last_extent : 0};
 }
 
 void lower_det(Lowering& l) {
@@ -72,12 +84,12 @@ LayerRows product_layers() {
   return {
       {"Det", "X", "Y", {}, lower_det},
       {"Gemm",
-       "A B C?",
+       "A:T B:T C?",
        "Y",
        {real_attribute("alpha", 1), real_attribute("beta", 1), integer_attribute("transA", 0),
         integer_attribute("transB", 0)},
-       lower_gemm},
-      {"MatMul", "A B", "Y", {}, lower_matmul},
+       {lower_gemm, gemm_shape}},
+      {"MatMul", "A:T B:T", "Y", {}, {lower_matmul, matmul_shape}},
   };
 }
 

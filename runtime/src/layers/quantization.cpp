@@ -316,29 +316,29 @@ LayerRows quantization_layers() {
   const AttributeInfo block_size = integer_attribute("block_size", 0);
   const AttributeInfo output_dtype = integer_attribute("output_dtype", 0);
   return {
-      {"ConvInteger", "x w x_zero_point? w_zero_point?", "y", conv_attributes(),
+      {"ConvInteger", "x w x_zero_point? w_zero_point?", "y:int32", conv_attributes(),
        lower_conv_integer},
       {"DequantizeLinear",
-       "x x_scale x_zero_point?",
+       "x x_scale:T x_zero_point?",
        "y",
        {axis, block_size, output_dtype},
-       lower_dequantize},
-      {"DynamicQuantizeLinear", "x", "y y_scale y_zero_point", {}, lower_dynamic_quantize},
-      {"MatMulInteger", "A B a_zero_point? b_zero_point?", "Y", {}, lower_matmul_integer},
-      {"QLinearConv", "x x_scale x_zero_point w w_scale w_zero_point y_scale y_zero_point B?", "y",
-       conv_attributes(), lower_qlinear_conv},
+       {lower_dequantize, shape_of_first}},
+      {"DynamicQuantizeLinear", "x", "y:uint8 y_scale y_zero_point", {}, lower_dynamic_quantize},
+      {"MatMulInteger", "A B a_zero_point? b_zero_point?", "Y:int32", {}, lower_matmul_integer},
+      {"QLinearConv", "x x_scale x_zero_point w w_scale w_zero_point y_scale y_zero_point:T B?",
+       "y", conv_attributes(), lower_qlinear_conv},
       {"QLinearMatMul",
-       "a a_scale a_zero_point b b_scale b_zero_point y_scale y_zero_point",
+       "a a_scale a_zero_point b b_scale b_zero_point y_scale y_zero_point:T",
        "y",
        {},
        lower_qlinear_matmul},
       // `saturate` only concerns 8-bit floats: integers always saturate.
       {"QuantizeLinear",
-       "x y_scale y_zero_point?",
+       "x y_scale y_zero_point?:T",
        "y",
        {axis, block_size, output_dtype, integer_attribute("precision", 0),
         integer_attribute("saturate", 1)},
-       lower_quantize},
+       {lower_quantize, shape_of_first}},
   };
 }
 

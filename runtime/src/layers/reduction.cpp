@@ -56,12 +56,17 @@ void lower_reduce(Lowering& l) {
   l.set_output(formula(x, {axes, l.flag("keepdims")}));
 }
 
+KnownShape reduced_shape(const Layer& layer, KnownShapes inputs) {
+  const auto* keeps_axes = layer.attribute<int64_t>("keepdims");
+  return {keeps_axes == nullptr || *keeps_axes != 0 ? inputs[0].rank : -1};
+}
+
 LayerRow reduce_row(const char* name, void (*lower)(Lowering&)) {
   return {name,
           "data axes?",
           "reduced",
           {integer_attribute("keepdims", 1), integer_attribute("noop_with_empty_axes", 0)},
-          lower};
+          {lower, reduced_shape}};
 }
 
 int axis_attribute(const Lowering& l) {
@@ -79,10 +84,14 @@ void lower_arg(Lowering& l) {
 LayerRow arg_row(const char* name, void (*lower)(Lowering&)) {
   return {name,
           "data",
-          "reduced",
+          "reduced:int64",
           {integer_attribute("axis", 0), integer_attribute("keepdims", 1),
            integer_attribute("select_last_index", 0)},
           lower};
+}
+
+LayerRow softmax_row(const char* name, void (*lower)(Lowering&)) {
+  return {name, "input", "output", {integer_attribute("axis", -1)}, {lower, shape_of_first}};
 }
 
 template <bool log>
@@ -129,8 +138,8 @@ LayerRows reduction_layers() {
       arg_row("ArgMin", lower_arg<ReduceOp::first_min, ReduceOp::last_min>),
       scan_row("CumProd", lower_scan<true>),
       scan_row("CumSum", lower_scan<false>),
-      {"Hardmax", "input", "output", {integer_attribute("axis", -1)}, lower_hardmax},
-      {"LogSoftmax", "input", "output", {integer_attribute("axis", -1)}, lower_softmax<true>},
+      softmax_row("Hardmax", lower_hardmax),
+      softmax_row("LogSoftmax", lower_softmax<true>),
       reduce_row("ReduceL1", lower_reduce<sum_abs>),
       reduce_row("ReduceL2", lower_reduce<through_reals<length>>),
       reduce_row("ReduceLogSum", lower_reduce<through_reals<log_sum>>),
@@ -141,7 +150,7 @@ LayerRows reduction_layers() {
       reduce_row("ReduceProd", lower_reduce<plain<ReduceOp::product>>),
       reduce_row("ReduceSum", lower_reduce<plain<ReduceOp::sum>>),
       reduce_row("ReduceSumSquare", lower_reduce<sum_square>),
-      {"Softmax", "input", "output", {integer_attribute("axis", -1)}, lower_softmax<false>},
+      softmax_row("Softmax", lower_softmax<false>),
   };
 }
 

@@ -81,6 +81,12 @@ void lower_reshape(Lowering& l) {
   l.set_output(reshape(data, shape));
 }
 
+KnownShape reshaped_shape(const Layer&, KnownShapes inputs) {
+  const auto& shape = inputs[1].list;
+  return shape ? KnownShape{std::ssize(*shape), 0, shape->empty() ? 0 : shape->back()}
+               : KnownShape();
+}
+
 void lower_flatten(Lowering& l) {
   const Value x = l.input(0);
   const int64_t given = l.integer("axis");
@@ -88,6 +94,8 @@ void lower_flatten(Lowering& l) {
   l.set_output(
       reshape(x, {product(extents_of(x, 0, axis)), product(extents_of(x, axis, x.rank()))}));
 }
+
+KnownShape flattened_shape(const Layer&, KnownShapes) { return {2}; }
 
 void lower_squeeze(Lowering& l) {
   Value x = l.input(0);
@@ -110,6 +118,14 @@ void lower_unsqueeze(Lowering& l) {
   l.set_output(x);
 }
 
+/// Of Unsqueeze if `change` is 1, and of Squeeze if it is -1.
+template <int change>
+KnownShape unit_axes_shape(const Layer&, KnownShapes inputs) {
+  const auto& axes = inputs[1].list;
+  if (inputs[0].rank < 0 || !axes || axes->empty()) return {};
+  return {inputs[0].rank + change * std::ssize(*axes)};
+}
+
 void lower_transpose(Lowering& l) {
   const Value x = l.input(0);
   std::vector<int> order = all_axes(x.rank());
@@ -118,6 +134,11 @@ void lower_transpose(Lowering& l) {
   require(std::ssize(order) == x.rank(), "perm should list {} axes, but lists {}", x.rank(),
           order.size());
   l.set_output(transpose(x, order));
+}
+
+KnownShape transposed_shape(const Layer& layer, KnownShapes inputs) {
+  const auto* perm = layer.attribute<std::vector<int64_t>>("perm");
+  return {perm != nullptr ? std::ssize(*perm) : inputs[0].rank};
 }
 
 void lower_shape(Lowering& l) {
@@ -191,6 +212,13 @@ void lower_split(Lowering& l) {
 
 void lower_concat(Lowering& l) {
   l.set_output(concat(l.inputs(), normalize_axis(l.integer("axis"), l.input(0).rank())));
+}
+
+KnownShape concat_shape(const Layer& layer, KnownShapes inputs) {
+  const int64_t rank = std::ranges::max(inputs, {}, &KnownShape::rank).rank;
+  const int64_t axis = *layer.attribute<int64_t>("axis");
+  const bool keeps_last = axis < -1 || (axis >= 0 && axis < rank - 1);
+  return {rank, 0, keeps_last ? shape_of_all(layer, inputs).last_extent : 0};
 }
 
 void lower_expand(Lowering& l) {
@@ -283,47 +311,68 @@ Value slice_axis(const Value& x, int axis, Dim start, Dim end, int64_t step) {
 
 LayerRows shape_layers() {
   using enum AttributeKind;
+  using enum ElementUse;
   return {
-      {"Concat", "inputs...", "concat_result", {required_attribute("axis", integer)}, lower_concat},
+      {"Concat",
+       "inputs...",
+       "concat_result",
+       {required_attribute("axis", integer)},
+       {lower_concat, concat_shape, rearranges}},
       {"DepthToSpace",
        "input",
        "output",
        {required_attribute("blocksize", integer), string_attribute("mode", "DCR")},
-       lower_depth_to_space},
-      {"Expand", "input shape", "output", {}, lower_expand},
-      {"Flatten", "input", "output", {integer_attribute("axis", 1)}, lower_flatten},
-      {"Identity", "input", "output", {}, [](Lowering& l) { l.set_output_flow(0, l.flow(0)); }},
+       {lower_depth_to_space, rank_of_first, rearranges}},
+      {"Expand", "input shape", "output", {}, {lower_expand, nullptr, picks}},
+      {"Flatten",
+       "input",
+       "output",
+       {integer_attribute("axis", 1)},
+       {lower_flatten, flattened_shape, rearranges}},
+      {"Identity",
+       "input",
+       "output",
+       {},
+       {[](Lowering& l) { l.set_output_flow(0, l.flow(0)); }, shape_of_first, rearranges}},
       {"Rank",
        "data",
-       "rank",
+       "rank:int64",
        {},
-       [](Lowering& l) { l.set_output(l.builder().size(l.input(0).rank())); }},
-      {"Reshape", "data shape", "reshaped", {integer_attribute("allowzero", 0)}, lower_reshape},
+       {[](Lowering& l) { l.set_output(l.builder().size(l.input(0).rank())); }, nullptr, ignores}},
+      {"Reshape",
+       "data shape",
+       "reshaped",
+       {integer_attribute("allowzero", 0)},
+       {lower_reshape, reshaped_shape, rearranges}},
       {"Shape",
        "data",
-       "shape",
+       "shape:int64",
        {optional_attribute("end", integer), integer_attribute("start", 0)},
-       lower_shape},
+       {lower_shape, nullptr, ignores}},
       {"Size",
        "data",
-       "size",
+       "size:int64",
        {},
-       [](Lowering& l) { l.set_output(l.builder().size(l.input(0).count())); }},
-      {"Slice", "data starts ends axes? steps?", "output", {}, lower_slice},
+       {[](Lowering& l) { l.set_output(l.builder().size(l.input(0).count())); }, nullptr, ignores}},
+      {"Slice", "data starts ends axes? steps?", "output", {}, {lower_slice, rank_of_first, picks}},
       {"SpaceToDepth",
        "input",
        "output",
        {required_attribute("blocksize", integer)},
-       lower_space_to_depth},
+       {lower_space_to_depth, rank_of_first, rearranges}},
       {"Split",
        "input split?",
        "outputs...",
        {integer_attribute("axis", 0), optional_attribute("num_outputs", integer)},
-       lower_split},
-      {"Squeeze", "data axes?", "squeezed", {}, lower_squeeze},
-      {"Tile", "input repeats", "output", {}, lower_tile},
-      {"Transpose", "data", "transposed", {optional_attribute("perm", integers)}, lower_transpose},
-      {"Unsqueeze", "data axes", "expanded", {}, lower_unsqueeze},
+       {lower_split, rank_of_first, rearranges}},
+      {"Squeeze", "data axes?", "squeezed", {}, {lower_squeeze, unit_axes_shape<-1>, rearranges}},
+      {"Tile", "input repeats", "output", {}, {lower_tile, rank_of_first, picks}},
+      {"Transpose",
+       "data",
+       "transposed",
+       {optional_attribute("perm", integers)},
+       {lower_transpose, transposed_shape, rearranges}},
+      {"Unsqueeze", "data axes", "expanded", {}, {lower_unsqueeze, unit_axes_shape<1>, rearranges}},
   };
 }
 

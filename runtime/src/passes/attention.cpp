@@ -23,8 +23,7 @@ bool fuse_attention(Rewriter& rewriter, Layer& layer) {
   // A product with constant weights is better left for scales and biases to fold into.
   if (!match || stored_weights(layer, 1) != nullptr) return false;
   const auto axis = attribute_or<int64_t>(match->layer("weights"), "axis", -1);
-  if (axis != -1 &&
-      (axis < 0 || axis != rewriter.known_rank(*match->slot("weights")).value_or(0) - 1)) {
+  if (axis != -1 && (axis < 0 || axis != rewriter.known(*match->slot("weights")).shape.rank - 1)) {
     return false;
   }
   const float scale = match->value("factor", 1) / match->value("divisor", 1);

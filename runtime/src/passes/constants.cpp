@@ -78,10 +78,10 @@ bool resolve_cast_like(Rewriter& rewriter, Layer& layer) {
       constant_input(layer, 1) != nullptr) {
     return false;
   }
-  const std::optional<DataType> type = rewriter.known_type(*source_of(layer, 1));
-  if (!type) return false;
+  const DataType type = rewriter.known(*source_of(layer, 1)).type;
+  if (type == DataType::undefined) return false;
   // With a constant of the same type for its target, the layer folds like any other.
-  rewriter.rewire(layer, 1, rewriter.model().add_constant({}, unwrap(Tensor::zeros(*type, {}))));
+  rewriter.rewire(layer, 1, rewriter.model().add_constant({}, unwrap(Tensor::zeros(type, {}))));
   return true;
 }
 

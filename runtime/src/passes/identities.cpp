@@ -13,11 +13,12 @@ bool is_inference_dropout(const Layer& layer) {
   return training != nullptr && training->as_if<bool>().size() == 1 && !training->as_if<bool>()[0];
 }
 
-bool keeps_axis_order(const Layer& layer, int rank) {
+bool keeps_axis_order(const Rewriter& rewriter, const Layer& layer) {
   const auto* perm = layer.attribute<std::vector<int64_t>>("perm");
-  if (perm == nullptr || std::ssize(*perm) != rank) return false;
   int64_t axis = 0;
-  return std::ranges::all_of(*perm, [&](int64_t from) { return from == axis++; });
+  return perm != nullptr &&
+         std::ranges::all_of(*perm, [&](int64_t from) { return from == axis++; }) &&
+         std::ssize(*perm) == rewriter.known(*source_of(layer, 0)).shape.rank;
 }
 
 bool pads_nothing(const Rewriter& rewriter, const Layer& layer) {
@@ -28,32 +29,30 @@ bool pads_nothing(const Rewriter& rewriter, const Layer& layer) {
   }
   const auto mode = attribute_or<std::string>(layer, "mode", "constant");
   if (mode != "constant" && mode != "reflect" && mode != "edge" && mode != "wrap") return false;
-  const OutputSlot& x = *source_of(layer, 0);
+  const KnownTensor x = rewriter.known(*source_of(layer, 0));
   const Tensor* fill = constant_input(layer, 2);
-  const std::optional<int> rank = rewriter.known_rank(x);
-  return rank && std::ssize(*pads) == int64_t{2} * *rank &&
+  return std::ssize(*pads) == 2 * x.shape.rank &&
          (source_of(layer, 2) == nullptr ||
-          (fill != nullptr && fill->count() == 1 && rewriter.known_type(x) == fill->data_type()));
+          (fill != nullptr && fill->count() == 1 && x.type == fill->data_type()));
 }
 
 bool keeps_type(const Rewriter& rewriter, const Layer& cast) {
-  const std::optional<DataType> type = rewriter.known_type(cast.output());
-  return type && type == rewriter.known_type(*source_of(cast, 0)) &&
+  const DataType type = rewriter.known(cast.output()).type;
+  return type != DataType::undefined && type == rewriter.known(*source_of(cast, 0)).type &&
          cast.find_attribute("round_mode") == nullptr;
 }
 
 bool is_identity(const Rewriter& rewriter, const Layer& layer) {
   const std::string& type = layer.type();
-  const auto rank = [&] { return rewriter.known_rank(*source_of(layer, 0)).value_or(-1); };
   if (type == "Identity") return true;
   if (type == "Dropout") return is_inference_dropout(layer) && only_first_output_is_read(layer);
-  if (type == "Transpose") return keeps_axis_order(layer, rank());
+  if (type == "Transpose") return keeps_axis_order(rewriter, layer);
   if (type == "Pad") return pads_nothing(rewriter, layer);
   if (type == "Cast" || type == "CastLike") return keeps_type(rewriter, layer);
   if (layer.input_count() != 1) return false;
   if (type == "Concat") {
     const auto axis = attribute_or<int64_t>(layer, "axis", 0);
-    return (axis < 0 ? -(axis + 1) : axis) < rank();
+    return (axis < 0 ? -(axis + 1) : axis) < rewriter.known(*source_of(layer, 0)).shape.rank;
   }
   return type == "Sum" || type == "Mean" || type == "Max" || type == "Min";
 }

@@ -20,13 +20,13 @@ Pattern normalized(const Pattern& value) {
 }
 
 /// How many axes `mean` reduces and keeps, if they are the last ones; else 0.
-int64_t trailing_axes(const Layer& mean, std::optional<int> rank) {
+int64_t trailing_axes(const Layer& mean, int64_t rank) {
   const auto axes = constant_integers(mean, 1);
   if (!axes || axes->size() > max_rank || attribute_or<int64_t>(mean, "keepdims", 1) == 0) return 0;
   const int64_t count = std::ssize(*axes);
   for (int64_t axis = -count; axis < 0; ++axis) {
     const auto is_axis = [&](int64_t listed) {
-      return listed == axis || (rank && listed >= 0 && listed - *rank == axis);
+      return listed == axis || (listed >= 0 && listed == rank + axis);
     };
     if (std::ranges::none_of(*axes, is_axis)) return 0;
   }
@@ -36,7 +36,7 @@ int64_t trailing_axes(const Layer& mean, std::optional<int> rank) {
 bool fuse(Rewriter& rewriter, Layer& layer, const Pattern& pattern, const char* type) {
   const std::optional<Match> match = find_match(pattern, layer);
   if (!match || !match->scalars_suit(rewriter, "x")) return false;
-  const std::optional<int> rank = rewriter.known_rank(*match->slot("x"));
+  const int64_t rank = rewriter.known(*match->slot("x")).shape.rank;
   const int64_t axes = trailing_axes(match->layer("variance"), rank);
   if (axes == 0 || (match->slot("mean") && trailing_axes(match->layer("mean"), rank) != axes)) {
     return false;
@@ -70,11 +70,11 @@ bool fold_operand(Rewriter& rewriter, Layer& layer, int input, int role) {
   // Mul and Add may also broadcast the normalised tensor, which the layer's own operands may not.
   const Tensor* operand = constant_input(layer, 1 - input);
   if (operand == nullptr || operand->data_type() != DataType::float32 ||
-      operand->shape().rank() != 1 ||
-      rewriter.known_last_extent(norm->output()) != operand->count() ||
-      rewriter.known_type(norm->output()) != DataType::float32) {
+      operand->shape().rank() != 1 || operand->count() <= 1) {
     return false;
   }
+  const KnownTensor y = rewriter.known(norm->output());
+  if (y.type != DataType::float32 || y.shape.last_extent != operand->count()) return false;
   rewriter.rewire(*norm, role, *layer.input(1 - input).source());
   rewriter.merge_into(layer, norm->output());
   return true;

@@ -150,9 +150,8 @@ float Match::value(std::string_view name, float fallback) const {
 }
 
 bool Match::scalars_suit(const Rewriter& rewriter, std::string_view name) const {
-  const OutputSlot& peer = *slot(name);
-  return rewriter.known_type(peer) == DataType::float32 &&
-         (scalar_rank_ == 0 || rewriter.known_rank(peer).value_or(0) >= scalar_rank_);
+  const KnownTensor peer = rewriter.known(*slot(name));
+  return peer.type == DataType::float32 && (scalar_rank_ == 0 || peer.shape.rank >= scalar_rank_);
 }
 
 Layer& Match::replace(Rewriter& rewriter, const char* type,

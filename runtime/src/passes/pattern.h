@@ -1,4 +1,4 @@
-// Finds the few layers that an exporter made of one, and puts that one in their place.
+// Finds a group of layers that an exporter wrote for one operation, and replaces it by one layer.
 //
 //   static const Pattern swish = tensor("x") * apply("Sigmoid", {tensor("x")});
 //   const std::optional<Match> match = find_match(swish, layer);
@@ -50,8 +50,8 @@ class Match {
   /// The value of a scalar, or `fallback` if it was not matched.
   float value(std::string_view name, float fallback = 0) const;
 
-  /// Whether the scalars can go without a trace: the tensor `name` that they are combined with is
-  /// known to be float32, and broadcasting with them does not raise its rank.
+  /// Whether dropping the scalars leaves the result's type and rank as they are. That holds if the
+  /// tensor `name`, which they are combined with, is known to be float32 and of no lower rank.
   bool scalars_suit(const Rewriter& rewriter, std::string_view name) const;
 
   /// Adds a layer that takes the name and readers of the last matched layer, and removes them all.

@@ -39,14 +39,14 @@ bool are_distinct_axes(std::span<const int64_t> axes, int64_t rank) {
 bool cannot_fail(const Rewriter& rewriter, const Layer& layer) {
   if (layer.type() == "Squeeze") return source_of(layer, 1) == nullptr;
   if (layer.type() != "Flatten" && layer.type() != "Unsqueeze") return false;
-  const std::optional<int> rank = rewriter.known_rank(*source_of(layer, 0));
+  const int64_t rank = rewriter.known(*source_of(layer, 0)).shape.rank;
   if (layer.type() == "Flatten") {
     const auto axis = attribute_or<int64_t>(layer, "axis", 1);
-    return axis >= -rank.value_or(0) && axis <= rank.value_or(0);
+    return axis == 0 || (rank >= 0 && axis >= -rank && axis <= rank);
   }
   const auto axes = constant_integers(layer, 1);
-  return rank && axes && std::ssize(*axes) <= max_rank &&
-         are_distinct_axes(*axes, *rank + std::ssize(*axes));
+  return rank >= 0 && axes && std::ssize(*axes) <= max_rank &&
+         are_distinct_axes(*axes, rank + std::ssize(*axes));
 }
 
 // Both types count axes in the tensor of higher rank, so equal lists name the same axes.

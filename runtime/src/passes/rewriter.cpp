@@ -122,6 +122,7 @@ void Rewriter::bypass(Layer& layer, OutputSlot& source) {
 }
 
 void Rewriter::merge_into(Layer& layer, OutputSlot& source) {
+  known_.erase(source.layer().id());
   source.set_name(layer.output().name());
   source.set_descriptor(layer.output().descriptor());
   bypass(layer, source);

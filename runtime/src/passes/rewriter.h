@@ -2,9 +2,11 @@
 #pragma once
 
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "hunch/model.h"
+#include "layers/rules.h"
 
 namespace hunch {
 
@@ -38,6 +40,11 @@ T attribute_or(const Layer& layer, std::string_view name, const T& fallback) {
   return value != nullptr ? *value : fallback;
 }
 
+struct KnownTensor {
+  DataType type = DataType::undefined;  // undefined if it is not known
+  KnownShape shape;
+};
+
 /// Edits one graph. Each edit also removes the layers that it leaves unread, so references to
 /// layers upstream of it may dangle afterwards. Everything throws a Failure.
 class Rewriter {
@@ -45,16 +52,13 @@ class Rewriter {
   Rewriter(Model& model, bool is_subgraph, Limits& limits);
 
   Model& model() { return model_; }
-  /// With the folding work that is left, for all graphs of the model together.
+  /// Its `folding_operations` are those that are left, for all graphs of the model together.
   Limits& limits() { return limits_; }
   /// The ids of the layers, each after its sources.
   std::vector<uint32_t> sorted_ids() const;
 
-  /// What holds of `slot` in every valid run, if nearby layers settle it.
-  std::optional<DataType> known_type(const OutputSlot& slot) const;
-  std::optional<int> known_rank(const OutputSlot& slot) const;
-  /// Only an extent above 1, which broadcasting cannot change.
-  std::optional<int64_t> known_last_extent(const OutputSlot& slot) const;
+  /// What holds of `slot` in every valid run. Each layer is worked out once, when first needed.
+  KnownTensor known(const OutputSlot& slot) const;
 
   /// How many more elements the graph's constants may grow by.
   int64_t spare_elements() const { return spare_elements_; }
@@ -64,16 +68,20 @@ class Rewriter {
   void rewire(Layer& layer, int input, OutputSlot& source);
   /// Gives the readers of the first output of `layer` to `source`, which holds the same values.
   void bypass(Layer& layer, OutputSlot& source);
-  /// As `bypass`, for a `source` that was changed so as to hold them: it takes the tensor's name.
+  /// As `bypass`, for a `source` that was changed to give those values. It takes the output's name.
   void merge_into(Layer& layer, OutputSlot& source);
   /// Removes `layer` if nothing needs it, then its sources likewise. Returns whether it did.
   bool remove_if_dead(Layer& layer);
 
  private:
+  /// Nothing if the slot's layer has yet to be worked out.
+  std::optional<KnownTensor> look_up(const OutputSlot* slot) const;
+
   Model& model_;
   bool is_subgraph_;
   Limits& limits_;
   int64_t spare_elements_;
+  mutable std::unordered_map<uint32_t, KnownTensor> known_;  // by the id of a layer
 };
 
 }  // namespace hunch

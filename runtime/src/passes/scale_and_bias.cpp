@@ -21,7 +21,7 @@ struct Product {
   int64_t outer = 1;
   int64_t channels = 0;
   // The output has at least `rank` axes, `trailing` of them after its channels.
-  int rank = 0;
+  int64_t rank = 0;
   int trailing = 0;
   bool rank_is_exact = true;
 };
@@ -55,8 +55,8 @@ std::optional<Product> find_product(const Rewriter& rewriter, const Layer& layer
     return Product{weights, 1, shape[0], shape[1], 2};
   }
   if (type == "MatMul" && rank == 2) {
-    const std::optional<int> known = rewriter.known_rank(layer.output());
-    return Product{weights, 1, shape[0], shape[1], known.value_or(1), 0, known.has_value()};
+    const int64_t known = rewriter.known(layer.output()).shape.rank;
+    return Product{weights, 1, shape[0], shape[1], std::max<int64_t>(known, 1), 0, known > 0};
   }
   return std::nullopt;
 }

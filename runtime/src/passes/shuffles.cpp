@@ -54,10 +54,10 @@ bool fuse_channel_shuffle(Rewriter& rewriter, Layer& layer) {
 
   const auto agrees = [](int64_t have, int64_t want) { return want <= 0 || want == have; };
   if (!std::ranges::equal(shape, plain_shape(layer), agrees) ||
-      rewriter.known_rank(*match->slot("x")) != std::ssize(shape)) {
+      rewriter.known(*match->slot("x")).shape.rank != std::ssize(shape)) {
     return false;
   }
-  // The input nearly always has this shape already. Nothing proves it, so a Reshape stays, free.
+  // Nothing proves that the input has this shape already, so a Reshape stays. It is only a view.
   Model& model = rewriter.model();
   OutputSlot& target =
       model.add_constant({}, unwrap(Tensor::copy_of({shape.data(), {std::ssize(shape)}})));
