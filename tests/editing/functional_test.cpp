@@ -48,7 +48,8 @@ TEST_CASE("operators and named functions compute what they say") {
 
 TEST_CASE("a number that does not fit is refused, also where only the plan knows the type") {
   const Expr x = input("x", floats_of({2}));
-  const Model model = unwrap(build({x}, {{"y", call("Identity", {argmax(x, 0)}) * 0.5}}));
+  const Expr best = call("SequenceAt", {call("SequenceConstruct", {argmax(x, 0)}), 0});
+  const Model model = unwrap(build({x}, {{"y", best * 0.5}}));
   const hunch::Status status = unwrap(hunch::Context().make_worker(model)).prepare();
   REQUIRE(!status);
   CHECK(status.error().message.find("0.5 does not fit int64") != std::string::npos);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "hunch/layer_types.h"
 #include "passes/optimizing.h"
 
 namespace hunch::test {
@@ -60,6 +61,63 @@ TEST_CASE("LayerNormalization is recognised") {
   fuses(layer_norm(x) * weights({3, 1}), {"LayerNormalization", "Mul"});
 }
 
+/// A float32 result of a layer of `type` that reads `x`. Nothing if it takes none of the types
+/// tried.
+std::optional<Operand> result_of(const LayerTypeInfo& type, const Operand& x) {
+  const auto cast = [](const Operand& from, DataType to) -> Operand {
+    return layer("Cast", {from}, {{"to", static_cast<int64_t>(to)}});
+  };
+  std::vector<Attribute> attributes;
+  for (const AttributeInfo& attribute : type.attributes) {
+    if (attribute.name == "to") attributes.push_back({"to", int64_t{1}});
+    if (attribute.name == "direction") attributes.push_back({"direction", std::string("LEFT")});
+  }
+  for (const DataType operand_type : {DataType::float32, DataType::uint32, DataType::boolean}) {
+    std::vector<Operand> operands;
+    for (const OperandInfo& operand : type.inputs) {
+      if (operand.optional) continue;
+      operands.push_back(cast(x, operand.name == "condition" ? DataType::boolean : operand_type));
+    }
+    const LayerCall call = layer(type.name, operands, attributes);
+    const Result<std::vector<Tensor>> outputs = call.run({.backend = Backend::reference});
+    // A Cast would tell the optimiser the type, so there is none where it is right already.
+    if (outputs)
+      return outputs->at(0).data_type() == DataType::float32 ? call : cast(call, DataType::float32);
+  }
+  return std::nullopt;
+}
+
+TEST_CASE("normalisations and activations are recognised after every elementwise layer") {
+  int tried = 0;
+  for (const LayerTypeInfo* type : layer_types()) {
+    if (type->family != "activation" && type->family != "arithmetic") continue;
+    INFO(type->name);
+    const std::optional<Operand> x = result_of(*type, noise({2, 3, 4}));
+    REQUIRE(x);
+    ++tried;
+    const auto last_of = [](const Operand& y) {
+      return types_of(optimized(y.producer->model())).back();
+    };
+    // Axis 2 takes the rank to recognise, the scale takes the last extent, and all take the type.
+    CHECK(last_of(layer_norm(*x, {2}) * weights({4}) + weights({4})) == "LayerNormalization");
+    CHECK(last_of(rms_norm(*x, {2}) * weights({4})) == "RMSNormalization");
+    CHECK(last_of(*x * (of("Erf", *x / k(1.4142135)) + k(1)) * k(0.5, {1, 1, 1})) == "Gelu");
+    CHECK(last_of(*x * Operand(layer("Clip", {*x + k(3), k(0), k(6)})) / k(6)) == "HardSwish");
+  }
+  CHECK(tried > 0);
+}
+
+TEST_CASE("a type and a shape are known at the end of a chain of 50,000 layers") {
+  Model model = (layer_norm(input(), {2}) * weights({3})).producer->model();
+  OutputSlot& x = first_of(model, "Input").output();
+  Layer& first = **model.add_layer("Mish", "", {nullptr});
+  OutputSlot* last = &first.output();
+  for (int i = 1; i < 50000; ++i) last = &(*model.add_layer("Mish", "", {last}))->output();
+  REQUIRE(x.move_readers_to(*last));
+  REQUIRE(x.connect(first.input(0)));
+  CHECK(types_of(optimized(std::move(model))).back() == "LayerNormalization");
+}
+
 TEST_CASE("a normalisation that is found without a scale is one step") {
   for (const char* type : {"LayerNormalization", "RMSNormalization"}) {
     CHECK(layer(type, {noise({2, 3}), k(1)}).steps() == 1);
@@ -75,7 +133,7 @@ TEST_CASE("what only looks like a normalisation is left") {
   never(rms_norm(x - mean(x, {-1}, 0)), type);
   never(rms_norm(mean(x, {-1}) - x), type);
   never(rms_norm(x - mean(dynamic("y", {3, 1, 3}), {-1})), type);
-  never(layer_norm(of("Cos", x) + k(1), {2}), type);  // the rank is not known
+  never(layer_norm(of("Trilu", x) + k(1), {2}), type);  // the rank is not known
   const Operand centered = x - mean(x, {-1});
   never(centered / (of("Sqrt", mean(power(centered, 2), {-1})) + k(0.01)), type);
 

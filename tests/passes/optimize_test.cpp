@@ -65,11 +65,11 @@ TEST_CASE("identities go") {
 }
 
 TEST_CASE("an identity that is valid only at some ranks stays until the rank is known") {
-  // The passes know nothing of what Cos makes.
-  const LayerCall unknown = layer("Cos", {noise({2, 3})});
+  // The passes do not know the rank of what Trilu makes.
+  const LayerCall unknown = layer("Trilu", {noise({2, 3})});
   stays(transpose(unknown, {0, 1}));
   stays(pad(unknown, {0, 0, 0, 0}));
-  becomes(transpose(transpose(unknown, {1, 0}), {1, 0}), {"Cos", "Transpose"});
+  becomes(transpose(transpose(unknown, {1, 0}), {1, 0}), {"Trilu", "Transpose"});
   for (const Operand& x : {Operand(unknown), Operand(noise({2, 3}))}) {
     transpose(x, {0, 1, 2}).fails_with("out of range");
     transpose(transpose(x, {0, 2, 1}), {0, 2, 1}).fails_with("out of range");
@@ -95,8 +95,11 @@ TEST_CASE("a constant that is cast like the data still counts as a constant") {
   const Operand doubles = dynamic("x", {3}, DataType::float64);
   becomes(layer("Clip", {doubles, like(0, doubles)}), {"Clip"});
   becomes(pooled(-HUGE_VAL, x), {"MaxPool"});
-  becomes(pooled(-HUGE_VAL, layer("Cos", {x})), {"Cos", "MaxPool"});
-  becomes(pooled(2, layer("Cos", {x})), {"Cos", "CastLike", "Pad", "MaxPool"});
+  // The passes do not know the type of what a sequence holds.
+  const LayerCall unknown =
+      layer("SequenceAt", {layer("SequenceConstruct", {x}), fixed(longs({}, {0}))});
+  becomes(pooled(-HUGE_VAL, unknown), {"SequenceConstruct", "SequenceAt", "MaxPool"});
+  becomes(pooled(2, unknown), {"SequenceConstruct", "SequenceAt", "CastLike", "Pad", "MaxPool"});
 }
 
 TEST_CASE("scales and biases fold into convolutions") {
