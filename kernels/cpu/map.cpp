@@ -15,7 +15,7 @@ struct Strip {
   HWY_INLINE Vec operator[](int64_t i) const { return load(data + (i & mask)); }
 };
 
-struct Operand {
+struct StripTensor {
   std::byte* data;
   Element type;
   const Nest<1>* loops;
@@ -49,7 +49,8 @@ HWY_INLINE void for_each_run(const Nest<1>& loops, int64_t start, int64_t count,
 }
 
 template <class T, class Convert>
-void read_as(const Operand& input, int64_t start, int64_t count, float* strip, Convert convert) {
+void read_as(const StripTensor& input, int64_t start, int64_t count, float* strip,
+             Convert convert) {
   const int64_t stride = input.loops->axes[0].stride[0];
   for_each_run(*input.loops, start, count, [&](int64_t offset, int64_t position, int64_t length) {
     const T* from = reinterpret_cast<const T*>(input.data) + offset;
@@ -66,7 +67,7 @@ void read_as(const Operand& input, int64_t start, int64_t count, float* strip, C
 }
 
 template <class T, class Convert>
-void write_as(const Operand& output, int64_t start, int64_t count, const float* strip,
+void write_as(const StripTensor& output, int64_t start, int64_t count, const float* strip,
               Convert convert) {
   const int64_t stride = output.loops->axes[0].stride[0];
   for_each_run(*output.loops, start, count, [&](int64_t offset, int64_t position, int64_t length) {
@@ -92,7 +93,7 @@ HWY_INLINE void copy_pair(float* to, const float* from, int64_t count) {
   count == 2 ? memcpy(to, from, 2 * sizeof(float)) : memcpy(to, from, sizeof(float));
 }
 
-void read(const Operand& input, int64_t start, int64_t count, float* strip) {
+void read(const StripTensor& input, int64_t start, int64_t count, float* strip) {
   const auto widen = [](auto value) { return static_cast<float>(value); };
   const int64_t stride = input.loops->axes[0].stride[0];
   const auto* floats = reinterpret_cast<const float*>(input.data);
@@ -138,7 +139,7 @@ void read(const Operand& input, int64_t start, int64_t count, float* strip) {
   // clang-format on
 }
 
-void write(const Operand& output, int64_t start, int64_t count, const float* strip) {
+void write(const StripTensor& output, int64_t start, int64_t count, const float* strip) {
   const auto keep = [](float value) { return value; };
   if (output.type == Element::f32 && output.loops->axes[0].stride[0] == 1) {
     auto* floats = reinterpret_cast<float*>(output.data);
@@ -166,7 +167,7 @@ void write(const Operand& output, int64_t start, int64_t count, const float* str
 }
 
 /// Where the elements lie, if they are whole vectors of contiguous floats.
-HWY_INLINE float* in_place(const Operand& operand, int64_t start, int64_t count) {
+HWY_INLINE float* in_place(const StripTensor& operand, int64_t start, int64_t count) {
   const Nest<1>& loops = *operand.loops;
   if (operand.type != Element::f32 || loops.axes[0].stride[0] != 1 || count % lanes) return nullptr;
   auto* floats = reinterpret_cast<float*>(operand.data);
@@ -277,10 +278,11 @@ void execute(const StripInstruction& instruction, const Strip* values, float* ou
 #undef HUNCH_EACH_UNROLLED
 #undef HUNCH_EACH
 
-/// `input(index)` gives an Operand.
+/// `input(index)` gives a StripTensor.
 template <class Input>
-HWY_INLINE void run_strips(const StripProgram& program, const Input& input, const Operand& output,
-                           int64_t begin, int64_t end, std::byte* scratch) {
+HWY_INLINE void run_strips(const StripProgram& program, const Input& input,
+                           const StripTensor& output, int64_t begin, int64_t end,
+                           std::byte* scratch) {
   Strip values[max_instructions];
   for (int64_t start = begin; start < end; start += strip_size) {
     const int64_t count = least(strip_size, end - start);
@@ -291,7 +293,7 @@ HWY_INLINE void run_strips(const StripProgram& program, const Input& input, cons
       if (instruction.op == Op::constant) {
         values[i] = {instruction.constant, 0};
       } else if (instruction.op == Op::load) {
-        const Operand operand = input(instruction.operands[0]);
+        const StripTensor operand = input(instruction.operands[0]);
         const float* there = in_place(operand, start, count);
         if (!there) read(operand, start, count, strip);
         values[i] = {there ? there : strip, -1};
@@ -310,7 +312,7 @@ HWY_INLINE void run_strips(const StripProgram& program, const Input& input, cons
 void run_map(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const MapArgs*>(raw);
   const auto resolve = [&](const MapOperand& operand) {
-    return Operand{address<std::byte>(env, operand.at), operand.type, &operand.loops};
+    return StripTensor{address<std::byte>(env, operand.at), operand.type, &operand.loops};
   };
   run_strips(
       args.program, [&](int index) { return resolve(args.inputs[index]); }, resolve(args.output),
@@ -327,7 +329,7 @@ void apply_program(const StripProgram& program, float* data, int64_t rows, int64
   loops.rank = rows == 1 || row_stride == columns ? 1 : 2;
   loops.axes[0] = {columns, {1}};
   loops.axes[1] = {rows, {row_stride}};
-  const Operand matrix{reinterpret_cast<std::byte*>(data), Element::f32, &loops};
+  const StripTensor matrix{reinterpret_cast<std::byte*>(data), Element::f32, &loops};
   run_strips(
       program, [&](int) { return matrix; }, matrix, 0, rows * columns, scratch);
 }

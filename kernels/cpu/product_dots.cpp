@@ -22,7 +22,7 @@ namespace {
   }
 
 /// Some of a product's runs, and the same stretch of each.
-struct Terms {
+struct TermRange {
   int64_t first_run;
   int64_t end_run;
   int64_t begin;
@@ -31,7 +31,7 @@ struct Terms {
 
 /// Writes the sums of `count` rows from `row` to `results` [Columns][pitch], and up to three more.
 template <int Rows, int Columns>
-HWY_NOINLINE void sum_rows(const Product& p, int64_t run, const Terms& terms, int64_t row,
+HWY_NOINLINE void sum_rows(const Product& p, int64_t run, const TermRange& terms, int64_t row,
                            int64_t count, int64_t column, float* results, int64_t pitch) {
   const int64_t runs = p.depth_offsets ? p.depth / run : 1;
   const int64_t column_size = runs * round_up(run);
@@ -109,7 +109,7 @@ HWY_NOINLINE void sum_in_parts(int64_t runs, int64_t run, float* results, const 
   fill_floats(results, zero(), vectors * lanes);
   for (int64_t index = 0; index < runs; index += together) {
     for (int64_t k = 0; k < run; k += size) {
-      sum(Terms{index, least(index + together, runs), k, least(size, run - k)});
+      sum(TermRange{index, least(index + together, runs), k, least(size, run - k)});
       for (int64_t i = 0; i < vectors; ++i) totals[i].add(load(results + i * lanes));
     }
   }
@@ -122,7 +122,7 @@ void multiply_as_dots(const Product& product, int64_t run) {
   constexpr int64_t block = dot_rows;
   const int64_t runs = product.depth_offsets ? product.depth / run : 1;
   const bool deep = runs * round_up(run) > part_depth * lanes;
-  const Terms all = {0, runs, 0, run};
+  const TermRange all = {0, runs, 0, run};
   float results[dot_columns * block];
   for (int64_t row = 0; row < product.rows; row += block) {
     const int64_t count = least(block, product.rows - row);
@@ -132,7 +132,7 @@ void multiply_as_dots(const Product& product, int64_t run) {
       constexpr decltype(&sum_rows<1, 1>) tiles[2][3] = {
           {sum_rows<8, 1>, sum_rows<4, 2>, sum_rows<4, 3>},
           {sum_rows<1, 1>, sum_rows<1, 2>, sum_rows<1, 3>}};
-      const auto sum = [&](const Terms& terms) {
+      const auto sum = [&](const TermRange& terms) {
         tiles[count == 1][taken - 1](product, run, terms, row, count, column, results, block);
       };
       deep ? sum_in_parts(runs, run, results, sum) : sum(all);

@@ -21,42 +21,42 @@ namespace {
 constexpr size_t bytes_per_slot = 256;
 constexpr size_t bytes_per_name = 32;
 
-struct Scope;
+struct NameScope;
 
 /// An attribute, and the scope in which it was written: a graph reads that scope's names.
 struct BoundAttribute {
   const AttributeProto* proto;
-  const Scope* scope;
+  const NameScope* scope;
 };
 using BoundAttributes = std::map<Name, BoundAttribute>;
 
 /// One use of a function.
-struct Call {
+struct FunctionCall {
   const FunctionProto* function;
-  const Call* caller;
+  const FunctionCall* caller;
   BoundAttributes attributes;
 };
 
 /// The names of one graph or one inlined function body.
-struct Scope {
+struct NameScope {
   Frame* frame;
   const Opsets* opsets;
-  const Scope* parent = nullptr;  // whose names are visible too
-  const Call* call = nullptr;
+  const NameScope* parent = nullptr;  // whose names are visible too
+  const FunctionCall* call = nullptr;
   std::string prefix;  // keeps the names of different calls apart
-  std::unordered_map<Name, Value> values;
+  std::unordered_map<Name, FrameTensor> values;
   std::unordered_map<Name, const ValueInfoProto*> hints;
   std::unordered_map<Name, std::string> results;  // a function's outputs, as its caller names them
 
-  void define(Name name, const Value& value) {
+  void define(Name name, const FrameTensor& value) {
     if (!values.emplace(name, value).second) {
       fail(ErrorCode::invalid_model, "tensor '{}' is defined twice", name);
     }
   }
 
-  Value find(Name name) const {
+  FrameTensor find(Name name) const {
     if (name.empty()) return {};
-    for (const Scope* scope = this; scope; scope = scope->parent) {
+    for (const NameScope* scope = this; scope; scope = scope->parent) {
       const auto found = scope->values.find(name);
       if (found != scope->values.end()) return found->second;
     }
@@ -82,7 +82,7 @@ decltype(auto) within(std::string_view kind, Name name, Body&& body) {
 
 /// Resolves references to the enclosing function's attributes. One that the call did not give, and
 /// that has no default, leaves the node's attribute absent.
-BoundAttributes bind_attributes(const NodeProto& node, const Scope& scope) {
+BoundAttributes bind_attributes(const NodeProto& node, const NameScope& scope) {
   BoundAttributes bound;
   for (const AttributeProto& attribute : node.attributes) {
     BoundAttribute source{&attribute, &scope};
@@ -123,9 +123,9 @@ void append_captures(Draft& draft, const Captures& captures) {
   draft.inputs.insert(draft.inputs.end(), captures.slots.begin(), captures.slots.end());
 }
 
-void check_call(const NodeProto& node, const Call& call) {
+void check_call(const NodeProto& node, const FunctionCall& call) {
   const FunctionProto& function = *call.function;
-  for (const Call* outer = call.caller; outer; outer = outer->caller) {
+  for (const FunctionCall* outer = call.caller; outer; outer = outer->caller) {
     if (outer->function == &function) {
       fail(ErrorCode::invalid_model, "function '{}' is recursive", node.type);
     }
@@ -143,12 +143,12 @@ void check_call(const NodeProto& node, const Call& call) {
   }
 }
 
-class Builder {
+class GraphConverter {
  public:
-  Builder(const ModelProto& file, std::string_view folder, const Limits& limits)
+  GraphConverter(const ModelProto& file, std::string_view folder, const Limits& limits)
       : file_(file), budget_(limits), tensors_(folder, budget_) {}
 
-  void add_graph(const GraphProto& graph, Scope& scope) {
+  void add_graph(const GraphProto& graph, NameScope& scope) {
     Frame& frame = *scope.frame;
     const auto descriptor = frame.is_main() ? port_descriptor : hint_descriptor;
     frame.model().set_name(std::string(graph.name));
@@ -193,7 +193,7 @@ class Builder {
 
  private:
   void add_nodes(const std::vector<NodeProto>& nodes, const std::vector<ValueInfoProto>& hints,
-                 Scope& scope) {
+                 NameScope& scope) {
     check_subgraph_depth(budget_.limits, depth_++);
     charge(scope, 0, hints.size() * bytes_per_name);
     for (const ValueInfoProto& hint : hints) scope.hints[hint.name] = &hint;
@@ -212,7 +212,7 @@ class Builder {
     --depth_;
   }
 
-  void add_layers(const NodeProto& node, const std::string& name, Scope& scope) {
+  void add_layers(const NodeProto& node, const std::string& name, NameScope& scope) {
     Frame& frame = *scope.frame;
     const bool supported = is_supported(node);
     Draft draft(frame.model(), supported ? std::string(node.type) : "StandIn", name,
@@ -243,14 +243,14 @@ class Builder {
     }
   }
 
-  void add_attributes(const NodeProto& node, const Scope& scope, Draft& draft) {
+  void add_attributes(const NodeProto& node, const NameScope& scope, Draft& draft) {
     Captures captures;
     std::deque<Frame> frames;
     std::vector<std::string> frame_names;
     for (const auto& entry : bind_attributes(node, scope)) {
       const std::string name(entry.first);
       const AttributeProto& proto = *entry.second.proto;
-      const Scope& origin = *entry.second.scope;
+      const NameScope& origin = *entry.second.scope;
       charge(scope, 0, proto.value_bytes * sizeof(int64_t));
       within("attribute", name, [&] {
         if (proto.value) {
@@ -258,11 +258,11 @@ class Builder {
         } else if (proto.tensor) {
           draft.attributes[name] = tensors_.get(*proto.tensor);
         } else if (proto.graph) {
-          Scope inner{.frame = &frames.emplace_back(*scope.frame, captures),
-                      .opsets = origin.opsets,
-                      .parent = &origin,
-                      .call = origin.call,
-                      .prefix = origin.prefix};
+          NameScope inner{.frame = &frames.emplace_back(*scope.frame, captures),
+                          .opsets = origin.opsets,
+                          .parent = &origin,
+                          .call = origin.call,
+                          .prefix = origin.prefix};
           frame_names.push_back(name);
           add_graph(*proto.graph, inner);
         } else {
@@ -279,21 +279,21 @@ class Builder {
   }
 
   void inline_call(const NodeProto& node, const std::string& name, const FunctionProto& function,
-                   Scope& scope) {
+                   NameScope& scope) {
     check_layer_count(budget_.limits, inlined_nodes(function, depth_));
     charge(scope, 0,
            (function.inputs.size() + function.parameters.size() + function.defaults.size()) *
                bytes_per_name);
-    Call call{&function, scope.call, bind_attributes(node, scope)};
+    FunctionCall call{&function, scope.call, bind_attributes(node, scope)};
     check_call(node, call);
-    Scope body{
+    NameScope body{
         .frame = scope.frame, .opsets = &function.opsets, .call = &call, .prefix = name + "/"};
     for (const AttributeProto& fallback : function.defaults) {
       call.attributes.try_emplace(fallback.name, BoundAttribute{&fallback, &body});
     }
     for (size_t i = 0; i < function.inputs.size(); ++i) {
       body.define(function.inputs[i],
-                  i < node.inputs.size() ? scope.find(node.inputs[i]) : Value());
+                  i < node.inputs.size() ? scope.find(node.inputs[i]) : FrameTensor());
     }
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (node.outputs[i].empty()) continue;
@@ -323,7 +323,7 @@ class Builder {
     return known->second = count;
   }
 
-  void charge(const Scope& scope, size_t slots, size_t bytes = 0) {
+  void charge(const NameScope& scope, size_t slots, size_t bytes = 0) {
     budget_.spend(slots * (bytes_per_slot + scope.prefix.size()) + bytes);
   }
 
@@ -340,8 +340,8 @@ Model build_model(const ModelProto& file, std::string_view folder, bool stand_in
                   const Limits& limits) {
   if (!stand_ins) check_operators(file);
   Frame frame;
-  Scope scope{.frame = &frame, .opsets = &file.opsets};
-  Builder(file, folder, limits).add_graph(file.graph, scope);
+  NameScope scope{.frame = &frame, .opsets = &file.opsets};
+  GraphConverter(file, folder, limits).add_graph(file.graph, scope);
   check_layers(frame.model(), limits);
   declare_port_quantization(frame.model());
   for (const auto& [key, value] : file.metadata) frame.model().metadata().emplace(key, value);

@@ -15,7 +15,7 @@ void Frame::add_output(std::string_view name, OutputSlot& source, TensorDescript
   }
 }
 
-OutputSlot* Frame::reach(const Value& value) {
+OutputSlot* Frame::reach(const FrameTensor& value) {
   if (!value.slot || value.frame == this) return value.slot;
   if (const Tensor* constant = value.slot->layer().constant()) {
     OutputSlot*& copy = copied_constants_[value.slot];

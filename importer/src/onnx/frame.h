@@ -12,7 +12,7 @@ namespace hunch::onnx {
 class Frame;
 
 /// A tensor, and the model that it is in. Without a slot, it is an input that a call left out.
-struct Value {
+struct FrameTensor {
   Frame* frame = nullptr;
   OutputSlot* slot = nullptr;
 };
@@ -38,7 +38,7 @@ class Frame {
   void add_output(std::string_view name, OutputSlot& source, TensorDescriptor declared);
 
   /// The slot of this model that stands for `value`, which is of this frame or one around it.
-  OutputSlot* reach(const Value& value);
+  OutputSlot* reach(const FrameTensor& value);
 
   /// Gives the model an input for every capture, those that only its sibling reads too.
   void add_capture_inputs();

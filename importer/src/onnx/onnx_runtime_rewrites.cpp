@@ -33,7 +33,7 @@ constexpr Activation activations[] = {
     {"ThresholdedRelu", {"alpha"}},
 };
 
-using Arguments = std::array<std::optional<float>, 2>;
+using Coefficients = std::array<std::optional<float>, 2>;
 
 /// Null if the node has none.
 const Activation* take_activation(Draft& node) {
@@ -51,7 +51,7 @@ OutputSlot* scale(Draft& node, OutputSlot* x, std::string_view label, float fact
 }
 
 OutputSlot* activate(Draft& node, OutputSlot* x, const Activation& activation,
-                     const Arguments& arguments) {
+                     const Coefficients& arguments) {
   if (!activation.scaled.empty()) {
     if (!arguments[0] || !arguments[1]) {
       fail(ErrorCode::invalid_model, "activation '{}' needs alpha and beta", activation.type);
@@ -81,7 +81,7 @@ void fused_conv(Draft& node) {
     fail(ErrorCode::invalid_model, "expected {} activation_params, found {}", expected,
          list.size());
   }
-  Arguments arguments;
+  Coefficients arguments;
   std::ranges::copy(list, arguments.begin());
   OutputSlot* addend = node.inputs.size() > 3 ? node.inputs[3] : nullptr;
   node.set_input(3, nullptr);
@@ -95,7 +95,7 @@ void fused_gemm(Draft& node) {
   node.type = "Gemm";
   const Activation* activation = take_activation(node);
   if (!activation) return;
-  Arguments arguments;
+  Coefficients arguments;
   for (size_t i = 0; i < activation->parameter_count(); ++i) {
     arguments[i] = node.take<float>(text("activation_{}", activation->parameters[i]));
   }

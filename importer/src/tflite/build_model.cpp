@@ -25,12 +25,12 @@ Integers called_subgraphs(const schema::Operator& source) {
 }
 
 /// Of the main subgraph and all that it calls. Others serve signatures that are not imported.
-struct Survey {
+struct SubgraphSurvey {
   std::set<int64_t> inlined;       // subgraphs whose variable tensors last from run to run
   std::set<int64_t> initializers;  // subgraphs that CALL_ONCE runs
   std::map<OperatorName, size_t> unsupported;
 
-  Survey(File& file, int64_t main) : inlined{main} {
+  SubgraphSurvey(File& file, int64_t main) : inlined{main} {
     std::set<int64_t> subgraphs = {main};
     for (Integers pending = {main}; !pending.empty();) {
       const auto* operators = file.subgraph(pending.back()).operators();
@@ -61,19 +61,19 @@ struct Survey {
 
 class MainGraph {
  public:
-  MainGraph(Source& source, int64_t subgraph)
+  MainGraph(ImportState& source, int64_t subgraph)
       : source_(source), graph_(source.file), scope_(source, graph_, variables_, subgraph) {
     const auto* tensors = scope_.subgraph().tensors();
     ranks_are_marked_ = tensors && std::any_of(tensors->begin(), tensors->end(),
                                                [](const auto* t) { return t->has_rank(); });
   }
 
-  Model build(const Entry& entry, const Survey& survey) {
+  Model build(const EntryPoint& entry, const SubgraphSurvey& survey) {
     const schema::Subgraph& main = scope_.subgraph();
     graph_.model().set_name(std::string(text_of(main.name())));
-    std::map<int64_t, Operand> inputs;  // by tensor
+    std::map<int64_t, FileTensor> inputs;  // by tensor
     for (const EntryPort& port : entry.inputs) inputs[port.tensor] = add_input(port);
-    std::vector<Operand> arguments;
+    std::vector<FileTensor> arguments;
     for (const int64_t index : source_.file.read(main.inputs())) arguments.push_back(inputs[index]);
     for (const int64_t subgraph : survey.initializers) add_resource_variables(subgraph);
     for (const int64_t subgraph : survey.inlined) add_variable_tensors(subgraph);
@@ -101,12 +101,12 @@ class MainGraph {
     return descriptor.set_shape(std::move(shape));
   }
 
-  Operand add_input(const EntryPort& port) {
+  FileTensor add_input(const EntryPort& port) {
     const TensorDescriptor descriptor = port_descriptor(port.tensor);
     const Term term = graph_.add_input(port.name, descriptor);
     graph_.set_stem(port.name);
     if (is_complex(scope_.tensor(port.tensor))) return complex_operand(term);
-    Operand operand(term, descriptor.quantization());
+    FileTensor operand(term, descriptor.quantization());
     operand.origin = term.slot;
     return operand;
   }
@@ -114,7 +114,7 @@ class MainGraph {
   void add_output(const EntryPort& port) {
     const int64_t index = port.tensor;
     const std::string& name = port.name;
-    const Operand result = scope_.get(index);
+    const FileTensor result = scope_.get(index);
     graph_.set_stem(name);
     TensorDescriptor descriptor = port_descriptor(index);
     if (result.channels_first) descriptor.set_layout(Layout::nhwc);
@@ -182,7 +182,7 @@ class MainGraph {
     }
   }
 
-  Source& source_;
+  ImportState& source_;
   Graph graph_;
   Variables variables_;
   Scope scope_;
@@ -192,7 +192,7 @@ class MainGraph {
 };
 
 /// The ports of `entry` are the model's first; those of its state follow.
-void name_tensors(Model& model, const Entry& entry) {
+void name_tensors(Model& model, const EntryPoint& entry) {
   const auto name = [&](const std::vector<Port>& ports, const std::vector<EntryPort>& named) {
     for (size_t i = 0; i < named.size(); ++i) {
       if (named[i].tensor_name.empty()) continue;
@@ -216,9 +216,9 @@ std::vector<std::string> signature_names(std::span<const std::byte> bytes, const
 
 Model build_model(std::span<const std::byte> bytes, const ImportSettings& settings,
                   const Limits& limits) {
-  Source source(bytes, limits);
-  const Entry entry = find_entry(source.file, settings.signature);
-  const Survey survey(source.file, entry.subgraph);
+  ImportState source(bytes, limits);
+  const EntryPoint entry = find_entry(source.file, settings.signature);
+  const SubgraphSurvey survey(source.file, entry.subgraph);
   if (!settings.stand_ins) survey.require_supported();
   Model model = MainGraph(source, entry.subgraph).build(entry, survey);
   check_layers(model, limits);

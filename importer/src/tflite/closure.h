@@ -29,7 +29,7 @@ class Closure {
     return outer;
   }
 
-  Operand capture(Operand outer) {
+  FileTensor capture(FileTensor outer) {
     for (Term* term : {&outer.stored, &outer.block_scales}) *term = capture(*term);
     outer.origin = nullptr;
     return outer;

@@ -10,18 +10,18 @@
 namespace hunch::tflite {
 namespace {
 
-using Operands = std::vector<Operand>;
+using FileTensors = std::vector<FileTensor>;
 using Keys = std::set<std::string>;
 
-Operands arguments_of(const Operation& op, int first = 0) {
-  Operands arguments;
+FileTensors arguments_of(const Operation& op, int first = 0) {
+  FileTensors arguments;
   for (int i = first; i < op.input_count(); ++i) arguments.push_back(op.operand(i));
   return arguments;
 }
 
-Operands call(const Operation& op, Graph& graph, Variables& variables, int64_t subgraph,
-              const Operands& arguments, int result_count) {
-  Operands results = with_context(
+FileTensors call(const Operation& op, Graph& graph, Variables& variables, int64_t subgraph,
+                 const FileTensors& arguments, int result_count) {
+  FileTensors results = with_context(
       [&] { return text("subgraph {}", subgraph); },
       [&] { return Scope(op.scope().source(), graph, variables, subgraph).convert(arguments); });
   if (std::ssize(results) != result_count) {
@@ -31,7 +31,7 @@ Operands call(const Operation& op, Graph& graph, Variables& variables, int64_t s
   return results;
 }
 
-Term value_across(const Operand& operand) {
+Term value_across(const FileTensor& operand) {
   if (operand.imaginary) fail(ErrorCode::unsupported, "a subgraph cannot give a complex tensor");
   return operand.with_channels_first(false).value();
 }
@@ -90,16 +90,16 @@ void add_branches(Operation& op, const schema::IfOptions& options) {
     Terms results{};
   };
   Terms inputs = {reshape(op.input(0), {})};
-  const Operands outer = arguments_of(op, 1);
+  const FileTensors outer = arguments_of(op, 1);
   Branch branches[] = {{Closure(op)}, {Closure(op)}};
   Keys assigned;
   for (Branch& branch : branches) {
-    Operands arguments;
-    for (const Operand& argument : outer) arguments.push_back(branch.closure.capture(argument));
+    FileTensors arguments;
+    for (const FileTensor& argument : outer) arguments.push_back(branch.closure.capture(argument));
     branch.variables.capture(op, branch.closure);
     const int index = &branch == branches ? options.then_subgraph() : options.else_subgraph();
-    for (const Operand& result : call(op, branch.closure.graph(), branch.variables.now, index,
-                                      arguments, op.output_count())) {
+    for (const FileTensor& result : call(op, branch.closure.graph(), branch.variables.now, index,
+                                         arguments, op.output_count())) {
       branch.results.push_back(value_across(result));
     }
     branch.variables.collect_assigned(assigned);
@@ -176,7 +176,7 @@ class WhileLoop {
 
  private:
   /// ONNX asks before the loop, and at the end of each pass.
-  Term condition(Graph& graph, Variables& variables, const Operands& values) const {
+  Term condition(Graph& graph, Variables& variables, const FileTensors& values) const {
     return reshape(
         value_across(call(op_, graph, variables, options_.condition_subgraph(), values, 1)[0]), {});
   }
@@ -184,12 +184,12 @@ class WhileLoop {
   Terms convert_body(Closure& body) {
     body.parameter("iteration", DataType::int64);
     body.parameter("condition", DataType::boolean);
-    Operands values = initial_;
+    FileTensors values = initial_;
     for (size_t i = 0; i < values.size(); ++i) {
       if (!is_carried_[i]) continue;
       const bool is_stored = values[i].type == values[i].stored.type;
-      values[i] = Operand(body.parameter("carried", values[i].type),
-                          is_stored ? values[i].quantization : Quantization());
+      values[i] = FileTensor(body.parameter("carried", values[i].type),
+                             is_stored ? values[i].quantization : Quantization());
     }
     InnerVariables variables;
     for (const std::string& key : assigned_) {
@@ -213,7 +213,7 @@ class WhileLoop {
 
   Operation& op_;
   const schema::WhileOptions& options_;
-  Operands initial_;
+  FileTensors initial_;
   std::vector<bool> is_carried_;
   Keys assigned_;
 };
@@ -229,7 +229,7 @@ void convert_composite(Operation& op) {
   const auto* options = op.source().options2_as_StableHLOCompositeOptions();
   if (!options) fail(ErrorCode::invalid_model, "it has no decomposition");
   int index = 0;
-  for (Operand& result :
+  for (FileTensor& result :
        call(op, op.graph(), op.scope().variables(), options->decomposition_subgraph(),
             arguments_of(op), op.output_count())) {
     op.set_operand(std::move(result), index++);
@@ -242,13 +242,13 @@ void convert_var_handle(Operation& op) {
   const std::string key = text("resource {}{}{}", container, container.empty() ? "" : "/",
                                text_of(options.shared_name()));
   op.file().spend(2 * key.size());
-  Operand resource;
+  FileTensor resource;
   resource.variable = key;
   op.set_operand(std::move(resource));
 }
 
 std::string variable_of(const Operation& op) {
-  const Operand resource = op.operand(0);
+  const FileTensor resource = op.operand(0);
   if (resource.stored) fail(ErrorCode::invalid_model, "input 0 should come from VAR_HANDLE");
   return resource.variable;
 }

@@ -137,7 +137,7 @@ void convert_detection_post_process(Operation& op) {
     if (op.output_descriptor(index).data_type() == output.type) {
       op.set_output(output, index++);
     } else {
-      op.set_operand(Operand(output), index++);
+      op.set_operand(FileTensor(output), index++);
     }
   }
 }
@@ -148,7 +148,7 @@ OperatorRows detection_operators() {
   return {
       {"NON_MAX_SUPPRESSION_V4", convert_non_max_suppression<false>},
       {"NON_MAX_SUPPRESSION_V5", convert_non_max_suppression<true>},
-      {"TFLite_Detection_PostProcess", convert_detection_post_process, Kind::custom},
+      {"TFLite_Detection_PostProcess", convert_detection_post_process, OperatorKind::custom},
   };
 }
 

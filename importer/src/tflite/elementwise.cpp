@@ -95,7 +95,7 @@ void convert_select(Operation& op) {
 void convert_quantize(Operation& op) { op.set_output(op.operand(0).dequantized()); }
 
 void convert_dequantize(Operation& op) {
-  Operand operand = op.operand(0);
+  FileTensor operand = op.operand(0);
   if (!operand.stored.is_constant()) return op.set_output(operand.dequantized());
   operand.type = op.output_descriptor().data_type();
   op.set_operand(std::move(operand));
@@ -230,7 +230,7 @@ OperatorRows elementwise_operators() {
       {"SUB", convert_arithmetic<"Sub", schema::SubOptions>},
       {"TANH", convert_unary<"Tanh">},
   };
-  for (OperatorRow& row : rows) row.kind = Kind::elementwise;
+  for (OperatorRow& row : rows) row.kind = OperatorKind::elementwise;
   rows.insert(
       rows.end(),
       {{"BITCAST", convert_bitcast}, {"BUCKETIZE", convert_bucketize}, {"SELECT", convert_select}});

@@ -9,12 +9,12 @@ namespace hunch::tflite {
 namespace {
 
 /// Takes from a table of weights before it is dequantised, so that the table stays small.
-Term take_real(const Operand& table, const Term& indices, int64_t axis) {
+Term take_real(const FileTensor& table, const Term& indices, int64_t axis) {
   const Attributes along = {{"axis", axis}};
   if (table.block_scales || (table.quantization.axis && table.quantization.axis != axis)) {
     return compute("Gather", {table.dequantized(), indices}, along);
   }
-  Operand taken = table;
+  FileTensor taken = table;
   taken.stored = compute("Gather", {table.stored ? table.stored : table.value(), indices}, along);
   if (!table.quantization.axis) return taken.dequantized();
 
@@ -31,7 +31,7 @@ Term take_real(const Operand& table, const Term& indices, int64_t axis) {
          rows(graph.reals(table.quantization.scales));
 }
 
-void take(Operation& op, const Operand& table, const Term& indices, int64_t axis) {
+void take(Operation& op, const FileTensor& table, const Term& indices, int64_t axis) {
   op.set_output(is_floating_point(op.output_descriptor().data_type())
                     ? take_real(table, indices, axis)
                     : compute("Gather", {table.value(), indices}, {{"axis", axis}}));
@@ -40,7 +40,7 @@ void take(Operation& op, const Operand& table, const Term& indices, int64_t axis
 void convert_gather(Operation& op) {
   const auto& options = op.options<schema::GatherOptions>();
   if (options.batch_dims() == 0) {
-    const Operand table = op.operand(0);
+    const FileTensor table = op.operand(0);
     return take(op, table, op.input(1),
                 table.quantization.axis ? op.normalized_axis(0, options.axis()) : options.axis());
   }
@@ -181,12 +181,12 @@ OperatorRows indexing_operators() {
   return {
       {"DYNAMIC_UPDATE_SLICE", convert_dynamic_update_slice},
       {"EMBEDDING_LOOKUP", convert_embedding_lookup},
-      {"GATHER", convert_gather, Kind::moving},
+      {"GATHER", convert_gather, OperatorKind::moving},
       {"GATHER_ND",
        [](Operation& op) {
          op.set_output(compute("GatherND", {op.input(0), op.indices(1)}));
        },
-       Kind::moving},
+       OperatorKind::moving},
       {"MATRIX_DIAG", convert_matrix_diag},
       {"MATRIX_SET_DIAG", convert_matrix_set_diag},
       {"ONE_HOT", convert_one_hot},

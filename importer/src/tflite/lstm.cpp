@@ -56,7 +56,7 @@ class LstmDirection {
 
  private:
   bool has_norm() const { return at_.norm && op_.has(*at_.norm + 1); }
-  Operand weights(int index) const { return weights_of(op_, index, x_.type); }
+  FileTensor weights(int index) const { return weights_of(op_, index, x_.type); }
 
   /// `part(gate)` of each gate, joined.
   template <class Part>
@@ -105,7 +105,7 @@ class LstmDirection {
   }
 
   Term row_scales(int index) const {
-    const Operand matrix = weights(index);
+    const FileTensor matrix = weights(index);
     if (matrix.zero_point() != 0) fail(ErrorCode::unsupported, "weights should be symmetric");
     const Term scales = op_.graph().reals(
         matrix.quantization.axis == 0 ? matrix.quantization.scales : std::vector{matrix.scale()});
@@ -117,7 +117,7 @@ class LstmDirection {
     const int index = at_.bias() + gate;
     if (!has_norm()) return present(bias_of(op_, index, x_, weights(at_.w + gate)));
     // The interpreter keeps a normalised gate with ten bits after the point.
-    const Operand normalized({}, {{1.0F / 1024}, {0}});
+    const FileTensor normalized({}, {{1.0F / 1024}, {0}});
     return present(bias_of(op_, index, normalized, weights(*at_.norm + gate)));
   }
 
@@ -131,7 +131,7 @@ class LstmDirection {
     std::vector<float> scales;
     for (int gate = first_gate_; gate < 4; ++gate) {
       const auto declared = [&] {
-        return Operand({}, op_.scope().descriptor(intermediates[gate]).quantization()).scale();
+        return FileTensor({}, op_.scope().descriptor(intermediates[gate]).quantization()).scale();
       };
       scales.push_back(has_norm() ? declared() : 0x1p-12F);
     }
@@ -145,7 +145,7 @@ class LstmDirection {
            "a quantised LSTM should have 8-bit inputs and 5 intermediates, but has {} and {}",
            to_string(x.type), between.size());
     }
-    const Operand h = op_.operand(at_.h);
+    const FileTensor h = op_.operand(at_.h);
     attributes_.insert(attributes_.end(), {{"x_scale", x_.scale()},
                                            {"x_zero_point", x_.zero_point()},
                                            {"h_scale", h.scale()},
@@ -156,7 +156,7 @@ class LstmDirection {
     Term projection_bias;
     Term projection_scales;
     if (op_.has(at_.projection())) {
-      const Operand hidden({}, op_.scope().descriptor(between[4]).quantization());
+      const FileTensor hidden({}, op_.scope().descriptor(between[4]).quantization());
       attributes_.insert(attributes_.end(), {{"hidden_scale", hidden.scale()},
                                              {"hidden_zero_point", hidden.zero_point()}});
       projection = op_.input(at_.projection());
@@ -180,15 +180,15 @@ class LstmDirection {
 
   Operation& op_;
   LstmPlaces at_;
-  Operand x_;
+  FileTensor x_;
   int first_gate_;  // 1 if i is coupled to f
   Attributes attributes_;
 };
 
 /// TensorFlow's BasicLSTMCell: one matrix over x and h, for the gates i, c, f, o.
 void convert_basic_lstm(Operation& op) {
-  const Operand x = op.operand(0);
-  const Operand weights = op.operand(2);
+  const FileTensor x = op.operand(0);
+  const FileTensor weights = op.operand(2);
   const Term joined = concat({x.real(), op.real(1)}, -1);
   const Term bias = bias_of(op, 3, x, weights);
   const Term product = compute("MatMul", {joined, weights.permuted({1, 0}).real()});

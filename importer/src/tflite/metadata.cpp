@@ -165,7 +165,8 @@ void for_described(const Described* described, int64_t count, std::span<const En
 
 }  // namespace
 
-void apply_metadata(File& file, const Entry& entry, const ImportSettings& settings, Model& model) {
+void apply_metadata(File& file, const EntryPoint& entry, const ImportSettings& settings,
+                    Model& model) {
   const std::vector<std::byte> bytes = verified_metadata(file);
   const auto* subgraphs = bytes.empty() ? nullptr : metadata::GetRoot(bytes.data())->subgraphs();
   if (entry.subgraph >= count_of(subgraphs)) return;

@@ -8,6 +8,7 @@ namespace hunch::tflite {
 
 /// The ports of `entry` are the first of `model`. Leaves out a normalisation or labels where
 /// `settings` have their own.
-void apply_metadata(File& file, const Entry& entry, const ImportSettings& settings, Model& model);
+void apply_metadata(File& file, const EntryPoint& entry, const ImportSettings& settings,
+                    Model& model);
 
 }  // namespace hunch::tflite

@@ -29,7 +29,7 @@ Operation::Operation(Scope& scope, const schema::Operator& source)
       source_(source),
       inputs_(file().read(source.inputs())),
       outputs_(file().read(source.outputs())) {
-  file().spend(outputs_.size() * sizeof(Operand));
+  file().spend(outputs_.size() * sizeof(FileTensor));
   results_.resize(outputs_.size());
 }
 
@@ -56,13 +56,13 @@ bool Operation::has_complex_input() const {
       inputs_, [&](int64_t index) { return index != -1 && is_complex(scope_.tensor(index)); });
 }
 
-Operand Operation::operand(int index) const {
-  Operand found = scope_.get(tensor_index(index));
+FileTensor Operation::operand(int index) const {
+  FileTensor found = scope_.get(tensor_index(index));
   if (found.imaginary) {
     if (!imaginary_part_) {
       fail(ErrorCode::unsupported, "input {} is complex, which is not supported here", index);
     }
-    return Operand(*imaginary_part_ ? found.imaginary : found.stored);
+    return FileTensor(*imaginary_part_ ? found.imaginary : found.stored);
   }
   return found.with_channels_first(index >= first_image_ && index < first_image_ + image_inputs_);
 }
@@ -122,7 +122,7 @@ bool Operation::keep_layout(int count) {
   bool saves = false;
   bool possible = true;
   for (int i = 0; i < count; ++i) {
-    const Operand found = scope_.get(tensor_index(i));
+    const FileTensor found = scope_.get(tensor_index(i));
     if (!origin_) origin_ = found.origin;
     saves |= found.channels_first;
     possible &= found.channels_first || rank(i) == 4 || (found.stored.is_constant() && rank(i) < 4);
@@ -160,7 +160,7 @@ void Operation::set_output(const Term& term, int index) {
     stored.slot->set_name(text("{}{}", name, channels_first ? "/nchw" : ""));
     stored.slot->set_descriptor(std::move(declared));
   }
-  Operand& result = results_[index].emplace(stored, std::move(quantization));
+  FileTensor& result = results_[index].emplace(stored, std::move(quantization));
   result.channels_first = channels_first;
   result.origin = origin_;
 }
@@ -169,7 +169,7 @@ void Operation::set_output(const Term& term, schema::Activation activation) {
   set_output(activate(term, activation));
 }
 
-void Operation::set_operand(Operand operand, int index) {
+void Operation::set_operand(FileTensor operand, int index) {
   output_index(index);
   results_[index] = std::move(operand);
 }
@@ -178,12 +178,12 @@ void Operation::update(int index, const Term& term) {
   const int64_t target = tensor_index(index);
   if (!scope_.tensor(target).is_variable()) return;
   const TensorDescriptor declared = scope_.descriptor(target);
-  scope_.set(target, Operand(stored_as(term, declared), declared.quantization()));
+  scope_.set(target, FileTensor(stored_as(term, declared), declared.quantization()));
 }
 
 void Operation::finish() {
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    std::optional<Operand>& result = results_[i];
+    std::optional<FileTensor>& result = results_[i];
     if (!result) {
       fail(ErrorCode::invalid_model, "expected {} outputs, found {}", i, outputs_.size());
     }

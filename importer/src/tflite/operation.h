@@ -1,7 +1,8 @@
 // One operator on its way to becoming layers: what a converter reads, and where it puts its
 // results.
 //
-//   {"SQUARE", [](Operation& op) { op.set_output(op.real(0) * op.real(0)); }, Kind::elementwise},
+//   {"SQUARE", [](Operation& op) { op.set_output(op.real(0) * op.real(0)); },
+//   OperatorKind::elementwise},
 //
 // With `real` and `set_output`, one formula serves float and quantised tensors alike.
 #pragma once
@@ -41,7 +42,7 @@ class Operation {
   bool has_complex_input() const;
 
   /// In the file's layout, unless `keep_layout` has chosen another.
-  Operand operand(int index) const;
+  FileTensor operand(int index) const;
   Term input(int index) const { return operand(index).value(); }
   Term real(int index) const { return operand(index).real(); }
   /// As int64; `list` also has rank 1.
@@ -74,7 +75,7 @@ class Operation {
   void set_output(const Term& term, int index = 0);
   void set_output(const Term& term, schema::Activation activation);
   /// Takes `operand` as it is.
-  void set_operand(Operand operand, int index = 0);
+  void set_operand(FileTensor operand, int index = 0);
   /// Writes to an input, if that is a variable tensor.
   void update(int index, const Term& term);
   /// Gives the results to the scope. Throws if one is missing.
@@ -86,7 +87,7 @@ class Operation {
   Scope& scope_;
   const schema::Operator& source_;
   Integers inputs_, outputs_;
-  std::vector<std::optional<Operand>> results_;
+  std::vector<std::optional<FileTensor>> results_;
   int first_image_ = 0;
   int image_inputs_ = 0;
   OutputSlot* origin_ = nullptr;

@@ -41,11 +41,11 @@ std::string_view first_output_name(const Operation& op) {
 }
 
 void convert_by_row(Operation& op, const OperatorRow& row) {
-  if (row.kind == Kind::moving && op.has_complex_input()) {
+  if (row.kind == OperatorKind::moving && op.has_complex_input()) {
     op.choose_part(false);
     row.convert(op);
     op.choose_part(true);
-  } else if (row.kind == Kind::elementwise) {
+  } else if (row.kind == OperatorKind::elementwise) {
     op.keep_layout(op.input_count());
   }
   row.convert(op);
@@ -71,7 +71,7 @@ const OperatorRows& operator_rows() {
 const OperatorRow* find_operator(std::string_view name, bool custom) {
   const auto row = std::ranges::lower_bound(operator_rows(), name, {}, &OperatorRow::name);
   const bool found = row != operator_rows().end() && row->name == name;
-  return found && (row->kind == Kind::custom) == custom ? &*row : nullptr;
+  return found && (row->kind == OperatorKind::custom) == custom ? &*row : nullptr;
 }
 
 void convert_operator(Scope& scope, const schema::Operator& source, int64_t position) {

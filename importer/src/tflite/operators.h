@@ -13,7 +13,7 @@ namespace schema {
 struct Operator;
 }
 
-enum class Kind {
+enum class OperatorKind {
   plain,
   elementwise,  // works in any layout that all its inputs share
   moving,       // only moves elements, and so treats each part of a complex tensor alike
@@ -23,7 +23,7 @@ enum class Kind {
 struct OperatorRow {
   std::string_view name;
   void (*convert)(Operation& op);
-  Kind kind = Kind::plain;
+  OperatorKind kind = OperatorKind::plain;
 };
 
 using OperatorRows = std::vector<OperatorRow>;

@@ -15,9 +15,9 @@ struct Places {
 };
 
 /// x, weights and bias, as real numbers of one type.
-Terms linear_operands(const Operation& op, const Operand& x, const Integers& weight_order,
+Terms linear_operands(const Operation& op, const FileTensor& x, const Integers& weight_order,
                       const Places& places = {}) {
-  const Operand weights = weights_of(op, places.weights, x.type);
+  const FileTensor weights = weights_of(op, places.weights, x.type);
   const Term real = x.real();
   const Term bias = bias_of(op, places.bias, x, weights);
   return {real, cast(weights.permuted(weight_order).real(), real.type),
@@ -108,7 +108,7 @@ Integers volume_to_channels_first() { return {0, 4, 1, 2, 3}; }
 
 void convert_conv_3d(Operation& op) {
   const auto& options = op.options<schema::Conv3DOptions>();
-  const Operand x = op.operand(0).permuted(volume_to_channels_first());
+  const FileTensor x = op.operand(0).permuted(volume_to_channels_first());
   const Term y = compute(
       "Conv", linear_operands(op, x, {4, 3, 0, 1, 2}),
       sliding(options.padding(), {options.stride_d(), options.stride_h(), options.stride_w()},
@@ -171,7 +171,7 @@ void convert_transpose_conv(Operation& op) {
 
 void convert_conv_3d_transpose(Operation& op) {
   const auto& options = op.options<schema::Conv3DOptions>();
-  const Operand x = op.operand(transposed_places.x).permuted(volume_to_channels_first());
+  const FileTensor x = op.operand(transposed_places.x).permuted(volume_to_channels_first());
   const Term y =
       convolve_transposed(op, linear_operands(op, x, {4, 3, 0, 1, 2}, transposed_places),
                           {options.stride_d(), options.stride_h(), options.stride_w()},
@@ -211,7 +211,7 @@ OperatorRows product_operators() {
       {"CONV_2D", convert_conv},
       {"CONV_3D", convert_conv_3d},
       {"CONV_3D_TRANSPOSE", convert_conv_3d_transpose},
-      {"Convolution2DTransposeBias", convert_transpose_conv_with_bias, Kind::custom},
+      {"Convolution2DTransposeBias", convert_transpose_conv_with_bias, OperatorKind::custom},
       {"DEPTHWISE_CONV_2D", convert_depthwise_conv},
       {"FULLY_CONNECTED", convert_fully_connected},
       {"TRANSPOSE_CONV", convert_transpose_conv},

@@ -59,8 +59,8 @@ void convert_bidirectional_rnn(Operation& op) {
 void convert_svdf(Operation& op) {
   enum { x_at, features_at, ages_at, bias_at, state_at };
   const auto& options = op.options<schema::SVDFOptions>();
-  const Operand x = op.operand(x_at);
-  const Operand ages = weights_of(op, ages_at, x.type);
+  const FileTensor x = op.operand(x_at);
+  const FileTensor ages = weights_of(op, ages_at, x.type);
   const Integers shape = op.shape(ages_at);
   if (shape.size() != 2 || options.rank() < 1) {
     fail(ErrorCode::invalid_model, "cannot have rank {} with time weights [{}]", options.rank(),

@@ -17,20 +17,20 @@ std::string variable_key(int64_t subgraph, int64_t tensor) {
   return text("tensor {} {}", subgraph, tensor);
 }
 
-Operand complex_operand(const Term& pairs) {
-  Operand operand(pick(pairs, -1, 0));
+FileTensor complex_operand(const Term& pairs) {
+  FileTensor operand(pick(pairs, -1, 0));
   operand.imaginary = pick(pairs, -1, 1);
   return operand;
 }
 
-Scope::Scope(Source& source, Graph& graph, Variables& variables, int64_t subgraph)
+Scope::Scope(ImportState& source, Graph& graph, Variables& variables, int64_t subgraph)
     : source_(source),
       graph_(graph),
       variables_(variables),
       index_(subgraph),
       subgraph_(source.file.subgraph(subgraph)) {}
 
-std::vector<Operand> Scope::convert(const std::vector<Operand>& arguments) {
+std::vector<FileTensor> Scope::convert(const std::vector<FileTensor>& arguments) {
   File& file = source_.file;
   check_subgraph_depth(file.budget().limits, source_.depth++);
   const Integers inputs = file.read(subgraph_.inputs());
@@ -43,7 +43,7 @@ std::vector<Operand> Scope::convert(const std::vector<Operand>& arguments) {
     file.spend(value_cost);
     convert_operator(*this, item_of(subgraph_.operators(), i, "operator"), i);
   }
-  std::vector<Operand> results;
+  std::vector<FileTensor> results;
   for (const int64_t output : file.read(subgraph_.outputs())) results.push_back(get(output));
   --source_.depth;
   return results;
@@ -85,20 +85,20 @@ Term Scope::initial_state(int64_t index) const {
   return graph_.constant(std::move(zeros));
 }
 
-Operand Scope::get(int64_t index) const {
+FileTensor Scope::get(int64_t index) const {
   source_.file.spend(value_cost / 4);
   if (const auto found = values_.find(index); found != values_.end()) {
-    const Operand& operand = found->second;
+    const FileTensor& operand = found->second;
     source_.file.spend(16 * operand.quantization.scales.size() + operand.variable.size());
     return operand;
   }
   if (const auto found = variables_.find(variable_key(index_, index)); found != variables_.end()) {
-    return Operand(found->second, descriptor(index).quantization());
+    return FileTensor(found->second, descriptor(index).quantization());
   }
   return about(index, [&] { return read_constant(index); });
 }
 
-Operand Scope::read_constant(int64_t index) const {
+FileTensor Scope::read_constant(int64_t index) const {
   const auto term_of = [&](int64_t at) {
     Tensor value = source_.constants.read(tensor(at));
     if (value.data_type() == DataType::undefined) {
@@ -108,7 +108,7 @@ Operand Scope::read_constant(int64_t index) const {
   };
   const schema::Tensor& stored = tensor(index);
   if (is_complex(stored)) return complex_operand(term_of(index));
-  Operand operand(term_of(index), descriptor_of(source_.file, stored).quantization());
+  FileTensor operand(term_of(index), descriptor_of(source_.file, stored).quantization());
   const schema::Quantization* quantization = stored.quantization();
   if (const auto* blocks = quantization ? quantization->details_as_BlockQuantization() : nullptr) {
     if (blocks->zero_points() >= 0 || count_of(blocks->block_shape()) > 0) {
@@ -123,7 +123,7 @@ Operand Scope::read_constant(int64_t index) const {
   return operand;
 }
 
-void Scope::set(int64_t index, Operand operand) {
+void Scope::set(int64_t index, FileTensor operand) {
   tensor(index);
   source_.file.spend(value_cost);
   if (const auto found = variables_.find(variable_key(index_, index)); found != variables_.end()) {

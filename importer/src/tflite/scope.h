@@ -2,14 +2,14 @@
 // converted in order.
 #pragma once
 
-#include "tflite/operand.h"
+#include "tflite/file_tensor.h"
 #include "tflite/tensors.h"
 
 namespace hunch::tflite {
 
 /// What all the scopes of one import share.
-struct Source {
-  Source(std::span<const std::byte> bytes, const Limits& limits)
+struct ImportState {
+  ImportState(std::span<const std::byte> bytes, const Limits& limits)
       : file(bytes, limits), constants(file) {}
 
   File file;
@@ -24,15 +24,15 @@ std::string variable_key(int64_t subgraph, int64_t tensor);
 
 class Scope {
  public:
-  Scope(Source& source, Graph& graph, Variables& variables, int64_t subgraph);
+  Scope(ImportState& source, Graph& graph, Variables& variables, int64_t subgraph);
 
-  Source& source() const { return source_; }
+  ImportState& source() const { return source_; }
   Graph& graph() const { return graph_; }
   Variables& variables() const { return variables_; }
   const schema::Subgraph& subgraph() const { return subgraph_; }
 
   /// Adds the subgraph's layers to the graph, and gives its outputs.
-  std::vector<Operand> convert(const std::vector<Operand>& arguments);
+  std::vector<FileTensor> convert(const std::vector<FileTensor>& arguments);
 
   const schema::Tensor& tensor(int64_t index) const;
   TensorDescriptor descriptor(int64_t index) const;
@@ -40,8 +40,8 @@ class Scope {
   Integers variable_tensors() const;
   Term initial_state(int64_t index) const;
   /// Throws if nothing has given the tensor a value.
-  Operand get(int64_t index) const;
-  void set(int64_t index, Operand operand);
+  FileTensor get(int64_t index) const;
+  void set(int64_t index, FileTensor operand);
 
   /// Runs `body`, and names the tensor in its errors.
   template <class Body>
@@ -51,17 +51,17 @@ class Scope {
   }
 
  private:
-  Operand read_constant(int64_t index) const;
+  FileTensor read_constant(int64_t index) const;
 
-  Source& source_;
+  ImportState& source_;
   Graph& graph_;
   Variables& variables_;
   int64_t index_;
   const schema::Subgraph& subgraph_;
-  std::map<int64_t, Operand> values_;
+  std::map<int64_t, FileTensor> values_;
 };
 
 /// A complex tensor from its parts along the last axis of `pairs`.
-Operand complex_operand(const Term& pairs);
+FileTensor complex_operand(const Term& pairs);
 
 }  // namespace hunch::tflite

@@ -38,7 +38,7 @@ Terms joined_inputs(const Operation& op) {
   const TensorDescriptor output = op.output_descriptor();
   Terms parts;
   for (int i = 0; i < std::max(op.input_count(), 1); ++i) {
-    const Operand part = op.operand(i);
+    const FileTensor part = op.operand(i);
     const bool rescaled = !part.quantization.scales.empty() && size_of(part.type) <= 2 &&
                           !output.quantization().scales.empty() &&
                           part.quantization != output.quantization();
@@ -53,7 +53,7 @@ void convert_concatenation(Operation& op) {
   op.keep_layout(op.input_count());
   Term y = concat(joined_inputs(op), op.axis_of(options.axis()));
   if (options.activation() != schema::Activation::none) {
-    y = Operand(y, op.output_descriptor().quantization()).real();
+    y = FileTensor(y, op.output_descriptor().quantization()).real();
   }
   op.set_output(y, options.activation());
 }
@@ -172,7 +172,7 @@ void convert_range(Operation& op) {
 }  // namespace
 
 OperatorRows shape_operators() {
-  constexpr Kind moving = Kind::moving;
+  constexpr OperatorKind moving = OperatorKind::moving;
   return {
       {"BROADCAST_ARGS", convert_broadcast_args},
       {"BROADCAST_TO", [](Operation& op) { op.set_output(expanded(op.input(0), op.list(1))); },

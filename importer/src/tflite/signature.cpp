@@ -77,7 +77,7 @@ std::vector<std::string> signature_names(File& file) {
   return names;
 }
 
-Entry find_entry(File& file, std::string_view signature) {
+EntryPoint find_entry(File& file, std::string_view signature) {
   const schema::Signature* chosen = choose_signature(file, signature);
   const int64_t index = chosen ? chosen->subgraph() : 0;
   const schema::Subgraph& subgraph = file.subgraph(index);

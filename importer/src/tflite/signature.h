@@ -13,7 +13,7 @@ struct EntryPort {
   int64_t position = -1;
 };
 
-struct Entry {
+struct EntryPoint {
   int64_t subgraph = 0;
   /// In the signature's order, and then those that it leaves out.
   std::vector<EntryPort> inputs;
@@ -25,6 +25,6 @@ std::vector<std::string> signature_names(File& file);
 
 /// With an empty `signature`, the file's only one, or its first subgraph if it has none. Throws if
 /// that leaves a choice.
-Entry find_entry(File& file, std::string_view signature);
+EntryPoint find_entry(File& file, std::string_view signature);
 
 }  // namespace hunch::tflite

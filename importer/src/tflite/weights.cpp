@@ -4,8 +4,8 @@
 
 namespace hunch::tflite {
 
-Operand weights_of(const Operation& op, int index, DataType x_type) {
-  Operand weights = op.operand(index);
+FileTensor weights_of(const Operation& op, int index, DataType x_type) {
+  FileTensor weights = op.operand(index);
   // Old converters marked the signed weights of dynamic-range models as uint8.
   if (is_floating_point(x_type) && weights.type == DataType::uint8 &&
       weights.stored.is_constant()) {
@@ -18,9 +18,9 @@ Operand weights_of(const Operation& op, int index, DataType x_type) {
   return weights;
 }
 
-Term bias_of(const Operation& op, int index, const Operand& x, const Operand& weights) {
+Term bias_of(const Operation& op, int index, const FileTensor& x, const FileTensor& weights) {
   if (!op.has(index)) return {};
-  Operand bias = op.operand(index);
+  FileTensor bias = op.operand(index);
   if (is_floating_point(bias.type) || weights.quantization.scales.empty()) return bias.real();
   // The interpreter adds the integers to its sums, whatever scale the bias declares.
   bias.quantization = weights.quantization;

@@ -6,9 +6,9 @@
 namespace hunch::tflite {
 
 /// Input `index`, which multiplies a tensor of `x_type`.
-Operand weights_of(const Operation& op, int index, DataType x_type);
+FileTensor weights_of(const Operation& op, int index, DataType x_type);
 
 /// The real numbers of an optional input that is added to sums of `x` times `weights`.
-Term bias_of(const Operation& op, int index, const Operand& x, const Operand& weights);
+Term bias_of(const Operation& op, int index, const FileTensor& x, const FileTensor& weights);
 
 }  // namespace hunch::tflite

@@ -11,7 +11,7 @@ namespace {
 /// A letter for each axis. The axes under an ellipsis are labelled 1, 2, ... from the last.
 using Labels = std::string;
 
-struct Term {
+struct Factor {
   Value value;
   Labels labels;
 };
@@ -39,11 +39,11 @@ Labels parse_term(const std::string& term, int64_t ellipsis) {
 }
 
 /// With a repeated label, the diagonal.
-Term make_term(const Value& value, const std::string& written) {
+Factor make_term(const Value& value, const std::string& written) {
   const Labels labels = parse_term(written, value.rank() - (std::ssize(written) - 3));
   require(std::ssize(labels) == value.rank(), "the term '{}' does not fit {}", written,
           to_string(value));
-  Term term{value, {}};
+  Factor term{value, {}};
   term.value.shape.clear();
   term.value.strides.clear();
   for (int axis = 0; axis < value.rank(); ++axis) {
@@ -63,40 +63,40 @@ Term make_term(const Value& value, const std::string& written) {
 }
 
 /// Gives each label one extent in all terms.
-void broadcast_terms(std::vector<Term>& terms) {
+void broadcast_terms(std::vector<Factor>& terms) {
   std::map<char, Dims> extents;
-  for (const Term& term : terms) {
+  for (const Factor& term : terms) {
     for (size_t axis = 0; axis < term.labels.size(); ++axis) {
       Dims& extent = extents[term.labels[axis]];
       extent = broadcast_shapes(extent, {term.value.shape[axis]});
     }
   }
-  for (Term& term : terms) {
+  for (Factor& term : terms) {
     Dims shape;
     for (const char label : term.labels) shape.push_back(extents[label][0]);
     term.value = broadcast_to(term.value, shape);
   }
 }
 
-std::vector<int> axes_of(const Term& term, const Labels& labels) {
+std::vector<int> axes_of(const Factor& term, const Labels& labels) {
   std::vector<int> axes;
   for (const char label : labels) axes.push_back(static_cast<int>(term.labels.find(label)));
   return axes;
 }
 
-Dims shape_of(const Term& term, const Labels& labels) {
+Dims shape_of(const Factor& term, const Labels& labels) {
   Dims shape;
   for (const int axis : axes_of(term, labels)) shape.push_back(term.value.dim(axis));
   return shape;
 }
 
-Term sum_all_but(const Term& term, const Labels& kept) {
+Factor sum_all_but(const Factor& term, const Labels& kept) {
   const std::vector<int> axes = axes_of(term, filter(term.labels, kept, false));
   if (axes.empty()) return term;
   return {reduce(term.value, kernels::ReduceOp::sum, axes, false), filter(term.labels, kept, true)};
 }
 
-Value as_matrices(const Term& term, const Labels& batch, const Labels& rows,
+Value as_matrices(const Factor& term, const Labels& batch, const Labels& rows,
                   const Labels& columns) {
   Dims shape = shape_of(term, batch);
   shape.push_back(product(shape_of(term, rows)));
@@ -105,9 +105,9 @@ Value as_matrices(const Term& term, const Labels& batch, const Labels& rows,
 }
 
 /// The product, summed over the labels that are not `needed`.
-Term contract(const Term& left, const Term& right, const Labels& needed) {
-  const Term a = sum_all_but(left, needed + right.labels);
-  const Term b = sum_all_but(right, needed + left.labels);
+Factor contract(const Factor& left, const Factor& right, const Labels& needed) {
+  const Factor a = sum_all_but(left, needed + right.labels);
+  const Factor b = sum_all_but(right, needed + left.labels);
   const Labels shared = filter(a.labels, b.labels, true);
   const Labels batch = filter(shared, needed, true);
   const Labels inner = filter(shared, needed, false);
@@ -154,7 +154,7 @@ void lower_einsum(Lowering& l) {
           "the equation '{}' should have a term for each of the {} inputs", equation,
           l.input_count());
 
-  std::vector<Term> terms;
+  std::vector<Factor> terms;
   std::map<char, int> last_use;
   size_t begin = 0;
   for (int i = 0; i < l.input_count(); ++i) {
@@ -174,7 +174,7 @@ void lower_einsum(Lowering& l) {
   };
 
   const Labels wanted = result_labels(equation, used_after(-1));
-  Term result = terms[0];
+  Factor result = terms[0];
   for (int i = 1; i < l.input_count(); ++i) {
     result = contract(result, terms[i], wanted + used_after(i));
   }

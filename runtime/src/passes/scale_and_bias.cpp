@@ -14,7 +14,7 @@ namespace {
 constexpr size_t max_weight_readers = 4;
 
 // A layer that multiplies by constant weights.
-struct Product {
+struct WeightedLayer {
   const Tensor* weights = nullptr;
   // The weights are laid out as [groups, outer, channels / groups, inner].
   int64_t groups = 1;
@@ -27,7 +27,7 @@ struct Product {
 };
 
 // y * scale + bias for one channel.
-struct Affine {
+struct ChannelMap {
   double scale = 1;
   double bias = 0;
 };
@@ -38,38 +38,39 @@ const Tensor* float_constant(const Layer& layer, int input) {
   return usable && tensor->count() > 0 ? tensor : nullptr;
 }
 
-std::optional<Product> find_product(const Rewriter& rewriter, const Layer& layer) {
+std::optional<WeightedLayer> find_product(const Rewriter& rewriter, const Layer& layer) {
   const Tensor* weights = float_constant(layer, 1);
   if (weights == nullptr) return std::nullopt;
   const Shape& shape = weights->shape();
   const int rank = shape.rank();
   const std::string& type = layer.type();
-  if (type == "Conv" && rank >= 3) return Product{weights, 1, 1, shape[0], rank, rank - 2};
+  if (type == "Conv" && rank >= 3) return WeightedLayer{weights, 1, 1, shape[0], rank, rank - 2};
   if (type == "ConvTranspose" && rank >= 3) {
     const auto groups = attribute_or<int64_t>(layer, "group", 1);
     if (groups < 1 || shape[0] % groups != 0) return std::nullopt;
-    return Product{weights, groups, shape[0] / groups, groups * shape[1], rank, rank - 2};
+    return WeightedLayer{weights, groups, shape[0] / groups, groups * shape[1], rank, rank - 2};
   }
   if (type == "Gemm" && rank == 2) {
-    if (attribute_or<int64_t>(layer, "transB", 0) != 0) return Product{weights, 1, 1, shape[0], 2};
-    return Product{weights, 1, shape[0], shape[1], 2};
+    if (attribute_or<int64_t>(layer, "transB", 0) != 0)
+      return WeightedLayer{weights, 1, 1, shape[0], 2};
+    return WeightedLayer{weights, 1, shape[0], shape[1], 2};
   }
   if (type == "MatMul" && rank == 2) {
     const int64_t known = rewriter.known(layer.output()).shape.rank;
-    return Product{weights, 1, shape[0], shape[1], std::max<int64_t>(known, 1), 0, known > 0};
+    return WeightedLayer{weights, 1, shape[0], shape[1], std::max<int64_t>(known, 1), 0, known > 0};
   }
   return std::nullopt;
 }
 
 // Whether broadcasting `tensor` against the output varies only by channel, and keeps the shape.
-bool is_per_channel(const Tensor* tensor, const Product& product) {
+bool is_per_channel(const Tensor* tensor, const WeightedLayer& product) {
   if (tensor == nullptr || tensor->shape().rank() > product.rank) return false;
   const int axis = tensor->shape().rank() - 1 - product.trailing;
   return tensor->count() == 1 || (axis >= 0 && tensor->shape()[axis] == product.channels &&
                                   tensor->count() == product.channels);
 }
 
-bool is_channel_list(const Tensor* tensor, const Product& product) {
+bool is_channel_list(const Tensor* tensor, const WeightedLayer& product) {
   return tensor != nullptr && tensor->shape() == Shape{product.channels};
 }
 
@@ -77,8 +78,8 @@ double of_channel(const Tensor& tensor, size_t channel) {
   return tensor.as<float>()[tensor.count() == 1 ? 0 : channel];
 }
 
-// These two return one Affine for each channel, or none if the layer cannot be folded.
-std::vector<Affine> of_batch_norm(const Layer& layer, const Product& product) {
+// These two return one ChannelMap for each channel, or none if the layer cannot be folded.
+std::vector<ChannelMap> of_batch_norm(const Layer& layer, const WeightedLayer& product) {
   const bool channels_are_axis_1 = product.rank_is_exact && product.rank - product.trailing == 2;
   if (!channels_are_axis_1 || attribute_or<int64_t>(layer, "training_mode", 0) != 0 ||
       !only_first_output_is_read(layer)) {
@@ -91,7 +92,7 @@ std::vector<Affine> of_batch_norm(const Layer& layer, const Product& product) {
   }
   const auto [gain, bias, mean, variance] = statistics;
   const double epsilon = attribute_or(layer, "epsilon", 1e-5F);
-  std::vector<Affine> affines(static_cast<size_t>(product.channels));
+  std::vector<ChannelMap> affines(static_cast<size_t>(product.channels));
   for (size_t c = 0; c < affines.size(); ++c) {
     const double scale = of_channel(*gain, c) / std::sqrt(of_channel(*variance, c) + epsilon);
     affines[c] = {scale, of_channel(*bias, c) - of_channel(*mean, c) * scale};
@@ -99,25 +100,28 @@ std::vector<Affine> of_batch_norm(const Layer& layer, const Product& product) {
   return affines;
 }
 
-std::vector<Affine> of_arithmetic(const Layer& layer, int product_input, const Product& product) {
+std::vector<ChannelMap> of_arithmetic(const Layer& layer, int product_input,
+                                      const WeightedLayer& product) {
   const Tensor* operand = float_constant(layer, 1 - product_input);
   const std::string& type = layer.type();
   if (!is_per_channel(operand, product) || (type == "Div" && product_input == 1)) return {};
   // Products flush denormals, and a single one is there on purpose, as an epsilon is.
   if (operand->count() == 1 && std::fpclassify(operand->as<float>()[0]) == FP_SUBNORMAL) return {};
-  std::vector<Affine> affines(static_cast<size_t>(product.channels));
+  std::vector<ChannelMap> affines(static_cast<size_t>(product.channels));
   for (size_t c = 0; c < affines.size(); ++c) {
     const double value = of_channel(*operand, c);
     if (type == "Mul") affines[c] = {value, 0};
     if (type == "Div") affines[c] = {1 / value, 0};
     if (type == "Add") affines[c] = {1, value};
-    if (type == "Sub") affines[c] = product_input == 0 ? Affine{1, -value} : Affine{-1, value};
+    if (type == "Sub")
+      affines[c] = product_input == 0 ? ChannelMap{1, -value} : ChannelMap{-1, value};
   }
   return affines;
 }
 
 // These two return nothing if a result is not finite: the unfolded layers might have avoided that.
-std::optional<Tensor> scaled_weights(const Product& product, std::span<const Affine> affines) {
+std::optional<Tensor> scaled_weights(const WeightedLayer& product,
+                                     std::span<const ChannelMap> affines) {
   Tensor result = unwrap(Tensor::zeros(DataType::float32, product.weights->shape()));
   const float* from = product.weights->as<float>().data();
   float* to = result.as_mutable<float>().data();
@@ -125,7 +129,7 @@ std::optional<Tensor> scaled_weights(const Product& product, std::span<const Aff
   const int64_t inner = result.count() / (product.outer * product.channels);
   bool finite = true;
   for (int64_t row = 0; row < product.groups * product.outer; ++row) {
-    const Affine* group = affines.data() + row / product.outer * per_group;
+    const ChannelMap* group = affines.data() + row / product.outer * per_group;
     for (int64_t c = 0; c < per_group; ++c) {
       for (int64_t i = 0; i < inner; ++i, ++from, ++to) {
         *to = static_cast<float>(*from * group[c].scale);
@@ -136,8 +140,8 @@ std::optional<Tensor> scaled_weights(const Product& product, std::span<const Aff
   return finite ? std::optional(result) : std::nullopt;
 }
 
-std::optional<Tensor> new_bias(const Layer& layer, const Product& product,
-                               std::span<const Affine> affines) {
+std::optional<Tensor> new_bias(const Layer& layer, const WeightedLayer& product,
+                               std::span<const ChannelMap> affines) {
   const Tensor* old = float_constant(layer, 2);
   const bool suits =
       layer.type() == "Gemm" ? is_per_channel(old, product) : is_channel_list(old, product);
@@ -169,22 +173,22 @@ void set_constant(Rewriter& rewriter, Layer& layer, int input, const char* role,
 bool fold_into_input(Rewriter& rewriter, Layer& layer, int input) {
   Layer* producer = producer_of(layer, input);
   if (producer == nullptr || !has_one_reader(*producer)) return false;
-  const std::optional<Product> product = find_product(rewriter, *producer);
+  const std::optional<WeightedLayer> product = find_product(rewriter, *producer);
   if (!product) return false;
-  const std::vector<Affine> affines = layer.type() == "BatchNormalization"
-                                          ? of_batch_norm(layer, *product)
-                                          : of_arithmetic(layer, input, *product);
+  const std::vector<ChannelMap> affines = layer.type() == "BatchNormalization"
+                                              ? of_batch_norm(layer, *product)
+                                              : of_arithmetic(layer, input, *product);
   if (affines.empty()) return false;
 
   std::optional<Tensor> bias;
   if (source_of(*producer, 2) != nullptr ||
-      std::ranges::any_of(affines, [](const Affine& each) { return each.bias != 0; })) {
+      std::ranges::any_of(affines, [](const ChannelMap& each) { return each.bias != 0; })) {
     // Only Gemm has a bias, and it takes matrices alone.
     if (producer->type() == "MatMul" && product->rank != 2) return false;
     bias = new_bias(*producer, *product, affines);
     if (!bias) return false;
   }
-  if (std::ranges::any_of(affines, [](const Affine& each) { return each.scale != 1; })) {
+  if (std::ranges::any_of(affines, [](const ChannelMap& each) { return each.scale != 1; })) {
     if (source_of(*producer, 1)->readers().size() > max_weight_readers) return false;
     std::optional<Tensor> weights = scaled_weights(*product, affines);
     if (!weights) return false;

@@ -5,9 +5,9 @@
 
 namespace hunch::tflite {
 
-struct Operand {
-  Operand() = default;
-  explicit Operand(Term term, Quantization scales = {});
+struct FileTensor {
+  FileTensor() = default;
+  explicit FileTensor(Term term, Quantization scales = {});
 
   /// Absent for a resource.
   Term stored;
@@ -39,9 +39,9 @@ struct Operand {
   /// The scalar of `type` that stands for 0.
   Term stored_zero() const;
 
-  Operand permuted(const Integers& order) const;
+  FileTensor permuted(const Integers& order) const;
   /// As NCHW or as the file has it. A constant of lower rank first gets leading axes.
-  Operand with_channels_first(bool first) const;
+  FileTensor with_channels_first(bool first) const;
 };
 
 inline Integers nhwc_to_nchw() { return {0, 3, 1, 2}; }

@@ -1,4 +1,4 @@
-#include "tflite/operand.h"
+#include "tflite/file_tensor.h"
 
 #include <algorithm>
 
@@ -20,19 +20,19 @@ Term apply_scales(const char* type, const Term& x, const Quantization& quantizat
 
 }  // namespace
 
-Operand::Operand(Term term, Quantization scales)
+FileTensor::FileTensor(Term term, Quantization scales)
     : stored(std::move(term)), type(stored.type), quantization(std::move(scales)) {}
 
-Term Operand::value() const {
+Term FileTensor::value() const {
   if (!stored) fail(ErrorCode::invalid_model, "expected a tensor, found a resource");
   return stored.type == type ? stored : cast(dequantized(), type);
 }
 
-Term Operand::real() const {
+Term FileTensor::real() const {
   return stored && stored.type == type && size_of(type) <= 2 ? dequantized() : value();
 }
 
-Term Operand::dequantized() const {
+Term FileTensor::dequantized() const {
   if (block_scales) {
     return compute("DequantizeLinear", {stored, cast(block_scales, DataType::float32)},
                    {{"axis", -1}, {"block_size", block_size}});
@@ -41,7 +41,7 @@ Term Operand::dequantized() const {
   return apply_scales("DequantizeLinear", stored, quantization, stored.type);
 }
 
-float Operand::scale() const {
+float FileTensor::scale() const {
   if (quantization.scales.size() != 1) {
     fail(ErrorCode::invalid_model, "expected a tensor with one scale, found one with {}",
          quantization.scales.size());
@@ -49,26 +49,26 @@ float Operand::scale() const {
   return quantization.scales[0];
 }
 
-int64_t Operand::zero_point() const {
+int64_t FileTensor::zero_point() const {
   return quantization.zero_points.empty() ? 0 : quantization.zero_points[0];
 }
 
-Term Operand::stored_zero() const {
+Term FileTensor::stored_zero() const {
   if (!stored) return value();
   return cast(stored.graph->scalar(stored.type == type ? zero_point() : 0), type);
 }
 
-Operand Operand::permuted(const Integers& order) const {
-  if (block_scales || !stored) return Operand(transpose(dequantized(), order));
-  Operand result = *this;
+FileTensor FileTensor::permuted(const Integers& order) const {
+  if (block_scales || !stored) return FileTensor(transpose(dequantized(), order));
+  FileTensor result = *this;
   result.stored = transpose(stored, order);
   result.quantization = tflite::permuted(quantization, order);
   return result;
 }
 
-Operand Operand::with_channels_first(bool first) const {
+FileTensor FileTensor::with_channels_first(bool first) const {
   if (first == channels_first) return *this;
-  Operand result = *this;
+  FileTensor result = *this;
   if (stored.is_constant() && stored.constant.shape().rank() < 4) {
     const Shape& shape = stored.constant.shape();
     if (shape.rank() == 0) return result;
