@@ -11,7 +11,7 @@
 #include "layers/lower_graph.h"
 #include "layers/table.h"
 #include "passes/rewriter.h"
-#include "plan/evaluate.h"
+#include "plan/binder.h"
 
 namespace hunch::fuzz {
 namespace {

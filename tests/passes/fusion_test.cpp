@@ -73,16 +73,20 @@ std::optional<Operand> result_of(const LayerTypeInfo& type, const Operand& x) {
     if (attribute.name == "direction") attributes.push_back({"direction", std::string("LEFT")});
   }
   for (const DataType operand_type : {DataType::float32, DataType::uint32, DataType::boolean}) {
-    std::vector<Operand> operands;
-    for (const OperandInfo& operand : type.inputs) {
-      if (operand.optional) continue;
-      operands.push_back(cast(x, operand.name == "condition" ? DataType::boolean : operand_type));
-    }
-    const LayerCall call = layer(type.name, operands, attributes);
-    const Result<std::vector<Tensor>> outputs = call.run({.backend = Backend::reference});
-    // A Cast would tell the optimiser the type, so there is none where it is right already.
-    if (outputs)
-      return outputs->at(0).data_type() == DataType::float32 ? call : cast(call, DataType::float32);
+    const auto apply_to = [&](const Operand& source) {
+      std::vector<Operand> operands;
+      for (const OperandInfo& operand : type.inputs) {
+        if (operand.optional) continue;
+        operands.push_back(
+            cast(source, operand.name == "condition" ? DataType::boolean : operand_type));
+      }
+      return layer(type.name, operands, attributes);
+    };
+    const auto sample = apply_to(noise({2})).run({.backend = Backend::reference});
+    if (!sample) continue;
+    // A Cast would tell the optimiser the type, so there is none where the type is right already.
+    const Operand y = apply_to(x);
+    return sample->at(0).data_type() == DataType::float32 ? y : cast(y, DataType::float32);
   }
   return std::nullopt;
 }
@@ -92,7 +96,7 @@ TEST_CASE("normalisations and activations are recognised after every elementwise
   for (const LayerTypeInfo* type : layer_types()) {
     if (type->family != "activation" && type->family != "arithmetic") continue;
     INFO(type->name);
-    const std::optional<Operand> x = result_of(*type, noise({2, 3, 4}));
+    const std::optional<Operand> x = result_of(*type, dynamic("x", {2, 3, 4}));
     REQUIRE(x);
     ++tried;
     const auto last_of = [](const Operand& y) {

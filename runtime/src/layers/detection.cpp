@@ -132,7 +132,7 @@ LayerRows detection_layers() {
   return {
       {"DetectionPostProcess",
        "box_encodings class_predictions anchors",
-       "boxes classes? scores? count?",
+       "boxes:float32 classes? scores? count?",
        {required_attribute("num_classes", integer), required_attribute("max_detections", integer),
         integer_attribute("max_classes_per_detection", 1), integer_attribute("use_regular_nms", 0),
         integer_attribute("detections_per_class", 100), real_attribute("nms_score_threshold", 0),
