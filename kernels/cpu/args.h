@@ -275,6 +275,23 @@ struct ReduceArgs {
   Nest<2> loops;
 };
 
+/// Weights that a float32 product widens in registers, in panels of two vectors of columns. Without
+/// scales they are float16, and with scales alone int8, both as [panel][depth][column]. With zero
+/// points they are uint8, as [panel][pair of rows][lane / 4][row][vector][lane % 4], and each
+/// block is padded to whole pairs.
+struct NarrowWeights {
+  Ref panels;
+  Ref scales;     // [panel][block][column]
+  Ref zeros;      // the same, of uint8
+  int64_t block;  // the depth that shares a scale and a zero point; the last may be shorter
+  int64_t blocks;
+  int64_t panel_depth;  // with the padding of its blocks
+};
+
+/// A deeper product is summed in parts, since one running sum of equal terms would be off by more
+/// than 1e-4.
+inline constexpr int64_t max_running_depth = 4096;
+
 /// Batch rows whose gates are computed together.
 inline constexpr int recurrent_block_rows = 12;
 
@@ -295,9 +312,8 @@ struct RecurrentArgs {
   int64_t rows;
   int64_t size;
   int64_t padded_size;  // each gate's weights are whole panels
-  bool narrow;          // they are float16, or with `scales` int8
-  Ref weights;
-  Ref scales;
+  Ref weights;          // absent if they are narrow
+  NarrowWeights narrow_weights;
   Ref reset_bias;
   Rows projected;
   Rows initial[2];

@@ -23,24 +23,28 @@ void fill_any_patch(const Args& args, const PixelBlock& block, const uint8_t* da
             : fill_patch(args, block, Widening<uint8_t>{zero_point}, data, channels, patch);
 }
 
+int16_t zero_at(const Args& args, const uint8_t* code) {
+  return args.data_type == Element::i8 ? int16_t{static_cast<int8_t>(*code)} : int16_t{*code};
+}
+
 bool has_zero_per_pixel(const Args& args) { return (args.y.zero_stride | args.x.zero_stride) != 0; }
 
 /// Calls `visit(y, x, zero_point)` for each pixel of `block`. `zeros` is at the first of them.
 template <class Visit>
-HWY_INLINE void for_each_zero(const Args& args, const PixelBlock& block, const float* zeros,
+HWY_INLINE void for_each_zero(const Args& args, const PixelBlock& block, const uint8_t* zeros,
                               const Visit& visit) {
   for (int64_t y = 0; y < block.height; ++y) {
     for (int64_t x = 0; x < block.width; ++x) {
-      visit(y, x, static_cast<int16_t>(zeros[y * args.y.zero_stride + x * args.x.zero_stride]));
+      visit(y, x, zero_at(args, zeros + y * args.y.zero_stride + x * args.x.zero_stride));
     }
   }
 }
 
 /// The patch of a product. That of a quad product only needs a zero point as padding.
 void fill_dense_patch(const Args& args, const PixelBlock& block, const uint8_t* data,
-                      const float* zeros, int16_t* patch) {
+                      const uint8_t* zeros, int16_t* patch) {
   if (!has_zero_per_pixel(args) || args.op == IntegerOp::quad_product) {
-    return fill_any_patch(args, block, data, args.channels, static_cast<int16_t>(*zeros), patch);
+    return fill_any_patch(args, block, data, args.channels, zero_at(args, zeros), patch);
   }
   for_each_zero(args, block, zeros, [&](int64_t y, int64_t x, int16_t zero_point) {
     fill_any_patch(args, {block.y + y, block.x + x, 1, 1}, data, args.channels, zero_point,
@@ -156,9 +160,9 @@ HWY_NOINLINE void multiply_quads(const Panel panel, const int8_t* weights, const
 }
 
 void multiply_quad_panel(const Args& args, const Env& env, const Panel& panel, int64_t column,
-                         int64_t count, const PixelBlock& block, const float* zeros) {
+                         int64_t count, const PixelBlock& block, const uint8_t* zeros) {
   const int64_t pixels = block.height * block.width;
-  const auto first_zero = static_cast<int>(*zeros);
+  const int first_zero = zero_at(args, zeros);
   const int zero_point = first_zero + (args.data_type == Element::i8 ? 128 : 0);
   const int32_t* totals = address<const int32_t>(env, args.weight_sums) + column;
   int32_t start[panel_width];
@@ -369,7 +373,7 @@ void finish_panel(const Args& args, const Env& env, const PixelBlock& block, int
 }
 
 void sum_panel(const Args& args, const Env& env, const Panel& panel, int64_t column, int64_t count,
-               const PixelBlock& block, [[maybe_unused]] const float* zeros) {
+               const PixelBlock& block, [[maybe_unused]] const uint8_t* zeros) {
   const int64_t pixels = block.height * block.width;
   if (args.op == IntegerOp::max) return take_maxima(panel, pixels);
 #if HUNCH_LANES >= 8
@@ -404,8 +408,8 @@ void run_integer_window(const void* raw, const Env& env, int64_t first, int64_t 
     const PixelBlock block = {y, x, least(args.y.block, args.y.output - y),
                               least(args.x.block, args.x.output - x)};
     const uint8_t* data = address<const uint8_t>(env, args.data) + at.offset[Args::data_offset];
-    const float* zeros = address(env, args.zero) + at.offset[Args::zero_offset] +
-                         y * args.y.zero_stride + x * args.x.zero_stride;
+    const uint8_t* zeros = address<uint8_t>(env, args.zero) + at.offset[Args::zero_offset] +
+                           y * args.y.zero_stride + x * args.x.zero_stride;
     const int64_t begin = at.index[Args::loop_columns] * args.column_block;
     // The blocks of a product's columns follow one another, and share the patch.
     if (dense && (begin == 0 || listed.width == 0)) {
@@ -428,7 +432,7 @@ void run_integer_window(const void* raw, const Env& env, int64_t first, int64_t 
       const int64_t count = least(panel_width, end - column);
       if (!dense) {
         fill_any_patch(args, block, data + column * args.channel_stride, count,
-                       static_cast<int16_t>(*zeros), patch);
+                       zero_at(args, zeros), patch);
       }
       const int64_t packed = at.offset[Args::packed_column] + column;
       sum_panel(args, env, panel, packed, count, block, zeros);

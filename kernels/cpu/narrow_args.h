@@ -74,7 +74,7 @@ struct IntegerWindowArgs {
   Element data_type;
   Element weights_type;  // int8 or int16
   Ref data;
-  Ref zero;  // a float for all, or for each image or row
+  Ref zero;  // a code for all, or for each image or row
   Ref weights;
   Ref weight_sums;  // of each column, for `quad_product`
   Ref output;
@@ -136,13 +136,12 @@ struct LookUpArgs {
 /// A block with this many rows widens each panel once, into the scratch, instead of in each tile.
 inline constexpr int min_rows_to_widen = 13;
 
-/// A float32 product whose weights [panel][depth][column] are float16, or int8 with a scale for
-/// each column. A unit is a block of rows and columns. Operands: data, residual, output.
+/// A float32 product with narrow weights. A unit is a block of rows and columns. Operands: data,
+/// residual, output.
 struct NarrowMatMulArgs {
   Tiling tiling;
   Ref data;
-  Ref weights;
-  Ref scales;  // absent for float16
+  NarrowWeights weights;
   Ref output;
   EpilogueArgs epilogue;
   Nest<3>::Axis rows;

@@ -1,5 +1,6 @@
 // The float32 matrix product with weights that are widened in registers. With float16, each sum is
-// taken as in product.h, so the two give the same bits. With int8, the scale comes after the sum.
+// taken as in product.h, so the two give the same bits. With 8 bits, each block is summed and then
+// scaled.
 #include "kernels/cpu/narrow_simd.h"
 #include "kernels/cpu/product.h"
 
@@ -8,8 +9,11 @@ namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
 /// One unit, with every address at its first row and column.
-struct NarrowBlock : Product {
-  const float* scales;
+struct NarrowUnit : Product {
+  const float* scales;  // null for float16, and for a part of a deep product
+  const uint8_t* zeros;
+  int64_t block;
+  int64_t blocks;
   int64_t depth_stride;
 };
 
@@ -33,141 +37,256 @@ HWY_INLINE Vec load_weights(const uint16_t* from) {
 #endif
 }
 
+/// A byte under these upper bits of a float makes 2^23 plus that byte. Subtracting a zero point of
+/// the same form is exact, and takes the place of a conversion, so it costs next to nothing.
+constexpr uint16_t biased_byte = 0x4b00;
+
+/// The two vectors of a panel at one depth.
+struct PanelRow {
+  Vec first;
+  Vec second;
+};
+
+/// Widens the weights of one block of one panel, `step` rows at a time.
+template <class W>
+struct PanelReader {
+  static constexpr int step = 1;
+
+  HWY_INLINE void begin_block(const NarrowUnit&, int64_t) {}
+  HWY_INLINE PanelRow read(const W* from, int) const {
+    return {load_weights(from), load_weights(from + lanes)};
+  }
+};
+
+template <>
+struct PanelReader<uint8_t> {
+  static constexpr int step = 2;
+
+  // The implicit one would lack the target's attributes on Arm.
+  HWY_INLINE PanelReader() {}  // NOLINT(modernize-use-equals-default)
+
+  /// `entry` is the block's first in the table of zero points.
+  HWY_INLINE void begin_block(const NarrowUnit& unit, int64_t entry) {
+    first_zero = hn::Add(load_as_floats(unit.zeros + entry), splat(0x1p23f));
+    second_zero = hn::Add(load_as_floats(unit.zeros + entry + lanes), splat(0x1p23f));
+  }
+  /// Interleaving works within 16 bytes, which hold four columns of each vector of both rows.
+  HWY_INLINE PanelRow read(const uint8_t* from, int row) const {
+    const OctetVec codes = hn::LoadU(Octets(), from);
+    const ShortVec wide =
+        hn::BitCast(Shorts(), row == 0 ? hn::InterleaveLower(Octets(), codes, hn::Zero(Octets()))
+                                       : hn::InterleaveUpper(Octets(), codes, hn::Zero(Octets())));
+    const ShortVec bias = hn::Set(Shorts(), biased_byte);
+    return {hn::Sub(hn::BitCast(Floats(), hn::InterleaveLower(Shorts(), wide, bias)), first_zero),
+            hn::Sub(hn::BitCast(Floats(), hn::InterleaveUpper(Shorts(), wide, bias)), second_zero)};
+  }
+
+  Vec first_zero;
+  Vec second_zero;
+};
+
 /// From `sums` [rows][vectors].
-HWY_NOINLINE void finish_tile(const NarrowBlock& block, const float* sums, int64_t row,
-                              int64_t rows, int64_t column, int64_t vectors) {
-  const Finish finish = block.finish;
-  const int64_t residual_stride = block.residual_stride;
-  const int64_t stride = block.output_stride;
-  float* const output = block.output;
-  const bool scaled = block.scales;
-  const int64_t end = least(column + vectors * lanes, block.columns);
+HWY_NOINLINE void finish_tile(const NarrowUnit& unit, const float* sums, int64_t row, int64_t rows,
+                              int64_t column, int64_t vectors) {
+  const Finish finish = unit.finish;
+  const int64_t residual_stride = unit.residual_stride;
+  const int64_t stride = unit.output_stride;
+  float* const output = unit.output;
+  const int64_t end = least(column + vectors * lanes, unit.columns);
   for (int64_t j = column; j < end; j += lanes) {
-    const Vec scale = block.scales ? load(block.scales + j) : zero();
-    const Vec bias = finish.bias ? load(finish.bias + j) : zero();
     const float* from = sums + j - column;
     for (int64_t i = row; i < row + rows; ++i, from += vectors * lanes) {
-      const Vec sum = scaled ? hn::MulAdd(load(from), scale, bias) : load(from);
-      store_first(finish(sum, i * residual_stride, j, end - j), output + i * stride + j, end - j);
+      store_first(finish(load(from), i * residual_stride, j, end - j), output + i * stride + j,
+                  end - j);
     }
   }
 }
 
-/// `right` is the panel of `column`. A tile that is short repeats the block's last row.
-template <int Rows, int Vectors, class W>
-HWY_NOINLINE void multiply_tile(const NarrowBlock& block, const W* right, int64_t row,
-                                int64_t column) {
-  const float* left[Rows];
-  Vec sums[Rows][Vectors];
+/// Adds to `sums` the products of the rows' elements `k` and row `which` of a step of each panel.
+template <int Rows, int Panels, class W>
+HWY_INLINE void add_products(Vec (&sums)[Rows][Panels * panel_vectors], const float* (&left)[Rows],
+                             int64_t k, const PanelReader<W> (&readers)[Panels], const W* right,
+                             int64_t panel_size, int which) {
   HUNCH_UNROLL
-  for (int i = 0; i < Rows; ++i) {
-    left[i] = block.data + least(row + i, block.rows - 1) * block.row_stride;
+  for (int p = 0; p < Panels; ++p) {
+    const PanelRow weights = readers[p].read(right + p * panel_size, which);
     HUNCH_UNROLL
-    for (int j = 0; j < Vectors; ++j) {
-      const bool biased = !block.scales && block.finish.bias && column + j * lanes < block.columns;
-      sums[i][j] = biased ? load(block.finish.bias + column + j * lanes) : zero();
+    for (int i = 0; i < Rows; ++i) {
+      sums[i][2 * p] = accumulate(sums[i][2 * p], splat(left[i][k]), weights.first);
+      sums[i][2 * p + 1] = accumulate(sums[i][2 * p + 1], splat(left[i][k]), weights.second);
     }
   }
-  const int64_t panel_size = most(block.panel_depth, block.depth) * panel_width;
-  const int64_t depth_stride = block.depth_stride;
+}
+
+/// `right` is the panel of `column`. A tile that is short repeats the unit's last row.
+template <int Rows, int Panels, class W>
+HWY_NOINLINE void multiply_tile(const NarrowUnit& unit, const W* right, int64_t row,
+                                int64_t column) {
+  constexpr int vectors = Panels * panel_vectors;
+  constexpr int step = PanelReader<W>::step;
+  const float* left[Rows];
+  alignas(sizeof(Vec)) float totals[Rows][vectors][lanes];
+  HUNCH_UNROLL
+  for (int i = 0; i < Rows; ++i) {
+    left[i] = unit.data + least(row + i, unit.rows - 1) * unit.row_stride;
+    HUNCH_UNROLL
+    for (int j = 0; j < vectors; ++j) {
+      const bool biased = unit.finish.bias && column + j * lanes < unit.columns;
+      store(biased ? load(unit.finish.bias + column + j * lanes) : zero(), totals[i][j]);
+    }
+  }
+  const int64_t panel_size = unit.panel_depth * panel_width;
+  const int64_t table_size = unit.blocks * panel_width;
+  const int64_t depth_stride = unit.depth_stride;
+  const float* const scales = unit.scales;
 
   int64_t k = 0;
-  for (const W* last = right + block.depth * panel_width; right != last;
-       right += panel_width, k += depth_stride) {
+  int64_t entry = column * unit.blocks;
+  for (int64_t rest = unit.depth; rest > 0; rest -= unit.block, entry += panel_width) {
+    Vec sums[Rows][vectors];
+    PanelReader<W> readers[Panels];
     HUNCH_UNROLL
-    for (int j = 0; j < Vectors; j += 2) {
-      const Vec first = load_weights(right + j / 2 * panel_size);
-      const Vec second = load_weights(right + j / 2 * panel_size + lanes);
+    for (int p = 0; p < Panels; ++p) readers[p].begin_block(unit, entry + p * table_size);
+    HUNCH_UNROLL
+    for (int i = 0; i < Rows * vectors; ++i) {
+      sums[i / vectors][i % vectors] = scales ? zero() : load(totals[i / vectors][i % vectors]);
+    }
+    const int64_t depth = least(rest, unit.block);
+    for (const W* last = right + depth / step * step * panel_width; right != last;
+         right += step * panel_width) {
       HUNCH_UNROLL
-      for (int i = 0; i < Rows; ++i) {
-        sums[i][j] = hn::MulAdd(splat(left[i][k]), first, sums[i][j]);
-        sums[i][j + 1] = hn::MulAdd(splat(left[i][k]), second, sums[i][j + 1]);
+      for (int which = 0; which < step; ++which, k += depth_stride) {
+        add_products(sums, left, k, readers, right, panel_size, which);
+      }
+    }
+    if (depth % step != 0) {
+      add_products(sums, left, k, readers, right, panel_size, 0);
+      k += depth_stride;
+      right += step * panel_width;
+    }
+    HUNCH_UNROLL
+    for (int i = 0; i < Rows * vectors; ++i) {
+      const int j = i % vectors;
+      float* total = totals[i / vectors][j];
+      Vec sum = sums[i / vectors][j];
+      if (scales) {
+        sum =
+            hn::MulAdd(sum, load(scales + entry + j / 2 * table_size + j % 2 * lanes), load(total));
+      }
+      store(sum, total);
+    }
+  }
+  finish_tile(unit, totals[0][0], row, least(Rows, unit.rows - row), column, vectors);
+}
+
+/// Writes the panel of `column` as floats [depth][column], less the zero points.
+template <class W>
+void widen_panel(const NarrowUnit& unit, const W* panel, int64_t column, float* to) {
+  constexpr int step = PanelReader<W>::step;
+  PanelReader<W> reader;
+  int64_t entry = column * unit.blocks;
+  for (int64_t rest = unit.depth; rest > 0; rest -= unit.block, entry += panel_width) {
+    reader.begin_block(unit, entry);
+    for (int64_t depth = least(rest, unit.block); depth > 0;
+         depth -= step, panel += step * panel_width) {
+      HUNCH_UNROLL
+      for (int which = 0; which < step; ++which, to += panel_width) {
+        if (which == depth) break;
+        const PanelRow weights = reader.read(panel, which);
+        store(weights.first, to);
+        store(weights.second, to + lanes);
       }
     }
   }
-  float spilled[Rows * Vectors * lanes];
-  HUNCH_UNROLL
-  for (int i = 0; i < Rows * Vectors; ++i) {
-    store(sums[i / Vectors][i % Vectors], spilled + i * lanes);
+}
+
+/// Tiles of six rows have enough sums to hide the latency of a multiply-add. Those of four take the
+/// rows that would leave one mostly empty.
+template <class W>
+void multiply_panel(const NarrowUnit& unit, const W* panel, int64_t column) {
+  int64_t row = 0;
+  for (int64_t rest = unit.rows; rest > 8 || rest == 5 || rest == 6; rest -= 6, row += 6) {
+    multiply_tile<6, 1>(unit, panel, row, column);
   }
-  finish_tile(block, spilled, row, least(Rows, block.rows - row), column, Vectors);
+  for (; row < unit.rows; row += 4) multiply_tile<4, 1>(unit, panel, row, column);
 }
 
 template <class W>
-void multiply_block(const NarrowBlock& block, const W* weights, float* scratch) {
-  const int64_t depth = most(block.panel_depth, block.depth);
+void multiply_unit(const NarrowUnit& unit, const W* weights, float* scratch) {
   int64_t column = 0;
   const auto fits = [&](int64_t panels) {
-    return column + (panels - 1) * panel_width < block.columns;
+    return column + (panels - 1) * panel_width < unit.columns;
   };
-  for (; block.rows == 1 && fits(4); column += 4 * panel_width) {
-    multiply_tile<1, 8>(block, weights + column * depth, 0, column);
+  for (; unit.rows == 1 && fits(4); column += 4 * panel_width) {
+    multiply_tile<1, 4>(unit, weights + column * unit.panel_depth, 0, column);
   }
-  for (; block.rows <= 2 && fits(2); column += 2 * panel_width) {
-    multiply_tile<2, 4>(block, weights + column * depth, 0, column);
+  for (; unit.rows <= 2 && fits(2); column += 2 * panel_width) {
+    multiply_tile<2, 2>(unit, weights + column * unit.panel_depth, 0, column);
   }
   for (; fits(1); column += panel_width) {
-    const W* panel = weights + column * depth;
-    if (block.rows < min_rows_to_widen) {
-      for (int64_t row = 0; row < block.rows; row += 4)
-        multiply_tile<4, 2>(block, panel, row, column);
-      continue;
+    const W* panel = weights + column * unit.panel_depth;
+    if (unit.rows < min_rows_to_widen) {
+      multiply_panel(unit, panel, column);
+    } else {
+      widen_panel(unit, panel, column, scratch);
+      multiply_panel(unit, scratch, column);
     }
-    for (int64_t i = 0; i < block.depth * panel_width; i += panel_width) {
-      store(load_weights(panel + i), scratch + i);
-      store(load_weights(panel + i + lanes), scratch + i + lanes);
-    }
-    int64_t row = 0;
-    for (; row + 4 < block.rows; row += 6) multiply_tile<6, 2>(block, scratch, row, column);
-    if (row < block.rows) multiply_tile<4, 2>(block, scratch, row, column);
   }
 }
 
 template <class W>
-void multiply_any_depth(const NarrowBlock& block, const W* weights, float* scratch) {
-  if (HWY_LIKELY(block.depth <= max_running_depth)) return multiply_block(block, weights, scratch);
-  multiply_in_parts(block, block.scales,
-                    [&](Product& part, int64_t row, int64_t column, int64_t k) {
-                      part.data = block.data + row * block.row_stride + k * block.depth_stride;
-                      multiply_block({part, nullptr, block.depth_stride},
-                                     weights + column * block.depth + k * panel_width, scratch);
-                    });
-}
-
-void multiply_from(const NarrowBlock& block, const void* weights, int64_t column, float* scratch) {
-  const int64_t offset = column * block.depth;
-  block.scales ? multiply_any_depth(block, static_cast<const int8_t*>(weights) + offset, scratch)
-               : multiply_any_depth(block, static_cast<const uint16_t*>(weights) + offset, scratch);
+void multiply_any_depth(const NarrowUnit& unit, const W* weights, float* scratch) {
+  if (HWY_LIKELY(unit.block <= max_running_depth)) return multiply_unit(unit, weights, scratch);
+  multiply_in_parts(unit, unit.scales, [&](Product& part, int64_t row, int64_t column, int64_t k) {
+    part.data = unit.data + row * unit.row_stride + k * unit.depth_stride;
+    part.panel_depth = unit.panel_depth;
+    const uint8_t* zeros = unit.zeros ? unit.zeros + column : nullptr;
+    multiply_unit({part, nullptr, zeros, part.depth, 1, unit.depth_stride},
+                  weights + column * unit.panel_depth + k * panel_width, scratch);
+  });
 }
 
 }  // namespace
 
-void multiply_narrow(const Product& product, const void* weights, const float* scales,
-                     int64_t column) {
-  multiply_from({product, scales ? scales + column : nullptr, 1}, weights, column, nullptr);
+void multiply_narrow(const Product& product, const Env& env, const NarrowWeights& weights,
+                     int64_t column, int64_t depth_stride) {
+  NarrowUnit unit = {product,
+                     address(env, weights.scales),
+                     address<uint8_t>(env, weights.zeros),
+                     weights.block,
+                     weights.blocks,
+                     depth_stride};
+  unit.panel_depth = weights.panel_depth;
+  if (unit.scales) unit.scales += column * unit.blocks;
+  if (unit.zeros) unit.zeros += column * unit.blocks;
+  const int64_t offset = column * unit.panel_depth;
+  auto* scratch = reinterpret_cast<float*>(env.scratch);
+  if (unit.zeros) {
+    multiply_any_depth(unit, address<uint8_t>(env, weights.panels) + offset, scratch);
+  } else if (unit.scales) {
+    multiply_any_depth(unit, address<int8_t>(env, weights.panels) + offset, scratch);
+  } else {
+    multiply_any_depth(unit, address<uint16_t>(env, weights.panels) + offset, scratch);
+  }
 }
 
 void run_narrow_matmul(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const NarrowMatMulArgs*>(raw);
-  const float* scales = address(env, args.scales);
-  auto* scratch = reinterpret_cast<float*>(env.scratch);
   for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<3>& at) {
     const int64_t column = at.index[1] * args.column_block;
-    const NarrowBlock block = {
-        {.data = address(env, args.data) + at.offset[0],
-         .row_stride = args.rows.stride[0],
-         .rows = least(args.row_block, args.rows.extent - at.index[0] * args.row_block),
-         .columns = least(args.column_block, args.columns - column),
-         .depth = args.depth,
-         .output = address(env, args.output) + at.offset[2],
-         .output_stride = args.rows.stride[2],
-         .residual_stride = args.rows.stride[1],
-         .finish = resolve(env, args.epilogue, column, at.offset[1])},
-        scales ? scales + column : nullptr,
-        args.depth_stride};
-    multiply_from(block, address<const std::byte>(env, args.weights), column, scratch);
+    const Product product = {
+        .data = address(env, args.data) + at.offset[0],
+        .row_stride = args.rows.stride[0],
+        .rows = least(args.row_block, args.rows.extent - at.index[0] * args.row_block),
+        .columns = least(args.column_block, args.columns - column),
+        .depth = args.depth,
+        .output = address(env, args.output) + at.offset[2],
+        .output_stride = args.rows.stride[2],
+        .residual_stride = args.rows.stride[1],
+        .finish = resolve(env, args.epilogue, column, at.offset[1])};
+    multiply_narrow(product, env, args.weights, column, args.depth_stride);
     if (args.epilogue.program.size == 0) return;
-    apply_program(args.epilogue.program, block.output, block.rows, block.columns,
+    apply_program(args.epilogue.program, product.output, product.rows, product.columns,
                   args.rows.stride[2], env.scratch);
   });
 }

@@ -60,9 +60,7 @@ struct Product {
   int64_t panel_depth = 0;
 };
 
-/// A deeper product is summed in parts, since one running sum of equal terms would be off by more
-/// than 1e-4. A part is long enough to hide setting its sums aside.
-inline constexpr int64_t max_running_depth = 4096;
+/// Of a part of a product past `max_running_depth`: long enough to hide setting its sums aside.
 inline constexpr int64_t part_depth = 2048;
 
 /// Takes a deep product in blocks, whose first column is a multiple of two vectors. For each part
@@ -106,10 +104,10 @@ HWY_NOINLINE void multiply_in_parts(const Product& p, const float* scales, const
 
 void multiply(const Product& product);
 
-/// With the weights and scales of a NarrowMatMulArgs, from `column` on, and fewer rows than
-/// `min_rows_to_widen`.
-void multiply_narrow(const Product& product, const void* weights, const float* scales,
-                     int64_t column);
+/// With `weights` from `column` on. From `min_rows_to_widen` rows on, it needs a panel of floats in
+/// the scratch.
+void multiply_narrow(const Product& product, const Env& env, const NarrowWeights& weights,
+                     int64_t column, int64_t depth_stride = 1);
 
 /// For so few columns that most of a vector would be wasted on them, the vector goes along k, and
 /// its lanes are added at the end. The weights are [columns][runs][run rounded up to a vector], and

@@ -81,9 +81,7 @@ class Block {
                        .output = gates_ + first * padded_,
                        .output_stride = 4 * padded_};
     const float* weights = address(env_, args_.weights);
-    if (args_.narrow) {
-      return multiply_narrow(product, weights, address(env_, args_.scales), first * padded_);
-    }
+    if (!weights) return multiply_narrow(product, env_, args_.narrow_weights, first * padded_);
     product.weights = weights + first * padded_ * size_;
     multiply(product);
   }

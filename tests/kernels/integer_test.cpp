@@ -261,6 +261,36 @@ TEST_CASE("recode: quantising, dequantising and arithmetic at every tail, with a
   compare_rebound(net, runs, {"recode", {}, "map"});
 }
 
+TEST_CASE("quantising in blocks along any axis, with scales from the run") {
+  for (const int axis : {0, 1, 2}) {
+    const auto shape = [&](int64_t extent) {
+      Shape result = {3, 2, 5};
+      result[axis] = extent;
+      return result;
+    };
+    const auto dimensions = [&](const char* name) {
+      std::vector<Dimension> result = {3, 2, 5};
+      result[static_cast<size_t>(axis)] = name;
+      return result;
+    };
+    Net net;
+    const Slot scales = net.input("scales", dimensions("blocks"));
+    const Slot zeros = net.input("zeros", dimensions("blocks"), DataType::int8);
+    const std::vector<Attribute> blocks = {{"axis", axis}, {"block_size", 4}};
+    const Slot codes =
+        net.add("QuantizeLinear", {net.input("x", dimensions("n")), scales, zeros}, blocks);
+    net.output(codes);
+    net.output(net.add("DequantizeLinear", {codes, scales, zeros}, blocks));
+    for (const int64_t n : {1, 4, 9, 12}) {
+      const Shape each = shape((n + 3) / 4);
+      net.inputs = {{"x", net.noise(shape(n), 0.3f)},
+                    {"scales", net.noise(each, 0.013f)},
+                    {"zeros", random_codes(net, DataType::int8, each)}};
+      compare(net, {"map"});
+    }
+  }
+}
+
 TEST_CASE("look up: any function between codes, of any layout") {
   for (const int64_t step : {1, 2}) {
     Net net;

@@ -101,6 +101,17 @@ TEST_CASE("dynamic quantisation keeps a scale for each agent, in one batch") {
   deep.check(dynamically_quantized(deep, hidden, "MatMulInteger", {9, 4}, 99));
 }
 
+TEST_CASE("each agent has scales of its own for the blocks of a quantised tensor") {
+  for (const int64_t rows : {1, 2}) {
+    Policy p({1, rows * 6});
+    Slot x = p.add("Reshape", {p.x, p.list({rows, 6})});
+    Slot scales = p.add("Abs", {p.slice(x, 1, 0, 2)});
+    const std::vector<Attribute> blocks = {{"axis", 1}, {"block_size", 4}};
+    Slot codes = p.add("QuantizeLinear", {p.add("Mul", {x, p.scalar(9)}), scales}, blocks);
+    p.check(p.add("DequantizeLinear", {codes, scales}, blocks));
+  }
+}
+
 TEST_CASE("layers that work along the batch axis see one agent, in one batch") {
   const auto check = [](Slot (*build)(Policy&)) {
     Policy p({1, 6});

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/quantized.h"
 #include "ir/sketch.h"
 #include "kernels/reference/accumulate.h"
 #include "layers/convolution.h"
@@ -20,34 +21,31 @@ constexpr int64_t max_parts = 256;
 
 bool is_single(const Value& value) { return value.rank() <= 1 && value.count() == 1; }
 
-/// A scale or zero point under the attributes `axis` and `block_size`, ready to combine with `x`.
-Value expand_parameter(const Lowering& l, const Value& value, const Value& x, const char* name) {
+/// The scale and optional zero point of `x`, under the attributes `axis` and `block_size`. `name`
+/// is that of the quantised tensor.
+Scaling read_scaling(const Lowering& l, const Value& x, const Value& scale, const Value& zero_point,
+                     const std::string& name) {
   const int64_t block = l.integer("block_size");
   require(block >= 0, "attribute 'block_size' should not be negative, but is {}", block);
-  if (block == 0 && is_single(value)) return reshape(value, {});
-  const int axis = x.rank() == 1 ? 0 : normalize_axis(l.integer("axis"), x.rank());
-  if (block == 0) {
-    require_shape(value, {x.dim(axis)}, name);
-    return spread(value, axis, x.shape);
-  }
-  Dims shape = x.shape;
-  shape[axis] = ceil_div(x.dim(axis), block);
-  require_shape(value, shape, name);
-  const Dim repeats = min(block, x.dim(axis));
-  shape[axis] = shape[axis] * repeats;
-  return slice(reshape(insert_axis(value, axis + 1, repeats), shape), axis, 0, x.dim(axis));
-}
-
-/// `steps` rounded, moved by `zero_point` if there is one, and saturated to `type`.
-Value quantize(const Value& steps, const Value& zero_point, DataType type) {
-  const Value rounded = map(Op::round, steps);
-  return cast(zero_point ? rounded + cast(zero_point, steps.type) : rounded, type);
+  Scaling scaling{.block = std::max<int64_t>(block, 1)};
+  const auto fit = [&](const Value& value, const char* suffix) {
+    if (!value) return value;
+    if (block == 0 && is_single(value)) return reshape(value, {});
+    const int axis = scaling.axis = x.rank() == 1 ? 0 : normalize_axis(l.integer("axis"), x.rank());
+    Dims shape = x.shape;
+    shape[axis] = ceil_div(x.dim(axis), scaling.block);
+    require_shape(value, block == 0 ? Dims{x.dim(axis)} : shape, name + suffix);
+    return block == 0 ? spread(value, axis, x.shape) : value;
+  };
+  scaling.zeros = fit(zero_point, "_zero_point");
+  scaling.scales = fit(scale, "_scale");
+  return scaling;
 }
 
 void lower_quantize(Lowering& l) {
   const Value x = typed_input(l, 0, Types::numbers, "x");
   const Value scale = typed_input(l, 1, Types::numbers, "y_scale");
-  Value zero_point = l.input(2);
+  const Value zero_point = l.input(2);
   DataType type = zero_point ? zero_point.type : DataType::uint8;
   if (l.flag("output_dtype")) {
     require(!zero_point || type == l.data_type("output_dtype"),
@@ -55,14 +53,17 @@ void lower_quantize(Lowering& l) {
     type = l.data_type("output_dtype");
   }
   require_types(type, Types::integers, "the output");
-  if (zero_point) zero_point = expand_parameter(l, zero_point, x, "y_zero_point");
 
   DataType precision = l.flag("precision") ? l.data_type("precision") : scale.type;
   if (!is_floating_point(precision)) precision = DataType::float64;
-  Value steps = cast(x, precision) / expand_parameter(l, cast(scale, precision), x, "y_scale");
+  Value reals = cast(x, precision);
+  Scaling scaling = read_scaling(l, x, cast(scale, precision), zero_point, "y");
   // Half-precision arithmetic runs in float32, and here its rounding decides the result.
-  if (size_of(precision) == 2) steps = cast(cast(steps, DataType::float32), precision);
-  l.set_output(quantize(steps, zero_point, type));
+  if (size_of(precision) == 2) {
+    const Value steps = reals / repeat_blocks(std::exchange(scaling.scales, {}), scaling, x.shape);
+    reals = cast(cast(steps, DataType::float32), precision);
+  }
+  l.set_output(quantize(reals, scaling, type));
 }
 
 void lower_dequantize(Lowering& l) {
@@ -71,12 +72,9 @@ void lower_dequantize(Lowering& l) {
   const DataType type = l.flag("output_dtype") ? l.data_type("output_dtype") : scale.type;
   require_types(type, Types::reals, "the output");
   const DataType work = type == DataType::float64 ? type : DataType::float32;
-  Value steps = cast(x, work);
-  if (l.has_input(2)) {
-    require_same_type(l.input(2), x, "x_zero_point");
-    steps = steps - expand_parameter(l, cast(l.input(2), work), x, "x_zero_point");
-  }
-  l.set_output(cast(steps * expand_parameter(l, cast(scale, work), x, "x_scale"), type));
+  if (l.has_input(2)) require_same_type(l.input(2), x, "x_zero_point");
+  const Scaling scaling = read_scaling(l, x, cast(scale, work), l.input(2), "x");
+  l.set_output(cast(dequantize({x, scaling}, work), type));
 }
 
 void lower_dynamic_quantize(Lowering& l) {
@@ -85,19 +83,19 @@ void lower_dynamic_quantize(Lowering& l) {
   const Value low = map(Op::min, reduce(x, kernels::ReduceOp::min, axes, false), 0.0);
   const Value high = map(Op::max, reduce(x, kernels::ReduceOp::max, axes, false), 0.0);
   const Value scale = select(map(Op::equal, low, high), like(x, 1), (high - low) / 255.0);
-  const Value zero_point = quantize(-low / scale, {}, DataType::uint8);
-  l.set_output(0, quantize(x / scale, zero_point, DataType::uint8));
+  const Value zero_point = quantize(-low, {scale}, DataType::uint8);
+  l.set_output(0, quantize(x, {scale, zero_point}, DataType::uint8));
   l.set_output(1, scale);
   l.set_output(2, zero_point);
 }
 
 /// An 8-bit operand of a product. A scale or zero point in one dimension runs along `axis`.
-struct Quantized {
+struct ByteOperand {
   Value values;
   int axis;  // negative: only one for the whole tensor
   std::string name;
 
-  Quantized(Value input, int parameter_axis, std::string operand)
+  ByteOperand(Value input, int parameter_axis, std::string operand)
       : values(std::move(input)), axis(parameter_axis), name(std::move(operand)) {
     require(values.type == DataType::int8 || values.type == DataType::uint8,
             "{} should be int8 or uint8, but is {}", name, to_string(values.type));
@@ -114,19 +112,18 @@ struct Quantized {
     return reshape(parameter, shape);
   }
 
-  Value centered(const Value& zero_point) const {
-    const DataType type = DataType::float32;
-    if (!zero_point) return cast(values, type);
-    require_same_type(zero_point, values, name + "_zero_point");
-    return cast(values, type) -
-           broadcast_to(cast(align(zero_point, "_zero_point"), type), values.shape);
+  /// Less the optional `zero_point`, as float32 or int32.
+  Value centered(const Value& zero_point, DataType type) const {
+    if (!zero_point) return dequantize({values}, type);
+    return dequantize({values, {.zeros = align(zero_point, "_zero_point")}}, type);
   }
 
-  /// The most that an element of `centered` can differ from zero.
+  /// The most that an element of `centered` can differ from zero. It checks the zero point's type.
   int64_t reach(const Value& zero_point) const {
     const int64_t lowest = values.type == DataType::int8 ? -128 : 0;
     const auto from = [&](int64_t zero) { return std::max(zero - lowest, lowest + 255 - zero); };
     if (!zero_point) return from(0);
+    require_same_type(zero_point, values, name + "_zero_point");
     if (!values.builder->is_constant(zero_point)) return 255;
     int64_t most = 128;
     for (const int64_t zero : values.builder->integers(zero_point)) {
@@ -138,7 +135,7 @@ struct Quantized {
 
 /// Whether the integer kernels will take sums of `depth` products in int32. They need constant
 /// weights, whose only zero points are those of their `axis`.
-bool has_integer_kernel(const Quantized& a, const Value& a_zero, const Quantized& b,
+bool has_integer_kernel(const ByteOperand& a, const Value& a_zero, const ByteOperand& b,
                         const Value& b_zero, Dim depth) {
   Builder& builder = *a.values.builder;
   const int64_t most_terms = builder.sketch().prefers.integer_sum_terms;
@@ -157,16 +154,16 @@ class Sums {
  public:
   /// `sum(x, y, start, count)` sums that range of `length` terms, each of `products` products.
   template <class Sum>
-  Sums(const Quantized& a, const Value& a_zero, const Quantized& b, const Value& b_zero, Dim length,
-       Dim products, const Sum& sum) {
-    const Value x = a.centered(a_zero);
-    const Value y = b.centered(b_zero);
+  Sums(const ByteOperand& a, const Value& a_zero, const ByteOperand& b, const Value& b_zero,
+       Dim length, Dim products, const Sum& sum) {
     const Dim longest = exact_in_float / (a.reach(a_zero) * b.reach(b_zero)) / max(products, 1);
     const int64_t parts = std::max<int64_t>(ceil_div(length, max(longest, 1)).planned(), 1);
-    if (has_integer_kernel(a, a_zero, b, b_zero, length * products) || longest < 1 ||
-        parts > max_parts) {
-      parts_ = {sum(cast(x, DataType::int32), cast(y, DataType::int32), 0, length)};
-    } else if (parts == 1 && length <= longest) {
+    const bool in_integers = has_integer_kernel(a, a_zero, b, b_zero, length * products) ||
+                             longest < 1 || parts > max_parts;
+    const DataType type = in_integers ? DataType::int32 : DataType::float32;
+    const Value x = a.centered(a_zero, type);
+    const Value y = b.centered(b_zero, type);
+    if (in_integers || (parts == 1 && length <= longest)) {
       parts_ = {sum(x, y, 0, length)};
     } else {
       const Dim each = ceil_div(length, parts);
@@ -221,8 +218,8 @@ class Sums {
 Sums convolve_integers(const Lowering& l, const Value& x, const Value& x_zero, const Value& w,
                        const Value& w_zero) {
   require_min_rank(w, 3, "w");
-  const Quantized data(x, -1, "x");
-  const Quantized weights(w, 0, "w");
+  const ByteOperand data(x, -1, "x");
+  const ByteOperand weights(w, 0, "w");
   Value like_data = w;  // the two may differ in sign
   like_data.type = x.type;
   const Dim groups = grouped_weights(l, x, like_data).dim(0);
@@ -237,8 +234,8 @@ Sums convolve_integers(const Lowering& l, const Value& x, const Value& x_zero, c
 }
 
 struct QuantizedMatrices {
-  Quantized a;
-  Quantized b;
+  ByteOperand a;
+  ByteOperand b;
 
   QuantizedMatrices(const Value& left, const Value& right)
       : a(left, left.rank() - 2, "a"), b(right, right.rank() > 1 ? right.rank() - 1 : -1, "b") {
@@ -267,7 +264,8 @@ Value scale_input(const Lowering& l, int index, const char* name) {
 Value requantize(const Lowering& l, const Value& sums, const Value& scale) {
   const Value y_scale = cast(scalar_input(l, 6, Types::reals, "y_scale"), DataType::float32);
   const Value zero_point = scalar_input(l, 7, Types::integers, "y_zero_point");
-  return quantize(sums * broadcast_to(scale / y_scale, sums.shape), zero_point, zero_point.type);
+  return quantize(sums * broadcast_to(scale / y_scale, sums.shape), {.zeros = zero_point},
+                  zero_point.type);
 }
 
 void lower_qlinear_conv(Lowering& l) {

@@ -9,6 +9,7 @@
 #include "kernels/reference/accumulate.h"
 #include "kernels/reference/determinant.h"
 #include "kernels/reference/linear_attention.h"
+#include "kernels/reference/quantize.h"
 #include "kernels/reference/resample.h"
 #include "kernels/reference/sample.h"
 #include "kernels/reference/scan.h"
@@ -35,6 +36,8 @@ struct RowAxes {
 constexpr RowAxes row_axes[] = {
     {&kernels::map, 0},
     {&kernels::copy, 0},
+    {&kernels::quantize, 0},
+    {&kernels::dequantize, 0},
     {&kernels::gather, 0},
     {&kernels::scatter, 0},
     {&kernels::reduce, 0},

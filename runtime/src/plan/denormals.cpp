@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "kernels/reference/call.h"
+#include "kernels/reference/quantize.h"
 #include "kernels/reference/resample.h"
 #include "kernels/reference/scan.h"
 #include "platform/cpu.h"
@@ -118,7 +119,7 @@ bool product_needs(const Node& node, bool result_needed) {
 bool hands_on(const Node& node) {
   return std::ranges::count(
              std::array{&kernels::copy, &kernels::gather, &kernels::scatter, &kernels::reduce,
-                        &kernels::pool, &kernels::scan, &kernels::resample},
+                        &kernels::pool, &kernels::scan, &kernels::resample, &kernels::dequantize},
              node.primitive) > 0;
 }
 
@@ -144,7 +145,7 @@ void find_denormal_uses(Sketch& sketch, Nodes& nodes) {
       needs.program = result_needed || node->params<NormalizeParams>().epsilon < absorbing;
     } else if (node->is(kernels::softmax)) {
       needs.program = result_needed;
-    } else if (result_needed && hands_on(*node)) {
+    } else if (node->is(kernels::quantize) || (result_needed && hands_on(*node))) {
       needs.program = true;
       needs.inputs.set();
     }

@@ -3,6 +3,7 @@
 #include "backends/cpu/shrink.h"
 #include "layers/custom.h"
 #include "plan/denormals.h"
+#include "plan/quantization.h"
 #include "run/host_executor.h"
 
 namespace hunch {
@@ -51,6 +52,7 @@ void CpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
   Sketch& sketch = builder.sketch();
   use_integer_kernels(builder, nodes);
   gather_narrow_tables(builder, nodes);
+  expand_quantization(builder, nodes);
   crop_unread_ends(sketch, nodes);
   fuse_elementwise(sketch, nodes);
   multiply_repeats_once(builder, nodes);

@@ -32,8 +32,7 @@ bool takes_recurrent(Sketch& sketch, const Node& node) {
          y.dim(0) > 0 && y.dim(2) > 0;
 }
 
-/// Adds a last input, for the scales of int8 weights.
-void pack_recurrent(Builder& builder, Node& node) {
+void pack_recurrent(Builder&, Node& node) {
   Value weights = node.inputs[kernels::recurrent_weights];
   if (weights.stride(1).is(0)) weights = hunch::copy(weights);  // each gate needs its own panels
   const Value gates =
@@ -42,10 +41,8 @@ void pack_recurrent(Builder& builder, Node& node) {
   // Fewer stay in L2 as float32 from step to step, and fetching them is quicker than widening
   // bytes.
   constexpr int64_t fewest_bytes = int64_t{1} << 17;
-  const auto narrow =
-      builder.is_constant(gates) ? pack_narrow(gates, rows, fewest_bytes) : std::nullopt;
-  node.inputs[kernels::recurrent_weights] = narrow ? narrow->panels : pack_panels(gates, 1);
-  node.inputs.push_back(narrow ? narrow->scales : Value());
+  if (pack_narrow(node, kernels::recurrent_weights, gates, rows, fewest_bytes)) return;
+  node.inputs[kernels::recurrent_weights] = pack_panels(gates, 1);
 }
 
 void bind_rows(Binder& binder, RecurrentArgs::Rows& rows, const Value& value) {
@@ -66,11 +63,15 @@ void bind_recurrent(Binder& binder, const Node& node) {
   binder.set(args.rows, y.dim(1));
   binder.set(args.size, y.dim(2));
   const Value& weights = node.inputs[kernels::recurrent_weights];
-  binder.set(args.weights, weights);
-  binder.set(args.scales, node.inputs.back());
-  args.narrow = binder.sketch().buffer(weights).type != DataType::float32;
+  const bool narrow = binder.sketch().buffer(weights).type != DataType::float32;
+  std::string name = "recurrent";
+  if (narrow) {
+    name += " " + bind_narrow(binder, args.narrow_weights, node, kernels::recurrent_weights);
+  } else {
+    binder.set(args.weights, weights);
+  }
   const int64_t width =
-      args.narrow ? panel_width(binder.sketch()) : vector_kernels(binder.sketch()).lanes;
+      narrow ? panel_width(binder.sketch()) : vector_kernels(binder.sketch()).lanes;
   binder.set(args.padded_size, ceil_div(y.dim(2), width) * width);
   binder.set(args.reset_bias, node.inputs[kernels::recurrent_reset_bias]);
   bind_rows(binder, args.projected, node.inputs[kernels::recurrent_projected]);
@@ -83,10 +84,8 @@ void bind_recurrent(Binder& binder, const Node& node) {
                       sizeof(float));
   const auto columns = static_cast<double>(node.inputs[0].dim(2).planned());
   const bool batched = args.rows >= 6;
-  const char* const narrow_name =
-      node.inputs.back() ? "recurrent int8 weights" : "recurrent f16 weights";
-  add_tiled_step(binder, args.narrow ? narrow_name : "recurrent",
-                 vector_kernels(binder.sketch()).recurrent, &args, args.tiling, y.dim(0) * y.dim(1),
+  add_tiled_step(binder, name.c_str(), vector_kernels(binder.sketch()).recurrent, &args,
+                 args.tiling, y.dim(0) * y.dim(1),
                  40 + columns * (1 + static_cast<double>(args.size) / (batched ? 30 : 9)),
                  batched ? 6 : 1);
 }

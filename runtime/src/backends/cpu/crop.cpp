@@ -42,12 +42,12 @@ std::optional<Dims> needed_corner(Nodes& nodes, const std::vector<int>& readers,
     const Node& reader = nodes[static_cast<size_t>(index)];
     for (const Value& view : reader.inputs) {
       if (view.buffer != whole.buffer) continue;
-      // Others, such as Gather, reach beyond their views.
+      // Others, such as Gather, reach beyond their views. A chosen kernel has its own operands.
       const bool plain = reader.is(kernels::map) || reader.is(kernels::copy) ||
                          reader.is(kernels::conv) || reader.is(kernels::pool) ||
                          reader.is(kernels::matmul);
       const bool is_window = reader.is(kernels::conv) || reader.is(kernels::pool);
-      if (!plain || view.rank() != whole.rank() ||
+      if (!plain || reader.kernel || view.rank() != whole.rank() ||
           (!is_window && view.count().planned() >= whole.count().planned())) {
         return std::nullopt;
       }
@@ -74,7 +74,7 @@ void crop_unread_ends(Sketch& sketch, Nodes& nodes) {
   Uses uses(sketch, nodes);
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
     const bool is_map = node->is(kernels::map);
-    if (!is_map && !node->is(kernels::conv)) continue;
+    if (node->kernel || (!is_map && !node->is(kernels::conv))) continue;
     Value& out = node->outputs[0];
     const Buffer& buffer = sketch.buffer(out);
     if (buffer.kind != Buffer::Kind::temporary || buffer.preserved ||

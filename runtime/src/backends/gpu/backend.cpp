@@ -5,6 +5,7 @@
 #include "backends/gpu/candidates.h"
 #include "backends/gpu/tuning.h"
 #include "plan/denormals.h"
+#include "plan/quantization.h"
 
 namespace hunch::gpu {
 namespace {
@@ -111,6 +112,7 @@ bool GpuBackend::is_fast(const kernels::MapProgram& program) const {
 
 void GpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
   Sketch& sketch = builder.sketch();
+  expand_quantization(builder, nodes);
   fuse_elementwise(sketch, nodes);
   find_denormal_uses(sketch, nodes);
   pack_nodes(builder, nodes);

@@ -189,7 +189,6 @@ void bind_integer_window(Binder& binder, const Node& node) {
 
 }  // namespace
 
-const Primitive integer_window = {"integer window", nullptr};
-const NodeKernel integer_window_kernel = {&integer_window, bind_integer_window};
+const NodeKernel integer_window_kernel = {nullptr, bind_integer_window};
 
 }  // namespace hunch

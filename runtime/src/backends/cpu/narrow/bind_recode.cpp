@@ -1,10 +1,11 @@
-// Maps over quantised tensors: their usual forms have a kernel, and any function of one is a table.
+// Faster kernels for Maps of 8-bit numbers, as fusion makes them of expanded quantisation: their
+// usual forms have a kernel, and any function of one tensor is a table.
 #include <algorithm>
 #include <cmath>
 
 #include "backends/cpu/loops.h"
-#include "backends/cpu/narrow/codes.h"
 #include "backends/cpu/narrow/narrow.h"
+#include "backends/cpu/narrow/requantization.h"
 #include "kernels/reference/call.h"
 
 namespace hunch {

@@ -1,4 +1,4 @@
-// Finds the nodes between dequantising and quantising Maps that can work on the codes themselves.
+// Finds the nodes between `dequantize` and `quantize` that can work on the codes themselves.
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
@@ -15,11 +15,6 @@ using namespace kernels;
 
 /// Weights that are no more than this many stay in L2 as int16, which saves widening them.
 constexpr int64_t max_widened_weights = 65'536;
-
-/// Whether a zero point leaves codes of either sign small enough for exact sums.
-bool is_code(double zero, DataType type) {
-  return make_encoding(element_of(type), zero, 0, 0).has_value();
-}
 
 /// [N, G * C, spatial...] as [N, G, y, x, C].
 Value grouped_image(const Value& image, int64_t groups) {
@@ -138,7 +133,7 @@ class IntegerRewriter {
       rewrite_max_pool(index);
     } else if (old.is(kernels::copy)) {
       rewrite_copies(index);
-    } else if (old.is(kernels::map)) {
+    } else if (old.is(kernels::quantize)) {
       rewrite_round_trip(index);
     }
   }
@@ -146,35 +141,25 @@ class IntegerRewriter {
  private:
   Node& node(int index) { return nodes_[static_cast<size_t>(index)]; }
 
-  /// 8-bit codes with one constant scale.
-  std::optional<Coded> find_activations(const Value& value) {
-    std::optional<Coded> coded = find_codes(value, &nodes_, &uses_);
-    if (!coded || !coded->is_bytes() || !coded->scale.number() || value.count().is(0)) {
-      return std::nullopt;
-    }
-    return coded;
+  std::optional<Activations> find_activations(const Value& value) {
+    const std::optional<QuantizedTensor> tensor = find_quantized(value, &nodes_, &uses_);
+    if (!has_byte_codes(tensor) || tensor->scaling.block > 1) return std::nullopt;
+    const std::optional<double> scale = only_number(tensor->scaling.scales, 1);
+    if (!scale) return std::nullopt;
+    return Activations{tensor->codes, tensor->scaling.zeros, *scale};
   }
 
-  /// The one zero point as a float32 of rank 0, or in a batch a vector of each agent's. One that is
-  /// not constant must have been a code.
-  Value zero_point_of(const Coded& coded) {
-    const Value& values = coded.zero.term.values;
-    if (!values) {
-      const double zero = coded.zero.term.number;
-      return is_code(zero, coded.stored) ? builder_.scalar(zero, DataType::float32) : Value();
+  /// The one zero point, of rank 0; or in a batch, a vector of each agent's. Absent for any other.
+  Value zero_point_of(const Activations& data) {
+    if (const std::optional<double> number = only_number(data.zeros, 0)) {
+      return builder_.scalar(*number, data.codes.type);
     }
-    Value zero = {&builder_, values.buffer, values.type, {}, {}, values.offset};
-    std::vector<int> axes;
-    // The agents are along the first axis of the Map and of the product.
-    if (builder_.is_per_agent(values) && same(coded.codes.dim(0), sketch_.agents)) {
-      zero.shape = {values.dim(0)};
-      zero.strides = {values.stride(0)};
-      axes = {0};
-    }
-    const std::optional<Coded> source = find_codes(zero, &nodes_, &uses_);
-    const bool plain = source && source->stored == coded.stored && source->zero.number() == 0 &&
-                       source->scale.number() == 1;
-    return plain && varying_axes(values) == axes ? zero : Value();
+    Value zero = data.zeros;
+    const std::vector<int> axes = varying_axes(zero);
+    if (!axes.empty() && (axes.back() != 0 || !same(zero.dim(0), sketch_.agents))) return {};
+    zero.shape.resize(axes.size());
+    zero.strides.resize(axes.size());
+    return zero;
   }
 
   static bool fits_window(const Node& old) {
@@ -189,7 +174,7 @@ class IntegerRewriter {
     biases.resize(scales.size());
     Requantization result{output, std::move(scales), std::move(biases)};
     if (uses_.writers(output).size() == 1 && same(output.count(), sketch_.buffer(output).count)) {
-      result.absorb(nodes_, uses_);
+      result.absorb_readers(nodes_, uses_);
     }
     return result;
   }
@@ -205,7 +190,7 @@ class IntegerRewriter {
 
   Node start_integer_node(const Node& old, const Value& data, const Value& zero,
                           const Value& output) const {
-    Node integer{.primitive = &integer_window,
+    Node integer{.primitive = old.primitive,
                  .inputs = {data, zero},
                  .outputs = {output},
                  .multiply_adds = old.multiply_adds,
@@ -243,19 +228,19 @@ class IntegerRewriter {
         (bias && (!builder_.is_constant(bias) || bias.type == DataType::int32))) {
       return;
     }
-    const std::optional<Coded> data = find_activations(old.inputs[product_data]);
-    const std::optional<Coded> coded = data ? find_codes(weights) : std::nullopt;
+    const std::optional<Activations> data = find_activations(old.inputs[product_data]);
+    const std::optional<ByteWeights> stored = data ? find_byte_weights(weights) : std::nullopt;
     const int64_t count = (weights.dim(0) * weights.dim(1)).planned();
-    if (!coded || !coded->is_bytes() || weights.count().planned() / count > max_integer_depth) {
+    if (!stored || !stored->scales.dim(2).is(1) ||
+        weights.count().planned() / count > max_integer_depth) {
       return;
     }
     const Value zero = zero_point_of(*data);
-    const auto zeros = coded->zero.per_column(count);
-    auto scales = coded->scale.per_column(count);
-    const auto fits = [&](double number) { return is_code(number, coded->stored); };
-    if (!zero || !zeros || !scales || !std::ranges::all_of(*zeros, fits)) return;
-    for (double& scale : *scales) scale *= data->scale.term.number;
-    const Requantization result = follow(old.outputs[0], *scales, builder_.reals(bias));
+    if (!zero) return;
+    const std::vector<double> zeros = builder_.reals(stored->zeros);
+    std::vector<double> scales = builder_.reals(stored->scales);
+    for (double& scale : scales) scale *= data->scale;
+    const Requantization result = follow(old.outputs[0], scales, builder_.reals(bias));
     if (!result.is_finite()) return;
 
     const int64_t channels = weights.dim(2).planned();
@@ -266,7 +251,7 @@ class IntegerRewriter {
                                .columns = count / groups};
     Node integer = start_integer_node(old, data->codes, zero, result.output);
     if (conv) take_window(integer, params, old, groups);
-    integer.inputs[integer_weights] = pack_integer_weights(coded->codes, *zeros, integer, params);
+    integer.inputs[integer_weights] = pack_integer_weights(stored->codes, zeros, integer, params);
     install(index, std::move(integer), params, result, groups);
   }
 
@@ -284,23 +269,23 @@ class IntegerRewriter {
     Requantization result{old.outputs[0], std::vector(count, 1.0), std::vector(count, 0.0)};
     result.encoding = make_encoding(element_of(codes.type), 0, -HUGE_VAL, HUGE_VAL);
     if (!result.encoding) {
-      const std::optional<Coded> data = find_activations(codes);
+      const std::optional<Activations> data = find_activations(codes);
       if (!data) return;
       codes = data->codes;
-      result = follow(old.outputs[0], std::vector(count, data->scale.term.number));
+      result = follow(old.outputs[0], std::vector(count, data->scale));
       if (!result.restores(*data)) return;
     }
     // Counted from the lowest code, which is what padding then holds.
     result.encoding->zero = 0;
-    const Value lowest = builder_.scalar(-result.encoding->flip, DataType::float32);
+    const Value lowest = builder_.scalar(-result.encoding->flip, codes.type);
     IntegerWindowParams params{.op = IntegerOp::max, .columns = channels.planned()};
     Node integer = start_integer_node(old, codes, lowest, result.output);
     take_window(integer, params, old, 1);
     install(index, std::move(integer), params, result, 1);
   }
 
-  static bool keeps_codes(const Requantization& result, const Coded& coded) {
-    return result.restores(coded) && result.encoding->low == 0 && result.encoding->high == 255;
+  static bool keeps_codes(const Requantization& result, const Activations& data) {
+    return result.restores(data) && result.encoding->low == 0 && result.encoding->high == 255;
   }
 
   /// Copies into a buffer that is then quantised as their sources were move the codes instead.
@@ -312,19 +297,17 @@ class IntegerRewriter {
       return;
     }
     std::optional<Requantization> result;
-    std::vector<Coded> sources;
+    std::vector<Activations> sources;
     for (const int writer : writers) {
       const Node& copy = node(writer);
-      const auto coded = copy.is(kernels::copy) ? find_activations(copy.inputs[0]) : std::nullopt;
-      if (!coded) return;
+      const auto data = copy.is(kernels::copy) ? find_activations(copy.inputs[0]) : std::nullopt;
+      if (!data) return;
       if (!result) {
-        result = {target, {coded->scale.term.number}, {0}};
-        result->absorb(nodes_, uses_);
+        result = {target, {data->scale}, {0}};
+        result->absorb_readers(nodes_, uses_);
       }
-      sources.push_back(*coded);
-      if (!keeps_codes(*result, *coded) || coded->scale.number() != sources[0].scale.number()) {
-        return;
-      }
+      sources.push_back(*data);
+      if (!keeps_codes(*result, *data) || data->scale != sources[0].scale) return;
     }
     for (size_t i = 0; i < writers.size(); ++i) {
       Node& copy = node(writers[i]);
@@ -337,19 +320,17 @@ class IntegerRewriter {
 
   /// Quantising what was just dequantised, as around a Reshape, is a copy.
   void rewrite_round_trip(int index) {
-    const std::optional<MapOperation> map = operation_of(node(index));
-    if (!map || map->op != Op::div || !map->a.values) return;
-    const std::optional<Coded> coded = find_activations(map->a.values);
-    if (!coded) return;
-    Requantization result{map->a.values, {coded->scale.term.number}, {0}};
-    result.absorb(nodes_, uses_, index);
-    if (!keeps_codes(result, *coded)) return;
-    Node copy{.primitive = &kernels::copy,
-              .inputs = {coded->codes},
-              .outputs = {result.output},
-              .units = result.output.count()};
-    retire(result, copy);
-    node(index) = std::move(copy);
+    Node& old = node(index);
+    const Value& reals = old.inputs[quantize_data];
+    const std::optional<Activations> data = find_activations(reals);
+    if (!data) return;
+    Requantization result{reals, {data->scale}, {0}};
+    if (!result.absorb(old) || !keeps_codes(result, *data)) return;
+    old = {.primitive = &kernels::copy,
+           .inputs = {data->codes},
+           .outputs = old.outputs,
+           .units = old.units,
+           .layers = old.layers};
   }
 
   Builder& builder_;

@@ -1,17 +1,19 @@
-// The node that the integer kernel runs: what `use_integer_kernels` makes, and binding reads.
+// The operands of the integer kernel: what `use_integer_kernels` makes, and binding reads.
 #pragma once
 
 #include "kernels/cpu/narrow_args.h"
+#include "plan/backend.h"
 
 namespace hunch {
 
-/// With a window, the data and the result are [images, groups, y, x, channels], and the node's
-/// sizes are the padding before y and before x. Without, they are matrices [..., rows, channels].
-extern const kernels::Primitive integer_window;
+/// Runs a Conv, MatMul or Pool node whose inputs and parameters are those below. With a window, the
+/// data and the result are [images, groups, y, x, channels], and the node's sizes are the padding
+/// before y and before x. Without, they are matrices [..., rows, channels].
+extern const NodeKernel integer_window_kernel;
 
 enum IntegerInput {
   integer_data,
-  integer_zero,         // one number, or one for each index of the first axis
+  integer_zero,         // one code, or one for each index of the first axis
   integer_weights,      // absent for a maximum
   integer_weight_sums,  // only for a quad product
   integer_offsets,      // optional

@@ -1,10 +1,10 @@
-// Matrix products and Gathers that read float16 and int8 constants as they are stored.
+// Matrix products and Gathers that read float16 and 8-bit constants as they are stored.
 #include <algorithm>
 
 #include "backends/cpu/candidates.h"
-#include "backends/cpu/narrow/codes.h"
 #include "backends/cpu/narrow/narrow.h"
 #include "backends/cpu/narrow/panels.h"
+#include "kernels/cpu/narrow_args.h"
 
 namespace hunch {
 namespace {
@@ -16,24 +16,8 @@ constexpr int64_t max_narrow_rows = 8;
 /// Weights this large stay narrow at any number of rows: a language model's prompt would otherwise
 /// leave a float32 copy beside the one that decoding uses.
 constexpr int64_t large_weights = int64_t{1} << 19;
-
-/// Its operands are a MatMul's, and then the scales of int8 weights.
-void bind_narrow_matmul(Binder& binder, const Node& node);
-constexpr NodeKernel narrow_matmul{&kernels::matmul, bind_narrow_matmul};
-
-void try_narrow_weights(Builder& builder, Node& node) {
-  if (!node.is(kernels::matmul) || node.kernel || !is_float(builder.sketch(), node)) return;
-  const Value weights = shared_weights(node);
-  // A handful of columns would leave most of a panel empty.
-  if (!weights || suits_dots(builder.sketch(), weights.dim(1), weights.dim(2))) return;
-  const auto narrow =
-      pack_narrow(weights, node.outputs[0].count().planned() / weights.dim(1).planned());
-  if (!narrow) return;
-  node.kernel = &narrow_matmul;
-  node.inputs[product_weights] = narrow->panels;
-  node.inputs.push_back(narrow->scales);
-  pack_epilogue(node, 1);
-}
+/// Smaller blocks would save little memory, with a float32 scale for each.
+constexpr int64_t min_weight_block = 4;
 
 void bind_narrow_matmul(Binder& binder, const Node& node) {
   const Value& data = node.inputs[product_data];
@@ -42,8 +26,8 @@ void bind_narrow_matmul(Binder& binder, const Node& node) {
   const Loop rows = loops[0];
   auto& args = binder.make<NarrowMatMulArgs>();
   binder.set(args.data, data);
-  binder.set(args.weights, node.inputs[product_weights]);
-  binder.set(args.scales, node.inputs.back());
+  const std::string name = (rows.extent.is(1) ? "gemv " : "gemm ") +
+                           bind_narrow(binder, args.weights, node, product_weights);
   binder.set(args.output, out);
   binder.need_scratch(bind_epilogue(binder, args.epilogue, node));
   bind_axis(binder, args.rows, rows);
@@ -66,8 +50,6 @@ void bind_narrow_matmul(Binder& binder, const Node& node) {
   args.column_block = even_block(args.columns, work / cost, single ? 4 * width : width);
   loops[0] = in_blocks(rows, args.row_block);
   loops.insert(loops.begin() + 1, in_blocks({args.columns, {0, 1, 1}}, args.column_block));
-  const std::string name = std::string(rows.extent.is(1) ? "gemv" : "gemm") +
-                           (node.inputs.back() ? " int8 weights" : " f16 weights");
   const double finish_ns = 0.3 + (node.epilogue ? program_ns(node.epilogue->program) : 0);
   const double column_ns =
       static_cast<double>(cost) / multiply_adds_per_ns +
@@ -77,76 +59,75 @@ void bind_narrow_matmul(Binder& binder, const Node& node) {
                  20 + column_ns * static_cast<double>(std::min(args.column_block, args.columns)));
 }
 
-/// The scale of each element that `gather` takes, if it only moves along the table's own axes.
-Value gather_scales(const Node& gather, const CodeParameter& scale) {
-  const Value& values = scale.term.values;
-  Builder& builder = *values.builder;
-  bool aligned = scale.view.offset.is(0) && builder.is_constant(values);
-  std::vector<bool> walked(scale.whole.shape.size());
-  const auto translate = [&](Dim extent, Dim stride) -> Dim {
-    if (stride.is(0) || extent.is(1)) return 0;
-    for (int axis = 0; axis < scale.whole.rank(); ++axis) {
-      const auto index = static_cast<size_t>(axis);
-      if (walked[index] || !extent.is(scale.whole.dim(axis).planned()) ||
-          !stride.is(scale.whole.stride(axis).planned())) {
-        continue;
-      }
-      walked[index] = true;
-      return values.stride(axis);
-    }
-    aligned = false;
-    return 0;
-  };
+constexpr NodeKernel narrow_matmul{&kernels::matmul, bind_narrow_matmul};
+
+void try_narrow_weights(Builder& builder, Node& node) {
+  if (!node.is(kernels::matmul) || node.kernel || !is_float(builder.sketch(), node)) return;
+  const Value weights = shared_weights(node);
+  // A handful of columns would leave most of a panel empty.
+  if (!weights || suits_dots(builder.sketch(), weights.dim(1), weights.dim(2))) return;
+  const int64_t rows = node.outputs[0].count().planned() / weights.dim(1).planned();
+  if (!pack_narrow(node, product_weights, weights, rows)) return;
+  node.kernel = &narrow_matmul;
+  pack_epilogue(node, 1);
+}
+
+/// What `gather` takes from `table`, whose axes are the Gather's own and then the indexed ones.
+/// Where the result would repeat, its extent is 1.
+Value gather_from(const Node& gather, const Value& table) {
   Node node = gather;
-  Value& base = node.inputs[0];
-  base = {&builder, values.buffer, values.type, base.shape, base.strides, values.offset};
-  for (size_t j = 0; j < node.sizes.size(); j += 2) {
-    node.sizes[j + 1] = translate(node.sizes[j], node.sizes[j + 1]);
-  }
-  for (size_t axis = 0; axis < base.shape.size(); ++axis) {
-    base.strides[axis] = translate(base.shape[axis], base.strides[axis]);
+  const size_t rank = gather.outputs[0].shape.size();
+  Value& base = node.inputs[0] = table;
+  base.shape.resize(rank);
+  base.strides.resize(rank);
+  for (size_t j = 0; 2 * j < node.sizes.size(); ++j)
+    node.sizes[2 * j + 1] = table.strides[rank + j];
+  for (size_t axis = 0; axis < rank; ++axis) {
     const auto repeats = [&](const Value& input) { return input.strides[axis].is(0); };
-    if (!std::ranges::all_of(node.inputs, repeats)) continue;
-    for (Value& input : node.inputs) input.shape[axis] = 1;
+    const Dim extent = std::ranges::all_of(node.inputs, repeats) ? 1 : base.shape[axis];
+    for (Value& input : node.inputs) input.shape[axis] = extent;
   }
-  if (!aligned) return {};
-  Value scales = builder.allocate(DataType::float32, base.shape);
-  node.outputs = {scales};
-  node.units = scales.count();
-  builder.emit(std::move(node));
-  return scales;
+  Value taken = add_buffer(*table.builder, Buffer::Kind::temporary, table.type, base.shape,
+                           memory_order(gather.outputs[0]));
+  node.outputs = {taken};
+  node.units = taken.count();
+  table.builder->emit(std::move(node));
+  return taken;
 }
 
 /// Emits what takes the place of `gather`, or else returns false.
 bool try_narrow_gather(Builder& builder, const Node& gather) {
   if (!gather.is(kernels::gather)) return false;
   const Value& out = gather.outputs[0];
-  const Buffer& table = builder.sketch().buffer(gather.inputs[0]);
-  if (!table.is_constant() || table.type != DataType::float32 ||
-      table.count.planned() <= out.count().planned()) {
+  Value table = gather.inputs[0];
+  const Buffer& buffer = builder.sketch().buffer(table);
+  if (!buffer.is_constant() || buffer.type != DataType::float32 ||
+      buffer.count.planned() <= out.count().planned()) {
     return false;
   }
-  // A Gather reaches all of its table, whatever its view says.
-  std::optional<Coded> coded =
-      find_codes({&builder, gather.inputs[0].buffer, out.type, {table.count}, {1}});
-  if (!coded || !coded->codes.stride(0).is(1) || !coded->zero.number()) return false;
-  coded->scale.view.offset = gather.inputs[0].offset;
-  const Value scale = coded->scale.number()
-                          ? builder.scalar(coded->scale.term.number, DataType::float32)
-                          : gather_scales(gather, coded->scale);
-  if (!scale) return false;
+  for (size_t j = 0; j < gather.sizes.size(); j += 2) {
+    table.shape.push_back(gather.sizes[j]);
+    table.strides.push_back(gather.sizes[j + 1]);
+  }
+  std::optional<QuantizedTensor> tensor = find_quantized(table);
+  if (!tensor || tensor->bits < 8) return false;
+  Scaling& scaling = tensor->scaling;
+  // All of a block must be taken by the same indices.
+  const auto splits_blocks = [&](const Value& index) { return !index.stride(scaling.axis).is(0); };
+  if (scaling.block > 1 &&
+      (scaling.axis >= out.rank() ||
+       std::ranges::any_of(std::span(gather.inputs).subspan(1), splits_blocks))) {
+    return false;
+  }
 
-  Node node = gather;
-  node.inputs[0].buffer = coded->codes.buffer;
-  node.inputs[0].offset = node.inputs[0].offset + coded->codes.offset;
-  Value taken =
-      add_buffer(builder, Buffer::Kind::temporary, coded->stored, out.shape, memory_order(out));
-  node.outputs = {taken};
-  builder.emit(std::move(node));
-  taken = with_storage(taken, DataType::float32);
-  taken.type = DataType::float32;
-  if (coded->zero.number() != 0) taken = taken - coded->zero.term.number;
-  if (coded->scale.number() != 1) taken = taken * scale;
+  for (Value* parameter : {&scaling.scales, &scaling.zeros}) {
+    if (!*parameter) continue;
+    const std::optional<double> number = only_number(*parameter, 0);
+    *parameter =
+        number ? builder.scalar(*number, parameter->type) : gather_from(gather, *parameter);
+  }
+  tensor->codes = broadcast_to(gather_from(gather, tensor->codes), out.shape);
+  Value taken = hunch::dequantize(*tensor, DataType::float32);
   taken.type = out.type;
   copy_into(taken, out);
   return true;
@@ -154,28 +135,51 @@ bool try_narrow_gather(Builder& builder, const Node& gather) {
 
 }  // namespace
 
-std::optional<NarrowWeights> pack_narrow(const Value& weights, int64_t rows, int64_t fewest_bytes) {
-  const std::optional<Coded> coded = find_codes(weights);
-  if (!coded || (coded->is_bytes() && weights.count().planned() < fewest_bytes))
-    return std::nullopt;
-  // Sums with int8 round in their own way, and a row's result must not depend on its batch.
-  if (!coded->is_bytes() && rows > max_narrow_rows && weights.count().planned() < large_weights) {
-    return std::nullopt;
+bool pack_narrow(Node& node, size_t input, const Value& weights, int64_t rows,
+                 int64_t fewest_bytes) {
+  if (!weights.builder->is_constant(weights)) return false;
+  const int64_t count = weights.count().planned();
+  const int64_t depth = weights.dim(2).planned();
+  const auto install = [&](Value panels, Value scales, Value zeros, int64_t block) {
+    node.inputs[input] = std::move(panels);
+    node.inputs.insert(node.inputs.end(), {std::move(scales), std::move(zeros)});
+    node.sizes = {block};
+    return true;
+  };
+  // Only float16 may depend on the rows: sums with 8 bits round in their own way, and a row's
+  // result must not depend on its batch.
+  if (const auto halves = find_quantized(weights);
+      halves && halves->codes.type == DataType::float16) {
+    return (rows <= max_narrow_rows || count >= large_weights) &&
+           install(pack_codes(halves->codes, {}, DataType::float16, {depth}), {}, {}, depth);
   }
-  const int64_t groups = weights.dim(0).planned();
-  const int64_t columns = groups * weights.dim(1).planned();
-  const auto zeros = coded->zero.per_column(columns);
-  const auto scales = coded->scale.per_column(columns);
-  const double middle = coded->stored == DataType::uint8 ? 128 : 0;
-  if (!zeros || !scales || std::ranges::count(*zeros, middle) != columns ||
-      (!coded->is_bytes() && coded->scale.number() != 1)) {
-    return std::nullopt;
+  const std::optional<ByteWeights> bytes = find_byte_weights(weights);
+  if (!bytes || count < fewest_bytes) return false;
+  const auto& [codes, scales, zeros, block] = *bytes;
+  if (block < depth &&
+      (block < min_weight_block || max(block, scales.dim(2)) > max_running_depth)) {
+    return false;
   }
-  return NarrowWeights{
-      pack_codes(coded->codes, middle == 0 ? std::vector<double>() : *zeros,
-                 coded->is_bytes() ? DataType::int8 : DataType::float16,
-                 {weights.dim(2).planned()}),
-      coded->is_bytes() ? panel_table<float>(*weights.builder, *scales, groups) : Value()};
+
+  // Weights around the middle of their range are packed as int8, and need no zero points.
+  const double middle = codes.type == DataType::uint8 ? 128 : 0;
+  const bool centered = only_number(zeros, 0) == middle;
+  const std::vector origin(static_cast<size_t>(count / depth), centered ? middle : middle - 128);
+  return install(centered ? pack_codes(codes, origin, DataType::int8, {block})
+                          : pack_codes(codes, origin, DataType::uint8, {block, 2, 2, true}),
+                 pack_codes(scales, {}, DataType::float32, {1}),
+                 centered ? Value() : pack_codes(zeros, origin, DataType::uint8, {1}), block);
+}
+
+std::string bind_narrow(Binder& binder, NarrowWeights& args, const Node& node, size_t input) {
+  const Value& scales = node.inputs.end()[-2];
+  binder.set(args.panels, node.inputs[input]);
+  binder.set(args.scales, scales);
+  binder.set(args.zeros, node.inputs.back());
+  args.block = node.sizes[0].planned();
+  args.blocks = scales ? scales.dim(2).planned() : 1;
+  args.panel_depth = node.inputs[input].dim(2).planned();
+  return scales ? "int8 weights" : "f16 weights";
 }
 
 void gather_narrow_tables(Builder& builder, Nodes& nodes) {

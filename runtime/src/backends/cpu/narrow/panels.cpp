@@ -16,9 +16,16 @@ void fill_panels(const kernels::Call& call, int64_t first, int64_t last) {
   const int64_t* shape = call.out[0].shape;
   const int64_t width = shape[3];
   const int64_t depth = codes.count(2, codes.rank);
-  const int64_t padded_run = shape[2] / (depth / format.run);
+  const int64_t padded_run = (format.run + format.multiple - 1) / format.multiple * format.multiple;
   const int64_t stride = codes.strides[1];
   const int64_t together = format.together;
+  const int64_t lanes = width / kernels::panel_vectors;
+  const int64_t row_stride = format.in_fours ? 4 * kernels::panel_vectors : 1;
+  int64_t places[kernels::panel_vectors * kernels::max_lanes];  // of each column, in a row
+  for (int64_t j = 0; j < width; ++j) {
+    places[j] = format.in_fours ? j % lanes / 4 * together * row_stride + j / lanes * 4 + j % 4
+                                : j * together;
+  }
   for (int64_t unit = first; unit < last; ++unit) {
     const int64_t group = unit / shape[1];
     const int64_t column = unit % shape[1] * width;
@@ -35,9 +42,9 @@ void fill_panels(const kernels::Call& call, int64_t first, int64_t last) {
       const From* from =
           source + (codes.rank == 3 ? k * codes.strides[2] : codes.offset(k, 2, codes.rank));
       const int64_t inner = place & (together - 1);
-      To* to = panel + (place - inner) * width + inner;
+      To* to = panel + (place - inner) * width + inner * row_stride;
       for (int64_t j = 0; j < count; ++j) {
-        to[j * together] = static_cast<To>(from[j * stride] - zeros[j]);
+        to[places[j]] = static_cast<To>(from[j * stride] - zeros[j]);
       }
       if (++in_run == format.run) place += padded_run - std::exchange(in_run, 0);
     }
@@ -47,10 +54,12 @@ void fill_panels(const kernels::Call& call, int64_t first, int64_t last) {
 void run_pack_codes(const kernels::Call& call, int64_t first, int64_t last) {
   using enum kernels::Element;
   // A difference that is known to fit a byte is the same whatever the sign of its operands.
-  const auto fill = call.out[0].type == f16  ? fill_panels<uint16_t, uint16_t>
-                    : call.out[0].type == i8 ? fill_panels<uint8_t, uint8_t>
-                    : call.in[0].type == i8  ? fill_panels<int8_t, int16_t>
-                                             : fill_panels<uint8_t, int16_t>;
+  const kernels::Element type = call.out[0].type;
+  const auto fill = type == f32             ? fill_panels<float, float>
+                    : type == f16           ? fill_panels<uint16_t, uint16_t>
+                    : type != i16           ? fill_panels<uint8_t, uint8_t>
+                    : call.in[0].type == i8 ? fill_panels<int8_t, int16_t>
+                                            : fill_panels<uint8_t, int16_t>;
   fill(call, first, last);
 }
 
@@ -62,11 +71,54 @@ int64_t panel_width(const Sketch& sketch) {
   return kernels::panel_vectors * vector_kernels(sketch).lanes;
 }
 
+bool has_narrow_buffers(const Sketch& sketch) {
+  using enum DataType;
+  return std::ranges::any_of(sketch.buffers, [](const Buffer& buffer) {
+    return buffer.type == int8 || buffer.type == uint8 || buffer.type == float16;
+  });
+}
+
+Value shared_weights(const Node& matmul) {
+  Value matrix = matmul.inputs[kernels::product_weights];
+  const std::vector<int> axes = varying_axes(matrix);
+  if (!axes.empty() && axes[0] < matrix.rank() - 2) return {};
+  matrix.strides = {0, matrix.stride(-1), matrix.stride(-2)};
+  matrix.shape = {1, matrix.dim(-1), matrix.dim(-2)};
+  return matrix.builder->is_constant(matrix) && !matrix.count().is(0) ? matrix : Value();
+}
+
+bool has_byte_codes(const std::optional<QuantizedTensor>& tensor) {
+  return tensor && tensor->bits == 8 &&
+         (!tensor->scaling.zeros || tensor->scaling.zeros.type == tensor->codes.type);
+}
+
+std::optional<ByteWeights> find_byte_weights(const Value& weights) {
+  const std::optional<QuantizedTensor> tensor = find_quantized(weights);
+  if (!has_byte_codes(tensor)) return std::nullopt;
+  const Scaling& scaling = tensor->scaling;
+  const Dim depth = product(std::span(weights.shape).subspan(2));
+  const bool in_blocks = weights.rank() == 3 && scaling.axis == 2 && scaling.block > 1;
+  const int64_t block = in_blocks ? scaling.block : depth.planned();
+  const Dims shape = {weights.dim(0), weights.dim(1), ceil_div(depth, block)};
+  const auto table = [&](Value parameter, double absent, DataType type) {
+    if (!parameter) return broadcast_to(weights.builder->scalar(absent, type), shape);
+    if (in_blocks) return parameter;
+    const std::vector<int> axes = varying_axes(parameter);
+    if (!axes.empty() && axes.back() >= 2 && !only_number(parameter, absent)) return Value();
+    parameter.shape = {parameter.dim(0), parameter.dim(1), 1};
+    parameter.strides.resize(3);
+    return scaling.axis < 2 ? repeat_blocks(parameter, scaling, shape) : parameter;
+  };
+  const ByteWeights found = {tensor->codes, table(scaling.scales, 1, DataType::float32),
+                             table(scaling.zeros, 0, tensor->codes.type), block};
+  return found.scales && found.zeros ? std::optional(found) : std::nullopt;
+}
+
 Value pack_codes(const Value& codes, const std::vector<double>& zeros, DataType type,
                  const PanelFormat& format) {
   Builder& builder = *codes.builder;
   const int64_t width = panel_width(builder.sketch());
-  const Dim runs = product(std::span(codes.shape).subspan(2)) / format.run;
+  const Dim runs = ceil_div(product(std::span(codes.shape).subspan(2)), format.run);
   const Dim panels = ceil_div(codes.dim(1), width);
   const Dim depth = runs * ceil_div(format.run, format.multiple) * format.multiple;
   const Value table =
