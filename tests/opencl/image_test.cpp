@@ -42,8 +42,9 @@ constexpr size_t image_size[3] = {side, side, 1};
 PixelBytes read_image(const Rig& rig, cl_mem image) {
   PixelBytes bytes = pattern(0);
   const DeviceMemory buffer = rig.device().allocate(bytes.size());
-  Rig::real.clEnqueueCopyImageToBuffer(rig.device().queue(), image, buffer.get(), image_corner,
-                                       image_size, 0, 0, nullptr, nullptr);
+  Rig::real.clEnqueueCopyImageToBuffer(rig.device().queue(), image,
+                                       static_cast<cl_mem>(buffer.get()), image_corner, image_size,
+                                       0, 0, nullptr, nullptr);
   std::memcpy(bytes.data(), rig.read({buffer.get()}, bytes.size()).data(), bytes.size());
   return bytes;
 }
