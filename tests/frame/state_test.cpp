@@ -1,8 +1,10 @@
 // Feeding back, and saved states.
+#include <algorithm>
 #include <cstring>
 
 #include "asset/format.h"
 #include "fixtures.h"
+#include "support/net.h"
 
 namespace hunch::test {
 namespace {
@@ -28,6 +30,29 @@ Worker cache_worker() {
   unwrap(worker.feed_back("present", "past", floats({0, 2}, {})));
   unwrap(worker.prepare({{"past", {32, 2}}}));
   return worker;
+}
+
+/// x, up and down [n, 1], in the given order -> "0" = up + x, and "1" = down - x.
+Model counters_model(std::initializer_list<const char*> order) {
+  Net net;
+  std::map<std::string, Slot> inputs;
+  for (const char* name : order) inputs.emplace(name, net.input(name, {"n", 1}));
+  net.output(net.add("Add", {inputs.at("up"), inputs.at("x")}));
+  net.output(net.add("Sub", {inputs.at("down"), inputs.at("x")}));
+  return std::move(net.model);
+}
+
+Worker counters_worker(std::initializer_list<const char*> order) {
+  Worker worker = unwrap(Context().make_worker(counters_model(order)));
+  unwrap(worker.feed_back("0", "up", floats({1, 1}, {0})));
+  unwrap(worker.feed_back("1", "down", floats({1, 1}, {0})));
+  unwrap(worker.set_input("x", floats({1, 1}, {1})));
+  return worker;
+}
+
+Batcher counters_batcher(std::initializer_list<const char*> order) {
+  const BatcherOptions options{.capacity = 2, .state = {{"0", "up"}, {"1", "down"}}};
+  return unwrap(Context().make_batcher(counters_model(order), options));
 }
 
 /// Makes the checksum fit the rest again.
@@ -163,6 +188,51 @@ TEST_CASE("states of version 1 are written and read as documented") {
   unwrap(batcher.submit(7, "index", longs({1}, {0})));
   unwrap(batcher.run());
   CHECK(numbers(*batcher.output(7, "next")) == Numbers{30});
+}
+
+TEST_CASE("a state restores into the same model with its inputs in another order") {
+  Worker worker = counters_worker({"x", "up", "down"});
+  unwrap(worker.run());
+  Worker reordered = counters_worker({"down", "x", "up"});
+  unwrap(reordered.restore_state(saved(worker)));
+  unwrap(reordered.run());
+  CHECK(numbers(*reordered.output("0")) == Numbers{2});
+  CHECK(numbers(*reordered.output("1")) == Numbers{-2});
+
+  const auto run_agents = [](Batcher& batcher) {
+    unwrap(batcher.submit(1, "x", floats({1, 1}, {1})));
+    unwrap(batcher.submit(2, "x", floats({1, 1}, {10})));
+    unwrap(batcher.run());
+  };
+  Batcher first = counters_batcher({"x", "up", "down"});
+  unwrap(first.add_agent(1));
+  unwrap(first.add_agent(2));
+  run_agents(first);
+  Batcher second = counters_batcher({"down", "x", "up"});
+  unwrap(second.restore_state(saved(first)));
+  run_agents(second);
+  CHECK(numbers(*second.output(1, "0")) == Numbers{2});
+  CHECK(numbers(*second.output(1, "1")) == Numbers{-2});
+  CHECK(numbers(*second.output(2, "0")) == Numbers{20});
+  CHECK(numbers(*second.output(2, "1")) == Numbers{-20});
+}
+
+TEST_CASE("a state that names an input twice is refused") {
+  const auto check_refused = [](auto owner) {
+    const Bytes state = saved(owner);
+    // The second name becomes the first, and the frame's size follows.
+    const Bytes down = from_hex("04000000 646f776e");
+    Bytes twice = from_hex("02000000 7570");
+    const auto found = std::ranges::search(state, down);
+    REQUIRE(!found.empty());
+    twice.insert(twice.begin(), state.begin(), found.begin());
+    twice.insert(twice.end(), found.end(), state.end());
+    twice[8] = static_cast<std::byte>(twice.size());
+    check_error(owner.restore_state(resealed(twice)), invalid_argument, "input 'up' twice");
+    CHECK(saved(owner) == state);
+  };
+  check_refused(counters_worker({"x", "up", "down"}));
+  check_refused(counters_batcher({"x", "up", "down"}));
 }
 
 template <class Stateful>

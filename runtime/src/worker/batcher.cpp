@@ -368,11 +368,13 @@ void BatcherState::restore_state(std::span<const std::byte> buffer) {
   reader.expect_tensors(state_count_);
   const StateReader first_header = reader;
   size_t state_bytes = 0;
+  std::vector<size_t>& restored = worker_.ports.restored_inputs;
+  restored.clear();
   const auto is_state = [&](size_t i) { return inputs_[i].role == Role::state; };
   for (size_t place = 0; place < inputs_.size(); ++place) {
     if (!is_state(place)) continue;
     const SavedTensor found = reader.header();
-    const size_t i = found.find_input(handle_.inputs(), place, is_state);
+    const size_t i = found.take_input(handle_.inputs(), place, is_state, restored);
     const Part& part = inputs_[i].part;
     const std::string& name = handle_.inputs()[i].name;
     if (found.type != part.type || found.shape != part.shape) {
@@ -404,10 +406,8 @@ void BatcherState::restore_state(std::span<const std::byte> buffer) {
     const int slot = agents_.add(reader.number<AgentId>());
     agents_[slot].position = reader.number<uint64_t>();
     StateReader headers = first_header;
-    for (size_t place = 0; place < inputs_.size(); ++place) {
-      if (!is_state(place)) continue;
+    for (const size_t k : restored) {
       SavedTensor value = headers.header();
-      const size_t k = value.find_input(handle_.inputs(), place, is_state);
       value.data = reader.bytes(value.size_bytes()).data();
       value.copy_to(handle_.inputs()[k], state_of(slot, inputs_[k]));
     }

@@ -38,11 +38,13 @@ void restore(WorkerState& worker, std::span<const std::byte> buffer) {
   const auto is_state = [&](size_t i) { return ports.inputs[i].source >= 0; };
   const auto for_each_tensor = [&](auto visit) {
     StateReader reader = start;
+    ports.restored_inputs.clear();
     for (size_t place = 0; place < ports.inputs.size(); ++place) {
       if (!is_state(place)) continue;
       SavedTensor value = reader.header();
       value.data = reader.bytes(value.size_bytes()).data();
-      visit(value.find_input(worker.program().inputs, place, is_state), value);
+      visit(value.take_input(worker.program().inputs, place, is_state, ports.restored_inputs),
+            value);
     }
     reader.expect_end();
   };

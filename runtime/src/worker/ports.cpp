@@ -24,7 +24,9 @@ Ports::Ports(WorkerState& worker, const Engine& engine)
       outputs(engine.program().outputs.size()),
       outlets(std::make_shared<Outlets>(worker, outputs.size())),
       worker_(worker),
-      engine_(engine) {}
+      engine_(engine) {
+  restored_inputs.reserve(inputs.size());
+}
 
 size_t Ports::input_index(const Binding& binding) const {
   const std::optional<size_t> found = program().input_index.find(binding);

@@ -96,6 +96,8 @@ class Ports {
   std::vector<InputPort> inputs;
   std::vector<OutputPort> outputs;
   std::shared_ptr<Outlets> outlets;
+  /// While a state is restored, the input of each of its tensors. It has room for all inputs.
+  std::vector<size_t> restored_inputs;
 
  private:
   const ProgramState& program() const { return engine_.program(); }

@@ -1,6 +1,7 @@
 // The frame around a saved state, and its fields. docs/internals/saved-state.md has the format.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/failure.h"
@@ -17,15 +18,22 @@ struct SavedTensor : TensorView {
   float scale = 0;
   int64_t zero_point = 0;
 
-  /// The input that it belongs to: `expected`, or else another state, since importing a model again
-  /// may put its inputs in another order.
+  /// Finds the input that it belongs to, and adds that to `taken`, which must have room. It is
+  /// `expected` or else another state, since importing a model again may reorder its inputs.
   template <class IsState>
-  size_t find_input(std::span<const Port> inputs, size_t expected, const IsState& is_state) const {
-    if (inputs[expected].name == name) return expected;
-    const std::optional<size_t> found = try_find_port(inputs, name);
-    if (found && is_state(*found)) return *found;
-    fail(ErrorCode::invalid_argument, "the saved state should have input '{}', but has '{}'",
-         inputs[expected].name, name);
+  size_t take_input(std::span<const Port> inputs, size_t expected, const IsState& is_state,
+                    std::vector<size_t>& taken) const {
+    size_t index = expected;
+    if (inputs[expected].name != name) index = try_find_port(inputs, name).value_or(expected);
+    if (!is_state(index)) index = expected;
+    if (!inputs[index].matches(name)) {
+      fail(ErrorCode::invalid_argument, "the saved state should have input '{}', but has '{}'",
+           inputs[expected].name, name);
+    }
+    if (std::ranges::count(taken, index) > 0) {
+      fail(ErrorCode::invalid_argument, "the saved state has input '{}' twice", inputs[index].name);
+    }
+    return taken.emplace_back(index);
   }
   /// Writes the elements so that they have their old meaning in `port`, which has their type.
   void copy_to(const Port& port, void* target) const;
