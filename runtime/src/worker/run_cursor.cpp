@@ -102,6 +102,7 @@ void RunCursor::start() {
 bool RunCursor::start_input_stage(size_t index) {
   phase_ = Phase::outputs;
   next_port_ = ports_.outputs.size();
+  if (!refusal_) refusal_ = {};
   return start_stage(ports_.inputs[index].staging, engine_.input(index), "input");
 }
 
