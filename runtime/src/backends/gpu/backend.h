@@ -27,10 +27,10 @@ class GpuBackend final : public CpuBackend {
                                           const WorkerOptions& options) const override;
 
   Driver& device;
-  /// The Program's.
+  /// The Program's uploaded constants, which all copies share.
   std::shared_ptr<DeviceConstants> constants;
   bool float16_storage = false;
-  /// The device's, or less once a kernel has turned out not to run with that many.
+  /// The device's limit, or less once a kernel has turned out not to run with that many.
   mutable int max_work_group = 1;
   /// While tuning: every choice takes this variant, if it has that many.
   int trial = -1;

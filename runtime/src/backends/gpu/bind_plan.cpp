@@ -36,9 +36,13 @@ class Transfer final : public Command {
  public:
   void enqueue(const Submission& to, int64_t first, int64_t last, Event* event) const override {
     if (port && !is_needed(*port->attached)) return;
-    enqueue_transfer(to, direction, to.place(address),
-                     to.plan.slots[static_cast<size_t>(address.slot)] + address.offset, bytes,
-                     first, last, event);
+    const int64_t begin = first * transfer_tile_bytes;
+    const int64_t end = std::min(last * transfer_tile_bytes, bytes);
+    if (begin >= end) return;
+    const Address from{address.slot, address.page, address.offset + begin};
+    to.driver.transfer(direction, to.place(from),
+                       to.plan.slots[static_cast<size_t>(from.slot)] + from.offset,
+                       static_cast<size_t>(end - begin), event);
   }
 
   Direction direction = Direction::upload;
@@ -57,8 +61,8 @@ class FaultCommand final : public Command {
     const DevicePlan& plan = *device_plan(to.plan);
     if (!plan.fault) return;
     // Before the plan, the host's copy is zero.
-    enqueue_transfer(to, direction_, {plan.fault.get()}, plan.fault_on_host.data(), sizeof(int32_t),
-                     0, 1, event);
+    to.driver.transfer(direction_, {plan.fault.get()}, plan.fault_on_host.data(), sizeof(int32_t),
+                       event);
   }
 
  private:
@@ -149,7 +153,7 @@ class PlanBinder {
     plan_.info.back().shape = port ? port->shape : Shape{buffer.count.planned()};
   }
 
-  /// What the host knows before the plan runs, but for constants.
+  /// Uploads a buffer that is no constant, and whose content the host has before the plan runs.
   void upload(Buffer& buffer) {
     if (buffer.kind == Buffer::Kind::input) {
       const auto port = static_cast<size_t>(buffer.port);

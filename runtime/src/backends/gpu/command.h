@@ -48,14 +48,13 @@ struct Submission {
   const Driver& driver;
   const Plan& plan;
   std::span<const DeviceMemory> arena;
-  size_t page_bytes;
   const kernels::RandomKeys& random;
   void* row_keys;
 
   DevicePlace place(const Address& address) const {
     const auto offset = static_cast<size_t>(address.offset);
     if (address.slot == Plan::arena_slot) {
-      return {arena[address.page].get(), offset - address.page * page_bytes};
+      return {arena[address.page].get(), offset - address.page * driver.limits().allocation_bytes};
     }
     const DevicePlace& base = device_plan(plan)->places[static_cast<size_t>(address.slot)];
     return {base.buffer, base.offset + offset};
@@ -90,10 +89,5 @@ Step& add_command(Plan& plan, std::shared_ptr<const Command> command, std::strin
 /// A transfer is cut into tiles of this size, each of which takes about `transfer_tile_ns`.
 inline constexpr int64_t transfer_tile_bytes = 1 << 16;
 inline constexpr double transfer_tile_ns = 10'000;
-
-/// Enqueues tiles [first, last) of a transfer of `bytes`.
-void enqueue_transfer(const Submission& to, Direction direction, const DevicePlace& place,
-                      const std::byte* host, int64_t bytes, int64_t first, int64_t last,
-                      Event* event);
 
 }  // namespace hunch::gpu

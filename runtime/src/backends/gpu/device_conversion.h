@@ -11,8 +11,8 @@ std::unique_ptr<BuiltKernel> conversion_kernel(Driver& device, DataType source, 
 
 class DeviceConversion final : public Command {
  public:
-  /// Where a conversion's image and tensor are to be said to lie, so that its pointers tell
-  /// offsets.
+  /// The stand-in address of a conversion's image and tensor. The distance of a conversion's
+  /// pointer from it is an offset on the device.
   static std::byte* origin();
 
   /// Builds the program unless it was last used for the same elements. Returns the tiles.

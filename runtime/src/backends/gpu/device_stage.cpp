@@ -82,15 +82,13 @@ class DeviceImageStage::Move final : public Command {
     const size_t rows =
         static_cast<size_t>(std::min(last * rows_per_tile, row_count(view))) - begin;
     const size_t pitch = dense_form(view).pitch;
-    void* const dense = stage_.dense_.get();
+    const DevicePlace dense{stage_.dense_.get(), begin * pitch};
     if (stage_.needs_host()) {
-      return enqueue_transfer(to, inward_ ? Direction::upload : Direction::read_back,
-                              {dense, begin * pitch}, stage_.pinned_.data() + begin * pitch,
-                              static_cast<int64_t>(rows * pitch), 0, INT32_MAX, event);
+      return to.driver.transfer(inward_ ? Direction::upload : Direction::read_back, dense,
+                                stage_.pinned_.data() + dense.offset, rows * pitch, event);
     }
     to.driver.copy_rows(!inward_, stage_.pixels_.memory.get(),
-                        {begin, rows, static_cast<size_t>(view.width)}, {dense, begin * pitch},
-                        event);
+                        {begin, rows, static_cast<size_t>(view.width)}, dense, event);
   }
 
  private:

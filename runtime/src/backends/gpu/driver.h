@@ -103,7 +103,7 @@ class Driver {
                                              const std::string& entry) const = 0;
   virtual CustomSource custom_source(const CustomLayer& type, const CustomShapes& answer) const = 0;
 
-  // These submit a command. None allocates, and only `read` waits.
+  // These submit a command, unless it has no bytes. None allocates, and only `read` waits.
   virtual void transfer(Direction direction, const DevicePlace& place, std::byte* host,
                         size_t bytes, Event* event) const = 0;
   virtual void read(const DevicePlace& place, std::byte* host, size_t bytes) const = 0;

@@ -156,10 +156,6 @@ void GpuExecutor::copy_out(std::unique_ptr<Stage>& stage, const Port& port,
   static_cast<BufferStage&>(*stage).set(std::move(memory), buffer.offset);
 }
 
-void GpuExecutor::read_back(const Held& tensor, std::byte* target) {
-  if (const size_t bytes = tensor.view().size_bytes()) driver_.read(tensor.place, target, bytes);
-}
-
 void GpuExecutor::tune(const std::function<std::vector<const Plan*>()>& rehearse) {
   Tuning::Table winners;
   std::map<std::string, int64_t> fastest_ns;  // by problem

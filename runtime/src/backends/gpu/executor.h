@@ -35,7 +35,9 @@ class GpuExecutor final : public HostExecutor, public DeviceAccess {
   Pixels retain_pixels(const DeviceImage& image, bool is_input) override;
   void copy_out(std::unique_ptr<Stage>& stage, const Port& port,
                 const DeviceBuffer& buffer) override;
-  void read_back(const Held& tensor, std::byte* target) override;
+  void read_back(const Held& tensor, std::byte* target) override {
+    driver_.read(tensor.place, target, tensor.view().size_bytes());
+  }
   void copy(const DevicePlace& from, const DevicePlace& to, size_t bytes) override {
     driver_.copy(from, to, bytes, nullptr);
   }
@@ -43,7 +45,7 @@ class GpuExecutor final : public HostExecutor, public DeviceAccess {
   void* give_end_event() override { return submitter_.give_end_event(); }
   void tune(const std::function<std::vector<const Plan*>()>& rehearse) override;
 
-  /// The worker's own copy of the Program's.
+  /// The worker's own copy of the Program's back end.
   GpuBackend backend;
 
  private:

@@ -4,7 +4,6 @@
 
 #include <bit>
 
-#include "base/failure.h"
 #include "kernels/reference/call.h"
 
 namespace hunch::gpu {

@@ -14,11 +14,11 @@ namespace hunch::gpu {
 void define_map(Launch& launch, std::string_view name, const kernels::MapProgram& program,
                 int width);
 
-/// How many inputs that takes: up to the last that the program loads.
+/// How many inputs the defined function takes: up to the last that the program loads.
 size_t map_input_count(const kernels::MapProgram& program);
 
-/// The source of the function behind it. Its parameters are the constants, as float or else as the
-/// bits of a ulong, and then the inputs.
+/// The source of the function behind `define_map`. Its parameters are the constants, as float or
+/// else as the bits of a ulong, and then the inputs.
 std::string map_function(std::string_view name, const kernels::MapProgram& program, int width);
 
 /// Roughly what one element takes.

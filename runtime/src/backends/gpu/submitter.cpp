@@ -83,23 +83,16 @@ void Submitter::attach(Plan& plan) {
 
 void Submitter::start(Plan& plan) {
   plan_ = &plan;
-  if (!device_plan(plan)) return;
+  const DevicePlan* const own = device_plan(plan);
+  if (!own) return;
   reserve_arena(plan);
   attach(plan);
-  if (device_plan(plan)->fault)
-    std::memset(device_plan(plan)->fault_on_host.data(), 0, sizeof(int32_t));
-  if (device_plan(plan)->draws_random && random_.rows > 0) {
+  if (own->fault) std::memset(own->fault_on_host.data(), 0, sizeof(int32_t));
+  if (own->draws_random && random_.rows > 0) {
     const auto keys = std::as_bytes(std::span(random_.row_keys, static_cast<size_t>(random_.rows)));
     device_.reserve(row_keys_, std::bit_ceil(keys.size()));
-    unsettle();
-    ends_untimed_ = true;
-    enqueue_transfer(submission(), Direction::upload, {row_keys_.get()}, keys.data(),
-                     std::ssize(keys), 0, INT32_MAX, nullptr);
+    upload_untimed({row_keys_.get()}, keys);
   }
-}
-
-Submission Submitter::submission() const {
-  return {device_, *plan_, arena_, device_.limits().allocation_bytes, random_, row_keys_.get()};
 }
 
 void Submitter::forget_end() {
@@ -126,10 +119,14 @@ void Submitter::inherit_event(Submitter& old) {
 
 void Submitter::upload(Held& tensor) {
   tensor.place = {tensor.device_storage.get()};
+  upload_untimed(tensor.place, tensor.view().bytes());
+}
+
+void Submitter::upload_untimed(const DevicePlace& place, std::span<const std::byte> bytes) {
   unsettle();
   ends_untimed_ = true;
-  enqueue_transfer(submission(), Direction::upload, tensor.place, tensor.data,
-                   static_cast<int64_t>(tensor.view().size_bytes()), 0, INT32_MAX, nullptr);
+  device_.transfer(Direction::upload, place, const_cast<std::byte*>(bytes.data()), bytes.size(),
+                   nullptr);
 }
 
 void Submitter::begin_slice(const SliceEnd& limit, bool profiling) {
@@ -166,9 +163,9 @@ void Submitter::enqueue(size_t step, int64_t first, int64_t last, int64_t now_ns
   unsettle();
   ends_untimed_ |= !timed;
   if (const DevicePlan* own = device_plan(*plan_); own && own->fault) unchecked_ = plan_;
-  with_context(
-      [&] { return describe_step(*plan_, step); },
-      [&] { command_of(entry).enqueue(submission(), first, last, timed ? &event : nullptr); });
+  const Submission to{device_, *plan_, arena_, random_, row_keys_.get()};
+  with_context([&] { return describe_step(*plan_, step); },
+               [&] { command_of(entry).enqueue(to, first, last, timed ? &event : nullptr); });
   if (!event) return;
   ends_untimed_ = false;
   const int64_t expected = expected_ns(entry, last - first);
@@ -244,20 +241,17 @@ void Submitter::record(const InFlight& command) {
 }
 
 void Submitter::retire(size_t known) {
+  const auto has_ended = [&](const Event& event, const char* action) {
+    const int status = device_.status(event);
+    device_.check_status(status, action);
+    return status == 0;
+  };
   // What follows a failed event is the driver's choice: it may fail too, or run on stale data.
-  if (barrier_) {
-    const int status = device_.status(barrier_);
-    device_.check_status(status, "wait for the given event");
-    if (status == 0) barrier_ = {};
-  }
+  if (barrier_ && has_ended(barrier_, "wait for the given event")) barrier_ = {};
   for (const size_t known_end = retired_ + known; retired_ < submitted_;) {
     InFlight& command = oldest();
     const bool ended = with_context([&] { return describe_step(*command.plan, command.step); },
-                                    [&] {
-                                      const int status = device_.status(command.event);
-                                      device_.check_status(status, "run a command");
-                                      return status == 0;
-                                    });
+                                    [&] { return has_ended(command.event, "run a command"); });
     if (!ended && retired_ >= known_end) return;
     record(command);
     command.event = {};

@@ -16,7 +16,7 @@ class Submitter {
 
   /// Points `plan` at its tensors on the device, and makes room for it.
   void start(Plan& plan);
-  /// Before each call's first `submit` or `settle`.
+  /// Must come before a slice's first `submit` or `settle`.
   void begin_slice(const SliceEnd& limit, bool profiling);
   /// Submits tiles of a step from `first`, as far as the budget goes, and returns the first that is
   /// left. A slice that finds nothing in flight submits some.
@@ -31,9 +31,9 @@ class Submitter {
 
   /// Has what follows wait for one of the game's events. If that fails, so does the next `settle`.
   void wait_for(void* event) { barrier_ = device_.barrier(event); }
-  /// Of all that was submitted before the latest `settle`. It lasts until the next call.
+  /// The end of all that was submitted before the latest `settle`. It lasts until the next call.
   void* give_end_event();
-  /// Keeps that event of `old`, which is idle, alive in its place.
+  /// Keeps alive the end event that `old`, which is idle, gave to the game.
   void inherit_event(Submitter& old);
   /// Gives a tensor that is on the host alone its place in its own device storage.
   void upload(Held& tensor);
@@ -52,6 +52,7 @@ class Submitter {
 
   void reserve_arena(const Plan& plan);
   void attach(Plan& plan);
+  void upload_untimed(const DevicePlace& place, std::span<const std::byte> bytes);
   int64_t tiles_that_fit(const Step& step, int64_t left, int64_t now_ns) const;
   void enqueue(size_t step, int64_t first, int64_t last, int64_t now_ns);
   /// Takes the timings of the commands that have ended. The oldest `known` have, whatever their
@@ -63,7 +64,6 @@ class Submitter {
   void record(const InFlight& command);
   void wait_for_oldest();
   void check_faults();
-  Submission submission() const;
   InFlight& oldest() { return ring_[retired_ % ring_.size()]; }
 
   Driver& device_;

@@ -3,8 +3,6 @@
 
 #include <map>
 #include <mutex>
-#include <span>
-#include <vector>
 
 #include "backends/opencl/api.h"
 

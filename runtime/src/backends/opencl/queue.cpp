@@ -69,6 +69,7 @@ gpu::CustomSource Device::custom_source(const CustomLayer& type, const CustomSha
 
 void Device::transfer(gpu::Direction direction, const DevicePlace& place, std::byte* host,
                       size_t bytes, Event* event) const {
+  if (bytes == 0) return;
   if (direction == gpu::Direction::upload) {
     submit(*this, "upload", event, api_.clEnqueueWriteBuffer, buffer_of(place), CL_FALSE,
            place.offset, bytes, host);
@@ -79,6 +80,7 @@ void Device::transfer(gpu::Direction direction, const DevicePlace& place, std::b
 }
 
 void Device::read(const DevicePlace& place, std::byte* host, size_t bytes) const {
+  if (bytes == 0) return;
   submit(*this, "read a tensor back", nullptr, api_.clEnqueueReadBuffer, buffer_of(place), CL_TRUE,
          place.offset, bytes, host);
 }

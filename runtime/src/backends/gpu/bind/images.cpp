@@ -1,6 +1,4 @@
 // Pooling, resizing and sampling.
-#include <algorithm>
-
 #include "backends/gpu/bind/division.h"
 #include "kernels/reference/sample.h"
 

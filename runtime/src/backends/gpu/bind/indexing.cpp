@@ -13,7 +13,7 @@ std::vector<Value> indexing_operands(const Node& node) {
   return operands;
 }
 
-/// Passes those, and returns their names.
+/// Passes the output and the inputs, and returns their names in that order.
 std::vector<std::string> pass_indexing(Launch& launch, const Node& node, Launch::Access access) {
   std::vector<std::string> names{"y", "x"};
   launch.output("y", node.outputs[0], access);
