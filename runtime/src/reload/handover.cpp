@@ -168,12 +168,11 @@ std::vector<KeptScale> Handover::kept_scales(const Batcher& batcher) {
   return kept;
 }
 
-bool Handover::suits_scales(const std::vector<KeptScale>& kept, const Worker& next) {
-  return kept.empty() || changed_scales(next.model(), kept).empty();
-}
-
-bool Handover::suits_backend(const Worker& current, const Worker& next) {
-  return current.backend() == next.backend() || can_leave_device(WorkerAccess::state(current));
+bool Handover::suits(const Worker& current, const std::vector<KeptScale>& kept,
+                     const Worker& next) {
+  const bool suits_backend =
+      current.backend() == next.backend() || can_leave_device(WorkerAccess::state(current));
+  return suits_backend && (kept.empty() || changed_scales(next.model(), kept).empty());
 }
 
 Handover::Recipe<Worker> Handover::recipe(const Worker& old) {
@@ -281,16 +280,12 @@ void Handover::pass_on(WorkerState& old, WorkerState& next) {
     for (size_t i = 0; i < next.ports.inputs.size(); ++i) {
       // A state that was its output's very integers may now have another scale than that.
       const int source = next.ports.inputs[i].source;
-      if (source >= 0 && next.engine.input(i).data &&
-          next.engine.input(i).data ==
-              next.ports.outputs[static_cast<size_t>(source)].published.data) {
-        feed_input(next, i);
-      }
+      if (source < 0) continue;
+      const Held& output = next.ports.outputs[static_cast<size_t>(source)].published;
+      if (output.data && output.data == next.engine.input(i).data) feed_input(next, i);
     }
     make_room_for_outputs(next);
-    for (size_t i = 0; i < next.ports.inputs.size(); ++i) {
-      next.cursor.start_input_stage(i);
-    }
+    for (size_t i = 0; i < next.ports.inputs.size(); ++i) next.cursor.start_input_stage(i);
   });
 }
 

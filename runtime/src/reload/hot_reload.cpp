@@ -35,7 +35,7 @@ class ReloadTask {
     if (active_) context_.wait(job_);
   }
 
-  /// It must not be busy.
+  /// The task must not be busy.
   void start(std::function<void()> work) {
     if (context_.pool) context_.pool->require_thread();
     work_ = std::move(work);
@@ -53,7 +53,7 @@ class ReloadTask {
     return active_;
   }
 
-  /// Of the work that ended last, once.
+  /// Returns the status of the work that ended last, and clears it.
   Status take_status() { return std::exchange(status_, {}); }
 
  private:

@@ -9,7 +9,7 @@ namespace hunch {
 
 class WatchedAsset {
  public:
-  /// What the file holds now is no news.
+  /// `look` reports only changes from what the file holds now.
   explicit WatchedAsset(std::string_view path);
 
   const std::string& name() const { return name_; }
@@ -32,8 +32,8 @@ class WatchedAsset {
   std::string name_;
   std::filesystem::path path_;
   Stamp seen_;
-  bool is_recent_ =
-      true;  // `seen_` was taken so soon after a write that another may share its time
+  /// `seen_` was taken so soon after a write that another may share its time.
+  bool is_recent_ = true;
   uint64_t loaded_checksum_ = 0;
   bool is_suspect_ = false;  // the last look could not load it
 };

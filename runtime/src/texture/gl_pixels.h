@@ -14,14 +14,14 @@ class GlPixels {
   GlPixels(GlLoader loader, uint32_t texture);
   ~GlPixels();
 
-  /// Without gaps.
+  /// The texture's pixels at `data`, with no gaps between rows.
   MutableImageView view(void* data) const { return {data, level_.width, level_.height, format_}; }
   size_t size_bytes() const;
   /// Throws if the texture has another size or format than it had, or is gone.
   void check_unchanged() const;
 
   void start_reading();
-  /// Of the latest `start_reading`, and waits for that.
+  /// Waits for the latest `start_reading`, and copies its pixels.
   void read(void* target);
   void write(const void* source);
   /// Waits until OpenGL has done all that it was given.

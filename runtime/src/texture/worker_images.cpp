@@ -45,8 +45,9 @@ ImageMapping convert_into(WorkerState& worker, const Binding& input,
 }
 
 template <class FindPixels>
-void convert_out_of(WorkerState& worker, size_t index, const TextureOptions& overrides,
+void convert_out_of(WorkerState& worker, const Binding& output, const TextureOptions& overrides,
                     FindPixels find_pixels) {
+  const size_t index = worker.ports.output_index(output);
   const Port& port = worker.program().outputs[index];
   const TextureOptions options = port.texture_with(overrides);
   Pixels pixels;
@@ -84,17 +85,14 @@ Result<ImageMapping> Worker::bind_device_input(Binding input, const DeviceImage&
 
 Status Worker::bind_output(Binding output, const MutableImageView& image,
                            const TextureOptions& options) {
-  return guarded([&] {
-    convert_out_of(*state_, state_->ports.output_index(output), options,
-                   [&] { return Pixels{.view = image}; });
-  });
+  return guarded(
+      [&] { convert_out_of(*state_, output, options, [&] { return Pixels{.view = image}; }); });
 }
 
 Status Worker::bind_device_output(Binding output, const DeviceImage& image,
                                   const TextureOptions& options) {
   return guarded([&] {
-    const size_t index = state_->ports.output_index(output);
-    convert_out_of(*state_, index, options,
+    convert_out_of(*state_, output, options,
                    [&] { return state_->engine.device().retain_pixels(image, false); });
   });
 }

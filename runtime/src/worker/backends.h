@@ -6,10 +6,10 @@
 
 namespace hunch {
 
-/// Opens the context's device if the back end needs it. Throws if it is not to be had.
+/// Opens the context's device if the back end needs it. Throws if it cannot be opened.
 std::unique_ptr<PlanBackend> open_backend(ContextState& context, Backend backend);
 bool takes_optimized_model(Backend backend);
-/// The first of the options' back ends that is to be had, and worth having.
+/// The first of the options' back ends that opens, and is not slower than the CPU's own.
 Backend choose_backend(ContextState& context, const WorkerOptions& wanted);
 /// The first of the options' fallbacks that is not `failed`.
 std::optional<Backend> next_backend(const WorkerOptions& options, Backend failed);

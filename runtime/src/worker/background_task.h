@@ -12,7 +12,7 @@ class BackgroundTask {
 
   /// `before` is what `stats` gives until the task has been joined.
   void start(const WorkerStats& before);
-  /// Has the task end at its next tile.
+  /// Tells the task to end at its next tile.
   void stop() { stop_ = true; }
   /// Waits for the task, and returns how its run went.
   Status join();

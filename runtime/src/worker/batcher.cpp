@@ -5,7 +5,6 @@
 #include "kernels/hash.h"
 #include "tensor/convert.h"
 #include "worker/batcher_state.h"
-#include "worker/saved_state.h"
 
 namespace hunch {
 namespace {
@@ -354,8 +353,6 @@ size_t BatcherState::write_state(StateWriter writer, bool sorted) const {
   }
   return writer.finish();
 }
-
-size_t BatcherState::state_size() const { return write_state({}, false); }
 
 size_t BatcherState::save_state(std::span<std::byte> buffer) const {
   return write_state({buffer, StateKind::batcher, state_size()}, true);

@@ -32,7 +32,7 @@ class BatcherState final : public Runnable {
   int agent_count() const { return agents_.size(); }
   void submit(AgentId id, const Binding& input, const TensorView& value);
   void set_shared_input(const Binding& input, const TensorView& value);
-  /// For the game, which from then on knows the output's integers.
+  /// Gives an output to the game, which from then on knows its integers.
   TensorView output(AgentId id, const Binding& output) const;
   Shape output_shape(AgentId id, const Binding& output) const {
     return output_at(id, worker_.ports.output_index(output)).shape;
@@ -48,7 +48,7 @@ class BatcherState final : public Runnable {
   float progress() const override;
   uint64_t replans() const override { return worker_.replans(); }
 
-  size_t state_size() const;
+  size_t state_size() const { return write_state({}, false); }
   size_t save_state(std::span<std::byte> buffer) const;
   void restore_state(std::span<const std::byte> buffer);
 
@@ -122,9 +122,9 @@ class BatcherState final : public Runnable {
   TensorView output_at(AgentId id, size_t index) const;
   void drop_waiting_row(size_t row);
   void gather();
-  /// `count` rows of the run from `turn_` on.
+  /// Binds `count` rows of the run, from `turn_` on, to the worker's inputs.
   void bind_rows(size_t count);
-  /// All rows, or the row `turn_` if the agents run in turn.
+  /// Schedules the worker for all rows, or for the row `turn_` if the agents run in turn.
   void start_worker();
   void check_outputs() const;
   void take_outputs(size_t row, std::byte* record) const;

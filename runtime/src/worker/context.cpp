@@ -34,13 +34,6 @@ bool has_random_layer(const Model& model) {
   });
 }
 
-void apply_feed_backs(const Model& model, const Limits& limits, Worker& worker) {
-  for (const FeedBack& link : model.feed_backs()) {
-    feed_back(WorkerAccess::state(worker), link.output, link.input,
-              initial_state(model, link, limits), true);
-  }
-}
-
 void require_backend(const WorkerOptions& options, Backend compiled) {
   if (!options.backend.given() || options.backend == compiled ||
       std::ranges::count(options.fallbacks, compiled) > 0) {
@@ -127,8 +120,14 @@ Result<Worker> Context::make_worker(const Program& program, const WorkerOptions&
     }
     require_backend(options, program.backend());
     Worker worker(std::make_unique<WorkerState>(program.state_, options));
-    if (options.feed_back) apply_feed_backs(program.model(), state_->options.limits, worker);
-    WorkerAccess::state(worker).choose_seed(options.seed);
+    WorkerState& state = WorkerAccess::state(worker);
+    if (options.feed_back) {
+      for (const FeedBack& link : program.model().feed_backs()) {
+        const Tensor start = initial_state(program.model(), link, state_->options.limits);
+        feed_back(state, link.output, link.input, start, true);
+      }
+    }
+    state.choose_seed(options.seed);
     return worker;
   });
 }

@@ -46,8 +46,8 @@ struct ProgramState {
   GraphIndex graph;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
-  PortIndex input_index{inputs};
-  PortIndex output_index{outputs};
+  PortIndex input_index{inputs, "input"};
+  PortIndex output_index{outputs, "output"};
   mutable ConstantCache constants;
   std::unique_ptr<PlanBackend> planner;
   /// For the tensors between plans.

@@ -14,15 +14,14 @@ size_t state_count(const Ports& ports) {
 }
 
 size_t write_state(const WorkerState& worker, StateWriter writer) {
-  const Engine& engine = worker.engine;
-  const Ports& ports = worker.ports;
   writer.number(worker.random.seed);
   writer.number(worker.random.position);
-  writer.number(static_cast<uint32_t>(state_count(ports)));
-  for (size_t i = 0; i < ports.inputs.size(); ++i) {
-    if (ports.inputs[i].source < 0) continue;
-    writer.header(worker.program().inputs[i], engine.input(i).type, engine.input(i).shape);
-    writer.bytes(engine.input(i).view().bytes());
+  writer.number(static_cast<uint32_t>(state_count(worker.ports)));
+  for (size_t i = 0; i < worker.ports.inputs.size(); ++i) {
+    if (worker.ports.inputs[i].source < 0) continue;
+    const Held& state = worker.engine.input(i);
+    writer.header(worker.program().inputs[i], state.type, state.shape);
+    writer.bytes(state.view().bytes());
   }
   return writer.finish();
 }
@@ -57,7 +56,7 @@ void restore(WorkerState& worker, std::span<const std::byte> buffer) {
   });
   for_each_tensor([&](size_t i, const SavedTensor& value) {
     value.copy_to(worker.program().inputs[i], engine.input(i).storage.data());
-    engine.input(i).show({value.type, value.shape, engine.input(i).storage.data()});
+    engine.show_own_storage(i, value.type, value.shape);
     ports.inputs[i].unbind();
   });
   worker.random = {seed, position};
@@ -67,7 +66,6 @@ void restore(WorkerState& worker, std::span<const std::byte> buffer) {
 
 void feed_back(WorkerState& worker, const Binding& output, const Binding& input_binding,
                const TensorView& initial, bool by_model) {
-  const Engine& engine = worker.engine;
   Ports& ports = worker.ports;
   worker.require_idle("feed an output back");
   const size_t from = ports.output_index(output);
@@ -102,7 +100,7 @@ void feed_back(WorkerState& worker, const Binding& output, const Binding& input_
   ports.inputs[to].initial = std::move(start);
   ports.inputs[to].source = static_cast<int>(from);
   ports.inputs[to].unbind();
-  engine.input(to).show(ports.inputs[to].initial.view());
+  worker.engine.input(to).show(ports.inputs[to].initial.view());
 }
 
 void feed_input(WorkerState& worker, size_t index) {

@@ -15,11 +15,10 @@ bool needs_device(const WorkerState& worker) {
 
 void fetch_input(WorkerState& worker, size_t index) {
   const Engine& engine = worker.engine;
-  Ports& ports = worker.ports;
   Held& held = engine.input(index);
   if (!held.device_only) return;
   engine.grow(held, held.view().size_bytes());
-  const bool is_filled_anew = ports.inputs[index].staging.active;
+  const bool is_filled_anew = worker.ports.inputs[index].staging.active;
   if (!is_filled_anew) engine.device().read_back(held, held.storage.data());
   held.show({held.type, held.shape, held.storage.data()});
 }

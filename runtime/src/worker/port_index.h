@@ -6,14 +6,15 @@
 #include <span>
 #include <vector>
 
-#include "hunch/model.h"
+#include "graph/notes.h"
 
 namespace hunch {
 
-/// Borrows the ports' names.
+/// Borrows the ports.
 class PortIndex {
  public:
-  explicit PortIndex(std::span<const Port> ports) {
+  /// `kind` is "input" or "output".
+  PortIndex(std::span<const Port> ports, const char* kind) : ports_(ports), kind_(kind) {
     for (size_t i = 0; i < ports.size(); ++i) {
       ids_.emplace_back(ports[i].id, i);
       names_.emplace_back(ports[i].name, i);
@@ -24,10 +25,12 @@ class PortIndex {
     std::ranges::sort(tensors_);
   }
 
-  std::optional<size_t> find(const Binding& binding) const {
-    if (binding.by_id) return find(ids_, binding.id);
-    const std::optional<size_t> named = find(names_, binding.name);
-    return named ? named : find(tensors_, binding.name);
+  /// Throws if there is no such port.
+  size_t find(const Binding& binding) const {
+    std::optional<size_t> found =
+        binding.by_id ? find(ids_, binding.id) : find(names_, binding.name);
+    if (!found && !binding.by_id) found = find(tensors_, binding.name);
+    return found ? *found : find_port(ports_, binding, kind_);  // which throws
   }
 
  private:
@@ -41,6 +44,8 @@ class PortIndex {
     return found->second;
   }
 
+  std::span<const Port> ports_;
+  const char* kind_;
   Positions<BindingId> ids_;
   Positions<std::string_view> names_;
   Positions<std::string_view> tensors_;

@@ -4,7 +4,6 @@
 
 #include "base/aligned_memory.h"
 #include "base/limit_checks.h"
-#include "graph/notes.h"
 #include "tensor/convert.h"
 #include "worker/worker_state.h"
 
@@ -26,16 +25,6 @@ Ports::Ports(WorkerState& worker, const Engine& engine)
       worker_(worker),
       engine_(engine) {
   restored_inputs.reserve(inputs.size());
-}
-
-size_t Ports::input_index(const Binding& binding) const {
-  const std::optional<size_t> found = program().input_index.find(binding);
-  return found ? *found : find_port(program().inputs, binding, "input");  // which throws
-}
-
-size_t Ports::output_index(const Binding& binding) const {
-  const std::optional<size_t> found = program().output_index.find(binding);
-  return found ? *found : find_port(program().outputs, binding, "output");
 }
 
 void Ports::check_input(size_t index, DataType type, const Shape& shape) const {
@@ -100,7 +89,7 @@ void Ports::set_input(size_t index, const TensorView& value, bool copy) {
     engine_.show_own_storage(index, type, value.shape);
     floats = value;
   }
-  inputs[index].unbind();
+  port.unbind();
   if (type == value.type) return;
   port.given = floats;
   port.is_reread = !copy;

@@ -56,8 +56,8 @@ class Ports {
   Ports(WorkerState& worker, const Engine& engine);
 
   /// These two throw if there is no such port.
-  size_t input_index(const Binding& binding) const;
-  size_t output_index(const Binding& binding) const;
+  size_t input_index(const Binding& binding) const { return program().input_index.find(binding); }
+  size_t output_index(const Binding& binding) const { return program().output_index.find(binding); }
   /// Throws unless the model's input takes such a tensor.
   void check_input(size_t index, DataType type, const Shape& shape) const;
   void require_not_fed_back(size_t input, const char* action) const;
@@ -78,7 +78,7 @@ class Ports {
   void bind_output(size_t index, std::span<std::byte> memory);
   /// Throws unless the output has a value in the CPU's memory.
   const Held& readable(size_t index) const;
-  /// The same for the game, which from then on knows the output's integers.
+  /// As `readable`, for the game, which from then on knows the output's integers.
   TensorView give_output(const Binding& binding) const;
   /// Tells the outlets where the outputs' memory is now.
   void track_outputs() const;
@@ -90,7 +90,7 @@ class Ports {
   /// run until one finishes, unless it `repeats`, or the input is set again. On a GPU the tensor is
   /// only at its `place`. If this throws, nothing has changed.
   void stage_input(size_t index, DataType type, const Shape& shape, bool repeats);
-  /// Has the output's stage read it at the end of every run, until `bind_output`.
+  /// Activates the output's stage, which reads the output after every run until `bind_output`.
   void stage_output(size_t index, bool on_device);
 
   std::vector<InputPort> inputs;
@@ -101,7 +101,7 @@ class Ports {
 
  private:
   const ProgramState& program() const { return engine_.program(); }
-  /// Has runs copy a bound input first, if a bound output lies over it.
+  /// If a bound output overlaps this bound input, makes runs copy the input first.
   void protect_from_outputs(size_t index);
 
   WorkerState& worker_;

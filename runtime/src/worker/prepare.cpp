@@ -49,12 +49,10 @@ Shape default_input_shape(std::span<const Port> ports, size_t index, const Known
 template <class Body>
 void outside_frame(WorkerState& worker, Body body) {
   Engine& engine = worker.engine;
-  Ports& ports = worker.ports;
   const uint64_t plans = engine.policy.plans;
   engine.policy.may_plan = engine.policy.rehearsing = true;
   engine.executor().profiling = false;
   engine.executor().random = {};
-  for (size_t i = 0; i < ports.outputs.size(); ++i) engine.result(i).external = {};
   const Status status = guarded(body);
   engine.policy.rehearsing = false;
   engine.policy.may_plan = worker.options.plan_in_frame;
@@ -63,9 +61,8 @@ void outside_frame(WorkerState& worker, Body body) {
 }
 
 void run_aside(WorkerState& worker) {
-  const Engine& engine = worker.engine;
   outside_frame(worker, [&] {
-    for (int runs = engine.executor().warm_up_runs(); runs > 0; --runs) {
+    for (int runs = worker.engine.executor().warm_up_runs(); runs > 0; --runs) {
       worker.cursor.start();
       worker.cursor.work({});
     }
@@ -92,6 +89,7 @@ std::vector<Held> make_examples(WorkerState& worker, std::span<const InputRange>
     const TensorDescriptor& declared = declarations[i].descriptor;
     Held& held = engine.input(i);
     Held& example = examples[i];
+    InputPort& port = ports.inputs[i];
     const bool is_set = held.type != DataType::undefined;
     bool has_range = largest[i].has_value();
     example.type = is_set ? held.type : declared.data_type();
@@ -106,19 +104,19 @@ std::vector<Held> make_examples(WorkerState& worker, std::span<const InputRange>
     }
     const size_t bytes = example.view().size_bytes();
     engine.grow(held, bytes);
-    if (InputPort& port = ports.inputs[i]; declared.is_quantized()) {
+    if (declared.is_quantized()) {
       const TensorView floats(DataType::float32, example.shape, nullptr);
       port.float_copy.reserve(worker.context().options.allocator, floats.size_bytes(), SIZE_MAX);
     }
-    if (ports.inputs[i].connection) engine.grow_on_device(held, bytes);
-    if (ports.inputs[i].staging.active) {
-      engine.grow_on_device(held, bytes);
+    if (port.connection || port.staging.active) engine.grow_on_device(held, bytes);
+    if (port.staging.active) {
       outside_frame(worker, [&] {
         if (worker.cursor.start_input_stage(i)) worker.cursor.work({});
       });
     }
-    if (is_set && held.shape == example.shape) example.show(held);
-    if (!is_set || held.shape != example.shape) {
+    if (is_set && held.shape == example.shape) {
+      example.show(held);
+    } else {
       engine.grow(example, bytes);
       example.data = example.storage.data();
       if (is_set && !held.device_only)
@@ -213,10 +211,9 @@ void rehearse(WorkerState& worker) {
 }
 
 bool plan_ahead(WorkerState& worker) {
-  Engine& engine = worker.engine;
-  const uint64_t plans = engine.policy.plans;
+  const uint64_t plans = worker.engine.policy.plans;
   worker.with_fallback(true, [&] { outside_frame(worker, [&] { worker.cursor.start(); }); });
-  return engine.policy.plans != plans;
+  return worker.engine.policy.plans != plans;
 }
 
 Status Worker::prepare(std::span<const InputRange> ranges) {

@@ -94,6 +94,8 @@ void RunCursor::start() {
   fallback_layers_ = 0;
   for (size_t i = 0; i < ports_.outputs.size(); ++i) {
     engine_.result(i).device_only = ports_.outputs[i].on_device;
+    engine_.result(i).external =
+        policy.rehearsing ? std::span<std::byte>() : ports_.outputs[i].bound;
   }
   engine_.plans().restart();
   start_next_plan();  // a graph has at least one
@@ -150,11 +152,9 @@ void RunCursor::check_can_queue() {
   engine_.plans().restart();
   Plan& plan = *start_layers();
   if (!engine_.plans().writes_results() || !plan.fallback_layers.empty()) {
-    const std::vector<const Layer*>& fallbacks = plan.fallback_layers;
-    const Layer* cause = !fallbacks.empty() ? fallbacks[0]
-                         : plan.is_last
-                             ? nullptr
-                             : engine_.program().graph.layers[static_cast<size_t>(plan.end)];
+    const Layer* cause = nullptr;
+    if (!plan.is_last) cause = engine_.program().graph.layers[static_cast<size_t>(plan.end)];
+    if (!plan.fallback_layers.empty()) cause = plan.fallback_layers[0];
     fail(ErrorCode::unsupported, "the run cannot be queued whole, since {} needs the CPU; use step",
          cause ? describe(*cause) : "the size of an output");
   }

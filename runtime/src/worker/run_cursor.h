@@ -9,7 +9,7 @@ class RunCursor {
  public:
   RunCursor(Engine& engine, Ports& ports) : engine_(engine), ports_(ports) {}
 
-  /// Starts the first plan. A rehearsal leaves the inputs' stages out.
+  /// Starts the first plan. A rehearsal skips the inputs' stages, and writes no bound output.
   void start();
   /// Starts a run that is only the stage of this input. False if it has no active one.
   bool start_input_stage(size_t index);

@@ -66,8 +66,6 @@ void WorkerState::start_new_run(uint64_t tag, const kernels::RandomKeys& keys) {
 }
 
 void WorkerState::restart_run() {
-  for (size_t i = 0; i < ports.outputs.size(); ++i)
-    engine.result(i).external = ports.outputs[i].bound;
   engine.executor().profiling = options.profile;
   engine.executor().timeline.set_run(tag_, false);
   queued_ = false;
