@@ -1,7 +1,6 @@
 #include "ir/builder.h"
 
 #include <algorithm>
-#include <numeric>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -135,8 +134,7 @@ Value Builder::allocate(DataType type, const Dims& shape, const std::vector<int>
 
 Value Builder::allocate_image(DataType type, const Dims& shape) {
   if (!wants_vector_layouts() || shape.size() < 3) return allocate(type, shape);
-  std::vector<int> order(shape.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<int> order = all_axes(static_cast<int>(shape.size()));
   std::rotate(order.begin() + 1, order.begin() + 2, order.end());
   return allocate(type, shape, order);
 }
@@ -204,11 +202,7 @@ Value Builder::integer_scalar(int64_t value, DataType type) {
 }
 
 Value Builder::sizes(const Dims& elements) {
-  if (all_static(elements)) {
-    std::vector<int64_t> numbers;
-    for (const Dim element : elements) numbers.push_back(element.planned());
-    return table(numbers);
-  }
+  if (all_static(elements)) return table(planned_values(elements));
   Value value = add_buffer(*this, Buffer::Kind::sizes, DataType::int64, {elements.size()});
   sketch_.buffer(value).dependence = Dependence::sizes;
   sketch_.buffer(value).symbolic = elements;

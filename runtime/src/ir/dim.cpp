@@ -180,8 +180,12 @@ Dim product(std::span<const Dim> dims) {
   return total;
 }
 
-std::string to_string(const Dims& dims) {
-  return "[" + join(dims, ", ", [](Dim dim) { return std::to_string(dim.planned()); }) + "]";
+std::vector<int64_t> planned_values(const Dims& dims) {
+  std::vector<int64_t> values(dims.size());
+  std::ranges::transform(dims, values.begin(), &Dim::planned);
+  return values;
 }
+
+std::string to_string(const Dims& dims) { return "[" + join(planned_values(dims)) + "]"; }
 
 }  // namespace hunch

@@ -117,6 +117,8 @@ bool same(const Dims& a, const Dims& b);
 
 Dim product(std::span<const Dim> dims);
 
+std::vector<int64_t> planned_values(const Dims& dims);
+
 /// The planned values, as "[1, 3, 224, 224]".
 std::string to_string(const Dims& dims);
 

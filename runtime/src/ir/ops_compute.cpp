@@ -73,10 +73,7 @@ int64_t rough_product(Dim a, Dim b) {
 
 /// `value`, copied if need be so that tuned kernels find its last axis contiguous.
 Value with_rows(const Value& value) {
-  if (!value || !value.builder->wants_vector_layouts() || value.dim(-1).is(1) ||
-      value.stride(-1).is(1)) {
-    return value;
-  }
+  if (!value || !value.builder->wants_vector_layouts() || value.is_contiguous(-1)) return value;
   return copy(value);
 }
 
@@ -166,10 +163,8 @@ Value reduce(const Value& value, kernels::ReduceOp op, const std::vector<int>& a
              bool keep_dims) {
   std::vector<int> reduced = axes;
   std::ranges::sort(reduced);
-  std::vector<int> order;
-  for (int axis = 0; axis < value.rank(); ++axis) {
-    if (!std::ranges::binary_search(reduced, axis)) order.push_back(axis);
-  }
+  std::vector<int> order = all_axes(value.rank());
+  std::erase_if(order, [&](int axis) { return std::ranges::binary_search(reduced, axis); });
   order.insert(order.end(), reduced.begin(), reduced.end());
   const Value arranged = transpose(value, order);
 

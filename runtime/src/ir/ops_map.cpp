@@ -18,8 +18,7 @@ bool is_uniform_constant(const Value& value) {
     return false;
   }
   for (int axis = 0; axis < value.rank(); ++axis) {
-    if (value.dim(axis).is(0) || (!value.dim(axis).is(1) && !value.stride(axis).is(0)))
-      return false;
+    if (value.dim(axis).is(0) || value.varies_along(axis)) return false;
   }
   // Not worth computing a whole tensor for.
   return buffer.known || buffer.count.is(1);

@@ -9,12 +9,6 @@
 namespace hunch {
 namespace {
 
-std::vector<int> identity_order(size_t rank) {
-  std::vector<int> order(rank);
-  std::iota(order.begin(), order.end(), 0);
-  return order;
-}
-
 constexpr size_t usual_rank = 6;
 
 /// `value` with no axes.
@@ -57,8 +51,7 @@ std::string to_string(const Value& value) {
 }
 
 Value transpose(const Value& value, const std::vector<int>& order) {
-  const std::vector<int> axes = identity_order(value.shape.size());
-  if (!std::ranges::is_permutation(order, axes)) {
+  if (!std::ranges::is_permutation(order, all_axes(value.rank()))) {
     fail(ErrorCode::invalid_model, "[{}] is not a permutation of the axes of {}", join(order),
          to_string(value));
   }
@@ -70,7 +63,7 @@ Value transpose(const Value& value, const std::vector<int>& order) {
 Value move_axis(const Value& value, int from, int to) {
   check_axis(from, value.rank());
   check_axis(to, value.rank());
-  std::vector<int> order = identity_order(value.shape.size());
+  std::vector<int> order = all_axes(value.rank());
   order.erase(order.begin() + from);
   order.insert(order.begin() + to, from);
   return transpose(value, order);
@@ -194,13 +187,22 @@ std::optional<Value> try_reshape(const Value& value, const Dims& shape) {
   return result;
 }
 
+std::vector<int> axis_range(int begin, int end) {
+  std::vector<int> axes(static_cast<size_t>(end - begin));
+  std::iota(axes.begin(), axes.end(), begin);
+  return axes;
+}
+
+std::vector<int> varying_axes(const Value& value) {
+  std::vector<int> axes = all_axes(value.rank());
+  std::erase_if(axes, [&](int axis) { return !value.varies_along(axis); });
+  return axes;
+}
+
 std::vector<int> memory_order(const Value& value) {
   // Axes of extent 1 or stride 0 have no place in memory, so they keep their logical one.
-  std::vector<int> order = identity_order(value.shape.size());
-  std::vector<int> placed;
-  for (const int axis : order) {
-    if (!value.dim(axis).is(1) && !value.stride(axis).is(0)) placed.push_back(axis);
-  }
+  std::vector<int> order = all_axes(value.rank());
+  const std::vector<int> placed = varying_axes(value);
   std::vector<int> sorted = placed;
   std::ranges::stable_sort(sorted, std::greater(),
                            [&](int axis) { return std::abs(value.stride(axis).planned()); });
@@ -219,12 +221,16 @@ Dims dense_strides(const Dims& shape, const std::vector<int>& order) {
   return strides;
 }
 
-bool same_view(const Value& a, const Value& b) {
-  if (a.buffer != b.buffer || !same(a.shape, b.shape) || !same(a.offset, b.offset)) return false;
+bool same_layout(const Value& a, const Value& b) {
   for (int axis = 0; axis < a.rank(); ++axis) {
     if (!a.dim(axis).is(1) && !same(a.stride(axis), b.stride(axis))) return false;
   }
   return true;
+}
+
+bool same_view(const Value& a, const Value& b) {
+  return a.buffer == b.buffer && same(a.shape, b.shape) && same(a.offset, b.offset) &&
+         same_layout(a, b);
 }
 
 }  // namespace hunch

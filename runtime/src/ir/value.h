@@ -32,6 +32,10 @@ struct Value {
     return strides[static_cast<size_t>(axis < 0 ? axis + rank() : axis)];
   }
   Dim count() const { return product(shape); }
+  /// Whether neighbours along `axis` are neighbours in memory.
+  bool is_contiguous(int axis) const { return dim(axis).is(1) || stride(axis).is(1); }
+  /// Whether the elements may differ along `axis`.
+  bool varies_along(int axis) const { return !dim(axis).is(1) && !stride(axis).is(0); }
 };
 
 /// "float32 [1, 3]"
@@ -59,10 +63,17 @@ Value broadcast_to(const Value& value, const Dims& shape);
 /// The same elements in row-major order under `shape`, if strides can express that.
 std::optional<Value> try_reshape(const Value& value, const Dims& shape);
 
+/// [begin, end)
+std::vector<int> axis_range(int begin, int end);
+inline std::vector<int> all_axes(int rank) { return axis_range(0, rank); }
+/// The axes along which a view's elements differ.
+std::vector<int> varying_axes(const Value& value);
 /// The axes from the slowest in memory to the fastest.
 std::vector<int> memory_order(const Value& value);
 /// The strides of a dense tensor whose axes lie in `order`; row-major if that is empty.
 Dims dense_strides(const Dims& shape, const std::vector<int>& order = {});
+/// Whether two views of one shape have the same strides.
+bool same_layout(const Value& a, const Value& b);
 /// Whether both show the same elements of the same buffer in the same places. See `same` for Dims.
 bool same_view(const Value& a, const Value& b);
 

@@ -108,9 +108,7 @@ TensorSpec spec_of(const Value& value) {
   if (!value) return {};
   require(value.rank() <= max_rank, "an input of {} has a rank above {}", to_string(value),
           max_rank);
-  std::vector<int64_t> extents;
-  for (const Dim extent : value.shape) extents.push_back(extent.planned());
-  return {value.type, Shape(extents)};
+  return {value.type, Shape(planned_values(value.shape))};
 }
 
 LayerRows custom_layers() {

@@ -25,13 +25,6 @@ Value scale_channels(const Value& x, const Value& scale, const Value& bias) {
   return x * spread(scale, 1, x.shape) + spread(bias, 1, x.shape);
 }
 
-/// The axes of `x` from `first` on.
-std::vector<int> axes_from(const Value& x, int first) {
-  std::vector<int> axes = all_axes(x.rank());
-  axes.erase(axes.begin(), axes.begin() + first);
-  return axes;
-}
-
 struct Moments {
   Value mean;
   Value variance;
@@ -116,7 +109,7 @@ void lower_layer_normalization(Lowering& l) {
   l.set_output(y);
   if (l.output_count() == 1) return;
 
-  const auto [mean, variance] = moments(precise, axes_from(x, axis));
+  const auto [mean, variance] = moments(precise, axis_range(axis, x.rank()));
   l.set_output(1, cast(mean, l.data_type("stash_type")));
   l.set_output(2, cast(1.0 / map(Op::sqrt, variance + epsilon), l.data_type("stash_type")));
 }

@@ -86,12 +86,6 @@ std::vector<int64_t> integers_input(const Lowering& l, int index, std::string_vi
   return integers;
 }
 
-std::vector<int> all_axes(int rank) {
-  std::vector<int> axes(static_cast<size_t>(rank));
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
 Dims extents_of(const Value& value, int begin, int end) {
   return {value.shape.begin() + begin, value.shape.begin() + end};
 }

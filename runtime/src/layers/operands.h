@@ -30,8 +30,6 @@ Dims extents_input(const Lowering& l, int index, std::string_view name, int64_t 
 /// The same as `dims_input`, pinned: for axes and steps.
 std::vector<int64_t> integers_input(const Lowering& l, int index, std::string_view name);
 
-/// [0, 1, ..., rank - 1]
-std::vector<int> all_axes(int rank);
 /// The extents of axes [begin, end).
 Dims extents_of(const Value& value, int begin, int end);
 /// `value` under `shape`, with its first axis at `axis` and repeated along the axes that it lacks.

@@ -17,9 +17,7 @@ Value pool_windows(const Lowering& l, const Value& x, PoolOp op, Value* places =
 
 Value pool_image(const Value& x, ReduceOp op) {
   require_min_rank(x, 2, "X");
-  std::vector<int> axes = all_axes(x.rank());
-  axes.erase(axes.begin(), axes.begin() + 2);
-  return reduce(x, op, axes, true);
+  return reduce(x, op, axis_range(2, x.rank()), true);
 }
 
 /// Row-major `places` among `extents`, as column-major ones.

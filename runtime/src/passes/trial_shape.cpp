@@ -38,9 +38,7 @@ class Trial {
   std::optional<Shape> shape_of(const OutputSlot* slot) const {
     const auto known = known_.find(slot);
     if (known == known_.end() || !known->second.flow.tensor) return std::nullopt;
-    std::vector<int64_t> extents;
-    for (const Dim& dim : known->second.flow.tensor.shape) extents.push_back(dim.planned());
-    return Shape(extents);
+    return Shape(planned_values(known->second.flow.tensor.shape));
   }
 
  private:

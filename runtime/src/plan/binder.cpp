@@ -18,9 +18,8 @@ constexpr int64_t reference_tile_ns = 20'000;
 constexpr double shortest_shared_step_ns = 5'000;
 
 Shape planned_shape(const Value& value) {
-  std::vector<int64_t> extents;
-  for (const Dim extent : value.shape) extents.push_back(extent.planned());
-  return value.rank() <= max_rank ? Shape(extents) : Shape{value.count().planned()};
+  return value.rank() <= max_rank ? Shape(planned_values(value.shape))
+                                  : Shape{value.count().planned()};
 }
 
 /// Scratch, tables and buffers are sized for the planned extents, so none may ever be larger.

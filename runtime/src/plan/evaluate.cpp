@@ -33,9 +33,7 @@ std::optional<std::vector<Tensor>> evaluate_in(Sketch& sketch, const Layer& laye
   for (size_t i = 0; i < flows.size(); ++i) {
     if (!flows[i]) continue;
     const Value value = trimmed(flows[i]).tensor;
-    std::vector<int64_t> extents;
-    for (const Dim extent : value.shape) extents.push_back(extent.planned());
-    outputs[i] = unwrap(Tensor::zeros(value.type, Shape(extents)));
+    outputs[i] = unwrap(Tensor::zeros(value.type, Shape(planned_values(value.shape))));
     const Value target = add_buffer(builder, Buffer::Kind::temporary, value.type, value.shape);
     sketch.buffer(target).known = outputs[i].mutable_bytes().data();
     copy_into(with_storage(value, value.type), target);

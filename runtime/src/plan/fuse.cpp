@@ -104,7 +104,7 @@ class Fuser {
       if (!is_norm && !kernel.has_epilogue) continue;
       Node product = node(from);
       if (is_norm) product.kernel = &kernel;  // no other takes the further inputs
-      if (!is_contiguous(map.outputs[0], channel_axis(product)) ||
+      if (!map.outputs[0].is_contiguous(channel_axis(product)) ||
           !(is_norm ? extend_normalize(product, map, input.buffer)
                     : extend_epilogue(product, map, input.buffer, any_program))) {
         continue;
@@ -125,11 +125,9 @@ class Fuser {
   /// Whether the view has each element of its buffer once.
   bool is_whole(const Value& view) {
     if (!view.offset.is(0) || !same(view.count(), sketch_.buffer(view).count)) return false;
-    const Dims dense = dense_strides(view.shape, memory_order(view));
-    for (size_t axis = 0; axis < dense.size(); ++axis) {
-      if (!view.shape[axis].is(1) && !same(view.strides[axis], dense[axis])) return false;
-    }
-    return true;
+    Value dense = view;
+    dense.strides = dense_strides(view.shape, memory_order(view));
+    return same_layout(view, dense);
   }
 
   /// A Map of one input that turns a whole buffer into another, element for element, can take any
@@ -205,14 +203,10 @@ class Fuser {
     return product.is(kernels::conv) ? 1 : product.outputs[0].rank() - 1;
   }
 
-  static bool is_contiguous(const Value& value, int axis) {
-    return value.dim(axis).is(1) || value.stride(axis).is(1);
-  }
-
   /// The vector along `axis`, if `value` is the same everywhere else.
   static Value per_channel(const Value& value, int axis) {
     for (int other = 0; other < value.rank(); ++other) {
-      if (other != axis && !value.dim(other).is(1) && !value.stride(other).is(0)) return {};
+      if (other != axis && value.varies_along(other)) return {};
     }
     return {value.builder,     value.buffer,         value.type,
             {value.dim(axis)}, {value.stride(axis)}, value.offset};
@@ -229,7 +223,7 @@ class Fuser {
     }
     const Value vector =
         per_channel(map.inputs[map.inputs[0].buffer == rows ? 1 : 0], channel_axis(normalize));
-    if (!vector || vector.buffer == rows || !is_contiguous(vector, 0)) return false;
+    if (!vector || vector.buffer == rows || !vector.is_contiguous(0)) return false;
     normalize.inputs.push_back(vector);
     return true;
   }
@@ -283,7 +277,7 @@ class Fuser {
       inputs[product_slope] = vector;
     } else if (op == Op::add && vector && !inputs[product_bias] && !inputs[product_residual]) {
       inputs[product_bias] = vector;
-    } else if (op == Op::add && !inputs[product_residual] && is_contiguous(operand, axis)) {
+    } else if (op == Op::add && !inputs[product_residual] && operand.is_contiguous(axis)) {
       inputs[product_residual] = operand;
     } else {
       return false;

@@ -185,21 +185,6 @@ std::optional<double> only_number(const Value& parameter, double absent) {
   return all[0];
 }
 
-std::vector<int> varying_axes(const Value& value) {
-  std::vector<int> axes;
-  for (int axis = 0; axis < value.rank(); ++axis) {
-    if (!value.dim(axis).is(1) && !value.stride(axis).is(0)) axes.push_back(axis);
-  }
-  return axes;
-}
-
-bool same_layout(const Value& a, const Value& b) {
-  for (int axis = 0; axis < a.rank(); ++axis) {
-    if (!a.dim(axis).is(1) && !same(a.stride(axis), b.stride(axis))) return false;
-  }
-  return true;
-}
-
 void expand_quantization(Builder& builder, Nodes& nodes) {
   Sketch& sketch = builder.sketch();
   pack_each(sketch, nodes, [&](Node& node) {

@@ -17,12 +17,6 @@ std::optional<QuantizedTensor> find_quantized(const Value& view, const Nodes* no
 /// The number that all of a constant's elements are; or `absent`, if there is no `parameter`.
 std::optional<double> only_number(const Value& parameter, double absent);
 
-/// The axes along which a view's elements differ.
-std::vector<int> varying_axes(const Value& value);
-
-/// Whether two views of one shape have the same strides.
-bool same_layout(const Value& a, const Value& b);
-
 /// Before fusion: turns each `quantize` and `dequantize` node into Maps.
 void expand_quantization(Builder& builder, Nodes& nodes);
 

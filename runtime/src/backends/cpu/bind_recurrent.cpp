@@ -28,8 +28,8 @@ bool takes_recurrent(Sketch& sketch, const Node& node) {
   const Value& y = node.outputs[kernels::recurrent_y];
   return is_float(sketch, node) && has_default_activations(params) && params.clip <= 0 &&
          !params.couple_input_and_forget && !node.inputs[kernels::recurrent_lengths] &&
-         !node.inputs[kernels::recurrent_peepholes] && (y.dim(2).is(1) || y.stride(2).is(1)) &&
-         y.dim(0) > 0 && y.dim(2) > 0;
+         !node.inputs[kernels::recurrent_peepholes] && y.is_contiguous(2) && y.dim(0) > 0 &&
+         y.dim(2) > 0;
 }
 
 void pack_recurrent(Builder&, Node& node) {

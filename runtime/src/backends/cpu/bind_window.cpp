@@ -15,13 +15,9 @@ constexpr double max_patch_floats = 1 << 22;
 /// A PoolParams begins with its Window.
 const Window& window_of(const Node& node) { return node.params<Window>(); }
 
-bool has_contiguous_channels(const Value& image) {
-  return image.dim(1).is(1) || image.stride(1).is(1);
-}
-
 bool window_applies(Sketch& sketch, const Node& node) {
   return is_float(sketch, node) && window_of(node).rank <= 2 && node.outputs.size() == 1 &&
-         has_contiguous_channels(node.outputs[0]) && !node.inputs[0].count().is(0);
+         node.outputs[0].is_contiguous(1) && !node.inputs[0].count().is(0);
 }
 
 bool conv_applies(Sketch& sketch, const Node& node) {
@@ -158,7 +154,7 @@ void lay_out_patch(ConvArgs& args, const Node& node) {
                               [](Dim stride) { return stride.is_static(); }) &&
                   y.stays_inside() && x.stays_inside();
   if (args.dot_run) {
-    args.in_place = args.in_place && has_contiguous_channels(data) &&
+    args.in_place = args.in_place && data.is_contiguous(1) &&
                     (taps_in_run(node) == 1 || data.stride(-1).is(args.group_inputs));
   }
   if (args.in_place) {
@@ -274,7 +270,7 @@ std::array<Axis, 2> axes_of(const Node& node) {
 
 void make_channels_contiguous(Builder& builder, Node& node) {
   Value& data = node.inputs[0];
-  if (has_contiguous_channels(data)) return;
+  if (data.is_contiguous(1)) return;
   const Value image = builder.allocate_image(data.type, data.shape);
   copy_into(data, image);
   data = image;

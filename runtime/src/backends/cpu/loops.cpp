@@ -1,7 +1,6 @@
 #include "backends/cpu/loops.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace hunch {
 
@@ -25,12 +24,6 @@ Loops make_loops(const std::vector<Value>& operands, const std::vector<int>& axe
   }
   if (loops.empty()) loops.push_back({1, Dims(operands.size(), 1)});
   return loops;
-}
-
-std::vector<int> axis_range(int begin, int end) {
-  std::vector<int> axes(static_cast<size_t>(end - begin));
-  std::iota(axes.begin(), axes.end(), begin);
-  return axes;
 }
 
 Loop in_blocks(const Loop& loop, int64_t size) {

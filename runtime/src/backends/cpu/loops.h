@@ -23,9 +23,6 @@ using Loops = std::vector<Loop>;
 /// always at least one.
 Loops make_loops(const std::vector<Value>& operands, const std::vector<int>& axes);
 
-/// [begin, end)
-std::vector<int> axis_range(int begin, int end);
-
 /// A loop over `loop` in blocks of `size`.
 Loop in_blocks(const Loop& loop, int64_t size);
 

@@ -163,9 +163,8 @@ class IntegerRewriter {
   }
 
   static bool fits_window(const Node& old) {
-    const Value& out = old.outputs[0];
     return old.params<Window>().rank <= 2 && old.outputs.size() == 1 &&
-           (out.dim(1).is(1) || out.stride(1).is(1));
+           old.outputs[0].is_contiguous(1);
   }
 
   /// What follows the node that writes `output`, which starts as sums times `scales`.
