@@ -25,6 +25,11 @@ class Builder {
 
   /// Nodes that depend only on constants are computed while planning, and unused ones are dropped.
   void emit(Node node);
+  template <class Params>
+  void emit(Node&& node, const Params& params) {
+    node.set_params(params);
+    emit(std::move(node));
+  }
 
   /// Call it before filling a list whose length the model decides. Throws past the limits.
   void expect_list(Dim count, size_t bytes_each);

@@ -85,13 +85,12 @@ Value emit_rows(const kernels::Primitive& primitive, const Value& value, const P
       value.builder->wants_vector_layouts() ? memory_order(rows) : std::vector<int>();
   std::ranges::stable_partition(order, [&](int axis) { return axis != rows.rank() - 1; });
   Value result = value.builder->allocate(value.type, value.shape, order);
-  Node node{.primitive = &primitive,
-            .inputs = {rows},
-            .outputs = {result},
-            .units = product(leading(value.shape, 1)),
-            .unit_cost = 4 * value.dim(-1).planned()};
-  node.set_params(params);
-  value.builder->emit(std::move(node));
+  value.builder->emit({.primitive = &primitive,
+                       .inputs = {rows},
+                       .outputs = {result},
+                       .units = product(leading(value.shape, 1)),
+                       .unit_cost = 4 * value.dim(-1).planned()},
+                      params);
   return result;
 }
 
@@ -129,16 +128,15 @@ void conv_into(const Value& data, const Value& weights, const Value& bias,
                  target.dim(1) == weights.dim(0) * weights.dim(1),
              "output and grouped weights", target, weights);
   if (bias) check_fits(bias.rank() == 1 && bias.dim(0) == target.dim(1), "bias", bias, target);
-  Node node{
-      .primitive = &kernels::conv,
-      .inputs = {data, weights, bias, {}, {}},
-      .outputs = {target},
-      .sizes = extended(window.pads_before, window.pads_after),
-      .units = target.count(),
-      .unit_cost = tap_count(window) * (2 + weights.dim(2).planned() / 4),
-      .multiply_adds = rough_product(target.count(), product(std::span(weights.shape).subspan(2)))};
-  node.set_params(params);
-  data.builder->emit(std::move(node));
+  data.builder->emit({.primitive = &kernels::conv,
+                      .inputs = {data, weights, bias, {}, {}},
+                      .outputs = {target},
+                      .sizes = extended(window.pads_before, window.pads_after),
+                      .units = target.count(),
+                      .unit_cost = tap_count(window) * (2 + weights.dim(2).planned() / 4),
+                      .multiply_adds = rough_product(target.count(),
+                                                     product(std::span(weights.shape).subspan(2)))},
+                     params);
 }
 
 Value pool(const Value& data, kernels::PoolOp op, const WindowShape& window, const Dims& extents,
@@ -154,8 +152,7 @@ Value pool(const Value& data, kernels::PoolOp op, const WindowShape& window, con
             .units = result.count(),
             .unit_cost = 2 * tap_count(window)};
   if (places) node.outputs.push_back(*places = data.builder->allocate(DataType::int64, shape));
-  node.set_params(params);
-  data.builder->emit(std::move(node));
+  data.builder->emit(std::move(node), params);
   return result;
 }
 
@@ -174,13 +171,13 @@ Value reduce(const Value& value, kernels::ReduceOp op, const std::vector<int>& a
   Value result = value.builder->allocate(
       op >= kernels::ReduceOp::first_max ? DataType::int64 : value.type, kept.shape,
       value.builder->wants_vector_layouts() ? memory_order(kept) : std::vector<int>());
-  Node node{.primitive = &kernels::reduce,
-            .inputs = {arranged},
-            .outputs = {result},
-            .units = result.count(),
-            .unit_cost = 1 + product(std::span(arranged.shape).last(axes.size())).planned()};
-  node.set_params(op);
-  value.builder->emit(std::move(node));
+  value.builder->emit(
+      {.primitive = &kernels::reduce,
+       .inputs = {arranged},
+       .outputs = {result},
+       .units = result.count(),
+       .unit_cost = 1 + product(std::span(arranged.shape).last(axes.size())).planned()},
+      op);
   for (size_t i = 0; keep_dims && i < reduced.size(); ++i) result = insert_axis(result, reduced[i]);
   return result;
 }
@@ -230,14 +227,13 @@ std::pair<Value, Value> recurrent_into(const kernels::RecurrentParams& params,
   }
   const Value h = builder.allocate(y.type, {rows, size});
   const Value c = lstm ? builder.allocate(y.type, {rows, size}) : Value();
-  Node node{.primitive = &kernels::recurrent,
-            .inputs = std::move(inputs),
-            .outputs = {y, h, c, builder.allocate(y.type, {columns + size})},
-            .units = max(y.dim(0), 1) * rows,
-            .unit_cost = (columns * (size + 16)).planned(),
-            .multiply_adds = rough_product(y.count(), columns)};
-  node.set_params(params);
-  builder.emit(std::move(node));
+  builder.emit({.primitive = &kernels::recurrent,
+                .inputs = std::move(inputs),
+                .outputs = {y, h, c, builder.allocate(y.type, {columns + size})},
+                .units = max(y.dim(0), 1) * rows,
+                .unit_cost = (columns * (size + 16)).planned(),
+                .multiply_adds = rough_product(y.count(), columns)},
+               params);
   return {h, c};
 }
 

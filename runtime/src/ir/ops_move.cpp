@@ -160,8 +160,7 @@ Value scatter(const Value& data, const Indexing& indexing, const Value& updates,
   node.inputs[0] = broadcast_to(updates, indexing.shape);
   node.outputs = {std::move(base)};
   node.overwrites = true;
-  node.set_params(op);
-  data.builder->emit(std::move(node));
+  data.builder->emit(std::move(node), op);
   return result;
 }
 
@@ -171,13 +170,12 @@ Value random(Builder& builder, const Dims& shape, bool normal, uint64_t salt) {
       shape.empty() ? Dims{1, 1} : Dims{shape[0], product(std::span(shape).subspan(1))};
   const Value iteration = add_buffer(builder, Buffer::Kind::iteration, DataType::uint64, {});
   builder.sketch().buffer(iteration).dependence = Dependence::data;
-  Node node{.primitive = &kernels::random,
-            .inputs = {iteration},
-            .outputs = {reshape(result, rows)},
-            .units = result.count(),
-            .unit_cost = normal ? 8 : 2};
-  node.set_params(kernels::RandomParams{salt, normal});
-  builder.emit(std::move(node));
+  builder.emit({.primitive = &kernels::random,
+                .inputs = {iteration},
+                .outputs = {reshape(result, rows)},
+                .units = result.count(),
+                .unit_cost = normal ? 8 : 2},
+               kernels::RandomParams{salt, normal});
   return result;
 }
 

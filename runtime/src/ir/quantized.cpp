@@ -27,13 +27,12 @@ Value emit_scaling(const kernels::Primitive& primitive, const Value& data, const
   };
   Value result = builder.allocate(
       type, data.shape, builder.wants_vector_layouts() ? memory_order(data) : std::vector<int>());
-  Node node{.primitive = &primitive,
-            .inputs = {data, fitted(scaling.scales), fitted(scaling.zeros)},
-            .outputs = {result},
-            .units = result.count(),
-            .unit_cost = 2};
-  node.set_params(params);
-  builder.emit(std::move(node));
+  builder.emit({.primitive = &primitive,
+                .inputs = {data, fitted(scaling.scales), fitted(scaling.zeros)},
+                .outputs = {result},
+                .units = result.count(),
+                .unit_cost = 2},
+               params);
   return result;
 }
 

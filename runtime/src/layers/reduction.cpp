@@ -113,12 +113,12 @@ void lower_scan(Lowering& l) {
   const int axis =
       normalize_axis(builder.integer(scalar_input(l, 1, Types::integers, "axis")), x.rank());
   const Value y = builder.allocate(x.type, x.shape);
-  Node node{.primitive = &kernels::scan,
-            .inputs = {move_axis(x, axis, x.rank() - 1)},
-            .outputs = {move_axis(y, axis, x.rank() - 1), builder.allocate(DataType::int64, {})},
-            .units = x.count()};
-  node.set_params(kernels::ScanParams{multiply, l.flag("exclusive"), l.flag("reverse")});
-  builder.emit(std::move(node));
+  builder.emit(
+      {.primitive = &kernels::scan,
+       .inputs = {move_axis(x, axis, x.rank() - 1)},
+       .outputs = {move_axis(y, axis, x.rank() - 1), builder.allocate(DataType::int64, {})},
+       .units = x.count()},
+      kernels::ScanParams{multiply, l.flag("exclusive"), l.flag("reverse")});
   l.set_output(y);
 }
 

@@ -222,13 +222,12 @@ Taps make_taps(Builder& builder, const ResizedAxis& axis, DataType type) {
   Taps taps{builder.allocate(DataType::int64, {axis.to, count}),
             builder.allocate(type, {axis.to, count}),
             builder.allocate(DataType::boolean, {axis.to})};
-  Node node{.primitive = &kernels::resize_taps,
-            .outputs = {taps.indices, taps.weights, taps.outside},
-            .sizes = {axis.from, axis.to, axis.numerator, axis.denominator},
-            .units = axis.to,
-            .unit_cost = 32 * std::max<int64_t>(count.planned(), 1)};
-  node.set_params(axis.params);
-  builder.emit(std::move(node));
+  builder.emit({.primitive = &kernels::resize_taps,
+                .outputs = {taps.indices, taps.weights, taps.outside},
+                .sizes = {axis.from, axis.to, axis.numerator, axis.denominator},
+                .units = axis.to,
+                .unit_cost = 32 * std::max<int64_t>(count.planned(), 1)},
+               axis.params);
   return taps;
 }
 
@@ -258,13 +257,12 @@ Value resample(const Value& x, int axis, const Taps& taps, bool image) {
   Value y = allocate_like(x, shape, image);
   // The kernel walks the result in the order of its memory.
   const std::vector<int> order = memory_order(y);
-  Node node{.primitive = &kernels::resample,
-            .inputs = {transpose(x, order), taps.indices, taps.weights},
-            .outputs = {transpose(y, order)},
-            .units = y.count(),
-            .unit_cost = std::max<int64_t>(taps.indices.dim(1).planned(), 1)};
-  node.set_params(int64_t{std::ranges::find(order, axis) - order.begin()});
-  x.builder->emit(std::move(node));
+  x.builder->emit({.primitive = &kernels::resample,
+                   .inputs = {transpose(x, order), taps.indices, taps.weights},
+                   .outputs = {transpose(y, order)},
+                   .units = y.count(),
+                   .unit_cost = std::max<int64_t>(taps.indices.dim(1).planned(), 1)},
+                  int64_t{std::ranges::find(order, axis) - order.begin()});
   return y;
 }
 

@@ -18,8 +18,7 @@ Value sample_at(const Value& data, const Value& places, const kernels::SamplePar
             .units = y.count(),
             .unit_cost = 16};
   for (int axis = 2; axis < data.rank(); ++axis) node.unit_cost *= kernels::taps_of(params.filter);
-  node.set_params(params);
-  data.builder->emit(std::move(node));
+  data.builder->emit(std::move(node), params);
   return y;
 }
 

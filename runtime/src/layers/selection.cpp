@@ -77,13 +77,13 @@ void lower_unique(Lowering& l) {
   const Value firsts = allocate_indices(builder, {n});
   const Value inverse = allocate_indices(builder, {n});
   const Value counts = allocate_indices(builder, {n});
-  Node node{.primitive = &kernels::unique,
-            .inputs = {items},
-            .outputs = {count, firsts, inverse, counts, allocate_indices(builder, {n * 3})},
-            .units = n * 4 + 1,
-            .unit_cost = (product(extents_of(items, 1, items.rank())) + heap_cost(n)).planned()};
-  node.set_params(kernels::UniqueParams{l.flag("sorted")});
-  builder.emit(std::move(node));
+  builder.emit(
+      {.primitive = &kernels::unique,
+       .inputs = {items},
+       .outputs = {count, firsts, inverse, counts, allocate_indices(builder, {n * 3})},
+       .units = n * 4 + 1,
+       .unit_cost = (product(extents_of(items, 1, items.rank())) + heap_cost(n)).planned()},
+      kernels::UniqueParams{l.flag("sorted")});
   l.set_trimmed_output(0, take(x, axis, firsts), axis, count);
   l.set_trimmed_output(1, firsts, 0, count);
   l.set_output(2, inverse);
@@ -126,14 +126,13 @@ std::pair<Value, Value> top_k(const Value& x, int axis, Dim k, bool largest) {
   const Value indices = allocate_indices(builder, shape);
   const int last = x.rank() - 1;
   const Value rows = move_axis(x, axis, last);
-  Node node{.primitive = &kernels::top_k,
-            .inputs = {rows},
-            .outputs = {move_axis(values, axis, last), move_axis(indices, axis, last),
-                        allocate_indices(builder, {k})},
-            .units = product(extents_of(rows, 0, last)) * (x.dim(axis) + k),
-            .unit_cost = heap_cost(k)};
-  node.set_params(kernels::TopKParams{largest});
-  builder.emit(std::move(node));
+  builder.emit({.primitive = &kernels::top_k,
+                .inputs = {rows},
+                .outputs = {move_axis(values, axis, last), move_axis(indices, axis, last),
+                            allocate_indices(builder, {k})},
+                .units = product(extents_of(rows, 0, last)) * (x.dim(axis) + k),
+                .unit_cost = heap_cost(k)},
+               kernels::TopKParams{largest});
   return {values, indices};
 }
 
@@ -153,8 +152,7 @@ std::pair<Value, Value> suppress(const Value& boxes, const Value& scores, Dim mo
             .units = groups * n * 2 + 1,
             .unit_cost = heap_cost(n) + std::min<int64_t>(limit.planned(), 256)};
   if (least_score) node.inputs.push_back(least_score);
-  node.set_params(kernels::SuppressParams{centered});
-  builder.emit(std::move(node));
+  builder.emit(std::move(node), kernels::SuppressParams{centered});
   return {selected, count};
 }
 

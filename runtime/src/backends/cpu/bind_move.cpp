@@ -126,9 +126,9 @@ Value pack_panels(const Value& matrices, int depth_axes) {
                 product(std::span(source.shape).last(static_cast<size_t>(depth_axes))), lanes});
   const Value packed = builder.allocate(DataType::float32, shape);
   builder.sketch().buffer(packed).packed = true;
-  Node node{.primitive = &pack, .inputs = {source}, .outputs = {packed}, .kernel = &pack_kernel};
-  node.set_params(depth_axes);
-  builder.emit(std::move(node));
+  builder.emit(
+      {.primitive = &pack, .inputs = {source}, .outputs = {packed}, .kernel = &pack_kernel},
+      depth_axes);
   std::copy_n(matrices.shape.begin(), columns, shape.begin());
   return broadcast_to(packed, shape);
 }

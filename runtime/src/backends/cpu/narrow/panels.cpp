@@ -126,12 +126,11 @@ Value pack_codes(const Value& codes, const std::vector<double>& zeros, DataType 
   Value packed =
       add_buffer(builder, Buffer::Kind::temporary, type, {codes.dim(0), panels, depth, width});
   builder.sketch().buffer(packed).packed = true;
-  Node node{.primitive = &code_packing,
-            .inputs = {codes, table},
-            .outputs = {packed},
-            .units = codes.dim(0) * panels};
-  node.set_params(format);
-  builder.emit(std::move(node));
+  builder.emit({.primitive = &code_packing,
+                .inputs = {codes, table},
+                .outputs = {packed},
+                .units = codes.dim(0) * panels},
+               format);
   return packed;
 }
 
