@@ -1,7 +1,6 @@
 // Reduce, and the primitives that rescale each row by a reduction of it.
 #include <cmath>
 #include <limits>
-#include <type_traits>
 
 #include "kernels/reference/call.h"
 

@@ -1,6 +1,7 @@
 // The planner's intermediate form: primitives that read and write views of buffers, in order.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <type_traits>
 
@@ -49,6 +50,11 @@ struct Node {
     return *static_cast<const T*>(raw_params.get());
   }
   bool is(const kernels::Primitive& other) const { return primitive == &other; }
+  void add_layers_of(const Node& other) {
+    for (const Layer* layer : other.layers) {
+      if (std::ranges::count(layers, layer) == 0) layers.push_back(layer);
+    }
+  }
 };
 
 }  // namespace hunch

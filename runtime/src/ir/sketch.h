@@ -128,8 +128,6 @@ inline DataType compute_type(DataType type) {
   return type == DataType::float16 || type == DataType::bfloat16 ? DataType::float32 : type;
 }
 
-class Builder;
-
 /// A dense view of a new buffer, stored exactly as `type`.
 Value add_buffer(Builder& builder, Buffer::Kind kind, DataType type, const Dims& shape,
                  const std::vector<int>& order = {});

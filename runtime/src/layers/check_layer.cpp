@@ -5,7 +5,6 @@
 
 #include "base/limit_checks.h"
 #include "layers/lowering.h"
-#include "layers/table.h"
 
 namespace hunch {
 namespace {

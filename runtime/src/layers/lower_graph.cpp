@@ -1,7 +1,5 @@
 #include "layers/lower_graph.h"
 
-#include <algorithm>
-
 #include "graph/describe.h"
 #include "ir/sketch.h"
 #include "layers/table.h"

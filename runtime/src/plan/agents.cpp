@@ -14,7 +14,7 @@
 #include "kernels/reference/sample.h"
 #include "kernels/reference/scan.h"
 #include "kernels/reference/sort.h"
-#include "plan/custom_step.h"
+#include "layers/custom.h"
 
 namespace hunch {
 namespace {

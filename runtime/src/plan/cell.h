@@ -2,7 +2,6 @@
 // next.
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "base/block.h"

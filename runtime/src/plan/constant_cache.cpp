@@ -53,17 +53,13 @@ void ConstantCache::resolve(Sketch& sketch, std::span<const int> buffers) {
     Buffer& buffer = sketch.buffer(index);
     if (buffer.writers.empty()) continue;
     std::weak_ptr<Block>& entry = entries_[buffer.key];
-    if (std::shared_ptr<Block> cached = entry.lock()) {
-      for (const int writer : buffer.writers) {
-        // A writer with other outputs may still have to run, and must not write to shared memory.
-        if (sketch.node(writer).outputs.size() > 1) cached = nullptr;
-      }
-      if (cached) {
-        buffer.known = cached->data();
-        buffer.owner = std::move(cached);
-        buffer.kind = Buffer::Kind::constant;
-        continue;
-      }
+    // A writer with other outputs may still have to run, and must not write to shared memory.
+    const auto has_others = [&](int writer) { return sketch.node(writer).outputs.size() > 1; };
+    if (auto cached = entry.lock(); cached && std::ranges::none_of(buffer.writers, has_others)) {
+      buffer.known = cached->data();
+      buffer.owner = std::move(cached);
+      buffer.kind = Buffer::Kind::constant;
+      continue;
     }
     const std::vector<const Layer*>& layers = sketch.node(buffer.writers[0]).layers;
     with_context([&] { return layers.empty() ? "a constant" : describe(*layers[0]); },

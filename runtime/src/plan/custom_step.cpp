@@ -5,9 +5,7 @@
 
 #include "base/failure.h"
 #include "base/misuse.h"
-#include "kernels/reference/call.h"
 #include "layers/custom_registry.h"
-#include "plan/binder.h"
 
 namespace hunch {
 namespace {

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "layers/custom.h"
+#include "plan/binder.h"
 
 namespace hunch {
-
-class Binder;
-struct Step;
 
 void bind_custom(Binder& binder, const Node& node);
 

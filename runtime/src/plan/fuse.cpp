@@ -11,12 +11,6 @@ namespace {
 using kernels::Epilogue, kernels::Instruction, kernels::MapProgram, kernels::Op;
 using enum kernels::ProductInput;
 
-void add_layers(Node& node, const Node& other) {
-  for (const Layer* layer : other.layers) {
-    if (std::ranges::count(node.layers, layer) == 0) node.layers.push_back(layer);
-  }
-}
-
 /// Builds one Map out of several, sharing repeated inputs and instructions.
 class MapMerger {
  public:
@@ -110,7 +104,7 @@ class Fuser {
         continue;
       }
       product.outputs = map.outputs;
-      add_layers(product, map);
+      product.add_layers_of(map);
       hand_over_reads(from, index);
       map = std::move(product);
       return;
@@ -193,7 +187,7 @@ class Fuser {
     if (!merger.store(consumer, merger.append(consumer, producer.outputs[0].buffer, produced))) {
       return false;
     }
-    add_layers(producer, consumer);
+    producer.add_layers_of(consumer);
     consumer.layers = producer.layers;
     hand_over_reads(from, to);
     return true;

@@ -114,20 +114,9 @@ class Stacker {
     }
   }
 
-  /// Returns the bytes that the layout spans.
-  size_t place(std::span<const size_t> order) {
-    offsets_.assign(tenants_.size(), unplaced);
-    size_t top = 0;
-    for (const size_t i : order) {
-      offsets_[i] = lowest_room(i);
-      top = std::max(top, end_of(i));
-    }
-    return top;
-  }
-
-  /// The same, but where it can, a tenant goes around the middle of one of the first few.
-  size_t place_centred(std::span<const size_t> order) {
-    constexpr size_t max_centres = 16;
+  /// Returns the bytes that the layout spans. Where it can, a tenant goes around the middle of one
+  /// of the first `max_centres` that could not.
+  size_t place(std::span<const size_t> order, size_t max_centres = 0) {
     offsets_.assign(tenants_.size(), unplaced);
     std::vector<size_t> centres;  // tenants
     size_t top = 0;
@@ -189,6 +178,7 @@ size_t place_tenants(std::span<Tenant> tenants, size_t page_bytes) {
   constexpr size_t max_rounds = 32;
   constexpr size_t visits_per_tenant = 256;
   constexpr size_t free_visits = 16384;
+  constexpr size_t shared_middles = 16;
 
   const FirstLayout first = place_in_turn(tenants, page_bytes);
   const size_t enough = first.most_alive + first.most_alive / 16;
@@ -206,7 +196,7 @@ size_t place_tenants(std::span<Tenant> tenants, size_t page_bytes) {
   // Two threads each write one half of every tensor. Around shared middles, their halves stay
   // apart, and neither has to take over the other's cache lines.
   if (is_large) {
-    if (const size_t bytes = stacker.place_centred(order);
+    if (const size_t bytes = stacker.place(order, shared_middles);
         bytes <= first.most_alive + first.most_alive / 6) {
       for (size_t i = 0; i < tenants.size(); ++i) tenants[i].offset = stacker.offset_of(i);
       return bytes;

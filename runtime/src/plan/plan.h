@@ -5,12 +5,9 @@
 #include <deque>
 
 #include "ir/sketch.h"
-#include "kernels/kernel.h"
 #include "plan/cell.h"
 
 namespace hunch {
-
-class Layer;
 
 struct Step {
   /// Null for a device's step, whose `args` are its back end's own.

@@ -1,7 +1,5 @@
 #include "plan/planner.h"
 
-#include <algorithm>
-
 #include "graph/describe.h"
 #include "layers/lower_graph.h"
 #include "plan/agents.h"

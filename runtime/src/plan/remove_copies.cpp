@@ -1,5 +1,4 @@
 // A copy of a whole buffer goes away if that buffer can live where the copy would put it.
-#include <algorithm>
 
 #include "plan/backend.h"
 

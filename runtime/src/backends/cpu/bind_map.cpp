@@ -1,9 +1,9 @@
 // Map on the vector kernel.
 #include <algorithm>
 
-#include "backends/cpu/backend.h"
 #include "backends/cpu/candidates.h"
 #include "backends/cpu/narrow/narrow.h"
+#include "kernels/reference/call.h"
 #include "kernels/wide_map.h"
 
 namespace hunch {
@@ -11,12 +11,9 @@ namespace {
 
 using namespace kernels;
 
-bool is_real(Element type) {
-  return type == Element::f32 || type == Element::f16 || type == Element::bf16;
-}
-
 bool is_exact_as_float(Element type) {
-  return is_real(type) || type == Element::boolean || type == Element::u8 || type == Element::i8;
+  using enum Element;
+  return type == f32 || type == f16 || type == bf16 || type == boolean || type == u8 || type == i8;
 }
 
 bool is_vectorized(const MapProgram& program, const Instruction& instruction) {

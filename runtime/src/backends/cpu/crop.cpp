@@ -1,16 +1,15 @@
-#include <algorithm>
 
 #include "backends/cpu/shrink.h"
 
 namespace hunch {
 namespace {
 
+bool slides_window(const Node& node) { return node.is(kernels::conv) || node.is(kernels::pool); }
+
 /// How far along each axis `reader` goes into `view`, which is one of its inputs.
 Dims extents_read(const Node& reader, const Value& view) {
   Dims extents = view.shape;
-  if (&view != reader.inputs.data() || !(reader.is(kernels::conv) || reader.is(kernels::pool))) {
-    return extents;
-  }
+  if (&view != reader.inputs.data() || !slides_window(reader)) return extents;
   const auto& window = reader.params<kernels::Window>();  // a PoolParams begins with one
   for (size_t axis = 0; axis < static_cast<size_t>(window.rank); ++axis) {
     const Dim reach = (reader.outputs[0].shape[2 + axis] - 1) * window.stride[axis] +
@@ -44,11 +43,9 @@ std::optional<Dims> needed_corner(Nodes& nodes, const std::vector<int>& readers,
       if (view.buffer != whole.buffer) continue;
       // Others, such as Gather, reach beyond their views. A chosen kernel has its own operands.
       const bool plain = reader.is(kernels::map) || reader.is(kernels::copy) ||
-                         reader.is(kernels::conv) || reader.is(kernels::pool) ||
-                         reader.is(kernels::matmul);
-      const bool is_window = reader.is(kernels::conv) || reader.is(kernels::pool);
+                         reader.is(kernels::matmul) || slides_window(reader);
       if (!plain || reader.kernel || view.rank() != whole.rank() ||
-          (!is_window && view.count().planned() >= whole.count().planned())) {
+          (!slides_window(reader) && view.count().planned() >= whole.count().planned())) {
         return std::nullopt;
       }
       views.emplace_back(&reader, &view);

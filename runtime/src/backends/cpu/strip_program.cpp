@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "backends/cpu/candidates.h"
+#include "kernels/reference/call.h"
 
 namespace hunch {
 namespace {
@@ -31,8 +32,7 @@ StripInstruction select_instruction(const MapProgram& program, int index) {
   const auto [a, b, c] = source.operands;
   if (source.op == Op::constant) {
     StripInstruction constant = {source.op, Fused::none, source.type};
-    const bool real =
-        source.type == Element::f32 || source.type == Element::f16 || source.type == Element::bf16;
+    const bool real = is_real(source.type);
     std::ranges::fill(constant.constant,
                       real ? static_cast<float>(source.real) : static_cast<float>(source.integer));
     return constant;

@@ -4,7 +4,6 @@
 
 #include "backends/cpu/candidates.h"
 #include "backends/cpu/narrow/integer_window.h"
-#include "backends/cpu/narrow/narrow.h"
 #include "backends/cpu/narrow/panels.h"
 
 namespace hunch {

@@ -180,11 +180,7 @@ class IntegerRewriter {
 
   /// Empties the nodes whose work `taker` now does.
   void retire(const Requantization& result, Node& taker) {
-    for (const int index : result.absorbed) {
-      for (const Layer* layer : std::exchange(node(index), {}).layers) {
-        if (std::ranges::count(taker.layers, layer) == 0) taker.layers.push_back(layer);
-      }
-    }
+    for (const int index : result.absorbed) taker.add_layers_of(std::exchange(node(index), {}));
   }
 
   Node start_integer_node(const Node& old, const Value& data, const Value& zero,
