@@ -39,6 +39,23 @@ struct View {
   void set_from(int64_t offset, const View& source, int64_t source_offset) const;
 };
 
+/// One row along a view's last axis. That of an absent view reads as zeros.
+class RowView {
+ public:
+  RowView(const View& view, int64_t row)
+      : view_(view),
+        start_(view ? view.offset(row, 0, view.rank - 1) : 0),
+        stride_(view ? view.strides[view.rank - 1] : 0) {}
+  int64_t size() const { return view_.shape[view_.rank - 1]; }
+  double operator[](int64_t k) const { return view_ ? view_.get<double>(start_ + k * stride_) : 0; }
+  void set(int64_t k, double value) const { view_.set(start_ + k * stride_, value); }
+
+ private:
+  const View& view_;
+  int64_t start_;
+  int64_t stride_;
+};
+
 inline constexpr int max_operands = 12;
 
 struct Call {

@@ -72,8 +72,7 @@ class Registers {
 };
 
 void assign(const View& to, int64_t to_offset, const View& from, int64_t from_offset) {
-  with_number_type(from.type,
-                   [&](auto zero) { to.set(to_offset, from.get<decltype(zero)>(from_offset)); });
+  with_number_type(from.type, [&]<class T>(T) { to.set(to_offset, from.get<T>(from_offset)); });
 }
 
 void execute(const Instruction& instruction, const View& result, Registers& registers) {
@@ -83,8 +82,7 @@ void execute(const Instruction& instruction, const View& result, Registers& regi
   if (instruction.op == Op::select) {
     return assign(result, 0, a.get<int64_t>(0) ? b : registers[instruction.operands[2]], 0);
   }
-  with_number_type(a.type, [&](auto zero) {
-    using T = decltype(zero);
+  with_number_type(a.type, [&]<class T>(T) {
     if constexpr (std::is_integral_v<T>) {
       result.set(0, apply_integer(instruction.op, a.type, a.get<T>(0), b.get<T>(0)));
     } else {

@@ -53,8 +53,7 @@ T combine(ScatterOp op, T old, T update) {
 void run_scatter(const Call& call, int64_t first, int64_t last) {
   const View& updates = call.in[0];
   const View& out = call.out[0];
-  with_number_type(out.type, [&](auto zero) {
-    using T = decltype(zero);
+  with_number_type(out.type, [&]<class T>(T) {
     for (int64_t i = first; i < last; ++i) {
       const auto offset = indexed_offset(call, i);
       if (!offset) continue;

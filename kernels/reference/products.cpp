@@ -18,8 +18,8 @@ template <class T>
 T dot(const Line& a, const Line& b, int64_t count) {
   T sum = 0;
   if constexpr (std::is_floating_point_v<T>) {
-    if (a.view.type == Element::f32 &&
-        b.view.type == Element::f32) {  // the same, less the dispatch
+    // This gives the same sum as the loop below, without a call for each element.
+    if (a.view.type == Element::f32 && b.view.type == Element::f32) {
       const auto* x = reinterpret_cast<const float*>(a.view.data);
       const auto* y = reinterpret_cast<const float*>(b.view.data);
       for (int64_t k = 0; k < count; ++k) {
@@ -47,8 +47,7 @@ void run_matmul(const Call& call, int64_t first, int64_t last) {
   const View& out = call.out[0];
   const int rows = out.rank - 2;
   const int columns = out.rank - 1;
-  with_number_type(out.type, [&](auto zero) {
-    using T = decltype(zero);
+  with_number_type(out.type, [&]<class T>(T) {
     for (int64_t i = first; i < last; ++i) {
       const int64_t n = i % out.shape[columns];
       const int64_t row = i / out.shape[columns];
@@ -106,8 +105,7 @@ void run_conv(const Call& call, int64_t first, int64_t last) {
   const View& out = call.out[0];
   const int64_t pixels = out.count(2, out.rank);
   const int64_t depth = weights.shape[2];
-  with_number_type(out.type, [&](auto zero) {
-    using T = decltype(zero);
+  with_number_type(out.type, [&]<class T>(T) {
     for (int64_t i = first; i < last; ++i) {
       const int64_t channel = i / pixels % out.shape[1];
       const int64_t image = i / pixels / out.shape[1];

@@ -29,22 +29,6 @@ double activate(const GateActivation& activation, double x) {
   return x;
 }
 
-/// Numbers along a view's last axis. An absent view reads as zeros.
-class Vector {
- public:
-  Vector(const View& view, int64_t row)
-      : view_(view),
-        start_(view ? view.offset(row, 0, view.rank - 1) : 0),
-        stride_(view ? view.strides[view.rank - 1] : 0) {}
-  double operator[](int64_t k) const { return view_ ? view_.get<double>(start_ + k * stride_) : 0; }
-  void set(int64_t k, double value) const { view_.set(start_ + k * stride_, value); }
-
- private:
-  const View& view_;
-  int64_t start_;
-  int64_t stride_;
-};
-
 /// Advances the state of one batch row by one time step.
 class CellStep {
  public:
@@ -66,7 +50,7 @@ class CellStep {
   }
 
  private:
-  double times_weights(const Vector& vector, int64_t start, int64_t column) const {
+  double times_weights(const RowView& vector, int64_t start, int64_t column) const {
     const View& weights = call_.in[recurrent_weights];
     double total = 0;
     for (int64_t k = 0; k < size_; ++k) {
@@ -86,7 +70,7 @@ class CellStep {
   }
 
   void gru() const {
-    const Vector reset_bias(call_.in[recurrent_reset_bias], 0);
+    const RowView reset_bias(call_.in[recurrent_reset_bias], 0);
     for (int64_t j = 0; j < size_; ++j) work_.set(3 * size_ + j, gate(0, sum(1, j)) * h_[j]);
     for (int64_t j = 0; j < size_; ++j) {
       const double remembered = params_.cell == CellKind::gru
@@ -98,7 +82,7 @@ class CellStep {
   }
 
   void lstm() const {
-    const Vector peepholes(call_.in[recurrent_peepholes], 0);
+    const RowView peepholes(call_.in[recurrent_peepholes], 0);
     for (int64_t j = 0; j < size_; ++j) {
       const double input = gate(0, sum(0, j) + peepholes[j] * c_[j]);
       const double forget = params_.couple_input_and_forget
@@ -115,14 +99,14 @@ class CellStep {
   const Call& call_;
   const RecurrentParams& params_;
   int64_t size_;
-  Vector x_, h_, c_, work_;
+  RowView x_, h_, c_, work_;
 };
 
 void start_row(const Call& call, int64_t row, bool empty) {
   const int64_t size = call.in[recurrent_weights].shape[0];
   for (int state = 0; state < 2 && call.out[recurrent_h + state]; ++state) {
-    const Vector initial(call.in[recurrent_initial_h + state], row);
-    const Vector current(call.out[recurrent_h + state], row);
+    const RowView initial(call.in[recurrent_initial_h + state], row);
+    const RowView current(call.out[recurrent_h + state], row);
     for (int64_t j = 0; j < size; ++j) current.set(j, empty ? 0 : initial[j]);
   }
 }
@@ -143,8 +127,8 @@ void run_recurrent(const Call& call, int64_t first, int64_t last) {
     const int64_t time =
         active && call.params<RecurrentParams>().reverse ? length - 1 - step : step;
     if (active) CellStep(call, time, row).run();
-    const Vector h(call.out[recurrent_h], row);
-    const Vector y(call.out[recurrent_y], time * rows + row);
+    const RowView h(call.out[recurrent_h], row);
+    const RowView y(call.out[recurrent_y], time * rows + row);
     for (int64_t j = 0; j < call.out[recurrent_y].shape[2]; ++j) y.set(j, active ? h[j] : 0);
   }
 }

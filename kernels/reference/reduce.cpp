@@ -58,8 +58,7 @@ void run_reduce(const Call& call, int64_t first, int64_t last) {
   const View& in = call.in[0];
   const View& out = call.out[0];
   const int64_t count = in.count(out.rank, in.rank);
-  with_number_type(in.type, [&](auto zero) {
-    using T = decltype(zero);
+  with_number_type(in.type, [&]<class T>(T) {
     for (int64_t i = first; i < last; ++i) {
       const int64_t start = in.offset(i, 0, out.rank);
       const auto read = [&](int64_t k) {
@@ -76,25 +75,11 @@ void run_reduce(const Call& call, int64_t first, int64_t last) {
   });
 }
 
-/// One row along the last axis.
-class Row {
- public:
-  Row(const View& view, int64_t row) : view_(view), start_(view.offset(row, 0, view.rank - 1)) {}
-  int64_t size() const { return view_.shape[view_.rank - 1]; }
-  double operator[](int64_t k) const { return view_.get<double>(at(k)); }
-  void set(int64_t k, double value) const { view_.set(at(k), value); }
-
- private:
-  int64_t at(int64_t k) const { return start_ + k * view_.strides[view_.rank - 1]; }
-  const View& view_;
-  int64_t start_;
-};
-
 void run_softmax(const Call& call, int64_t first, int64_t last) {
   const bool log = call.params<SoftmaxParams>().log;
   for (int64_t row = first; row < last; ++row) {
-    const Row in(call.in[0], row);
-    const Row out(call.out[0], row);
+    const RowView in(call.in[0], row);
+    const RowView out(call.out[0], row);
     double peak = -infinity;
     for (int64_t k = 0; k < in.size(); ++k) peak = larger(peak, in[k]);
     double sum = 0;
@@ -108,8 +93,8 @@ void run_softmax(const Call& call, int64_t first, int64_t last) {
 void run_normalize(const Call& call, int64_t first, int64_t last) {
   const auto& params = call.params<NormalizeParams>();
   for (int64_t row = first; row < last; ++row) {
-    const Row in(call.in[0], row);
-    const Row out(call.out[0], row);
+    const RowView in(call.in[0], row);
+    const RowView out(call.out[0], row);
     const auto size = static_cast<double>(in.size());
     double mean = 0;
     for (int64_t k = 0; params.center && k < in.size(); ++k) mean += in[k];
