@@ -13,6 +13,12 @@ void lower_unary(Lowering& l) {
   l.set_output(map(op, typed_input(l, 0, types)));
 }
 
+void lower_reciprocal(Lowering& l) { l.set_output(1.0 / typed_input(l, 0, Types::reals)); }
+
+void lower_rsqrt(Lowering& l) {
+  l.set_output(1.0 / map(Op::sqrt, typed_input(l, 0, Types::reals)));
+}
+
 /// All inputs, combined from left to right.
 Value combine_inputs(const Lowering& l, Op op, Types types) {
   Value result = typed_input(l, 0, types);
@@ -111,6 +117,8 @@ void cast_input(Lowering& l, DataType type) {
   l.set_output(cast(l.input(0), type));
 }
 
+void lower_cast(Lowering& l) { cast_input(l, l.data_type("to")); }
+
 /// `must_fit` is Hunch's own, for the numbers in the functional builder's expressions.
 void lower_cast_like(Lowering& l) {
   const DataType type = l.input(1).type;
@@ -133,6 +141,9 @@ void lower_bit_cast(Lowering& l) {
 }  // namespace
 
 LayerRows arithmetic_layers() {
+  const AttributeInfo to = required_attribute("to", AttributeKind::integer);
+  const AttributeInfo round_mode = string_attribute("round_mode", "up");
+  const AttributeInfo saturate = integer_attribute("saturate", 1);
   return {
       {"Abs", "X", "Y", {}, lower_unary<Op::abs, Types::numbers>},
       {"Acos", "input", "output", {}, lower_unary<Op::acos>},
@@ -142,22 +153,12 @@ LayerRows arithmetic_layers() {
       {"Asinh", "input", "output", {}, lower_unary<Op::asinh>},
       {"Atan", "input", "output", {}, lower_unary<Op::atan>},
       {"Atanh", "input", "output", {}, lower_unary<Op::atanh>},
-      {"BitCast",
-       "input",
-       "output",
-       {required_attribute("to", AttributeKind::integer)},
-       lower_bit_cast},
-      {"Cast",
-       "input",
-       "output",
-       {string_attribute("round_mode", "up"), integer_attribute("saturate", 1),
-        required_attribute("to", AttributeKind::integer)},
-       [](Lowering& l) { cast_input(l, l.data_type("to")); }},
+      {"BitCast", "input", "output", {to}, lower_bit_cast},
+      {"Cast", "input", "output", {round_mode, saturate, to}, lower_cast},
       {"CastLike",
        "input target_type:T",
        "output",
-       {integer_attribute("must_fit", 0), string_attribute("round_mode", "up"),
-        integer_attribute("saturate", 1)},
+       {integer_attribute("must_fit", 0), round_mode, saturate},
        {lower_cast_like, shape_of_first}},
       {"Ceil", "X", "Y", {}, lower_unary<Op::ceil>},
       {"Clip", "input:T min?:T max?:T", "output", {}, {lower_clip, shape_of_first}},
@@ -175,17 +176,9 @@ LayerRows arithmetic_layers() {
       {"Mul", "A:T B:T", "C", {}, lower_combine<Op::mul>},
       {"Neg", "X", "Y", {}, lower_unary<Op::neg, Types::numbers>},
       {"Pow", "X Y", "Z", {}, lower_pow},
-      {"Reciprocal",
-       "X",
-       "Y",
-       {},
-       [](Lowering& l) { l.set_output(1.0 / typed_input(l, 0, Types::reals)); }},
+      {"Reciprocal", "X", "Y", {}, lower_reciprocal},
       {"Round", "X", "Y", {}, lower_unary<Op::round>},
-      {"Rsqrt",
-       "X",
-       "Y",
-       {},
-       [](Lowering& l) { l.set_output(1.0 / map(Op::sqrt, typed_input(l, 0, Types::reals))); }},
+      {"Rsqrt", "X", "Y", {}, lower_rsqrt},
       {"Sign", "input", "output", {}, lower_unary<Op::sign, Types::numbers>},
       {"Sin", "input", "output", {}, lower_unary<Op::sin>},
       {"Sinh", "input", "output", {}, lower_unary<Op::sinh>},

@@ -2,13 +2,13 @@
 #include "ir/sketch.h"
 #include "layers/families.h"
 #include "layers/lower_graph.h"
+#include "layers/operands.h"
 
 namespace hunch {
 namespace {
 
 void lower_if(Lowering& l) {
-  require(l.input(0).type == DataType::boolean, "the condition should be bool, but is {}",
-          to_string(l.input(0).type));
+  require_types(l.input(0).type, Types::booleans, "the condition");
   const bool condition = l.builder().integer(l.input(0)) != 0;
   std::vector<Flow> captures;
   for (int i = 1; i < l.input_count(); ++i) captures.push_back(l.flow(i));
@@ -21,7 +21,8 @@ void lower_if(Lowering& l) {
   }
 }
 
-/// A body is planned once, apart from the graph around it, and repeated by frame/calls.cpp.
+/// A body is planned once, apart from the graph around it, and repeated by
+/// worker/subgraph_call.cpp.
 void lower_repetition(Lowering&) { throw NeedsRun{}; }
 
 }  // namespace

@@ -44,9 +44,8 @@ void pin_shape(const Value& input, const std::optional<Dim>& batch) {
 /// Row-major, and stored in the type that the model sees.
 Value as_dense(const Value& value) {
   if (!value) return value;
-  const auto is_dense = [](const Value& v) { return same(v.strides, dense_strides(v.shape)); };
   Value stored = with_storage(value, value.type);
-  if (is_dense(stored)) return stored;
+  if (same(stored.strides, dense_strides(stored.shape))) return stored;
   Value dense = add_buffer(*value.builder, Buffer::Kind::temporary, value.type, value.shape);
   copy_into(stored, dense);
   return dense;

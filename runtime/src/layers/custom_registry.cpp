@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "graph/describe.h"
+#include "layers/rules.h"
 
 namespace hunch {
 namespace {
@@ -17,50 +18,34 @@ struct TypeHolder {
 };
 
 std::string text_attribute(const Layer& layer, std::string_view name) {
-  const auto* value = layer.attribute<std::string>(name);
-  return value ? *value : std::string();
+  return attribute_or<std::string>(layer, name, {});
 }
 
-class StandInBinder {
- public:
-  explicit StandInBinder(const CustomRegistry& registry) : registry_(registry) {}
-
-  std::vector<std::string> unbound;
-
-  /// Whether `model` holds a StandIn at any depth.
-  bool bind(Model& model) {
-    bool found = false;
-    for (Layer* layer : model.layers()) {
-      const bool is_stand_in = layer->type() == "StandIn";
-      if (is_stand_in) layer->remove_attribute(binding_attribute);
-      found |= bind_subgraphs(*layer) || is_stand_in;
-      if (!is_stand_in) continue;
-      if (std::shared_ptr<const CustomLayer> type = registry_.find(*layer)) {
-        layer->set_attribute(binding_attribute, Subgraph(new Model, TypeHolder{std::move(type)}));
-      } else {
-        unbound.push_back(describe_stand_in(*layer));
-      }
-    }
-    return found;
-  }
-
- private:
-  bool bind_subgraphs(Layer& layer) {
-    bool found = false;
+/// Whether `model` holds a StandIn at any depth. Describes in `unbound` those that have no type.
+bool bind_types(Model& model, const CustomRegistry& registry, std::vector<std::string>& unbound) {
+  bool found = false;
+  for (Layer* layer : model.layers()) {
+    const bool is_stand_in = layer->type() == "StandIn";
+    if (is_stand_in) layer->remove_attribute(binding_attribute);
     // Setting an attribute that exists moves none of them.
-    for (const Attribute& attribute : layer.attributes()) {
+    for (const Attribute& attribute : layer->attributes()) {
       const auto* graph = std::get_if<Subgraph>(&attribute.value);
       if (!graph || !*graph) continue;
       Model copy = (*graph)->clone();
-      if (!bind(copy)) continue;
-      layer.set_attribute(attribute.name, std::make_shared<const Model>(std::move(copy)));
+      if (!bind_types(copy, registry, unbound)) continue;
+      layer->set_attribute(attribute.name, std::make_shared<const Model>(std::move(copy)));
       found = true;
     }
-    return found;
+    if (!is_stand_in) continue;
+    found = true;
+    if (std::shared_ptr<const CustomLayer> type = registry.find(*layer)) {
+      layer->set_attribute(binding_attribute, Subgraph(new Model, TypeHolder{std::move(type)}));
+    } else {
+      unbound.push_back(describe_stand_in(*layer));
+    }
   }
-
-  const CustomRegistry& registry_;
-};
+  return found;
+}
 
 }  // namespace
 
@@ -85,12 +70,11 @@ std::shared_ptr<const CustomLayer> CustomRegistry::find(const Layer& stand_in) c
 
 void bind_stand_ins(Model& model, const CustomRegistry& registry) {
   constexpr size_t max_listed = 16;
-  StandInBinder binder(registry);
-  binder.bind(model);
-  const std::span<const std::string> unbound = binder.unbound;
+  std::vector<std::string> unbound;
+  bind_types(model, registry, unbound);
   if (unbound.empty()) return;
   fail(ErrorCode::unsupported, "no custom layer is registered for {}{}",
-       join(unbound.first(std::min(unbound.size(), max_listed)), "; "),
+       join(std::span(unbound).first(std::min(unbound.size(), max_listed)), "; "),
        unbound.size() > max_listed ? text("; and {} more", unbound.size() - max_listed) : "");
 }
 

@@ -220,12 +220,6 @@ void lower_extended(Lowering& l) {
                   l.input(h_at), l.input(c_at), l.input(projection_at)});
 }
 
-DataType byte_type(const Value& value, const char* name) {
-  require(value.type == DataType::int8 || value.type == DataType::uint8,
-          "{} should be int8 or uint8, but is {}", name, to_string(value.type));
-  return value.type;
-}
-
 /// Either attribute's name may be null.
 Grid read_grid(const Lowering& l, DataType type, const char* scale, const char* zero_point) {
   Grid grid{type};
@@ -253,12 +247,13 @@ Value real_weights(const Lowering& l, int index, int scale_index, const char* na
               (scale.count() == 1 || scale.count() == stored.dim(0)),
           "{}_scale should be float32, with one element or {}, but is {}", name,
           stored.dim(0).planned(), scale ? to_string(scale) : "absent");
-  const Grid grid = read_grid(l, byte_type(stored, name), nullptr, "weight_zero_point");
+  require_types(stored.type, Types::bytes, name);
+  const Grid grid = read_grid(l, stored.type, nullptr, "weight_zero_point");
   return grid.to_real(stored, name) * reshape(scale, {scale.count(), 1});
 }
 
 void lower_quantized(Lowering& l) {
-  const DataType type = byte_type(l.input(x_at), "X");
+  const DataType type = typed_input(l, x_at, Types::bytes, "X").type;
   LstmOperands in;
   in.h_grid = read_grid(l, type, "h_scale", "h_zero_point");
   in.c_grid = read_grid(l, DataType::int16, "c_scale", nullptr);

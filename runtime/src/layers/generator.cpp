@@ -75,7 +75,7 @@ void lower_eye_like(Lowering& l) {
 
 void lower_trilu(Lowering& l) {
   const Value x = l.input(0);
-  require(x.rank() >= 2, "the input should have rank 2 or more, but is {}", to_string(x));
+  require_min_rank(x, 2, "the input");
   const Value k =
       l.has_input(1) ? scalar_input(l, 1, Types::integers, "k") : l.builder().integer_scalar(0);
   const Value zero = like(x, 0);

@@ -72,7 +72,7 @@ Value gather_runs(const Value& data, int axis, const Value& indices) {
   std::vector<Value> parts;
   parts.reserve(runs.size());
   for (const Run& run : runs) parts.push_back(view_of(data, axis, run));
-  const Value joined = parts.size() == 1 ? parts[0] : concat(parts, axis);
+  const Value joined = concat(parts, axis);
   return indices.rank() == 0 ? pick(joined, axis, 0) : split_axis(joined, axis, indices.shape);
 }
 
@@ -103,6 +103,8 @@ Indexing by_element(const Lowering& l) {
   const Value data = l.input(0);
   return by_element(data, normalize_axis(l.integer("axis"), data.rank()), indices_input(l));
 }
+
+void lower_gather_elements(Lowering& l) { l.set_output(gather(l.input(0), by_element(l))); }
 
 /// The last axis of `indices` holds coordinates of `data`, from its axis `batch_axes` on.
 Indexing by_coordinates(const Value& data, const Value& indices, int64_t batch_axes) {
@@ -146,13 +148,13 @@ Value updates_input(const Lowering& l, const Indexing& indexing) {
   return updates;
 }
 
-ScatterOp reduction(const Lowering& l) {
+ScatterOp scatter_op(const Lowering& l) {
   return static_cast<ScatterOp>(l.choice("reduction", {"none", "add", "mul", "max", "min"}));
 }
 
 void lower_scatter_elements(Lowering& l) {
   const Indexing indexing = by_element(l);
-  l.set_output(scatter(l.input(0), indexing, updates_input(l, indexing), reduction(l)));
+  l.set_output(scatter(l.input(0), indexing, updates_input(l, indexing), scatter_op(l)));
 }
 
 /// One run for each coordinate, if the constant `indices` list that box in row-major order.
@@ -185,7 +187,7 @@ void lower_scatter_nd(Lowering& l) {
   const Value indices = indices_input(l);
   const Indexing indexing = by_coordinates(data, indices, 0);
   const Value updates = updates_input(l, indexing);
-  const ScatterOp op = reduction(l);
+  const ScatterOp op = scatter_op(l);
   const std::vector<Run> box =
       op == ScatterOp::replace ? find_box(data, indices) : std::vector<Run>();
   if (box.empty()) {
@@ -222,9 +224,7 @@ void lower_tensor_scatter(Lowering& l) {
     l.set_output(result);
     return;
   }
-  require(starts.rank() == 1 && starts.dim(0) == cache.dim(0),
-          "write_indices should have shape [{}], but is {}", cache.dim(0).planned(),
-          to_string(starts));
+  require_shape(starts, {cache.dim(0)}, "write_indices");
   const Value capacity = builder.size(cache.dim(axis));
   Value places = insert_axis(cast(starts, DataType::int64), 1) + iota(builder, update.dim(axis));
   // A negative place is to fail the run, not to count from the end.
@@ -243,12 +243,10 @@ void lower_reverse_sequence(Lowering& l) {
   require((batch_axis == 0 && time_axis == 1) || (batch_axis == 1 && time_axis == 0),
           "batch_axis and time_axis should be 0 and 1 in either order, but are {} and {}",
           batch_axis, time_axis);
-  require(x.rank() >= 2, "the input should have rank 2 or more, but is {}", to_string(x));
+  require_min_rank(x, 2, "the input");
   const auto time = static_cast<int>(time_axis);
   const Value given = typed_input(l, 1, Types::integers, "sequence_lens");
-  require(given.rank() == 1 && given.dim(0) == x.dim(1 - time),
-          "sequence_lens should have shape [{}], but is {}", x.dim(1 - time).planned(),
-          to_string(given));
+  require_shape(given, {x.dim(1 - time)}, "sequence_lens");
   const Value lengths = insert_axis(cast(given, DataType::int64), time);
   const Value steps = insert_axis(iota(l.builder(), x.dim(time)), 1 - time);
   const Value sources = select(map(Op::less, steps, lengths), lengths - steps - 1.0, steps);
@@ -258,17 +256,11 @@ void lower_reverse_sequence(Lowering& l) {
 }  // namespace
 
 LayerRows indexing_layers() {
+  const AttributeInfo axis = integer_attribute("axis", 0);
+  const AttributeInfo reduction = string_attribute("reduction", "none");
   return {
-      {"Gather",
-       "data indices",
-       "output",
-       {integer_attribute("axis", 0)},
-       {lower_gather, nullptr, ElementUse::picks}},
-      {"GatherElements",
-       "data indices",
-       "output",
-       {integer_attribute("axis", 0)},
-       [](Lowering& l) { l.set_output(gather(l.input(0), by_element(l))); }},
+      {"Gather", "data indices", "output", {axis}, {lower_gather, nullptr, ElementUse::picks}},
+      {"GatherElements", "data indices", "output", {axis}, lower_gather_elements},
       {"GatherND", "data indices", "output", {integer_attribute("batch_dims", 0)}, lower_gather_nd},
       {"ReverseSequence",
        "input sequence_lens",
@@ -278,13 +270,9 @@ LayerRows indexing_layers() {
       {"ScatterElements",
        "data indices updates",
        "output",
-       {integer_attribute("axis", 0), string_attribute("reduction", "none")},
+       {axis, reduction},
        lower_scatter_elements},
-      {"ScatterND",
-       "data indices updates",
-       "output",
-       {string_attribute("reduction", "none")},
-       lower_scatter_nd},
+      {"ScatterND", "data indices updates", "output", {reduction}, lower_scatter_nd},
       {"TensorScatter",
        "past_cache update write_indices?",
        "present_cache",

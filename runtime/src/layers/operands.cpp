@@ -7,11 +7,13 @@ namespace hunch {
 void require_types(DataType type, Types types, std::string_view name) {
   const bool real = is_floating_point(type);
   const bool boolean = type == DataType::boolean;
+  const bool byte = type == DataType::int8 || type == DataType::uint8;
   const std::pair<bool, const char*> checks[] = {{true, ""},
                                                  {!boolean, "of a numeric type"},
                                                  {real, "of a floating-point type"},
                                                  {!real && !boolean, "of an integer type"},
-                                                 {boolean, "bool"}};
+                                                 {boolean, "bool"},
+                                                 {byte, "int8 or uint8"}};
   const auto& [fits, expected] = checks[static_cast<size_t>(types)];
   require(fits, "{} should be {}, but is {}", name, expected, to_string(type));
 }

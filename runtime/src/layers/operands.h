@@ -7,7 +7,7 @@
 namespace hunch {
 
 /// The element types that an operand may have.
-enum class Types { any, numbers, reals, integers, booleans };
+enum class Types { any, numbers, reals, integers, booleans, bytes };
 
 void require_types(DataType type, Types types, std::string_view name);
 void require_same_type(const Value& value, const Value& other, std::string_view name);

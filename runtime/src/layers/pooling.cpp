@@ -160,19 +160,16 @@ LayerRow pool_row(const char* name, const char* outputs, const AttributeInfo& at
 }  // namespace
 
 LayerRows pooling_layers() {
+  const AttributeInfo p = integer_attribute("p", 2);
   const AttributeInfo strides = optional_attribute("strides", AttributeKind::integers);
   const AttributeInfo pads = optional_attribute("pads", AttributeKind::integers);
   return {
       pool_row("AveragePool", "Y", integer_attribute("count_include_pad", 0), lower_average_pool),
-      pool_row("LpPool", "Y", integer_attribute("p", 2), lower_lp_pool),
+      pool_row("LpPool", "Y", p, lower_lp_pool),
       pool_row("MaxPool", "Y Indices?", integer_attribute("storage_order", 0), lower_max_pool,
                ElementUse::picks),
       {"GlobalAveragePool", "X", "Y", {}, {lower_global_pool<ReduceOp::mean>, rank_of_first}},
-      {"GlobalLpPool",
-       "X",
-       "Y",
-       {integer_attribute("p", 2)},
-       {lower_global_lp_pool, rank_of_first}},
+      {"GlobalLpPool", "X", "Y", {p}, {lower_global_lp_pool, rank_of_first}},
       {"GlobalMaxPool", "X", "Y", {}, {lower_global_pool<ReduceOp::max>, rank_of_first}},
       {"MaxUnpool",
        "X I output_shape?",

@@ -39,8 +39,8 @@ void lower_gemm(Lowering& l) {
 }
 
 KnownShape gemm_shape(const Layer& layer, KnownShapes inputs) {
-  const auto* transposed = layer.attribute<int64_t>("transB");
-  return {2, 0, transposed && *transposed != 0 ? inputs[1].first_extent : inputs[1].last_extent};
+  const bool transposed = attribute_or<int64_t>(layer, "transB", 0) != 0;
+  return {2, 0, transposed ? inputs[1].first_extent : inputs[1].last_extent};
 }
 
 void lower_matmul(Lowering& l) {

@@ -97,8 +97,7 @@ struct ByteOperand {
 
   ByteOperand(Value input, int parameter_axis, std::string operand)
       : values(std::move(input)), axis(parameter_axis), name(std::move(operand)) {
-    require(values.type == DataType::int8 || values.type == DataType::uint8,
-            "{} should be int8 or uint8, but is {}", name, to_string(values.type));
+    require_types(values.type, Types::bytes, name);
   }
 
   /// `parameter` of rank 0, or else with the rank of `values`.

@@ -169,12 +169,9 @@ void lower_recurrent(Lowering& l) {
     last_h.push_back(insert_axis(h, state_axis));
     if (cell == CellKind::lstm) last_c.push_back(insert_axis(c, state_axis));
   }
-  const auto joined = [&](const std::vector<Value>& parts) {
-    return directions == 1 ? parts[0] : concat(parts, state_axis);
-  };
   l.set_output(0, layout == 1 ? move_axis(y, 2, 0) : y);
-  l.set_output(1, joined(last_h));
-  if (cell == CellKind::lstm) l.set_output(2, joined(last_c));
+  l.set_output(1, concat(last_h, state_axis));
+  if (cell == CellKind::lstm) l.set_output(2, concat(last_c, state_axis));
 }
 
 std::vector<AttributeInfo> recurrent_attributes(std::initializer_list<AttributeInfo> others) {

@@ -57,8 +57,7 @@ void lower_reduce(Lowering& l) {
 }
 
 KnownShape reduced_shape(const Layer& layer, KnownShapes inputs) {
-  const auto* keeps_axes = layer.attribute<int64_t>("keepdims");
-  return {keeps_axes == nullptr || *keeps_axes != 0 ? inputs[0].rank : -1};
+  return {attribute_or<int64_t>(layer, "keepdims", 1) != 0 ? inputs[0].rank : -1};
 }
 
 LayerRow reduce_row(const char* name, void (*lower)(Lowering&)) {

@@ -141,6 +141,12 @@ KnownShape transposed_shape(const Layer& layer, KnownShapes inputs) {
   return {perm != nullptr ? std::ssize(*perm) : inputs[0].rank};
 }
 
+void lower_identity(Lowering& l) { l.set_output_flow(0, l.flow(0)); }
+
+void lower_rank(Lowering& l) { l.set_output(l.builder().size(l.input(0).rank())); }
+
+void lower_size(Lowering& l) { l.set_output(l.builder().size(l.input(0).count())); }
+
 void lower_shape(Lowering& l) {
   const Value x = l.input(0);
   const auto clamped = [&](int64_t axis) {
@@ -329,16 +335,8 @@ LayerRows shape_layers() {
        "output",
        {integer_attribute("axis", 1)},
        {lower_flatten, flattened_shape, rearranges}},
-      {"Identity",
-       "input",
-       "output",
-       {},
-       {[](Lowering& l) { l.set_output_flow(0, l.flow(0)); }, shape_of_first, rearranges}},
-      {"Rank",
-       "data",
-       "rank:int64",
-       {},
-       {[](Lowering& l) { l.set_output(l.builder().size(l.input(0).rank())); }, nullptr, ignores}},
+      {"Identity", "input", "output", {}, {lower_identity, shape_of_first, rearranges}},
+      {"Rank", "data", "rank:int64", {}, {lower_rank, nullptr, ignores}},
       {"Reshape",
        "data shape",
        "reshaped",
@@ -349,11 +347,7 @@ LayerRows shape_layers() {
        "shape:int64",
        {optional_attribute("end", integer), integer_attribute("start", 0)},
        {lower_shape, nullptr, ignores}},
-      {"Size",
-       "data",
-       "size:int64",
-       {},
-       {[](Lowering& l) { l.set_output(l.builder().size(l.input(0).count())); }, nullptr, ignores}},
+      {"Size", "data", "size:int64", {}, {lower_size, nullptr, ignores}},
       {"Slice", "data starts ends axes? steps?", "output", {}, {lower_slice, rank_of_first, picks}},
       {"SpaceToDepth",
        "input",

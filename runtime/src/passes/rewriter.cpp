@@ -41,12 +41,6 @@ bool is_random(const Layer& layer) {
          });
 }
 
-bool has_subgraphs(const Layer& layer) {
-  return std::ranges::any_of(layer.attributes(), [](const Attribute& attribute) {
-    return std::holds_alternative<Subgraph>(attribute.value);
-  });
-}
-
 const OutputSlot* source_of(const Layer& layer, int input) {
   return input < layer.input_count() ? layer.input(input).source() : nullptr;
 }

@@ -13,7 +13,6 @@ namespace hunch {
 bool is_preserved(const Layer& layer);
 /// Whether a layer of this type may give other values for the same inputs.
 bool is_random(const Layer& layer);
-bool has_subgraphs(const Layer& layer);
 
 /// Null if the input was left out, or there is no such slot.
 const OutputSlot* source_of(const Layer& layer, int input);
@@ -33,12 +32,6 @@ std::optional<std::span<const int64_t>> constant_integers(const Layer& layer, in
 /// Whether one slot alone reads this layer.
 bool has_one_reader(const Layer& layer);
 bool only_first_output_is_read(const Layer& layer);
-
-template <class T>
-T attribute_or(const Layer& layer, std::string_view name, const T& fallback) {
-  const T* value = layer.attribute<T>(name);
-  return value != nullptr ? *value : fallback;
-}
 
 struct KnownTensor {
   DataType type = DataType::undefined;  // undefined if it is not known

@@ -48,11 +48,7 @@ std::optional<std::vector<Tensor>> evaluate_layer(const Layer& layer,
                                                   std::span<const Tensor> inputs,
                                                   int64_t max_elements, Limits& limits) {
   check_layer(layer);
-  if (std::ranges::any_of(layer.attributes(), [](const Attribute& attribute) {
-        return std::holds_alternative<Subgraph>(attribute.value);
-      })) {
-    return std::nullopt;
-  }
+  if (has_subgraphs(layer)) return std::nullopt;
   Sketch sketch{.fold = fold_on_reference, .limits = limits};
   auto outputs = guarded([&] { return evaluate_in(sketch, layer, inputs, max_elements); });
   limits.folding_operations -= sketch.folded_operations;
