@@ -29,9 +29,8 @@ std::vector<Layer*> spent_constants(Layer& layer) {
     Layer* constant = producer_of(layer, i);
     if (constant != nullptr && has_one_reader(*constant)) spent.push_back(constant);
   }
-  std::ranges::stable_sort(spent, [](const Layer* a, const Layer* b) {
-    return a->absorbed().size() > b->absorbed().size();
-  });
+  std::ranges::stable_sort(spent, std::greater(),
+                           [](const Layer* c) { return c->absorbed().size(); });
   return spent;
 }
 

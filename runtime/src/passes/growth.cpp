@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "passes/rewriter.h"
 #include "passes/trial_shape.h"
 
 namespace hunch {
@@ -27,15 +28,14 @@ constexpr std::string_view axis_keepers[] = {
     "Identity", "Cast", "CastLike", "QuantizeLinear", "DequantizeLinear", "Slice", "Split", "Clip"};
 
 const Tensor* stored_input(const Layer& layer, int index) {
-  const OutputSlot* source = index < layer.input_count() ? layer.input(index).source() : nullptr;
+  const OutputSlot* source = source_of(layer, index);
   return source != nullptr ? source->layer().constant() : nullptr;
 }
 
 int64_t from_front(int64_t axis, int64_t rank) { return axis < 0 ? axis + rank : axis; }
 
 int64_t axis_of(const Layer& layer, int64_t rank) {
-  const auto* axis = layer.attribute<int64_t>("axis");
-  return from_front(axis != nullptr ? *axis : 0, rank);
+  return from_front(attribute_or<int64_t>(layer, "axis", 0), rank);
 }
 
 std::optional<Trail> through_transpose(const Layer& layer, Trail trail) {

@@ -36,13 +36,8 @@ std::optional<Integers> padded_axes(const Layer& pad, int64_t rank) {
   if (listed == nullptr || listed->shape().rank() != 1 || listed->count() > rank) return {};
   for (const int32_t axis : listed->as_if<int32_t>()) axes.push_back(axis);
   for (const int64_t axis : listed->as_if<int64_t>()) axes.push_back(axis);
-  for (int64_t& axis : axes) {
-    if (axis < -rank || axis >= rank) return std::nullopt;
-    if (axis < 0) axis += rank;
-  }
-  for (const int64_t axis : axes) {
-    if (std::ranges::count(axes, axis) > 1) return std::nullopt;
-  }
+  if (!are_distinct_axes(axes, rank)) return std::nullopt;
+  for (int64_t& axis : axes) axis += axis < 0 ? rank : 0;
   return axes;
 }
 

@@ -1,7 +1,6 @@
 // Shortens chains of Reshape, Flatten, Squeeze and Unsqueeze. A layer that may be wrong for its
 // input stays, so that planning refuses it as it does without the optimiser.
 #include <algorithm>
-#include <set>
 
 #include "base/failure.h"
 #include "passes/passes.h"
@@ -26,13 +25,6 @@ std::optional<Demand> demand_of(const Layer& layer) {
   if (infers) known[static_cast<int>(inferred)] = 1;
   if (known.count() <= 0) return std::nullopt;  // a 0 copies an extent
   return Demand{{shape->begin(), shape->end()}, known.count(), infers};
-}
-
-bool are_distinct_axes(std::span<const int64_t> axes, int64_t rank) {
-  std::set<int64_t> seen;
-  return std::ranges::all_of(axes, [&](int64_t axis) {
-    return axis >= -rank && axis < rank && seen.insert(axis < 0 ? axis + rank : axis).second;
-  });
 }
 
 /// Whether this is a Flatten, Squeeze or Unsqueeze that suits every input that it can get.

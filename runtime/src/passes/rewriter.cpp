@@ -1,6 +1,7 @@
 #include "passes/rewriter.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/failure.h"
 #include "hunch/layer_types.h"
@@ -77,6 +78,13 @@ std::optional<std::span<const int64_t>> constant_integers(const Layer& layer, in
     return std::nullopt;
   }
   return tensor->as<int64_t>();
+}
+
+bool are_distinct_axes(std::span<const int64_t> axes, int64_t rank) {
+  std::set<int64_t> seen;
+  return std::ranges::all_of(axes, [&](int64_t axis) {
+    return axis >= -rank && axis < rank && seen.insert(axis < 0 ? axis + rank : axis).second;
+  });
 }
 
 bool has_one_reader(const Layer& layer) { return reader_count(layer) == 1; }

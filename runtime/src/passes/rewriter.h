@@ -29,6 +29,8 @@ bool widens_weights(const Layer& layer);
 const Tensor* stored_weights(const Layer& layer, int input);
 /// The elements of a constant int64 input of rank 1, else nothing.
 std::optional<std::span<const int64_t>> constant_integers(const Layer& layer, int input);
+/// Whether all are in range, where a negative one counts from the end, and none is repeated.
+bool are_distinct_axes(std::span<const int64_t> axes, int64_t rank);
 /// Whether one slot alone reads this layer.
 bool has_one_reader(const Layer& layer);
 bool only_first_output_is_read(const Layer& layer);
