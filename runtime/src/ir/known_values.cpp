@@ -17,7 +17,7 @@ kernels::View elements_of(const Buffer& buffer) {
   return {const_cast<std::byte*>(buffer.known), element_of(buffer.type)};
 }
 
-/// Planning at a maximum shape has none either, but is then tried again at the present one.
+/// An input's elements are unknown at its maximum shape too. Planning then tries the present one.
 void require_elements(const Buffer& input) {
   if (input.per_agent) {
     fail(ErrorCode::unsupported, "its shape or its path depends on an agent's values");

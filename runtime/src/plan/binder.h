@@ -32,14 +32,14 @@ class Binder {
   kernels::Element element(const Value& value) const {
     return element_of(sketch_.buffer(value).type);
   }
-  /// Each thread's.
+  /// Reserves at least this much scratch memory for each thread.
   void need_scratch(size_t bytes) { plan_.scratch_bytes = std::max(plan_.scratch_bytes, bytes); }
 
   /// Adds the step for the node being bound.
   void add_step(std::string name, kernels::Kernel kernel, const void* args, Dim tiles,
                 double tile_ns);
 
-  /// Has `kernel` add the steps of `node`. The plan's steps must have room.
+  /// Adds the steps of `node`, through `kernel`. The plan's steps must have room.
   void bind(const Node& node, const NodeKernel& kernel);
   /// Adds a step that runs the primitive's reference kernel. Its name begins with `prefix`.
   void bind_reference(const Node& node, const char* prefix);

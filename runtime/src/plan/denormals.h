@@ -18,7 +18,7 @@ struct WrappedKernel {
   const void* args;
 };
 
-/// Has the step's kernel run with IEEE arithmetic in full.
+/// Wraps the step's kernel, so that it runs without flushing denormals.
 void keep_denormals(Binder& binder, Step& step);
 
 }  // namespace hunch

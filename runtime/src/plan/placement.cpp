@@ -114,8 +114,8 @@ class Stacker {
     }
   }
 
-  /// Returns the bytes that the layout spans. Where it can, a tenant goes around the middle of one
-  /// of the first `max_centres` that could not.
+  /// Returns the bytes that the layout spans. Up to `max_centres` tenants become centres, and the
+  /// others go around the middle of a centre where there is room.
   size_t place(std::span<const size_t> order, size_t max_centres = 0) {
     offsets_.assign(tenants_.size(), unplaced);
     std::vector<size_t> centres;  // tenants

@@ -1,5 +1,5 @@
 // What a back end does with `quantize` and `dequantize` nodes. Where it has a kernel that reads
-// codes, it finds them behind a node's operand. It has the nodes that remain expanded.
+// codes, it finds them behind a node's operand. The nodes that remain are expanded into Maps.
 #pragma once
 
 #include "ir/quantized.h"

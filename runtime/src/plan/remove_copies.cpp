@@ -1,5 +1,4 @@
 // A copy of a whole buffer goes away if that buffer can live where the copy would put it.
-
 #include "plan/backend.h"
 
 namespace hunch {
@@ -104,13 +103,13 @@ class CopyRemover {
  private:
   Node& node(int index) { return nodes_[static_cast<size_t>(index)]; }
 
-  /// Of the order, it keeps only that the latest user is last: a wide Concat comes here often.
+  /// Appends `others`, and keeps the latest user last. Sorting would be slow for a wide Concat.
   static void absorb(std::vector<int>& users, const std::vector<int>& others) {
     const auto added = users.insert(users.end(), others.begin(), others.end());
     if (added != users.begin() && added[-1] > users.back()) std::swap(added[-1], users.back());
   }
 
-  /// Has a MatMul that can scatter its rows do a copy that only reorders them.
+  /// If the copy only reorders the rows of a MatMul, makes the MatMul write them to `target`.
   bool redirect_product(const Value& source, const Value& target, int copy) {
     if (uses_.writers(source).size() != 1 || uses_.readers(source) != std::vector{copy} ||
         sketch_.buffer(source).preserved) {
@@ -133,7 +132,7 @@ class CopyRemover {
     return true;
   }
 
-  /// All of them, or none.
+  /// Moves every view of the source's buffer to `home`, or none if one of them cannot move.
   bool move_views(const Value& source, const Home& home) {
     std::vector<std::pair<Value*, Value>> moved;
     for (const auto* users : {&uses_.readers(source), &uses_.writers(source)}) {

@@ -36,7 +36,7 @@ void remove_dead_nodes(Sketch& sketch, Nodes& nodes);
 /// Joins chains of Maps, and moves what follows a MatMul or Conv into its epilogue.
 void fuse_elementwise(Sketch& sketch, Nodes& nodes);
 
-/// Has producers write straight into the Concat or the output that they would be copied to.
+/// Makes producers write straight into the Concat or the output that they would be copied to.
 void remove_copies(Sketch& sketch, Nodes& nodes);
 
 struct ArenaLayout {

@@ -38,8 +38,8 @@ void pack_recurrent(Builder&, Node& node) {
   const Value gates =
       move_axis(split_axis(weights, 1, {weights.dim(1) / weights.dim(0), weights.dim(0)}), 0, 2);
   const int64_t rows = node.outputs[kernels::recurrent_y].dim(1).planned();
-  // Fewer stay in L2 as float32 from step to step, and fetching them is quicker than widening
-  // bytes.
+  // Smaller weights stay in L2 as float32 from step to step, and fetching them is quicker than
+  // widening bytes.
   constexpr int64_t fewest_bytes = int64_t{1} << 17;
   if (pack_narrow(node, kernels::recurrent_weights, gates, rows, fewest_bytes)) return;
   node.inputs[kernels::recurrent_weights] = pack_panels(gates, 1);

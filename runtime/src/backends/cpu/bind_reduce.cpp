@@ -1,5 +1,4 @@
 // Reduce, Softmax and Normalize on the vector kernels.
-
 #include "backends/cpu/candidates.h"
 
 namespace hunch {

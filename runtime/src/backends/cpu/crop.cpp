@@ -1,4 +1,3 @@
-
 #include "backends/cpu/shrink.h"
 
 namespace hunch {

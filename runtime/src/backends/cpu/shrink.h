@@ -6,7 +6,7 @@
 
 namespace hunch {
 
-/// Before fusion: has a Conv or Map stop where its readers do: before the end that a causal
+/// Before fusion: makes a Conv or Map stop where its readers do: before the end that a causal
 /// convolution slices off, or the rim that a pool's stride never reaches.
 void crop_unread_ends(Sketch& sketch, Nodes& nodes);
 
@@ -14,7 +14,7 @@ void crop_unread_ends(Sketch& sketch, Nodes& nodes);
 /// of a set is joined to one vector, multiplies that part once.
 void multiply_repeats_once(Builder& builder, Nodes& nodes);
 
-/// Last: has Maps, Softmax and Normalize write over an input that they use up.
+/// Last: makes Maps, Softmax and Normalize write over an input that they use up.
 void work_in_place(Sketch& sketch, Nodes& nodes);
 
 }  // namespace hunch

@@ -29,7 +29,7 @@ struct Axis {
 /// Of a Conv or Pool: y, then x.
 std::array<Axis, 2> axes_of(const Node& node);
 
-/// Has the node read a channels-last copy of its data, unless that is channels-last already.
+/// Replaces the node's data by a channels-last copy, unless it is channels-last already.
 void make_channels_contiguous(Builder& builder, Node& node);
 
 /// Binds all but the tiling, with units of about `pixels`: a `multiple` wide or the whole

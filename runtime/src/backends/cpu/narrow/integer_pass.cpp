@@ -167,7 +167,7 @@ class IntegerRewriter {
            old.outputs[0].is_contiguous(1);
   }
 
-  /// What follows the node that writes `output`, which starts as sums times `scales`.
+  /// Starts from sums times `scales`, and takes in the nodes that follow the writer of `output`.
   Requantization follow(const Value& output, std::vector<double> scales,
                         std::vector<double> biases = {}) {
     biases.resize(scales.size());
@@ -283,7 +283,7 @@ class IntegerRewriter {
     return result.restores(data) && result.encoding->low == 0 && result.encoding->high == 255;
   }
 
-  /// Copies into a buffer that is then quantised as their sources were move the codes instead.
+  /// If a buffer is quantised as the sources of its copies were, those copies move the codes.
   void rewrite_copies(int index) {
     const Value target = node(index).outputs[0];
     const std::vector<int>& writers = uses_.writers(target);

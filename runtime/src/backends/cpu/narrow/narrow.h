@@ -13,16 +13,16 @@ inline constexpr int64_t max_integer_depth = 33'000;
 /// quantised tensors on integer kernels.
 void use_integer_kernels(Builder& builder, Nodes& nodes);
 
-/// Before `expand_quantization`: has a Gather from a narrow table widen what it takes, instead of
-/// the table.
+/// Before `expand_quantization`: makes a Gather from a narrow table widen only the elements that it
+/// takes.
 void gather_narrow_tables(Builder& builder, Nodes& nodes);
 
-/// After fusion: has float32 matrix products read float16 and 8-bit weights as they are.
+/// After fusion: makes float32 matrix products read float16 and 8-bit weights as they are.
 void keep_weights_narrow(Builder& builder, Nodes& nodes);
 
-/// Packs `weights` [groups, columns, depth] as they are stored, if they are constant, and that is
-/// narrower and pays for so many rows. 8-bit weights must be at least `fewest_bytes`. They replace
-/// the node's `input`, and it gains two inputs and a size for `bind_narrow`.
+/// Packs `weights` [groups, columns, depth] as they are stored, if they are constant and narrow,
+/// and if that pays for `rows` rows. 8-bit weights must be at least `fewest_bytes`. They replace
+/// the node's `input`, and the node gains two inputs and a size for `bind_narrow`.
 bool pack_narrow(Node& node, size_t input, const Value& weights, int64_t rows,
                  int64_t fewest_bytes = 0);
 
