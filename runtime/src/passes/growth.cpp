@@ -20,7 +20,7 @@ struct Trail {
   auto operator<=>(const Trail& other) const = default;
 };
 
-using Step = std::pair<const OutputSlot*, Trail>;
+using TrailAt = std::pair<const OutputSlot*, Trail>;
 using Integers = std::vector<int64_t>;
 
 /// These keep each axis of their first input in its place.
@@ -94,7 +94,7 @@ std::optional<Trail> through(const InputSlot& reader, Trail trail) {
 std::vector<std::pair<uint32_t, Trail>> follow_axis(const OutputSlot& start, Trail trail);
 
 /// An If passes its inputs after the condition to each branch.
-void through_branches(const InputSlot& reader, Trail trail, std::vector<Step>& pending) {
+void through_branches(const InputSlot& reader, Trail trail, std::vector<TrailAt>& pending) {
   const Layer& layer = reader.layer();
   for (const char* name : {"then_branch", "else_branch"}) {
     const auto* branch = layer.attribute<Subgraph>(name);
@@ -118,8 +118,8 @@ std::vector<std::pair<uint32_t, Trail>> follow_axis(const OutputSlot& start, Tra
   constexpr int present_key = 1;    // its output, before present_value
   constexpr int sequence_axis = 2;  // of all four
   std::vector<std::pair<uint32_t, Trail>> ends;
-  std::vector<Step> pending{{&start, trail}};
-  std::set<Step> seen;
+  std::vector<TrailAt> pending{{&start, trail}};
+  std::set<TrailAt> seen;
   while (!pending.empty()) {
     const auto [slot, here] = pending.back();
     pending.pop_back();

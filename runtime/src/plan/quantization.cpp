@@ -137,7 +137,7 @@ Value expanded(Sketch& sketch, const Node& node) {
   if (sketch.buffer(x).type != work) x = with_storage(x, work);
   x.type = work;
   if (node.is(kernels::quantize)) {
-    x = map(Op::round, scaling.scales ? x / per_element(scaling.scales) : x);
+    x = hunch::map(Op::round, scaling.scales ? x / per_element(scaling.scales) : x);
     if (scaling.zeros) x = x + per_element(scaling.zeros);
   } else {
     if (scaling.zeros) x = x - per_element(scaling.zeros);

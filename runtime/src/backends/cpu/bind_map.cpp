@@ -16,7 +16,7 @@ bool is_exact_as_float(Element type) {
   return type == f32 || type == f16 || type == bf16 || type == boolean || type == u8 || type == i8;
 }
 
-bool is_vectorized(const MapProgram& program, const Instruction& instruction) {
+bool has_vector_form(const MapProgram& program, const Instruction& instruction) {
   const Op op = instruction.op;
   if (op == Op::load && (instruction.type == Element::i32 || instruction.type == Element::i64)) {
     return true;  // its readers are checked below
@@ -55,7 +55,7 @@ void bind_wide_map(Binder& binder, const Node& node, const MapOperand* inputs,
 
 bool map_applies(Sketch&, const Node& node) {
   const auto& program = node.params<MapProgram>();
-  return hunch::is_vectorized(program) || is_wide_program(program);
+  return is_vectorized(program) || is_wide_program(program);
 }
 
 void bind_map(Binder& binder, const Node& node) {
@@ -64,7 +64,7 @@ void bind_map(Binder& binder, const Node& node) {
   const std::vector<int> order = memory_order(node.outputs[0]);
   const auto inputs = binder.make_array<MapOperand>(node.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) bind_operand(binder, inputs[i], node.inputs[i], order);
-  if (!hunch::is_vectorized(program)) return bind_wide_map(binder, node, inputs.data(), order);
+  if (!is_vectorized(program)) return bind_wide_map(binder, node, inputs.data(), order);
   auto& args = binder.make<MapArgs>();
   args.inputs = inputs.data();
   bind_operand(binder, args.output, node.outputs[0], order);
@@ -83,7 +83,7 @@ void bind_map(Binder& binder, const Node& node) {
 bool is_vectorized(const MapProgram& program) {
   return std::all_of(
       program.code, program.code + program.size,
-      [&](const Instruction& instruction) { return is_vectorized(program, instruction); });
+      [&](const Instruction& instruction) { return has_vector_form(program, instruction); });
 }
 
 double program_ns(const MapProgram& program) {
