@@ -130,6 +130,20 @@ TEST_CASE_FIXTURE(Negation, "typed tensors: an output is pending until its run e
   check_fails(first.span(), "a later run has finished");
 }
 
+TEST_CASE("typed tensors: an output is also found by the name of its tensor") {
+  Model model;
+  OutputSlot* x = unwrap(model.add_input("x", {DataType::float32, {1}}));
+  unwrap(model.add_output("y", unwrap(model.add_layer("Neg", "neg", {x}))->output()));
+  unwrap(model.set_output_tensor_name("y", "negated"));
+  Worker worker = unwrap(Context().make_worker(model));
+  const float one = 1;
+  unwrap(worker.set_input("x", {&one, {1}}));
+  unwrap(worker.schedule());
+  CHECK(unwrap(TensorFloat::of_output(worker, "negated")).is_pending());
+  unwrap(worker.finish());
+  CHECK(values(unwrap(TensorFloat::of_output(worker, "negated"))) == Floats{-1});
+}
+
 TEST_CASE_FIXTURE(Negation, "typed tensors: never show another run's values") {
   TensorFloat cancelled = start({1});
   worker.cancel();

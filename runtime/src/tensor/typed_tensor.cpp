@@ -50,9 +50,11 @@ Result<AnyTensor> AnyTensor::without_data(DataType type, const Shape& shape) {
 Result<AnyTensor> AnyTensor::of_output(const Worker& worker, Binding output) {
   return guarded([&] {
     const std::span<const Port> ports = worker.outputs();
-    const auto port = std::ranges::find_if(ports, [&](const Port& candidate) {
-      return output.by_id ? candidate.id == output.id : candidate.name == output.name;
-    });
+    // A port's name comes before another's `tensor`.
+    auto port = output.by_id ? ports.end() : std::ranges::find(ports, output.name, &Port::name);
+    if (port == ports.end()) {
+      port = std::ranges::find_if(ports, [&](const Port& other) { return other.matches(output); });
+    }
     if (port == ports.end()) unwrap(worker.output(output));  // fails, and lists the outputs
     AnyTensor tensor;
     tensor.run_ = worker.latest_run();
