@@ -6,11 +6,9 @@
 
 #include "hunch/model.h"
 #include "internal.h"
+#include "onnx/proto.h"
 
 namespace hunch::onnx {
-
-using Integers = std::vector<int64_t>;
-using Reals = std::vector<float>;
 
 class Draft {
  public:

@@ -42,8 +42,8 @@ Quantization quantization_at(const Layer& layer, int tensor, bool is_direct) {
   const auto* found = std::ranges::find_if(scale_inputs, [&](const ScaleInput& known) {
     return known.type == layer.type() && known.tensor == tensor;
   });
-  const auto* block_size = layer.attribute<int64_t>("block_size");
-  if (found == std::end(scale_inputs) || (block_size != nullptr && *block_size != 0)) return {};
+  if (found == std::end(scale_inputs) || attribute_or<int64_t>(layer, "block_size", 0) != 0)
+    return {};
   const auto scales = constant_numbers(source_of(layer, found->scale));
   const auto is_usable = [](float scale) { return std::isnormal(scale) && scale > 0; };
   if (!scales || !std::ranges::all_of(*scales, is_usable)) return {};
@@ -60,9 +60,8 @@ Quantization quantization_at(const Layer& layer, int tensor, bool is_direct) {
   }
   if (scales->size() == 1) return quantization;
   if (!is_direct || layer.type().starts_with("QLinear")) return {};
-  const auto* axis = layer.attribute<int64_t>("axis");
-  quantization.axis =
-      static_cast<int>(std::clamp<int64_t>(axis != nullptr ? *axis : 1, -max_rank - 1, max_rank));
+  const auto axis = attribute_or<int64_t>(layer, "axis", 1);
+  quantization.axis = static_cast<int>(std::clamp<int64_t>(axis, -max_rank - 1, max_rank));
   return quantization;
 }
 

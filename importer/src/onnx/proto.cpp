@@ -1,3 +1,4 @@
+// Each parser begins with the field numbers that onnx.proto gives its message.
 #include "onnx/proto.h"
 
 #include <algorithm>
@@ -8,51 +9,7 @@
 namespace hunch::onnx {
 namespace {
 
-// The field numbers of onnx.proto.
-namespace model_field {
-enum { producer_name = 2, graph = 7, opset_import = 8, metadata_props = 14, functions = 25 };
-}
-namespace opset_field {
-enum { domain = 1, version = 2 };
-}
-namespace function_field {
-enum { name = 1, input = 4, output = 5, attribute = 6, node = 7, opset_import = 9, domain = 10 };
-enum { attribute_proto = 11, value_info = 12, overload = 13 };
-}  // namespace function_field
-namespace graph_field {
-enum { node = 1, name = 2, initializer = 5, input = 11, output = 12, value_info = 13, sparse = 15 };
-}
-namespace node_field {
-enum { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7, overload = 8 };
-}
-namespace attribute_field {
-enum { name = 1, f = 2, i = 3, s = 4, t = 5, g = 6, floats = 7, ints = 8, strings = 9 };
-enum { type = 20, ref_attr_name = 21, sparse_tensor = 22 };
-}  // namespace attribute_field
-namespace tensor_field {
-enum { dims = 1, data_type = 2, segment = 3, name = 8, raw_data = 9, external = 13, location = 14 };
-}
-namespace sparse_field {
-enum { values = 1, indices = 2, dims = 3 };
-}
-namespace entry_field {
-enum { key = 1, value = 2 };
-}
-namespace value_field {
-enum { name = 1, type = 2 };
-}
-namespace type_field {
-enum { tensor = 1, sequence = 4, map = 5, opaque = 7, sparse_tensor = 8, optional = 9 };
-}
-namespace tensor_type_field {
-enum { elem_type = 1, shape = 2 };
-}
-namespace shape_field {
-enum { dim = 1 };
-}
-namespace dimension_field {
-enum { value = 1, param = 2 };
-}
+using Strings = std::vector<std::string>;
 
 enum class AttributeType : int64_t {
   undefined = 0,
@@ -81,23 +38,25 @@ constexpr size_t map_entry_bytes = 80;
 Name canonical_domain(Name domain) { return domain == "ai.onnx" ? Name() : domain; }
 
 void parse_opset(std::string_view bytes, Opsets& opsets, ImportBudget& budget) {
+  enum { domain_tag = 1, version_tag = 2 };
   budget.spend(map_entry_bytes);
   Name domain;
   int64_t version = 0;
   for_each_field(bytes, [&](Field& field) {
-    if (field.number() == opset_field::domain) domain = canonical_domain(field.bytes());
-    if (field.number() == opset_field::version) version = field.integer();
+    if (field.number() == domain_tag) domain = canonical_domain(field.bytes());
+    if (field.number() == version_tag) version = field.integer();
   });
   // Of several imports of one domain, ONNX binds nodes to the highest.
   opsets[domain] = std::max(opsets[domain], version);
 }
 
 std::pair<std::string_view, std::string_view> parse_entry(std::string_view bytes) {
+  enum { key_tag = 1, value_tag = 2 };
   std::string_view key;
   std::string_view value;
   for_each_field(bytes, [&](Field& field) {
-    if (field.number() == entry_field::key) key = field.bytes();
-    if (field.number() == entry_field::value) value = field.bytes();
+    if (field.number() == key_tag) key = field.bytes();
+    if (field.number() == value_tag) value = field.bytes();
   });
   return {key, value};
 }
@@ -110,50 +69,57 @@ void parse_external_entry(std::string_view bytes, TensorProto& tensor) {
 }
 
 StoredTensor parse_sparse_tensor(std::string_view bytes, ImportBudget& budget) {
+  enum { values_tag = 1, indices_tag = 2, dims_tag = 3 };
   StoredTensor tensor{.indices = TensorProto()};
   for_each_field(bytes, [&](Field& field) {
-    if (field.number() == sparse_field::values) tensor.values = parse_tensor(field.bytes(), budget);
-    if (field.number() == sparse_field::indices)
-      tensor.indices = parse_tensor(field.bytes(), budget);
-    if (field.number() == sparse_field::dims) append(field, tensor.dense_dims, budget);
+    if (field.number() == values_tag) tensor.values = parse_tensor(field.bytes(), budget);
+    if (field.number() == indices_tag) tensor.indices = parse_tensor(field.bytes(), budget);
+    if (field.number() == dims_tag) append(field, tensor.dense_dims, budget);
   });
   return tensor;
 }
 
 Dimension parse_dimension(std::string_view bytes) {
+  enum { value_tag = 1, param_tag = 2 };
   Dimension dimension;
   for_each_field(bytes, [&](Field& field) {
-    if (field.number() == dimension_field::value) {
+    if (field.number() == value_tag) {
       dimension = std::max(field.integer(), Dimension::dynamic);
     }
-    if (field.number() == dimension_field::param) dimension = std::string(field.bytes());
+    if (field.number() == param_tag) dimension = std::string(field.bytes());
   });
   return dimension;
 }
 
 void parse_tensor_type(std::string_view bytes, ValueInfoProto& value, ImportBudget& budget) {
+  enum { elem_type_tag = 1, shape_tag = 2 };
+  enum { dim_tag = 1 };  // of the shape
   for_each_field(bytes, [&](Field& field) {
-    if (field.number() == tensor_type_field::elem_type) value.data_type = field.integer();
-    if (field.number() != tensor_type_field::shape) return;
+    if (field.number() == elem_type_tag) value.data_type = field.integer();
+    if (field.number() != shape_tag) return;
     value.shape.emplace();
     for_each_field(field.bytes(), [&](Field& dim) {
-      if (dim.number() == shape_field::dim) add(*value.shape, parse_dimension(dim.bytes()), budget);
+      if (dim.number() == dim_tag) add(*value.shape, parse_dimension(dim.bytes()), budget);
     });
   });
 }
 
 ValueInfoProto parse_value_info(std::string_view bytes, ImportBudget& budget) {
+  enum { name_tag = 1, type_tag = 2 };
+  // The fields of the type within it.
+  enum { tensor_tag = 1, sequence_tag = 4, map_tag = 5, opaque_tag = 7, sparse_tag = 8 };
+  enum { optional_tag = 9 };
   ValueInfoProto value;
   for_each_field(bytes, [&](Field& field) {
-    if (field.number() == value_field::name) value.name = field.bytes();
-    if (field.number() != value_field::type) return;
+    if (field.number() == name_tag) value.name = field.bytes();
+    if (field.number() != type_tag) return;
     for_each_field(field.bytes(), [&](Field& type) {
-      if (type.number() == type_field::tensor) parse_tensor_type(type.bytes(), value, budget);
-      if (type.number() == type_field::sequence) value.non_tensor = "a sequence";
-      if (type.number() == type_field::map) value.non_tensor = "a map";
-      if (type.number() == type_field::opaque) value.non_tensor = "an opaque value";
-      if (type.number() == type_field::sparse_tensor) value.non_tensor = "a sparse tensor";
-      if (type.number() == type_field::optional) value.non_tensor = "an optional";
+      if (type.number() == tensor_tag) parse_tensor_type(type.bytes(), value, budget);
+      if (type.number() == sequence_tag) value.non_tensor = "a sequence";
+      if (type.number() == map_tag) value.non_tensor = "a map";
+      if (type.number() == opaque_tag) value.non_tensor = "an opaque value";
+      if (type.number() == sparse_tag) value.non_tensor = "a sparse tensor";
+      if (type.number() == optional_tag) value.non_tensor = "an optional";
     });
   });
   return value;
@@ -161,27 +127,20 @@ ValueInfoProto parse_value_info(std::string_view bytes, ImportBudget& budget) {
 
 /// The value of an attribute of this type that has no value field: writers may leave out zeros.
 std::optional<AttributeValue> zero_of(AttributeType type) {
-  switch (type) {
-    case AttributeType::real:
-      return 0.0F;
-    case AttributeType::integer:
-      return int64_t{0};
-    case AttributeType::string:
-      return std::string();
-    case AttributeType::reals:
-      return std::vector<float>();
-    case AttributeType::integers:
-      return std::vector<int64_t>();
-    case AttributeType::strings:
-      return std::vector<std::string>();
-    default:
-      return std::nullopt;
-  }
+  if (type == AttributeType::real) return 0.0F;
+  if (type == AttributeType::integer) return int64_t{0};
+  if (type == AttributeType::string) return std::string();
+  if (type == AttributeType::reals) return Reals();
+  if (type == AttributeType::integers) return Integers();
+  if (type == AttributeType::strings) return Strings();
+  return std::nullopt;
 }
 
 GraphProto parse_graph(std::string_view bytes, int depth, ImportBudget& budget);
 
 AttributeProto parse_attribute(std::string_view bytes, int depth, ImportBudget& budget) {
+  enum { name_tag = 1, f_tag = 2, i_tag = 3, s_tag = 4, t_tag = 5, g_tag = 6, floats_tag = 7 };
+  enum { ints_tag = 8, strings_tag = 9, type_tag = 20, reference_tag = 21, sparse_tag = 22 };
   budget.spend(sizeof(AttributeProto));
   AttributeProto attribute;
   AttributeType type = AttributeType::undefined;
@@ -190,47 +149,27 @@ AttributeProto parse_attribute(std::string_view bytes, int depth, ImportBudget& 
     return std::get<std::vector<T>>(found.try_emplace(kind, empty).first->second);
   };
   for_each_field(bytes, [&](Field& field) {
-    switch (field.number()) {
-      case attribute_field::name:
-        attribute.name = field.bytes();
-        break;
-      case attribute_field::ref_attr_name:
-        attribute.reference = field.bytes();
-        break;
-      case attribute_field::type:
-        type = static_cast<AttributeType>(field.integer());
-        break;
-      case attribute_field::f:
-        found[AttributeType::real] = field.real<float>();
-        break;
-      case attribute_field::i:
-        found[AttributeType::integer] = field.integer();
-        break;
-      case attribute_field::s:
-        found[AttributeType::string] = std::string(field.bytes());
-        break;
-      case attribute_field::floats:
-        append(field, list(AttributeType::reals, std::vector<float>()), budget);
-        break;
-      case attribute_field::ints:
-        append(field, list(AttributeType::integers, std::vector<int64_t>()), budget);
-        break;
-      case attribute_field::strings:
-        add(list(AttributeType::strings, std::vector<std::string>()), std::string(field.bytes()),
-            budget);
-        break;
-      case attribute_field::t:
-        attribute.tensor = std::make_unique<StoredTensor>();
-        attribute.tensor->values = parse_tensor(field.bytes(), budget);
-        break;
-      case attribute_field::sparse_tensor:
-        attribute.tensor =
-            std::make_unique<StoredTensor>(parse_sparse_tensor(field.bytes(), budget));
-        break;
-      case attribute_field::g:
-        attribute.graph =
-            std::make_unique<GraphProto>(parse_graph(field.bytes(), depth + 1, budget));
-        break;
+    const uint32_t number = field.number();
+    if (number == name_tag) attribute.name = field.bytes();
+    if (number == reference_tag) attribute.reference = field.bytes();
+    if (number == type_tag) type = static_cast<AttributeType>(field.integer());
+    if (number == f_tag) found[AttributeType::real] = field.real<float>();
+    if (number == i_tag) found[AttributeType::integer] = field.integer();
+    if (number == s_tag) found[AttributeType::string] = std::string(field.bytes());
+    if (number == floats_tag) append(field, list(AttributeType::reals, Reals()), budget);
+    if (number == ints_tag) append(field, list(AttributeType::integers, Integers()), budget);
+    if (number == strings_tag) {
+      add(list(AttributeType::strings, Strings()), std::string(field.bytes()), budget);
+    }
+    if (number == t_tag) {
+      attribute.tensor = std::make_unique<StoredTensor>();
+      attribute.tensor->values = parse_tensor(field.bytes(), budget);
+    }
+    if (number == sparse_tag) {
+      attribute.tensor = std::make_unique<StoredTensor>(parse_sparse_tensor(field.bytes(), budget));
+    }
+    if (number == g_tag) {
+      attribute.graph = std::make_unique<GraphProto>(parse_graph(field.bytes(), depth + 1, budget));
     }
   });
   // Early files do not state the type.
@@ -242,17 +181,19 @@ AttributeProto parse_attribute(std::string_view bytes, int depth, ImportBudget& 
 }
 
 NodeProto parse_node(std::string_view bytes, int depth, ImportBudget& budget) {
+  enum { input_tag = 1, output_tag = 2, name_tag = 3, op_type_tag = 4, attribute_tag = 5 };
+  enum { domain_tag = 7, overload_tag = 8 };
   budget.add_layers(1);
   NodeProto node;
   for_each_field(bytes, [&](Field& field) {
     const uint32_t number = field.number();
-    if (number == node_field::input) add(node.inputs, field.bytes(), budget);
-    if (number == node_field::output) add(node.outputs, field.bytes(), budget);
-    if (number == node_field::name) node.name = field.bytes();
-    if (number == node_field::op_type) node.type = field.bytes();
-    if (number == node_field::domain) node.domain = canonical_domain(field.bytes());
-    if (number == node_field::overload) node.overload = field.bytes();
-    if (number == node_field::attribute) {
+    if (number == input_tag) add(node.inputs, field.bytes(), budget);
+    if (number == output_tag) add(node.outputs, field.bytes(), budget);
+    if (number == name_tag) node.name = field.bytes();
+    if (number == op_type_tag) node.type = field.bytes();
+    if (number == domain_tag) node.domain = canonical_domain(field.bytes());
+    if (number == overload_tag) node.overload = field.bytes();
+    if (number == attribute_tag) {
       node.attributes.push_back(parse_attribute(field.bytes(), depth, budget));
     }
   });
@@ -275,24 +216,25 @@ std::vector<Name> find_free_names(const GraphProto& graph) {
 }
 
 GraphProto parse_graph(std::string_view bytes, int depth, ImportBudget& budget) {
+  enum { node_tag = 1, name_tag = 2, initializer_tag = 5, input_tag = 11, output_tag = 12 };
+  enum { value_info_tag = 13, sparse_tag = 15 };
   check_subgraph_depth(budget.limits, depth);
   GraphProto graph;
   for_each_field(bytes, [&](Field& field) {
-    namespace tag = graph_field;
     const uint32_t number = field.number();
-    if (number == tag::initializer || number == tag::sparse || number == tag::input ||
-        number == tag::output || number == tag::value_info) {
+    if (number == initializer_tag || number == sparse_tag || number == input_tag ||
+        number == output_tag || number == value_info_tag) {
       budget.spend(std::max(sizeof(StoredTensor), sizeof(ValueInfoProto)));
     }
-    if (number == tag::name) graph.name = field.bytes();
-    if (number == tag::node) graph.nodes.push_back(parse_node(field.bytes(), depth, budget));
-    if (number == tag::initializer)
+    if (number == name_tag) graph.name = field.bytes();
+    if (number == node_tag) graph.nodes.push_back(parse_node(field.bytes(), depth, budget));
+    if (number == initializer_tag)
       graph.initializers.push_back({parse_tensor(field.bytes(), budget)});
-    if (number == tag::sparse)
+    if (number == sparse_tag)
       graph.initializers.push_back(parse_sparse_tensor(field.bytes(), budget));
-    if (number == tag::input) graph.inputs.push_back(parse_value_info(field.bytes(), budget));
-    if (number == tag::output) graph.outputs.push_back(parse_value_info(field.bytes(), budget));
-    if (number == tag::value_info)
+    if (number == input_tag) graph.inputs.push_back(parse_value_info(field.bytes(), budget));
+    if (number == output_tag) graph.outputs.push_back(parse_value_info(field.bytes(), budget));
+    if (number == value_info_tag)
       graph.value_info.push_back(parse_value_info(field.bytes(), budget));
   });
   if (depth > 0) graph.free_names = find_free_names(graph);
@@ -300,27 +242,29 @@ GraphProto parse_graph(std::string_view bytes, int depth, ImportBudget& budget) 
 }
 
 void parse_function(std::string_view bytes, ModelProto& model, ImportBudget& budget) {
+  enum { name_tag = 1, input_tag = 4, output_tag = 5, attribute_tag = 6, node_tag = 7 };
+  enum { opset_import_tag = 9, domain_tag = 10, attribute_proto_tag = 11, value_info_tag = 12 };
+  enum { overload_tag = 13 };
   budget.spend(sizeof(FunctionProto) + map_entry_bytes);
   FunctionProto function;
   Name domain;
   Name name;
   Name overload;
   for_each_field(bytes, [&](Field& field) {
-    namespace tag = function_field;
     const uint32_t number = field.number();
-    if (number == tag::domain) domain = canonical_domain(field.bytes());
-    if (number == tag::name) name = field.bytes();
-    if (number == tag::overload) overload = field.bytes();
-    if (number == tag::input) add(function.inputs, field.bytes(), budget);
-    if (number == tag::output) add(function.outputs, field.bytes(), budget);
-    if (number == tag::attribute) add(function.parameters, field.bytes(), budget);
-    if (number == tag::node) function.nodes.push_back(parse_node(field.bytes(), 0, budget));
-    if (number == tag::value_info) {
+    if (number == domain_tag) domain = canonical_domain(field.bytes());
+    if (number == name_tag) name = field.bytes();
+    if (number == overload_tag) overload = field.bytes();
+    if (number == input_tag) add(function.inputs, field.bytes(), budget);
+    if (number == output_tag) add(function.outputs, field.bytes(), budget);
+    if (number == attribute_tag) add(function.parameters, field.bytes(), budget);
+    if (number == node_tag) function.nodes.push_back(parse_node(field.bytes(), 0, budget));
+    if (number == value_info_tag) {
       budget.spend(sizeof(ValueInfoProto));
       function.value_info.push_back(parse_value_info(field.bytes(), budget));
     }
-    if (number == tag::opset_import) parse_opset(field.bytes(), function.opsets, budget);
-    if (number == tag::attribute_proto) {
+    if (number == opset_import_tag) parse_opset(field.bytes(), function.opsets, budget);
+    if (number == attribute_proto_tag) {
       function.defaults.push_back(parse_attribute(field.bytes(), 0, budget));
     }
   });
@@ -337,19 +281,20 @@ const FunctionProto* ModelProto::find_function(const NodeProto& node) const {
 }
 
 ModelProto parse_model(std::string_view bytes, const Limits& limits) {
+  enum { producer_tag = 2, graph_tag = 7, opset_import_tag = 8, metadata_tag = 14 };
+  enum { functions_tag = 25 };
   ImportBudget budget(limits);
   ModelProto model;
   int graphs = 0;
   for_each_field(bytes, [&](Field& field) {
-    if (field.number() == model_field::opset_import)
-      parse_opset(field.bytes(), model.opsets, budget);
-    if (field.number() == model_field::producer_name) model.producer = field.bytes();
-    if (field.number() == model_field::functions) parse_function(field.bytes(), model, budget);
-    if (field.number() == model_field::metadata_props) {
+    if (field.number() == opset_import_tag) parse_opset(field.bytes(), model.opsets, budget);
+    if (field.number() == producer_tag) model.producer = field.bytes();
+    if (field.number() == functions_tag) parse_function(field.bytes(), model, budget);
+    if (field.number() == metadata_tag) {
       budget.spend(map_entry_bytes);
       model.metadata.insert(parse_entry(field.bytes()));
     }
-    if (field.number() == model_field::graph) {
+    if (field.number() == graph_tag) {
       model.graph = parse_graph(field.bytes(), 0, budget);
       ++graphs;
     }
@@ -363,16 +308,18 @@ ModelProto parse_model(std::string_view bytes, const Limits& limits) {
 }
 
 TensorProto parse_tensor(std::string_view bytes, ImportBudget& budget) {
+  enum { dims_tag = 1, data_type_tag = 2, segment_tag = 3, name_tag = 8, raw_data_tag = 9 };
+  enum { external_tag = 13, location_tag = 14 };
   TensorProto tensor{.message = bytes};
   for_each_field(bytes, [&](Field& field) {
     const uint32_t number = field.number();
-    if (number == tensor_field::dims) append(field, tensor.dims, budget);
-    if (number == tensor_field::data_type) tensor.data_type = field.integer();
-    if (number == tensor_field::segment) tensor.is_segment = true;
-    if (number == tensor_field::name) tensor.name = field.bytes();
-    if (number == tensor_field::raw_data) tensor.raw_data = field.bytes();
-    if (number == tensor_field::external) parse_external_entry(field.bytes(), tensor);
-    if (number == tensor_field::location) tensor.is_external = field.integer() != 0;
+    if (number == dims_tag) append(field, tensor.dims, budget);
+    if (number == data_type_tag) tensor.data_type = field.integer();
+    if (number == segment_tag) tensor.is_segment = true;
+    if (number == name_tag) tensor.name = field.bytes();
+    if (number == raw_data_tag) tensor.raw_data = field.bytes();
+    if (number == external_tag) parse_external_entry(field.bytes(), tensor);
+    if (number == location_tag) tensor.is_external = field.integer() != 0;
   });
   return tensor;
 }

@@ -11,6 +11,8 @@
 namespace hunch::onnx {
 
 using Name = std::string_view;
+using Integers = std::vector<int64_t>;
+using Reals = std::vector<float>;
 
 struct TensorProto {
   Name name;

@@ -1,16 +1,10 @@
 #include "onnx/tensors.h"
 
-#include <algorithm>
-
 #include "onnx/external_data.h"
 #include "onnx/wire.h"
 
 namespace hunch::onnx {
 namespace {
-
-namespace data_field {
-enum : uint32_t { floats = 4, int32s = 5, int64s = 7, doubles = 10, uint64s = 11 };
-}
 
 constexpr std::pair<int64_t, const char*> unsupported_types[] = {
     {8, "string"},          {14, "complex64"},  {15, "complex128"},     {17, "float8e4m3fn"},
@@ -36,27 +30,9 @@ Shape to_shape(const std::vector<int64_t>& dims) {
   return shape;
 }
 
-/// Where a tensor without raw data keeps elements of this type.
-uint32_t typed_field(DataType type) {
-  switch (type) {
-    case DataType::float32:
-      return data_field::floats;
-    case DataType::float64:
-      return data_field::doubles;
-    case DataType::int64:
-      return data_field::int64s;
-    case DataType::uint32:
-    case DataType::uint64:
-      return data_field::uint64s;
-    default:
-      return data_field::int32s;  // 16-bit floats too, as their bits
-  }
-}
-
-/// T is the type on the wire, whose low bytes are the element.
+/// Reads the field `number`. T is the type on the wire, whose low bytes are the element.
 template <class T>
-Tensor read_typed(const TensorProto& proto, const TensorView& layout) {
-  const uint32_t number = typed_field(layout.type);
+Tensor read_typed(const TensorProto& proto, const TensorView& layout, uint32_t number) {
   const auto each_value = [&](auto take) {
     for_each_field(proto.message, [&](Field& field) {
       if (field.number() == number) field.each<T>(take);
@@ -84,17 +60,21 @@ Tensor read_raw(std::string_view raw, const TensorView& layout) {
     fail(ErrorCode::bad_format, "expected {} bytes for {}, found {}", layout.size_bytes(),
          to_string(TensorDescriptor(layout)), raw.size());
   }
-  Tensor tensor = unwrap(Tensor::zeros(layout.type, layout.shape));
-  std::ranges::copy(std::as_bytes(std::span(raw)), tensor.mutable_bytes().begin());
-  return tensor;
+  return unwrap(Tensor::copy_of({layout.type, layout.shape, raw.data()}));
 }
 
 Tensor read_elements(const TensorProto& proto, const TensorView& layout, std::string_view folder) {
   if (proto.is_external) return read_external_tensor(proto, layout, folder);
   if (proto.raw_data && !proto.raw_data->empty()) return read_raw(*proto.raw_data, layout);
-  if (layout.type == DataType::float32) return read_typed<float>(proto, layout);
-  if (layout.type == DataType::float64) return read_typed<double>(proto, layout);
-  return read_typed<int64_t>(proto, layout);
+  enum { floats = 4, int32s = 5, int64s = 7, doubles = 10, uint64s = 11 };  // TensorProto's fields
+  const DataType type = layout.type;
+  if (type == DataType::float32) return read_typed<float>(proto, layout, floats);
+  if (type == DataType::float64) return read_typed<double>(proto, layout, doubles);
+  if (type == DataType::int64) return read_typed<int64_t>(proto, layout, int64s);
+  if (type == DataType::uint32 || type == DataType::uint64) {
+    return read_typed<int64_t>(proto, layout, uint64s);
+  }
+  return read_typed<int64_t>(proto, layout, int32s);  // 16-bit floats too, as their bits
 }
 
 /// The place of one sparse value, given as an offset or as one coordinate per axis.
