@@ -8,6 +8,7 @@
 #include "settings/edit_model.h"
 #include "settings/weights.h"
 #include "tflite/build_model.h"
+#include "tflite/signature.h"
 
 namespace hunch {
 
@@ -51,7 +52,7 @@ Model edited_source(std::span<const std::byte> bytes, std::string_view path,
   return model;
 }
 
-/// Without what only chooses how the source is read.
+/// `settings` without the fields that only choose how the source is read.
 ImportSettings edits_of(ImportSettings settings) {
   settings.signature.clear();
   settings.stand_ins = false;
@@ -107,8 +108,7 @@ Model import_file(std::span<const std::byte> bytes, std::string_view path,
   const Limits& limits = options.limits;
   check_file_size(limits, bytes.size());
   if (bytes.empty()) fail(ErrorCode::bad_format, "the file is empty");
-  if (tflite::is_tflite(bytes) && !is_asset(bytes))
-    return tflite::build_model(bytes, settings, limits);
+  if (tflite::is_tflite(bytes)) return tflite::build_model(bytes, settings, limits);
   Model model = is_asset(bytes) ? unwrap(Model::load_memory(bytes, {.limits = limits}))
                                 : onnx::build_model(
                                       parse_or_identify(bytes, path, limits),
@@ -122,8 +122,9 @@ Model import_file(std::span<const std::byte> bytes, std::string_view path,
 }
 
 std::vector<std::string> signatures_of(std::span<const std::byte> bytes, const Limits& limits) {
-  return tflite::is_tflite(bytes) ? tflite::signature_names(bytes, limits)
-                                  : std::vector<std::string>();
+  if (!tflite::is_tflite(bytes)) return {};
+  tflite::File file(bytes, limits);
+  return tflite::signature_names(file);
 }
 
 std::vector<std::string> weight_files_of(std::span<const std::byte> bytes, std::string_view path,

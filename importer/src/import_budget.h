@@ -32,7 +32,7 @@ class ImportBudget {
     check_layer_count(limits, layers_ = saturated_sum(layers_, count));
   }
 
-  /// With the folding work that is left.
+  /// The import's limits, in which `folding_operations` is the work that is left.
   Limits limits;
 
  private:

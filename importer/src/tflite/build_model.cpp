@@ -24,7 +24,7 @@ Integers called_subgraphs(const schema::Operator& source) {
   return composite ? Integers{composite->decomposition_subgraph()} : Integers();
 }
 
-/// Of the main subgraph and all that it calls. Others serve signatures that are not imported.
+/// Surveys the main subgraph and all that it calls. Others serve signatures that are not imported.
 struct SubgraphSurvey {
   std::set<int64_t> inlined;       // subgraphs whose variable tensors last from run to run
   std::set<int64_t> initializers;  // subgraphs that CALL_ONCE runs
@@ -207,11 +207,6 @@ void name_tensors(Model& model, const EntryPoint& entry) {
 
 bool is_tflite(std::span<const std::byte> bytes) {
   return bytes.size() >= 8 && schema::RootBufferHasIdentifier(bytes.data());
-}
-
-std::vector<std::string> signature_names(std::span<const std::byte> bytes, const Limits& limits) {
-  File file(bytes, limits);
-  return signature_names(file);
 }
 
 Model build_model(std::span<const std::byte> bytes, const ImportSettings& settings,

@@ -7,13 +7,8 @@ namespace hunch::tflite {
 
 bool is_tflite(std::span<const std::byte> bytes);
 
-// These throw a Failure.
-
-/// That of the first subgraph comes first.
-std::vector<std::string> signature_names(std::span<const std::byte> bytes, const Limits& limits);
-
 /// Takes the signature and `stand_ins` from `settings`, and leaves out the metadata that they
-/// replace. The model keeps no pointer into `bytes`.
+/// replace. The model keeps no pointer into `bytes`. Throws a Failure.
 Model build_model(std::span<const std::byte> bytes, const ImportSettings& settings,
                   const Limits& limits);
 

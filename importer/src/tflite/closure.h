@@ -49,11 +49,4 @@ class Closure {
   Terms captures_;
 };
 
-inline std::vector<DataType> types_of(const Terms& terms) {
-  std::vector<DataType> types;
-  types.reserve(terms.size());
-  for (const Term& term : terms) types.push_back(term.type);
-  return types;
-}
-
 }  // namespace hunch::tflite

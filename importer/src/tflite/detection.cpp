@@ -17,7 +17,7 @@ struct Suppression {
   Term overlap, least_score, sigma;
 };
 
-/// As long as there are survivors, or longer.
+/// `indices` and `scores` hold `count` survivors, and may be padded after them.
 struct Survivors {
   Term indices;
   Term scores;

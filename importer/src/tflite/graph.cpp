@@ -102,9 +102,7 @@ Terms Graph::add(const std::string& type, const Terms& inputs, const Attributes&
   while (!sources.empty() && !sources.back()) sources.pop_back();
   Layer& layer =
       *unwrap(model_.add_layer(type, layer_name(type), sources, static_cast<int>(results.size())));
-  for (const Attribute& attribute : attributes) {
-    layer.set_attribute(attribute.name, attribute.value);
-  }
+  for (const auto& [name, value] : attributes) layer.set_attribute(name, value);
   Terms outputs;
   outputs.reserve(results.size());
   for (const DataType result : results) {
@@ -128,9 +126,7 @@ Term Graph::fold(const std::string& type, const Terms& inputs, const Attributes&
     elements += input.constant.count();
   }
   Layer& layer = *unwrap(scratch.add_layer(type, {}, sources));
-  for (const Attribute& attribute : attributes) {
-    layer.set_attribute(attribute.name, attribute.value);
-  }
+  for (const auto& [name, value] : attributes) layer.set_attribute(name, value);
   ImportBudget& budget = file_.budget();
   const int64_t most =
       folds_all_ ? budget.elements_left(result_type) : std::max(elements, short_list);
@@ -190,10 +186,14 @@ Term Graph::transposed(const Term& term, const Integers& order) {
   return result;
 }
 
+std::vector<DataType> types_of(const Terms& terms) {
+  std::vector<DataType> types(terms.size());
+  std::ranges::transform(terms, types.begin(), &Term::type);
+  return types;
+}
+
 Term compute(const std::string& type, const Terms& inputs, const Attributes& attributes) {
-  std::vector<DataType> types(inputs.size());
-  std::ranges::transform(inputs, types.begin(), &Term::type);
-  const DataType result = find_type(type)->result_type(attributes, types);
+  const DataType result = find_type(type)->result_type(attributes, types_of(inputs));
   return inputs[0].graph->add(type, inputs, attributes, {result})[0];
 }
 

@@ -34,6 +34,7 @@ struct Term {
 };
 
 using Terms = std::vector<Term>;
+std::vector<DataType> types_of(const Terms& terms);
 
 class Graph {
  public:

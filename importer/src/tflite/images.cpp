@@ -55,9 +55,10 @@ void convert_local_response_normalization(Operation& op) {
                          {"bias", options.bias()}}));
 }
 
-void move_blocks(Operation& op, const char* type, int64_t block_size) {
+template <class Options>
+void move_blocks(Operation& op, const char* type) {
   op.use_images();
-  op.set_output(compute(type, {op.input(0)}, {{"blocksize", block_size}}));
+  op.set_output(compute(type, {op.input(0)}, {{"blocksize", op.options<Options>().block_size()}}));
 }
 
 template <bool to_batch>
@@ -77,9 +78,7 @@ OperatorRows image_operators() {
       {"AVERAGE_POOL_2D", [](Operation& op) { pool_image(op, average_pool); }},
       {"BATCH_TO_SPACE_ND", convert_batch_move<false>},
       {"DEPTH_TO_SPACE",
-       [](Operation& op) {
-         move_blocks(op, "DepthToSpace", op.options<schema::DepthToSpaceOptions>().block_size());
-       }},
+       [](Operation& op) { move_blocks<schema::DepthToSpaceOptions>(op, "DepthToSpace"); }},
       {"L2_POOL_2D", [](Operation& op) { pool_image(op, l2_pool); }},
       {"LOCAL_RESPONSE_NORMALIZATION", convert_local_response_normalization},
       {"MAX_POOL_2D", [](Operation& op) { pool_image(op, max_pool); }},
@@ -87,9 +86,7 @@ OperatorRows image_operators() {
       {"RESIZE_NEAREST_NEIGHBOR", convert_resize<schema::ResizeNearestNeighborOptions, true>},
       {"SPACE_TO_BATCH_ND", convert_batch_move<true>},
       {"SPACE_TO_DEPTH",
-       [](Operation& op) {
-         move_blocks(op, "SpaceToDepth", op.options<schema::SpaceToDepthOptions>().block_size());
-       }},
+       [](Operation& op) { move_blocks<schema::SpaceToDepthOptions>(op, "SpaceToDepth"); }},
   };
 }
 

@@ -171,8 +171,7 @@ void convert_unique(Operation& op) {
   const Term x = op.input(0);
   const Terms found =
       op.graph().add("Unique", {x}, {{"sorted", 0}}, {x.type, DataType::int64, DataType::int64});
-  op.set_output(found[0]);
-  op.set_output(found[2], 1);
+  op.set_outputs({found[0], found[2]});
 }
 
 }  // namespace

@@ -199,8 +199,7 @@ void convert_basic_lstm(Operation& op) {
   const Term added = compute("Mul", {sigmoid(0), compute("Tanh", {gates[1]})});
   const Term c = added + compute("Mul", {sigmoid(2), op.real(4)});
   const Term h = compute("Mul", {sigmoid(3), compute("Tanh", {c})});
-  int index = 0;
-  for (const Term& output : {h, c, joined, sums}) op.set_output(output, index++);
+  op.set_outputs({h, c, joined, sums});
   op.update(1, h);
   op.update(4, c);
 }

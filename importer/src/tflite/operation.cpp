@@ -169,6 +169,10 @@ void Operation::set_output(const Term& term, schema::Activation activation) {
   set_output(activate(term, activation));
 }
 
+void Operation::set_outputs(const Terms& terms) {
+  for (int index = 0; const Term& term : terms) set_output(term, index++);
+}
+
 void Operation::set_operand(FileTensor operand, int index) {
   output_index(index);
   results_[index] = std::move(operand);

@@ -67,13 +67,14 @@ class Operation {
   bool keep_layout(int count);
   /// Where the file's `axis` of an image is now.
   int64_t axis_of(int64_t axis) const;
-  /// Has `operand` give one part of complex inputs, and `set_output` take the same. With none,
-  /// both refuse complex tensors.
+  /// Chooses which part of a complex tensor `operand` gives and `set_output` takes. If none is
+  /// chosen, both refuse complex tensors.
   void choose_part(std::optional<bool> imaginary) { imaginary_part_ = imaginary; }
 
   /// Quantises or casts `term` to the type that the output declares.
   void set_output(const Term& term, int index = 0);
   void set_output(const Term& term, schema::Activation activation);
+  void set_outputs(const Terms& terms);
   /// Takes `operand` as it is.
   void set_operand(FileTensor operand, int index = 0);
   /// Writes to an input, if that is a variable tensor.

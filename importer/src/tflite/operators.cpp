@@ -27,10 +27,7 @@ void convert_to_stand_in(Operation& op, const OperatorName& name) {
   for (int i = 0; i < std::max(op.output_count(), 1); ++i) {
     types.push_back(op.output_descriptor(i).data_type());
   }
-  int index = 0;
-  for (const Term& output : op.graph().add("StandIn", inputs, attributes, types)) {
-    op.set_output(output, index++);
-  }
+  op.set_outputs(op.graph().add("StandIn", inputs, attributes, types));
 }
 
 /// Converters join the names of all that they fused, with semicolons.

@@ -7,7 +7,7 @@
 namespace hunch::tflite {
 namespace {
 
-/// Of the operator's inputs.
+/// The positions of a product's operands among the operator's inputs.
 struct Places {
   int x = 0;
   int weights = 1;

@@ -90,8 +90,7 @@ int backward_input(const Operation& op, int auxiliary, int auxiliary_weights) {
 }
 
 void set_directions(Operation& op, const Term& forward, const Term& backward, bool merged) {
-  op.set_output(merged ? concat({forward, backward}, 2) : forward);
-  if (!merged) op.set_output(backward, 1);
+  op.set_outputs(merged ? Terms{concat({forward, backward}, 2)} : Terms{forward, backward});
 }
 
 OperatorRows recurrent_operators() {

@@ -32,9 +32,7 @@ void find_extreme(Operation& op, const char* type) {
 
 void convert_top_k(Operation& op) {
   const Term x = op.input(0);
-  const Terms best = op.graph().add("TopK", {x, op.list(1)}, {}, {x.type, DataType::int64});
-  op.set_output(best[0]);
-  op.set_output(best[1], 1);
+  op.set_outputs(op.graph().add("TopK", {x, op.list(1)}, {}, {x.type, DataType::int64}));
 }
 
 void convert_cumsum(Operation& op) {

@@ -36,7 +36,7 @@ class Scope {
 
   const schema::Tensor& tensor(int64_t index) const;
   TensorDescriptor descriptor(int64_t index) const;
-  /// Those that are not inputs.
+  /// The subgraph's variable tensors that are not among its inputs.
   Integers variable_tensors() const;
   Term initial_state(int64_t index) const;
   /// Throws if nothing has given the tensor a value.

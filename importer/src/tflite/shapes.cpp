@@ -75,10 +75,7 @@ void split_into_outputs(Operation& op, const Terms& inputs, int64_t axis) {
                                     inputs[0].type);
   Attributes attributes = {{"axis", axis}};
   if (inputs.size() == 1) attributes.push_back({"num_outputs", std::ssize(types)});
-  int index = 0;
-  for (const Term& part : op.graph().add("Split", inputs, attributes, types)) {
-    op.set_output(part, index++);
-  }
+  op.set_outputs(op.graph().add("Split", inputs, attributes, types));
 }
 
 void convert_split_v(Operation& op) {

@@ -20,7 +20,7 @@ struct EntryPoint {
   std::vector<EntryPort> outputs;
 };
 
-/// That of the first subgraph comes first.
+/// The signature of the first subgraph comes first.
 std::vector<std::string> signature_names(File& file);
 
 /// With an empty `signature`, the file's only one, or its first subgraph if it has none. Throws if

@@ -99,14 +99,12 @@ void widen(std::span<const std::byte> packed, const StoredType& type, std::span<
 
 }  // namespace
 
-DataType data_type_of(const schema::Tensor& tensor) { return stored_type(tensor).type; }
-
 bool is_complex(const schema::Tensor& tensor) {
   return tensor.type() == ElementType::complex64 || tensor.type() == ElementType::complex128;
 }
 
 TensorDescriptor descriptor_of(File& file, const schema::Tensor& tensor) {
-  const DataType type = data_type_of(tensor);
+  const DataType type = stored_type(tensor).type;
   std::vector<Dimension> shape;
   const auto* signature = tensor.shape_signature();
   for (const int64_t extent : extents_of(count_of(signature) > 0 ? signature : tensor.shape())) {

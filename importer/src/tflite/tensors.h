@@ -8,12 +8,11 @@
 
 namespace hunch::tflite {
 
-/// A type under 8 bits is widened to 8, and a complex type is that of its parts. Throws for one
-/// that Hunch lacks.
-DataType data_type_of(const schema::Tensor& tensor);
 bool is_complex(const schema::Tensor& tensor);
 
 /// Type, shape and quantisation. There are as many zero points as scales, and each fits the type.
+/// A type under 8 bits is widened to 8, and a complex type is that of its parts. Throws for one
+/// that Hunch lacks.
 TensorDescriptor descriptor_of(File& file, const schema::Tensor& tensor);
 
 /// Reads each stretch of the file once, however many tensors share it.
