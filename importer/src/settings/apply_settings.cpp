@@ -13,16 +13,6 @@
 namespace hunch {
 namespace {
 
-Port input_named(const Model& model, const std::string& name) {
-  const std::vector<Port> ports = model.inputs();
-  return ports[find_port(ports, name, "input")];
-}
-
-Port output_named(const Model& model, const std::string& name) {
-  const std::vector<Port> ports = model.outputs();
-  return ports[find_port(ports, name, "output")];
-}
-
 /// What the model calls an output that the settings name by its name, its tensor or its new name.
 /// Any other name is returned as it is.
 std::string source_name(const Model& model, const ImportSettings& settings,
@@ -53,7 +43,7 @@ Tensor tensor_of(std::span<const float> values, const Shape& shape, DataType typ
 }
 
 void fix_shape(Model& model, const std::string& name, const std::vector<int64_t>& extents) {
-  const Port port = input_named(model, name);
+  const Port port = port_of(model.inputs(), name, "input");
   const auto refuse = [&] {
     fail(ErrorCode::invalid_argument, "it is {}, and cannot have the shape [{}]",
          to_string(port.descriptor), join(extents));
@@ -94,7 +84,7 @@ void add_per_channel(Model& model, OutputSlot*& tail, const Port& port, const ch
 }
 
 void bake_normalization(Model& model, const std::string& name) {
-  const Port port = input_named(model, name);
+  const Port port = port_of(model.inputs(), name, "input");
   if (!port.texture) fail(ErrorCode::invalid_argument, "it has no texture options to bake");
   if (!is_floating_point(port.descriptor.data_type())) {
     fail(ErrorCode::invalid_argument, "it is {}, and normalisation can be baked only into floats",
@@ -149,7 +139,7 @@ void apply_to_input(Model& model, const std::string& name, const ImportSettings&
                     ImportBudget& budget) {
   const InputSettings& settings = all.inputs.at(name);
   if (!settings.shape.empty()) fix_shape(model, name, settings.shape);
-  const Port port = input_named(model, name);
+  const Port port = port_of(model.inputs(), name, "input");
   if (settings.texture) {
     const TextureOptions options = settle_texture(port, *settings.texture);
     const uint32_t pixel = 0;
@@ -158,8 +148,8 @@ void apply_to_input(Model& model, const std::string& name, const ImportSettings&
   }
   if (settings.bake_normalization) bake_normalization(model, name);
   if (settings.feed_back) {
-    const BindingId output =
-        output_named(model, source_name(model, all, settings.feed_back->output)).id;
+    const std::string source = source_name(model, all, settings.feed_back->output);
+    const BindingId output = port_of(model.outputs(), source, "output").id;
     unwrap(model.feed_back(output, port.id,
                            initial_value(model, port, output, *settings.feed_back, budget)));
   }
@@ -235,7 +225,7 @@ void edit_model(Model& model, const ImportSettings& settings, const Limits& limi
                  [&] { apply_to_input(model, input.first, settings, budget); });
   }
   for (const auto& [name, output] : settings.outputs) {
-    const Port port = output_named(model, name);
+    const Port port = port_of(model.outputs(), name, "output");
     if (!output.labels.empty()) unwrap(model.set_labels(port.id, output.labels));
     if (output.texture)
       unwrap(model.set_output_texture(port.id, settle_texture(port, *output.texture)));

@@ -98,10 +98,6 @@ concept Optional = requires(T value) {
 };
 template <class T>
 concept Sequence = std::ranges::random_access_range<T> && !std::same_as<T, std::string>;
-template <class T>
-concept Resizable = requires(T value) {
-  value.resize(0);
-};
 
 void expect(bool holds, std::string_view expected, const Json& found) {
   if (holds) return;
@@ -136,7 +132,7 @@ void read_struct(const Json& json, T& value) {
 template <class T>
 void read_sequence(const Json& json, T& value) {
   expect(json.is_array(), "a list", json);
-  if constexpr (Resizable<T>) value.resize(json.size());
+  if constexpr (requires { value.resize(0); }) value.resize(json.size());
   expect(json.size() <= value.size(), text("a list of at most {}", value.size()), json);
   for (size_t i = 0; i < json.size(); ++i) {
     with_context([&] { return text("item {}", i); }, [&] { read_value(json[i], value[i]); });
@@ -203,15 +199,6 @@ void read_value(const Json& json, T& value) {
 }
 
 template <class T>
-bool is_written(const T& value, const T& usual) {
-  if constexpr (KnowsIfGiven<T>) {
-    return value.given();
-  } else {
-    return value != usual;
-  }
-}
-
-template <class T>
 Json json_of(const T& value) {
   if constexpr (std::is_arithmetic_v<T> || std::same_as<T, std::string>) {
     return value;
@@ -232,9 +219,8 @@ Json json_of(const T& value) {
     if constexpr (Map<T>) {
       for (const auto& [name, item] : value) object[name] = json_of(item);
     } else {
-      const T usual{};
       keys_of(value, [&](const char* name, auto member) {
-        if (is_written(value.*member, usual.*member)) object[name] = json_of(value.*member);
+        if (is_given(value.*member)) object[name] = json_of(value.*member);
       });
     }
     return object;

@@ -19,9 +19,8 @@ Result<std::vector<Tensor>> execute_layer(const Context& context, std::string_vi
         *unwrap(model.add_layer(std::string(type), "eager", sources, options.output_count));
     for (const auto& [name, value] : attributes) layer.set_attribute(name, value);
     std::vector<BindingId> ids(static_cast<size_t>(layer.output_count()));
-    for (int i = 0; BindingId & id : ids) {
-      id = unwrap(model.add_output(std::to_string(i), layer.output(i)));
-      ++i;
+    for (int i = 0; i < layer.output_count(); ++i) {
+      ids[i] = unwrap(model.add_output(std::to_string(i), layer.output(i)));
     }
 
     Worker worker =

@@ -72,7 +72,7 @@ const TensorDescriptor& declared(const OutputSlot& slot) {
 
 enum class Direction { upstream, downstream };
 
-/// With the layers that it starts from.
+/// The result includes the layers that the search starts from.
 LayerSet reachable(std::vector<const Layer*> pending, Direction direction) {
   LayerSet reached;
   while (!pending.empty()) {
@@ -203,7 +203,7 @@ Result<Model> join_models(const Model& first, const Model& second, const std::ve
     std::vector<OutputSlot*> sources(inputs.size());
     for (const Link& link : links) {
       const size_t index = with_context([] { return "the second model"; },
-                                        [&] { return port_index(inputs, link.input, "input"); });
+                                        [&] { return find_port(inputs, link.input, "input"); });
       if (sources[index])
         fail(ErrorCode::invalid_argument, "input '{}' is linked twice", link.input);
       Layer* port = output_named(joined, link.tensor);

@@ -8,6 +8,7 @@
 #include "base/failure.h"
 #include "base/limit_checks.h"
 #include "edit/graft.h"
+#include "graph/notes.h"
 #include "layers/check_layer.h"
 #include "layers/table.h"
 #include "tensor/fit.h"
@@ -300,7 +301,7 @@ Expr Outputs::operator[](std::string_view name) const {
       fail(ErrorCode::invalid_argument, "the outputs of a {} have numbers, not names such as '{}'",
            node->name, name);
     }
-    return (*this)[static_cast<int>(port_index(node->model.outputs(), name, "output"))];
+    return (*this)[static_cast<int>(find_port(node->model.outputs(), name, "output"))];
   });
 }
 

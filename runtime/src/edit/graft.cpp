@@ -5,7 +5,6 @@
 #include "base/failure.h"
 #include "edit/rescale.h"
 #include "graph/model_access.h"
-#include "graph/notes.h"
 #include "tensor/convert.h"
 
 namespace hunch {
@@ -15,7 +14,7 @@ std::string prefixed(std::string_view prefix, const std::string& name) {
   return name.empty() ? name : text("{}{}", prefix, name);
 }
 
-/// Without connections.
+/// Adds a copy of `layer` that has no connections.
 Layer& add_twin(Model& target, const Layer& layer, std::string_view prefix) {
   Layer& twin = *unwrap(target.add_layer(
       layer.type(), prefixed(prefix, layer.name()),
@@ -81,12 +80,6 @@ std::vector<OutputSlot*> graft(Model& target, const Model& source,
     outputs.push_back(slots.at(slot));
   }
   return outputs;
-}
-
-size_t port_index(const std::vector<Port>& ports, std::string_view name, std::string_view kind) {
-  if (const std::optional<size_t> found = try_find_port(ports, name)) return *found;
-  fail(ErrorCode::invalid_argument, "the model has no {} named '{}'; its {}s are: {}", kind, name,
-       kind, join(ports, ", ", [](const Port& port) { return text("'{}'", port.name); }));
 }
 
 }  // namespace hunch

@@ -11,8 +11,4 @@ namespace hunch {
 std::vector<OutputSlot*> graft(Model& target, const Model& source,
                                const std::vector<OutputSlot*>& inputs, std::string_view prefix);
 
-/// The index of the port with that name. Throws, listing them, if there is none. `kind` is "input"
-/// or "output".
-size_t port_index(const std::vector<Port>& ports, std::string_view name, std::string_view kind);
-
 }  // namespace hunch

@@ -1,7 +1,7 @@
 // `validate` and `visit_layers`: the walks of edit.h that only read.
 #include <algorithm>
 
-#include "edit/graft.h"
+#include "graph/notes.h"
 #include "layers/custom_registry.h"
 #include "layers/table.h"
 #include "passes/structure_check.h"
@@ -15,7 +15,7 @@ using Kind = Finding::Kind;
 
 void check_examples(const std::vector<Port>& ports, const std::vector<ExampleInput>& examples) {
   for (const auto& [name, value] : examples) {
-    const TensorDescriptor& declared = ports[port_index(ports, name, "input")].descriptor;
+    const TensorDescriptor& declared = ports[find_port(ports, name, "input")].descriptor;
     const DataType type = declared.data_type();
     if (size_of(value.type) == 0 || (type != DataType::undefined && type != value.type) ||
         !declared.accepts(value.shape)) {
