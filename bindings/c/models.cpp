@@ -36,7 +36,7 @@ hunch_model import_from([[maybe_unused]] const char* path,
 #endif
 }
 
-/// Each ends in a 0.
+/// The other files that importing `path` reads, relative to its folder. Each name ends in a 0.
 std::string import_files([[maybe_unused]] const char* path, [[maybe_unused]] const Limits& limits) {
 #ifdef HUNCH_HAS_IMPORTER
   const std::filesystem::path source = to_path(path).lexically_normal();

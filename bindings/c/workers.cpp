@@ -81,9 +81,8 @@ hunch_status hunch_worker_options_init(hunch_worker_options* options, size_t siz
 
 hunch_status hunch_worker_create(hunch_context context, hunch_handle source,
                                  const hunch_worker_options* options, hunch_worker* worker) {
-  return call(__func__, [&] {
-    hunch_worker& made = result(worker, "worker");
-    made = make_runner<WorkerObject>(context, source, [&](const Context& maker, const auto& from) {
+  return call(__func__, worker, "worker", [&] {
+    return make_runner<WorkerObject>(context, source, [&](const auto& maker, const auto& from) {
       return maker.make_worker(from, to_options(options));
     });
   });
@@ -191,9 +190,8 @@ hunch_status hunch_batcher_options_init(hunch_batcher_options* options, size_t s
 
 hunch_status hunch_batcher_create(hunch_context context, hunch_handle source,
                                   const hunch_batcher_options* options, hunch_batcher* batcher) {
-  return call(__func__, [&] {
-    hunch_batcher& made = result(batcher, "batcher");
-    made = make_runner<BatcherObject>(context, source, [&](const Context& maker, const auto& from) {
+  return call(__func__, batcher, "batcher", [&] {
+    return make_runner<BatcherObject>(context, source, [&](const auto& maker, const auto& from) {
       return maker.make_batcher(from, to_options(options));
     });
   });

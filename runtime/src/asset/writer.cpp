@@ -87,10 +87,7 @@ bool has_plain_inputs(const Layer& layer) {
 bool is_plain_constant(const Layer& layer) {
   const Tensor* value = layer.constant();
   if (value == nullptr || layer.attributes().size() != 1 || layer.output_count() != 1) return false;
-  TensorDescriptor implied;
-  implied.set_data_type(value->data_type())
-      .set_shape({value->shape().begin(), value->shape().end()});
-  return layer.output().descriptor() == implied;
+  return layer.output().descriptor() == TensorDescriptor(value->view());
 }
 
 // Lays out the block after the FlatBuffer, holding equal bytes once.
@@ -389,8 +386,7 @@ class Writer {
       const auto labels = texts(port.labels);
       const auto options = port.texture ? texture(*port.texture, port.descriptor) : 0;
       made.push_back(schema::CreatePortNotes(builder_, static_cast<int32_t>(port.id), labels,
-                                             options,
-                                             port.tensor.empty() ? 0 : string(port.tensor)));
+                                             options, string(port.tensor)));
     }
     return list(made);
   }

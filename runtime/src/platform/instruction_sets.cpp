@@ -1,6 +1,7 @@
 #include "platform/instruction_sets.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "base/failure.h"
 #include "kernels/cpu/args.h"
@@ -40,8 +41,6 @@ constexpr InstructionSet instruction_sets[] = {
 #endif
 };
 
-}  // namespace
-
 std::vector<const kernels::KernelSet*> supported_kernels() {
   std::vector<const kernels::KernelSet*> supported;
   for (const InstructionSet& set : instruction_sets) {
@@ -49,6 +48,8 @@ std::vector<const kernels::KernelSet*> supported_kernels() {
   }
   return supported;
 }
+
+}  // namespace
 
 const kernels::KernelSet& choose_kernels() {
   const std::string wanted = environment_variable("HUNCH_CPU_TARGET");

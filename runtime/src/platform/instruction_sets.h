@@ -1,8 +1,6 @@
 // The vector kernels are compiled once for each instruction set. This picks one.
 #pragma once
 
-#include <vector>
-
 #include "kernels/kernel.h"
 
 namespace hunch {
@@ -14,8 +12,6 @@ struct KernelSet;
 /// The kernels for this processor, or the ones that HUNCH_CPU_TARGET names. Throws if it names ones
 /// that cannot run here.
 const kernels::KernelSet& choose_kernels();
-/// All that can run here, the best first.
-std::vector<const kernels::KernelSet*> supported_kernels();
 const char* name_of(const kernels::KernelSet& kernels);
 
 /// The texture kernel that goes with `choose_kernels`. It throws as that does.
