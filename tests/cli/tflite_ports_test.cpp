@@ -143,6 +143,11 @@ TEST_CASE_FIXTURE(LiteFiles, "a quantised port shows its scale, and takes floats
   CHECK(json["inputs"][0]["scale"].get<float>() == 0.02F);
   CHECK(json["inputs"][0]["zero_point"] == -10);
   CHECK(json["outputs"][1]["zero_point"] == 5);
+  const std::string shown = succeeds({"inspect", "colours_int8.tflite"});
+  const size_t scale = shown.find("scale 0.02, zero point -10");
+  REQUIRE(scale != std::string::npos);
+  const std::string rest_of_line = shown.substr(scale, shown.find('\n', scale) - scale);
+  CHECK(rest_of_line.rfind("zero point") == rest_of_line.find("zero point"));
 
   const Shape shape{1, 2, 2, 3};
   write("single.npy", npy(tensor_of(shape, std::vector<float>(12, 0.507F))));

@@ -39,16 +39,11 @@ void print_section(std::string_view title, std::string_view alignment, std::vect
   print_table(alignment, std::move(rows), "  ");
 }
 
-/// What the model says of a port beside its type and shape.
+/// What the model says of a port beside its descriptor.
 std::string notes_of(const Model& model, const Port& port) {
   constexpr size_t shown = 3;
   std::vector<std::string> notes;
   if (!port.tensor.empty()) notes.push_back(text("tensor '{}'", port.tensor));
-  if (const Quantization& how = port.descriptor.quantization(); !how.scales.empty()) {
-    notes.push_back(how.axis ? text("quantised along axis {}", *how.axis)
-                             : text("scale {}, zero point {}", how.scales[0],
-                                    how.zero_points.empty() ? 0 : how.zero_points[0]));
-  }
   if (port.texture) notes.emplace_back("has texture options");
   if (!port.labels.empty()) {
     notes.push_back(text("{}: {}{}", count_text(port.labels.size(), "label"),
