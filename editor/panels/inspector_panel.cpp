@@ -35,13 +35,17 @@ std::string quantization_text(const Quantization& how) {
               how.zero_points.empty() ? 0 : how.zero_points[0]);
 }
 
-/// What the latest run gave it, and what the model declares if that says more.
+void draw_detail(const std::string& words) {
+  ui::same_line_if_fits(ui::width_of(words));
+  ui::paragraph(words, theme::dim_text);
+}
+
+/// Draws a tensor's form in the latest run, and what the model declares if that says more.
 void describe_tensor(const Document& document, const OutputSlot& tensor,
                      const TensorDescriptor& declared) {
-  const auto detail = [](const std::string& words) {
-    ui::same_line_if_fits(ui::width_of(words));
-    ui::paragraph(words, theme::dim_text);
-  };
+  // The layout and the quantisation are details of their own, below.
+  const std::string type_and_shape =
+      to_string(TensorDescriptor(declared).set_layout(Layout::unspecified).set_quantization({}));
   const OutputSlot* own = document.outline()->match(tensor);
   const Sighting* seen = own && document.survey() ? document.survey()->find(*own) : nullptr;
   if (const Tensor* weight = tensor.layer().constant()) {
@@ -49,21 +53,23 @@ void describe_tensor(const Document& document, const OutputSlot& tensor,
     for (int64_t i = 0; weight->count() <= 8 && i < weight->count(); ++i) {
       words += (i == 0 ? " = " : ", ") + io::element_text(*weight, i);
     }
-    detail(weight->count() <= 8 ? words
-                                : text("{}, {}", words, io::size_text(weight->bytes().size())));
+    draw_detail(weight->count() <= 8
+                    ? words
+                    : text("{}, {}", words, io::size_text(weight->bytes().size())));
   } else if (seen && seen->captured.outcome == Captured::Outcome::computed) {
-    detail(io::describe(seen->form));
+    draw_detail(io::describe(seen->form));
     if (declared.has_shape() && declared.fixed_shape() != seen->form.shape)
-      detail("declared " + to_string(declared));
+      draw_detail("declared " + type_and_shape);
     if (seen->statistics.nans > 0) ui::line(text("{} NaN", seen->statistics.nans), theme::error);
   } else if (declared.has_shape() || declared.data_type() != DataType::undefined) {
-    detail(to_string(declared));
+    draw_detail(type_and_shape);
   }
   if (declared.layout() != Layout::unspecified)
-    detail(declared.layout() == Layout::nchw ? "NCHW" : "NHWC");
+    draw_detail(declared.layout() == Layout::nchw ? "NCHW" : "NHWC");
   if (declared.target() != Target::unspecified)
-    detail(declared.target() == Target::gpu ? "for the GPU" : "for the CPU");
-  if (!declared.quantization().scales.empty()) detail(quantization_text(declared.quantization()));
+    draw_detail(declared.target() == Target::gpu ? "for the GPU" : "for the CPU");
+  if (!declared.quantization().scales.empty())
+    draw_detail(quantization_text(declared.quantization()));
 }
 
 class LayerInspector {
@@ -217,14 +223,11 @@ void draw_ports(Document& document, const char* title, const std::vector<Port>& 
   if (ports.empty()) return;
   ui::heading(title);
   for (const Port& port : ports) {
-    const Layer* layer = document.outline()->model().find_layer(port.layer_id);
     if (ui::link(port.name)) {
-      document.select({layer});
+      document.select({&document.outline()->layer_of(port)});
       document.reveal();
     }
-    const std::string type = to_string(port.descriptor);
-    ui::same_line_if_fits(ui::width_of(type));
-    ui::paragraph(type, theme::dim_text);
+    draw_detail(to_string(port.descriptor));
   }
 }
 
