@@ -13,13 +13,7 @@
 namespace hunch::cli {
 namespace {
 
-using SteadyClock = std::chrono::steady_clock;
-
 constexpr size_t trace_slices = 50'000;
-
-double microseconds_since(SteadyClock::time_point start) {
-  return std::chrono::duration<double, std::micro>(SteadyClock::now() - start).count();
-}
 
 /// Times, in memory that is allocated once: when it is full, it holds a uniform sample of them.
 class Reservoir {
@@ -62,11 +56,8 @@ double timed_run(Worker& worker, std::span<const Tensor> inputs, const RunOption
                  Reservoir* steps = nullptr) {
   const auto start = SteadyClock::now();
   set_inputs(worker, inputs);
-  run_once(worker, options, [&](const auto& step) {
-    const auto step_start = SteadyClock::now();
-    const Progress progress = step();
-    if (steps != nullptr) steps->add(microseconds_since(step_start));
-    return progress;
+  run_once(worker, options, [steps](double us) {
+    if (steps != nullptr) steps->add(us);
   });
   for (const Port& port : worker.outputs()) unwrap(worker.output(port.id));
   return microseconds_since(start);

@@ -72,21 +72,6 @@ std::string summary(const TensorView& tensor) {
               found.infinities > 0 ? text(", {} infinite", found.infinities) : "");
 }
 
-/// With a budget, runs as a game would: prepared beforehand, and then one step in each frame.
-/// Returns the time of each.
-std::vector<double> run_in_frames(Worker& worker, const RunOptions& options) {
-  if (options.budget_us != 0) unwrap(worker.prepare());
-  std::vector<double> frames_us;
-  run_once(worker, options, [&](const auto& step) {
-    const auto start = std::chrono::steady_clock::now();
-    const Progress progress = step();
-    const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
-    frames_us.push_back(time.count());
-    return progress;
-  });
-  return frames_us;
-}
-
 void print_frames(const std::vector<double>& frames_us, int64_t budget_us) {
   constexpr size_t per_line = 12;
   constexpr size_t most_shown = 10 * per_line;
@@ -127,11 +112,13 @@ int execute(const RunCommand& command) {
   const std::vector<Tensor> inputs =
       read_inputs(worker.inputs(), command.inputs, command.options.limits, &report.images);
   require_inputs(model, inputs);
-  with_context([&] { return command.model; },
-               [&] {
-                 set_inputs(worker, inputs);
-                 report.frames_us = run_in_frames(worker, command.options);
-               });
+  const auto run = [&] {
+    set_inputs(worker, inputs);
+    // With a budget, the model runs as in a game: prepared first, and then one step in each frame.
+    if (command.options.budget_us != 0) unwrap(worker.prepare());
+    run_once(worker, command.options, [&](double us) { report.frames_us.push_back(us); });
+  };
+  with_context([&] { return command.model; }, run);
 
   report.fallback_layers = worker.stats().fallback_layers;
   for (const Port& port : worker.outputs()) {

@@ -103,6 +103,21 @@ void set_inputs(Worker& worker, std::span<const Tensor> values) {
   }
 }
 
+double microseconds_since(SteadyClock::time_point start) {
+  return std::chrono::duration<double, std::micro>(SteadyClock::now() - start).count();
+}
+
+void run_once(Worker& worker, const RunOptions& options,
+              const std::function<void(double)>& on_step) {
+  if (options.budget_us == 0) return unwrap(worker.run());
+  unwrap(worker.schedule());
+  for (Progress progress = Progress::running; progress == Progress::running;) {
+    const auto start = SteadyClock::now();
+    progress = unwrap(worker.step(std::chrono::microseconds(options.budget_us)));
+    if (on_step) on_step(microseconds_since(start));
+  }
+}
+
 void require_inputs(const Model& model, std::span<const Tensor> values) {
   const std::vector<Port> ports = model.inputs();
   std::vector<Port> missing;

@@ -1,6 +1,8 @@
 // What `run`, `bench` and `verify` do alike.
 #pragma once
 
+#include <functional>
+
 #include "hunch/context.h"
 #include "hunch/import.h"
 #include "internal.h"
@@ -43,21 +45,11 @@ Worker make_worker(const Context& context, const Model& model, std::string_view 
 /// Sets the inputs that have a value, given in the order of the worker's.
 void set_inputs(Worker& worker, std::span<const Tensor> values);
 
-/// One run: whole, or in steps if there is a budget. `around_step` is given each step to call, and
-/// returns its result.
-template <class AroundStep>
-void run_once(Worker& worker, const RunOptions& options, AroundStep around_step) {
-  if (options.budget_us == 0) return unwrap(worker.run());
-  unwrap(worker.schedule());
-  const auto step = [&] {
-    return unwrap(worker.step(std::chrono::microseconds(options.budget_us)));
-  };
-  while (around_step(step) == Progress::running) {
-  }
-}
+using SteadyClock = std::chrono::steady_clock;
+double microseconds_since(SteadyClock::time_point start);
 
-inline void run_once(Worker& worker, const RunOptions& options) {
-  run_once(worker, options, [](const auto& step) { return step(); });
-}
+/// One run: whole, or in steps if there is a budget. `on_step` gets each step's microseconds.
+void run_once(Worker& worker, const RunOptions& options,
+              const std::function<void(double)>& on_step = {});
 
 }  // namespace hunch::cli
