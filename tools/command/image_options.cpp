@@ -36,6 +36,12 @@ bool store_channels(std::string_view word, TextureOptions& options) {
 
 using Word = std::string_view;
 
+template <auto Field, auto Value>
+bool store_flag(Word /*word*/, TextureOptions& options) {
+  options.*Field = Value;
+  return true;
+}
+
 constexpr ImageOption all_image_options[] = {
     {"--layout", "nchw|nhwc", "Where the channels are, if the input's shape leaves it open",
      [](Word word, TextureOptions& o) {
@@ -52,15 +58,9 @@ constexpr ImageOption all_image_options[] = {
      }},
     {"--channels", "[rgbal]...", "A letter for each channel, as in bgr; l is luma", store_channels},
     {"--flip-y", nullptr, "Turn the image upside down first",
-     [](Word, TextureOptions& o) {
-       o.flip_y = true;
-       return true;
-     }},
+     store_flag<&TextureOptions::flip_y, true>},
     {"--linear", nullptr, "Convert the image's sRGB colours to linear ones",
-     [](Word, TextureOptions& o) {
-       o.tensor_space = ColorSpace::linear;
-       return true;
-     }},
+     store_flag<&TextureOptions::tensor_space, ColorSpace::linear>},
     {"--scale", "S", "The value of white, other than 0. The default is 1, or 255 for plain bytes",
      [](Word word, TextureOptions& o) {
        o.scale = io::parse_number(word, -FLT_MAX, FLT_MAX).value_or(0);
@@ -71,10 +71,7 @@ constexpr ImageOption all_image_options[] = {
     {"--deviation", "D[,D...]", "Divides the result",
      [](Word word, TextureOptions& o) { return store_per_channel(word, o.deviation); }},
     {"--raw", nullptr, "Those three give a quantised input's bytes, not its real values",
-     [](Word, TextureOptions& o) {
-       o.raw = true;
-       return true;
-     }},
+     store_flag<&TextureOptions::raw, true>},
     {"--crop", "X,Y,W,H", "The part of the image to take, in pixels",
      [](Word word, TextureOptions& o) {
        const std::vector<float> v = floats(word);
@@ -90,10 +87,7 @@ constexpr ImageOption all_image_options[] = {
        return degrees.has_value();
      }},
     {"--letterbox", nullptr, "Keep the aspect ratio, between two bars",
-     [](Word, TextureOptions& o) {
-       o.fit = Fit::letterbox;
-       return true;
-     }},
+     store_flag<&TextureOptions::fit, Fit::letterbox>},
     {"--fill", "R[,G,B,A]", "The colour of bars and of what is outside, from 0 to 1",
      [](Word word, TextureOptions& o) { return store_per_channel(word, o.fill); }},
 };

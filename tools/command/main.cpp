@@ -58,6 +58,12 @@ CLI::Option* add_words(CLI::App& app, const std::string& name, const std::string
       ->allow_extra_args(false);
 }
 
+CLI::Option* add_list(CLI::App& app, const std::string& name, const std::string& form,
+                      const std::string& help, std::vector<std::string>& list) {
+  return add_words(app, name, form, help,
+                   [&list](const std::string& word) { list.push_back(word); });
+}
+
 void add_limits(CLI::App& app, Limits& limits) {
   const std::string names =
       join(named_limits(), ", ", [](const NamedLimit& limit) { return limit.name; });
@@ -113,10 +119,8 @@ void add_model(CLI::App& app, std::string& model, bool& json) {
 }
 
 void add_inputs(CLI::App& app, InputArguments& inputs) {
-  app.add_option("-i", inputs.files,
-                 "A .npy, .pb or image file; a model's only input needs no NAME=")
-      ->type_name("NAME=FILE")
-      ->allow_extra_args(false);
+  add_list(app, "-i", "NAME=FILE",
+           "A .npy, .pb or image file; a model's only input needs no NAME=", inputs.files);
   for (const ImageOption& option : image_options()) {
     const auto store = [&option, &inputs](const std::string& word) {
       inputs.image.push_back({&option, word});
@@ -134,12 +138,6 @@ void add_inputs(CLI::App& app, InputArguments& inputs) {
 
 void add_stand_ins(CLI::App& app, bool& stand_ins) {
   app.add_flag("--stand-ins", stand_ins, "Keep unknown operators as StandIn layers");
-}
-
-CLI::Option* add_list(CLI::App& app, const std::string& name, const std::string& form,
-                      const std::string& help, std::vector<std::string>& list) {
-  return add_words(app, name, form, help,
-                   [&list](const std::string& word) { list.push_back(word); });
 }
 
 CLI::Option* add_shapes(CLI::App& app, const std::string& help,
@@ -255,9 +253,7 @@ void describe(CLI::App& app, VerifyCommand& command) {
   app.add_option("CASE_OR_FOLDER", command.folders, "Cases in ONNX's test layout, at any depth")
       ->type_name("")
       ->required();
-  app.add_option("--skip", command.skipped, "Leave out the case whose folder has this name")
-      ->type_name("NAME")
-      ->allow_extra_args(false);
+  add_list(app, "--skip", "NAME", "Leave out the case whose folder has this name", command.skipped);
   app.add_flag("--via-asset", command.via_asset, "Run each model from the asset made of it");
   app.add_flag("-v,--verbose", command.verbose, "Name each case before it runs");
   add_run_options(app, command.options);
