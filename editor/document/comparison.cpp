@@ -66,13 +66,11 @@ std::optional<Difference> compare_tensors(const OutputSlot& own, Tensor a, const
                                           Tensor b) {
   to_common_units(own, a, other, b);
   if (is_floating_point(a.data_type()) != is_floating_point(b.data_type())) return std::nullopt;
-  Difference row =
-      a.shape() == b.shape()
-          ? difference_between(a, b)
-          : Difference{
-                nullptr,   unbounded,
-                unbounded, unbounded,
-                -1,        text("{} against {}", to_string(a.shape()), to_string(b.shape()))};
+  if (a.shape() != b.shape()) {
+    const std::string note = text("{} against {}", to_string(a.shape()), to_string(b.shape()));
+    return Difference{&own, unbounded, unbounded, unbounded, -1, note};
+  }
+  Difference row = difference_between(a, b);
   row.tensor = &own;
   return row;
 }

@@ -20,10 +20,6 @@ constexpr size_t most_traces = 5;
 constexpr int most_frames = 2000;
 constexpr size_t most_slices = 100'000;
 
-size_t index_of_port(const std::vector<Port>& ports, BindingId id) {
-  return static_cast<size_t>(std::ranges::find(ports, id, &Port::id) - ports.begin());
-}
-
 }  // namespace
 
 const Program& Stopwatch::program_for(const Subject& subject) {
@@ -77,8 +73,8 @@ RunResult Stopwatch::measure_more(Subject subject, EditorJob& job) {
   const auto end = WallClock::now() + time_between_results;
   for (bool last = false; !last;) {
     for (const FeedBack& link : state) {
-      subject.inputs[index_of_port(outline.inputs, link.input)] =
-          outputs_[index_of_port(outline.outputs, link.output)];
+      subject.inputs[find_port(outline.inputs, link.input, "input")] =
+          outputs_[find_port(outline.outputs, link.output, "output")];
     }
     worker_->cancel();
     bind_inputs(*worker_, subject);

@@ -62,10 +62,7 @@ std::string attribute_summary(const Layer& layer) {
     if (const auto* list = std::get_if<std::vector<int64_t>>(value)) numbers = *list;
     if (key.separator != nullptr && std::ranges::count(numbers, 1) == std::ssize(numbers)) continue;
     numbers.resize(std::min<size_t>(numbers.size(), max_rank));
-    for (const int64_t number : numbers) {
-      if (!text.empty()) text += key.separator != nullptr ? key.separator : " ";
-      text += std::to_string(number);
-    }
+    text += join(numbers, key.separator != nullptr ? key.separator : " ");
     if (!text.empty()) summary += (summary.empty() ? "" : ", ") + (key.label + text);
   }
   return summary;

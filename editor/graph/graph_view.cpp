@@ -357,15 +357,13 @@ void GraphView::focus_search() { state_->focus_search = true; }
 std::optional<GraphView::ScreenPoint> GraphView::locate_control(std::string_view name) const {
   const auto control = state_->controls.find(name);
   if (control == state_->controls.end()) return std::nullopt;
-  return ScreenPoint{control->second.x, control->second.y};
+  return control->second;
 }
 
 std::optional<GraphView::ScreenPoint> GraphView::locate_layer(uint32_t layer_id) const {
   const graph::Scene* scene = state_->navigator.scene();
   if (scene == nullptr || !scene->spots.contains(layer_id)) return std::nullopt;
-  const Vec2 point =
-      state_->navigator.camera.to_screen(scene->box_of(scene->spots.at(layer_id)).center());
-  return ScreenPoint{point.x, point.y};
+  return state_->navigator.camera.to_screen(scene->box_of(scene->spots.at(layer_id)).center());
 }
 
 }  // namespace hunch::editor

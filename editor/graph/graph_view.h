@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "editor/graph/decorations.h"
+#include "editor/graph/layout/geometry.h"
 #include "hunch/model.h"
 
 namespace hunch::editor {
@@ -66,10 +67,7 @@ class GraphView {
   /// Where the latest `draw` put things, in ImGui's screen coordinates, for scripts that drive the
   /// window. The controls are "search", "fit", "minimap", "source", "optimized", "color" and
   /// "canvas". A layer's point is the middle of its heading, or of its row if it is a weight.
-  struct ScreenPoint {
-    float x = 0;
-    float y = 0;
-  };
+  using ScreenPoint = graph::Vec2;
   std::optional<ScreenPoint> locate_control(std::string_view name) const;
   std::optional<ScreenPoint> locate_layer(uint32_t layer_id) const;
 

@@ -1,12 +1,12 @@
 #include "tools/io/cases.h"
 
 #include <algorithm>
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "internal.h"
 #include "tools/io/files.h"
+#include "tools/io/numbers.h"
 #include "tools/io/ports.h"
 
 namespace hunch::io {
@@ -30,12 +30,10 @@ std::vector<Numbered> numbered(std::string_view folder, std::string_view prefix,
   for (const std::string& listed : list_folder(folder)) {
     const std::string name = fold_case(listed);
     if (!name.starts_with(prefix)) continue;
-    const char* last = name.data() + name.size();
-    size_t number = 0;
-    const auto [end, error] = std::from_chars(name.data() + prefix.size(), last, number);
-    if (error == std::errc() && (end == last || std::string_view(end, last) == suffix)) {
-      entries.push_back({number, join_path(folder, listed)});
-    }
+    std::string_view digits = std::string_view(name).substr(prefix.size());
+    if (digits.ends_with(suffix)) digits.remove_suffix(suffix.size());
+    const std::optional<size_t> number = parse_number<size_t>(digits, 0, SIZE_MAX);
+    if (number) entries.push_back({*number, join_path(folder, listed)});
   }
   std::ranges::sort(entries, {}, &Numbered::number);
   return entries;

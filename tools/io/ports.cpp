@@ -41,9 +41,7 @@ size_t only_input(std::span<const Port> ports, std::string_view argument, std::s
 
 std::optional<std::string> feeding_output(const Model& model, const Port& port) {
   for (const FeedBack& link : model.feed_backs()) {
-    if (link.input != port.id) continue;
-    const std::vector<Port> outputs = model.outputs();
-    return outputs[find_port(outputs, link.output, "output")].name;
+    if (link.input == port.id) return port_of(model.outputs(), link.output, "output").name;
   }
   return std::nullopt;
 }

@@ -14,10 +14,6 @@ namespace {
 /// Raise it when the same source and settings give another asset, so that none is up to date.
 constexpr int importer_revision = 2;
 
-uint64_t hash_of(std::string_view content) {
-  return asset_checksum(std::as_bytes(std::span(content)));
-}
-
 /// The origin of the asset at `path`; 0 unless it is whole. A pipe is not read.
 uint64_t origin_of(const std::string& path, const Limits& limits) {
   std::error_code ignored;
@@ -40,8 +36,9 @@ class SourceImport {
     read_source();
     refuse_to_lose_files(command_, job_, read_);
     // Times would miss other options, and a source that is put back to an older version.
-    const uint64_t origin = hash_of(text("{} {} {} {}", HUNCH_CLI_VERSION, importer_revision,
-                                         join(hashes_), unwrap(settings_.to_json())));
+    const std::string recipe = text("{} {} {} {}", HUNCH_CLI_VERSION, importer_revision,
+                                    join(hashes_), unwrap(settings_.to_json()));
+    const uint64_t origin = asset_checksum(std::as_bytes(std::span(recipe)));
     Imported result;
     result.was_up_to_date = !command_.force && command_.samples.files.empty() &&
                             origin_of(job_.target, command_.limits) == origin;
