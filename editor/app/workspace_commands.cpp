@@ -14,6 +14,13 @@ namespace {
 
 constexpr KeyPress with_control(char key) { return {key, true}; }
 
+constexpr KeyPress run_key{function_key(5)};
+constexpr KeyPress stop_key{.key = function_key(5), .shift = true};
+constexpr KeyPress continuous_key{function_key(6)};
+constexpr KeyPress find_nan_key{function_key(8)};
+constexpr KeyPress step_key{function_key(10)};
+constexpr KeyPress step_back_key{.key = function_key(10), .shift = true};
+
 std::string key_text(const KeyPress& press) {
   if (press.key == 0) return {};
   const std::string key = press.key > function_key(0)
@@ -59,34 +66,15 @@ std::span<const Workspace::Command> Workspace::commands() {
       {"File", "Close", with_control('W'), model, [](W w) { w.project_.close(); }, true},
       {"File", "Quit", with_control('Q'), nothing, [](W w) { w.wants_to_quit = true; }},
 
-      {"Run", "Run once", {function_key(5)}, inputs, [](W w) { w.project_.document.run(); }},
-      {"Run",
-       "Run continuously",
-       {function_key(6)},
-       inputs,
+      {"Run", "Run once", run_key, inputs, [](W w) { w.project_.document.run(); }},
+      {"Run", "Run continuously", continuous_key, inputs,
        [](W w) { w.project_.document.set_continuous(!w.project_.document.continuous()); }},
-      {"Run",
-       "Stop",
-       {function_key(5), false, true},
-       work,
-       [](W w) { w.project_.document.stop(); }},
-      {"Run",
-       "Step to the next layer",
-       {function_key(10)},
-       inputs,
-       [](W w) { w.project_.document.step(true); },
-       true},
-      {"Run",
-       "Step back",
-       {function_key(10), false, true},
-       inputs,
-       [](W w) { w.project_.document.step(false); }},
-      {"Run",
-       "Find the first NaN",
-       {function_key(8)},
-       inputs,
-       [](W w) { w.project_.document.find_first_nan(); },
-       true},
+      {"Run", "Stop", stop_key, work, [](W w) { w.project_.document.stop(); }},
+      {"Run", "Step to the next layer", step_key, inputs,
+       [](W w) { w.project_.document.step(true); }, true},
+      {"Run", "Step back", step_back_key, inputs, [](W w) { w.project_.document.step(false); }},
+      {"Run", "Find the first NaN", find_nan_key, inputs,
+       [](W w) { w.project_.document.find_first_nan(); }, true},
 
       {"View", "Search the graph", with_control('F'), model,
        [](W w) { w.graph.view.focus_search(); }},
@@ -186,10 +174,10 @@ void Workspace::draw_run_controls() {
     ImGui::EndDisabled();
     ImGui::SameLine();
   };
-  control("Run", {function_key(5)});
-  control("Continuous", {function_key(6)}, document.continuous());
-  control("Step", {function_key(10)});
-  control("Stop", {function_key(5), false, true});
+  control("Run", run_key);
+  control("Continuous", continuous_key, document.continuous());
+  control("Step", step_key);
+  control("Stop", stop_key);
   ImGui::SameLine(0, ui::scaled(22));
 
   RunSettings settings = document.settings();
