@@ -30,8 +30,6 @@ class EditorWindow {
 
   /// The size is before the screen's own scale. Throws if there is no display or no OpenGL 3.3.
   explicit EditorWindow(Size size);
-  EditorWindow(const EditorWindow&) = delete;
-  EditorWindow& operator=(const EditorWindow&) = delete;
   ~EditorWindow();
 
   /// Returns when there is an event, or `wake` is called, or the time is up.

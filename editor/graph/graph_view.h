@@ -32,8 +32,6 @@ struct GraphSelection {
 class GraphView {
  public:
   GraphView();
-  GraphView(const GraphView&) = delete;
-  GraphView& operator=(const GraphView&) = delete;
   /// Waits for its threads.
   ~GraphView();
 

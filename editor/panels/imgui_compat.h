@@ -107,16 +107,6 @@ inline void add_polyline(ImDrawList& list, const ImVec2* points, int count, ImU3
 /// ImTextureID is a pointer or an integer, by version and configuration.
 inline ImTextureID texture_id(uintptr_t handle) { return (ImTextureID)handle; }
 
-#if IMGUI_VERSION_NUM >= 19090
-inline constexpr ImGuiCol color_tab_selected = ImGuiCol_TabSelected;
-inline constexpr ImGuiCol color_tab_dimmed = ImGuiCol_TabDimmed;
-inline constexpr ImGuiCol color_tab_dimmed_selected = ImGuiCol_TabDimmedSelected;
-#else
-inline constexpr ImGuiCol color_tab_selected = ImGuiCol_TabActive;
-inline constexpr ImGuiCol color_tab_dimmed = ImGuiCol_TabUnfocused;
-inline constexpr ImGuiCol color_tab_dimmed_selected = ImGuiCol_TabUnfocusedActive;
-#endif
-
 /// The size of text in ImGui's own units, once the fonts are loaded for `density` pixels a unit.
 inline void set_font_size([[maybe_unused]] float size, [[maybe_unused]] float density) {
 #if IMGUI_VERSION_NUM >= 19200

@@ -3,7 +3,6 @@
 
 #include "editor/panels/charts.h"
 #include "editor/panels/tensor_views.h"
-#include "tools/io/amounts.h"
 #include "tools/io/elements.h"
 
 namespace hunch::editor {

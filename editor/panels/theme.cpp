@@ -16,7 +16,7 @@ void apply_style(float scale) {
   style.GrabMinSize = 14;
   style.WindowBorderSize = 0;
   style.WindowRounding = style.PopupRounding = 6;
-  style.FrameRounding = style.TabRounding = style.GrabRounding = 4;
+  style.FrameRounding = style.GrabRounding = 4;
   style.ScaleAllSizes(scale);
 
   constexpr ImU32 clear = 0;
@@ -49,16 +49,10 @@ void apply_style(float scale) {
       {ImGuiCol_ScrollbarGrab, hovered},
       {ImGuiCol_ScrollbarGrabHovered, line},
       {ImGuiCol_ScrollbarGrabActive, line},
-      {ImGuiCol_Tab, clear},
-      {ImGuiCol_TabHovered, hovered},
-      {compat::color_tab_selected, hovered},
-      {compat::color_tab_dimmed, clear},
-      {compat::color_tab_dimmed_selected, hovered},
       {ImGuiCol_TableHeaderBg, raised},
       {ImGuiCol_TableBorderStrong, border},
       {ImGuiCol_TableBorderLight, border},
       {ImGuiCol_TableRowBgAlt, rgb(0xffffff, 6)},
-      {ImGuiCol_PlotHistogram, accent_fill},
   };
   for (const auto& [index, color] : colors) {
     style.Colors[index] = ImGui::ColorConvertU32ToFloat4(color);

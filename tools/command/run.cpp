@@ -10,7 +10,6 @@
 #include "tools/io/image_tensor.h"
 #include "tools/io/npy.h"
 #include "tools/io/statistics.h"
-#include "tools/io/tensor_file.h"
 
 namespace hunch::cli {
 namespace {

@@ -1,7 +1,6 @@
 #include "tools/io/files.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 #include <set>
 

@@ -7,7 +7,6 @@
 #include <memory>
 
 #include "internal.h"
-#include "tools/io/files.h"
 #include "tools/io/orientation.h"
 #include "tools/io/stb_memory.h"
 

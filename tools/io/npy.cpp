@@ -8,7 +8,6 @@
 
 #include "internal.h"
 #include "tools/io/elements.h"
-#include "tools/io/files.h"
 
 namespace hunch::io {
 namespace {

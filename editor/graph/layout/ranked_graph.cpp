@@ -1,7 +1,5 @@
 #include "editor/graph/layout/ranked_graph.h"
 
-#include <algorithm>
-
 namespace hunch::editor::graph {
 
 RowWalker::RowWalker(const RankedGraph& graph, bool downwards)

@@ -4,7 +4,6 @@
 #include "importer/src/importer_internal.h"
 #include "internal.h"
 #include "tools/command/import/steps.h"
-#include "tools/io/files.h"
 #include "tools/io/ports.h"
 
 namespace hunch::cli {
