@@ -77,7 +77,7 @@ class Project {
 
   static bool has_changed(Watched& file);
   void take(Loaded loaded);
-  /// Returns whether one was changed whose normalisation is baked.
+  /// Stores changed texture options in the settings. Returns whether any such input is baked.
   bool keep_textures();
 
   std::string path_;

@@ -69,7 +69,7 @@ void destroy_texture(uintptr_t handle, void* /*user*/) {
 struct EditorWindow::State {
   using Kind = InputQueue::Event::Kind;
 
-  /// For a callback, which also calls for frames.
+  /// Returns a window's state to a callback, and asks for the frames that show the event.
   static State& of(GLFWwindow* window) {
     State& state = *static_cast<State*>(glfwGetWindowUserPointer(window));
     state.frames_due = frames_per_event;

@@ -18,7 +18,7 @@ class Workspace {
 
   /// Fills ImGui's display. `keys` were pressed since the last frame.
   void draw(std::span<const KeyPress> keys);
-  /// It changes from frame to frame by itself.
+  /// Whether the window changes from frame to frame without any input.
   bool is_moving() const { return project_.document.outline() && graph.view.busy(); }
 
   GraphPanel graph;

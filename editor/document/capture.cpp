@@ -13,7 +13,7 @@ using Outcome = Captured::Outcome;
 constexpr size_t batch_bytes = size_t{256} << 20U;
 /// Finding each failure takes several runs. With this many, the cause is not one layer's.
 constexpr int max_failures = 32;
-/// With no elements, what the other branch of an If gives in a tensor's place.
+/// The other branch of an If gives an empty tensor of this type in place of a captured one.
 constexpr DataType absent_type = DataType::uint16;
 
 /// A name that no file gives a tensor, since it is not UTF-8.
@@ -78,7 +78,7 @@ std::vector<OutputSlot*> reach(const Outline& outline, const Model& graph, Model
   return slots;
 }
 
-/// What comes after the tensors goes, since it may be what cannot run.
+/// The layers after `tensors` are removed, since they may be the ones that cannot run.
 Model model_that_ends_at(const Outline& outline, Tensors tensors) {
   Model model = outline.model().clone();
   for (const Port& port : outline.outputs) unwrap(model.remove(*model.find_layer(port.layer_id)));

@@ -6,7 +6,7 @@
 namespace hunch::editor {
 namespace {
 
-/// Early layers tend to be far above the mean.
+/// The mean alone would be too low, since early layers' tensors tend to be far larger.
 size_t typical_tensor_bytes(const Timings& timings) {
   size_t sum = 0;
   size_t largest = 0;

@@ -94,20 +94,20 @@ class Document {
   void select(const OutputSlot& tensor) { select({&tensor.layer(), tensor.index()}); }
   /// A layer of the outline or of an optimised copy of it.
   void select_any(const std::shared_ptr<const Layer>& layer, int output);
-  /// Selects a tensor, and has the tensor panel come to the front and go to one of its elements.
+  /// Selects a tensor. The tensor panel then comes to the front and goes to `element`, if given.
   void reveal(const OutputSlot& tensor, int64_t element = -1);
-  /// The same, for the one that is selected.
+  /// Brings the tensor panel to the front, with the tensor that is selected.
   void reveal() { ++reveals_; }
   /// Counts the calls of `reveal`.
   uint64_t reveals() const { return reveals_; }
   int64_t revealed_element() const { return revealed_element_; }
-  /// Starts the work that brings it up to date.
+  /// Returns the tensor on show, and starts the work that brings it up to date.
   const Viewed& viewed();
   Side side = Side::own;
 
-  /// Reveals it, or else the first infinity, and says in `notice` where it comes from.
+  /// Reveals the first NaN, or else the first infinity, and says in `notice` where it comes from.
   void find_first_nan();
-  /// Repeats itself after each `run`, until the model is closed.
+  /// The comparison is repeated after each `run`, until the model is closed.
   void compare_with(Rival rival);
 
   // For a game's worker, which is timed where it runs

@@ -51,7 +51,7 @@ class Jobs {
   /// Cancels everything, and waits for the work under way to notice.
   ~Jobs();
 
-  /// Cancels the earlier job of this kind. Of a cancelled job nothing more is heard.
+  /// Cancels the earlier job of this kind. A cancelled job calls neither Finish nor Failed.
   void post(int kind, std::string label, Work work, Failed failed);
   void cancel(int kind);
   void cancel_all();

@@ -9,7 +9,7 @@ namespace {
 
 /// Painting this many takes about a millisecond.
 constexpr float most_texels = 300'000;
-/// With no texture. Their corners can be counted by a 16-bit index.
+/// Without a texture, pixels are drawn as rectangles, whose corners must fit a 16-bit index.
 constexpr float most_rectangles = 12'000;
 
 void draw_as_rectangles(std::span<const Pixel> pixels, int columns, ImVec2 corner, float size) {

@@ -24,7 +24,7 @@ std::vector<const Layer*> leaders_of_selection(const Document& document) {
   return leaders;
 }
 
-/// Draws slices, and answers for the one under the mouse.
+/// Draws slices, and handles the tooltip and the click of the one under the mouse.
 class SlicePainter {
  public:
   SlicePainter(Document& document, const ui::Chart& chart)

@@ -139,7 +139,7 @@ void bar_cell(std::string_view text, double share, ImU32 color);
 
 // For scripts that drive the window
 
-/// If set, hears of each control and value that is drawn: its name, where it is, and its text.
+/// An observer is called for each control and value that is drawn, with its name, box and text.
 using Observer = std::function<void(std::string_view name, const Rect& box, std::string_view text)>;
 Observer& observer();
 /// Tells the observer of the last item.

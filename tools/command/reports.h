@@ -10,7 +10,7 @@ namespace hunch::cli {
 struct InspectReport {
   const Model* model = nullptr;
   std::vector<std::string> signatures;  // all that the file has
-  // These two take in the subgraphs.
+  // The counts and the bytes include those of subgraphs.
   std::map<std::string, size_t> layer_counts;
   size_t weight_bytes = 0;
 };

@@ -26,12 +26,12 @@ void require_inputs(const Model& model, std::span<const Tensor> values);
 
 /// The files that `arguments` give for `ports`.
 std::vector<std::string> input_paths(std::span<const Port> ports, const InputArguments& arguments);
-/// Those, and all that importing `model` reads.
+/// The input files, and all that importing `model` reads.
 std::vector<std::string> files_read(const std::string& model, std::span<const Port> ports,
                                     const InputArguments& arguments, const Limits& limits);
 
 ImportOptions import_options(const RunOptions& options);
-/// If `arguments` normalise images, the settings bake nothing, so that theirs can be overridden.
+/// If `arguments` normalise images, no normalisation is baked, so that they can override it.
 Model import_to_run(const std::string& path, const InputArguments& arguments,
                     const RunOptions& options);
 /// Throws if the options do not go together.

@@ -41,7 +41,7 @@ std::string dependency_rule(const std::string& target, const std::vector<std::st
   return text("{}: {}\n", rule_word(target), join(read, " \\\n  ", rule_word));
 }
 
-// Compilers take eight times fewer numbers that much faster, and MSVC limits a string to 64 KiB.
+// Words compile eight times faster than bytes, and MSVC limits a string to 64 KiB.
 std::string embedding_source(const std::string& path, std::span<const std::byte> asset) {
   constexpr size_t words_per_line = 5;
   std::string source =

@@ -38,7 +38,7 @@ void search_folder(const std::string& folder, const std::string& out,
   }
 }
 
-/// Patterns on a command line may overlap.
+/// Keeps one job for a source that is named twice, as overlapping patterns may do.
 void drop_repeats(std::vector<ImportJob>& jobs) {
   std::map<std::string, std::string> source_of;  // by target
   std::vector<ImportJob> kept;
