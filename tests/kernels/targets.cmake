@@ -7,6 +7,7 @@ if(ACTION STREQUAL "symbols")
   # processor. So whatever these objects share must have their target in its name.
   foreach(target IN ITEMS avx2 avx512)
     string(REPLACE "|" ";" objects "${${target}}")
+    list(FILTER objects EXCLUDE REGEX "\\.gch$") # a precompiled header
     execute_process(COMMAND "${NM}" --extern-only --defined-only --format=posix ${objects}
                     OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
     string(REGEX MATCHALL "[^ \n]+ [A-Za-z] [0-9a-f]+" symbols "${listing}")
