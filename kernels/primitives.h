@@ -1,6 +1,6 @@
 // The core primitives that layers are lowered to: each one's operands, parameters and reference
 // kernel. Operands are strided views, so none of them has a layout. A primitive that only one
-// family of layers needs is declared beside its reference kernel instead.
+// family of layers needs is in rare_primitives.h, or beside its reference kernel.
 #pragma once
 
 #include "kernels/map_program.h"

@@ -5,7 +5,7 @@
 #include "onnx/build_model.h"
 #include "onnx/external_data.h"
 #include "onnx/tensors.h"
-#include "settings/edit_model.h"
+#include "settings/apply_settings.h"
 #include "settings/weights.h"
 #include "tflite/build_model.h"
 #include "tflite/signature.h"

@@ -4,8 +4,7 @@
 
 #include "hunch/import.h"
 #include "labels/labels.h"
-#include "settings/edit_model.h"
-#include "settings/port_texture.h"
+#include "settings/apply_settings.h"
 #include "settings/text_file.h"
 
 namespace hunch {

@@ -1,5 +1,4 @@
-#include "kernels/reference/accumulate.h"
-
+#include "kernels/rare_primitives.h"
 #include "kernels/reference/call.h"
 
 namespace hunch::kernels {

@@ -1,8 +1,7 @@
-#include "kernels/reference/determinant.h"
-
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/rare_primitives.h"
 #include "kernels/reference/call.h"
 
 namespace hunch::kernels {

@@ -1,5 +1,4 @@
-#include "kernels/reference/linear_attention.h"
-
+#include "kernels/rare_primitives.h"
 #include "kernels/reference/call.h"
 
 namespace hunch::kernels {

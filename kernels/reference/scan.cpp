@@ -1,8 +1,7 @@
-#include "kernels/reference/scan.h"
-
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/rare_primitives.h"
 #include "kernels/reference/call.h"
 
 namespace hunch::kernels {

@@ -1,7 +1,6 @@
-#include "kernels/reference/sort.h"
-
 #include <algorithm>
 
+#include "kernels/rare_primitives.h"
 #include "kernels/reference/call.h"
 
 namespace hunch::kernels {

@@ -18,7 +18,7 @@
 #include "layers/check_layer.h"
 #include "layers/custom_registry.h"
 #include "layers/table.h"
-#include "passes/labels.h"
+#include "passes/checks.h"
 #include "passes/rewriter.h"
 #include "passes/state.h"
 #include "platform/file.h"

@@ -9,9 +9,7 @@
 #include "hunch/layer_types.h"
 #include "internal.h"
 #include "onnx/frame.h"
-#include "onnx/node_order.h"
 #include "onnx/operators.h"
-#include "onnx/port_quantization.h"
 #include "onnx/tensors.h"
 
 namespace hunch::onnx {

@@ -1,10 +1,9 @@
-#include "onnx/node_order.h"
-
 #include <algorithm>
 #include <queue>
 #include <unordered_map>
 
 #include "internal.h"
+#include "onnx/build_model.h"
 
 namespace hunch::onnx {
 

@@ -1,7 +1,7 @@
 // The fused operators that ONNX Runtime writes into the files it optimises, as standard layers.
 #include <algorithm>
 
-#include "onnx/rewrites.h"
+#include "onnx/operators.h"
 
 namespace hunch::onnx {
 namespace {

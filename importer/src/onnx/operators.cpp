@@ -5,7 +5,6 @@
 
 #include "hunch/custom_layer.h"
 #include "internal.h"
-#include "onnx/rewrites.h"
 #include "onnx/tensors.h"
 
 namespace hunch::onnx {

@@ -1,9 +1,9 @@
-#include "onnx/port_quantization.h"
-
+// ONNX declares no quantisation on a graph's inputs and outputs; the layers beside them have it.
 #include <algorithm>
 #include <cmath>
 
 #include "internal.h"
+#include "onnx/build_model.h"
 
 namespace hunch::onnx {
 namespace {

@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "onnx/rewrites.h"
+#include "onnx/operators.h"
 
 namespace hunch::onnx {
 namespace {

@@ -1,4 +1,6 @@
 // The edits that ImportSettings ask for.
+#include "settings/apply_settings.h"
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -7,8 +9,6 @@
 #include "hunch/edit.h"
 #include "import_budget.h"
 #include "internal.h"
-#include "settings/edit_model.h"
-#include "settings/port_texture.h"
 
 namespace hunch {
 namespace {

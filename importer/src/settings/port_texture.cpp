@@ -1,9 +1,8 @@
-#include "settings/port_texture.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "internal.h"
+#include "settings/apply_settings.h"
 
 namespace hunch {
 namespace {

@@ -2,8 +2,6 @@
 // most wrong is the sum of its weights' errors. A few weights are therefore rounded the other way,
 // to bring that sum within half a step: first in each kernel, then in each channel. It needs no
 // sample data.
-#include "settings/rounding.h"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -12,6 +10,7 @@
 #include <vector>
 
 #include "internal.h"
+#include "settings/weights.h"
 
 namespace hunch {
 namespace {

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "internal.h"
-#include "settings/rounding.h"
 
 namespace hunch {
 namespace {

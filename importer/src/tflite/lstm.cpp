@@ -1,6 +1,5 @@
 // The three LSTM operators.
 #include "tflite/operators.h"
-#include "tflite/recurrent.h"
 #include "tflite/weights.h"
 
 namespace hunch::tflite {

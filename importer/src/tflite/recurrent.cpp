@@ -1,6 +1,4 @@
 // Plain recurrent cells, and the SVDF filter of keyword spotters.
-#include "tflite/recurrent.h"
-
 #include "tflite/operators.h"
 #include "tflite/weights.h"
 

@@ -4,8 +4,7 @@
 #include "graph/notes.h"
 #include "layers/custom_registry.h"
 #include "layers/table.h"
-#include "passes/structure_check.h"
-#include "passes/trial_shape.h"
+#include "passes/checks.h"
 #include "worker/context_state.h"
 
 namespace hunch {

@@ -7,7 +7,6 @@
 #include "base/failure.h"
 #include "base/limit_checks.h"
 #include "ir/builder.h"
-#include "ir/symbolic.h"
 #include "kernels/reference/call.h"
 
 namespace hunch {

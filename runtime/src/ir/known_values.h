@@ -18,4 +18,9 @@ std::optional<Dim> known_whole(Sketch& sketch, const Value& value);
 /// Fills `known` of a buffer that depends on nothing.
 void compute_constant(Sketch& sketch, int buffer);
 
+bool has_symbolic_form(const Node& node);
+
+/// The node's output for `inputs`, all in row-major order. No result where Dims cannot express it.
+std::optional<Dims> compute_symbolically(const Node& node, const std::vector<Dims>& inputs);
+
 }  // namespace hunch

@@ -1,4 +1,4 @@
-#include "ir/symbolic.h"
+#include "ir/known_values.h"
 
 namespace hunch {
 namespace {

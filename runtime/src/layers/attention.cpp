@@ -2,9 +2,9 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/reference/linear_attention.h"
+#include "kernels/rare_primitives.h"
+#include "layers/common.h"
 #include "layers/families.h"
-#include "layers/product.h"
 
 namespace hunch {
 namespace {

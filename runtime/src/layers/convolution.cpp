@@ -1,8 +1,7 @@
 // Convolutions.
-#include "layers/convolution.h"
-
 #include <numeric>
 
+#include "layers/common.h"
 #include "layers/families.h"
 
 namespace hunch {

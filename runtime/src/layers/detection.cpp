@@ -3,9 +3,9 @@
 #include <cmath>
 #include <limits>
 
+#include "layers/common.h"
 #include "layers/families.h"
 #include "layers/operands.h"
-#include "layers/selection.h"
 
 namespace hunch {
 namespace {

@@ -1,7 +1,9 @@
-#include "layers/fourier.h"
-
+// The fast Fourier transform, as one batch of small matrix products for each factor of its length,
+// so that it runs on every back end's tuned kernels and can pause anywhere.
 #include <bit>
 #include <numbers>
+
+#include "layers/common.h"
 
 namespace hunch {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "layers/quantization.h"
+#include "layers/common.h"
 
 namespace hunch {
 namespace {

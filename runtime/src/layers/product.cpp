@@ -1,9 +1,8 @@
 // Matrix products and determinants.
-#include "layers/product.h"
-
 #include <utility>
 
-#include "kernels/reference/determinant.h"
+#include "kernels/rare_primitives.h"
+#include "layers/common.h"
 #include "layers/families.h"
 
 namespace hunch {

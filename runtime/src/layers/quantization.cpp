@@ -1,15 +1,12 @@
 // Linear quantisation, and products of quantised tensors.
-#include "layers/quantization.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "ir/quantized.h"
 #include "ir/sketch.h"
-#include "kernels/reference/accumulate.h"
-#include "layers/convolution.h"
+#include "kernels/rare_primitives.h"
+#include "layers/common.h"
 #include "layers/families.h"
-#include "layers/product.h"
 
 namespace hunch {
 namespace {

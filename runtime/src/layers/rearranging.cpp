@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "layers/common.h"
 #include "layers/families.h"
 #include "layers/operands.h"
-#include "layers/shape.h"
 
 namespace hunch {
 namespace {

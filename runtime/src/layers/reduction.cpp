@@ -1,7 +1,7 @@
 // Layers that combine the elements along axes.
 #include <cmath>
 
-#include "kernels/reference/scan.h"
+#include "kernels/rare_primitives.h"
 #include "layers/families.h"
 #include "layers/operands.h"
 

@@ -1,6 +1,6 @@
 // Layers that read an image at places that the data chooses.
 #include "kernels/reference/sample.h"
-#include "layers/convolution.h"
+#include "layers/common.h"
 #include "layers/families.h"
 
 namespace hunch {

@@ -1,12 +1,9 @@
 // Layers that choose elements by their values.
-#include "layers/selection.h"
-
 #include <algorithm>
 #include <bit>
 
-#include "kernels/reference/compact.h"
-#include "kernels/reference/sort.h"
-#include "kernels/reference/suppress.h"
+#include "kernels/rare_primitives.h"
+#include "layers/common.h"
 #include "layers/families.h"
 #include "layers/operands.h"
 

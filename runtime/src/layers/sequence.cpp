@@ -1,7 +1,6 @@
 // Sequences of tensors. They exist only while planning: each element is a tensor of its own, so a
 // plan is tied to a sequence's length and to the positions used.
-#include "layers/sequence.h"
-
+#include "layers/common.h"
 #include "layers/families.h"
 #include "layers/operands.h"
 

@@ -1,9 +1,8 @@
 // Layers that read a shape, or show the same elements under another. Most are views.
-#include "layers/shape.h"
-
 #include <algorithm>
 #include <cstdlib>
 
+#include "layers/common.h"
 #include "layers/families.h"
 #include "layers/operands.h"
 

@@ -1,8 +1,8 @@
 // Fourier transforms, and the tables that go with them.
 #include <numbers>
 
+#include "layers/common.h"
 #include "layers/families.h"
-#include "layers/fourier.h"
 
 namespace hunch {
 namespace {

@@ -1,12 +1,11 @@
 // Follows one axis of an input through the layers that only move or convert its elements.
-#include "passes/growth.h"
-
 #include <algorithm>
 #include <set>
 
 #include "base/text.h"
+#include "passes/checks.h"
 #include "passes/rewriter.h"
-#include "passes/trial_shape.h"
+#include "passes/state.h"
 
 namespace hunch {
 namespace {

@@ -1,13 +1,11 @@
 // Whether a list of labels fits an output.
-#include "passes/labels.h"
-
 #include <algorithm>
 #include <set>
 
 #include "base/failure.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
-#include "passes/trial_shape.h"
+#include "passes/checks.h"
 
 namespace hunch {
 namespace {

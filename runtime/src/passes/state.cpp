@@ -5,7 +5,6 @@
 #include "base/limit_checks.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
-#include "passes/growth.h"
 
 namespace hunch {
 namespace {

@@ -1,5 +1,3 @@
-#include "passes/structure_check.h"
-
 #include <algorithm>
 #include <unordered_set>
 
@@ -8,6 +6,7 @@
 #include "hunch/layer_types.h"
 #include "layers/check_layer.h"
 #include "layers/custom_registry.h"
+#include "passes/checks.h"
 
 namespace hunch {
 namespace {

@@ -1,11 +1,9 @@
-#include "passes/trial_shape.h"
-
 #include <algorithm>
 #include <unordered_map>
 
 #include "graph/describe.h"
 #include "layers/lower_graph.h"
-#include "passes/structure_check.h"
+#include "passes/checks.h"
 #include "plan/binder.h"
 
 namespace hunch {

@@ -1,20 +1,20 @@
-#include "plan/agents.h"
-
+// Turns the nodes that compute one agent's results into nodes that compute every agent's.
+//
+// A batcher's model is lowered for one agent, so no layer ever sees the others or their number.
+// Each buffer that depends on an agent's data then gets a part for each agent, and each node that
+// writes one repeats along an axis whose indices its primitive keeps apart.
 #include <algorithm>
 #include <string_view>
 
 #include "base/failure.h"
 #include "graph/describe.h"
 #include "ir/ops.h"
-#include "kernels/reference/accumulate.h"
-#include "kernels/reference/determinant.h"
-#include "kernels/reference/linear_attention.h"
+#include "kernels/rare_primitives.h"
 #include "kernels/reference/quantize.h"
 #include "kernels/reference/resample.h"
 #include "kernels/reference/sample.h"
-#include "kernels/reference/scan.h"
-#include "kernels/reference/sort.h"
 #include "layers/custom.h"
+#include "plan/rewrite.h"
 
 namespace hunch {
 namespace {

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/rare_primitives.h"
 #include "kernels/reference/call.h"
 #include "kernels/reference/quantize.h"
 #include "kernels/reference/resample.h"
-#include "kernels/reference/scan.h"
 #include "platform/cpu.h"
 
 namespace hunch {

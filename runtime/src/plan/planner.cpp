@@ -2,7 +2,7 @@
 
 #include "graph/describe.h"
 #include "layers/lower_graph.h"
-#include "plan/agents.h"
+#include "plan/rewrite.h"
 #include "platform/cpu.h"
 
 namespace hunch {

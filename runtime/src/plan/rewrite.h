@@ -48,4 +48,8 @@ struct ArenaLayout {
 /// `page_bytes`.
 ArenaLayout lay_out_arena(Sketch& sketch, const Nodes& nodes, size_t page_bytes = SIZE_MAX);
 
+/// Makes the nodes of one agent compute every agent's results. Throws `unsupported`, naming the
+/// layer, if a node has no axis for them. The batcher then runs the agents in turn.
+void repeat_for_agents(Builder& builder, Nodes& nodes);
+
 }  // namespace hunch

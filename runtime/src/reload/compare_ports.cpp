@@ -1,9 +1,8 @@
-#include "reload/compare_ports.h"
-
 #include <algorithm>
 
 #include "base/failure.h"
 #include "graph/notes.h"
+#include "reload/ports.h"
 
 namespace hunch {
 namespace {

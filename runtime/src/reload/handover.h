@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "hunch/batcher.h"
-#include "reload/keep_scales.h"
+#include "reload/ports.h"
 #include "worker/runnable.h"
 
 namespace hunch {

@@ -9,8 +9,8 @@
 #include "base/failure.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
-#include "reload/compare_ports.h"
 #include "reload/handover.h"
+#include "reload/ports.h"
 #include "reload/watched_asset.h"
 #include "run/crew.h"
 

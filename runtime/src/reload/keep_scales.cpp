@@ -1,5 +1,3 @@
-#include "reload/keep_scales.h"
-
 #include <algorithm>
 
 #include "base/failure.h"
@@ -7,6 +5,7 @@
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "passes/state.h"
+#include "reload/ports.h"
 #include "tensor/convert.h"
 
 namespace hunch {

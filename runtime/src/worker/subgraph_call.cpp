@@ -6,8 +6,8 @@
 #include "base/limit_checks.h"
 #include "graph/describe.h"
 #include "kernels/hash.h"
+#include "layers/common.h"
 #include "layers/lowering.h"
-#include "layers/sequence.h"
 
 namespace hunch {
 namespace {

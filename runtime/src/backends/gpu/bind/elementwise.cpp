@@ -3,7 +3,7 @@
 
 #include "backends/gpu/bind/division.h"
 #include "backends/gpu/map_source.h"
-#include "kernels/reference/accumulate.h"
+#include "kernels/rare_primitives.h"
 
 namespace hunch::gpu {
 namespace {

@@ -1,7 +1,6 @@
 // The primitives that take steps in order, and are parallel only within a step.
 #include "backends/gpu/bind/division.h"
-#include "kernels/reference/determinant.h"
-#include "kernels/reference/linear_attention.h"
+#include "kernels/rare_primitives.h"
 
 namespace hunch::gpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "backends/gpu/bind/division.h"
-#include "kernels/reference/scan.h"
+#include "kernels/rare_primitives.h"
 
 namespace hunch::gpu {
 namespace {

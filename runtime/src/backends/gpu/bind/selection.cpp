@@ -3,8 +3,7 @@
 #include <cmath>
 
 #include "backends/gpu/bind/division.h"
-#include "kernels/reference/compact.h"
-#include "kernels/reference/sort.h"
+#include "kernels/rare_primitives.h"
 
 namespace hunch::gpu {
 namespace {

@@ -1,9 +1,12 @@
-// The texture options that a port has once its settings are applied.
+// The edits that ImportSettings ask for.
 #pragma once
 
-#include "hunch/model.h"
+#include "hunch/import_settings.h"
 
 namespace hunch {
+
+/// All that `settings` ask for but optimising and converting the weights. Throws a Failure.
+void edit_model(Model& model, const ImportSettings& settings, const Limits& limits);
 
 /// `settings` over the port's own options. A scale in the settings changes the units, so it also
 /// drops the port's mean and deviation. If the settings leave `raw` open, it is chosen for a

@@ -1,9 +1,13 @@
-// Adapts a reloaded model to the scales and zero points that the game already uses.
+// Whether a reloaded model's ports can stand in for the old one's, and how they keep their scales.
 #pragma once
 
 #include "hunch/model.h"
 
 namespace hunch {
+
+/// Throws a Failure that lists each way in which the inputs, outputs or state of `next` differ from
+/// those of `old`. Labels, texture options and the names of dimensions may.
+void require_same_ports(const Model& old, const Model& next);
 
 /// A port whose integers the game knows.
 struct KeptScale {
