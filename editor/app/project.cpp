@@ -86,11 +86,9 @@ void Project::open(const std::string& path, std::vector<std::string> inputs,
         Result<Model> shown = guarded([&] { return source.to_show(chosen); });
         if (!shown)
           loaded.problem = text("{}: its import settings: {}", path, shown.error().message);
-        loaded.outline = with_context(
-            [&] { return path; },
-            [&] {
-              return std::make_shared<Outline>(shown ? *std::move(shown) : source.model.clone());
-            });
+        loaded.outline = with_context(path, [&] {
+          return std::make_shared<Outline>(shown ? *std::move(shown) : source.model.clone());
+        });
         return [this, loaded] { take(loaded); };
       },
       [this](const Error& failure) {
@@ -271,7 +269,7 @@ void Project::read_labels(size_t output, const std::string& path) {
       job_labels, "Reading " + io::name_of(path),
       [this, output, path, source = source_](EditorJob&) -> Jobs::Finish {
         const std::vector<std::string> labels = hunch::read_labels(path);
-        with_context([&] { return path; },
+        with_context(path,
                      [&] { check_labels(source->model, source->outputs[output], labels.size()); });
         return [this, output, labels] {
           io::entry_for(settings.outputs, source_->outputs, output)->second.labels = labels;
@@ -303,8 +301,8 @@ void Project::save_asset(const std::string& target) {
     }
     // From the file, so that it is the asset that `hunch import` makes.
     const SharedBytes file = read_file(source);
-    const Model model = with_context([&] { return source; },
-                                     [&] { return import_file(file.bytes, source, chosen, {}); });
+    const Model model =
+        with_context(source, [&] { return import_file(file.bytes, source, chosen, {}); });
     unwrap(unwrap(apply_settings(model, chosen)).save(target));
     std::string outcome = text("Saved {}, {}", target,
                                io::size_text(static_cast<size_t>(io::stamp_of(target).first)));

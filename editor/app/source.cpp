@@ -8,17 +8,16 @@ namespace hunch::editor {
 
 SourceFile::SourceFile(const std::string& path, const ImportSettings& settings) {
   const SharedBytes file = read_file(path);
-  with_context([&] { return path; },
-               [&] {
-                 signatures = signatures_of(file.bytes);
-                 ImportSettings chosen = settings;
-                 chosen.stand_ins = true;
-                 if (signatures.size() > 1) {
-                   if (chosen.signature.empty()) chosen.signature = signatures[0];
-                   signature = chosen.signature;
-                 }
-                 model = import_file(file.bytes, path, chosen, {});
-               });
+  with_context(path, [&] {
+    signatures = signatures_of(file.bytes);
+    ImportSettings chosen = settings;
+    chosen.stand_ins = true;
+    if (signatures.size() > 1) {
+      if (chosen.signature.empty()) chosen.signature = signatures[0];
+      signature = chosen.signature;
+    }
+    model = import_file(file.bytes, path, chosen, {});
+  });
   inputs = model.inputs();
   outputs = model.outputs();
   files = files_of_source(path);

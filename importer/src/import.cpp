@@ -43,12 +43,11 @@ onnx::ModelProto parse_or_identify(std::span<const std::byte> bytes, std::string
 Model edited_source(std::span<const std::byte> bytes, std::string_view path,
                     const ImportSettings& settings, const ImportOptions& options) {
   Model model = import_file(bytes, path, settings, options);
-  with_context([] { return "its import settings"; },
-               [&] {
-                 edit_model(model, settings, options.limits);
-                 if (settings.weights == WeightFormat::f32) return;
-                 optimize_and_convert_weights(model, settings.weights, options.limits);
-               });
+  with_context("its import settings", [&] {
+    edit_model(model, settings, options.limits);
+    if (settings.weights == WeightFormat::f32) return;
+    optimize_and_convert_weights(model, settings.weights, options.limits);
+  });
   return model;
 }
 
@@ -146,7 +145,7 @@ Model import_with_settings(std::span<const std::byte> bytes, std::string_view pa
                            const ImportOptions& options) {
   const ImportSettings settings = settings_for(bytes, path, options);
   const auto make = [&] { return edited_source(bytes, path, settings, options); };
-  Model model = path.empty() ? make() : with_context([&] { return path; }, make);
+  Model model = path.empty() ? make() : with_context(path, make);
   if (edits_of(settings) != ImportSettings()) {
     ModelAccess::notes(model).applied = std::make_shared<const AppliedSettings>(AppliedSettings{
         path.empty() ? "" : to_utf8(std::filesystem::absolute(to_path(path))), settings});
@@ -182,14 +181,12 @@ Result<Model> apply_settings(const Model& source, const ImportSettings& settings
 
 Result<NamedTensor> import_tensor_proto(std::span<const std::byte> bytes) {
   return guarded([&] {
-    return with_context([] { return "TensorProto"; },
-                        [&] {
-                          if (bytes.empty()) fail(ErrorCode::bad_format, "the file is empty");
-                          ImportBudget budget({});
-                          const onnx::TensorProto proto =
-                              onnx::parse_tensor(as_text(bytes), budget);
-                          return NamedTensor{std::string(proto.name), onnx::read_tensor(proto, {})};
-                        });
+    return with_context("TensorProto", [&] {
+      if (bytes.empty()) fail(ErrorCode::bad_format, "the file is empty");
+      ImportBudget budget({});
+      const onnx::TensorProto proto = onnx::parse_tensor(as_text(bytes), budget);
+      return NamedTensor{std::string(proto.name), onnx::read_tensor(proto, {})};
+    });
   });
 }
 

@@ -108,12 +108,12 @@ int execute(const InspectCommand& command) {
       file.bytes, command.model,
       {.stand_ins = command.stand_ins, .limits = command.limits, .signature = command.signature});
   if (command.dot) {
-    with_context([&] { return command.model; }, [&] { print_dot(model); });
+    with_context(command.model, [&] { print_dot(model); });
     return exit_done;
   }
   InspectReport report{.model = &model, .signatures = signatures_of(file.bytes, command.limits)};
   std::set<const void*> counted;
-  with_context([&] { return command.model; }, [&] { add_up(model, report, counted); });
+  with_context(command.model, [&] { add_up(model, report, counted); });
   if (command.json) {
     print_json(report);
   } else {

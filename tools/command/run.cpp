@@ -117,7 +117,7 @@ int execute(const RunCommand& command) {
     if (command.options.budget_us != 0) unwrap(worker.prepare());
     run_once(worker, command.options, [&](double us) { report.frames_us.push_back(us); });
   };
-  with_context([&] { return command.model; }, run);
+  with_context(command.model, run);
 
   report.fallback_layers = worker.stats().fallback_layers;
   for (const Port& port : worker.outputs()) {

@@ -91,8 +91,7 @@ Worker make_worker(const Context& context, const Model& model, std::string_view 
                    const RunOptions& options, size_t trace_slices) {
   WorkerOptions chosen = worker_options(options);
   chosen.trace_slices = trace_slices;
-  return with_context([&] { return path; },
-                      [&] { return unwrap(context.make_worker(model, chosen)); });
+  return with_context(path, [&] { return unwrap(context.make_worker(model, chosen)); });
 }
 
 void set_inputs(Worker& worker, std::span<const Tensor> values) {

@@ -50,7 +50,7 @@ size_t verify_case(const Context& context, const std::string& folder,
     if (command.via_asset) model = through_asset(std::move(model), limits);
     return unwrap(context.compile(model, command.options.backend));
   };
-  const Program program = with_context([&] { return found.model; }, compile);
+  const Program program = with_context(found.model, compile);
 
   size_t fallbacks = 0;
   std::set<std::string> kernels;
@@ -64,7 +64,7 @@ size_t verify_case(const Context& context, const std::string& folder,
       fallbacks = std::max(fallbacks, static_cast<size_t>(worker.stats().fallback_layers));
       for (const StepProfile& step : worker.profile()) kernels.insert(step.kernel);
     };
-    with_context([&] { return data_set; }, check);
+    with_context(data_set, check);
   }
   if (command.verbose) print_line("  kernels: " + join(kernels), stderr);
   return fallbacks;

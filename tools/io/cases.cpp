@@ -95,7 +95,7 @@ std::vector<NamedTensor> read_tensors(std::string_view folder, std::string_view 
       port_index(ports, tensor.name, kind);
       return tensor;
     };
-    tensors.push_back(with_context([&] { return entry.path; }, read));
+    tensors.push_back(with_context(entry.path, read));
   }
   return tensors;
 }

@@ -87,7 +87,7 @@ FileKind kind_of_file(std::string_view path) {
 
 std::string read_text(std::string_view path) {
   const SharedBytes file = read_file(path);
-  return with_context([&] { return path; }, [&] { return as_utf8(as_text(file.bytes)); });
+  return with_context(path, [&] { return as_utf8(as_text(file.bytes)); });
 }
 
 std::vector<std::string> list_folder(std::string_view folder) {

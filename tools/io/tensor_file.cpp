@@ -80,9 +80,8 @@ InputFile read_input_file(std::string_view path, const Port& input, const Textur
   return with_context(context, [&] {
     const SharedBytes file = read_file(path, limits);
     const TensorDescriptor& wanted = input.descriptor;
-    InputFile decoded =
-        with_context([&] { return path; },
-                     [&] { return decode(file.bytes, wanted, input.texture_with(image), limits); });
+    InputFile decoded = with_context(
+        path, [&] { return decode(file.bytes, wanted, input.texture_with(image), limits); });
     const Tensor& tensor = decoded.tensor;
     const bool type_fits = wanted.data_type() == DataType::undefined ||
                            wanted.data_type() == tensor.data_type() ||

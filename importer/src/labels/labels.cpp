@@ -110,8 +110,7 @@ std::vector<std::string> parse_label_lines(std::string_view bytes) {
 
 std::vector<std::string> read_labels(std::string_view path) {
   const SharedBytes file = read_file(path);
-  return with_context([&] { return path; },
-                      [&] { return parse_labels(as_text(file.bytes), path); });
+  return with_context(path, [&] { return parse_labels(as_text(file.bytes), path); });
 }
 
 }  // namespace hunch

@@ -298,14 +298,13 @@ Result<ImportSettings> ImportSettings::load_for(std::string_view source) {
 Result<ImportSettings> ImportSettings::load(std::string_view path) {
   return guarded([&] {
     const SharedBytes file = read_file(path);
-    return with_context([&] { return path; }, [&] { return read_settings(as_text(file.bytes)); });
+    return with_context(path, [&] { return read_settings(as_text(file.bytes)); });
   });
 }
 
 Result<ImportSettings> ImportSettings::from_json(std::string_view json) {
-  return guarded([&] {
-    return with_context([] { return "import settings"; }, [&] { return read_settings(json); });
-  });
+  return guarded(
+      [&] { return with_context("import settings", [&] { return read_settings(json); }); });
 }
 
 Status ImportSettings::save(std::string_view path) const {

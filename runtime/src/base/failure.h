@@ -57,13 +57,18 @@ auto guarded(Body&& body) noexcept -> Result<decltype(body())> {
   }
 }
 
-/// Runs `body`, and puts `describe() + ": "` before the message of a Failure that leaves it.
-template <class Describe, class Body>
-decltype(auto) with_context(Describe&& describe, Body&& body) {
+/// Runs `body`, and puts `subject` and ": " before the message of a Failure that leaves it.
+/// `subject` is a text, or a function that makes one and is called only then.
+template <class Subject, class Body>
+decltype(auto) with_context(Subject&& subject, Body&& body) {
   try {
     return body();
   } catch (const Failure& failure) {
-    fail(failure.error().code, "{}: {}", describe(), failure.error().message);
+    if constexpr (std::is_invocable_v<Subject&>) {
+      fail(failure.error().code, "{}: {}", subject(), failure.error().message);
+    } else {
+      fail(failure.error().code, "{}: {}", subject, failure.error().message);
+    }
   }
 }
 

@@ -44,8 +44,7 @@ class SourceImport {
                             origin_of(job_.target, command_.limits) == origin;
     std::vector<std::byte> asset;
     if (!result.was_up_to_date) {
-      asset =
-          with_context([&] { return job_.source; }, [&] { return convert(origin, result.report); });
+      asset = with_context(job_.source, [&] { return convert(origin, result.report); });
       io::write_with_folder(job_.target, asset);
     } else {
       remove_abandoned_files(job_.target);
@@ -86,11 +85,10 @@ class SourceImport {
                                 .signature = command_.signature,
                                 .settings = stored_};
     settings_ = settings_for(file.bytes, job_.source, options);
-    with_context([&] { return job_.source; },
-                 [&] {
-                   source_ = import_file(file.bytes, job_.source, settings_, options);
-                   add_options(command_, source_, settings_, read_);
-                 });
+    with_context(job_.source, [&] {
+      source_ = import_file(file.bytes, job_.source, settings_, options);
+      add_options(command_, source_, settings_, read_);
+    });
   }
 
   std::vector<std::byte> convert(uint64_t origin, std::vector<std::string>& report) const {

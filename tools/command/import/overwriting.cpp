@@ -26,7 +26,7 @@ void refuse_to_lose_files(const ImportCommand& command, const ImportJob& job,
         WrittenFile{command.embed, "an embedded asset", nullptr, is_embedding_source},
         WrittenFile{command.depfile, "a depfile", ".d", is_dependency_rule}}) {
     if (file.path.empty()) continue;
-    with_context([&] { return job.source; }, [&] { io::refuse_to_replace(file.path, needed); });
+    with_context(job.source, [&] { io::refuse_to_replace(file.path, needed); });
     needed.push_back(file.path);
     if (file.extension != nullptr && fold_case(file.path).ends_with(file.extension)) continue;
     if (const std::string start = start_of_file(to_path(file.path), 8192);
