@@ -85,7 +85,7 @@ Tensor made_tensor(const Port& input, const InputSource& source, const io::Named
        rest = rest.subspan(pattern.bytes().size())) {
     std::ranges::copy(pattern.bytes(), rest.begin());
   }
-  return is_real ? io::same_values(tensor, {}, type, input.descriptor.quantization()) : tensor;
+  return is_real ? same_values(tensor, {}, type, input.descriptor.quantization()) : tensor;
 }
 
 InputValue given_value(const Model& model, const Port& input, const InputSource& source) {

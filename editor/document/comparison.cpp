@@ -45,10 +45,10 @@ Subject subject_for(const Subject& own, const Rival& rival) {
     };
     const bool differs =
         from.data_type() != to.data_type() || from.quantization() != to.quantization();
-    other.inputs[i] = differs && is_real(from) && is_real(to)
-                          ? io::same_values(own.inputs[*twin], from.quantization(), to.data_type(),
-                                            to.quantization())
-                          : own.inputs[*twin];
+    other.inputs[i] =
+        differs && is_real(from) && is_real(to)
+            ? same_values(own.inputs[*twin], from.quantization(), to.data_type(), to.quantization())
+            : own.inputs[*twin];
   }
   return other;
 }

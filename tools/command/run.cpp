@@ -124,7 +124,7 @@ int execute(const RunCommand& command) {
     const TensorView value = unwrap(worker.output(port.id));
     report.outputs.push_back(
         {&port, command.floats
-                    ? io::same_values(value, port.descriptor.quantization(), DataType::float32, {})
+                    ? same_values(value, port.descriptor.quantization(), DataType::float32, {})
                     : unwrap(Tensor::borrow(value))});
   }
   if (!command.folder.empty()) write_outputs(command, worker, report);

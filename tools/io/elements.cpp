@@ -85,13 +85,6 @@ Tensor convert(const TensorView& tensor, DataType type) {
   return result;
 }
 
-Tensor same_values(const TensorView& tensor, const Quantization& from, DataType type,
-                   const Quantization& to) {
-  Tensor result = unwrap(Tensor::zeros(type, tensor.shape));
-  convert_elements(tensor, from, type, to, result.mutable_bytes().data());
-  return result;
-}
-
 Tensor dequantized(const Tensor& tensor, const Quantization& how) {
   if (is_floating_point(tensor.data_type()) || how.scales.empty()) return tensor;
   return same_values(tensor, how, DataType::float32, {});

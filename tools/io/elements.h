@@ -38,9 +38,6 @@ std::string element_text(const TensorView& tensor, int64_t index);
 /// `type`, or if any other conversion would change it.
 Tensor convert(const TensorView& tensor, DataType type);
 
-/// The nearest real values that `type` holds. A quantisation applies only to integers.
-Tensor same_values(const TensorView& tensor, const Quantization& from, DataType type,
-                   const Quantization& to);
 /// As float32 if `tensor` is quantised, and otherwise as it is.
 Tensor dequantized(const Tensor& tensor, const Quantization& how);
 

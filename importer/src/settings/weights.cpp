@@ -93,10 +93,7 @@ bool is_bias(const OutputSlot& slot) {
 std::optional<Tensor> as_float32(const Tensor& tensor) {
   if (tensor.data_type() == DataType::float32) return tensor;
   if (tensor.data_type() != DataType::float16) return std::nullopt;
-  Tensor wide = unwrap(Tensor::zeros(DataType::float32, tensor.shape()));
-  std::ranges::transform(tensor.as<Float16>(), wide.as_mutable<float>().begin(),
-                         [](Float16 value) { return to_float(value); });
-  return wide;
+  return same_values(tensor, {}, DataType::float32, {});
 }
 
 /// Puts a layer of `type` between a Constant and its readers, and gives the Constant `stored`.

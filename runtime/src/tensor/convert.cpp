@@ -169,10 +169,15 @@ void convert_elements(const TensorView& source, const Quantization& source_quant
                     Scales(quantization, type, source.shape), target);
 }
 
-Tensor rescaled(const TensorView& source, const Quantization& from, const Quantization& to) {
-  Tensor result = unwrap(Tensor::zeros(source.type, source.shape));
-  convert_elements(source, from, source.type, to, result.mutable_bytes().data());
+Tensor same_values(const TensorView& source, const Quantization& from, DataType type,
+                   const Quantization& to) {
+  Tensor result = unwrap(Tensor::zeros(type, source.shape));
+  convert_elements(source, from, type, to, result.mutable_bytes().data());
   return result;
+}
+
+Tensor rescaled(const TensorView& source, const Quantization& from, const Quantization& to) {
+  return same_values(source, from, source.type, to);
 }
 
 void rescale_elements(const TensorView& source, SingleScale from, SingleScale to, void* target) {

@@ -23,7 +23,10 @@ inline bool differ_in_scale(const TensorDescriptor& a, const TensorDescriptor& b
 /// quantisation does not fit the shape, before it writes anything. Does not allocate.
 void convert_elements(const TensorView& source, const Quantization& source_quantization,
                       DataType type, const Quantization& quantization, void* target);
-/// The same into a new tensor of the source's type.
+/// The same into a new tensor.
+Tensor same_values(const TensorView& source, const Quantization& from, DataType type,
+                   const Quantization& to);
+/// The same, in the source's type.
 Tensor rescaled(const TensorView& source, const Quantization& from, const Quantization& to);
 /// `convert_elements` between two scales of one type.
 void rescale_elements(const TensorView& source, SingleScale from, SingleScale to, void* target);
