@@ -1,8 +1,8 @@
 // The command line's grammar. CLI11 is slow to compile, so it stays in this file.
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdint>
 #include <cstdio>
-#include <limits>
 
 #include "internal.h"
 #include "tools/command/commands.h"
@@ -13,15 +13,17 @@
 namespace hunch::cli {
 namespace {
 
+[[noreturn]] void refuse_word(const std::string& option, std::string_view expected,
+                              const std::string& word) {
+  throw CLI::ValidationError(option, text("expected {}, found '{}'", expected, word));
+}
+
 template <class T>
 CLI::Option* add_number(CLI::App& app, const std::string& name, T& target, T lowest, T highest,
                         const std::string& help) {
   const auto store = [=, &target](const std::string& word) {
     const std::optional<T> value = io::parse_number(word, lowest, highest);
-    if (!value) {
-      throw CLI::ValidationError(
-          name, text("expected a number from {} to {}, found '{}'", lowest, highest, word));
-    }
+    if (!value) refuse_word(name, text("a number from {} to {}", lowest, highest), word);
     target = *value;
   };
   return app.add_option_function<std::string>(name, store, help)->type_name("N");
@@ -35,12 +37,10 @@ ShapeArgument parse_shape(const std::string& word) {
     argument.input = word.substr(0, equals);
     rest.remove_prefix(equals + 1);
   }
-  const auto extents =
-      io::parse_numbers<int64_t>(rest, 'x', 0, std::numeric_limits<int64_t>::max());
+  const auto extents = io::parse_numbers<int64_t>(rest, 'x', 0, INT64_MAX);
   argument.shape = Shape(extents);
   if (extents.empty() || !argument.shape.valid()) {
-    throw CLI::ValidationError(
-        "--shape", text("expected a tensor's shape, as in NAME=1x3x64x64, found '{}'", word));
+    refuse_word("--shape", "a tensor's shape, as in NAME=1x3x64x64", word);
   }
   return argument;
 }
@@ -93,8 +93,7 @@ void add_run_options(CLI::App& app, RunOptions& options) {
       options.backend = backend;
       if (word == to_string(backend)) return;
     }
-    throw CLI::ValidationError("--backend",
-                               text("expected cpu, opencl or reference, found '{}'", word));
+    refuse_word("--backend", "cpu, opencl or reference", word);
   };
   app.add_option_function<std::string>("--backend", store_backend, "The default is cpu")
       ->type_name("cpu|opencl|reference");
@@ -106,7 +105,7 @@ void add_run_options(CLI::App& app, RunOptions& options) {
              "Threads that work on a run; 0 is all of them. The default is 1");
   add_number<int64_t>(app, "--budget-us", options.budget_us, 1, 3'600'000'000,
                       "Run in steps of N microseconds, as a game does across frames");
-  add_number<uint64_t>(app, "--seed", options.seed, 0, std::numeric_limits<uint64_t>::max(),
+  add_number<uint64_t>(app, "--seed", options.seed, 0, UINT64_MAX,
                        "Of random layers and made-up inputs. The default is 0");
   add_limits(app, options.limits);
 }
@@ -124,8 +123,8 @@ void add_inputs(CLI::App& app, InputArguments& inputs) {
   for (const ImageOption& option : image_options()) {
     const auto store = [&option, &inputs](const std::string& word) {
       inputs.image.push_back({&option, word});
-      if (TextureOptions trial; option.store(word, trial)) return;
-      throw CLI::ValidationError(option.name, text("expected {}, found '{}'", option.form, word));
+      if (TextureOptions trial; !option.store(word, trial))
+        refuse_word(option.name, option.form, word);
     };
     CLI::Option* added = option.form
                              ? app.add_option_function<std::string>(option.name, store, option.help)
@@ -152,22 +151,17 @@ void add_settings(CLI::App& app, ImportCommand& command) {
       command.weights = format;
       if (word == to_string(format)) return;
     }
-    throw CLI::ValidationError("--weights", text("expected f32, f16 or int8, found '{}'", word));
+    refuse_word("--weights", "f32, f16 or int8", word);
   };
   const auto store_dimension = [&command](const std::string& word) {
     const size_t equals = word.rfind('=');
-    const auto extent =
-        io::parse_number<int64_t>(word.substr(equals + 1), 0, std::numeric_limits<int64_t>::max());
-    if (equals == std::string::npos || !extent) {
-      throw CLI::ValidationError("--dimension", text("expected NAME=N, found '{}'", word));
-    }
+    const auto extent = io::parse_number<int64_t>(word.substr(equals + 1), 0, INT64_MAX);
+    if (equals == std::string::npos || !extent) refuse_word("--dimension", "NAME=N", word);
     command.dimensions[word.substr(0, equals)] = *extent;
   };
   const auto store_metadata = [&command](const std::string& word) {
     const size_t equals = word.find('=');
-    if (equals == std::string::npos) {
-      throw CLI::ValidationError("--metadata", text("expected KEY=TEXT, found '{}'", word));
-    }
+    if (equals == std::string::npos) refuse_word("--metadata", "KEY=TEXT", word);
     command.metadata[word.substr(0, equals)] = word.substr(equals + 1);
   };
   for (CLI::Option* option :
