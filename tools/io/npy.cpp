@@ -16,25 +16,18 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view magic = "\x93NUMPY";
 
-struct TypeCode {
-  std::string_view code;
-  DataType type;
-};
+/// NumPy's code is the first letter of the type's name, and its size: "f4", "u1", and "b1" for
+/// bool.
+std::string code_of(DataType type) { return text("{}{}", to_string(type)[0], size_of(type)); }
 
-constexpr std::array<TypeCode, 12> type_codes{{
-    {"f2", DataType::float16},
-    {"f4", DataType::float32},
-    {"f8", DataType::float64},
-    {"i1", DataType::int8},
-    {"i2", DataType::int16},
-    {"i4", DataType::int32},
-    {"i8", DataType::int64},
-    {"u1", DataType::uint8},
-    {"u2", DataType::uint16},
-    {"u4", DataType::uint32},
-    {"u8", DataType::uint64},
-    {"b1", DataType::boolean},
-}};
+/// `undefined` if no type has that code. The types end before bfloat16, which NumPy lacks.
+DataType type_with_code(std::string_view code) {
+  for (int number = 0; number < static_cast<int>(DataType::bfloat16); ++number) {
+    const auto type = static_cast<DataType>(number);
+    if (size_of(type) > 0 && code_of(type) == code) return type;
+  }
+  return DataType::undefined;
+}
 
 struct Header {
   DataType type = DataType::undefined;
@@ -112,13 +105,11 @@ class HeaderParser {
   void type() {
     if (accept("[")) fail(ErrorCode::unsupported, "a structured .npy array is not a tensor");
     const std::string_view name = string();
-    const std::string_view code = name.substr(name.find_first_of("<>|=") == 0 ? 1 : 0);
-    const auto* found = std::ranges::find(type_codes, code, &TypeCode::code);
-    if (found == type_codes.end()) {
+    header_.type = type_with_code(name.substr(name.find_first_of("<>|=") == 0 ? 1 : 0));
+    if (header_.type == DataType::undefined) {
       fail(ErrorCode::unsupported,
            "the .npy element type is '{:.20}'; expected floats, integers or booleans", name);
     }
-    header_.type = found->type;
     header_.big_endian = name.starts_with('>');
   }
 
@@ -215,13 +206,12 @@ DataType npy_type(DataType type) { return type == DataType::bfloat16 ? DataType:
 
 std::vector<std::byte> encode_npy(const TensorView& tensor) {
   const DataType type = npy_type(tensor.type);
-  const auto* found = std::ranges::find(type_codes, type, &TypeCode::type);
-  if (found == type_codes.end()) fail(ErrorCode::invalid_argument, "a tensor has no element type");
+  if (size_of(type) == 0) fail(ErrorCode::invalid_argument, "a tensor has no element type");
   const Tensor widened = type == tensor.type ? Tensor() : convert(tensor, type);
   const std::span<const std::byte> data = type == tensor.type ? tensor.bytes() : widened.bytes();
 
   std::string header = text("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                            size_of(type) == 1 ? '|' : '<', found->code, join(tensor.shape),
+                            size_of(type) == 1 ? '|' : '<', code_of(type), join(tensor.shape),
                             tensor.shape.rank() == 1 ? "," : "");
   // The format starts the elements at a multiple of 64 bytes.
   const size_t unpadded = magic.size() + 4 + header.size() + 1;
