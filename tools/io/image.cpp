@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "internal.h"
 #include "tools/io/orientation.h"
@@ -55,12 +56,13 @@ Image decode_image(std::span<const std::byte> bytes, const Limits& limits) {
     most_bytes += static_cast<size_t>(20 * (std::abs(int64_t{width}) + 32) *
                                       (std::abs(int64_t{height}) + 32));
   }
-  StbMemoryBound bound(most_bytes);  // NOLINT(misc-const-correctness): the reader writes to it
+  stb_memory_bound() = {most_bytes};
   const std::unique_ptr<stbi_us, void (*)(void*)> samples(
       stbi_load_16_from_callbacks(&callbacks, &source, &width, &height, &channels, 0),
       stbi_image_free);
+  const bool exceeded = std::exchange(stb_memory_bound(), {}).exceeded;
   if (source.overrun) fail(ErrorCode::bad_format, "the image is truncated");
-  if (!samples && bound.exceeded()) {
+  if (!samples && exceeded) {
     fail(ErrorCode::bad_format, "the image is damaged: it holds far more than its {}x{} pixels",
          width, height);
   }

@@ -6,14 +6,16 @@
 namespace hunch::io {
 namespace {
 
-thread_local StbMemoryBound* bound = nullptr;
+thread_local StbMemoryBound bound;
 
-bool admit(size_t bytes) { return !bound || bound->admit(bytes); }
+bool admit(size_t bytes) {
+  bound.exceeded |= bytes > bound.bytes;
+  return bytes <= bound.bytes;
+}
 
 }  // namespace
 
-StbMemoryBound::StbMemoryBound(size_t bytes) : bytes_(bytes) { bound = this; }
-StbMemoryBound::~StbMemoryBound() { bound = nullptr; }
+StbMemoryBound& stb_memory_bound() { return bound; }
 
 }  // namespace hunch::io
 
