@@ -12,15 +12,10 @@ using namespace hunch::capi;
 
 namespace {
 
-[[noreturn, maybe_unused]] void refuse_import() {
-  fail(ErrorCode::unsupported, "this library was built without the importer; load a .hunch asset");
-}
-
-/// From the file at `path`, or if that is null from `bytes`.
-hunch_model import_from([[maybe_unused]] const char* path,
-                        [[maybe_unused]] std::span<const std::byte> bytes,
-                        [[maybe_unused]] const hunch_import_options* given) {
 #ifdef HUNCH_HAS_IMPORTER
+/// From the file at `path`, or if that is null from `bytes`.
+hunch_model import_from(const char* path, std::span<const std::byte> bytes,
+                        const hunch_import_options* given) {
   const hunch_import_options options = read_options(given, {});
   ImportOptions converted{.weights_folder = or_empty(options.weights_folder),
                           .stand_ins = options.stand_ins != 0,
@@ -31,14 +26,10 @@ hunch_model import_from([[maybe_unused]] const char* path,
       unwrap(path ? import_model(path, converted) : import_model_memory(bytes, converted));
   if (options.settings || options.optimize != 0) unwrap(optimize(model, converted.limits));
   return make_handle<ModelObject>(std::move(model));
-#else
-  refuse_import();
-#endif
 }
 
 /// The other files that importing `path` reads, relative to its folder. Each name ends in a 0.
-std::string import_files([[maybe_unused]] const char* path, [[maybe_unused]] const Limits& limits) {
-#ifdef HUNCH_HAS_IMPORTER
+std::string import_files(const char* path, const Limits& limits) {
   const std::filesystem::path source = to_path(path).lexically_normal();
   std::string names;
   for (const std::string& file : files_of_source(path, limits)) {
@@ -46,10 +37,14 @@ std::string import_files([[maybe_unused]] const char* path, [[maybe_unused]] con
     if (found != source) names += to_utf8(found.lexically_relative(source.parent_path())) + '\0';
   }
   return names;
-#else
-  refuse_import();
-#endif
 }
+#else
+[[noreturn]] void refuse_import() {
+  fail(ErrorCode::unsupported, "this library was built without the importer; load a .hunch asset");
+}
+hunch_model import_from(const char*, std::span<const std::byte>, const void*) { refuse_import(); }
+std::string import_files(const char*, const Limits&) { refuse_import(); }
+#endif
 
 LoadOptions to_options(const hunch_load_options* given) {
   const hunch_load_options options = read_options(given, {});

@@ -42,9 +42,8 @@ hunch_status hunch_progress(hunch_runner runner, int32_t* idle, float* share) {
 }
 
 hunch_status hunch_save_state(hunch_runner runner, void* buffer, size_t capacity, size_t* bytes) {
-  return call(__func__, [&] {
-    size_t& size = result(bytes, "bytes");
-    size = with_runner(runner, [&](const auto& r) {
+  return call(__func__, bytes, "bytes", [&] {
+    return with_runner(runner, [&](const auto& r) {
       return buffer ? unwrap(r.save_state(bytes_at(buffer, capacity, "buffer"))) : r.state_size();
     });
   });

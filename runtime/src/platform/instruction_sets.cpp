@@ -41,14 +41,6 @@ constexpr InstructionSet instruction_sets[] = {
 #endif
 };
 
-std::vector<const kernels::KernelSet*> supported_kernels() {
-  std::vector<const kernels::KernelSet*> supported;
-  for (const InstructionSet& set : instruction_sets) {
-    if (set.is_supported()) supported.push_back(set.kernels);
-  }
-  return supported;
-}
-
 }  // namespace
 
 const kernels::KernelSet& choose_kernels() {
@@ -58,8 +50,12 @@ const kernels::KernelSet& choose_kernels() {
       return *set.kernels;
     }
   }
+  std::vector<const char*> supported;
+  for (const InstructionSet& set : instruction_sets) {
+    if (set.is_supported()) supported.push_back(set.kernels->name);
+  }
   fail(ErrorCode::unsupported, "HUNCH_CPU_TARGET is '{}', but this processor runs only: {}", wanted,
-       join(supported_kernels(), ", ", [](const auto* set) { return set->name; }));
+       join(supported));
 }
 
 kernels::Kernel choose_texture_kernel() {
