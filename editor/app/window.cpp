@@ -128,7 +128,8 @@ struct EditorWindow::State {
     return std::clamp(content / density(), 0.5f, 8.f);
   }
 
-  void render() const {
+  /// Returns the width and height that it drew, in pixels.
+  std::pair<int, int> render() const {
     ImGui::Render();
     int width = 0;
     int height = 0;
@@ -138,6 +139,7 @@ struct EditorWindow::State {
     glClearColor(ground.x, ground.y, ground.z, 1);
     glClear(GL_COLOR_BUFFER_BIT);
     ImGui_ImplOpenGL3_RenderDrawData(ImGui::GetDrawData());
+    return {width, height};
   }
 
   GlfwLibrary library;
@@ -228,10 +230,7 @@ void EditorWindow::present() {
 }
 
 io::Image EditorWindow::present_and_read() {
-  state_->render();
-  int width = 0;
-  int height = 0;
-  glfwGetFramebufferSize(state_->window, &width, &height);
+  const auto [width, height] = state_->render();
   const auto row = static_cast<size_t>(width) * 3;
   io::Image image{width, height, 3, std::vector<uint16_t>(row * static_cast<size_t>(height))};
   glPixelStorei(GL_PACK_ALIGNMENT, 1);

@@ -12,9 +12,6 @@
 namespace hunch::editor {
 namespace {
 
-constexpr ImGuiWindowFlags no_scrolling =
-    ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse;
-
 /// Cuts `area` in two, with a bar between the parts that the user can drag.
 std::pair<ui::Rect, ui::Rect> split(const char* id, const ui::Rect& area, bool side_by_side,
                                     float& share) {
@@ -48,7 +45,7 @@ void pane(const char* id, const ui::Rect& box, ImU32 ground, Content content) {
   ImGui::SetCursorScreenPos(box.min);
   ImGui::PushStyleColor(ImGuiCol_ChildBg, ground);
   const bool visible = compat::begin_child(
-      id, {std::max(box.width(), 1.f), std::max(box.height(), 1.f)}, true, no_scrolling);
+      id, {std::max(box.width(), 1.f), std::max(box.height(), 1.f)}, true, ui::no_scrolling);
   ImGui::PopStyleColor();
   if (visible) content();
   ImGui::EndChild();
@@ -238,7 +235,7 @@ void Workspace::draw(std::span<const KeyPress> keys) {
   ImGui::Begin("Hunch", nullptr,
                ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoMove |
                    ImGuiWindowFlags_NoBackground | ImGuiWindowFlags_NoBringToFrontOnFocus |
-                   ImGuiWindowFlags_MenuBar | no_scrolling);
+                   ImGuiWindowFlags_MenuBar | ui::no_scrolling);
   ImGui::PopStyleVar(3);
   draw_menus();
   if (!project_.error.empty()) draw_error();

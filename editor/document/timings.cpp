@@ -13,8 +13,8 @@ void TimingHistory::Samples::add(double value) {
   values_[added_++ % most] = value;
 }
 
-std::pair<double, double> TimingHistory::Samples::percentiles() const {
-  if (values_.empty()) return {};
+std::pair<double, double> TimingHistory::Samples::percentiles_or(double otherwise) const {
+  if (values_.empty()) return {otherwise, otherwise};
   std::vector<double> sorted = values_;
   return {io::percentile(sorted, 50), io::percentile(sorted, 99)};
 }
@@ -71,8 +71,7 @@ Timings TimingHistory::summary(const Outline& outline) const {
   for (const Row& row : rows_) {
     StepTiming step{row.latest};
     step.multiply_adds = static_cast<double>(row.latest.multiply_adds) * row.passes;
-    std::tie(step.median, step.p99) =
-        row.samples.size() > 0 ? row.samples.percentiles() : std::pair(row.seconds, row.seconds);
+    std::tie(step.median, step.p99) = row.samples.percentiles_or(row.seconds);
     for (const std::string& name : row.latest.layers) {
       const Layer* layer = outline.find_layer(name);
       if (!layer || !does_work(*layer) || std::ranges::count(step.layers, layer) > 0) continue;
@@ -84,8 +83,7 @@ Timings TimingHistory::summary(const Outline& outline) const {
     timings.steps.push_back(std::move(step));
   }
   for (StepTiming& step : timings.steps) step.share = sum > 0 ? step.median / sum : 0;
-  std::tie(timings.median, timings.p99) =
-      totals_.size() > 0 ? totals_.percentiles() : std::pair(sum, sum);
+  std::tie(timings.median, timings.p99) = totals_.percentiles_or(sum);
   return timings;
 }
 

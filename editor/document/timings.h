@@ -45,8 +45,8 @@ class TimingHistory {
    public:
     void add(double value);
     size_t size() const { return values_.size(); }
-    /// By nearest rank: the median and the 99th percentile.
-    std::pair<double, double> percentiles() const;
+    /// By nearest rank: the median and the 99th percentile. With no values, both are `otherwise`.
+    std::pair<double, double> percentiles_or(double otherwise) const;
 
    private:
     std::vector<double> values_;

@@ -326,8 +326,7 @@ bool GraphView::draw() {
   state_->draw_toolbar();
   state_->on_show = false;
   if (compat::begin_child("graph", {0, 0}, false,
-                          ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse |
-                              ImGuiWindowFlags_NoMove | ImGuiWindowFlags_NoNav)) {
+                          ui::no_scrolling | ImGuiWindowFlags_NoMove | ImGuiWindowFlags_NoNav)) {
     state_->draw_canvas();
   }
   ImGui::EndChild();

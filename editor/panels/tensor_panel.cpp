@@ -252,9 +252,8 @@ void TensorPanel::draw(Document& document) {
   if (viewed.value->tensor.count() > 0) draw_axes();
 
   const float side = std::round(std::min(ui::scaled(176), ui::remaining_box().width() / 2));
-  constexpr ImGuiWindowFlags fixed =
-      ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse;
-  if (compat::begin_child("elements", {-side - ImGui::GetStyle().ItemSpacing.x, 0}, false, fixed))
+  if (compat::begin_child("elements", {-side - ImGui::GetStyle().ItemSpacing.x, 0}, false,
+                          ui::no_scrolling))
     draw_elements();
   ImGui::EndChild();
   ImGui::SameLine();

@@ -29,6 +29,9 @@ struct Rect {
   }
 };
 
+inline constexpr ImGuiWindowFlags no_scrolling =
+    ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse;
+
 Rect item_box();
 /// The rest of the current window, and never less than a pixel.
 Rect remaining_box();
