@@ -40,8 +40,7 @@ void Outline::add(const Model& graph, const Layer* holder) {
   for (const Layer* layer : unwrap(graph.sorted_layers())) {
     if (places_.contains(layer)) return;  // two layers share this subgraph
     for (const Attribute& attribute : layer->attributes()) {
-      const auto* inner = std::get_if<Subgraph>(&attribute.value);
-      if (inner && *inner) add(**inner, layer);
+      if (const Model* inner = subgraph_of(attribute)) add(*inner, layer);
     }
     places_[layer] = {&graph, holder, layers_.size()};
     layers_.push_back(layer);

@@ -12,12 +12,6 @@
 namespace hunch::cli {
 namespace {
 
-/// Null for any other attribute.
-const Model* subgraph_of(const Attribute& attribute) {
-  const Subgraph* graph = std::get_if<Subgraph>(&attribute.value);
-  return graph != nullptr ? graph->get() : nullptr;
-}
-
 /// `counted` holds the weights met so far, since constants may share theirs.
 void add_up(const Model& model, InspectReport& report, std::set<const void*>& counted) {
   for (const Layer* layer : working_layers(model)) ++report.layer_counts[layer->type()];

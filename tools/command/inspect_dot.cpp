@@ -91,13 +91,13 @@ class DotPrinter {
 
   void print_subgraphs(const Layer& layer, const std::string& node, const std::string& indent) {
     for (const Attribute& attribute : layer.attributes()) {
-      const Subgraph* graph = std::get_if<Subgraph>(&attribute.value);
-      if (graph == nullptr || *graph == nullptr) continue;
+      const Model* graph = subgraph_of(attribute);
+      if (graph == nullptr) continue;
       print_line(text("{}subgraph cluster_{} {{", indent, graphs_));
       print_line(text("{}  label={};", indent, dot_label({layer.name(), attribute.name})));
-      const std::string inner = print_graph(**graph, indent + "  ");
+      const std::string inner = print_graph(*graph, indent + "  ");
       print_line(indent + '}');
-      for (const Port& port : (*graph)->outputs()) {
+      for (const Port& port : graph->outputs()) {
         print_line(text("{}{}{} -> {} [style=dotted];", indent, inner, port.layer_id, node));
       }
     }

@@ -71,9 +71,8 @@ Json port_json(const Model& model, const Port& port) {
 Json layer_json(const Layer* layer) {
   Json json = {{"name", layer->name()}, {"type", layer->type()}};
   for (const Attribute& attribute : layer->attributes()) {
-    const Subgraph* graph = std::get_if<Subgraph>(&attribute.value);
-    if (graph == nullptr || *graph == nullptr) continue;
-    json["subgraphs"][attribute.name] = array_of(working_layers(**graph), layer_json);
+    if (const Model* graph = subgraph_of(attribute))
+      json["subgraphs"][attribute.name] = array_of(working_layers(*graph), layer_json);
   }
   return json;
 }

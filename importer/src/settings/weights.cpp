@@ -218,9 +218,9 @@ void change_all_layers(Model& model, const Change& change) {
   for (Layer* layer : model.layers()) {
     // Setting an attribute that exists moves none of them.
     for (const Attribute& attribute : layer->attributes()) {
-      const auto* graph = std::get_if<Subgraph>(&attribute.value);
-      if (graph == nullptr || *graph == nullptr) continue;
-      Model copy = (*graph)->clone();
+      const Model* graph = subgraph_of(attribute);
+      if (graph == nullptr) continue;
+      Model copy = graph->clone();
       change_all_layers(copy, change);
       layer->set_attribute(attribute.name, std::make_shared<const Model>(std::move(copy)));
     }

@@ -10,6 +10,12 @@ inline bool is_graph_end(std::string_view type) {
   return type == "Input" || type == "Output" || type == "Constant";
 }
 
+/// The graph that an attribute holds. Null for any other attribute.
+inline const Model* subgraph_of(const Attribute& attribute) {
+  const Subgraph* graph = std::get_if<Subgraph>(&attribute.value);
+  return graph != nullptr ? graph->get() : nullptr;
+}
+
 /// The ids that a model will give out next.
 struct NextIds {
   uint32_t layer = 1;
