@@ -11,7 +11,7 @@
 namespace hunch::editor {
 namespace {
 
-/// With a name from the model beside it.
+/// Draws a checkbox with a name from the model beside it.
 bool named_checkbox(const std::string& name, bool& checked) {
   ImGui::PushID(name.data(), name.data() + name.size());
   const bool changed = ImGui::Checkbox("##on", &checked);

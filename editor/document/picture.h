@@ -53,7 +53,7 @@ class ColorScale {
 
 enum class PictureKind { heat_map, rgb, channels };
 
-/// Along one side of a picture, in its pixels.
+/// Where samples are taken along one side of a picture, in the picture's pixels.
 struct Sampling {
   double start = 0;
   double step = 1;

@@ -154,7 +154,7 @@ struct GraphView::State {
     }
   }
 
-  // For the canvas, which is the latest item.
+  // The canvas must be ImGui's latest item.
   void handle_mouse(bool clicked) {
     const ImGuiIO& io = ImGui::GetIO();
     const graph::Scene& scene = *navigator.scene();
@@ -241,7 +241,7 @@ struct GraphView::State {
     minimap.invalidate();
   }
 
-  // Along the top of the canvas.
+  // Shows work under way, or a problem, along the top of the canvas.
   void draw_notice() const {
     const bool waiting = navigator.working() && ImGui::GetTime() - idle_at > 0.15;
     const char* text = waiting ? "Laying out..." : navigator.problem().c_str();

@@ -263,7 +263,7 @@ class GraphPainter {
     write(text, font_size(detail_size), ink, {box.min + Vec2{4 * scale_, 0}, box.max}, false);
   }
 
-  // On the upper right corner of a card.
+  // Draws a label on the upper right corner of a card.
   void tag(const Box& card, std::string_view text, ImU32 color) {
     const Box size = label_box(text, {});
     label(text, label_box(text, {card.max.x - size.max.x, card.min.y - size.max.y - 3 * scale_}),

@@ -95,7 +95,7 @@ class LayerInspector {
   }
 
  private:
-  /// For a neighbour in the same graph.
+  /// Draws a link to a tensor of the same graph as the layer.
   void tensor_link(const OutputSlot& tensor) {
     if (!ui::link(title_of(tensor))) return;
     document_.select_any({selection_.optimized, &tensor.layer()}, tensor.index());

@@ -83,7 +83,7 @@ class TensorPicture {
   Span down_;
 };
 
-/// Along the columns of one row.
+/// Plots the elements of one row against their columns.
 class TensorPlot {
  public:
   /// Returns the element that was clicked, or -1.

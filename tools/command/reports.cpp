@@ -14,7 +14,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// In ASCII, with U+FFFD for what is not UTF-8.
+/// Prints in ASCII, with U+FFFD for what is not UTF-8.
 void print(const Json& json) {
   (void)std::puts(json.dump(2, ' ', true, Json::error_handler_t::replace).c_str());
 }
@@ -33,7 +33,7 @@ Json dimension_json(const Dimension& dimension) {
   return dimension.name.empty() ? Json() : Json(dimension.name);
 }
 
-/// As a settings file has it.
+/// Gives the options the form that they have in a settings file.
 Json texture_json(const TextureOptions& options) {
   ImportSettings settings;
   settings.inputs["any"].texture = options;

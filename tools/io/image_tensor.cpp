@@ -14,7 +14,7 @@ bool goes_through_float32(DataType type) {
   return type == DataType::float64 || type == DataType::bfloat16;
 }
 
-/// For 1, 3 or 4 channels.
+/// `channels` must be 1, 3 or 4.
 PixelFormat byte_format(int64_t channels) {
   return channels == 1 ? PixelFormat::r8 : channels == 3 ? PixelFormat::rgb8 : PixelFormat::rgba8;
 }

@@ -16,8 +16,7 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view magic = "\x93NUMPY";
 
-/// NumPy's code is the first letter of the type's name, and its size: "f4", "u1", and "b1" for
-/// bool.
+/// NumPy's code is the first letter of the type's name, and its size: "f4", "u1", "b1".
 std::string code_of(DataType type) { return text("{}{}", to_string(type)[0], size_of(type)); }
 
 /// `undefined` if no type has that code. The types end before bfloat16, which NumPy lacks.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tools/io/files.h"
+#include "internal.h"
 
 namespace hunch::io {
 namespace {

@@ -82,7 +82,7 @@ void write_all(const File& file, std::span<const std::byte> bytes, const FileTas
   });
 }
 
-// With its final slash; empty for a bare name.
+// The result keeps its final slash, and is empty for a bare name.
 std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 // Renaming onto a symbolic link would replace the link, not the file that it names.

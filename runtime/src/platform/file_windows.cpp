@@ -70,7 +70,7 @@ std::wstring follow_links(const std::wstring& path) {
   return target.empty() ? path : target;
 }
 
-// With its final backslash.
+// The result keeps its final backslash.
 std::wstring folder_of(const std::wstring& path) { return path.substr(0, path.rfind(L'\\') + 1); }
 
 std::wstring temporary_name_beside(const std::wstring& path) {

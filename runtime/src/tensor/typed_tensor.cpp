@@ -16,7 +16,7 @@ void check_type(DataType wanted, DataType found) {
   }
 }
 
-/// In bytes.
+/// Where an element lies, in bytes from the first.
 size_t offset_of(const TensorView& view, std::span<const int64_t> indices) {
   const Shape bounds = indices.size() == 1 ? Shape{view.shape.count()} : view.shape;
   const auto is_inside = [](int64_t index, int64_t extent) { return index >= 0 && index < extent; };
