@@ -47,9 +47,7 @@ struct NameScope {
   std::unordered_map<Name, std::string> results;  // a function's outputs, as its caller names them
 
   void define(Name name, const FrameTensor& value) {
-    if (!values.emplace(name, value).second) {
-      fail(ErrorCode::invalid_model, "tensor '{}' is defined twice", name);
-    }
+    require(values.emplace(name, value).second, "tensor '{}' is defined twice", name);
   }
 
   FrameTensor find(Name name) const {
@@ -85,17 +83,14 @@ BoundAttributes bind_attributes(const NodeProto& node, const NameScope& scope) {
   for (const AttributeProto& attribute : node.attributes) {
     BoundAttribute source{&attribute, &scope};
     if (!attribute.reference.empty()) {
-      if (!scope.call) {
-        fail(ErrorCode::invalid_model, "attribute '{}' refers to '{}' outside any function",
-             attribute.name, attribute.reference);
-      }
+      require(scope.call != nullptr, "attribute '{}' refers to '{}' outside any function",
+              attribute.name, attribute.reference);
       const auto found = scope.call->attributes.find(attribute.reference);
       if (found == scope.call->attributes.end()) continue;
       source = found->second;
     }
-    if (!bound.emplace(attribute.name, source).second) {
-      fail(ErrorCode::invalid_model, "attribute '{}' is given twice", attribute.name);
-    }
+    require(bound.emplace(attribute.name, source).second, "attribute '{}' is given twice",
+            attribute.name);
   }
   return bound;
 }
@@ -114,9 +109,8 @@ void append_captures(Draft& draft, const Captures& captures) {
   if (draft.type == "If") draft.expect_inputs(1, 1);
   if (draft.type == "Loop" && draft.inputs.size() < 2) draft.inputs.resize(2);
   if (draft.type == "Loop" || draft.type == "Scan") {
-    if (!draft.attributes.try_emplace("captures", std::ssize(captures.slots)).second) {
-      fail(ErrorCode::invalid_model, "unknown attribute 'captures'");
-    }
+    require(draft.attributes.try_emplace("captures", std::ssize(captures.slots)).second,
+            "unknown attribute 'captures'");
   }
   draft.inputs.insert(draft.inputs.end(), captures.slots.begin(), captures.slots.end());
 }
@@ -124,9 +118,7 @@ void append_captures(Draft& draft, const Captures& captures) {
 void check_call(const NodeProto& node, const FunctionCall& call) {
   const FunctionProto& function = *call.function;
   for (const FunctionCall* outer = call.caller; outer; outer = outer->caller) {
-    if (outer->function == &function) {
-      fail(ErrorCode::invalid_model, "function '{}' is recursive", node.type);
-    }
+    require(outer->function != &function, "function '{}' is recursive", node.type);
   }
   if (node.inputs.size() > function.inputs.size() ||
       node.outputs.size() > function.outputs.size()) {
@@ -225,10 +217,8 @@ class GraphConverter {
     }
 
     const std::vector<OutputSlot*>& outputs = draft.emit();
-    if (std::ssize(outputs) < draft.output_count()) {
-      fail(ErrorCode::invalid_model, "expected {} output, found {}", outputs.size(),
-           draft.output_count());
-    }
+    require(std::ssize(outputs) >= draft.output_count(), "expected {} output, found {}",
+            outputs.size(), draft.output_count());
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Name output = node.outputs[i];
       if (output.empty()) continue;

@@ -3,10 +3,8 @@
 namespace hunch::onnx {
 
 void Draft::expect_inputs(size_t required, size_t most) const {
-  if (inputs.size() > most) {
-    fail(ErrorCode::invalid_model, "expected at most {} inputs in this opset, found {}", most,
-         inputs.size());
-  }
+  require(inputs.size() <= most, "expected at most {} inputs in this opset, found {}", most,
+          inputs.size());
   for (size_t i = 0; i < required; ++i) {
     if (i >= inputs.size() || !inputs[i]) fail(ErrorCode::invalid_model, "input {} is missing", i);
   }
@@ -25,10 +23,8 @@ std::optional<AttributeValue> Draft::take_like(std::string_view name,
   static_assert(std::size(kinds) == std::variant_size_v<AttributeValue>);
   const auto found = attributes.find(name);
   if (found == attributes.end()) return std::nullopt;
-  if (found->second.index() != example.index()) {
-    fail(ErrorCode::invalid_model, "attribute '{}': expected {}, found {}", name,
-         kinds[example.index()], kinds[found->second.index()]);
-  }
+  require(found->second.index() == example.index(), "attribute '{}': expected {}, found {}", name,
+          kinds[example.index()], kinds[found->second.index()]);
   return std::move(attributes.extract(found).mapped());
 }
 

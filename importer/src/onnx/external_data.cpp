@@ -33,9 +33,7 @@ void check_io(const std::error_code& error) {
 
 fs::path resolve_inside(const fs::path& folder, const fs::path& location) {
   const fs::path normal = location.lexically_normal();
-  if (normal.has_root_path() || *normal.begin() == "..") {
-    fail(ErrorCode::invalid_model, "it is outside the model's folder");
-  }
+  require(!normal.has_root_path() && *normal.begin() != "..", "it is outside the model's folder");
   std::error_code error;
   const fs::path root = resolve_links(folder, error);
   check_io(error);

@@ -40,9 +40,7 @@ const Activation* take_activation(Draft& node) {
   const std::string type = node.take<std::string>("activation").value_or("");
   if (type.empty()) return nullptr;
   const auto* found = std::ranges::find(activations, type, &Activation::type);
-  if (found == std::end(activations)) {
-    fail(ErrorCode::unsupported, "activation '{}' is not supported", type);
-  }
+  require_supported(found != std::end(activations), "activation '{}' is not supported", type);
   return found;
 }
 
@@ -53,9 +51,7 @@ OutputSlot* scale(Draft& node, OutputSlot* x, std::string_view label, float fact
 OutputSlot* activate(Draft& node, OutputSlot* x, const Activation& activation,
                      const Coefficients& arguments) {
   if (!activation.scaled.empty()) {
-    if (!arguments[0] || !arguments[1]) {
-      fail(ErrorCode::invalid_model, "activation '{}' needs alpha and beta", activation.type);
-    }
+    require(arguments[0] && arguments[1], "activation '{}' needs alpha and beta", activation.type);
     x = node.add(std::string(activation.scaled), {scale(node, x, "beta", *arguments[1])});
     return scale(node, x, "alpha", *arguments[0]);
   }
@@ -77,10 +73,8 @@ void fused_conv(Draft& node) {
   const Activation* activation = take_activation(node);
   const Reals list = node.take<Reals>("activation_params").value_or(Reals());
   const size_t expected = activation ? activation->parameter_count() : 0;
-  if (list.size() != expected) {
-    fail(ErrorCode::invalid_model, "expected {} activation_params, found {}", expected,
-         list.size());
-  }
+  require(list.size() == expected, "expected {} activation_params, found {}", expected,
+          list.size());
   Coefficients arguments;
   std::ranges::copy(list, arguments.begin());
   OutputSlot* addend = node.inputs.size() > 3 ? node.inputs[3] : nullptr;

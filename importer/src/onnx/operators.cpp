@@ -83,10 +83,8 @@ int64_t named_opset(const NodeProto& node, const Opsets& opsets) {
 int64_t checked_opset(const NodeProto& node, const Opsets& opsets) {
   const int64_t opset = named_opset(node, opsets);
   const int64_t newest = node.domain.empty() ? newest_opset : 1;
-  if (opset > newest) {
-    fail(ErrorCode::unsupported, "opset {} of {} is too new; export the model with {} or older",
-         opset, domain_name(node.domain), newest);
-  }
+  require_supported(opset <= newest, "opset {} of {} is too new; export the model with {} or older",
+                    opset, domain_name(node.domain), newest);
   for (const auto& [type, oldest] : oldest_opsets) {
     if (opset < oldest && type == node.type) {
       fail(ErrorCode::unsupported,
@@ -156,9 +154,7 @@ void upgrade(Draft& draft, const NodeProto& node, const Opsets& opsets, const Mo
 
 void name_stand_in(Draft& draft, const NodeProto& node, const Opsets& opsets) {
   for (const auto& [name, value] : draft.attributes) {
-    if (name.starts_with("stand_in.")) {
-      fail(ErrorCode::unsupported, "the attribute name '{}' is reserved", name);
-    }
+    require_supported(!name.starts_with("stand_in."), "the attribute name '{}' is reserved", name);
   }
   draft.attributes[stand_in_domain] = std::string(node.domain);
   draft.attributes[stand_in_type] = std::string(node.type);

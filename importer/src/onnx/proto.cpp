@@ -268,9 +268,8 @@ void parse_function(std::string_view bytes, ModelProto& model, ImportBudget& bud
       function.defaults.push_back(parse_attribute(field.bytes(), 0, budget));
     }
   });
-  if (!model.functions.try_emplace({domain, name, overload}, std::move(function)).second) {
-    fail(ErrorCode::invalid_model, "function '{}' is defined twice", name);
-  }
+  require(model.functions.try_emplace({domain, name, overload}, std::move(function)).second,
+          "function '{}' is defined twice", name);
 }
 
 }  // namespace

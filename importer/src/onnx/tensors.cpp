@@ -18,9 +18,8 @@ bool is_supported(int64_t onnx_type) {
 }
 
 void check_rank(size_t rank) {
-  if (rank > max_rank) {
-    fail(ErrorCode::unsupported, "rank {} is not supported; the highest is {}", rank, max_rank);
-  }
+  require_supported(rank <= max_rank, "rank {} is not supported; the highest is {}", rank,
+                    max_rank);
 }
 
 Shape to_shape(const std::vector<int64_t>& dims) {

@@ -11,9 +11,7 @@ namespace {
 
 void constant(Draft& node) {
   node.expect_inputs(0, 0);
-  if (node.attributes.size() != 1) {
-    fail(ErrorCode::invalid_model, "expected one attribute, found {}", node.attributes.size());
-  }
+  require(node.attributes.size() == 1, "expected one attribute, found {}", node.attributes.size());
   const std::string form = node.attributes.begin()->first;
   AttributeValue value;
   if (form == "value" || form == "sparse_value") {
@@ -124,9 +122,8 @@ void softmax(Draft& node) {
 
 void batch_normalization(Draft& node) {
   node.expect_inputs(5, 5);
-  if (node.output_count() > 1) {
-    fail(ErrorCode::unsupported, "training mode (several outputs) needs opset 14 or newer");
-  }
+  require_supported(node.output_count() <= 1,
+                    "training mode (several outputs) needs opset 14 or newer");
   if (node.take<int64_t>("spatial").value_or(1) != 0) return;
   // One parameter per channel is what exporters that set `spatial` to 0 by mistake write.
   const Tensor* scale = node.inputs[1]->layer().constant();
@@ -228,9 +225,7 @@ void scatter(Draft& node) { node.type = "ScatterElements"; }
 /// Every operand had a batch axis in front. An outer Scan walks that axis, with the node inside it.
 void batched_scan(Draft& node) {
   if (node.inputs.empty()) fail(ErrorCode::invalid_model, "it has no inputs");
-  if (node.inputs[0]) {
-    fail(ErrorCode::unsupported, "the input sequence_lens of opset 8 is not supported");
-  }
+  require_supported(!node.inputs[0], "the input sequence_lens of opset 8 is not supported");
   node.inputs.erase(node.inputs.begin());
   const auto captures = node.take_required<int64_t>("captures");
 

@@ -48,7 +48,7 @@ struct SubgraphSurvey {
     }
   }
 
-  void require_supported() const {
+  void refuse_unsupported() const {
     if (unsupported.empty()) return;
     fail(ErrorCode::unsupported, "unsupported operator{}: {}", unsupported.size() == 1 ? "" : "s",
          join(unsupported, ", ", [](const auto& entry) {
@@ -142,9 +142,8 @@ class MainGraph {
     graph_.set_folds_all(false);
     for (const auto& [key, value] : assigned) {
       const std::string name = key.substr(key.find(' ') + 1);
-      if (!value.is_constant()) {
-        fail(ErrorCode::unsupported, "CALL_ONCE should give variable '{}' a constant", name);
-      }
+      require_supported(value.is_constant(), "CALL_ONCE should give variable '{}' a constant",
+                        name);
       if (!state_.contains(key)) add_state(key, name, value);
     }
   }
@@ -214,7 +213,7 @@ Model build_model(std::span<const std::byte> bytes, const ImportSettings& settin
   ImportState source(bytes, limits);
   const EntryPoint entry = find_entry(source.file, settings.signature);
   const SubgraphSurvey survey(source.file, entry.subgraph);
-  if (!settings.stand_ins) survey.require_supported();
+  if (!settings.stand_ins) survey.refuse_unsupported();
   Model model = MainGraph(source, entry.subgraph).build(entry, survey);
   check_layers(model, limits);
   name_tensors(model, entry);

@@ -24,10 +24,8 @@ FileTensors call(const Operation& op, Graph& graph, Variables& variables, int64_
   FileTensors results = with_context(
       [&] { return text("subgraph {}", subgraph); },
       [&] { return Scope(op.scope().source(), graph, variables, subgraph).convert(arguments); });
-  if (std::ssize(results) != result_count) {
-    fail(ErrorCode::invalid_model, "subgraph {} should have {} outputs, but has {}", subgraph,
-         result_count, results.size());
-  }
+  require(std::ssize(results) == result_count, "subgraph {} should have {} outputs, but has {}",
+          subgraph, result_count, results.size());
   return results;
 }
 
@@ -256,9 +254,7 @@ std::string variable_of(const Operation& op) {
 void convert_read_variable(Operation& op) {
   const std::string key = variable_of(op);
   const auto found = op.scope().variables().find(key);
-  if (found == op.scope().variables().end()) {
-    fail(ErrorCode::invalid_model, "{} is read before it has a value", key);
-  }
+  require(found != op.scope().variables().end(), "{} is read before it has a value", key);
   op.set_output(found->second);
 }
 

@@ -106,10 +106,9 @@ void convert_fake_quant(Operation& op) {
   const auto& options = op.options<schema::FakeQuantOptions>();
   const bool has_range =
       options.low() < options.high() && std::isfinite(options.high() - options.low());
-  if (options.bits() < 2 || options.bits() > 16 || !has_range) {
-    fail(ErrorCode::invalid_model, "cannot quantise the range from {} to {} into {} bits",
-         options.low(), options.high(), options.bits());
-  }
+  require(options.bits() >= 2 && options.bits() <= 16 && has_range,
+          "cannot quantise the range from {} to {} into {} bits", options.low(), options.high(),
+          options.bits());
   const auto steps = static_cast<float>((1 << options.bits()) - (options.narrow_range() ? 2 : 1));
   const float scale = (options.high() - options.low()) / steps;
   // The range moves so that zero is one of its numbers.

@@ -9,9 +9,7 @@ std::string_view text_of(const flatbuffers::String* stored) {
 }
 
 void check_index(int64_t index, int64_t count, std::string_view kind) {
-  if (index < 0 || index >= count) {
-    fail(ErrorCode::invalid_model, "there is no {} {}, since there are {}", kind, index, count);
-  }
+  require(index >= 0 && index < count, "there is no {} {}, since there are {}", kind, index, count);
 }
 
 const void* empty_table() {
@@ -35,10 +33,8 @@ File::File(std::span<const std::byte> bytes, const Limits& limits)
     fail(ErrorCode::bad_format, "the TFLite file is damaged or truncated");
   }
   root_ = schema::GetRoot(bytes_.data());
-  if (root_->version() != 3) {
-    fail(ErrorCode::unsupported, "the TFLite schema version should be 3, but is {}",
-         root_->version());
-  }
+  require_supported(root_->version() == 3, "the TFLite schema version should be 3, but is {}",
+                    root_->version());
 }
 
 const schema::Subgraph& File::subgraph(int64_t index) const {
@@ -62,9 +58,7 @@ OperatorName File::name_of(const schema::Operator& source) {
 }
 
 std::span<const std::byte> File::data_of(const schema::Tensor& tensor) const {
-  if (tensor.external_buffer() != 0) {
-    fail(ErrorCode::unsupported, "weights in another file are not supported");
-  }
+  require_supported(tensor.external_buffer() == 0, "weights in another file are not supported");
   return tensor.buffer() == 0 ? std::span<const std::byte>() : buffer(tensor.buffer());
 }
 

@@ -42,10 +42,8 @@ Term FileTensor::dequantized() const {
 }
 
 float FileTensor::scale() const {
-  if (quantization.scales.size() != 1) {
-    fail(ErrorCode::invalid_model, "expected a tensor with one scale, found one with {}",
-         quantization.scales.size());
-  }
+  require(quantization.scales.size() == 1, "expected a tensor with one scale, found one with {}",
+          quantization.scales.size());
   return quantization.scales[0];
 }
 

@@ -244,9 +244,7 @@ Term select(const Term& condition, const Term& chosen, const Term& other) {
 
 Integers integers_of(const Term& constant) {
   const Term wide = cast(constant, DataType::int64);
-  if (!wide.is_constant()) {
-    fail(ErrorCode::unsupported, "expected a constant of at most {} integers", short_list);
-  }
+  require_supported(wide.is_constant(), "expected a constant of at most {} integers", short_list);
   const std::span<const int64_t> numbers = wide.constant.as<int64_t>();
   return {numbers.begin(), numbers.end()};
 }

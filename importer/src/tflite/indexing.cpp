@@ -46,9 +46,8 @@ void convert_gather(Operation& op) {
   }
   const int64_t batch = options.batch_dims() + (options.batch_dims() < 0 ? op.rank(1) : 0);
   const int64_t axis = op.normalized_axis(0, options.axis());
-  if (batch < 0 || batch > axis || batch > op.rank(1)) {
-    fail(ErrorCode::invalid_model, "batch_dims cannot be {}", options.batch_dims());
-  }
+  require(batch >= 0 && batch <= axis && batch <= op.rank(1), "batch_dims cannot be {}",
+          options.batch_dims());
   // GatherND indexes the axis after the batch, and leaves the indices' own axes there.
   const Term data = transpose(op.input(0), moved_axis(op.rank(0), axis, batch));
   const Term y =

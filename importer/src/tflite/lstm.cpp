@@ -213,9 +213,7 @@ void convert_lstm(Operation& op) {
 
 void convert_sequence_lstm(Operation& op) {
   const auto& options = op.options<schema::UnidirectionalSequenceLSTMOptions>();
-  if (options.diagonal_recurrence()) {
-    fail(ErrorCode::unsupported, "diagonal recurrent weights are not supported");
-  }
+  require_supported(!options.diagonal_recurrence(), "diagonal recurrent weights are not supported");
   op.set_output(LstmDirection(op, {}).run(op.input(0), options, !options.time_major()));
 }
 

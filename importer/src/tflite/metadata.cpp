@@ -152,10 +152,8 @@ template <class Body>
 void for_described(const Described* described, int64_t count, std::span<const EntryPort> entries,
                    std::span<const Port> ports, const char* kind, Body body) {
   if (count_of(described) == 0) return;
-  if (count_of(described) != count) {
-    fail(ErrorCode::invalid_model, "it describes {} {}s, but the graph has {}", count_of(described),
-         kind, count);
-  }
+  require(count_of(described) == count, "it describes {} {}s, but the graph has {}",
+          count_of(described), kind, count);
   for (size_t i = 0; i < entries.size(); ++i) {
     if (entries[i].position < 0) continue;
     with_context([&] { return text("{} '{}'", kind, ports[i].name); },

@@ -40,9 +40,7 @@ bool Operation::has(int index) const {
 }
 
 int64_t Operation::tensor_index(int index) const {
-  if (index >= input_count() || inputs_[index] == -1) {
-    fail(ErrorCode::invalid_model, "input {} is missing", index);
-  }
+  require(index < input_count() && inputs_[index] != -1, "input {} is missing", index);
   return inputs_[index];
 }
 
@@ -59,9 +57,8 @@ bool Operation::has_complex_input() const {
 FileTensor Operation::operand(int index) const {
   FileTensor found = scope_.get(tensor_index(index));
   if (found.imaginary) {
-    if (!imaginary_part_) {
-      fail(ErrorCode::unsupported, "input {} is complex, which is not supported here", index);
-    }
+    require_supported(imaginary_part_.has_value(),
+                      "input {} is complex, which is not supported here", index);
     return FileTensor(*imaginary_part_ ? found.imaginary : found.stored);
   }
   return found.with_channels_first(index >= first_image_ && index < first_image_ + image_inputs_);
@@ -77,10 +74,8 @@ Integers Operation::integers(int index) const {
 
 int64_t Operation::integer(int index) const {
   const Integers numbers = integers(index);
-  if (numbers.size() != 1) {
-    fail(ErrorCode::invalid_model, "input {} should have one element, but has {}", index,
-         numbers.size());
-  }
+  require(numbers.size() == 1, "input {} should have one element, but has {}", index,
+          numbers.size());
   return numbers[0];
 }
 
@@ -93,9 +88,8 @@ Integers Operation::shape(int index) const {
 
 int64_t Operation::normalized_axis(int index, int64_t axis) const {
   const int64_t count = rank(index);
-  if (axis < -count || axis >= count) {
-    fail(ErrorCode::invalid_model, "input {} has rank {}, and so no axis {}", index, count, axis);
-  }
+  require(axis >= -count && axis < count, "input {} has rank {}, and so no axis {}", index, count,
+          axis);
   return axis < 0 ? axis + count : axis;
 }
 
@@ -188,9 +182,7 @@ void Operation::update(int index, const Term& term) {
 void Operation::finish() {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     std::optional<FileTensor>& result = results_[i];
-    if (!result) {
-      fail(ErrorCode::invalid_model, "expected {} outputs, found {}", i, outputs_.size());
-    }
+    require(result.has_value(), "expected {} outputs, found {}", i, outputs_.size());
     scope_.set(outputs_[i], *std::move(result));
   }
 }

@@ -26,13 +26,9 @@ Terms linear_operands(const Operation& op, const FileTensor& x, const Integers& 
 
 void convert_fully_connected(Operation& op) {
   const auto& options = op.options<schema::FullyConnectedOptions>();
-  if (options.weights_format() != 0) {
-    fail(ErrorCode::unsupported, "shuffled weights are not supported");
-  }
+  require_supported(options.weights_format() == 0, "shuffled weights are not supported");
   // It selects a kernel that reads the weights and rounds the input in a way of its own.
-  if (count_of(options.quant_spec()) > 0) {
-    fail(ErrorCode::unsupported, "the option quant_spec is not supported");
-  }
+  require_supported(count_of(options.quant_spec()) == 0, "the option quant_spec is not supported");
   const bool keeps_axes = options.keep_num_dims() && op.rank(0) != 2;
   Terms in = linear_operands(op, op.operand(0), keeps_axes ? Integers{1, 0} : Integers{0, 1});
   if (keeps_axes) {
@@ -186,10 +182,8 @@ void convert_transpose_conv_with_bias(Operation& op) {
     int32_t padding, stride_w, stride_h;
   } options{};
   const std::span<const std::byte> bytes = op.file().custom_options_of(op.source());
-  if (bytes.size() < sizeof options) {
-    fail(ErrorCode::invalid_model, "the options should have {} bytes, but have {}", sizeof options,
-         bytes.size());
-  }
+  require(bytes.size() >= sizeof options, "the options should have {} bytes, but have {}",
+          sizeof options, bytes.size());
   std::memcpy(&options, bytes.data(), sizeof options);
   constexpr int32_t same = 1;
   Attributes attributes =

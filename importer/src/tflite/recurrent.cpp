@@ -81,9 +81,8 @@ void convert_svdf(Operation& op) {
 }  // namespace
 
 int backward_input(const Operation& op, int auxiliary, int auxiliary_weights) {
-  if (op.has(auxiliary_weights)) {
-    fail(ErrorCode::unsupported, "weights for the auxiliary input are not supported");
-  }
+  require_supported(!op.has(auxiliary_weights),
+                    "weights for the auxiliary input are not supported");
   return op.has(auxiliary) ? auxiliary : 0;
 }
 

@@ -34,10 +34,8 @@ std::vector<FileTensor> Scope::convert(const std::vector<FileTensor>& arguments)
   File& file = source_.file;
   check_subgraph_depth(file.budget().limits, source_.depth++);
   const Integers inputs = file.read(subgraph_.inputs());
-  if (inputs.size() != arguments.size()) {
-    fail(ErrorCode::invalid_model, "subgraph {} takes {} inputs, but is given {}", index_,
-         inputs.size(), arguments.size());
-  }
+  require(inputs.size() == arguments.size(), "subgraph {} takes {} inputs, but is given {}", index_,
+          inputs.size(), arguments.size());
   for (size_t i = 0; i < inputs.size(); ++i) set(inputs[i], arguments[i]);
   for (int64_t i = 0; i < count_of(subgraph_.operators()); ++i) {
     file.spend(value_cost);
@@ -101,9 +99,8 @@ FileTensor Scope::get(int64_t index) const {
 FileTensor Scope::read_constant(int64_t index) const {
   const auto term_of = [&](int64_t at) {
     Tensor value = source_.constants.read(tensor(at));
-    if (value.data_type() == DataType::undefined) {
-      fail(ErrorCode::invalid_model, "it is no input or constant, and no operator has made it yet");
-    }
+    require(value.data_type() != DataType::undefined,
+            "it is no input or constant, and no operator has made it yet");
     return graph_.constant(std::move(value), text_of(tensor(at).name()));
   };
   const schema::Tensor& stored = tensor(index);
@@ -111,9 +108,8 @@ FileTensor Scope::read_constant(int64_t index) const {
   FileTensor operand(term_of(index), descriptor_of(source_.file, stored).quantization());
   const schema::Quantization* quantization = stored.quantization();
   if (const auto* blocks = quantization ? quantization->details_as_BlockQuantization() : nullptr) {
-    if (blocks->zero_points() >= 0 || count_of(blocks->block_shape()) > 0) {
-      fail(ErrorCode::unsupported, "blocks with zero points or a shape are not supported");
-    }
+    require_supported(blocks->zero_points() < 0 && count_of(blocks->block_shape()) == 0,
+                      "blocks with zero points or a shape are not supported");
     const Shape& shape = operand.stored.constant.shape();
     Integers extents(shape.begin(), shape.end());
     if (!extents.empty()) extents.back() = -1;

@@ -35,10 +35,8 @@ const StoredType& stored_type(const schema::Tensor& tensor) {
 }
 
 Integers extents_of(const flatbuffers::Vector<int32_t>* stored) {
-  if (count_of(stored) > max_rank) {
-    fail(ErrorCode::unsupported, "the rank should be at most {}, but is {}", max_rank,
-         count_of(stored));
-  }
+  require_supported(count_of(stored) <= max_rank, "the rank should be at most {}, but is {}",
+                    max_rank, count_of(stored));
   return numbers_of(stored);
 }
 
@@ -64,15 +62,12 @@ Quantization quantization_of(File& file, const schema::Tensor& tensor, DataType 
   if (result.zero_points.size() <= 1) {
     result.zero_points.resize(count, result.zero_points.empty() ? 0 : result.zero_points[0]);
   }
-  if (result.zero_points.size() != count) {
-    fail(ErrorCode::invalid_model, "it has {} scales, but {} zero points", count,
-         result.zero_points.size());
-  }
+  require(result.zero_points.size() == count, "it has {} scales, but {} zero points", count,
+          result.zero_points.size());
   for (size_t i = 0; i < count; ++i) {
-    if (!std::isfinite(result.scales[i]) || !fits(result.zero_points[i], type)) {
-      fail(ErrorCode::invalid_model, "{} cannot have the scale {} and the zero point {}",
-           to_string(type), result.scales[i], result.zero_points[i]);
-    }
+    require(std::isfinite(result.scales[i]) && fits(result.zero_points[i], type),
+            "{} cannot have the scale {} and the zero point {}", to_string(type), result.scales[i],
+            result.zero_points[i]);
   }
   if (count == 1) return result;
   // The bias of a depthwise convolution often names the axis of the weights.

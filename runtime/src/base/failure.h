@@ -28,6 +28,20 @@ template <class... Args>
   throw_failure(code, pattern, fmt::make_format_args(args...));
 }
 
+/// Throws `invalid_model` unless `condition` holds. The arguments are evaluated either way, so
+/// where they are costly, write `if (...) fail(...)`.
+template <class... Args>
+void require(bool condition, fmt::format_string<const Args&...> pattern, const Args&... args) {
+  if (!condition) fail(ErrorCode::invalid_model, pattern, args...);
+}
+
+/// As `require`, but throws `unsupported`.
+template <class... Args>
+void require_supported(bool condition, fmt::format_string<const Args&...> pattern,
+                       const Args&... args) {
+  if (!condition) fail(ErrorCode::unsupported, pattern, args...);
+}
+
 /// The value of `result`; throws its error.
 template <class T>
 T unwrap(Result<T> result) {

@@ -114,9 +114,8 @@ Factor contract(const Factor& left, const Factor& right, const Labels& needed) {
   const Labels rows = filter(a.labels, shared, false);
   const Labels columns = filter(b.labels, shared, false);
   const Labels labels = batch + rows + columns;
-  if (labels.size() + 2 > kernels::max_dims) {
-    fail(ErrorCode::unsupported, "a partial product would have {} axes", labels.size());
-  }
+  require_supported(labels.size() + 2 <= kernels::max_dims, "a partial product would have {} axes",
+                    labels.size());
 
   const Value first = as_matrices(a, batch, rows, inner);
   const Value second = as_matrices(b, batch, inner, columns);

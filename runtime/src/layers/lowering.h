@@ -109,13 +109,6 @@ class Lowering {
   std::vector<Flow> outputs_;
 };
 
-/// Throws `invalid_model` unless `condition` holds. The arguments are evaluated either way, so
-/// where they are costly, write `if (...) fail(...)`.
-template <class... Args>
-void require(bool condition, fmt::format_string<const Args&...> pattern, const Args&... args) {
-  if (!condition) fail(ErrorCode::invalid_model, pattern, args...);
-}
-
 /// `axis` in [0, rank), where a negative one counts from the end. Throws if it is out of range.
 int normalize_axis(int64_t axis, int rank);
 /// Also throws if an axis is repeated.
