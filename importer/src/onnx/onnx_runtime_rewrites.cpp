@@ -69,7 +69,6 @@ OutputSlot* activate(Draft& node, OutputSlot* x, const Activation& activation,
 }
 
 void fused_conv(Draft& node) {
-  node.expect_inputs(2, 4);
   const Activation* activation = take_activation(node);
   const Reals list = node.take<Reals>("activation_params").value_or(Reals());
   const size_t expected = activation ? activation->parameter_count() : 0;
@@ -109,7 +108,6 @@ OutputSlot* transposed_operand(Draft& node, OutputSlot* x, char letter) {
 }
 
 void fused_mat_mul(Draft& node) {
-  node.expect_inputs(2, 2);
   node.type = "MatMul";
   node.inputs[0] = transposed_operand(node, node.inputs[0], 'A');
   node.inputs[1] = transposed_operand(node, node.inputs[1], 'B');
@@ -121,9 +119,9 @@ void fused_mat_mul(Draft& node) {
 void same_as_standard(Draft& /*node*/) {}
 
 constexpr Rewrite private_operators[] = {
-    {"FusedConv", 1, fused_conv},
+    {"FusedConv", 1, fused_conv, 2, 4},
     {"FusedGemm", 1, fused_gemm},
-    {"FusedMatMul", 1, fused_mat_mul},
+    {"FusedMatMul", 1, fused_mat_mul, 2, 2},
     {"Gelu", 1, same_as_standard},
 };
 

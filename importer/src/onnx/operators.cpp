@@ -148,7 +148,9 @@ void upgrade(Draft& draft, const NodeProto& node, const Opsets& opsets, const Mo
     if (type && *type != 0 && names_result_type(name)) to_data_type(*type);
   }
   for (const Rewrite& rewrite : rewrites_of(node.domain)) {
-    if (opset <= rewrite.last_opset && rewrite.type == node.type) return rewrite.apply(draft);
+    if (opset > rewrite.last_opset || rewrite.type != node.type) continue;
+    draft.expect_inputs(rewrite.required_inputs, rewrite.most_inputs);
+    return rewrite.apply(draft);
   }
 }
 

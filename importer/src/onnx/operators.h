@@ -12,6 +12,9 @@ struct Rewrite {
   std::string_view type;
   int64_t last_opset;  // it applies up to this one
   void (*apply)(Draft& draft);
+  /// Checked before `apply`, which may rely on the required inputs being there.
+  size_t required_inputs = 0;
+  size_t most_inputs = SIZE_MAX;
 };
 
 /// For ONNX's own domain. The first row that applies to a node is the only one used.

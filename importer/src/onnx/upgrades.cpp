@@ -10,7 +10,6 @@ namespace hunch::onnx {
 namespace {
 
 void constant(Draft& node) {
-  node.expect_inputs(0, 0);
   require(node.attributes.size() == 1, "expected one attribute, found {}", node.attributes.size());
   const std::string form = node.attributes.begin()->first;
   AttributeValue value;
@@ -42,40 +41,27 @@ void list_to_input(Draft& node, std::string_view name, size_t index) {
   node.set_input(index, node.constant(name, node.take_required<Integers>(name)));
 }
 
-void axes_to_input(Draft& node) {
-  node.expect_inputs(1, 1);
-  optional_list_to_input(node, "axes", 1);
-}
+void axes_to_input(Draft& node) { optional_list_to_input(node, "axes", 1); }
 
-void unsqueeze(Draft& node) {
-  node.expect_inputs(1, 1);
-  list_to_input(node, "axes", 1);
-}
+void unsqueeze(Draft& node) { list_to_input(node, "axes", 1); }
 
-void split(Draft& node) {
-  node.expect_inputs(1, 1);
-  optional_list_to_input(node, "split", 1);
-}
+void split(Draft& node) { optional_list_to_input(node, "split", 1); }
 
 void slice(Draft& node) {
-  node.expect_inputs(1, 1);
   list_to_input(node, "starts", 1);
   list_to_input(node, "ends", 2);
   optional_list_to_input(node, "axes", 3);
 }
 
 void top_k(Draft& node) {
-  node.expect_inputs(1, 1);
   node.set_input(1, node.constant("k", Integers{node.take_required<int64_t>("k")}));
 }
 
 void dft(Draft& node) {
-  node.expect_inputs(1, 2);
   node.set_input(2, node.constant("axis", node.take<int64_t>("axis").value_or(1)));
 }
 
 void pad(Draft& node) {
-  node.expect_inputs(1, 1);
   list_to_input(node, "pads", 1);
   const float value = node.take<float>("value").value_or(0);
   if (value != 0) node.set_input(2, node.scalar_like("value", value, node.inputs[0]));
@@ -83,7 +69,6 @@ void pad(Draft& node) {
 
 /// A bound that was left out was the end of float32's range, which an infinity lies beyond.
 void clip(Draft& node) {
-  node.expect_inputs(1, 1);
   const auto bound = [&](std::string_view name, float usual) {
     return node.scalar_like(name, node.take<float>(name).value_or(usual), node.inputs[0]);
   };
@@ -92,7 +77,6 @@ void clip(Draft& node) {
 }
 
 void dropout(Draft& node) {
-  node.expect_inputs(1, 1);
   if (const auto ratio = node.take<float>("ratio")) {
     node.set_input(1, node.constant("ratio", *ratio));
   }
@@ -112,16 +96,14 @@ void emit_on_matrix(Draft& node, int64_t axis) {
   output = node.add("Reshape", {output, shape}, {{"allowzero", 1}});
 }
 
-/// These took all axes from `axis` on as one.
+/// Softmax, LogSoftmax and Hardmax took all axes from `axis` on as one.
 void softmax(Draft& node) {
-  node.expect_inputs(1, 1);
   const int64_t axis = node.take<int64_t>("axis").value_or(1);
   node.attributes["axis"] = -1;
   if (axis != -1) emit_on_matrix(node, axis);
 }
 
 void batch_normalization(Draft& node) {
-  node.expect_inputs(5, 5);
   require_supported(node.output_count() <= 1,
                     "training mode (several outputs) needs opset 14 or newer");
   if (node.take<int64_t>("spatial").value_or(1) != 0) return;
@@ -135,7 +117,6 @@ void batch_normalization(Draft& node) {
 
 /// Scale and bias were given per group, not per channel.
 void group_normalization(Draft& node) {
-  node.expect_inputs(3, 3);
   const auto groups = node.take_required<int64_t>("num_groups");
   if (groups < 1) fail(ErrorCode::invalid_model, "num_groups must be positive, found {}", groups);
   node.attributes["num_groups"] = groups;
@@ -150,7 +131,6 @@ void group_normalization(Draft& node) {
 
 /// A negative index selected nothing; now it counts from the end.
 void one_hot(Draft& node) {
-  node.expect_inputs(3, 3);
   OutputSlot* indices =
       node.add("Cast", {node.inputs[0]}, {{"to", static_cast<int64_t>(DataType::int64)}});
   OutputSlot* negative = node.add("Less", {indices, node.constant("zero", 0)});
@@ -174,7 +154,6 @@ void follow_pytorch(Draft& node) {
 }
 
 void upsample(Draft& node) {
-  node.expect_inputs(2, 2);
   node.type = "Resize";
   node.inputs = {node.inputs[0], nullptr, node.inputs[1]};
   rename_interpolation(node);
@@ -184,7 +163,6 @@ void upsample(Draft& node) {
 }
 
 void upsample_with_attribute(Draft& node) {
-  node.expect_inputs(1, 1);
   node.set_input(1, node.constant("scales", node.take_required<Reals>("scales")));
   upsample(node);
 }
@@ -249,41 +227,41 @@ void batched_scan(Draft& node) {
 }
 
 constexpr Rewrite upgrade_table[] = {
-    {"BatchNormalization", 13, batch_normalization},
-    {"Clip", 10, clip},
-    {"Constant", newest_opset, constant},
-    {"DFT", 19, dft},
-    {"Dropout", 9, dropout_with_numeric_mask},
-    {"Dropout", 11, dropout},
+    {"BatchNormalization", 13, batch_normalization, 5, 5},
+    {"Clip", 10, clip, 1, 1},
+    {"Constant", newest_opset, constant, 0, 0},
+    {"DFT", 19, dft, 1, 2},
+    {"Dropout", 9, dropout_with_numeric_mask, 1, 1},
+    {"Dropout", 11, dropout, 1, 1},
     {"GridSample", 19, rename_interpolation},
-    {"GroupNormalization", 20, group_normalization},
-    {"Hardmax", 12, softmax},
-    {"LogSoftmax", 12, softmax},
-    {"OneHot", 10, one_hot},
-    {"Pad", 10, pad},
-    {"ReduceL1", 17, axes_to_input},
-    {"ReduceL2", 17, axes_to_input},
-    {"ReduceLogSum", 17, axes_to_input},
-    {"ReduceLogSumExp", 17, axes_to_input},
-    {"ReduceMax", 17, axes_to_input},
-    {"ReduceMean", 17, axes_to_input},
-    {"ReduceMin", 17, axes_to_input},
-    {"ReduceProd", 17, axes_to_input},
-    {"ReduceSum", 12, axes_to_input},
-    {"ReduceSumSquare", 17, axes_to_input},
-    {"Resize", 10, resize_by_scales},
+    {"GroupNormalization", 20, group_normalization, 3, 3},
+    {"Hardmax", 12, softmax, 1, 1},
+    {"LogSoftmax", 12, softmax, 1, 1},
+    {"OneHot", 10, one_hot, 3, 3},
+    {"Pad", 10, pad, 1, 1},
+    {"ReduceL1", 17, axes_to_input, 1, 1},
+    {"ReduceL2", 17, axes_to_input, 1, 1},
+    {"ReduceLogSum", 17, axes_to_input, 1, 1},
+    {"ReduceLogSumExp", 17, axes_to_input, 1, 1},
+    {"ReduceMax", 17, axes_to_input, 1, 1},
+    {"ReduceMean", 17, axes_to_input, 1, 1},
+    {"ReduceMin", 17, axes_to_input, 1, 1},
+    {"ReduceProd", 17, axes_to_input, 1, 1},
+    {"ReduceSum", 12, axes_to_input, 1, 1},
+    {"ReduceSumSquare", 17, axes_to_input, 1, 1},
+    {"Resize", 10, resize_by_scales, 2, 2},
     {"Resize", newest_opset, resize},
     {"RoiAlign", 15, roi_align},
     {"Scan", 8, batched_scan},
     {"Scatter", newest_opset, scatter},
-    {"Slice", 9, slice},
-    {"Softmax", 12, softmax},
-    {"Split", 12, split},
-    {"Squeeze", 12, axes_to_input},
-    {"TopK", 9, top_k},
-    {"Unsqueeze", 12, unsqueeze},
-    {"Upsample", 8, upsample_with_attribute},
-    {"Upsample", newest_opset, upsample},
+    {"Slice", 9, slice, 1, 1},
+    {"Softmax", 12, softmax, 1, 1},
+    {"Split", 12, split, 1, 1},
+    {"Squeeze", 12, axes_to_input, 1, 1},
+    {"TopK", 9, top_k, 1, 1},
+    {"Unsqueeze", 12, unsqueeze, 1, 1},
+    {"Upsample", 8, upsample_with_attribute, 1, 1},
+    {"Upsample", newest_opset, upsample, 2, 2},
 };
 
 }  // namespace
