@@ -28,11 +28,6 @@ std::optional<AttributeValue> Draft::take_like(std::string_view name,
   return std::move(attributes.extract(found).mapped());
 }
 
-std::string Draft::helper_name(std::string_view label) {
-  const int uses = ++label_uses_[std::string(label)];
-  return uses == 1 ? text("{}/{}", name_, label) : text("{}/{}_{}", name_, label, uses);
-}
-
 OutputSlot* Draft::add(std::string helper_type, const std::vector<OutputSlot*>& sources,
                        const std::vector<Attribute>& helper_attributes) {
   std::string name = helper_name(helper_type);

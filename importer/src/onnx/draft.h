@@ -7,6 +7,7 @@
 #include "hunch/model.h"
 #include "internal.h"
 #include "onnx/proto.h"
+#include "unique_names.h"
 
 namespace hunch::onnx {
 
@@ -55,13 +56,13 @@ class Draft {
 
  private:
   std::optional<AttributeValue> take_like(std::string_view name, const AttributeValue& example);
-  std::string helper_name(std::string_view label);
+  std::string helper_name(std::string_view label) { return name_ + "/" + labels_.claim(label); }
 
   Model& model_;
   std::string name_;
   int output_count_;
   std::vector<OutputSlot*> outputs_;
-  std::map<std::string, int> label_uses_;
+  UniqueNames labels_;
 };
 
 /// A number as a scalar, a list of numbers as a vector, a tensor as itself.

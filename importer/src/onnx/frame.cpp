@@ -9,10 +9,7 @@ OutputSlot& Frame::add_input(std::string_view name, TensorDescriptor descriptor)
 }
 
 void Frame::add_output(std::string_view name, OutputSlot& source, TensorDescriptor declared) {
-  ModelAccess::add_output(model_, output_names_.claim(name), source);
-  if (declared != TensorDescriptor()) {
-    source.readers().back()->override_descriptor(std::move(declared));
-  }
+  ModelAccess::add_output(model_, output_names_.claim(name), source, std::move(declared));
 }
 
 OutputSlot* Frame::reach(const FrameTensor& value) {

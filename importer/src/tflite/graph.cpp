@@ -78,12 +78,7 @@ Term Graph::add_input(std::string_view name, TensorDescriptor descriptor) {
 BindingId Graph::add_output(std::string_view name, const Term& source, TensorDescriptor declared) {
   file_.spend(layer_cost + 4 * name.size());
   OutputSlot& slot = *slot_of(source);
-  const BindingId id = ModelAccess::add_output(model_, output_names_.claim(name), slot);
-  static const TensorDescriptor unknown;
-  if (declared != unknown) {
-    slot.readers().back()->override_descriptor(std::move(declared));
-  }
-  return id;
+  return ModelAccess::add_output(model_, output_names_.claim(name), slot, std::move(declared));
 }
 
 Terms Graph::add(const std::string& type, const Terms& inputs, const Attributes& attributes,

@@ -359,9 +359,11 @@ OutputSlot& ModelAccess::add_input(Model& model, std::string name, TensorDescrip
   return slot;
 }
 
-BindingId ModelAccess::add_output(Model& model, std::string name, OutputSlot& source) {
+BindingId ModelAccess::add_output(Model& model, std::string name, OutputSlot& source,
+                                  TensorDescriptor declared) {
   Model::Impl& impl = Model::Impl::of(model);
-  impl.add("Output", std::move(name), {&source}, 0);
+  Layer& layer = impl.add("Output", std::move(name), {&source}, 0);
+  if (declared != TensorDescriptor()) layer.input(0).override_descriptor(std::move(declared));
   return BindingId{impl.next.binding++};
 }
 

@@ -33,7 +33,9 @@ struct ModelAccess {
 
   /// As the Model's own, for a caller that knows `name` to be free. Checking that reads every port.
   static OutputSlot& add_input(Model& model, std::string name, TensorDescriptor descriptor);
-  static BindingId add_output(Model& model, std::string name, OutputSlot& source);
+  /// Unless it is blank, `declared` overrides the descriptor of `source` for the port.
+  static BindingId add_output(Model& model, std::string name, OutputSlot& source,
+                              TensorDescriptor declared = {});
 
   static NextIds next_ids(const Model& model);
   static void set_next_ids(Model& model, NextIds ids);
