@@ -173,7 +173,7 @@ class WhileLoop {
   }
 
  private:
-  /// ONNX asks before the loop, and at the end of each pass.
+  /// ONNX's Loop takes the condition before the first pass, and from the end of each pass.
   Term condition(Graph& graph, Variables& variables, const FileTensors& values) const {
     return reshape(
         value_across(call(op_, graph, variables, options_.condition_subgraph(), values, 1)[0]), {});

@@ -95,7 +95,7 @@ Term transpose(const Term& term, const Integers& order);
 Term reshape(const Term& term, const Integers& shape);
 Term unsqueeze(const Term& term, const Integers& axes);
 Term concat(const Terms& parts, int64_t axis);
-/// Without `axis`, at `index` along it.
+/// The elements at `index` along `axis`, which the result lacks.
 Term pick(const Term& term, int64_t axis, int64_t index);
 Term slice(const Term& term, int64_t axis, int64_t begin, int64_t end);
 Term shape_of(const Term& term);

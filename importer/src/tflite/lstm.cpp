@@ -39,7 +39,7 @@ class LstmDirection {
   template <class Options>
   Term run(const Term& x, const Options& options, bool batch_first, bool reverse = false) {
     const bool real = is_floating_point(x_.type);
-    // The interpreter's integer cell has no other, whatever the options say.
+    // The interpreter's integer cell always uses tanh, whatever the options say.
     const char* activation = real ? activation_name(options.activation()) : "tanh";
     attributes_ = {
         {"coupled_gates", first_gate_},     {"activation", activation},

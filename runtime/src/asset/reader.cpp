@@ -110,7 +110,7 @@ std::map<BindingId, Port> by_binding(const std::vector<Port>& ports) {
   return found;
 }
 
-// Sees to it that inputs differ in name, outputs too, and all of them in binding.
+// Checks that no two inputs and no two outputs share a name, and that no two ports share a binding.
 class PortChecker {
  public:
   explicit PortChecker(int32_t next_binding) : next_binding_(next_binding) {}

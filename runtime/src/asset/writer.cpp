@@ -76,7 +76,7 @@ std::string sharing_key(std::span<const Attribute> from) {
   return key;
 }
 
-// Which of a layer's short forms lose nothing.
+// These two tell whether a layer can be stored in a short form without loss.
 bool has_plain_inputs(const Layer& layer) {
   return std::ranges::all_of(indices(layer.input_count()), [&](int i) {
     const InputSlot& slot = layer.input(i);

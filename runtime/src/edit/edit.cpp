@@ -273,8 +273,7 @@ Status fix_dimension(Model& model, std::string_view name, int64_t extent) {
 
 Status set_dimension(Model& model, Binding input, int axis, Dimension dimension) {
   return guarded([&] {
-    const std::vector<Port> inputs = model.inputs();
-    const Port& port = inputs[find_port(inputs, input, "input")];
+    const Port port = port_of(model.inputs(), input, "input");
     std::vector<Dimension> shape = port.descriptor.shape();
     const auto rank = static_cast<int>(shape.size());
     if (axis < -rank || axis >= rank) {

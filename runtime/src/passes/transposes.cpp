@@ -41,7 +41,7 @@ bool merge_transposes(Rewriter& rewriter, Layer& layer) {
   if (!perm) return false;
   OutputSlot& origin = *first->input(0).source();
   const bool first_goes = has_one_reader(*first);
-  // Any other that moves nothing is left to `remove_identity`, which checks the rank.
+  // A listed order that moves nothing is left to `remove_identity`, which checks the rank.
   if (perm->empty()) {
     if (first_goes) origin.layer().absorb(*first);
     rewriter.bypass(layer, origin);
