@@ -26,7 +26,6 @@ const KernelSet kernel_set = {HUNCH_NAME(HUNCH_TARGET),
                               run_recurrent,
                               run_integer_window,
                               run_recode,
-                              run_look_up,
-                              run_narrow_matmul};
+                              run_look_up};
 
 }  // namespace hunch::kernels::HUNCH_TARGET

@@ -136,21 +136,4 @@ struct LookUpArgs {
 /// A block with this many rows widens each panel once, into the scratch, instead of in each tile.
 inline constexpr int min_rows_to_widen = 13;
 
-/// A float32 product with narrow weights. A unit is a block of rows and columns. Operands: data,
-/// residual, output.
-struct NarrowMatMulArgs {
-  Tiling tiling;
-  Ref data;
-  NarrowWeights weights;
-  Ref output;
-  EpilogueArgs epilogue;
-  Nest<3>::Axis rows;
-  int64_t columns;
-  int64_t depth;
-  int64_t depth_stride;
-  int64_t row_block;
-  int64_t column_block;
-  Nest<3> loops;  // row blocks, column blocks, matrices
-};
-
 }  // namespace hunch::kernels

@@ -270,26 +270,5 @@ void multiply_narrow(const Product& product, const Env& env, const NarrowWeights
   }
 }
 
-void run_narrow_matmul(const void* raw, const Env& env, int64_t first, int64_t last) {
-  const auto& args = *static_cast<const NarrowMatMulArgs*>(raw);
-  for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<3>& at) {
-    const int64_t column = at.index[1] * args.column_block;
-    const Product product = {
-        .data = address(env, args.data) + at.offset[0],
-        .row_stride = args.rows.stride[0],
-        .rows = least(args.row_block, args.rows.extent - at.index[0] * args.row_block),
-        .columns = least(args.column_block, args.columns - column),
-        .depth = args.depth,
-        .output = address(env, args.output) + at.offset[2],
-        .output_stride = args.rows.stride[2],
-        .residual_stride = args.rows.stride[1],
-        .finish = resolve(env, args.epilogue, column, at.offset[1])};
-    multiply_narrow(product, env, args.weights, column, args.depth_stride);
-    if (args.epilogue.program.size == 0) return;
-    apply_program(args.epilogue.program, product.output, product.rows, product.columns,
-                  args.rows.stride[2], env.scratch);
-  });
-}
-
 }  // namespace hunch::kernels::HUNCH_TARGET
 HWY_AFTER_NAMESPACE();

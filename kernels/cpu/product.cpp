@@ -227,22 +227,23 @@ void multiply(const Product& product) {
 
 void run_matmul(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const MatMulArgs*>(raw);
+  const bool narrow = args.narrow_weights.panels.slot >= 0;
   for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<4>& at) {
     const int64_t row = at.index[args.row_loop] * args.row_block;
     const int64_t column = at.index[1 - args.row_loop] * args.column_block;
     Product product = {.data = address(env, args.data) + at.offset[0],
-                       .row_stride = args.data_row_stride,
+                       .row_stride = args.rows.stride[0],
                        .weights = address(env, args.weights) + at.offset[1],
-                       .rows = least(args.row_block, args.rows - row),
+                       .rows = least(args.row_block, args.rows.extent - row),
                        .columns = least(args.column_block, args.columns - column),
                        .depth = args.depth,
                        .output = address(env, args.output) + at.offset[3],
-                       .output_stride = args.output_row_stride,
-                       .residual_stride = args.residual_row_stride,
+                       .output_stride = args.rows.stride[3],
+                       .residual_stride = args.rows.stride[2],
                        .finish = resolve(env, args.epilogue, column, at.offset[2]),
                        .weights_stride = args.weights_stride};
     if (args.streams_weights) product.next_weights = 2 * lanes * args.depth;
-    if (args.data_depth_stride != 1) {
+    if (!narrow && args.data_depth_stride != 1) {
       auto* const rows = reinterpret_cast<float*>(env.scratch);
       copy_plane(rows, product.data,
                  {{product.depth, {1, args.data_depth_stride}},
@@ -250,7 +251,11 @@ void run_matmul(const void* raw, const Env& env, int64_t first, int64_t last) {
       product.data = rows;
       product.row_stride = product.depth;
     }
-    args.as_dots ? multiply_as_dots(product, args.depth) : multiply(product);
+    if (narrow) {
+      multiply_narrow(product, env, args.narrow_weights, column, args.data_depth_stride);
+    } else {
+      args.as_dots ? multiply_as_dots(product, args.depth) : multiply(product);
+    }
     if (args.epilogue.program.size == 0) return;
     apply_program(args.epilogue.program, product.output, product.rows, product.columns,
                   product.output_stride, env.scratch);

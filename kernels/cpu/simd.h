@@ -229,7 +229,6 @@ void run_recurrent(const void* args, const Env& env, int64_t first, int64_t last
 void run_integer_window(const void* args, const Env& env, int64_t first, int64_t last);
 void run_recode(const void* args, const Env& env, int64_t first, int64_t last);
 void run_look_up(const void* args, const Env& env, int64_t first, int64_t last);
-void run_narrow_matmul(const void* args, const Env& env, int64_t first, int64_t last);
 
 }  // namespace hunch::kernels::HUNCH_TARGET
 HWY_AFTER_NAMESPACE();

@@ -75,10 +75,9 @@ void bind_matmul(Binder& binder, const Node& node) {
   binder.set(args.weights, weights);
   binder.set(args.output, out);
   binder.need_scratch(bind_epilogue(binder, args.epilogue, node));
-  binder.set(args.rows, rows.extent);
+  bind_axis(binder, args.rows, rows);
   binder.set(args.columns, columns);
   binder.set(args.depth, depth);
-  binder.set(args.data_row_stride, rows.strides[0]);
   binder.set(args.data_depth_stride, depth.is(1) ? 1 : data.stride(-1));
   if (!depth.is(1) && !data.stride(-1).is(1)) {
     binder.need_scratch(static_cast<size_t>(blocks.rows * depth.planned()) * sizeof(float));
@@ -87,8 +86,6 @@ void bind_matmul(Binder& binder, const Node& node) {
   if (direct) binder.set(args.weights_stride, node.inputs[product_weights].stride(-2));
   args.as_dots = node.kernel == &dot_matmul;
   args.streams_weights = blocks.rows_first && !direct;
-  binder.set(args.residual_row_stride, rows.strides[2]);
-  binder.set(args.output_row_stride, rows.strides[3]);
   args.row_block = blocks.rows;
   args.column_block = blocks.columns;
   args.row_loop = blocks.rows_first ? 0 : 1;

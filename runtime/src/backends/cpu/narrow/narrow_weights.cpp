@@ -22,18 +22,18 @@ constexpr int64_t min_weight_block = 4;
 void bind_narrow_matmul(Binder& binder, const Node& node) {
   const Value& data = node.inputs[product_data];
   const Value& out = node.outputs[0];
-  Loops loops = row_loops({data, node.inputs[product_residual], out});
+  Loops loops = row_loops({data, {}, node.inputs[product_residual], out});
   const Loop rows = loops[0];
-  auto& args = binder.make<NarrowMatMulArgs>();
+  auto& args = binder.make<MatMulArgs>();
   binder.set(args.data, data);
   const std::string name = (rows.extent.is(1) ? "gemv " : "gemm ") +
-                           bind_narrow(binder, args.weights, node, product_weights);
+                           bind_narrow(binder, args.narrow_weights, node, product_weights);
   binder.set(args.output, out);
   binder.need_scratch(bind_epilogue(binder, args.epilogue, node));
   bind_axis(binder, args.rows, rows);
   args.columns = out.dim(-1).pin();
   args.depth = data.dim(-1).pin();
-  binder.set(args.depth_stride, data.stride(-1));
+  binder.set(args.data_depth_stride, data.stride(-1));
 
   // Widening a weight takes as long as two multiply-adds with it.
   constexpr double multiply_adds_per_ns = 40;
@@ -49,13 +49,13 @@ void bind_narrow_matmul(Binder& binder, const Node& node) {
   const bool single = rows.extent.planned() <= 2 || !rows.extent.is_static();
   args.column_block = even_block(args.columns, work / cost, single ? 4 * width : width);
   loops[0] = in_blocks(rows, args.row_block);
-  loops.insert(loops.begin() + 1, in_blocks({args.columns, {0, 1, 1}}, args.column_block));
+  loops.insert(loops.begin() + 1, in_blocks({args.columns, {0, 0, 1, 1}}, args.column_block));
   const double finish_ns = 0.3 + (node.epilogue ? program_ns(node.epilogue->program) : 0);
   const double column_ns =
       static_cast<double>(cost) / multiply_adds_per_ns +
       finish_ns * static_cast<double>(std::min(args.row_block, rows.extent.planned()));
-  add_tiled_step(binder, name.c_str(), vector_kernels(binder.sketch()).narrow_matmul, &args,
-                 args.tiling, bind_loops(binder, args.loops, loops),
+  add_tiled_step(binder, name.c_str(), vector_kernels(binder.sketch()).matmul, &args, args.tiling,
+                 bind_loops(binder, args.loops, loops),
                  20 + column_ns * static_cast<double>(std::min(args.column_block, args.columns)));
 }
 
