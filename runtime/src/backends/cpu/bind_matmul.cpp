@@ -49,22 +49,9 @@ void pack_matmul(Builder& builder, Node& node) {
 void bind_matmul(Binder& binder, const Node& node) {
   const Value& data = node.inputs[product_data];
   const Value& out = node.outputs[0];
-  const int row_axis = out.rank() - 2;
-  // Seen as the same for every row, so that matrices which share it join into one tall one.
-  Value weights = node.inputs[product_weights];
-  weights.strides[static_cast<size_t>(row_axis)] = 0;
-  std::vector<int> order = memory_order(out);
-  std::erase(order, row_axis + 1);
-  Loops loops = make_loops({data, weights, node.inputs[product_residual], out}, order);
-  auto tallest = std::ranges::max_element(loops, {}, [](const Loop& loop) {
-    return loop.strides[1].is(0) ? loop.extent.planned() : -1;
-  });
-  Loop rows = {1, {0, 0, 0, 0}};
-  if (tallest->strides[1].is(0)) {
-    rows = *tallest;
-    loops.erase(tallest);
-  }
-
+  const Value& weights = node.inputs[product_weights];
+  Loops loops = matmul_loops(node);
+  const Loop rows = loops[0];
   const Dim columns = out.dim(-1);
   const Dim depth = data.dim(-1);
   const ProductBlocks blocks =
@@ -83,14 +70,15 @@ void bind_matmul(Binder& binder, const Node& node) {
     binder.need_scratch(static_cast<size_t>(blocks.rows * depth.planned()) * sizeof(float));
   }
   const bool direct = node.kernel == &direct_matmul;
-  if (direct) binder.set(args.weights_stride, node.inputs[product_weights].stride(-2));
+  if (direct) binder.set(args.weights_stride, weights.stride(-2));
   args.as_dots = node.kernel == &dot_matmul;
   args.streams_weights = blocks.rows_first && !direct;
   args.row_block = blocks.rows;
   args.column_block = blocks.columns;
   args.row_loop = blocks.rows_first ? 0 : 1;
-  loops.insert(loops.begin(), in_blocks({columns, {0, direct ? 1 : depth, 1, 1}}, blocks.columns));
-  loops.insert(loops.begin() + args.row_loop, in_blocks(rows, blocks.rows));
+  loops[0] = in_blocks(rows, blocks.rows);
+  loops.insert(loops.begin() + (1 - args.row_loop),
+               in_blocks({columns, {0, direct ? 1 : depth, 1, 1}}, blocks.columns));
   add_tiled_step(binder, rows.extent.is(1) ? "gemv" : "gemm",
                  vector_kernels(binder.sketch()).matmul, &args, args.tiling,
                  bind_loops(binder, args.loops, loops),

@@ -26,6 +26,23 @@ Loops make_loops(const std::vector<Value>& operands, const std::vector<int>& axe
   return loops;
 }
 
+Loops matmul_loops(const Node& node) {
+  using enum kernels::ProductInput;
+  const Value& out = node.outputs[0];
+  Value weights = node.inputs[product_weights];
+  weights.strides[out.shape.size() - 2] = 0;  // the same for every row
+  std::vector<int> order = memory_order(out);
+  std::erase(order, out.rank() - 1);
+  Loops loops =
+      make_loops({node.inputs[product_data], weights, node.inputs[product_residual], out}, order);
+  auto rows = std::ranges::max_element(loops, {}, [](const Loop& loop) {
+    return loop.strides[1].is(0) ? loop.extent.planned() : -1;
+  });
+  if (!rows->strides[1].is(0)) rows = loops.insert(loops.begin(), Loop{1, {0, 0, 0, 0}});
+  std::rotate(loops.begin(), rows, rows + 1);
+  return loops;
+}
+
 Loop in_blocks(const Loop& loop, int64_t size) {
   Loop blocks{ceil_div(loop.extent, size), loop.strides};
   for (Dim& stride : blocks.strides) stride = stride * size;

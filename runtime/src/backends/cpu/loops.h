@@ -23,6 +23,10 @@ using Loops = std::vector<Loop>;
 /// always at least one.
 Loops make_loops(const std::vector<Value>& operands, const std::vector<int>& axes);
 
+/// A MatMul's loops over its data, weights, residual and result: the rows, and then any matrices.
+/// Matrices that share their weights join into one tall one.
+Loops matmul_loops(const Node& node);
+
 /// A loop over `loop` in blocks of `size`.
 Loop in_blocks(const Loop& loop, int64_t size);
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "backends/cpu/windows.h"
+#include "backends/gpu/bind/division.h"
 #include "backends/gpu/bind/product_tiles.h"
 
 namespace hunch::gpu {
@@ -23,22 +24,12 @@ struct Matrices {
 };
 
 Matrices matmul_matrices(const Node& node) {
-  const Value& data = node.inputs[kernels::product_data];
   const Value& out = node.outputs[0];
-  const int last = out.rank() - 1;
-  // Seen as the same for every row, so that matrices which share them join into one tall one.
-  Value weights = node.inputs[kernels::product_weights];
-  weights.strides[static_cast<size_t>(last - 1)] = 0;
-  std::vector<int> order = memory_order(out);
-  std::erase(order, last);
-  Loops loops = make_loops({data, weights, node.inputs[kernels::product_residual], out, {}}, order);
-  const auto tallest = std::ranges::max_element(loops, {}, [](const Loop& loop) {
-    return loop.strides[of_weights].is(0) ? loop.extent.planned() : -1;
-  });
-  Loop rows = {1, Dims(product_operands, 0)};
-  if (tallest->strides[of_weights].is(0)) std::swap(rows, *tallest);
-  if (loops.size() > 1) std::erase_if(loops, [](const Loop& loop) { return loop.extent.is(1); });
-  return {loops, rows, out.dim(last), data.dim(last), data.dim(last), last};
+  const Dim depth = node.inputs[kernels::product_data].dim(-1);
+  Loops loops = padded_loops(matmul_loops(node), 2);
+  for (Loop& loop : loops) loop.strides.resize(product_operands, 0);
+  return {
+      Loops(loops.begin() + 1, loops.end()), loops[0], out.dim(-1), depth, depth, out.rank() - 1};
 }
 
 Matrices conv_matrices(const Node& node) {
