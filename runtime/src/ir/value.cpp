@@ -30,20 +30,6 @@ void check_axis(int axis, int rank) {
   }
 }
 
-/// `value` with each run of axes that continue one another merged into one, innermost first.
-Value merged_runs(const Value& value) {
-  Value runs = origin_of(value);
-  for (int axis = value.rank() - 1; axis >= 0; --axis) {
-    if (value.dim(axis).is(1)) continue;
-    if (runs.rank() > 0 && same(value.stride(axis), runs.strides.back() * runs.shape.back())) {
-      runs.shape.back() = runs.shape.back() * value.dim(axis);
-    } else {
-      add_axis(runs, value.dim(axis), value.stride(axis));
-    }
-  }
-  return runs;
-}
-
 }  // namespace
 
 std::string to_string(const Value& value) {
@@ -169,21 +155,21 @@ std::optional<Value> try_reshape(const Value& value, const Dims& shape) {
   Value result = origin_of(value);
   result.shape = shape;
   result.strides = dense_strides(shape);
-  const Value runs = merged_runs(value);
-  if (value.count().is(0) || runs.rank() == 0) return result;
+  const Loops runs = make_loops({value}, all_axes(value.rank()));
+  if (value.count().is(0) || runs[0].extent.is(1)) return result;
 
   // Deal the new axes out to the runs, from the innermost. The last run takes all that are left.
-  int run = 0;
+  size_t run = 0;
   Dim covered = 1;
   for (size_t axis = shape.size(); axis-- > 0;) {
-    result.strides[axis] = covered * runs.stride(run);
+    result.strides[axis] = covered * runs[run].strides[0];
     covered = covered * shape[axis];
-    if (run + 1 < runs.rank() && same(covered, runs.dim(run))) {
+    if (run + 1 < runs.size() && same(covered, runs[run].extent)) {
       ++run;
       covered = 1;
     }
   }
-  if (run + 1 < runs.rank()) return std::nullopt;
+  if (run + 1 < runs.size()) return std::nullopt;
   return result;
 }
 
@@ -231,6 +217,28 @@ bool same_layout(const Value& a, const Value& b) {
 bool same_view(const Value& a, const Value& b) {
   return a.buffer == b.buffer && same(a.shape, b.shape) && same(a.offset, b.offset) &&
          same_layout(a, b);
+}
+
+Loops make_loops(const std::vector<Value>& operands, const std::vector<int>& axes) {
+  Loops loops;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    Loop loop{operands[0].dim(*axis)};
+    if (loop.extent.is(1)) continue;
+    bool continues = !loops.empty();
+    for (const Value& operand : operands) {
+      const Dim stride = operand ? operand.stride(*axis) : 0;
+      continues = continues &&
+                  same(stride, loops.back().strides[loop.strides.size()] * loops.back().extent);
+      loop.strides.push_back(stride);
+    }
+    if (continues) {
+      loops.back().extent = loops.back().extent * loop.extent;
+    } else {
+      loops.push_back(std::move(loop));
+    }
+  }
+  if (loops.empty()) loops.push_back({1, Dims(operands.size(), 1)});
+  return loops;
 }
 
 }  // namespace hunch

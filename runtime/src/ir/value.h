@@ -77,4 +77,18 @@ bool same_layout(const Value& a, const Value& b);
 /// Whether both show the same elements of the same buffer in the same places. See `same` for Dims.
 bool same_view(const Value& a, const Value& b);
 
+/// One loop over several operands.
+struct Loop {
+  Dim extent;
+  Dims strides;
+};
+
+/// The innermost first.
+using Loops = std::vector<Loop>;
+
+/// The loops over `axes`, given outermost first, of operands of one shape. An absent operand has
+/// strides of zero. Axes that continue one another in every operand become one loop, and there is
+/// always at least one.
+Loops make_loops(const std::vector<Value>& operands, const std::vector<int>& axes);
+
 }  // namespace hunch

@@ -4,28 +4,6 @@
 
 namespace hunch {
 
-Loops make_loops(const std::vector<Value>& operands, const std::vector<int>& axes) {
-  Loops loops;
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    Loop loop{operands[0].dim(*axis)};
-    if (loop.extent.is(1)) continue;
-    bool continues = !loops.empty();
-    for (const Value& operand : operands) {
-      const Dim stride = operand ? operand.stride(*axis) : 0;
-      continues = continues &&
-                  same(stride, loops.back().strides[loop.strides.size()] * loops.back().extent);
-      loop.strides.push_back(stride);
-    }
-    if (continues) {
-      loops.back().extent = loops.back().extent * loop.extent;
-    } else {
-      loops.push_back(std::move(loop));
-    }
-  }
-  if (loops.empty()) loops.push_back({1, Dims(operands.size(), 1)});
-  return loops;
-}
-
 Loops matmul_loops(const Node& node) {
   using enum kernels::ProductInput;
   const Value& out = node.outputs[0];

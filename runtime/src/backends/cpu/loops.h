@@ -9,20 +9,6 @@ namespace hunch {
 /// About what a tile should take: long enough to hide claiming it, short enough to meet a deadline.
 inline constexpr double tile_ns = 20'000;
 
-/// One loop over several operands.
-struct Loop {
-  Dim extent;
-  Dims strides;
-};
-
-/// The innermost first.
-using Loops = std::vector<Loop>;
-
-/// The loops over `axes`, given outermost first, of operands of one shape. An absent operand has
-/// strides of zero. Axes that continue one another in every operand become one loop, and there is
-/// always at least one.
-Loops make_loops(const std::vector<Value>& operands, const std::vector<int>& axes);
-
 /// A MatMul's loops over its data, weights, residual and result: the rows, and then any matrices.
 /// Matrices that share their weights join into one tall one.
 Loops matmul_loops(const Node& node);
