@@ -183,6 +183,14 @@ struct WindowAxis {
   int64_t block;  // output pixels in a unit
 };
 
+/// The output pixels of a unit.
+struct PixelBlock {
+  int64_t y;
+  int64_t x;
+  int64_t height;
+  int64_t width;
+};
+
 /// A unit is a block of output pixels, a single row of them unless it is as wide as the image.
 struct WindowArgs {
   Tiling tiling;

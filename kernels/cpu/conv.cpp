@@ -5,14 +5,6 @@ HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
-/// The output pixels of one unit.
-struct Pixels {
-  int64_t top;
-  int64_t left;
-  int64_t height;
-  int64_t width;
-};
-
 /// Fills `width` pixels of a patch row from input row `y`, starting at input column `x`.
 void fill_patch_row(const ConvArgs& args, const float* image, int64_t y, int64_t x, int64_t width,
                     float* row) {
@@ -41,7 +33,7 @@ void fill_patch_row(const ConvArgs& args, const float* image, int64_t y, int64_t
              planar ? Plane{along_x, along_channels} : Plane{along_channels, along_x});
 }
 
-void fill_patch(const ConvArgs& args, const float* image, const Pixels& pixels, float* patch) {
+void fill_patch(const ConvArgs& args, const float* image, const PixelBlock& pixels, float* patch) {
   const WindowAxis& y = args.window.y;
   const WindowAxis& x = args.window.x;
   const int64_t width = (pixels.width - 1) * x.stride + (x.kernel - 1) * x.dilation + 1;
@@ -49,8 +41,8 @@ void fill_patch(const ConvArgs& args, const float* image, const Pixels& pixels, 
       (pixels.height - 1) * y.stride + (args.banded ? 0 : (y.kernel - 1) * y.dilation) + 1;
   for (int64_t band = 0; band < (args.banded ? y.kernel : 1); ++band) {
     for (int64_t row = 0; row < height; ++row) {
-      fill_patch_row(args, image, pixels.top * y.stride - y.pad_before + band * y.dilation + row,
-                     pixels.left * x.stride - x.pad_before, width,
+      fill_patch_row(args, image, pixels.y * y.stride - y.pad_before + band * y.dilation + row,
+                     pixels.x * x.stride - x.pad_before, width,
                      patch + (band * args.band_rows + row) * args.patch_strides.y);
     }
   }
@@ -86,8 +78,8 @@ void run_conv(const void* raw, const Env& env, int64_t first, int64_t last) {
     const auto index = [&](ConvArgs::Loop loop) { return at.index[args.loop_places[loop]]; };
     const int64_t top = index(ConvArgs::loop_y) * y.block;
     const int64_t left = index(ConvArgs::loop_x) * x.block;
-    const Pixels pixels = {top, left, least(y.block, y.output - top),
-                           least(x.block, x.output - left)};
+    const PixelBlock pixels = {top, left, least(y.block, y.output - top),
+                               least(x.block, x.output - left)};
     const int64_t group = index(ConvArgs::loop_group);
     const int64_t image = index(ConvArgs::loop_image);
     const int64_t column = index(ConvArgs::loop_columns) * args.column_block;

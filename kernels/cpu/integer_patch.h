@@ -7,14 +7,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 
-/// The output pixels of a unit.
-struct PixelBlock {
-  int64_t y;
-  int64_t x;
-  int64_t height;
-  int64_t width;
-};
-
 HWY_INLINE ShortVec load_shorts(const int16_t* from) { return hn::LoadU(Shorts(), from); }
 template <class T>
 HWY_INLINE ShortVec load_shorts(const T* from) {

@@ -45,13 +45,7 @@ enum class IntegerOp : int32_t {
 
 /// One spatial axis of a window, and of the patch that holds the input under a block of outputs.
 /// Where dilated taps lie far apart, the patch has a band for each instead of all that is between.
-struct PatchAxis {
-  int64_t input;  // extents
-  int64_t output;
-  int64_t stride;
-  int64_t dilation;
-  int64_t pad_before;
-  int64_t block;
+struct PatchAxis : WindowAxis {
   int64_t bands;
   int64_t span;  // of one window in a band
   int64_t data_stride;

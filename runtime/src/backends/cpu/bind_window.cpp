@@ -72,12 +72,12 @@ int64_t taps_in_run(const Node& node) {
 }
 
 void bind_conv(Binder& binder, const Node& node);
-void bind_depthwise(Binder& binder, const Node& node);
+void bind_channelwise(Binder& binder, const Node& node);
 
 /// For very few outputs. Its weights are [1, outputs, runs, vectors, lanes].
 constexpr NodeKernel dot_conv{&kernels::conv, bind_conv};
 /// Its weights are [taps, panels, lanes].
-constexpr NodeKernel depthwise_conv{&kernels::conv, bind_depthwise};
+constexpr NodeKernel depthwise_conv{&kernels::conv, bind_channelwise};
 
 /// Chooses among the kernels for a Conv. The usual one's weights are [groups, panels, depth,
 /// lanes].
@@ -123,7 +123,10 @@ void bind_strides(Binder& binder, ImageStrides& strides, const Value& image) {
   binder.set(strides.x, image.stride(-1));
 }
 
-void bind_channelwise(Binder& binder, const Node& node, ChannelOp op, const char* name) {
+void bind_channelwise(Binder& binder, const Node& node) {
+  constexpr ChannelOp pool_ops[] = {ChannelOp::max, ChannelOp::sum, ChannelOp::average,
+                                    ChannelOp::average_with_padding};
+  const bool pools = node.is(kernels::pool);
   const auto [y, x] = axes_of(node);
   const Value& out = node.outputs[0];
   const auto channels = static_cast<double>(std::max<int64_t>(out.dim(1).planned(), 8));
@@ -132,7 +135,8 @@ void bind_channelwise(Binder& binder, const Node& node, ChannelOp op, const char
                                       0.025 * static_cast<double>(y.kernel * x.kernel) +
                                       (node.epilogue ? program_ns(node.epilogue->program) : 0));
   auto& args = binder.make<ChannelwiseArgs>();
-  args.op = op;
+  args.op =
+      pools ? pool_ops[static_cast<size_t>(node.params<PoolParams>().op)] : ChannelOp::multiply;
   binder.set(args.channels, out.dim(1));
   WindowArgs& window = args.window;
   const int64_t pixels = std::llround(tile_ns / 2 / pixel_ns);
@@ -140,8 +144,8 @@ void bind_channelwise(Binder& binder, const Node& node, ChannelOp op, const char
   const Dim units = bind_loops(
       binder, args.loops,
       {{ceil_div(x.output, window.x.block)}, {ceil_div(y.output, window.y.block)}, {out.dim(0)}});
-  add_tiled_step(binder, name, vector_kernels(binder.sketch()).channelwise, &args, window.tiling,
-                 units * min(out.dim(1), 1),
+  add_tiled_step(binder, pools ? "pool" : "depthwise", vector_kernels(binder.sketch()).channelwise,
+                 &args, window.tiling, units * min(out.dim(1), 1),
                  pixel_ns * static_cast<double>(window.y.block * window.x.block));
 }
 
@@ -240,16 +244,6 @@ void bind_conv(Binder& binder, const Node& node) {
       saving * product_ns(node, block, std::min(args.column_block, args.group_outputs), depth));
 }
 
-void bind_depthwise(Binder& binder, const Node& node) {
-  bind_channelwise(binder, node, ChannelOp::multiply, "depthwise");
-}
-
-void bind_pool(Binder& binder, const Node& node) {
-  constexpr ChannelOp ops[] = {ChannelOp::max, ChannelOp::sum, ChannelOp::average,
-                               ChannelOp::average_with_padding};
-  bind_channelwise(binder, node, ops[static_cast<size_t>(node.params<PoolParams>().op)], "pool");
-}
-
 }  // namespace
 
 std::array<Axis, 2> axes_of(const Node& node) {
@@ -308,7 +302,7 @@ const NodeKernel conv_kernel = {.primitive = &kernels::conv,
                                 .applies = conv_applies,
                                 .pack = pack_conv,
                                 .has_epilogue = true};
-const NodeKernel pool_kernel = {&kernels::pool, bind_pool, window_applies,
+const NodeKernel pool_kernel = {&kernels::pool, bind_channelwise, window_applies,
                                 make_channels_contiguous};
 
 }  // namespace hunch

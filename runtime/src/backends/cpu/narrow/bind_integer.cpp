@@ -22,28 +22,27 @@ constexpr int64_t most_pixels = 192;
 bool is_dense(const IntegerWindowParams& params) { return params.op <= IntegerOp::quad_product; }
 
 /// Sets the bands for the axis's block, and returns the length of one.
-int64_t choose_bands(PatchAxis& axis, int64_t kernel) {
+int64_t choose_bands(PatchAxis& axis) {
   const int64_t band = (axis.block - 1) * axis.stride + 1;
-  const int64_t span = (kernel - 1) * axis.dilation + 1;
-  const bool banded = kernel * band < band + span - 1;
-  axis.bands = banded ? kernel : 1;
+  const int64_t span = (axis.kernel - 1) * axis.dilation + 1;
+  const bool banded = axis.kernel * band < band + span - 1;
+  axis.bands = banded ? axis.kernel : 1;
   axis.span = banded ? 1 : span;
   return band + axis.span - 1;
 }
 
 /// For blocks of about `pixels`, with `pitch` numbers to a pixel. Returns the size of a plane,
 /// which is only right if it is not huge.
-double lay_out_plane(IntegerWindowArgs& args, const IntegerWindowParams& params, int64_t pixels,
-                     int64_t pitch) {
+double lay_out_plane(IntegerWindowArgs& args, int64_t pixels, int64_t pitch) {
   PatchAxis& y = args.y;
   PatchAxis& x = args.x;
   // Square blocks share the most input, but short rows are slow to widen and to write.
-  const int64_t rows = params.y.kernel > y.stride ? std::clamp<int64_t>(pixels / 24, 1, 6) : 1;
+  const int64_t rows = y.kernel > y.stride ? std::clamp<int64_t>(pixels / 24, 1, 6) : 1;
   const int64_t width = std::max<int64_t>(x.output, 1);
   const int64_t wanted = pixels / std::clamp<int64_t>(y.output, 1, rows);
   x.block = std::min(even_block(width, wanted, wanted >= 6 ? 6 : 1), width);
   y.block = even_block(y.output, pixels / x.block, 1);
-  const int64_t lengths[] = {choose_bands(y, params.y.kernel), choose_bands(x, params.x.kernel)};
+  const int64_t lengths[] = {choose_bands(y), choose_bands(x)};
   const double size = static_cast<double>(y.bands * lengths[0]) *
                       static_cast<double>(x.bands * lengths[1]) * static_cast<double>(pitch);
   if (size > INT32_MAX) return size;
@@ -64,7 +63,7 @@ void lay_out_integer_patch(IntegerWindowArgs& args, const IntegerWindowParams& p
   const auto affordable = static_cast<int64_t>(tile_ns * integer_products_per_ns) / (depth * width);
   for (int64_t pixels = std::clamp<int64_t>(affordable, 6, most_pixels);; pixels = pixels * 3 / 4) {
     const double size =
-        lay_out_plane(args, params, pixels, args.channels) * static_cast<double>(args.planes);
+        lay_out_plane(args, pixels, args.channels) * static_cast<double>(args.planes);
     const int64_t limit = pixels > fewest_pixels ? cached_patch : 16 * cached_patch;
     if (size <= static_cast<double>(limit) || pixels == 1) break;
   }
@@ -110,6 +109,7 @@ Loops bind_pixels(Binder& binder, IntegerWindowArgs& args, const Node& node, Dim
   zero.strides.resize(zero.shape.size());
   const auto bind = [&](PatchAxis& axis, const IntegerWindowParams::Axis& window, const Loop& loop,
                         Dim input, Dim pad) {
+    axis.kernel = window.kernel;
     axis.stride = window.stride;
     axis.dilation = window.dilation;
     binder.set(axis.input, input);

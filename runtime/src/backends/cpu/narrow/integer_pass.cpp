@@ -7,6 +7,7 @@
 #include "backends/cpu/narrow/narrow.h"
 #include "backends/cpu/narrow/panels.h"
 #include "backends/cpu/narrow/requantization.h"
+#include "backends/cpu/windows.h"
 
 namespace hunch {
 namespace {
@@ -24,14 +25,10 @@ Value grouped_image(const Value& image, int64_t groups) {
 
 /// Sets the window of `integer` to that of `node`, a Conv or Pool over one or two axes.
 void take_window(Node& integer, IntegerWindowParams& params, const Node& node, int64_t groups) {
-  const auto& window = node.params<Window>();  // a PoolParams begins with one
-  const auto axis = [&](int64_t i) {
-    return IntegerWindowParams::Axis{window.kernel[i], window.stride[i], window.dilation[i]};
-  };
-  const bool plane = window.rank == 2;
-  if (plane) params.y = axis(0);
-  params.x = axis(window.rank - 1);
-  integer.sizes = {plane ? node.sizes[0] : 0, node.sizes[plane ? 1 : 0]};
+  const auto [y, x] = axes_of(node);
+  params.y = {y.kernel, y.stride, y.dilation};
+  params.x = {x.kernel, x.stride, x.dilation};
+  integer.sizes = {y.pad_before, x.pad_before};
   Value& data = integer.inputs[integer_data];
   Value& out = integer.outputs[0];
   data = grouped_image(data, groups);
