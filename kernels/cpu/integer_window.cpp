@@ -61,8 +61,6 @@ struct Panel {
   int32_t* sums;
 };
 
-#define HUNCH_EACH_ROW HUNCH_UNROLL for (int i = 0; i < Rows; ++i)
-
 template <int Rows>
 HWY_INLINE void start_tile(const Panel& panel, int64_t row, const int16_t* (&left)[Rows],
                            PairSums (&sums)[Rows][panel_vectors]) {
@@ -236,8 +234,6 @@ HWY_NOINLINE int64_t filter_rows(const Panel panel, const int16_t* weights, int6
   }
   return row;
 }
-
-#undef HUNCH_EACH_ROW
 
 /// The patch holds no negative number, so padding never wins.
 void take_maxima(const Panel& panel, int64_t pixels) {

@@ -110,8 +110,7 @@ HWY_INLINE void add_products(Vec (&sums)[Rows][Panels * panel_vectors], const fl
   HUNCH_UNROLL
   for (int p = 0; p < Panels; ++p) {
     const PanelRow weights = readers[p].read(right + p * panel_size, which);
-    HUNCH_UNROLL
-    for (int i = 0; i < Rows; ++i) {
+    HUNCH_EACH_ROW {
       sums[i][2 * p] = accumulate(sums[i][2 * p], splat(left[i][k]), weights.first);
       sums[i][2 * p + 1] = accumulate(sums[i][2 * p + 1], splat(left[i][k]), weights.second);
     }
@@ -126,8 +125,7 @@ HWY_NOINLINE void multiply_tile(const NarrowUnit& unit, const W* right, int64_t 
   constexpr int step = PanelReader<W>::step;
   const float* left[Rows];
   alignas(sizeof(Vec)) float totals[Rows][vectors][lanes];
-  HUNCH_UNROLL
-  for (int i = 0; i < Rows; ++i) {
+  HUNCH_EACH_ROW {
     left[i] = unit.data + least(row + i, unit.rows - 1) * unit.row_stride;
     HUNCH_UNROLL
     for (int j = 0; j < vectors; ++j) {

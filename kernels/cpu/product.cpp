@@ -27,8 +27,6 @@ struct Fetcher {
   }
 };
 
-// Unrolled in full, so that the sums stay in registers.
-#define HUNCH_EACH_ROW HUNCH_UNROLL for (int i = 0; i < Rows; ++i)
 #define HUNCH_EACH_SUM HUNCH_EACH_ROW HUNCH_UNROLL for (int j = 0; j < Vectors; ++j)
 
 /// The first `count` lanes of a vector for each row, in halves as `store_part` does it.
@@ -151,7 +149,6 @@ HWY_NOINLINE void multiply_tiles(const Product& p, int64_t row, int64_t end, int
 
 #undef HUNCH_ACCUMULATE
 #undef HUNCH_EACH_SUM
-#undef HUNCH_EACH_ROW
 
 /// Covers the rows with tall tiles and up to two short ones, whichever wastes the least.
 template <bool Tables, int Vectors, int Tall, int Short>

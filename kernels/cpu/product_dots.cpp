@@ -5,14 +5,13 @@ HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
-#define HUNCH_EACH_SUM \
-  HUNCH_UNROLL for (int i = 0; i < Rows; ++i) HUNCH_UNROLL for (int j = 0; j < Columns; ++j)
+#define HUNCH_EACH_SUM HUNCH_EACH_ROW HUNCH_UNROLL for (int j = 0; j < Columns; ++j)
 
 #define HUNCH_ACCUMULATE(load_left)                                                            \
   {                                                                                            \
     Vec weights[Columns];                                                                      \
     HUNCH_UNROLL for (int j = 0; j < Columns; ++j) weights[j] = load(right + j * column_size); \
-    HUNCH_UNROLL for (int i = 0; i < Rows; ++i) {                                              \
+    HUNCH_EACH_ROW {                                                                           \
       const Vec value = load_left;                                                             \
       HUNCH_UNROLL for (int j = 0; j < Columns; ++j) {                                         \
         sums[i][j] = accumulate(sums[i][j], value, weights[j]);                                \
@@ -45,8 +44,7 @@ HWY_NOINLINE void sum_rows(const Product& p, int64_t run, const TermRange& terms
   const int64_t* const last = first + (terms.end_run - terms.first_run);
   for (int64_t done = 0; done < count; done += Rows) {
     const float* left[Rows];
-    HUNCH_UNROLL
-    for (int i = 0; i < Rows; ++i) {
+    HUNCH_EACH_ROW {
       const int64_t source = row + least(done + i, count - 1);
       left[i] = data + (p.row_offsets ? p.row_offsets[source] : source * p.row_stride);
     }

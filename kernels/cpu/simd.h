@@ -32,6 +32,9 @@
 #define HUNCH_KEEP_IN_REGISTER(variable)
 #endif
 
+// Goes over the `Rows` of a register tile. It is unrolled in full, so that sums stay in registers.
+#define HUNCH_EACH_ROW HUNCH_UNROLL for (int i = 0; i < Rows; ++i)
+
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 
