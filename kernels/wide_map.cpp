@@ -135,8 +135,8 @@ bool is_wide_program(const MapProgram& program) {
 }
 
 void run_wide_map(const void* raw, const Env& env, int64_t first, int64_t last) {
-  const auto& args = *static_cast<const WideMapArgs*>(raw);
-  const MapProgram& program = *args.program;
+  const auto& args = *static_cast<const MapArgs*>(raw);
+  const MapProgram& program = *args.wide_program;
   auto* const strips = reinterpret_cast<Number*>(env.scratch);
   const int64_t end = std::min(last * args.tiling.per_tile, args.tiling.units);
   for (int64_t start = first * args.tiling.per_tile; start < end; start += wide_strip_size) {

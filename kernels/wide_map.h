@@ -8,17 +8,9 @@ namespace hunch::kernels {
 
 inline constexpr int64_t wide_strip_size = 64;
 
-/// A unit is an element.
-struct WideMapArgs {
-  Tiling tiling;
-  const MapProgram* program;
-  const MapOperand* inputs;
-  MapOperand output;
-};
-
 bool is_wide_program(const MapProgram& program);
 
-/// Needs `wide_strip_size` numbers of 8 bytes of scratch for each instruction.
+/// Takes MapArgs. Needs `wide_strip_size` numbers of 8 bytes of scratch for each instruction.
 void run_wide_map(const void* args, const Env& env, int64_t first, int64_t last);
 
 }  // namespace hunch::kernels

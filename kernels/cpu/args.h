@@ -61,6 +61,7 @@ struct MapOperand {
 struct MapArgs {
   Tiling tiling;
   StripProgram program;
+  const MapProgram* wide_program;  // in its place, for `run_wide_map`
   const MapOperand* inputs;
   MapOperand output;
 };

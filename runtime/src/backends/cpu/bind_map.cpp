@@ -42,15 +42,11 @@ void bind_operand(Binder& binder, MapOperand& operand, const Value& value,
   bind_loops(binder, operand.loops, make_loops({value}, order));
 }
 
-void bind_wide_map(Binder& binder, const Node& node, const MapOperand* inputs,
-                   const std::vector<int>& order) {
-  auto& args = binder.make<WideMapArgs>();
-  args.program = &(binder.make<MapProgram>() = node.params<MapProgram>());
-  args.inputs = inputs;
-  bind_operand(binder, args.output, node.outputs[0], order);
-  binder.need_scratch(static_cast<size_t>(args.program->size * wide_strip_size) * sizeof(double));
-  add_tiled_step(binder, "wide map", run_wide_map, &args, args.tiling, node.outputs[0].count(),
-                 static_cast<double>(args.program->size + 1), wide_strip_size);
+void bind_wide_map(Binder& binder, MapArgs& args, const MapProgram& program, Dim elements) {
+  args.wide_program = &(binder.make<MapProgram>() = program);
+  binder.need_scratch(static_cast<size_t>(program.size * wide_strip_size) * sizeof(double));
+  add_tiled_step(binder, "wide map", run_wide_map, &args, args.tiling, elements,
+                 static_cast<double>(program.size + 1), wide_strip_size);
 }
 
 bool map_applies(Sketch&, const Node& node) {
@@ -64,10 +60,10 @@ void bind_map(Binder& binder, const Node& node) {
   const std::vector<int> order = memory_order(node.outputs[0]);
   const auto inputs = binder.make_array<MapOperand>(node.inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) bind_operand(binder, inputs[i], node.inputs[i], order);
-  if (!is_vectorized(program)) return bind_wide_map(binder, node, inputs.data(), order);
   auto& args = binder.make<MapArgs>();
   args.inputs = inputs.data();
   bind_operand(binder, args.output, node.outputs[0], order);
+  if (!is_vectorized(program)) return bind_wide_map(binder, args, program, node.outputs[0].count());
   binder.need_scratch(bind_program(binder, args.program, program));
   double element_ns = program_ns(program);
   for (const MapOperand& input : inputs) {
