@@ -1,6 +1,8 @@
 // The expression that a Map computes for each element.
 #pragma once
 
+#include <span>
+
 #include "kernels/kernel.h"
 
 namespace hunch::kernels {
@@ -103,6 +105,8 @@ inline constexpr int max_map_inputs = 8;
 struct MapProgram {
   int64_t size = 0;
   Instruction code[max_instructions];
+
+  std::span<const Instruction> instructions() const { return {code, static_cast<size_t>(size)}; }
 };
 
 }  // namespace hunch::kernels

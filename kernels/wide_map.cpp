@@ -119,7 +119,7 @@ void execute(const MapProgram& program, int64_t index, Number* strips, int64_t c
 }  // namespace
 
 bool is_wide_program(const MapProgram& program) {
-  return std::all_of(program.code, program.code + program.size, [&](const Instruction& step) {
+  return std::ranges::all_of(program.instructions(), [&](const Instruction& step) {
     const Op op = step.op;
     if (!with_stored_type(step.type, [](auto) {})) return false;
     if (arity(op) == 0 || is_comparison(op) || op == Op::select) return true;

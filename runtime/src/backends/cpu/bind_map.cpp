@@ -77,17 +77,16 @@ void bind_map(Binder& binder, const Node& node) {
 }  // namespace
 
 bool is_vectorized(const MapProgram& program) {
-  return std::all_of(
-      program.code, program.code + program.size,
-      [&](const Instruction& instruction) { return has_vector_form(program, instruction); });
+  return std::ranges::all_of(program.instructions(), [&](const Instruction& instruction) {
+    return has_vector_form(program, instruction);
+  });
 }
 
 double program_ns(const MapProgram& program) {
   constexpr Op vector_functions[] = {Op::sqrt, Op::exp,     Op::log,     Op::tanh,
                                      Op::erf,  Op::sigmoid, Op::softplus};
   double total = 0;
-  for (const Instruction& instruction :
-       std::span(program.code, static_cast<size_t>(program.size))) {
+  for (const Instruction& instruction : program.instructions()) {
     const Op op = instruction.op;
     if (std::ranges::count(vector_functions, op)) {
       total += 0.6;

@@ -106,7 +106,7 @@ const NodeKernel& GpuBackend::find_kernel(Sketch& sketch, const Node& node) cons
 
 bool GpuBackend::is_fast(const kernels::MapProgram& program) const {
   return device.info().float64 ||
-         std::ranges::none_of(std::span(program.code, static_cast<size_t>(program.size)),
+         std::ranges::none_of(program.instructions(),
                               [](const auto& code) { return code.type == kernels::Element::f64; });
 }
 

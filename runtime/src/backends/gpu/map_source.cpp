@@ -280,10 +280,6 @@ class MapPrinter {
   int count_ = 0;
 };
 
-std::span<const Instruction> code_of(const kernels::MapProgram& program) {
-  return {program.code, static_cast<size_t>(program.size)};
-}
-
 bool is_passed_as_float(Element type) { return is_real(type) && type != Element::f64; }
 
 /// The variable for a constant, which arrives as the float or ulong `parameter`.
@@ -298,7 +294,7 @@ MapPrinter::Variable print_constant(MapPrinter& printer, Element type,
 
 size_t map_input_count(const kernels::MapProgram& program) {
   size_t count = program.size == 0 ? 1 : 0;
-  for (const Instruction& instruction : code_of(program)) {
+  for (const Instruction& instruction : program.instructions()) {
     if (instruction.op == Op::load) count = std::max<size_t>(count, instruction.operands[0] + 1);
   }
   return count;
@@ -309,7 +305,7 @@ std::string map_function(std::string_view name, const kernels::MapProgram& progr
   std::vector<MapPrinter::Variable> results;
   std::vector<Element> inputs(map_input_count(program), Element::f32);
   std::vector<std::string> parameters;
-  for (const Instruction& instruction : code_of(program)) {
+  for (const Instruction& instruction : program.instructions()) {
     const Element type = instruction.type;
     const uint8_t* operands = instruction.operands;
     if (instruction.op == Op::load) {
@@ -340,7 +336,7 @@ void define_map(Launch& launch, std::string_view name, const kernels::MapProgram
                 int width) {
   if (program.size == 0) return launch.define(text("{}(input)", name), "(input)");
   std::vector<std::string> arguments;
-  for (const Instruction& constant : code_of(program)) {
+  for (const Instruction& constant : program.instructions()) {
     if (constant.op != Op::constant) continue;
     const std::string& argument =
         arguments.emplace_back(text("{}_constant{}", name, arguments.size()));
@@ -362,7 +358,7 @@ void define_map(Launch& launch, std::string_view name, const kernels::MapProgram
 
 double map_operations(const kernels::MapProgram& program) {
   double total = 0;
-  for (const Instruction& instruction : code_of(program)) {
+  for (const Instruction& instruction : program.instructions()) {
     const Op op = instruction.op;
     const bool function =
         (op >= Op::sqrt && op <= Op::softplus) || (op >= Op::div && op <= Op::fmod);

@@ -131,8 +131,7 @@ bool bind_look_up(Binder& binder, const Node& node) {
   const Element type = binder.element(out);
   if (node.inputs.size() != 1 || !is_byte(binder.element(node.inputs[0])) ||
       (!is_byte(type) && type != Element::f32) ||
-      std::ranges::count(program.code, program.code + program.size, Op::round, &Instruction::op) ==
-          0) {
+      std::ranges::count(program.instructions(), Op::round, &Instruction::op) == 0) {
     return false;
   }
   constexpr int64_t count = 256;
