@@ -5,6 +5,13 @@
 
 namespace hunch {
 
+Shape with_axis(const Shape& shape, int axis, int64_t extent) {
+  int64_t extents[max_rank + 1];
+  *std::copy_n(shape.begin(), axis, extents) = extent;
+  std::copy(shape.begin() + axis, shape.end(), extents + axis + 1);
+  return std::span<const int64_t>(extents, static_cast<size_t>(shape.rank()) + 1);
+}
+
 Shape without_axis(const Shape& shape, int axis) {
   if (shape.rank() == 0) return shape;
   int64_t extents[max_rank];

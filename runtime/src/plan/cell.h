@@ -63,6 +63,8 @@ struct Held {
   }
 };
 
+/// `shape` with one more axis, of `extent`, at `axis`.
+Shape with_axis(const Shape& shape, int axis, int64_t extent);
 /// `shape` with `axis` dropped. A shape of no axes, such as an empty maximum, stays as it is.
 Shape without_axis(const Shape& shape, int axis);
 

@@ -26,12 +26,6 @@ inline void copy_part(std::byte* to, const std::byte* from, size_t bytes) {
 BatcherState::Part::Part(DataType type, const Shape& shape)
     : type(type), shape(shape), bytes(TensorView(type, shape, nullptr).size_bytes()) {}
 
-Shape BatcherState::Part::batch_shape(size_t count) const {
-  int64_t extents[max_rank + 1] = {static_cast<int64_t>(count)};
-  std::ranges::copy(shape, extents + 1);
-  return std::span<const int64_t>(extents, static_cast<size_t>(shape.rank()) + 1);
-}
-
 bool BatcherState::Part::matches(DataType other_type, const Shape& other) const {
   if (other_type != type || (other.rank() == max_rank && !other.valid())) return false;
   for (int a = 0, b = 0;; ++a, ++b) {
@@ -188,7 +182,7 @@ void BatcherState::bind_rows(size_t count) {
       worker_.ports.set_input(i, {part.type, part.shape, data}, false);
     } else {
       Held& rows = worker_.engine.input(i);
-      rows.show({part.type, part.batch_shape(count), data});
+      rows.show({part.type, with_axis(part.shape, 0, static_cast<int64_t>(count)), data});
       rows.agent_axis = 0;
     }
   }

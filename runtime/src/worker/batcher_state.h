@@ -63,7 +63,6 @@ class BatcherState final : public Runnable {
 
     Part() = default;
     Part(DataType type, const Shape& shape);
-    Shape batch_shape(size_t count) const;
     /// Whether the types and shapes are the same, but for axes of extent 1.
     bool matches(DataType other_type, const Shape& other) const;
   };

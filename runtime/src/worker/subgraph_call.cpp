@@ -52,15 +52,6 @@ T scalar_in(const Cell& cell, const char* what) {
   return held.view().as<T>()[0];
 }
 
-/// `shape` with one more axis, of `extent`, at `axis`.
-Shape with_axis(const Shape& shape, int axis, int64_t extent) {
-  require(shape.rank() < max_rank, "a scan output would have a rank above {}", max_rank);
-  int64_t extents[max_rank];
-  *std::copy_n(shape.begin(), axis, extents) = extent;
-  std::copy(shape.begin() + axis, shape.end(), extents + axis + 1);
-  return std::span<const int64_t>(extents, static_cast<size_t>(shape.rank() + 1));
-}
-
 /// The shape of the one element that a body's input is given: `usual`, unless it declares a rank.
 Shape shape_for_one(const OutputSlot& input, const Shape& usual) {
   const TensorDescriptor& declared = input.descriptor();
@@ -240,6 +231,7 @@ class Repetition : public LayerCall {
            to_string(all.type), to_string(without_axis(all.shape, axis)), to_string(slice.type),
            to_string(slice.shape));
     }
+    require(slice.shape.rank() < max_rank, "a scan output would have a rank above {}", max_rank);
     all.type = slice.type;
     all.shape = with_axis(slice.shape, axis, passes);
     all.maximum = with_axis(slice.maximum, axis, 0);
