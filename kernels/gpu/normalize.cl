@@ -1,10 +1,6 @@
 // A team does one row. The second pass also sums the deviations, which corrects the rounding of the
 // mean: that matters where the mean is far larger than the spread.
 
-#define EACH_RUN \
-  for (int k = member * WIDTH; k < (busy ? row_length : 0); k += team_size * WIDTH)
-#define LANES min(WIDTH, row_length - k)
-
 KERNEL {
   local x_type shared[WORK_GROUP];
   JOIN_TEAM;

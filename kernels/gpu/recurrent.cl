@@ -51,21 +51,9 @@ void multiply(PARAMETERS, global const Real* vector, global Real* sums, int begi
 #else
 #define PEEP(gate, cell) 0
 #endif
-#if HAS_reset_bias
+
 #define RESET_BIAS reset_bias_load(j * reset_bias_stride0)
-#else
-#define RESET_BIAS 0
-#endif
-#if HAS_initial_h
-#define INITIAL_H initial_h_load(row * initial_h_stride0 + j * initial_h_stride1)
-#else
-#define INITIAL_H 0
-#endif
-#if HAS_initial_c
-#define INITIAL_C initial_c_load(row * initial_c_stride0 + j * initial_c_stride1)
-#else
-#define INITIAL_C 0
-#endif
+#define INITIAL(state) state##_load(row * state##_stride0 + j * state##_stride1)
 
 // CELL is a kernels::CellKind.
 #define GATES (CELL == 0 ? 1 : CELL == 3 ? 4 : 3)
@@ -84,9 +72,9 @@ KERNEL {
   if (row_steps != given && LOCAL_ID == 0) FAULT(SEQUENCE_LENGTH_OUT_OF_RANGE);
 #endif
   EACH_UNIT(first_tile == 0 ? size : 0) {
-    h[j] = row_steps > 0 ? INITIAL_H : 0;
+    h[j] = row_steps > 0 ? INITIAL(initial_h) : 0;
 #if HAS_c
-    c[j] = row_steps > 0 ? INITIAL_C : 0;
+    c[j] = row_steps > 0 ? INITIAL(initial_c) : 0;
 #endif
   }
   barrier(CLK_GLOBAL_MEM_FENCE);

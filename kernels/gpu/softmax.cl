@@ -1,9 +1,5 @@
 // A team does one row, in three passes of which the later two mostly hit the cache.
 
-#define EACH_RUN \
-  for (int k = member * WIDTH; k < (busy ? row_length : 0); k += team_size * WIDTH)
-#define LANES min(WIDTH, row_length - k)
-
 KERNEL {
   local x_type shared[WORK_GROUP];
   JOIN_TEAM;

@@ -10,6 +10,11 @@
                   (team_gap == 1 ? LOCAL_ID / team_size : LOCAL_ID % team_gap); \
   const bool busy = row < rows
 
+// Goes through a member's runs (runs.cl) of a row. The one at `k` has LANES elements.
+#define EACH_RUN \
+  for (int k = member * WIDTH; k < (busy ? row_length : 0); k += team_size * WIDTH)
+#define LANES min(WIDTH, row_length - k)
+
 #define PLUS(a, b) ((a) + (b))
 
 // In both of these, `shared` is a local array with an element for each item.

@@ -115,7 +115,7 @@ void Launch::output(std::string_view name, const Value& value, Access access) {
 
 void Launch::operand(std::string_view name, const Value& value, Access access, bool writes) {
   define(text("HAS_{}", name), value ? 1 : 0);
-  if (!value) return;
+  if (!value) return define(text("{}_load(i)", name), "0");
   Buffer& buffer = binder_.sketch().buffer(value);
   const size_t size = size_of(buffer.type);
   const std::string_view type =

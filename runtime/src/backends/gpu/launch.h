@@ -46,7 +46,8 @@ class Launch {
   /// Source that comes before all else, so that none of Hunch's macros reaches into it.
   void prelude(std::string foreign) { prelude_ = std::move(foreign); }
 
-  /// For an operand x, which may be absent, these define HAS_x. If it is there, also:
+  /// For an operand x, which may be absent, these define HAS_x. If it is absent, x_load(i) is 0.
+  /// If it is there, they define:
   ///   x_type, x_IS_REAL, x_IS_SIGNED    what is loaded and stored, and of which kind that is
   ///   x_load(i), x_store(i, value)      element i, counted from the view's first
   ///   x_loadn(n, i), x_storen(n, i, v)  n = 1, 2, 4, 8 or 16 from there, with no need of alignment
