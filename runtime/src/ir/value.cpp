@@ -107,6 +107,13 @@ Value split_axis(const Value& value, int axis, const Dims& extents) {
   return result;
 }
 
+Value without_repeats(Value value, int kept) {
+  for (int axis = 0; axis < value.rank() - kept; ++axis) {
+    if (value.stride(axis).is(0)) value.shape[static_cast<size_t>(axis)] = 1;
+  }
+  return value;
+}
+
 Dims broadcast_shapes(const Dims& a, const Dims& b) {
   Dims result = a.size() >= b.size() ? a : b;
   const Dims& other = a.size() >= b.size() ? b : a;

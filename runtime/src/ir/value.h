@@ -56,6 +56,9 @@ Value insert_axis(const Value& value, int axis, Dim extent = 1);
 /// `axis` as several, whose extents multiply to its own.
 Value split_axis(const Value& value, int axis, const Dims& extents);
 
+/// `value` with an extent of 1 wherever its elements repeat, except along its last `kept` axes.
+Value without_repeats(Value value, int kept = 0);
+
 /// NumPy's broadcasting. These throw if the shapes don't fit.
 Dims broadcast_shapes(const Dims& a, const Dims& b);
 Value broadcast_to(const Value& value, const Dims& shape);

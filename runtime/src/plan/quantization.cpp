@@ -7,14 +7,6 @@
 namespace hunch {
 namespace {
 
-/// `value` with an extent of 1 wherever its elements repeat.
-Value without_repeats(Value value) {
-  for (size_t axis = 0; axis < value.shape.size(); ++axis) {
-    if (value.strides[axis].is(0)) value.shape[axis] = 1;
-  }
-  return value;
-}
-
 /// The tensor that `node` widens, if it does nothing else.
 std::optional<QuantizedTensor> widened_by(Sketch& sketch, const Node& node) {
   if (node.is(kernels::dequantize)) {

@@ -116,10 +116,7 @@ Value pack_panels(const Value& matrices, int depth_axes) {
   Builder& builder = *matrices.builder;
   const int64_t lanes = vector_kernels(builder.sketch()).lanes;
   const int columns = matrices.rank() - depth_axes - 1;
-  Value source = matrices;
-  for (size_t axis = 0; axis < static_cast<size_t>(columns); ++axis) {
-    if (source.strides[axis].is(0)) source.shape[axis] = 1;
-  }
+  const Value source = without_repeats(matrices, depth_axes + 1);
   Dims shape(source.shape.begin(), source.shape.begin() + columns);
   shape.insert(shape.end(),
                {ceil_div(source.dim(columns), lanes),

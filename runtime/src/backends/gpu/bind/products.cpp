@@ -57,9 +57,7 @@ void pack_product(Builder& builder, Node& node, Value matrices, int channel_axis
   Value& weights = node.inputs[kernels::product_weights];
   const bool integral = sketch.buffer(weights).integral;
   const Dims batch(matrices.shape.begin(), matrices.shape.end() - 2);
-  for (size_t axis = 0; axis < batch.size(); ++axis) {
-    if (matrices.strides[axis].is(0)) matrices.shape[axis] = 1;
-  }
+  matrices = without_repeats(matrices, 2);
   if (builder.is_constant(matrices) && !matrices.count().is(0)) {
     weights = constant_panels(builder, matrices, backend_of(sketch).float16_storage && !integral);
   } else {
