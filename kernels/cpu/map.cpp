@@ -94,29 +94,27 @@ HWY_INLINE void copy_pair(float* to, const float* from, int64_t count) {
 }
 
 void read(const StripTensor& input, int64_t start, int64_t count, float* strip) {
+  const Nest<1>& loops = *input.loops;
   const auto widen = [](auto value) { return static_cast<float>(value); };
-  const int64_t stride = input.loops->axes[0].stride[0];
+  const int64_t stride = loops.axes[0].stride[0];
   const auto* floats = reinterpret_cast<const float*>(input.data);
-  if (input.type == Element::f32 && stride == 1 && is_pairs(*input.loops)) {
-    return for_each_run(*input.loops, start, count,
-                        [&](int64_t offset, int64_t at, int64_t length) {
-                          copy_pair(strip + at, floats + offset, length);
-                        });
+  if (input.type == Element::f32 && stride == 1 && is_pairs(loops)) {
+    return for_each_run(loops, start, count, [&](int64_t offset, int64_t at, int64_t length) {
+      copy_pair(strip + at, floats + offset, length);
+    });
   }
   if (input.type == Element::f32 && stride == 1) {
-    return for_each_run(*input.loops, start, count,
-                        [&](int64_t offset, int64_t at, int64_t length) {
-                          copy_floats(strip + at, floats + offset, length);
-                        });
+    return for_each_run(loops, start, count, [&](int64_t offset, int64_t at, int64_t length) {
+      copy_floats(strip + at, floats + offset, length);
+    });
   }
   if (input.type == Element::f32 && stride == 0) {
-    return for_each_run(*input.loops, start, count,
-                        [&](int64_t offset, int64_t at, int64_t length) {
-                          fill_floats(strip + at, splat(floats[offset]), length);
-                        });
+    return for_each_run(loops, start, count, [&](int64_t offset, int64_t at, int64_t length) {
+      fill_floats(strip + at, splat(floats[offset]), length);
+    });
   }
 #if HWY_TARGET <= HWY_AVX2 || HWY_ARCH_ARM_A64  // Highway's emulation knows no infinity or NaN
-  if (input.type == Element::f16 && input.loops->rank == 1 && stride == 1 && count % lanes == 0) {
+  if (input.type == Element::f16 && loops.rank == 1 && stride == 1 && count % lanes == 0) {
     const auto* halves = reinterpret_cast<const hwy::float16_t*>(input.data) + start;
     for (int64_t i = 0; i < count; i += lanes) {
       store(hn::PromoteTo(Floats(), hn::LoadU(hn::Rebind<hwy::float16_t, Floats>(), halves + i)),
@@ -140,19 +138,18 @@ void read(const StripTensor& input, int64_t start, int64_t count, float* strip) 
 }
 
 void write(const StripTensor& output, int64_t start, int64_t count, const float* strip) {
+  const Nest<1>& loops = *output.loops;
   const auto keep = [](float value) { return value; };
-  if (output.type == Element::f32 && output.loops->axes[0].stride[0] == 1) {
+  if (output.type == Element::f32 && loops.axes[0].stride[0] == 1) {
     auto* floats = reinterpret_cast<float*>(output.data);
-    if (is_pairs(*output.loops)) {
-      return for_each_run(*output.loops, start, count,
-                          [&](int64_t offset, int64_t at, int64_t length) {
-                            copy_pair(floats + offset, strip + at, length);
-                          });
+    if (is_pairs(loops)) {
+      return for_each_run(loops, start, count, [&](int64_t offset, int64_t at, int64_t length) {
+        copy_pair(floats + offset, strip + at, length);
+      });
     }
-    return for_each_run(*output.loops, start, count,
-                        [&](int64_t offset, int64_t at, int64_t length) {
-                          copy_floats(floats + offset, strip + at, length);
-                        });
+    return for_each_run(loops, start, count, [&](int64_t offset, int64_t at, int64_t length) {
+      copy_floats(floats + offset, strip + at, length);
+    });
   }
   // clang-format off
   switch (output.type) {
