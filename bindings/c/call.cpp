@@ -21,12 +21,11 @@ void keep_message(std::string_view function, std::string_view message) {
 
 void check_size(size_t size) {
   constexpr size_t largest = 4096;
-  if (size == 0 || size > largest || size % sizeof(size_t) != 0) {
-    fail(ErrorCode::invalid_argument,
-         "{} is not the size of the struct; pass its sizeof, and fill options with their _init "
-         "function",
-         size);
-  }
+  require_argument(
+      size != 0 && size <= largest && size % sizeof(size_t) == 0,
+      "{} is not the size of the struct; pass its sizeof, and fill options with their _init "
+      "function",
+      size);
 }
 
 }  // namespace
@@ -40,9 +39,7 @@ hunch_status report_current_error(const char* function) noexcept {
 void refuse_null(const char* name) { fail(ErrorCode::invalid_argument, "'{}' is null", name); }
 
 void check_index(size_t index, size_t count) {
-  if (index >= count) {
-    fail(ErrorCode::invalid_argument, "index {} is out of range: there are {}", index, count);
-  }
+  require_argument(index < count, "index {} is out of range: there are {}", index, count);
 }
 
 void write_text(std::span<char> room, std::string_view text) {
@@ -59,10 +56,8 @@ void write_bytes(std::span<const std::byte> ours, const char* what, void* buffer
                  size_t* bytes) {
   result(bytes, "bytes") = ours.size();
   if (buffer == nullptr) return;
-  if (capacity < ours.size()) {
-    fail(ErrorCode::invalid_argument, "{} has {} bytes, but the buffer {}", what, ours.size(),
-         capacity);
-  }
+  require_argument(capacity >= ours.size(), "{} has {} bytes, but the buffer {}", what, ours.size(),
+                   capacity);
   std::ranges::copy(ours, static_cast<std::byte*>(buffer));
 }
 
@@ -85,9 +80,8 @@ void read_struct(const void* theirs, size_t their_size, void* ours, size_t our_s
 }
 
 Shape to_shape(const int64_t* extents, int32_t rank) {
-  if (rank < 0 || rank > max_rank) {
-    fail(ErrorCode::invalid_argument, "a rank should be 0 to {}, but is {}", max_rank, rank);
-  }
+  require_argument(rank >= 0 && rank <= max_rank, "a rank should be 0 to {}, but is {}", max_rank,
+                   rank);
   return {array(extents, static_cast<size_t>(rank), "shape")};
 }
 

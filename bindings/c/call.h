@@ -64,9 +64,8 @@ void check_index(size_t index, size_t count);
 
 template <class Enum>
 Enum to_enum(int32_t value, Enum last, const char* name) {
-  if (value < 0 || value > static_cast<int32_t>(last)) {
-    fail(ErrorCode::invalid_argument, "{} is not a {}", value, name);
-  }
+  require_argument(value >= 0 && value <= static_cast<int32_t>(last), "{} is not a {}", value,
+                   name);
   return static_cast<Enum>(value);
 }
 

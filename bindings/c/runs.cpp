@@ -85,10 +85,9 @@ hunch_status hunch_get_profile(hunch_runner runner, size_t index, hunch_step_pro
                                size_t size) {
   return call(__func__, [&] {
     const RunnerObject& object = runner_of(runner);
-    if (index >= object.profile.size()) {
-      fail(ErrorCode::invalid_argument, "step {} is out of range: hunch_take_profile found {}",
-           index, object.profile.size());
-    }
+    require_argument(index < object.profile.size(),
+                     "step {} is out of range: hunch_take_profile found {}", index,
+                     object.profile.size());
     const StepProfile& s = object.profile[index];
     hunch_step_profile converted{.kernel = s.kernel.c_str(),
                                  .type = s.type.c_str(),

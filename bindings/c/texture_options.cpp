@@ -141,9 +141,7 @@ hunch_status hunch_get_texture_options(hunch_handle owner, hunch_binding port,
                                        hunch_texture_options* options, size_t size) {
   return call(__func__, [&] {
     const Port* found = ports_of(owner).find_port(port);
-    if (found == nullptr) {
-      fail(ErrorCode::invalid_argument, "the model has no input or output with id {}", port);
-    }
+    require_argument(found != nullptr, "the model has no input or output with id {}", port);
     hunch_texture_options stored = from_options(found->texture.value_or(TextureOptions()));
     stored.size = size;
     write_struct(options, size, stored, "options");

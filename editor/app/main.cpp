@@ -40,8 +40,7 @@ EditorArguments parse_arguments(std::span<char* const> words) {
       return std::string(given);
     };
     if (options_ended || !word.starts_with('-')) {
-      if (!arguments.model.empty())
-        fail(ErrorCode::invalid_argument, "there is more than one model: {}", word);
+      require_argument(arguments.model.empty(), "there is more than one model: {}", word);
       arguments.model = word;
     } else if (word == "--") {
       options_ended = true;

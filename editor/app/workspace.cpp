@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "editor/panels/inspector_panel.h"
+#include "editor/panels/panels.h"
 #include "internal.h"
 #include "tools/io/amounts.h"
 #include "tools/io/files.h"

@@ -5,8 +5,8 @@
 #include "editor/app/project_panels.h"
 #include "editor/app/window.h"
 #include "editor/panels/graph_panel.h"
+#include "editor/panels/panels.h"
 #include "editor/panels/tensor_panel.h"
-#include "editor/panels/timing_panels.h"
 
 namespace hunch::editor {
 

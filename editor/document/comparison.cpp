@@ -31,10 +31,8 @@ Subject subject_for(const Subject& own, const Rival& rival) {
   other.outline = std::make_shared<Outline>(rival.make_model(own.outline->model()));
   const std::vector<Port>& ports = own.outline->inputs;
   const std::vector<Port>& others = other.outline->inputs;
-  if (others.size() != ports.size()) {
-    fail(ErrorCode::invalid_argument, "it has {} inputs, and this model has {}", others.size(),
-         ports.size());
-  }
+  require_argument(others.size() == ports.size(), "it has {} inputs, and this model has {}",
+                   others.size(), ports.size());
   for (size_t i = 0; i < others.size(); ++i) {
     const std::optional<size_t> twin = twin_port(others, i, ports);
     if (!twin) fail(ErrorCode::invalid_argument, "this model has no input '{}'", others[i].name);
@@ -141,9 +139,7 @@ Comparison compare(const Subject& subject, const Rival& rival, EditorJob& job) {
     }
   });
   if (!failure.empty()) fail(ErrorCode::invalid_argument, "{}", failure);
-  if (result.rows.empty()) {
-    fail(ErrorCode::invalid_argument, "the two runs have no tensor of the same name");
-  }
+  require_argument(!result.rows.empty(), "the two runs have no tensor of the same name");
   return result;
 }
 

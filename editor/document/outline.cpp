@@ -39,9 +39,7 @@ Outline::Outline(Model model)
 void Outline::add(const Model& graph, const Layer* holder) {
   for (const Layer* layer : unwrap(graph.sorted_layers())) {
     if (places_.contains(layer)) return;  // two layers share this subgraph
-    for (const Attribute& attribute : layer->attributes()) {
-      if (const Model* inner = subgraph_of(attribute)) add(*inner, layer);
-    }
+    for (const auto& [name, inner] : subgraphs_of(*layer)) add(inner, layer);
     places_[layer] = {&graph, holder, layers_.size()};
     layers_.push_back(layer);
     if (!layer->name().empty()) layers_by_name_.emplace(layer->name(), layer);

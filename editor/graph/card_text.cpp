@@ -130,10 +130,10 @@ Card describe_layer(const Layer& layer,
   }
   add_weight_rows(layer, card.rows);
   for (const Attribute& attribute : layer.attributes()) {
-    const Model* graph = subgraph_of(attribute);
-    if (graph == nullptr) continue;
+    const auto* graph = std::get_if<Subgraph>(&attribute.value);
+    if (graph == nullptr || !*graph) continue;
     const auto layers =
-        std::ranges::count_if(graph->layers(), std::not_fn(is_graph_end), &Layer::type);
+        std::ranges::count_if((*graph)->layers(), std::not_fn(is_graph_end), &Layer::type);
     card.rows.push_back({.kind = CardRow::Kind::subgraph,
                          .left = clipped(attribute.name),
                          .right = io::count_text(static_cast<size_t>(layers), "layer") + " »",

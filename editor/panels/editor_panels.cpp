@@ -3,9 +3,8 @@
 
 #include "editor/document/worker_watch.h"
 #include "editor/panels/graph_panel.h"
-#include "editor/panels/inspector_panel.h"
+#include "editor/panels/panels.h"
 #include "editor/panels/tensor_panel.h"
-#include "editor/panels/timing_panels.h"
 #include "internal.h"
 
 namespace hunch {

@@ -1,7 +1,6 @@
-#include "editor/panels/inspector_panel.h"
-
 #include <algorithm>
 
+#include "editor/panels/panels.h"
 #include "editor/panels/widgets.h"
 #include "hunch/layer_types.h"
 #include "tools/io/amounts.h"

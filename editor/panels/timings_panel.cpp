@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "editor/panels/timing_panels.h"
+#include "editor/panels/panels.h"
 #include "editor/panels/widgets.h"
 #include "internal.h"
 #include "tools/io/amounts.h"

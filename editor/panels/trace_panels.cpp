@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "editor/panels/charts.h"
-#include "editor/panels/timing_panels.h"
+#include "editor/panels/panels.h"
 #include "internal.h"
 #include "tools/io/amounts.h"
 

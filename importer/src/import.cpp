@@ -113,10 +113,8 @@ Model import_file(std::span<const std::byte> bytes, std::string_view path,
                                       parse_or_identify(bytes, path, limits),
                                       path.empty() ? options.weights_folder : onnx::folder_of(path),
                                       settings.stand_ins, limits);
-  if (!settings.signature.empty()) {
-    fail(ErrorCode::invalid_argument, "it has no signature '{}': only TFLite files have any",
-         settings.signature);
-  }
+  require_argument(settings.signature.empty(),
+                   "it has no signature '{}': only TFLite files have any", settings.signature);
   return model;
 }
 

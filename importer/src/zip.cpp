@@ -80,9 +80,8 @@ std::string read_zip_member(std::span<const std::byte> bytes, std::string_view n
   const std::string_view file = as_text(bytes);
   const size_t tail = file.size() - std::min(file.size(), longest_end);
   const size_t found = file.substr(tail).rfind("PK\5\6");
-  if (found == std::string_view::npos) {
-    fail(ErrorCode::bad_format, "the file is truncated: no zip archive follows the model");
-  }
+  require_format(found != std::string_view::npos,
+                 "the file is truncated: no zip archive follows the model");
   const uint64_t end = tail + found;
   const uint64_t size = little_endian(file, end + 12, 4);
   std::string_view directory = part_of(file, end - size, size);

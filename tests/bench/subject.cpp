@@ -1,7 +1,7 @@
 #include "subject.h"
 
 #include "hunch/import_settings.h"
-#include "tools/io/compare.h"
+#include "tools/io/cases.h"
 #include "tools/io/files.h"
 
 namespace hunch::bench {

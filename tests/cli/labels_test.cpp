@@ -40,8 +40,8 @@ TEST_CASE("labels: every form gives the same classes, whatever the file is calle
            "Name;Class ID\nowl;2\ncat;0\nsea lion;1\n;\n",
            "id\tlabel\tcount\n0\tcat\t9\n1\tsea lion\t7\n2\towl\t8\n",
            "index,mid,display_name\n0,/m/1,cat\n1,/m/2,\"sea lion\"\n2,/m/3,owl\n",
-           "sep=,\nAnimals,\n\n\"id\", \"name\"\n\"0\", \"cat\"\n\"1\", \"sea lion\"\n\"2\", "
-           "\"owl\"",
+           ("sep=,\nAnimals,\n\n\"id\", \"name\"\n\"0\", \"cat\"\n\"1\", \"sea lion\"\n\"2\", "
+            "\"owl\""),
            "Nr,Tier\n0,cat\n1,sea lion\n2,owl\n",
            ",0\n0,cat\n1,sea lion\n2,owl\n",
            "name,colour\ncat,red\nsea lion,grey\nowl,brown\n",

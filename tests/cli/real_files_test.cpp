@@ -6,7 +6,6 @@
 #include "platform/file.h"
 #include "sandbox.h"
 #include "tools/io/image.h"
-#include "tools/io/orientation.h"
 #include "tools/io/tensor_file.h"
 
 namespace hunch::test {

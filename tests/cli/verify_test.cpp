@@ -4,7 +4,7 @@
 
 #include "sandbox.h"
 #include "support/test_data.h"
-#include "tools/io/compare.h"
+#include "tools/io/cases.h"
 #include "tools/io/elements.h"
 
 namespace hunch::test {

@@ -157,7 +157,7 @@ TEST_CASE("released assets and settings that normalise into bytes keep their mea
       unwrap(apply_settings(identity_of(int8_pixels),
                             unwrap(ImportSettings::load("tests/asset/format1/bytes.import.json"))));
   for (const Model* model : {&released, &saved_again, &imported}) {
-    const Codes bytes = two_pixels((64 - 10) / 2 - 128, 122 - 128);
+    const Codes bytes = two_pixels((64 - 10) / 2.0F - 128, 122 - 128);
     CHECK(for_greys(*model) == bytes);
     CHECK(for_greys(*model, {.flip_y = true}) == bytes);
     CHECK(for_greys(*model, *model->inputs()[0].texture) == bytes);

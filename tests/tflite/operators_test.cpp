@@ -11,7 +11,7 @@
 #include "platform/file.h"
 #include "support/opencl.h"
 #include "tflite/file.h"
-#include "tools/io/compare.h"
+#include "tools/io/cases.h"
 #include "tools/io/elements.h"
 
 namespace hunch::test {

@@ -21,9 +21,7 @@ void add_up(const Model& model, InspectReport& report, std::set<const void*>& co
         counted.insert(constant->view().data).second) {
       report.weight_bytes += constant->bytes().size();
     }
-    for (const Attribute& attribute : layer->attributes()) {
-      if (const Model* graph = subgraph_of(attribute)) add_up(*graph, report, counted);
-    }
+    for (const auto& [name, graph] : subgraphs_of(*layer)) add_up(graph, report, counted);
   }
 }
 
@@ -67,11 +65,9 @@ void print_metadata(const Model& model) {
 void print_layers(const Model& model, const std::string& indent) {
   for (const Layer* layer : working_layers(model)) {
     print_line(indent + layer->to_string());
-    for (const Attribute& attribute : layer->attributes()) {
-      if (const Model* graph = subgraph_of(attribute)) {
-        print_line(text("{}  {}:", indent, attribute.name));
-        print_layers(*graph, indent + "    ");
-      }
+    for (const auto& [name, graph] : subgraphs_of(*layer)) {
+      print_line(text("{}  {}:", indent, name));
+      print_layers(graph, indent + "    ");
     }
   }
 }

@@ -90,14 +90,12 @@ class DotPrinter {
   }
 
   void print_subgraphs(const Layer& layer, const std::string& node, const std::string& indent) {
-    for (const Attribute& attribute : layer.attributes()) {
-      const Model* graph = subgraph_of(attribute);
-      if (graph == nullptr) continue;
+    for (const auto& [name, graph] : subgraphs_of(layer)) {
       print_line(text("{}subgraph cluster_{} {{", indent, graphs_));
-      print_line(text("{}  label={};", indent, dot_label({layer.name(), attribute.name})));
-      const std::string inner = print_graph(*graph, indent + "  ");
+      print_line(text("{}  label={};", indent, dot_label({layer.name(), name})));
+      const std::string inner = print_graph(graph, indent + "  ");
       print_line(indent + '}');
-      for (const Port& port : graph->outputs()) {
+      for (const Port& port : graph.outputs()) {
         print_line(text("{}{}{} -> {} [style=dotted];", indent, inner, port.layer_id, node));
       }
     }

@@ -70,9 +70,8 @@ Json port_json(const Model& model, const Port& port) {
 
 Json layer_json(const Layer* layer) {
   Json json = {{"name", layer->name()}, {"type", layer->type()}};
-  for (const Attribute& attribute : layer->attributes()) {
-    if (const Model* graph = subgraph_of(attribute))
-      json["subgraphs"][attribute.name] = array_of(working_layers(*graph), layer_json);
+  for (const auto& [name, graph] : subgraphs_of(*layer)) {
+    json["subgraphs"][name] = array_of(working_layers(graph), layer_json);
   }
   return json;
 }

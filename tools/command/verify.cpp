@@ -5,7 +5,6 @@
 #include "tools/command/running.h"
 #include "tools/command/terminal.h"
 #include "tools/io/cases.h"
-#include "tools/io/compare.h"
 #include "tools/io/elements.h"
 #include "tools/io/files.h"
 #include "tools/io/ports.h"
@@ -74,10 +73,8 @@ std::vector<std::string> all_cases(const std::vector<std::string>& folders) {
   std::vector<std::string> cases;
   for (const std::string& folder : folders) {
     const std::vector<std::string> found = io::find_cases(folder);
-    if (found.empty()) {
-      fail(ErrorCode::invalid_argument,
-           "{}: found no case (a folder with model.onnx and test_data_set_0)", folder);
-    }
+    require_argument(!found.empty(),
+                     "{}: found no case (a folder with model.onnx and test_data_set_0)", folder);
     cases.insert(cases.end(), found.begin(), found.end());
   }
   return cases;

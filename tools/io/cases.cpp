@@ -71,14 +71,12 @@ void read_notes(const std::string& path, Case& result) {
   const auto json = nlohmann::json::parse(read_text(path), nullptr, false);
   if (!json.is_object()) fail(ErrorCode::bad_format, "{}: not a JSON object", path);
   if (const auto tolerance = json.find("tolerance"); tolerance != json.end()) {
-    if (!tolerance->is_number() || tolerance->get<double>() < 0) {
-      fail(ErrorCode::bad_format, "{}: 'tolerance' must be a number, 0 or more", path);
-    }
+    require_format(tolerance->is_number() && tolerance->get<double>() >= 0,
+                   "{}: 'tolerance' must be a number, 0 or more", path);
     result.tolerance = tolerance->get<double>();
   }
   if (const auto signature = json.find("signature"); signature != json.end()) {
-    if (!signature->is_string())
-      fail(ErrorCode::bad_format, "{}: 'signature' must be a string", path);
+    require_format(signature->is_string(), "{}: 'signature' must be a string", path);
     result.signature = signature->get<std::string>();
   }
 }
@@ -118,18 +116,15 @@ Case open_case(std::string_view folder) {
   for (Numbered& entry : numbered(folder, data_set_prefix, "")) {
     result.data_sets.push_back(std::move(entry.path));
   }
-  if (result.data_sets.empty()) {
-    fail(ErrorCode::bad_format, "{}: found no {}N folder", folder, data_set_prefix);
-  }
+  require_format(!result.data_sets.empty(), "{}: found no {}N folder", folder, data_set_prefix);
   return result;
 }
 
 DataSet read_data_set(std::string_view folder, const Model& model, const Limits& limits) {
   DataSet data{read_tensors(folder, "input", model.inputs(), limits),
                read_tensors(folder, "output", model.outputs(), limits)};
-  if (data.outputs.empty()) {
-    fail(ErrorCode::bad_format, "{}: found no output_K.pb, so there is nothing to compare", folder);
-  }
+  require_format(!data.outputs.empty(), "{}: found no output_K.pb, so there is nothing to compare",
+                 folder);
   return data;
 }
 

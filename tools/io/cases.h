@@ -1,5 +1,5 @@
 // Test cases in ONNX's layout: a folder with a model, test_data_set_N/input_K.pb and output_K.pb,
-// and perhaps a case.json with a tolerance and a signature.
+// and perhaps a case.json with a tolerance and a signature. docs/cli.md says when outputs agree.
 #pragma once
 
 #include "hunch/import.h"
@@ -24,5 +24,10 @@ std::vector<std::string> find_cases(std::string_view folder);
 Case open_case(std::string_view folder);
 /// A tensor with no name belongs to the port whose index its file is numbered with.
 DataSet read_data_set(std::string_view folder, const Model& model, const Limits& limits = {});
+
+/// Nothing if the two agree; otherwise how they differ, with the worst element. `tolerance` is a
+/// share of the largest expected magnitude; without one, the element type decides.
+std::optional<std::string> find_difference(const TensorView& found, const TensorView& expected,
+                                           std::optional<double> tolerance = std::nullopt);
 
 }  // namespace hunch::io

@@ -1,10 +1,9 @@
-#include "tools/io/compare.h"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "internal.h"
+#include "tools/io/cases.h"
 #include "tools/io/elements.h"
 #include "tools/io/statistics.h"
 

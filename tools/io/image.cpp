@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "internal.h"
-#include "tools/io/orientation.h"
 #include "tools/io/stb_memory.h"
 
 namespace hunch::io {
@@ -73,9 +72,7 @@ Image decode_image(std::span<const std::byte> bytes, const Limits& limits) {
   }
   const std::string_view file = as_text(bytes);
   const bool lacks_scan = file.starts_with("\xFF\xD8") && file.find("\xFF\xDA") == file.npos;
-  if (width <= 0 || height <= 0 || lacks_scan) {
-    fail(ErrorCode::bad_format, "the image has no pixels");
-  }
+  require_format(width > 0 && height > 0 && !lacks_scan, "the image has no pixels");
   const int64_t count = int64_t{width} * height * channels;
   return upright({width, height, channels, {samples.get(), samples.get() + count}},
                  exif_orientation(bytes));

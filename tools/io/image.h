@@ -25,4 +25,11 @@ Image decode_image(std::span<const std::byte> bytes, const Limits& limits = {});
 /// With 8 bits a sample.
 std::vector<std::byte> encode_png(const Image& image);
 
+/// EXIF's orientation, from 1 to 8, of a JPEG or PNG file. A missing or damaged tag gives 1, which
+/// is upright, as it does in viewers.
+int exif_orientation(std::span<const std::byte> bytes);
+
+/// The image as it is meant to be seen.
+Image upright(Image stored, int orientation);
+
 }  // namespace hunch::io

@@ -24,9 +24,8 @@ DataType guess_type(const Port& input) {
 }
 
 Shape guess_shape(const Port& input, const NamedExtents& named) {
-  if (!input.descriptor.has_shape()) {
-    fail(ErrorCode::invalid_argument, "the model declares no shape; give one with --shape or -i");
-  }
+  require_argument(input.descriptor.has_shape(),
+                   "the model declares no shape; give one with --shape or -i");
   // An image's sides must survive the network's strides; a single pixel would also time nothing.
   const std::vector<Dimension>& axes = input.descriptor.shape();
   const bool image = axes.size() == 4 && std::count_if(axes.begin() + 1, axes.end(),

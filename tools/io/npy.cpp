@@ -105,10 +105,9 @@ class HeaderParser {
     if (accept("[")) fail(ErrorCode::unsupported, "a structured .npy array is not a tensor");
     const std::string_view name = string();
     header_.type = type_with_code(name.substr(name.find_first_of("<>|=") == 0 ? 1 : 0));
-    if (header_.type == DataType::undefined) {
-      fail(ErrorCode::unsupported,
-           "the .npy element type is '{:.20}'; expected floats, integers or booleans", name);
-    }
+    require_supported(header_.type != DataType::undefined,
+                      "the .npy element type is '{:.20}'; expected floats, integers or booleans",
+                      name);
     header_.big_endian = name.starts_with('>');
   }
 
@@ -124,10 +123,8 @@ class HeaderParser {
       accept("L");  // Python 2's long integers
       extents.push_back(extent);
     });
-    if (extents.size() > max_rank) {
-      fail(ErrorCode::unsupported, "the array has rank {}; the most is {}", extents.size(),
-           max_rank);
-    }
+    require_supported(extents.size() <= max_rank, "the array has rank {}; the most is {}",
+                      extents.size(), max_rank);
     header_.shape = Shape(extents);
   }
 
@@ -138,8 +135,7 @@ class HeaderParser {
 /// Takes the header's text off the front of `file`.
 std::string_view take_header(std::string_view& file) {
   const auto take = [&](size_t count) {
-    if (file.size() < count)
-      fail(ErrorCode::bad_format, "the .npy file is truncated in its header");
+    require_format(file.size() >= count, "the .npy file is truncated in its header");
     const std::string_view front = file.substr(0, count);
     file.remove_prefix(count);
     return front;
@@ -148,10 +144,8 @@ std::string_view take_header(std::string_view& file) {
   const std::string_view numbers = take(2);
   const int version = static_cast<unsigned char>(numbers[0]);
   const int minor = static_cast<unsigned char>(numbers[1]);
-  if (version < 1 || version > 3 || minor != 0) {
-    fail(ErrorCode::unsupported, "the .npy version is {}.{}; expected 1.0, 2.0 or 3.0", version,
-         minor);
-  }
+  require_supported(version >= 1 && version <= 3 && minor == 0,
+                    "the .npy version is {}.{}; expected 1.0, 2.0 or 3.0", version, minor);
   const std::string_view field = take(version == 1 ? 2 : 4);
   uint32_t length = 0;
   std::memcpy(&length, field.data(), field.size());
@@ -176,9 +170,8 @@ Tensor decode_npy(std::span<const std::byte> bytes) {
   if (!is_npy(bytes)) fail(ErrorCode::bad_format, "not a .npy file");
   std::string_view data = as_text(bytes);
   const Header header = HeaderParser(take_header(data)).parse();
-  if (!header.shape || !header.fortran_order) {
-    fail(ErrorCode::bad_format, "the .npy header is damaged: expected 'fortran_order' and 'shape'");
-  }
+  require_format(header.shape && header.fortran_order,
+                 "the .npy header is damaged: expected 'fortran_order' and 'shape'");
   const bool fortran = *header.fortran_order;
   const TensorView declared(header.type, *header.shape, nullptr);
   if (!declared.shape.valid()) fail(ErrorCode::limit_exceeded, "the array's shape is too large");

@@ -1,8 +1,8 @@
-#include "tools/io/orientation.h"
-
+// Cameras store pixels as the sensor lay, and say in an EXIF tag how to turn them.
 #include <algorithm>
 
 #include "internal.h"
+#include "tools/io/image.h"
 
 namespace hunch::io {
 namespace {

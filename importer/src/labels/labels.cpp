@@ -55,10 +55,9 @@ std::string decoded(std::string_view bytes) {
   using enum nlohmann::json::error_handler_t;
   const nlohmann::json json = content;
   // The two ways to write JSON differ only for bytes that are not UTF-8.
-  if (content.find('\0') != std::string::npos ||
-      json.dump(-1, ' ', false, replace) != json.dump(-1, ' ', false, ignore)) {
-    fail(ErrorCode::bad_format, "it is not UTF-8; save it as that");
-  }
+  require_format(content.find('\0') == std::string::npos &&
+                     json.dump(-1, ' ', false, replace) == json.dump(-1, ' ', false, ignore),
+                 "it is not UTF-8; save it as that");
   return content;
 }
 

@@ -120,11 +120,10 @@ void check_call(const NodeProto& node, const FunctionCall& call) {
   for (const FunctionCall* outer = call.caller; outer; outer = outer->caller) {
     require(outer->function != &function, "function '{}' is recursive", node.type);
   }
-  if (node.inputs.size() > function.inputs.size() ||
-      node.outputs.size() > function.outputs.size()) {
-    fail(ErrorCode::invalid_model, "expected at most {} inputs and {} outputs, found {} and {}",
-         function.inputs.size(), function.outputs.size(), node.inputs.size(), node.outputs.size());
-  }
+  require(node.inputs.size() <= function.inputs.size() &&
+              node.outputs.size() <= function.outputs.size(),
+          "expected at most {} inputs and {} outputs, found {} and {}", function.inputs.size(),
+          function.outputs.size(), node.inputs.size(), node.outputs.size());
   for (const auto& entry : call.attributes) {
     if (std::ranges::count(function.parameters, entry.first) == 0 &&
         std::ranges::count(function.defaults, entry.first, &AttributeProto::name) == 0) {

@@ -17,9 +17,8 @@ uint64_t parse_size(std::string_view digits, const char* what) {
   uint64_t value = 0;
   const char* end = std::to_address(digits.end());
   const auto parsed = std::from_chars(std::to_address(digits.begin()), end, value);
-  if (parsed.ec != std::errc() || parsed.ptr != end) {
-    fail(ErrorCode::bad_format, "its {} '{}' is not a number of bytes", what, digits);
-  }
+  require_format(parsed.ec == std::errc() && parsed.ptr == end,
+                 "its {} '{}' is not a number of bytes", what, digits);
   return value;
 }
 
@@ -39,10 +38,8 @@ fs::path resolve_inside(const fs::path& folder, const fs::path& location) {
   check_io(error);
   fs::path file = resolve_links(root / location, error);
   check_io(error);
-  if (std::mismatch(root.begin(), root.end(), file.begin(), file.end()).first != root.end()) {
-    fail(ErrorCode::invalid_model,
-         "a link leads outside the model's folder; put a copy of the file in its place");
-  }
+  require(std::mismatch(root.begin(), root.end(), file.begin(), file.end()).first == root.end(),
+          "a link leads outside the model's folder; put a copy of the file in its place");
   if (!fs::is_regular_file(file, error)) fail(ErrorCode::io, "it is not a regular file");
   return file;
 }
@@ -66,10 +63,9 @@ Tensor read_range(const fs::path& file, const TensorProto& proto, const TensorVi
   std::error_code error;
   const uint64_t file_size = fs::file_size(file, error);
   check_io(error);
-  if (offset > file_size || size > file_size - offset) {
-    fail(ErrorCode::bad_format, "truncated: expected {} bytes at offset {}, but the file has {}",
-         size, offset, file_size);
-  }
+  require_format(offset <= file_size && size <= file_size - offset,
+                 "truncated: expected {} bytes at offset {}, but the file has {}", size, offset,
+                 file_size);
   Tensor tensor = unwrap(Tensor::zeros(layout.type, layout.shape));
   std::ifstream stream(file, std::ios::binary);
   stream.seekg(static_cast<std::streamoff>(offset));
@@ -132,13 +128,11 @@ std::string folder_of(std::string_view path) {
 
 Tensor read_external_tensor(const TensorProto& proto, const TensorView& layout,
                             std::string_view folder) {
-  if (proto.location.empty() || proto.location.find('\0') != std::string_view::npos) {
-    fail(ErrorCode::bad_format, "its external data has no valid location");
-  }
-  if (folder.empty()) {
-    fail(ErrorCode::invalid_argument,
-         "its data is in the external file '{}', and no weights folder was given", proto.location);
-  }
+  require_format(!proto.location.empty() && proto.location.find('\0') == std::string_view::npos,
+                 "its external data has no valid location");
+  require_argument(!folder.empty(),
+                   "its data is in the external file '{}', and no weights folder was given",
+                   proto.location);
   const fs::path location = to_path(proto.location);
   return with_context(
       [&] { return text("external weights '{}'", to_utf8(to_path(folder) / location)); },

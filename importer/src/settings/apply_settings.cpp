@@ -182,9 +182,8 @@ void rename_ports(Model& model, const std::vector<Port>& ports, const NewNames& 
   for (const Port& port : ports) {
     const auto found = names.find(port.id);
     const std::string& name = found != names.end() ? found->second : port.name;
-    if (!taken.insert(name).second) {
-      fail(ErrorCode::invalid_argument, "the settings give two {}s the name '{}'", kind, name);
-    }
+    require_argument(taken.insert(name).second, "the settings give two {}s the name '{}'", kind,
+                     name);
     if (found != names.end()) set_port_name(model, port, name);
   }
 }

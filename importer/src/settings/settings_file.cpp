@@ -264,11 +264,10 @@ ImportSettings read_settings(std::string_view content) {
   int64_t version = 1;
   if (json.contains("version")) read_member("version", json["version"], version);
   if (version < 1) fail(ErrorCode::bad_format, "'version': expected 1 or more, found {}", version);
-  if (version > settings_version) {
-    fail(ErrorCode::unsupported,
-         "it was made by a newer Hunch, and has version {}, where this build reads up to {}",
-         version, settings_version);
-  }
+  require_supported(
+      version <= settings_version,
+      "it was made by a newer Hunch, and has version {}, where this build reads up to {}", version,
+      settings_version);
   json.erase("version");
   ImportSettings settings;
   read_struct(json, settings);

@@ -216,13 +216,10 @@ void widen_constant(Model& model, Layer& layer) {
 template <class Change>
 void change_all_layers(Model& model, const Change& change) {
   for (Layer* layer : model.layers()) {
-    // Setting an attribute that exists moves none of them.
-    for (const Attribute& attribute : layer->attributes()) {
-      const Model* graph = subgraph_of(attribute);
-      if (graph == nullptr) continue;
-      Model copy = graph->clone();
+    for (const auto& [name, graph] : subgraphs_of(*layer)) {
+      Model copy = graph.clone();
       change_all_layers(copy, change);
-      layer->set_attribute(attribute.name, std::make_shared<const Model>(std::move(copy)));
+      layer->set_attribute(name, std::make_shared<const Model>(std::move(copy)));
     }
     change(model, *layer);
   }

@@ -137,8 +137,7 @@ class MainGraph {
   void add_resource_variables(int64_t initializer) {
     Variables assigned;
     graph_.set_folds_all(true);
-    with_context([] { return "CALL_ONCE"; },
-                 [&] { Scope(source_, graph_, assigned, initializer).convert({}); });
+    with_context("CALL_ONCE", [&] { Scope(source_, graph_, assigned, initializer).convert({}); });
     graph_.set_folds_all(false);
     for (const auto& [key, value] : assigned) {
       const std::string name = key.substr(key.find(' ') + 1);
@@ -217,8 +216,7 @@ Model build_model(std::span<const std::byte> bytes, const ImportSettings& settin
   Model model = MainGraph(source, entry.subgraph).build(entry, survey);
   check_layers(model, limits);
   name_tensors(model, entry);
-  with_context([] { return "its metadata"; },
-               [&] { apply_metadata(source.file, entry, settings, model); });
+  with_context("its metadata", [&] { apply_metadata(source.file, entry, settings, model); });
   return model;
 }
 

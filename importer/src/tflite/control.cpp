@@ -129,11 +129,9 @@ class WhileLoop {
     const schema::Subgraph& body = op.file().subgraph(options_.body_subgraph());
     const Integers inputs = op.file().read(body.inputs());
     const Integers outputs = op.file().read(body.outputs());
-    if (op.output_count() != op.input_count() || inputs.size() != initial_.size() ||
-        outputs.size() != initial_.size()) {
-      fail(ErrorCode::invalid_model, "its outputs, and its body's inputs and outputs, should be {}",
-           initial_.size());
-    }
+    require(op.output_count() == op.input_count() && inputs.size() == initial_.size() &&
+                outputs.size() == initial_.size(),
+            "its outputs, and its body's inputs and outputs, should be {}", initial_.size());
     for (size_t i = 0; i < inputs.size(); ++i) {
       is_carried_.push_back(inputs[i] != outputs[i] && initial_[i].stored);
     }

@@ -29,9 +29,7 @@ File::File(std::span<const std::byte> bytes, const Limits& limits)
   constexpr flatbuffers::uoffset_t max_depth = 16;
   flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes_.data()), size, max_depth,
                                  static_cast<flatbuffers::uoffset_t>(size));
-  if (!schema::VerifyRootBuffer(verifier)) {
-    fail(ErrorCode::bad_format, "the TFLite file is damaged or truncated");
-  }
+  require_format(schema::VerifyRootBuffer(verifier), "the TFLite file is damaged or truncated");
   root_ = schema::GetRoot(bytes_.data());
   require_supported(root_->version() == 3, "the TFLite schema version should be 3, but is {}",
                     root_->version());
@@ -76,10 +74,9 @@ std::span<const std::byte> File::inside_or_at(const flatbuffers::Vector<uint8_t>
                                               uint64_t offset, uint64_t size) const {
   if (count_of(inside) > 0) return std::as_bytes(std::span(inside->data(), inside->size()));
   if (offset <= 1) return {};
-  if (offset > bytes_.size() || size > bytes_.size() - offset) {
-    fail(ErrorCode::bad_format, "the file is truncated: it has {} bytes, but names {} at offset {}",
-         bytes_.size(), size, offset);
-  }
+  require_format(offset <= bytes_.size() && size <= bytes_.size() - offset,
+                 "the file is truncated: it has {} bytes, but names {} at offset {}", bytes_.size(),
+                 size, offset);
   return bytes_.subspan(static_cast<size_t>(offset), static_cast<size_t>(size));
 }
 

@@ -27,12 +27,11 @@ const schema::Signature* choose_signature(File& file, std::string_view name) {
   if (!name.empty() && found != all.end()) return *found;
   const std::string names =
       join(all, ", ", [&](const auto* one) { return text("'{}'", name_of(one)); });
-  if (name.empty()) {
-    fail(ErrorCode::invalid_argument,
-         "it has the signatures {}; choose one with --signature NAME, or with 'signature' in its "
-         "import settings or options",
-         names);
-  }
+  require_argument(
+      !name.empty(),
+      "it has the signatures {}; choose one with --signature NAME, or with 'signature' in its "
+      "import settings or options",
+      names);
   fail(ErrorCode::invalid_argument, "it has no signature '{}'; it has {}", name,
        all.empty() ? "none" : names);
 }

@@ -93,8 +93,7 @@ Result<Model> Model::load_memory(std::span<const std::byte> bytes, const LoadOpt
            "cannot load an asset in place: its memory must be aligned to {} bytes",
            tensor_alignment);
     }
-    return with_context([] { return "cannot load the asset"; },
-                        [&] { return read_asset(file, options.limits); });
+    return with_context("cannot load the asset", [&] { return read_asset(file, options.limits); });
   });
 }
 

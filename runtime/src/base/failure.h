@@ -35,11 +35,21 @@ void require(bool condition, fmt::format_string<const Args&...> pattern, const A
   if (!condition) fail(ErrorCode::invalid_model, pattern, args...);
 }
 
-/// As `require`, but throws `unsupported`.
+/// These are as `require`, but throw `unsupported`, `invalid_argument` and `bad_format`.
 template <class... Args>
 void require_supported(bool condition, fmt::format_string<const Args&...> pattern,
                        const Args&... args) {
   if (!condition) fail(ErrorCode::unsupported, pattern, args...);
+}
+template <class... Args>
+void require_argument(bool condition, fmt::format_string<const Args&...> pattern,
+                      const Args&... args) {
+  if (!condition) fail(ErrorCode::invalid_argument, pattern, args...);
+}
+template <class... Args>
+void require_format(bool condition, fmt::format_string<const Args&...> pattern,
+                    const Args&... args) {
+  if (!condition) fail(ErrorCode::bad_format, pattern, args...);
 }
 
 /// The value of `result`; throws its error.

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/failure.h"
-#include "edit/graft.h"
+#include "edit/insert.h"
 #include "graph/describe.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
@@ -202,15 +202,15 @@ Result<Model> join_models(const Model& first, const Model& second, const std::ve
     const std::vector<Port> inputs = second.inputs();
     std::vector<OutputSlot*> sources(inputs.size());
     for (const Link& link : links) {
-      const size_t index = with_context([] { return "the second model"; },
-                                        [&] { return find_port(inputs, link.input, "input"); });
+      const size_t index =
+          with_context("the second model", [&] { return find_port(inputs, link.input, "input"); });
       if (sources[index])
         fail(ErrorCode::invalid_argument, "input '{}' is linked twice", link.input);
       Layer* port = output_named(joined, link.tensor);
       OutputSlot* source = port ? port->input(0).source() : nullptr;
       if (!source) {
-        source = with_context([] { return "the first model"; },
-                              [&] { return &tensor_named(joined, link.tensor); });
+        source =
+            with_context("the first model", [&] { return &tensor_named(joined, link.tensor); });
       }
       if (source->descriptor().data_type() == DataType::undefined ||
           declared(*source).is_quantized()) {
@@ -248,9 +248,7 @@ Result<Model> join_models(const Model& first, const Model& second, const std::ve
 
 Status fix_dimension(Model& model, std::string_view name, int64_t extent) {
   return guarded([&] {
-    if (extent < 0) {
-      fail(ErrorCode::invalid_argument, "dimension '{}' cannot have the extent {}", name, extent);
-    }
+    require_argument(extent >= 0, "dimension '{}' cannot have the extent {}", name, extent);
     const auto is_it = [&](const Dimension& d) {
       return d.is_dynamic() && !name.empty() && d.name == name;
     };

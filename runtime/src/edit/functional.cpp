@@ -7,7 +7,7 @@
 
 #include "base/failure.h"
 #include "base/limit_checks.h"
-#include "edit/graft.h"
+#include "edit/insert.h"
 #include "graph/notes.h"
 #include "layers/check_layer.h"
 #include "layers/table.h"
@@ -121,10 +121,8 @@ class ModelBuilder {
 
   void add_input(const Expr& expr) {
     const ExprNode* node = checked_node(expr);
-    if (!node || node->kind != Kind::input) {
-      fail(ErrorCode::invalid_argument, "input {} of the model was not made by input()",
-           built_.size());
-    }
+    require_argument(node && node->kind == Kind::input,
+                     "input {} of the model was not made by input()", built_.size());
     built_[node] = {unwrap(model.add_input(node->name, node->descriptor))};
   }
 
@@ -256,10 +254,8 @@ class ModelBuilder {
   }
 
   Slots add_node(const ExprNode& node) {
-    if (node.kind == Kind::input) {
-      fail(ErrorCode::invalid_argument, "it depends on the input '{}', which build was not given",
-           node.name);
-    }
+    require_argument(node.kind != Kind::input,
+                     "it depends on the input '{}', which build was not given", node.name);
     if (node.kind == Kind::constant) return {add_constant(node.value)};
     return node.kind == Kind::layer ? add_layer(node) : add_model(node);
   }
@@ -272,9 +268,8 @@ class ModelBuilder {
 
 Expr::Expr(Tensor value)
     : Expr(make_node(Kind::constant, [&](ExprNode& node) {
-        if (value.data_type() == DataType::undefined) {
-          fail(ErrorCode::invalid_argument, "a constant was made of an empty Tensor");
-        }
+        require_argument(value.data_type() != DataType::undefined,
+                         "a constant was made of an empty Tensor");
         node.value = std::move(value);
       })) {}
 
@@ -343,10 +338,9 @@ Expr call(std::string type, std::vector<Expr> inputs, std::vector<Attribute> att
 Outputs forward(const Model& model, std::vector<Expr> inputs) {
   return ExprAccess::outputs(make_node(Kind::model, [&](ExprNode& node) {
     const std::vector<Port> ports = model.inputs();
-    if (inputs.size() != ports.size()) {
-      fail(ErrorCode::invalid_argument, "forward was given {} inputs for a model that has {}",
-           inputs.size(), ports.size());
-    }
+    require_argument(inputs.size() == ports.size(),
+                     "forward was given {} inputs for a model that has {}", inputs.size(),
+                     ports.size());
     for (size_t i = 0; i < ports.size(); ++i) {
       if (node_of(inputs[i]) || ExprAccess::index(inputs[i]) == ExprAccess::out_of_memory) continue;
       fail(ErrorCode::invalid_argument, "forward was given nothing for input '{}'", ports[i].name);

@@ -1,9 +1,7 @@
-#include "edit/graft.h"
-
 #include <unordered_map>
 
 #include "base/failure.h"
-#include "edit/rescale.h"
+#include "edit/insert.h"
 #include "graph/model_access.h"
 #include "tensor/convert.h"
 

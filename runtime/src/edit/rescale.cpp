@@ -1,8 +1,7 @@
-#include "edit/rescale.h"
-
 #include <algorithm>
 
 #include "base/failure.h"
+#include "edit/insert.h"
 #include "tensor/convert.h"
 
 namespace hunch {

@@ -228,10 +228,8 @@ OutputSlot& Model::add_constant(std::string name, Tensor value) {
 Result<Layer*> Model::add_layer(std::string type, std::string name,
                                 const std::vector<OutputSlot*>& sources, int output_count) {
   return guarded([&] {
-    if (type == "Input" || type == "Output") {
-      fail(ErrorCode::invalid_argument, "{} '{}' must be added with {}", type, name,
-           type == "Input" ? "add_input" : "add_output");
-    }
+    require_argument(type != "Input" && type != "Output", "{} '{}' must be added with {}", type,
+                     name, type == "Input" ? "add_input" : "add_output");
     return &Impl::of(*this).add(std::move(type), std::move(name), sources, output_count);
   });
 }

@@ -10,10 +10,25 @@ inline bool is_graph_end(std::string_view type) {
   return type == "Input" || type == "Output" || type == "Constant";
 }
 
-/// The graph that an attribute holds. Null for any other attribute.
-inline const Model* subgraph_of(const Attribute& attribute) {
-  const Subgraph* graph = std::get_if<Subgraph>(&attribute.value);
-  return graph != nullptr ? graph->get() : nullptr;
+/// The graphs that a layer's attributes hold, by the attributes' names. Setting one of those
+/// attributes leaves the other entries valid.
+inline auto subgraphs_of(const Layer& layer) {
+  std::vector<std::pair<const std::string&, const Model&>> found;
+  for (const auto& [name, value] : layer.attributes()) {
+    const Subgraph* graph = std::get_if<Subgraph>(&value);
+    if (graph != nullptr && *graph) found.emplace_back(name, **graph);
+  }
+  return found;
+}
+
+/// Whether `holds` is true of the layer, or of any inside its subgraphs.
+inline bool is_or_contains(const Layer& layer, bool (*holds)(const Layer&)) {
+  for (const auto& [name, graph] : subgraphs_of(layer)) {
+    for (const Layer* inner : graph.layers()) {
+      if (is_or_contains(*inner, holds)) return true;
+    }
+  }
+  return holds(layer);
 }
 
 /// The ids that a model will give out next.

@@ -31,10 +31,9 @@ size_t row_bytes(const ImageView& image) {
 }
 
 void check_pitch(const char* name, size_t pitch, size_t least) {
-  if (pitch < least || pitch > max_pitch) {
-    fail(ErrorCode::invalid_argument, "the image's {} should be {} to {} bytes, but is {}", name,
-         least, max_pitch, pitch);
-  }
+  require_argument(pitch >= least && pitch <= max_pitch,
+                   "the image's {} should be {} to {} bytes, but is {}", name, least, max_pitch,
+                   pitch);
 }
 
 template <class Enum>
@@ -107,11 +106,10 @@ size_t bytes_at_data(const ImageView& image) {
 void check_image(const ImageView& image) {
   const FormatInfo& info = format_info(image.format);
   check_enum("YUV encoding", image.yuv, YuvEncoding::bt709_full);
-  if (std::min(image.width, image.height) < 1 ||
-      std::max(image.width, image.height) > max_image_side) {
-    fail(ErrorCode::invalid_argument, "an image has sides of 1 to {} pixels, but this is {}x{}",
-         max_image_side, image.width, image.height);
-  }
+  require_argument(std::min(image.width, image.height) >= 1 &&
+                       std::max(image.width, image.height) <= max_image_side,
+                   "an image has sides of 1 to {} pixels, but this is {}x{}", max_image_side,
+                   image.width, image.height);
   if (image.data == nullptr) fail(ErrorCode::invalid_argument, "the image's data is null");
   check_pitch("pitch", row_pitch(image), row_bytes(image));
   if (image.format == PixelFormat::nv12) {
@@ -136,9 +134,8 @@ void check_options(const TextureOptions& options) {
   check_enum("colour space", options.tensor_space.value, ColorSpace::linear);
   check_enum("fit", options.fit.value, Fit::letterbox);
   for (const Channel channel : options.swizzle) check_enum("channel", channel, Channel::luma);
-  if (std::ranges::count(options.swizzle, Channel::none) != 4 - swizzle_size(options)) {
-    fail(ErrorCode::invalid_argument, "the swizzle names a channel after one that is none");
-  }
+  require_argument(std::ranges::count(options.swizzle, Channel::none) == 4 - swizzle_size(options),
+                   "the swizzle names a channel after one that is none");
   if (std::min({options.width, options.height, options.channels}) < 0) {
     fail(ErrorCode::invalid_argument, "the options ask for {}x{} pixels of {} channels",
          options.width, options.height, options.channels);
@@ -147,9 +144,8 @@ void check_options(const TextureOptions& options) {
   check_finite("mean", options.mean);
   check_finite("deviation", options.deviation);
   check_finite("fill", options.fill);
-  if (options.fill.count() == 2) {
-    fail(ErrorCode::invalid_argument, "the fill has 2 values, but should be a grey, RGB or RGBA");
-  }
+  require_argument(options.fill.count() != 2,
+                   "the fill has 2 values, but should be a grey, RGB or RGBA");
   check_crop(options.crop);
 }
 
@@ -172,9 +168,7 @@ std::array<Channel, 4> effective_swizzle(const TextureOptions& options, int chan
   check_list("mean", options.mean, held);
   check_list("deviation", options.deviation, held);
   for (int c = 0; c < channels; ++c) {
-    if (options.deviation[c] == 0) {
-      fail(ErrorCode::invalid_argument, "the deviation of channel {} is 0", c);
-    }
+    require_argument(options.deviation[c] != 0, "the deviation of channel {} is 0", c);
   }
   return swizzle;
 }

@@ -41,10 +41,9 @@ Surface image_surface(const ImageView& image, bool bottom_up, bool with_chroma) 
 
 Surface tensor_surface(const TensorView& tensor, const ImageShape& shape, const PixelRect& part) {
   const auto element = static_cast<int64_t>(size_of(tensor.type));
-  if (tensor.data == nullptr || reinterpret_cast<uintptr_t>(tensor.data) % element != 0) {
-    fail(ErrorCode::invalid_argument, "the tensor's data is {}",
-         tensor.data ? "not aligned for its type" : "null");
-  }
+  require_argument(
+      tensor.data != nullptr && reinterpret_cast<uintptr_t>(tensor.data) % element == 0,
+      "the tensor's data is {}", tensor.data ? "not aligned for its type" : "null");
   const int interleaved = shape.layout == Layout::nhwc ? static_cast<int>(shape.channels) : 1;
   const int64_t pitch = shape.width * interleaved * element;
   std::byte* corner = bytes_of(tensor.data) + part.y * pitch + part.x * interleaved * element;

@@ -25,9 +25,7 @@ void add_axis(Value& value, Dim extent, Dim stride) {
 }
 
 void check_axis(int axis, int rank) {
-  if (axis < 0 || axis >= rank) {
-    fail(ErrorCode::invalid_model, "axis {} is out of range for rank {}", axis, rank);
-  }
+  require(axis >= 0 && axis < rank, "axis {} is out of range for rank {}", axis, rank);
 }
 
 }  // namespace

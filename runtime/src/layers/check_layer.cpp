@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/limit_checks.h"
+#include "graph/model_access.h"
 #include "layers/lowering.h"
 
 namespace hunch {
@@ -73,10 +74,8 @@ void collect_layers(const Model& model, const Limits& limits, int depth,
   for (const Layer* layer : model.layers()) {
     all.push_back(layer);
     check_layer_count(limits, all.size());
-    for (const Attribute& attribute : layer->attributes()) {
-      const auto* graph = std::get_if<Subgraph>(&attribute.value);
-      if (graph && *graph) collect_layers(**graph, limits, depth + 1, all);
-    }
+    for (const auto& [name, graph] : subgraphs_of(*layer))
+      collect_layers(graph, limits, depth + 1, all);
   }
 }
 

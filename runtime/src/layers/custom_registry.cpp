@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "graph/describe.h"
+#include "graph/model_access.h"
 #include "layers/rules.h"
 
 namespace hunch {
@@ -27,13 +28,10 @@ bool bind_types(Model& model, const CustomRegistry& registry, std::vector<std::s
   for (Layer* layer : model.layers()) {
     const bool is_stand_in = layer->type() == "StandIn";
     if (is_stand_in) layer->remove_attribute(binding_attribute);
-    // Setting an attribute that exists moves none of them.
-    for (const Attribute& attribute : layer->attributes()) {
-      const auto* graph = std::get_if<Subgraph>(&attribute.value);
-      if (!graph || !*graph) continue;
-      Model copy = (*graph)->clone();
+    for (const auto& [name, graph] : subgraphs_of(*layer)) {
+      Model copy = graph.clone();
       if (!bind_types(copy, registry, unbound)) continue;
-      layer->set_attribute(attribute.name, std::make_shared<const Model>(std::move(copy)));
+      layer->set_attribute(name, std::make_shared<const Model>(std::move(copy)));
       found = true;
     }
     if (!is_stand_in) continue;
@@ -51,10 +49,8 @@ bool bind_types(Model& model, const CustomRegistry& registry, std::vector<std::s
 
 void CustomRegistry::add(CustomLayer layer) {
   if (layer.type.empty()) fail(ErrorCode::invalid_argument, "a custom layer needs a type name");
-  if (!layer.shapes || !layer.kernel) {
-    fail(ErrorCode::invalid_argument, "the custom layer type '{}' has no {}", layer.type,
-         layer.shapes ? "kernel" : "shape function");
-  }
+  require_argument(layer.shapes && layer.kernel, "the custom layer type '{}' has no {}", layer.type,
+                   layer.shapes ? "kernel" : "shape function");
   // Declared before the lock, so that a replaced type's functions are destroyed outside it.
   auto type = std::make_shared<const CustomLayer>(std::move(layer));
   const std::lock_guard lock(mutex_);

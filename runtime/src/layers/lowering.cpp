@@ -94,10 +94,9 @@ std::vector<std::string> Lowering::strings(std::string_view name) const {
 
 DataType Lowering::data_type(std::string_view name) const {
   const int64_t number = integer(name);
-  if (number < 0 || number > UINT8_MAX || size_of(static_cast<DataType>(number)) == 0) {
-    fail(ErrorCode::unsupported, "attribute '{}' names element type {}, which is not supported",
-         name, number);
-  }
+  require_supported(
+      number >= 0 && number <= UINT8_MAX && size_of(static_cast<DataType>(number)) != 0,
+      "attribute '{}' names element type {}, which is not supported", name, number);
   return static_cast<DataType>(number);
 }
 

@@ -16,12 +16,6 @@ T attribute_or(const Layer& layer, std::string_view name, const T& fallback) {
   return value != nullptr ? *value : fallback;
 }
 
-inline bool has_subgraphs(const Layer& layer) {
-  return std::ranges::any_of(layer.attributes(), [](const Attribute& attribute) {
-    return std::holds_alternative<Subgraph>(attribute.value);
-  });
-}
-
 /// What is known of a tensor's shape at every size of the model's inputs.
 struct KnownShape {
   int64_t rank = -1;  // negative if it is not known

@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "base/failure.h"
+#include "graph/model_access.h"
 #include "passes/passes.h"
 
 namespace hunch {
@@ -82,7 +83,7 @@ struct WorkHash {
 
 bool may_merge(const Layer& layer) {
   return layer.type() != "Input" && layer.type() != "Output" && !is_preserved(layer) &&
-         !has_subgraphs(layer) && !is_random(layer) && layer.type() != "StandIn";
+         subgraphs_of(layer).empty() && !is_random(layer) && layer.type() != "StandIn";
 }
 
 }  // namespace

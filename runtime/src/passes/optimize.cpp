@@ -37,16 +37,13 @@ bool optimize_graph(Model& model, bool is_subgraph, Limits& limits);
 
 bool optimize_subgraphs(Layer& layer, Limits& limits) {
   bool changed = false;
-  // Setting an attribute that exists moves none of them.
-  for (const Attribute& attribute : layer.attributes()) {
-    const auto* graph = std::get_if<Subgraph>(&attribute.value);
-    if (graph == nullptr) continue;
-    Model copy = (*graph)->clone();
+  for (const auto& [name, graph] : subgraphs_of(layer)) {
+    Model copy = graph.clone();
     if (!with_context([&] { return describe(layer); },
                       [&] { return optimize_graph(copy, true, limits); })) {
       continue;
     }
-    layer.set_attribute(attribute.name, std::make_shared<const Model>(std::move(copy)));
+    layer.set_attribute(name, std::make_shared<const Model>(std::move(copy)));
     changed = true;
   }
   return changed;

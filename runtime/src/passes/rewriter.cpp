@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/failure.h"
+#include "graph/model_access.h"
 #include "hunch/layer_types.h"
 
 namespace hunch {
@@ -15,20 +16,9 @@ size_t reader_count(const Layer& layer) {
   return count;
 }
 
-bool holds_preserved_layer(const Layer& layer) {
-  return is_preserved(layer) ||
-         std::ranges::any_of(layer.attributes(), [](const Attribute& attribute) {
-           const auto* graph = std::get_if<Subgraph>(&attribute.value);
-           return graph != nullptr &&
-                  std::ranges::any_of((*graph)->layers(), [](const Layer* inner) {
-                    return holds_preserved_layer(*inner);
-                  });
-         });
-}
-
 bool is_dead(const Layer& layer) {
   return reader_count(layer) == 0 && layer.type() != "Input" && layer.type() != "Output" &&
-         !holds_preserved_layer(layer);
+         !is_or_contains(layer, is_preserved);
 }
 
 }  // namespace

@@ -81,16 +81,15 @@ class StructureCheck : public Structure {
       for (const Layer* layer : group) {
         const auto report = reporter(*layer);
         check_alone(*layer, report);
-        for (const auto& [name, value] : layer->attributes()) {
-          const auto* subgraph = std::get_if<Subgraph>(&value);
-          if (!subgraph || !*subgraph || too_deep) continue;
+        for (const auto& [name, subgraph] : subgraphs_of(*layer)) {
+          if (too_deep) break;
           if (const Status allowed = guarded([&] { check_subgraph_depth(limits_, depth + 1); });
               !allowed) {
             report(Kind::bad_layer, text("{}: {}", describe(*layer), allowed.error().message));
             too_deep = true;
             continue;
           }
-          check(**subgraph, holder ? holder : layer,
+          check(subgraph, holder ? holder : layer,
                 text("{}{}: {}: ", where, describe(*layer), name), depth + 1);
         }
       }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/model_access.h"
 #include "ir/known_values.h"
 #include "layers/check_layer.h"
 #include "layers/lower_graph.h"
@@ -48,7 +49,7 @@ std::optional<std::vector<Tensor>> evaluate_layer(const Layer& layer,
                                                   std::span<const Tensor> inputs,
                                                   int64_t max_elements, Limits& limits) {
   check_layer(layer);
-  if (has_subgraphs(layer)) return std::nullopt;
+  if (!subgraphs_of(layer).empty()) return std::nullopt;
   Sketch sketch{.fold = fold_on_reference, .limits = limits};
   auto outputs = guarded([&] { return evaluate_in(sketch, layer, inputs, max_elements); });
   limits.folding_operations -= sketch.folded_operations;

@@ -28,7 +28,7 @@ struct Handover {
   /// False if the game has used `current` since the recipe in a way that `next` cannot follow.
   template <class Handle>
   static bool still_suits(const Handle& current, const Handle& next) {
-    return suits(worker_of(current), kept_scales(current), worker_of(next));
+    return suits(*worker_of(current), kept_scales(current), *worker_of(next));
   }
 
   /// These copy what they need, so the old one may go on, or be destroyed.
@@ -41,8 +41,8 @@ struct Handover {
   static void swap_in(Batcher& current, Batcher& next);
 
  private:
-  static const Worker& worker_of(const Worker& worker) { return worker; }
-  static const Worker& worker_of(const Batcher& batcher) { return batcher.worker(); }
+  static const Worker* worker_of(const Worker& worker) { return &worker; }
+  static const Worker* worker_of(const Batcher& batcher) { return &batcher.worker(); }
   static bool suits(const Worker& current, const std::vector<KeptScale>& kept, const Worker& next);
   /// Converts what the agents of `next`, which were those of `old`, hold of each rescaled port.
   static void rescale_agents(const class BatcherState& old, class BatcherState& next);

@@ -143,9 +143,8 @@ class ReloaderState {
     const std::weak_ptr<Runnable*> key = Handover::runnable(handle).follow();
     if (const auto found = followers_.find(key); found != followers_.end()) return found->second;
     const ProgramState& program = *Handover::program(handle);
-    if (program.context.get() != &context_) {
-      fail(ErrorCode::invalid_argument, "the worker was made by another context than the reloader");
-    }
+    require_argument(program.context.get() == &context_,
+                     "the worker was made by another context than the reloader");
     Follower& follower = followers_.try_emplace(key, context_).first->second;
     follower.is_refused = asset_.is_same_file(ModelAccess::notes(program.model).mapped_file);
     if (follower.is_refused) {

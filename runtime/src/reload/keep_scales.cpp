@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/failure.h"
-#include "edit/rescale.h"
+#include "edit/insert.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "passes/state.h"

@@ -136,16 +136,13 @@ GlPixels::GlPixels(GlLoader loader, uint32_t texture) : texture_(texture) {
   if (!loader) fail(ErrorCode::invalid_argument, "the OpenGL loader is null");
   gl_ = std::make_unique<Functions>(Functions{loader});
   const auto [width, height, internal] = level_ = read_level();
-  if (width <= 0 || height <= 0) {
-    fail(ErrorCode::invalid_argument,
-         "{} is no 2-D texture with pixels in the current OpenGL context", texture);
-  }
+  require_argument(width > 0 && height > 0,
+                   "{} is no 2-D texture with pixels in the current OpenGL context", texture);
   const gl::Format* found = std::ranges::find(gl::formats, internal, &gl::Format::internal);
-  if (found == std::end(gl::formats)) {
-    fail(ErrorCode::unsupported,
-         "texture {} should be R8, RGBA8, SRGB8_ALPHA8, RGBA16F or RGBA32F, but has format {:#x}",
-         texture, internal);
-  }
+  require_supported(
+      found != std::end(gl::formats),
+      "texture {} should be R8, RGBA8, SRGB8_ALPHA8, RGBA16F or RGBA32F, but has format {:#x}",
+      texture, internal);
   format_ = found->format;
   channels_ = found->channels;
   type_ = found->type;

@@ -61,8 +61,7 @@ int BatcherState::slot_with_outputs(AgentId id) const {
 }
 
 void BatcherState::add_agent(AgentId id) {
-  if (agents_.find(id) >= 0)
-    fail(ErrorCode::invalid_argument, "the batcher has agent {} already", id);
+  require_argument(agents_.find(id) < 0, "the batcher has agent {} already", id);
   if (agents_.size() == agents_.capacity()) {
     fail(ErrorCode::limit_exceeded, "cannot add agent {}: the batcher's capacity is {}", id,
          agents_.capacity());
@@ -102,10 +101,8 @@ void BatcherState::submit(AgentId id, const Binding& binding, const TensorView& 
   Input& input = inputs_[index];
   const Part& part = input.part;
   const std::string& name = worker_.program().inputs[index].name;
-  if (input.role != Role::observation) {
-    fail(ErrorCode::invalid_argument, "cannot submit input '{}': it is {}", name,
-         input.role == Role::state ? "a state" : "shared by all agents");
-  }
+  require_argument(input.role == Role::observation, "cannot submit input '{}': it is {}", name,
+                   input.role == Role::state ? "a state" : "shared by all agents");
   if (!part.matches(worker_.ports.stored_type(index, value.type), value.shape) ||
       (!value.data && part.bytes > 0)) {
     fail(ErrorCode::invalid_argument, "input '{}' of agent {} should be {} {}, but is {} {}{}",

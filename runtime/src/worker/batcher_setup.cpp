@@ -15,10 +15,8 @@ namespace {
 constexpr int max_capacity = 1 << 24;
 
 int checked_capacity(int capacity) {
-  if (capacity < 1 || capacity > max_capacity) {
-    fail(ErrorCode::invalid_argument, "the capacity should be from 1 to {}, but is {}",
-         max_capacity, capacity);
-  }
+  require_argument(capacity >= 1 && capacity <= max_capacity,
+                   "the capacity should be from 1 to {}, but is {}", max_capacity, capacity);
   return capacity;
 }
 
@@ -157,10 +155,8 @@ void BatcherState::describe_inputs(const BatcherOptions& options) {
     const bool unsure = !batched && given[i].axis == BatchInput::automatic;
     make_input(i, given[i], unsure ? BatchInput::shared : axes[i]);
   }
-  if (std::ranges::find(inputs_, Role::observation, &Input::role) == inputs_.end()) {
-    fail(ErrorCode::invalid_argument,
-         "agents have nothing to submit: all inputs are shared or state");
-  }
+  require_argument(std::ranges::find(inputs_, Role::observation, &Input::role) != inputs_.end(),
+                   "agents have nothing to submit: all inputs are shared or state");
   for (size_t i = 0; i < ports.size(); ++i) {
     if (inputs_[i].role == Role::shared || inputs_[i].part.shape.rank() < max_rank) continue;
     take_turns(Mode::refused,
@@ -198,10 +194,8 @@ void BatcherState::make_input(size_t index, const BatchInput& given, int axis) {
   const bool own = axis >= 0 || (in_turn() && given.axis == BatchInput::automatic &&
                                  (shape.rank() > 0 || input.role == Role::state));
   if (!own) {
-    if (input.role == Role::state) {
-      fail(ErrorCode::invalid_argument, "input '{}' has no batch axis, so it cannot be a state",
-           port.name);
-    }
+    require_argument(input.role != Role::state,
+                     "input '{}' has no batch axis, so it cannot be a state", port.name);
     input.role = Role::shared;
     input.is_unset = !has_example;
     return worker_.ports.set_input(index, {type, shape, input.initial.data()}, true);
@@ -245,9 +239,8 @@ void BatcherState::link_states(const BatcherOptions& options) {
     const size_t from = worker_.ports.output_index(state.output);
     const std::string link = text("output '{}' cannot be the state of input '{}'",
                                   handle_.outputs()[from].name, handle_.inputs()[to].name);
-    if (input_used[to] || output_used[from]) {
-      fail(ErrorCode::invalid_argument, "{}: one of them is in another state", link);
-    }
+    require_argument(!input_used[to] && !output_used[from], "{}: one of them is in another state",
+                     link);
     input_used[to] = output_used[from] = true;
     const Part& in = inputs_[to].part;
     const Part& out = outputs_[from].part;

@@ -25,13 +25,8 @@ Model optimized_copy(const Model& source, Backend backend, const ContextState& c
 }
 
 bool has_random_layer(const Model& model) {
-  const auto holds_one = [](const Attribute& attribute) {
-    const auto* graph = std::get_if<Subgraph>(&attribute.value);
-    return graph && *graph && has_random_layer(**graph);
-  };
-  return std::ranges::any_of(model.layers(), [&](const Layer* layer) {
-    return is_random(*layer) || std::ranges::any_of(layer->attributes(), holds_one);
-  });
+  return std::ranges::any_of(model.layers(),
+                             [](const Layer* layer) { return is_or_contains(*layer, is_random); });
 }
 
 void require_backend(const WorkerOptions& options, Backend compiled) {
@@ -115,9 +110,8 @@ Result<Program> Context::compile(const Model& model, Backend backend) const {
 
 Result<Worker> Context::make_worker(const Program& program, const WorkerOptions& options) const {
   return guarded([&] {
-    if (program.state_->context != ContextAccess::state(*this)) {
-      fail(ErrorCode::invalid_argument, "the program was compiled by another context");
-    }
+    require_argument(program.state_->context == ContextAccess::state(*this),
+                     "the program was compiled by another context");
     require_backend(options, program.backend());
     Worker worker(std::make_unique<WorkerState>(program.state_, options));
     WorkerState& state = WorkerAccess::state(worker);

@@ -50,8 +50,7 @@ void restore(WorkerState& worker, std::span<const std::byte> buffer) {
 
   // All that can fail comes before the first change.
   for_each_tensor([&](size_t i, const TensorView& value) {
-    with_context([] { return "the saved state"; },
-                 [&] { ports.check_input(i, value.type, value.shape); });
+    with_context("the saved state", [&] { ports.check_input(i, value.type, value.shape); });
     engine.grow(engine.input(i), value.size_bytes());
   });
   for_each_tensor([&](size_t i, const SavedTensor& value) {

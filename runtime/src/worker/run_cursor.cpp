@@ -161,12 +161,11 @@ void RunCursor::check_can_queue() {
   check_results();
   const auto check_stage = [](const Staging& staging, const Held& tensor, const Port& port) {
     if (!staging.active) return;
-    if (staging.stage->needs_host()) {
-      fail(ErrorCode::unsupported,
-           "the run cannot be queued whole, since the image of '{}' is in the CPU's memory; use "
-           "step",
-           port.name);
-    }
+    require_supported(
+        !staging.stage->needs_host(),
+        "the run cannot be queued whole, since the image of '{}' is in the CPU's memory; use "
+        "step",
+        port.name);
     staging.stage->plan_for(tensor);
   };
   for (size_t i = 0; i < ports_.inputs.size(); ++i) {

@@ -19,10 +19,8 @@ constexpr size_t frame_size = 16;    // magic, version, kind and size
 const char* name_of(StateKind kind) { return kind == StateKind::worker ? "worker" : "batcher"; }
 
 std::byte* room_for(std::span<std::byte> buffer, size_t size) {
-  if (buffer.size() < size) {
-    fail(ErrorCode::invalid_argument, "the state needs {} bytes, but the buffer has {}", size,
-         buffer.size());
-  }
+  require_argument(buffer.size() >= size, "the state needs {} bytes, but the buffer has {}", size,
+                   buffer.size());
   return buffer.data();
 }
 
@@ -78,9 +76,8 @@ void StateReader::damaged(const char* cause) {
 }
 
 StateReader::StateReader(std::span<const std::byte> buffer, StateKind kind) : rest_(buffer) {
-  if (buffer.size() < frame_size || number<uint32_t>() != magic) {
-    fail(ErrorCode::bad_format, "the buffer of {} bytes holds no saved state", buffer.size());
-  }
+  require_format(buffer.size() >= frame_size && number<uint32_t>() == magic,
+                 "the buffer of {} bytes holds no saved state", buffer.size());
   const auto found_version = number<uint16_t>();
   const auto found_kind = number<StateKind>();
   const auto size = number<uint64_t>();
@@ -89,10 +86,9 @@ StateReader::StateReader(std::span<const std::byte> buffer, StateKind kind) : re
   const auto checked = buffer.first(static_cast<size_t>(size) - checksum_size);
   rest_ = buffer.subspan(checked.size());
   if (number<uint64_t>() != asset_checksum(checked)) damaged("its checksum is wrong");
-  if (found_version < plain_version || found_version > scaled_version) {
-    fail(ErrorCode::unsupported, "the saved state has version {}, but this build reads {} to {}",
-         found_version, plain_version, scaled_version);
-  }
+  require_supported(found_version >= plain_version && found_version <= scaled_version,
+                    "the saved state has version {}, but this build reads {} to {}", found_version,
+                    plain_version, scaled_version);
   if (found_kind != kind) {
     fail(ErrorCode::invalid_argument, "the saved state is not a {}'s", name_of(kind));
   }

@@ -57,15 +57,13 @@ class SchedulerState {
   explicit SchedulerState(std::shared_ptr<ContextState> context) : context_(std::move(context)) {}
 
   ScheduleId add(Runnable& runnable, ScheduleOptions options) {
-    if (&runnable.context() != context_.get()) {
-      fail(ErrorCode::invalid_argument, "the worker is of another context than the scheduler");
-    }
-    if (options.deadline_frames < 0 || options.every_n_frames < 0 || options.max_wait_frames < 1) {
-      fail(ErrorCode::invalid_argument,
-           "deadline_frames and every_n_frames should be at least 0, and max_wait_frames at least "
-           "1, but they are {}, {} and {}",
-           options.deadline_frames, options.every_n_frames, options.max_wait_frames);
-    }
+    require_argument(&runnable.context() == context_.get(),
+                     "the worker is of another context than the scheduler");
+    require_argument(
+        options.deadline_frames >= 0 && options.every_n_frames >= 0 && options.max_wait_frames >= 1,
+        "deadline_frames and every_n_frames should be at least 0, and max_wait_frames at least "
+        "1, but they are {}, {} and {}",
+        options.deadline_frames, options.every_n_frames, options.max_wait_frames);
     for (const auto& entry : entries_) {
       if (entry->alive() && &entry->runnable() == &runnable) {
         fail(ErrorCode::invalid_argument, "the worker is in the scheduler already");

@@ -152,9 +152,7 @@ def misplaced_labels() -> bytes:
     """The first output has 5 values, and the second 3."""
     graph = make(
         schema.SubGraphT,
-        tensors=[
-            tensor(name, [1, size]) for name, size in zip("abcd", (5, 5, 3, 3), strict=True)
-        ],
+        tensors=[tensor(name, [1, size]) for name, size in zip("abcd", (5, 5, 3, 3), strict=True)],
         inputs=[0, 2],
         outputs=[1, 3],
         operators=[operator(0, [0], 1), operator(0, [2], 3)],

@@ -1,6 +1,7 @@
+#include "backends/cpu/backend.h"
+
 #include "backends/cpu/candidates.h"
 #include "backends/cpu/narrow/narrow.h"
-#include "backends/cpu/shrink.h"
 #include "layers/custom.h"
 #include "plan/denormals.h"
 #include "plan/quantization.h"

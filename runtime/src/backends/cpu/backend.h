@@ -26,4 +26,15 @@ inline const kernels::KernelSet& vector_kernels(const Sketch& sketch) {
 
 bool is_vectorized(const kernels::MapProgram& program);
 
+/// Before fusion: makes a Conv or Map stop where its readers do: before the end that a causal
+/// convolution slices off, or the rim that a pool's stride never reaches.
+void crop_unread_ends(Sketch& sketch, Nodes& nodes);
+
+/// After fusion: where the rows of a MatMul begin or end with the same numbers, as when each entity
+/// of a set is joined to one vector, multiplies that part once.
+void multiply_repeats_once(Builder& builder, Nodes& nodes);
+
+/// Last: makes Maps, Softmax and Normalize write over an input that they use up.
+void work_in_place(Sketch& sketch, Nodes& nodes);
+
 }  // namespace hunch

@@ -1,4 +1,4 @@
-#include "backends/cpu/shrink.h"
+#include "backends/cpu/backend.h"
 
 namespace hunch {
 namespace {

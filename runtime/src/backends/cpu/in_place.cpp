@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backends/cpu/backend.h"
-#include "backends/cpu/shrink.h"
 
 namespace hunch {
 namespace {

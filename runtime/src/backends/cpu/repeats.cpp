@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "backends/cpu/shrink.h"
+#include "backends/cpu/backend.h"
 #include "ir/ops.h"
 
 namespace hunch {

@@ -50,13 +50,11 @@ class BufferStage final : public Stage {
 
 DeviceMemory retain_buffer(const Driver& driver, const DeviceBuffer& given, size_t bytes) {
   DeviceMemory memory = driver.retain(given.buffer);
-  if (driver.describe_image(given.buffer)) {
-    fail(ErrorCode::invalid_argument, "the memory should be a buffer, but is an image");
-  }
-  if (given.offset > memory.size() || bytes > memory.size() - given.offset) {
-    fail(ErrorCode::invalid_argument, "{} bytes from offset {} do not fit a buffer of {}", bytes,
-         given.offset, memory.size());
-  }
+  require_argument(!driver.describe_image(given.buffer),
+                   "the memory should be a buffer, but is an image");
+  require_argument(given.offset <= memory.size() && bytes <= memory.size() - given.offset,
+                   "{} bytes from offset {} do not fit a buffer of {}", bytes, given.offset,
+                   memory.size());
   return memory;
 }
 

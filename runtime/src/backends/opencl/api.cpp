@@ -53,8 +53,7 @@ const char* status_name(cl_int status) {
 Api load_api() {
   const std::string chosen = environment_variable("HUNCH_OPENCL_LIBRARY");
   const std::string name = chosen.empty() ? system_library : chosen;
-  void* const library =
-      with_context([] { return "OpenCL is not installed"; }, [&] { return load_library(name); });
+  void* const library = with_context("OpenCL is not installed", [&] { return load_library(name); });
   bool required = true;
   const auto find = [&](const char* function) {
     void* const address = find_symbol(library, function);

@@ -201,9 +201,8 @@ DeviceMemory Device::upload(std::span<const std::byte> bytes) const {
 DeviceMemory Device::retain(void* memory) const {
   const auto object = static_cast<cl_mem>(memory);
   if (!object) fail(ErrorCode::invalid_argument, "the cl_mem is null");
-  if (query<cl_context>(api_.clGetMemObjectInfo, object, CL_MEM_CONTEXT) != context()) {
-    fail(ErrorCode::invalid_argument, "the cl_mem is of another OpenCL context than the worker");
-  }
+  require_argument(query<cl_context>(api_.clGetMemObjectInfo, object, CL_MEM_CONTEXT) == context(),
+                   "the cl_mem is of another OpenCL context than the worker");
   const auto size = query<size_t>(api_.clGetMemObjectInfo, object, CL_MEM_SIZE);
   check(api_.clRetainMemObject(object), "retain the cl_mem");
   return {Handle<cl_mem>(object, api_.clReleaseMemObject), size};
@@ -213,9 +212,7 @@ std::optional<ImageView> Device::describe_image(void* memory) const {
   const auto image = static_cast<cl_mem>(memory);
   const auto type = query<cl_mem_object_type>(api_.clGetMemObjectInfo, image, CL_MEM_TYPE);
   if (type == CL_MEM_OBJECT_BUFFER) return std::nullopt;
-  if (type != CL_MEM_OBJECT_IMAGE2D) {
-    fail(ErrorCode::invalid_argument, "the cl_mem should be a 2-D image or a buffer");
-  }
+  require_argument(type == CL_MEM_OBJECT_IMAGE2D, "the cl_mem should be a 2-D image or a buffer");
   const auto format = query<cl_image_format>(api_.clGetImageInfo, image, CL_IMAGE_FORMAT);
   const auto* found = std::ranges::find_if(cl_formats, [&](const ClFormat& known) {
     return known.order == format.image_channel_order &&

@@ -77,10 +77,8 @@ std::vector<DeviceInfo> list_devices(const Api& api) {
       });
     }
   }
-  if (devices.empty()) {
-    fail(ErrorCode::unsupported,
-         "no driver has a device of OpenCL 1.2 with a compiler and 64-bit integers");
-  }
+  require_supported(!devices.empty(),
+                    "no driver has a device of OpenCL 1.2 with a compiler and 64-bit integers");
   std::ranges::stable_sort(devices, {}, [&](const DeviceInfo& info) {
     cl_bool integrated = CL_FALSE;  // deprecated, so a driver may not answer
     api.clGetDeviceInfo(static_cast<cl_device_id>(info.device), CL_DEVICE_HOST_UNIFIED_MEMORY,

@@ -1,9 +1,12 @@
-// Where a run's time and memory go.
+// The panels that show the selected layer, the model, and where a run's time and memory go.
 #pragma once
 
 #include "editor/document/document.h"
 
 namespace hunch::editor {
+
+void draw_layer_inspector(Document& document);
+void draw_model_inspector(Document& document);
 
 /// Draws why there are no timings, and returns true, if there are none.
 bool explain_no_timings(const Document& document);
