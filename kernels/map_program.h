@@ -109,4 +109,8 @@ struct MapProgram {
   std::span<const Instruction> instructions() const { return {code, static_cast<size_t>(size)}; }
 };
 
+/// One operation on one element. `b` is ignored by an operation with one operand. Comparisons give
+/// 0 or 1.
+double apply_real(Op op, double a, double b);
+
 }  // namespace hunch::kernels

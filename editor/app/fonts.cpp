@@ -1,7 +1,6 @@
-#include "editor/app/fonts.h"
-
 #include <cstdio>
 
+#include "editor/app/window.h"
 #include "editor/panels/widgets.h"
 #include "tools/io/files.h"
 

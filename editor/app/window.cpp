@@ -8,7 +8,6 @@
 #include <atomic>
 #include <cmath>
 
-#include "editor/app/fonts.h"
 #include "editor/app/input_queue.h"
 #include "editor/panels/theme.h"
 #include "internal.h"

@@ -60,4 +60,7 @@ class EditorWindow {
   std::unique_ptr<State> state_;
 };
 
+/// Replaces the fonts of the current ImGui context. With none on the system, it has ImGui's own.
+void load_fonts(float pixels);
+
 }  // namespace hunch::editor

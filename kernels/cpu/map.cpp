@@ -1,7 +1,6 @@
 // Map: interprets the program one instruction at a time over strips of floats that stay in L1.
 #include "kernels/cpu/vector_math.h"
 #include "kernels/half.h"
-#include "kernels/reference/scalar.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {

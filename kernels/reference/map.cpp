@@ -3,7 +3,6 @@
 #include <type_traits>
 
 #include "kernels/reference/call.h"
-#include "kernels/reference/scalar.h"
 
 namespace hunch::kernels {
 namespace {

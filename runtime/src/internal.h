@@ -8,7 +8,6 @@
 #include "base/failure.h"
 #include "base/format.h"
 #include "base/limit_checks.h"
-#include "base/printable.h"
 #include "base/text.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"

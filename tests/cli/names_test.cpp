@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/printable.h"
+#include "base/text.h"
 #include "hunch/import.h"
 #include "sandbox.h"
 #include "support/awkward_names.h"

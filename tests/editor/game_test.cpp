@@ -1,7 +1,7 @@
 // The panels as a game uses them.
 #include <doctest/doctest.h>
 
-#include "base/printable.h"
+#include "base/text.h"
 #include "editor/panels/widgets.h"
 #include "editor_graph/headless.h"
 #include "hunch/context.h"

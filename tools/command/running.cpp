@@ -1,6 +1,5 @@
 #include "tools/command/running.h"
 
-#include "hunch/opencl.h"
 #include "importer/src/importer_internal.h"
 #include "tools/command/terminal.h"
 #include "tools/io/ports.h"

@@ -1,16 +1,16 @@
 // Labels in JSON, and in the literals that Python prints.
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
 
-#include "internal.h"
 #include "labels/forms.h"
+#include "settings/text_file.h"
 
 namespace hunch::labels {
 namespace {
 
 using Json = nlohmann::json;
 
+constexpr int max_depth = 32;
 constexpr std::string_view white_space = " \t\r\n";
 
 char first_letter(std::string_view rest) {
@@ -45,24 +45,6 @@ std::string python_as_json(std::string_view rest) {
     rest.remove_prefix(length);
   }
   return json;
-}
-
-/// The parser would keep only the last of a repeated key.
-Json parse_strictly(const std::string& content) {
-  constexpr int max_depth = 32;
-  std::vector<std::set<std::string>> keys;  // of the objects that are open
-  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    using enum Json::parse_event_t;
-    if (depth > max_depth) fail(ErrorCode::bad_format, "it nests more than {} deep", max_depth);
-    if (event == object_start) keys.emplace_back();
-    if (event == object_end) keys.pop_back();
-    if (event == key && !keys.back().insert(parsed.get<std::string>()).second) {
-      fail(ErrorCode::bad_format, "the key '{:.60}' is repeated", parsed.get<std::string>());
-    }
-    return true;
-  };
-  const PlainNumbers plain;
-  return Json::parse(content, check);
 }
 
 std::string name_of(const Json& value) {
@@ -155,12 +137,11 @@ std::optional<Labels> from_json(std::string_view content, bool is_declared) {
     if (first_letter(inside) != '"' && first_letter(inside) != '{') return std::nullopt;
   }
   try {
-    const Json parsed = parse_strictly(json);
+    const Json parsed = parse_strictly<Json>(json, max_depth);
     if (!parsed.is_structured()) fail(ErrorCode::bad_format, "expected a JSON list or object");
     return from_value(parsed);
   } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    fail(ErrorCode::bad_format, "{:.300}", message.substr(message.find("] ") + 2));
+    fail(ErrorCode::bad_format, "{:.300}", json_cause(error));
   }
 }
 

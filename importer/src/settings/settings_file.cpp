@@ -5,7 +5,6 @@
 #include <cmath>
 #include <filesystem>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "hunch/import_settings.h"
 #include "internal.h"
@@ -227,39 +226,10 @@ Json json_of(const T& value) {
   }
 }
 
-// Without nlohmann's "[json.exception.parse_error.101] ".
-std::string_view cause_of(const Json::exception& error) {
-  const std::string_view message = error.what();
-  return message.substr(message.find("] ") + 2);
-}
-
-Json parse_json(const std::string& content) {
-  constexpr int max_depth = 16;
-  constexpr size_t max_keys = 10'000;       // an object that keeps their order is searched for each
-  std::vector<std::set<std::string>> keys;  // of the objects that are open
-  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > max_depth) fail(ErrorCode::bad_format, "it nests more than {} deep", max_depth);
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key &&
-        !keys.back().insert(parsed.get<std::string>()).second) {
-      fail(ErrorCode::bad_format, "the key '{}' is repeated", parsed.get<std::string>());
-    }
-    if (event == Json::parse_event_t::key && keys.back().size() > max_keys) {
-      fail(ErrorCode::limit_exceeded, "an object has more than {} keys", max_keys);
-    }
-    return true;
-  };
-  try {
-    const PlainNumbers plain;
-    return Json::parse(content, check);
-  } catch (const Json::exception& error) {
-    fail(ErrorCode::bad_format, "{:.300}", cause_of(error));
-  }
-}
-
 ImportSettings read_settings(std::string_view content) {
-  Json json = parse_json(as_utf8(content));
+  constexpr int max_depth = 16;
+  constexpr size_t max_keys = 10'000;  // an object that keeps their order is searched for each
+  Json json = parse_strictly<Json>(as_utf8(content), max_depth, max_keys);
   expect(json.is_object(), "an object", json);
   int64_t version = 1;
   if (json.contains("version")) read_member("version", json["version"], version);
@@ -324,7 +294,7 @@ Result<std::string> ImportSettings::to_json() const {
       content = json.dump(2) + '\n';
     } catch (const Json::exception& error) {
       fail(ErrorCode::invalid_argument, "import settings: a text is not UTF-8: {}",
-           cause_of(error));
+           json_cause(error));
     }
     // What is saved always loads: a NaN, for one, would be written as null.
     if (const Result<ImportSettings> back = from_json(content); !back) {

@@ -1,7 +1,5 @@
 #include "settings/text_file.h"
 
-#include "internal.h"
-
 namespace hunch {
 
 std::string as_utf8(std::string_view bytes) {

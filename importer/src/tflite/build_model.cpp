@@ -5,9 +5,9 @@
 #include <set>
 
 #include "internal.h"
-#include "tflite/metadata.h"
 #include "tflite/operators.h"
 #include "tflite/scope.h"
+#include "tflite/signature.h"
 
 namespace hunch::tflite {
 namespace {

@@ -1,10 +1,10 @@
-#include "tflite/metadata.h"
-
+// What a file's metadata says of its ports: how images are normalised, and the labels of classes.
 #include <algorithm>
 #include <cmath>
 
 #include "internal.h"
 #include "labels/labels.h"
+#include "tflite/signature.h"
 #include "tflite_metadata_generated.h"
 #include "zip.h"
 

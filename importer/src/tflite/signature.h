@@ -1,6 +1,7 @@
-// The subgraph that is imported, and what its inputs and outputs are called.
+// The subgraph that is imported, what its ports are called, and what the metadata says of them.
 #pragma once
 
+#include "hunch/import_settings.h"
 #include "tflite/file.h"
 
 namespace hunch::tflite {
@@ -26,5 +27,10 @@ std::vector<std::string> signature_names(File& file);
 /// With an empty `signature`, the file's only one, or its first subgraph if it has none. Throws if
 /// that leaves a choice.
 EntryPoint find_entry(File& file, std::string_view signature);
+
+/// The ports of `entry` are the first of `model`. Leaves out a normalisation or labels where
+/// `settings` have their own.
+void apply_metadata(File& file, const EntryPoint& entry, const ImportSettings& settings,
+                    Model& model);
 
 }  // namespace hunch::tflite

@@ -3,7 +3,7 @@
 #include <new>
 #include <stdexcept>
 
-#include "base/printable.h"
+#include "base/text.h"
 
 namespace hunch {
 

@@ -1,9 +1,8 @@
-#include "base/printable.h"
-
 #include <array>
 #include <bit>
 
 #include "base/format.h"
+#include "base/text.h"
 
 namespace hunch {
 namespace {

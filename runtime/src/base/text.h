@@ -1,4 +1,5 @@
-// Small things that every reader of files needs. No locale has a say in them.
+// Small things that every reader of files needs. No locale has a say in them. Names come from model
+// files and may hold any bytes, so they pass through `printable` before they are shown.
 #pragma once
 
 #include <cstddef>
@@ -20,5 +21,14 @@ inline std::string fold_case(std::string_view words) {
   }
   return folded;
 }
+
+/// `raw` on one line of valid UTF-8. The bytes of control characters, of marks that reorder text,
+/// and of whatever is not UTF-8 become \xNN. Past about `most` bytes, the rest becomes "...".
+std::string printable(std::string_view raw, size_t most = std::string_view::npos);
+/// The same, but a line break stays one.
+std::string printable_lines(std::string_view raw, size_t most = std::string_view::npos);
+
+/// `raw` in quotes as a JSON string, with U+FFFD for each byte that is not UTF-8.
+std::string json_string(std::string_view raw);
 
 }  // namespace hunch

@@ -4,7 +4,6 @@
 
 #include "base/failure.h"
 #include "graph/model_access.h"
-#include "graph/notes.h"
 #include "tensor/convert.h"
 #include "worker/batcher_state.h"
 #include "worker/feed_back.h"

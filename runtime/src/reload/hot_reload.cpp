@@ -8,7 +8,6 @@
 
 #include "base/failure.h"
 #include "graph/model_access.h"
-#include "graph/notes.h"
 #include "reload/handover.h"
 #include "reload/ports.h"
 #include "reload/watched_asset.h"

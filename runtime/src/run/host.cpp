@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/printable.h"
+#include "base/text.h"
 
 namespace hunch {
 

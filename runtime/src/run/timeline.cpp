@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/format.h"
-#include "base/printable.h"
+#include "base/text.h"
 
 namespace hunch {
 namespace {

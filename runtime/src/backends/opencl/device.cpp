@@ -6,7 +6,6 @@
 #include "backends/opencl/gl_sharing.h"
 #include "backends/opencl/programs.h"
 #include "base/block.h"
-#include "base/printable.h"
 #include "base/text.h"
 #include "platform/library.h"
 
