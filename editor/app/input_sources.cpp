@@ -40,7 +40,8 @@ std::vector<T> numbers_in(std::string_view words) {
     at += word.size();
     word = word == "true" ? "1" : word == "false" ? "0" : word;
     const std::optional<T> number = typed_number<T>(word);
-    require_argument(number, "'{}' is not a {}number", word, std::is_integral_v<T> ? "whole " : "");
+    require_argument(number.has_value(), "'{}' is not a {}number", word,
+                     std::is_integral_v<T> ? "whole " : "");
     numbers.push_back(*number);
   }
   return numbers;
