@@ -1,13 +1,16 @@
 // Begins every program. Kernels are OpenCL C 1.2 with no extension but an optional cl_khr_fp64.
 //
 // A file holds one kernel, written as `KERNEL { ... }`. Its parameters and operands are those that
-// the host gives in runtime/src/backends/gpu/launch.h; a function takes them all as (PARAMETERS), and is
+// the host gives in backends/gpu/launch.h; a function takes them all as (PARAMETERS), and is
 // called with (ARGUMENTS). Launches have one dimension, and may cover any part of the work-groups,
 // so kernels use ITEM and GROUP in place of get_global_id and get_group_id.
 
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
+
+// At the start of a block, this forbids fused multiply-adds in it.
+#define ROUND_EACH_OPERATION _Pragma("OPENCL FP_CONTRACT OFF")
 
 #define LOCAL_ID ((int)get_local_id(0))
 #define GROUP (first_tile + (int)get_group_id(0))

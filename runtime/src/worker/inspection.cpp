@@ -1,7 +1,7 @@
-// What profilers and the editor may read of a worker.
+#include "worker/inspection.h"
+
 #include <algorithm>
 
-#include "internal.h"
 #include "worker/worker_state.h"
 
 namespace hunch {

@@ -327,7 +327,7 @@ std::string map_function(std::string_view name, const kernels::MapProgram& progr
     parameters.push_back(text("{} input{}", printer.type(inputs[i]), i));
   }
   // A fused multiply-add skips a rounding, and could tip a quantiser to the next integer.
-  return text("{} {}({}) {{\n#pragma OPENCL FP_CONTRACT OFF\n{}  return {};\n}}\n",
+  return text("{} {}({}) {{\n  ROUND_EACH_OPERATION\n{}  return {};\n}}\n",
               printer.type(results.back().type), name, join(parameters), printer.body(),
               results.back().name);
 }
