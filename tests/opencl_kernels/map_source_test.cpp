@@ -130,7 +130,8 @@ void check_all_operations(int width) {
 
   std::vector<std::byte> input(2 * types.size() * column_bytes);
   std::vector<std::pair<size_t, MapProgram>> programs;
-  std::string source;
+  // A custom layer's source comes before common.cl, which defines this for Hunch's own kernels.
+  std::string source = "#define ROUND_EACH_OPERATION _Pragma(\"OPENCL FP_CONTRACT OFF\")\n";
   std::string calls;
   for (size_t t = 0; t < types.size(); ++t) {
     for (const size_t k : {0, 1}) fill_column(column(input, 2 * t + k, types[t]), types[t], k == 1);
