@@ -52,8 +52,11 @@ endfunction()
 
 # Has LeakSanitizer pass over what a system library leaks in `test` from a function or module `name`.
 function(hunch_allow_leak test name)
+  set_property(TEST ${test} APPEND PROPERTY HUNCH_LEAKS "leak:${name}")
+  get_property(leaks TEST ${test} PROPERTY HUNCH_LEAKS)
+  list(JOIN leaks "\n" leaks)
   set(file "${CMAKE_CURRENT_BINARY_DIR}/${test}.supp")
-  file(CONFIGURE OUTPUT "${file}" CONTENT "leak:@name@\n" @ONLY)
+  file(CONFIGURE OUTPUT "${file}" CONTENT "@leaks@\n" @ONLY)
   set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT
                "LSAN_OPTIONS=print_suppressions=0:suppressions='${file}'")
 endfunction()
@@ -65,6 +68,10 @@ function(hunch_use_opencl)
   set_property(TEST ${ARGN} APPEND PROPERTY ENVIRONMENT "HUNCH_CACHE=${PROJECT_BINARY_DIR}/cache"
                                                         POCL_WORK_GROUP_SPECIALIZATION=0)
   set_property(TEST ${ARGN} APPEND PROPERTY LABELS opencl)
+  # PoCL's compiler keeps its passes, whenever a program is not in its cache yet.
+  foreach(test IN LISTS ARGN)
+    hunch_allow_leak(${test} libpocl.so)
+  endforeach()
   set_property(TEST ${ARGN} PROPERTY SKIP_REGULAR_EXPRESSION "Skipped: ")
 endfunction()
 

@@ -44,17 +44,20 @@ inline constexpr int64_t max_running_terms = 64;
 template <class Fold>
 class Total {
  public:
+  // GCC for Arm would compile an implicit constructor outside the vector target.
+  HWY_INLINE Total() : value_(splat(Fold::identity)) {}
   HWY_INLINE void add(Vec part) { value_ = Fold::apply(value_, part); }
   HWY_INLINE Vec value() const { return value_; }
 
  private:
-  Vec value_ = splat(Fold::identity);
+  Vec value_;
 };
 
 /// Kahan's summation, whose error does not grow with the number of parts.
 template <>
 class Total<Sum> {
  public:
+  HWY_INLINE Total() : value_(zero()), excess_(zero()) {}
   HWY_INLINE void add(Vec part) {
     const Vec term = hn::Sub(part, excess_);
     const Vec sum = hn::Add(value_, term);
@@ -66,8 +69,8 @@ class Total<Sum> {
   HWY_INLINE Vec value() const { return value_; }
 
  private:
-  Vec value_ = zero();
-  Vec excess_ = zero();
+  Vec value_;
+  Vec excess_;
 };
 
 /// Folds `stretch(begin, end)` over [0, length), in stretches of `size`. Without `Long`, the length

@@ -7,6 +7,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(test_capi ${sources})
 set_target_properties(test_capi PROPERTIES C_STANDARD 99 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF)
 target_link_libraries(test_capi PRIVATE hunch_c Threads::Threads)
+if(HUNCH_SANITIZED) # so that it gets the sanitizer's operator new, whose reports name the caller
+  set_target_properties(test_capi PROPERTIES LINKER_LANGUAGE CXX)
+endif()
 add_dependencies(test_capi make_binding_models)
 add_test(NAME capi_models COMMAND make_binding_models "${CMAKE_CURRENT_BINARY_DIR}")
 add_test(NAME capi

@@ -361,7 +361,8 @@ BindingId ModelAccess::add_output(Model& model, std::string name, OutputSlot& so
                                   TensorDescriptor declared) {
   Model::Impl& impl = Model::Impl::of(model);
   Layer& layer = impl.add("Output", std::move(name), {&source}, 0);
-  if (declared != TensorDescriptor()) layer.input(0).override_descriptor(std::move(declared));
+  static const TensorDescriptor blank;
+  if (declared != blank) layer.input(0).override_descriptor(std::move(declared));
   return BindingId{impl.next.binding++};
 }
 

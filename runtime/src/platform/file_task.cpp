@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view temporary_prefix = ".hunch-";
 
-std::string temporary_name(uint32_t process, uint32_t number) {
+std::string numbered_name(uint32_t process, uint32_t number) {
   return text("{}{}-{}.tmp", temporary_prefix, process, number);
 }
 
@@ -18,7 +18,7 @@ std::string temporary_name(uint32_t process, uint32_t number) {
 
 std::string temporary_name(uint32_t process) {
   static std::atomic<uint32_t> count = 0;
-  return temporary_name(process, count++);
+  return numbered_name(process, count++);
 }
 
 std::vector<TemporaryFile> temporary_files(const std::filesystem::path& folder) {
@@ -33,7 +33,7 @@ std::vector<TemporaryFile> temporary_files(const std::filesystem::path& folder) 
     uint32_t number = 0;
     const char* dash = std::from_chars(name.data() + temporary_prefix.size(), last, process).ptr;
     if (dash != last) std::from_chars(dash + 1, last, number);
-    if (name == temporary_name(process, number)) files.push_back({entry->path(), process});
+    if (name == numbered_name(process, number)) files.push_back({entry->path(), process});
   }
   return files;
 }
