@@ -42,8 +42,9 @@ HWY_INLINE SquareInput locate(const WinogradArgs& args, const float* data, const
 
 /// The energies of the four quarters of a square's inside, and of its sides.
 struct Energies {
-  Vec cores[4] = {zero(), zero(), zero(), zero()};
-  Vec sides = zero();
+  HWY_INLINE Energies() : cores{zero(), zero(), zero(), zero()}, sides(zero()) {}  // as for Total
+  Vec cores[4];
+  Vec sides;
 };
 
 /// Transforms one vector of channels. `fetch(offset)` gives that of a pixel, and `has(y, x)` says
