@@ -66,7 +66,7 @@ void write_all(const Handle& file, std::span<const std::byte> bytes, const FileT
 // Renaming onto a symbolic link would replace the link, not the file that it names.
 std::wstring follow_links(const std::wstring& path) {
   const Handle file = win32::open_file(path, 0, OPEN_EXISTING);
-  std::wstring target = file.is_open() ? win32::final_path(file) : L"";
+  std::wstring target = file.is_open() ? win32::final_path(file) : std::wstring();
   return target.empty() ? path : target;
 }
 
