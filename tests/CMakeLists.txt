@@ -13,7 +13,7 @@ foreach(target hunch_level_test hunch_test_support)
   hunch_use_headers(${target} doctest/doctest.h doctest-dev)
 endforeach()
 # It configures doctest before it includes it.
-set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(support/doctest.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # Sanitizers make the code around the library slow to optimise.
 foreach(target hunch_c hunch_cli hunch_editor hunch_editor_app hunch_editor_document

@@ -1,5 +1,4 @@
 // The `main` of every doctest program. Unlike doctest's own, it fails if it runs no case.
-#define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 
 #include <cstdio>
