@@ -3,7 +3,8 @@ find_package(Threads REQUIRED)
 # The code that builds, edits and plans models is optimised for size. So is the host's side of a
 # GPU, whose time goes into the driver.
 set(cold src/asset/writer.cpp src/backends src/base/format.cpp src/edit src/graph src/ir src/layers
-         src/passes src/plan src/reload)
+         src/passes src/plan src/reload src/worker/backends.cpp src/worker/batcher_setup.cpp
+         src/worker/context.cpp src/worker/prepare.cpp)
 # A frame runs these after all, or in the builder's case they hash weights.
 list(APPEND cold EXCEPT src/ir/builder.cpp src/ir/dim.cpp src/plan/cell.cpp src/plan/custom_step.cpp
                         src/plan/denormals.cpp src/plan/plan.cpp)

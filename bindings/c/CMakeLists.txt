@@ -16,6 +16,9 @@ if(HUNCH_BUILD_IMPORTER)
   target_compile_definitions(hunch_c PRIVATE HUNCH_HAS_IMPORTER)
 endif()
 
+# Do not add --icf. Gold's takes two functions for the same if they differ only in which file-local
+# functions they point to, as the kernels of two instruction sets do.
+#
 # Hidden visibility alone would still export instances of the standard library's templates.
 if(APPLE)
   target_link_options(hunch_c PRIVATE "LINKER:-exported_symbol,_hunch_*" LINKER:-dead_strip)
@@ -25,20 +28,5 @@ elseif(NOT MSVC)
     set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
     target_link_options(hunch_c PRIVATE "LINKER:--version-script=${exports}")
     set_target_properties(hunch_c PROPERTIES LINK_DEPENDS "${exports}")
-  endif()
-endif()
-
-# Templates leave many functions with the same code. GNU ld cannot keep just one of each, but gold
-# and lld can. With "safe", a function whose address is taken stays apart.
-if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND NOT HUNCH_SANITIZED)
-  include(CheckLinkerFlag)
-  check_linker_flag(CXX LINKER:--icf=safe HUNCH_LINKER_FOLDS)
-  if(HUNCH_LINKER_FOLDS)
-    target_link_options(hunch_c PRIVATE LINKER:--icf=safe)
-  else()
-    check_linker_flag(CXX "-fuse-ld=gold;LINKER:--icf=safe" HUNCH_GOLD_FOLDS)
-    if(HUNCH_GOLD_FOLDS)
-      target_link_options(hunch_c PRIVATE -fuse-ld=gold LINKER:--icf=safe)
-    endif()
   endif()
 endif()

@@ -1,5 +1,6 @@
 #include "tools/command/running.h"
 
+#include "hunch/device.h"
 #include "importer/src/importer_internal.h"
 #include "tools/command/terminal.h"
 #include "tools/io/ports.h"

@@ -91,8 +91,7 @@ Survivors suppress_softly(const Operation& op, const Suppression& outer) {
           compute("ReduceSum", {cast(counted, DataType::int32)}, {{"keepdims", 0}})};
 }
 
-template <bool with_scores>
-void convert_non_max_suppression(Operation& op) {
+void convert_non_max_suppression(Operation& op, bool with_scores) {
   const auto number = [&](int index) { return reshape(op.real(index), {}); };
   const Suppression in{op.real(0), op.real(1), op.list(2),
                        number(3),  number(4),  with_scores ? number(5) : Term()};
@@ -146,8 +145,8 @@ void convert_detection_post_process(Operation& op) {
 
 OperatorRows detection_operators() {
   return {
-      {"NON_MAX_SUPPRESSION_V4", convert_non_max_suppression<false>},
-      {"NON_MAX_SUPPRESSION_V5", convert_non_max_suppression<true>},
+      {"NON_MAX_SUPPRESSION_V4", [](Operation& op) { convert_non_max_suppression(op, false); }},
+      {"NON_MAX_SUPPRESSION_V5", [](Operation& op) { convert_non_max_suppression(op, true); }},
       {"TFLite_Detection_PostProcess", convert_detection_post_process, OperatorKind::custom},
   };
 }

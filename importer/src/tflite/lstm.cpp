@@ -38,22 +38,26 @@ class LstmDirection {
   /// `x` is the input as a sequence. Updates the state, and gives Y.
   template <class Options>
   Term run(const Term& x, const Options& options, bool batch_first, bool reverse = false) {
-    const bool real = is_floating_point(x_.type);
     // The interpreter's integer cell always uses tanh, whatever the options say.
-    const char* activation = real ? activation_name(options.activation()) : "tanh";
+    const char* activation = is_real() ? activation_name(options.activation()) : "tanh";
     attributes_ = {
         {"coupled_gates", first_gate_},     {"activation", activation},
         {"cell_clip", options.cell_clip()}, {"projection_clip", options.projection_clip()},
         {"layout", batch_first ? 1 : 0},    {"reverse", reverse ? 1 : 0}};
-    const Terms inputs = real ? real_inputs(x) : quantized_inputs(x);
-    const Terms outputs = op_.graph().add(real ? "ExtendedLSTM" : "QuantizedLSTM", inputs,
+    return add_layer(x);
+  }
+
+ private:
+  Term add_layer(const Term& x) {
+    const Terms inputs = is_real() ? real_inputs(x) : quantized_inputs(x);
+    const Terms outputs = op_.graph().add(is_real() ? "ExtendedLSTM" : "QuantizedLSTM", inputs,
                                           attributes_, {x.type, x.type, inputs[5].type});
     store_state(at_.h, outputs[1]);
     store_state(at_.c(), outputs[2]);
     return outputs[0];
   }
 
- private:
+  bool is_real() const { return is_floating_point(x_.type); }
   bool has_norm() const { return at_.norm && op_.has(*at_.norm + 1); }
   FileTensor weights(int index) const { return weights_of(op_, index, x_.type); }
 

@@ -1,6 +1,7 @@
 // `validate` and `visit_layers`: the walks of edit.h that only read.
 #include <algorithm>
 
+#include "base/failure.h"
 #include "graph/notes.h"
 #include "layers/custom_registry.h"
 #include "layers/table.h"

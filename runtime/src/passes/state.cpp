@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/failure.h"
 #include "base/limit_checks.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/failure.h"
 #include "base/limit_checks.h"
 #include "graph/model_access.h"
 #include "hunch/layer_types.h"

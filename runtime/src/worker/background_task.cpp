@@ -1,5 +1,7 @@
 #include "worker/background_task.h"
 
+#include "base/failure.h"
+
 namespace hunch {
 
 /// How often a background run reports its progress: several times in a frame.

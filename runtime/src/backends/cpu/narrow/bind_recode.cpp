@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/cpu/backend.h"
 #include "backends/cpu/loops.h"
 #include "backends/cpu/narrow/narrow.h"
 #include "backends/cpu/narrow/requantization.h"

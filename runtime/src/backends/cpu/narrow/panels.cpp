@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/backend.h"
 #include "kernels/cpu/narrow_args.h"
 #include "kernels/reference/call.h"
 
