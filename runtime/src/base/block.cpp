@@ -36,7 +36,7 @@ Block::~Block() {
 void Block::grow(const Allocator& allocator, size_t bytes, size_t keep) {
   Block larger(allocator, bytes);
   if (data_) std::memcpy(larger.data_, data_, std::min(keep, size_));
-  swap(larger);
+  swap(*this, larger);
 }
 
 }  // namespace hunch

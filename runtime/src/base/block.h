@@ -14,12 +14,17 @@ class Block {
   Block() = default;
   /// Uninitialised, and never null, even for no bytes. Throws if the allocator has none.
   Block(const Allocator& allocator, size_t bytes);
-  Block(Block&& other) noexcept { swap(other); }
+  Block(Block&& other) noexcept { swap(*this, other); }
   Block& operator=(Block&& other) noexcept {
-    swap(other);
+    swap(*this, other);
     return *this;
   }
   ~Block();
+  friend void swap(Block& a, Block& b) noexcept {
+    std::swap(a.data_, b.data_);
+    std::swap(a.size_, b.size_);
+    std::swap(a.allocator_, b.allocator_);
+  }
 
   /// From the hooks, or from the heap if there are none. Null on failure.
   static void* allocate(const Allocator& allocator, size_t bytes);
@@ -35,11 +40,6 @@ class Block {
 
  private:
   void grow(const Allocator& allocator, size_t bytes, size_t keep);
-  void swap(Block& other) noexcept {
-    std::swap(data_, other.data_);
-    std::swap(size_, other.size_);
-    std::swap(allocator_, other.allocator_);
-  }
 
   std::byte* data_ = nullptr;
   size_t size_ = 0;

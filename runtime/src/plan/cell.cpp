@@ -2,8 +2,18 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 
 namespace hunch {
+
+void swap(Held& a, Held& b) noexcept {
+  auto& [type, shape, most, agent_axis, data, storage, external, place, only, on_device] = a;
+  auto members = std::tie(type, shape, most, agent_axis, data, storage, external, place, only);
+  auto others = std::tie(b.type, b.shape, b.maximum, b.agent_axis, b.data, b.storage, b.external,
+                         b.place, b.device_only);
+  members.swap(others);
+  if (on_device || b.device_storage) std::swap(on_device, b.device_storage);
+}
 
 Shape with_axis(const Shape& shape, int axis, int64_t extent) {
   int64_t extents[max_rank + 1];
@@ -44,7 +54,6 @@ void Cell::borrow(const TensorView& tensor) {
 }
 
 void Cell::apply_trim() {
-  if (form != Form::trimmed) return;
   Held& tensor = items[0];
   const int64_t padded = tensor.shape[trim_axis];
   const int64_t kept = std::clamp<int64_t>(items[1].view().as<int64_t>()[0], 0, padded);

@@ -63,6 +63,9 @@ struct Held {
   }
 };
 
+/// Faster than `std::swap`, which makes and destroys a third. Each run swaps its outputs.
+void swap(Held& a, Held& b) noexcept;
+
 /// `shape` with one more axis, of `extent`, at `axis`.
 Shape with_axis(const Shape& shape, int axis, int64_t extent);
 /// `shape` with `axis` dropped. A shape of no axes, such as an empty maximum, stays as it is.

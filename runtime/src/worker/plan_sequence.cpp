@@ -66,7 +66,7 @@ void PlanSequence::start_call() {
 Plan* PlanSequence::next() {
   if (const Plan* done = std::exchange(plan_, nullptr)) {
     for (const PlanCell& output : done->output_cells) {
-      cells_[static_cast<size_t>(output.cell)].apply_trim();
+      if (output.form == Cell::Form::trimmed) cells_[static_cast<size_t>(output.cell)].apply_trim();
     }
     if (done->is_last) return nullptr;
     if (done->calls) start_call();

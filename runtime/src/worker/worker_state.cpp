@@ -48,9 +48,8 @@ void WorkerState::schedule(uint64_t tag, const kernels::RandomKeys& keys) {
 }
 
 void WorkerState::start_new_run(uint64_t tag, const kernels::RandomKeys& keys) {
-  for (size_t i = 0; InputPort & port : ports.inputs) {
-    if (port.connection) port.connection->submit_copy(engine, i);
-    ++i;
+  for (size_t i = 0; i < ports.inputs.size(); ++i) {
+    if (ports.inputs[i].connection) ports.inputs[i].connection->submit_copy(engine, i);
   }
   engine.executor().random = keys;
   tag_ = tag;
@@ -75,11 +74,10 @@ void WorkerState::restart_run() {
 void WorkerState::publish() {
   const auto lock = ports.outlets->lock_to_write();
   for (size_t i = 0; i < ports.outputs.size(); ++i)
-    std::swap(ports.outputs[i].published, engine.result(i));
-  for (size_t i = 0; InputPort & port : ports.inputs) {
-    if (port.source >= 0) feed_input(*this, i);
-    port.staging.active &= port.staging.repeats;
-    ++i;
+    swap(ports.outputs[i].published, engine.result(i));
+  for (size_t i = 0; i < ports.inputs.size(); ++i) {
+    if (ports.inputs[i].source >= 0) feed_input(*this, i);
+    ports.inputs[i].staging.active &= ports.inputs[i].staging.repeats;
   }
   finished = {finished.count + 1, runs_started_, tag_};
   ++random.position;
