@@ -9,9 +9,11 @@ namespace {
 /// Consecutive batch rows at one time step.
 class Block {
  public:
-  Block(const RecurrentArgs& args, const Env& env, int64_t step, int64_t row, int64_t rows)
+  Block(const RecurrentArgs& args, const Env& env, Product& product, int64_t step, int64_t row,
+        int64_t rows)
       : args_(args),
         env_(env),
+        product_(product),
         time_(args.reverse ? args.steps - 1 - step : step),
         first_row_(row),
         rows_(rows),
@@ -73,17 +75,15 @@ class Block {
   }
 
   void multiply_gates(const float* state, int64_t stride, int64_t first, int64_t count) const {
-    Product product = {.data = state,
-                       .row_stride = stride,
-                       .rows = rows_,
-                       .columns = count * padded_,
-                       .depth = size_,
-                       .output = gates_ + first * padded_,
-                       .output_stride = 4 * padded_};
+    product_.data = state;
+    product_.row_stride = stride;
+    product_.rows = rows_;
+    product_.columns = count * padded_;
+    product_.output = gates_ + first * padded_;
     const float* weights = address(env_, args_.weights);
-    if (!weights) return multiply_narrow(product, env_, args_.narrow_weights, first * padded_);
-    product.weights = weights + first * padded_ * size_;
-    multiply(product);
+    if (!weights) return multiply_narrow(product_, env_, args_.narrow_weights, first * padded_);
+    product_.weights = weights + first * padded_ * size_;
+    multiply(product_);
   }
 
   template <class Visit>
@@ -117,6 +117,8 @@ class Block {
 
   const RecurrentArgs& args_;
   const Env& env_;
+  Product&
+      product_;  // shared by all steps: clearing a new one takes a tenth of a small cell's step
   int64_t time_;
   int64_t first_row_;
   int64_t rows_;
@@ -133,9 +135,10 @@ void run_recurrent(const void* raw, const Env& env, int64_t first, int64_t last)
   int64_t unit = first * args.tiling.per_tile;
   int64_t step = unit / args.rows;
   int64_t row = unit % args.rows;
+  Product product = {.depth = args.size, .output_stride = 4 * args.padded_size};
   while (unit < end) {
     const int64_t rows = least(least(args.rows - row, end - unit), recurrent_block_rows);
-    const Block block(args, env, step, row, rows);
+    const Block block(args, env, product, step, row, rows);
     if (step == 0) block.start();
     block.advance();
     unit += rows;
