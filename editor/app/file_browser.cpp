@@ -30,7 +30,7 @@ void FileBrowser::go_to(const std::string& folder) {
       const bool is_offered = is_folder || (extension.empty() && !request_->for_writing) ||
                               std::ranges::count(request_->extensions, extension) > 0;
       if (!all_files_ && (name.starts_with('.') || !is_offered)) continue;
-      entries.push_back({std::move(name), is_folder, io::stamp_of(path).first});
+      entries.push_back({std::move(name), is_folder, stamp_of(to_path(path)).first});
     }
     std::ranges::stable_partition(entries, &Entry::is_folder);
     folder_ = io::real_path(folder);

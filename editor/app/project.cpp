@@ -41,7 +41,7 @@ std::optional<Activity> Project::activity() const {
 
 bool Project::has_changed(Watched& file) {
   if (file.path.empty()) return false;
-  const io::FileStamp now = io::stamp_of(file.path);
+  const FileStamp now = stamp_of(to_path(file.path));
   return std::exchange(file.seen, now) == now && now != file.read;
 }
 
@@ -305,7 +305,7 @@ void Project::save_asset(const std::string& target) {
         with_context(source, [&] { return import_file(file.bytes, source, chosen, {}); });
     unwrap(unwrap(apply_settings(model, chosen)).save(target));
     std::string outcome = text("Saved {}, {}", target,
-                               io::size_text(static_cast<size_t>(io::stamp_of(target).first)));
+                               io::size_text(static_cast<size_t>(stamp_of(to_path(target)).first)));
     const Status kept = chosen == saved ? Status() : chosen.save(settings_path);
     if (!kept)
       fail(kept.error().code, "{}, but not its settings: {}", outcome, kept.error().message);

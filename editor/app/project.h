@@ -70,8 +70,8 @@ class Project {
   enum Kind { job_save, job_open, job_drop, job_labels, job_inputs, job_first_write };
   struct Watched {
     std::string path;
-    io::FileStamp read = io::stamp_of(path);  // when it was last read
-    io::FileStamp seen = read;                // at the latest look
+    FileStamp read = stamp_of(to_path(path));  // when it was last read
+    FileStamp seen = read;                     // at the latest look
   };
   struct Loaded;
 

@@ -20,6 +20,7 @@
 #include "passes/checks.h"
 #include "passes/rewriter.h"
 #include "passes/state.h"
+#include "plan/evaluate.h"
 #include "platform/file.h"
 #include "platform/library.h"
 #include "platform/path.h"
@@ -27,12 +28,3 @@
 #include "platform/process.h"
 #include "tensor/convert.h"
 #include "worker/inspection.h"
-
-namespace hunch {
-
-/// Runs one layer on constants. plan/evaluate.h states the contract.
-std::optional<std::vector<Tensor>> evaluate_layer(const Layer& layer,
-                                                  std::span<const Tensor> inputs,
-                                                  int64_t max_elements, Limits& limits);
-
-}  // namespace hunch

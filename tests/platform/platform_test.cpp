@@ -61,9 +61,8 @@ TEST_CASE_FIXTURE(TemporaryFolder, "a file's time is finer than a second") {
   bool has_fraction = false;
   for (int i = 0; i < 100 && !has_fraction; ++i) {
     write_file_atomically(path("file"), bytes_of("content"));
-    std::error_code error;
-    const fs::file_time_type time = modified_time(to_path(path("file")), error);
-    REQUIRE(!error);
+    const auto [size, time] = stamp_of(to_path(path("file")));
+    REQUIRE(size == 7);
     has_fraction = time != std::chrono::floor<std::chrono::seconds>(time);
   }
   CHECK(has_fraction);

@@ -74,12 +74,6 @@ std::string real_path(std::string_view path) {
   return to_utf8(real);
 }
 
-FileStamp stamp_of(std::string_view path) {
-  std::error_code error;
-  const uintmax_t size = fs::file_size(to_path(path), error);
-  return {error ? 0 : size, modified_time(to_path(path), error)};
-}
-
 FileKind kind_of_file(std::string_view path) {
   const std::string start = start_of_file(to_path(path), identifying_bytes);
   return identify_file(std::as_bytes(std::span(start)), path);

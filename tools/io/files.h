@@ -18,10 +18,6 @@ void refuse_to_replace(std::string_view target, std::span<const std::string> rea
 /// Absolute, with links resolved. The path must exist.
 std::string real_path(std::string_view path);
 
-/// A file's size and time, which show when it has changed. A missing file has the lowest of both.
-using FileStamp = std::pair<uintmax_t, std::filesystem::file_time_type>;
-FileStamp stamp_of(std::string_view path);
-
 /// Judges by the first bytes, which is enough to tell a model. An empty file is of unknown kind.
 FileKind kind_of_file(std::string_view path);
 /// A text file's content as UTF-8, whatever byte-order mark it has.

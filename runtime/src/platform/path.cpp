@@ -48,10 +48,10 @@ std::filesystem::path resolve_links(const std::filesystem::path& path, std::erro
 
 #endif
 
-std::filesystem::file_time_type modified_time(const std::filesystem::path& path,
-                                              std::error_code& error) {
+FileStamp stamp_of(const std::filesystem::path& path) {
+  std::error_code error;
   std::filesystem::file_time_type time = std::filesystem::last_write_time(path, error);
-#ifdef __MINGW32__
+#ifdef __MINGW32__  // its library gives only whole seconds
   using Ticks = std::chrono::duration<int64_t, std::ratio<1, 10'000'000>>;
   WIN32_FILE_ATTRIBUTE_DATA data{};
   if (!error && GetFileAttributesExW(path.c_str(), GetFileExInfoStandard, &data)) {
@@ -60,7 +60,8 @@ std::filesystem::file_time_type modified_time(const std::filesystem::path& path,
     time = std::chrono::floor<std::chrono::seconds>(time) + exact % std::chrono::seconds(1);
   }
 #endif
-  return time;
+  const uintmax_t size = std::filesystem::file_size(path, error);
+  return {error ? 0 : size, time};
 }
 
 std::string start_of_file(const std::filesystem::path& path, size_t most) {

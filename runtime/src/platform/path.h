@@ -15,9 +15,9 @@ std::string to_utf8(const std::filesystem::path& path);
 /// As std::filesystem::canonical, which in MinGW's library follows no links.
 std::filesystem::path resolve_links(const std::filesystem::path& path, std::error_code& error);
 
-/// As std::filesystem::last_write_time, which in MinGW's library gives only whole seconds.
-std::filesystem::file_time_type modified_time(const std::filesystem::path& path,
-                                              std::error_code& error);
+/// A file's size and time, which show when it has changed. A missing file has the lowest of both.
+using FileStamp = std::pair<uintmax_t, std::filesystem::file_time_type>;
+FileStamp stamp_of(const std::filesystem::path& path);
 
 /// Up to `most` bytes. Empty if the file cannot be read or is not a regular one, since looking into
 /// a pipe would take its bytes or wait for them.

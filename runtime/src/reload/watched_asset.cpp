@@ -6,7 +6,6 @@
 
 #include "asset/format.h"
 #include "base/failure.h"
-#include "platform/path.h"
 
 namespace hunch {
 namespace {
@@ -30,12 +29,10 @@ bool WatchedAsset::is_same_file(std::string_view other) const {
 
 // A retrained asset has the size of the old one, and may have its time too.
 WatchedAsset::Stamp WatchedAsset::take_stamp() {
-  std::error_code error;
-  const uintmax_t size = std::filesystem::file_size(path_, error);
-  if (error) return {};
-  Stamp stamp{size, modified_time(path_, error), seen_.checksum};
+  Stamp stamp{stamp_of(path_), seen_.checksum};
+  if (stamp.file.second == std::filesystem::file_time_type::min()) return {};  // it is missing
   if (stamp == seen_ && !is_recent_) return stamp;
-  is_recent_ = stamp.time > std::filesystem::file_time_type::clock::now() - file_time_step;
+  is_recent_ = stamp.file.second > std::filesystem::file_time_type::clock::now() - file_time_step;
   stamp.checksum = 0;
   std::ifstream file(path_, std::ios::binary);
   file.seekg(-static_cast<std::streamoff>(checksum_size), std::ios::end);

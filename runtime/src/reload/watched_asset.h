@@ -1,9 +1,8 @@
 // Notices that an asset has changed, and reads it.
 #pragma once
 
-#include <filesystem>
-
 #include "hunch/model.h"
+#include "platform/path.h"
 
 namespace hunch {
 
@@ -21,8 +20,7 @@ class WatchedAsset {
 
  private:
   struct Stamp {
-    uintmax_t size = 0;
-    std::filesystem::file_time_type time;
+    FileStamp file;
     uint64_t checksum = 0;
 
     bool operator==(const Stamp& other) const = default;

@@ -64,7 +64,7 @@ class ImportRun {
   }
 
  private:
-  using Stamps = std::map<std::string, io::FileStamp>;
+  using Stamps = std::map<std::string, FileStamp>;
   struct SourceHistory {
     ImportJob job;
     std::vector<std::string> read;
@@ -74,8 +74,8 @@ class ImportRun {
   };
 
   static Stamps stamps_of(const ImportJob& job, const std::vector<std::string>& read) {
-    Stamps stamps{{job.source, io::stamp_of(job.source)}};
-    for (const std::string& path : read) stamps[path] = io::stamp_of(path);
+    Stamps stamps{{job.source, stamp_of(to_path(job.source))}};
+    for (const std::string& path : read) stamps[path] = stamp_of(to_path(path));
     return stamps;
   }
 
