@@ -117,8 +117,8 @@ class Block {
 
   const RecurrentArgs& args_;
   const Env& env_;
-  Product&
-      product_;  // shared by all steps: clearing a new one takes a tenth of a small cell's step
+  /// All steps share it, since clearing a new one takes a tenth of a small cell's step.
+  Product& product_;
   int64_t time_;
   int64_t first_row_;
   int64_t rows_;
