@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 
-# The code that builds, edits and plans models is optimised for size. So is the host's side of a
-# GPU, whose time goes into the driver.
+# The code that builds, edits and plans models, or sets up workers, is optimised for size. So is the
+# host's side of a GPU, whose time goes into the driver.
 set(cold src/asset/writer.cpp src/backends src/base/format.cpp src/edit src/graph src/ir src/layers
          src/passes src/plan src/reload src/worker/backends.cpp src/worker/batcher_setup.cpp
          src/worker/context.cpp src/worker/prepare.cpp)

@@ -63,6 +63,7 @@ TEST_CASE_FIXTURE(TemporaryFolder, "a file's time is finer than a second") {
     write_file_atomically(path("file"), bytes_of("content"));
     const auto [size, time] = stamp_of(to_path(path("file")));
     REQUIRE(size == 7);
+    REQUIRE((time != fs::file_time_type::min()));
     has_fraction = time != std::chrono::floor<std::chrono::seconds>(time);
   }
   CHECK(has_fraction);

@@ -1,7 +1,6 @@
 // Folders and paths as UTF-8 strings. `read_file` and its kin are in internal.h.
 #pragma once
 
-#include <filesystem>
 #include <vector>
 
 #include "internal.h"

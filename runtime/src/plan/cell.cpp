@@ -7,6 +7,7 @@
 namespace hunch {
 
 void swap(Held& a, Held& b) noexcept {
+  // This binding stops compiling when Held gains a member, so none is forgotten.
   auto& [type, shape, most, agent_axis, data, storage, external, place, only, on_device] = a;
   auto members = std::tie(type, shape, most, agent_axis, data, storage, external, place, only);
   auto others = std::tie(b.type, b.shape, b.maximum, b.agent_axis, b.data, b.storage, b.external,
