@@ -2,7 +2,7 @@
 // the vector kernel it runs an instruction at a time over a strip, but in plain C++.
 #pragma once
 
-#include "kernels/cpu/args.h"
+#include "kernels/cpu/map_args.h"
 
 namespace hunch::kernels {
 

@@ -1,4 +1,5 @@
 // The common activation functions, each as one loop.
+#include "kernels/cpu/map.h"
 #include "kernels/cpu/vector_math.h"
 
 HWY_BEFORE_NAMESPACE();

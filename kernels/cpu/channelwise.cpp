@@ -1,7 +1,8 @@
 // Depthwise convolution and pooling of any shape: windows that keep channels apart, with a vector
 // across them.
+#include "kernels/cpu/channelwise.h"
+
 #include "kernels/cpu/fold.h"
-#include "kernels/cpu/product.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {

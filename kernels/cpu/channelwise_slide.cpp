@@ -1,6 +1,6 @@
 // The commonest depthwise filters and maximum pools, in tiles of 2 x 4 pixels. Each input is loaded
 // once for all the pixels of a row that it reaches, and two rows share most of their input in L1.
-#include "kernels/cpu/product.h"
+#include "kernels/cpu/channelwise.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {

@@ -1,5 +1,6 @@
 // Convolution as a matrix product whose rows are output pixels, read through tables of offsets.
 #include "kernels/cpu/product.h"
+#include "kernels/cpu/window_args.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {

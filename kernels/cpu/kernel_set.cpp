@@ -1,3 +1,5 @@
+#include "kernels/cpu/kernel_set.h"
+
 #include "kernels/cpu/simd.h"
 
 #define HUNCH_QUOTE(name) #name
@@ -8,24 +10,44 @@ namespace hunch::kernels::HUNCH_TARGET {
 // Highway quietly picks a narrower target if a compiler flag is missing.
 static_assert(lanes == HUNCH_LANES);
 
+using Run = void(const void* args, const Env& env, int64_t first, int64_t last);
+Run run_map;
+Run run_copy;
+Run run_gather;
+Run run_pack;
+Run run_matmul;
+Run run_conv;
+Run run_winograd;
+Run run_line_winograd;
+Run run_channelwise;
+Run run_softmax;
+Run run_normalize;
+Run run_reduce;
+Run run_recurrent;
+Run run_integer_window;
+Run run_recode;
+Run run_look_up;
+
 extern const KernelSet kernel_set;
-const KernelSet kernel_set = {HUNCH_NAME(HUNCH_TARGET),
-                              lanes,
-                              run_map,
-                              run_copy,
-                              run_gather,
-                              run_pack,
-                              run_matmul,
-                              run_conv,
-                              run_winograd,
-                              run_line_winograd,
-                              run_channelwise,
-                              run_softmax,
-                              run_normalize,
-                              run_reduce,
-                              run_recurrent,
-                              run_integer_window,
-                              run_recode,
-                              run_look_up};
+const KernelSet kernel_set = {
+    .name = HUNCH_NAME(HUNCH_TARGET),
+    .lanes = lanes,
+    .map = run_map,
+    .copy = run_copy,
+    .gather = run_gather,
+    .pack = run_pack,
+    .matmul = run_matmul,
+    .conv = run_conv,
+    .winograd = run_winograd,
+    .line_winograd = run_line_winograd,
+    .channelwise = run_channelwise,
+    .softmax = run_softmax,
+    .normalize = run_normalize,
+    .reduce = run_reduce,
+    .recurrent = run_recurrent,
+    .integer_window = run_integer_window,
+    .recode = run_recode,
+    .look_up = run_look_up,
+};
 
 }  // namespace hunch::kernels::HUNCH_TARGET

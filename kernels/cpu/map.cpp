@@ -1,4 +1,6 @@
 // Map: interprets the program one instruction at a time over strips of floats that stay in L1.
+#include "kernels/cpu/map.h"
+
 #include "kernels/cpu/vector_math.h"
 #include "kernels/half.h"
 

@@ -1,4 +1,5 @@
 // Copy, Gather, and the packing of weights.
+#include "kernels/cpu/move_args.h"
 #include "kernels/cpu/simd.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -2,7 +2,7 @@
 // args.h, offsets and strides count elements, and nothing here has code.
 #pragma once
 
-#include "kernels/cpu/args.h"
+#include "kernels/cpu/window_args.h"
 
 namespace hunch::kernels {
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "kernels/cpu/fold.h"
+#include "kernels/cpu/map.h"
+#include "kernels/cpu/product_args.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {

@@ -1,5 +1,6 @@
 // RNN, GRU and LSTM cells: a product with the state for a block of batch rows, then the gates.
 #include "kernels/cpu/product.h"
+#include "kernels/cpu/recurrent_args.h"
 #include "kernels/cpu/vector_math.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,5 +1,6 @@
 // Reduce.
 #include "kernels/cpu/fold.h"
+#include "kernels/cpu/reduce_args.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {

@@ -3,6 +3,7 @@
 #include <math.h>  // NOLINT(modernize-deprecated-headers)
 
 #include "kernels/cpu/fold.h"
+#include "kernels/cpu/reduce_args.h"
 #include "kernels/cpu/vector_math.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -205,33 +205,5 @@ HWY_INLINE void for_each_unit(const Tiling& tiling, const Nest<N>& loops, int64_
 /// Copies four-byte elements.
 void copy_plane(float* target, const float* source, const Plane& plane);
 
-/// `run_channelwise` for the commonest windows. Returns false, and does nothing, for any other.
-bool slide_window(const ChannelwiseArgs& args, const Env& env, int64_t first, int64_t last);
-
-/// Applies a function of one operand to a matrix. `out` has the same strides, and may be `in`.
-void activate(Fused function, const float* in, float* out, int64_t rows, int64_t columns,
-              int64_t row_stride);
-
-/// Runs a program of one input in place over a matrix with contiguous rows.
-void apply_program(const StripProgram& program, float* data, int64_t rows, int64_t columns,
-                   int64_t row_stride, std::byte* scratch);
-
-void run_map(const void* args, const Env& env, int64_t first, int64_t last);
-void run_copy(const void* args, const Env& env, int64_t first, int64_t last);
-void run_gather(const void* args, const Env& env, int64_t first, int64_t last);
-void run_pack(const void* args, const Env& env, int64_t first, int64_t last);
-void run_matmul(const void* args, const Env& env, int64_t first, int64_t last);
-void run_conv(const void* args, const Env& env, int64_t first, int64_t last);
-void run_winograd(const void* args, const Env& env, int64_t first, int64_t last);
-void run_line_winograd(const void* args, const Env& env, int64_t first, int64_t last);
-void run_channelwise(const void* args, const Env& env, int64_t first, int64_t last);
-void run_softmax(const void* args, const Env& env, int64_t first, int64_t last);
-void run_normalize(const void* args, const Env& env, int64_t first, int64_t last);
-void run_reduce(const void* args, const Env& env, int64_t first, int64_t last);
-void run_recurrent(const void* args, const Env& env, int64_t first, int64_t last);
-void run_integer_window(const void* args, const Env& env, int64_t first, int64_t last);
-void run_recode(const void* args, const Env& env, int64_t first, int64_t last);
-void run_look_up(const void* args, const Env& env, int64_t first, int64_t last);
-
 }  // namespace hunch::kernels::HUNCH_TARGET
 HWY_AFTER_NAMESPACE();

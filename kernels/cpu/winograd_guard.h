@@ -7,6 +7,7 @@
 
 #include "kernels/cpu/fold.h"
 #include "kernels/cpu/product.h"
+#include "kernels/cpu/window_args.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {

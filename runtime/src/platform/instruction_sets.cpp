@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/failure.h"
-#include "kernels/cpu/args.h"
+#include "kernels/cpu/kernel_set.h"
 #include "platform/cpu.h"
 #include "platform/library.h"
 

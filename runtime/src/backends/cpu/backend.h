@@ -1,6 +1,7 @@
 // The CPU back end: its passes, and which nodes get a vector kernel.
 #pragma once
 
+#include "kernels/cpu/kernel_set.h"
 #include "plan/backend.h"
 #include "platform/instruction_sets.h"
 

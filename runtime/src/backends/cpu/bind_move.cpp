@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "backends/cpu/candidates.h"
+#include "kernels/cpu/move_args.h"
 
 namespace hunch {
 namespace {

@@ -3,6 +3,7 @@
 #include "backends/cpu/narrow/narrow.h"
 #include "backends/cpu/narrow/panels.h"
 #include "kernels/cpu/narrow_args.h"
+#include "kernels/cpu/recurrent_args.h"
 
 namespace hunch {
 namespace {

@@ -1,5 +1,6 @@
 // Reduce, Softmax and Normalize on the vector kernels.
 #include "backends/cpu/candidates.h"
+#include "kernels/cpu/reduce_args.h"
 
 namespace hunch {
 namespace {

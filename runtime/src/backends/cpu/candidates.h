@@ -5,6 +5,7 @@
 #include "backends/cpu/backend.h"
 #include "backends/cpu/loops.h"
 #include "ir/ops.h"
+#include "kernels/cpu/product_args.h"
 
 namespace hunch {
 

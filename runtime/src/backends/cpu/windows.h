@@ -4,6 +4,7 @@
 #include <array>
 
 #include "backends/cpu/candidates.h"
+#include "kernels/cpu/window_args.h"
 
 namespace hunch {
 

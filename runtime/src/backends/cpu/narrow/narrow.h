@@ -1,7 +1,7 @@
 // The CPU's passes that read quantised tensors and float16 weights as narrow as they are stored.
 #pragma once
 
-#include "kernels/cpu/args.h"
+#include "kernels/cpu/product_args.h"
 #include "plan/backend.h"
 
 namespace hunch {

@@ -1,0 +1,30 @@
+// The list of the vector kernels.
+#pragma once
+
+#include "kernels/kernel.h"
+
+namespace hunch::kernels {
+
+/// The kernels of one instruction set.
+struct KernelSet {
+  const char* name;
+  int64_t lanes;
+  Kernel map;
+  Kernel copy;
+  Kernel gather;
+  Kernel pack;
+  Kernel matmul;
+  Kernel conv;
+  Kernel winograd;
+  Kernel line_winograd;
+  Kernel channelwise;
+  Kernel softmax;
+  Kernel normalize;
+  Kernel reduce;
+  Kernel recurrent;
+  Kernel integer_window;
+  Kernel recode;
+  Kernel look_up;
+};
+
+}  // namespace hunch::kernels

@@ -1,0 +1,106 @@
+// The arguments of Conv and Pool.
+#pragma once
+
+#include "kernels/cpu/product_args.h"
+
+namespace hunch::kernels {
+
+struct ImageStrides {
+  int64_t image;
+  int64_t channel;
+  int64_t y;
+  int64_t x;
+};
+
+/// One spatial axis of a window.
+struct WindowAxis {
+  int64_t input;  // extents
+  int64_t output;
+  int64_t kernel;
+  int64_t stride;
+  int64_t dilation;
+  int64_t pad_before;
+  int64_t pad_after;
+  int64_t block;  // output pixels in a unit
+};
+
+/// The output pixels of a unit.
+struct PixelBlock {
+  int64_t y;
+  int64_t x;
+  int64_t height;
+  int64_t width;
+};
+
+/// A unit is a block of output pixels, a single row of them unless it is as wide as the image.
+struct WindowArgs {
+  Tiling tiling;
+  Ref data;
+  Ref weights;
+  Ref output;
+  EpilogueArgs epilogue;
+  WindowAxis y;
+  WindowAxis x;
+  ImageStrides data_strides;
+  ImageStrides residual_strides;
+  ImageStrides output_strides;
+};
+
+/// A unit first copies the input under its block, with its padding, into a patch in the scratch, so
+/// that the multiplication needs no bounds. With nothing to pad it reads the input in place.
+struct ConvArgs {
+  enum Loop { loop_columns, loop_x, loop_y, loop_group, loop_image, loop_count };
+
+  WindowArgs window;
+  int64_t group_inputs;
+  int64_t group_outputs;
+  int64_t column_block;
+  int64_t dot_run;  // if not 0, see `multiply_as_dots`; there is then a tap offset for each run
+  bool streams_weights;
+  bool in_place;
+  /// The patch holds a band of rows for each row of the kernel, instead of all that lie between.
+  bool banded;
+  int64_t band_rows;
+  ImageStrides patch_strides;
+  int64_t patch_size;
+  const int64_t* tap_offsets;  // from a pixel's corner, by kernel row, kernel column and channel
+  int64_t loop_places[loop_count];
+  Nest<1> loops;
+};
+
+/// A unit is a block of squares of output pixels, counted through all images, and a block of
+/// output channels; the first loop counts the latter. Channels are contiguous, and at least a
+/// vector. Along a single axis, a square is 4 pixels that lie a dilation apart.
+struct WinogradArgs {
+  WindowArgs window;
+  int64_t inputs;
+  int64_t outputs;
+  int64_t squares;
+  int64_t square_block;
+  int64_t column_block;
+  /// With strides, the input's pixels are blocks of that size, and these say where in a block each
+  /// four of its `inputs` lie.
+  const int64_t* quad_offsets;
+  int64_t taps_y;  // of the window over those pixels; 1 along a single axis
+  int64_t taps_x;
+  // For winograd_guard.h
+  Ref direct_weights;          // panels, by channel, kernel row and kernel column
+  Ref gains;                   // the mean square of each input's weights, over that of all
+  const int64_t* tap_offsets;  // in that order, into a square of [y][x][channels]
+  int64_t input_square_size;   // in the scratch, where a square is [points][channels]
+  int64_t output_square_size;
+  Nest<1> loops;
+};
+
+enum class ChannelOp : int64_t { multiply, max, sum, average, average_with_padding };
+
+/// Depthwise convolution, with weights [tap][channels rounded up to a vector], and pooling.
+/// Channels are contiguous. The loops count blocks along x, blocks along y, and images.
+struct ChannelwiseArgs {
+  WindowArgs window;
+  ChannelOp op;
+  int64_t channels;
+  Nest<1> loops;
+};
+
+}  // namespace hunch::kernels
