@@ -1,4 +1,4 @@
-// The products, windows, reductions and recurrences of ops.h.
+// The products, windows and recurrences of ops.h.
 #include <algorithm>
 
 #include "base/failure.h"
@@ -77,23 +77,6 @@ Value with_rows(const Value& value) {
   return copy(value);
 }
 
-template <class Params>
-Value emit_rows(const kernels::Primitive& primitive, const Value& value, const Params& params) {
-  check_real(value);
-  const Value rows = with_rows(value);
-  std::vector<int> order =
-      value.builder->wants_vector_layouts() ? memory_order(rows) : std::vector<int>();
-  std::ranges::stable_partition(order, [&](int axis) { return axis != rows.rank() - 1; });
-  Value result = value.builder->allocate(value.type, value.shape, order);
-  value.builder->emit({.primitive = &primitive,
-                       .inputs = {rows},
-                       .outputs = {result},
-                       .units = product(leading(value.shape, 1)),
-                       .unit_cost = 4 * value.dim(-1).planned()},
-                      params);
-  return result;
-}
-
 }  // namespace
 
 Value matmul(const Value& a, const Value& b, const Value& bias) {
@@ -154,48 +137,6 @@ Value pool(const Value& data, kernels::PoolOp op, const WindowShape& window, con
   if (places) node.outputs.push_back(*places = data.builder->allocate(DataType::int64, shape));
   data.builder->emit(std::move(node), params);
   return result;
-}
-
-Value reduce(const Value& value, kernels::ReduceOp op, const std::vector<int>& axes,
-             bool keep_dims) {
-  std::vector<int> reduced = axes;
-  std::ranges::sort(reduced);
-  std::vector<int> order = all_axes(value.rank());
-  std::erase_if(order, [&](int axis) { return std::ranges::binary_search(reduced, axis); });
-  order.insert(order.end(), reduced.begin(), reduced.end());
-  const Value arranged = transpose(value, order);
-
-  Value kept = arranged;
-  kept.shape = leading(arranged.shape, static_cast<int>(axes.size()));
-  kept.strides = leading(arranged.strides, static_cast<int>(axes.size()));
-  Value result = value.builder->allocate(
-      op >= kernels::ReduceOp::first_max ? DataType::int64 : value.type, kept.shape,
-      value.builder->wants_vector_layouts() ? memory_order(kept) : std::vector<int>());
-  value.builder->emit(
-      {.primitive = &kernels::reduce,
-       .inputs = {arranged},
-       .outputs = {result},
-       .units = result.count(),
-       .unit_cost = 1 + product(std::span(arranged.shape).last(axes.size())).planned()},
-      op);
-  for (size_t i = 0; keep_dims && i < reduced.size(); ++i) result = insert_axis(result, reduced[i]);
-  return result;
-}
-
-Value softmax(const Value& value, int axis, bool log) {
-  const int last = value.rank() - 1;
-  return move_axis(
-      emit_rows(kernels::softmax, move_axis(value, axis, last), kernels::SoftmaxParams{log}), last,
-      axis);
-}
-
-Value normalize(const Value& value, int first_axis, float epsilon, bool center) {
-  const Dims inner(value.shape.begin() + first_axis, value.shape.end());
-  const Dims rows =
-      extended({value.shape.begin(), value.shape.begin() + first_axis}, {product(inner)});
-  const Value result = emit_rows(kernels::normalize, reshape(value, rows),
-                                 kernels::NormalizeParams{epsilon, center});
-  return split_axis(result, first_axis, inner);
 }
 
 std::pair<Value, Value> recurrent_into(const kernels::RecurrentParams& params,
