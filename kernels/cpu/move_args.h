@@ -5,15 +5,31 @@
 
 namespace hunch::kernels {
 
-/// A unit is a block of the plane. The first two loops count the blocks along its two axes.
+/// An axis of which a unit takes a block.
+template <int N>
+struct CutAxis {
+  typename Nest<N>::Axis axis;
+  int64_t block;
+  int64_t loop;  // the one that counts the blocks
+};
+
+/// A two-dimensional copy of elements of any size. Operand 0 is the target and 1 the source, and
+/// strides count bytes.
+struct ByteBlock {
+  int64_t size;
+  Nest<2>::Axis inner;
+  Nest<2>::Axis outer;
+};
+
+/// A unit is a stack of ByteBlocks, and strides count bytes here too.
 struct CopyArgs {
   Tiling tiling;
   Ref target;
   Ref source;
-  int64_t element_size;
-  Plane plane;
-  int64_t inner_block;
-  int64_t outer_block;
+  int64_t size;
+  CutAxis<2> inner;
+  CutAxis<2> outer;
+  CutAxis<2> layers;
   Nest<2> loops;
 };
 

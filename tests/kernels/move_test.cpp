@@ -7,11 +7,15 @@ using enum DataType;
 
 constexpr DataType one_of_each_size[] = {uint8, int16, float32, int64};
 
-Slot counting_input(Net& net, const Shape& shape, DataType type) {
+Tensor counting(const Shape& shape, DataType type) {
   std::vector<double> values;
   values.reserve(static_cast<size_t>(shape.count()));
   for (int64_t i = 0; i < shape.count(); ++i) values.push_back(static_cast<double>(i % 251));
-  return net.input(tensor(type, shape, values));
+  return tensor(type, shape, values);
+}
+
+Slot counting_input(Net& net, const Shape& shape, DataType type) {
+  return net.input(counting(shape, type));
 }
 
 /// Negative ones too.
@@ -60,6 +64,59 @@ TEST_CASE("copy: elements of every size in every order of three axes") {
       }
       net.output(net.add("Concat", {x, net.slice(x, 2, 0, INT64_MAX, 2)}, {{"axis", 2}}));
       compare(net, {"copy"});
+    }
+  }
+}
+
+TEST_CASE("copy: few channels of every size between planes and pixels") {
+  for (const DataType type : one_of_each_size) {
+    Net net;
+    const Slot x = net.input("x", {"m", "n"}, type);
+    net.output(net.transpose(x, {1, 0}));
+    const auto image = [&](int64_t m, int64_t n) { return Inputs{{"x", counting({m, n}, type)}}; };
+    std::vector<Inputs> runs = {image(300, 300)};
+    for (const int64_t few : {1, 2, 3, 4, 5, 7, 8, 12, 16, 19, 67}) {
+      for (const int64_t many : {4, 5, 8, 9, 15, 16, 17, 33, 131}) {
+        runs.push_back(image(few, many));
+        runs.push_back(image(many, few));
+      }
+    }
+    compare_rebound(net, runs, {"transpose"});
+  }
+}
+
+TEST_CASE("copy: steps, repeats and short runs of every size at every tail") {
+  for (const DataType type : one_of_each_size) {
+    Net net;
+    const Slot x = net.input("x", {3, "n"}, type);
+    for (const int64_t step : {2, 3, 4, 5}) net.output(net.slice(x, 1, step - 1, INT64_MAX, step));
+    net.output(net.slice(x, 1, -1, INT64_MIN, -1));
+    net.output(net.add("Concat", {x, x}, {{"axis", 1}}));
+    const Slot column = net.add("Unsqueeze", {x, net.list({2})});
+    for (const int64_t count : {2, 3, 4, 5, 16, 70}) {
+      net.output(net.add("Expand", {column, net.list({count})}));
+    }
+    // Some of a pixel's channels, and all of them backwards.
+    const Slot pixels = net.transpose(x, {1, 0});
+    net.output(net.slice(pixels, 1, 1, 3));
+    net.output(net.slice(pixels, 1, -1, INT64_MIN, -1));
+    std::vector<Inputs> runs;
+    for (int64_t length = 75; length > 4; --length) {
+      runs.push_back({{"x", counting({3, length}, type)}});
+    }
+    compare_rebound(net, runs, {"copy"});
+  }
+}
+
+TEST_CASE("copy: some of a pixel's channels into planes, forwards and backwards") {
+  for (const DataType type : one_of_each_size) {
+    for (const int64_t channels : {3, 4, 7}) {
+      Net net;
+      const Slot x = net.transpose(counting_input(net, {2, 41, channels}, type), {0, 2, 1});
+      net.output(net.slice(x, 1, 1, INT64_MAX));
+      net.output(net.slice(x, 1, 0, 2));
+      net.output(net.slice(x, 1, -1, INT64_MIN, -1));
+      compare(net, {"transpose"});
     }
   }
 }

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "backends/cpu/candidates.h"
-#include "kernels/cpu/move_args.h"
+#include "backends/cpu/cut_loops.h"
 
 namespace hunch {
 namespace {
@@ -15,44 +15,97 @@ const Primitive pack = {"pack", nullptr};
 
 bool is_contiguous(const Loop& loop) { return loop.strides[0].is(1) && loop.strides[1].is(1); }
 
-void bind_copy(Binder& binder, const Node& node) {
-  const Value& target = node.outputs[0];
-  Loops loops = make_loops({target, node.inputs[0]}, memory_order(target));
-  loops.resize(std::max<size_t>(loops.size(), 2), {1, {0, 0}});
-  // A transposition pairs the target's contiguous axis with the source's. Otherwise a very short
-  // axis is paired with the longest, so that the plane is worth a call.
-  auto partner = std::ranges::find_if(loops.begin() + 1, loops.end(), [](const Loop& loop) {
-    return loop.strides[1].is(1) && loop.extent.planned() >= 4;
-  });
-  const bool transposes = partner != loops.end() && loops[0].extent.planned() >= 4 &&
-                          !loops[0].strides[1].is(0) && !loops[0].strides[1].is(1);
-  if (!transposes) {
-    partner = loops.begin() + 1;
-    for (auto other = partner; other != loops.end(); ++other) {
-      if (partner->extent.planned() * loops[0].extent.planned() >= 64) break;
-      if (other->extent.planned() > partner->extent.planned()) partner = other;
-    }
+/// The target and the source of a copy. Reversed channels, as from BGR to RGB, are read forwards
+/// and written backwards, which makes them a transposition like any other.
+std::vector<Value> copy_operands(const Node& node) {
+  std::vector<Value> views = {node.outputs[0], node.inputs[0]};
+  for (int axis = 0; axis < views[0].rank(); ++axis) {
+    const Dim extent = views[0].dim(axis);
+    if (!views[1].stride(axis).is(-1) || views[0].stride(axis).is(1) || !extent.is_static())
+      continue;
+    for (Value& view : views) view = slice(view, axis, extent - 1, extent, -1);
   }
-  std::rotate(loops.begin() + 1, partner, partner + 1);
+  return views;
+}
 
+/// The loops of a copy, in the target's order and with strides in bytes. A short run that is
+/// contiguous in both operands becomes one element, of `size` bytes.
+Loops copy_loops(const std::vector<Value>& views, int64_t& size) {
+  constexpr int64_t longest_element = 256;
+  Loops loops = make_loops(views, memory_order(views[0]));
+  const bool has_run = is_contiguous(loops[0]) && loops[0].extent.is_static() &&
+                       loops[0].extent.planned() * size <= longest_element;
+  for (Loop& loop : loops) {
+    for (Dim& stride : loop.strides) stride = stride * size;
+  }
+  if (has_run) {
+    size *= loops[0].extent.planned();
+    loops.erase(loops.begin());
+  }
+  return loops;
+}
+
+int64_t shortest_step(const Loop& loop) {
+  return std::min(std::abs(loop.strides[0].planned()), std::abs(loop.strides[1].planned()));
+}
+
+/// The first of the loops from `first` on that makes a block of `elements` worth a call, or else
+/// the longest.
+size_t long_loop(const Loops& loops, size_t first, int64_t elements) {
+  size_t best = first;
+  for (size_t i = first; i < loops.size() && loops[best].extent.planned() * elements < 256; ++i) {
+    if (loops[i].extent.planned() > loops[best].extent.planned()) best = i;
+  }
+  return best;
+}
+
+void bind_copy(Binder& binder, const Node& node) {
+  constexpr int64_t unit_bytes = 32 << 10;
   auto& args = binder.make<CopyArgs>();
-  binder.set(args.target, target);
-  binder.set(args.source, node.inputs[0]);
-  args.element_size = static_cast<int64_t>(size_of(binder.sketch().buffer(target).type));
-  bind_axis(binder, args.plane.inner, loops[0]);
-  bind_axis(binder, args.plane.outer, loops[1]);
-  // A transposed block's lines, in both directions, stay in L1 until they are used up.
-  const int64_t elements = transposes ? 2048 : 8192;
-  args.inner_block = even_block(loops[0].extent.planned(), transposes ? 32 : elements, 16);
-  const int64_t inner = std::clamp<int64_t>(loops[0].extent.planned(), 1, args.inner_block);
-  args.outer_block = even_block(loops[1].extent.planned(), elements / inner, transposes ? 16 : 1);
-  const int64_t outer = std::min(loops[1].extent.planned(), args.outer_block);
-  const double element_ns = is_contiguous(loops[0]) && inner >= 8 ? 0.15 : 0.6;
-  loops[0] = in_blocks(loops[0], args.inner_block);
-  loops[1] = in_blocks(loops[1], args.outer_block);
-  add_tiled_step(binder, transposes ? "transpose" : "copy", vector_kernels(binder.sketch()).copy,
-                 &args, args.tiling, bind_loops(binder, args.loops, loops),
-                 10 + element_ns * static_cast<double>(inner * outer));
+  const std::vector<Value> views = copy_operands(node);
+  binder.set(args.target, views[0]);
+  binder.set(args.source, views[1]);
+  args.size = static_cast<int64_t>(size_of(binder.sketch().buffer(node.outputs[0]).type));
+  Loops loops = copy_loops(views, args.size);
+  const auto extent = [&](size_t loop) {
+    return std::max<int64_t>(loops[loop].extent.planned(), 1);
+  };
+  const auto promote = [&](size_t from, size_t to) {
+    std::rotate(&loops[to], &loops[from], &loops[from] + 1);
+  };
+  // Loops with short steps in either operand go inside, so that a cache line is used up at once.
+  if (!loops.empty()) {
+    std::stable_sort(loops.begin() + 1, loops.end(), [](const Loop& a, const Loop& b) {
+      return shortest_step(a) < shortest_step(b);
+    });
+  }
+  loops.resize(std::max<size_t>(loops.size(), 3), {1, {0, 0}});
+
+  // A transposition pairs the target's contiguous axis with the source's.
+  const auto reads_along = [&](const Loop& loop) { return loop.strides[1].is(args.size); };
+  const auto across = static_cast<size_t>(
+      std::find_if(loops.begin() + 1, loops.end(), reads_along) - loops.begin());
+  const bool pairs =
+      across < loops.size() && !reads_along(loops[0]) && extent(0) * extent(across) >= 32;
+  const bool transposes = pairs && !loops[0].strides[1].is(0);
+  promote(pairs ? across : long_loop(loops, 1, extent(0)), 1);
+  promote(long_loop(loops, 2, extent(0) * extent(1)), 2);
+
+  const int64_t elements = std::max<int64_t>(unit_bytes / args.size, 1);
+  const int64_t vector = args.size <= 8 ? 64 / args.size : 1;
+  const int64_t across_most = transposes ? std::min(extent(1), 4 * vector) : 1;
+  const int64_t inner =
+      bind_cut(binder, args.inner, loops, 0, even_block(extent(0), elements / across_most, vector));
+  const int64_t outer = bind_cut(binder, args.outer, loops, 1,
+                                 even_block(extent(1), elements / inner, pairs ? vector : 1));
+  const int64_t layers =
+      bind_cut(binder, args.layers, loops, 2, even_block(extent(2), elements / (inner * outer), 1));
+  const bool in_vectors = transposes || args.inner.axis.stride[0] == args.size;
+  const double element_ns = (in_vectors ? 0 : 0.5) + 0.04 * static_cast<double>(args.size);
+  add_tiled_step(
+      binder, transposes ? "transpose" : "copy", vector_kernels(binder.sketch()).copy, &args,
+      args.tiling, bind_loops(binder, args.loops, loops),
+      10 + static_cast<double>(layers) * (3 + element_ns * static_cast<double>(inner * outer)));
 }
 
 bool gather_applies(Sketch& sketch, const Node& node) {
