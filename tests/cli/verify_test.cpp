@@ -118,6 +118,14 @@ TEST_CASE_FIXTURE(Cases, "verify: honours case.json") {
   fails(1, {"verify", "case"}, {"allowed 0.37"});
   write("case/case.json", R"({"tolerance": "loose"})");
   fails(1, {"verify", "case"}, {"case.json", "tolerance"});
+  write("case/case.json", R"({"outliers": 0.5})");
+  succeeds({"verify", "case"});
+  write("case/case.json", R"({"outliers": 0.01})");
+  fails(1, {"verify", "case"}, {"error 0.5"});
+  for (const char* share : {"-0.1", "2", "\"few\""}) {
+    write("case/case.json", std::string(R"({"outliers": )") + share + "}");
+    fails(1, {"verify", "case"}, {"case.json", "outliers"});
+  }
   write("case/case.json", "{");
   fails(1, {"verify", "case"}, {"case.json", "JSON"});
 }

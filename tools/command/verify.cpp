@@ -17,8 +17,7 @@ Model through_asset(Model model, const Limits& limits) {
   return unwrap(Model::load_memory(unwrap(model.serialize()), {.limits = limits}));
 }
 
-void compare_outputs(const Worker& worker, const io::DataSet& data,
-                     std::optional<double> tolerance) {
+void compare_outputs(const Worker& worker, const io::DataSet& data, const io::Case& notes) {
   std::vector<std::string> differences;
   for (const auto& [name, expected] : data.outputs) {
     Tensor found = unwrap(Tensor::borrow(unwrap(worker.output(name))));
@@ -26,7 +25,7 @@ void compare_outputs(const Worker& worker, const io::DataSet& data,
       const Port& port = worker.outputs()[io::port_index(worker.outputs(), name, "output")];
       found = io::dequantized(found, port.descriptor.quantization());
     }
-    if (const auto how = io::find_difference(found, expected, tolerance)) {
+    if (const auto how = io::find_difference(found, expected, notes.tolerance, notes.outliers)) {
       differences.push_back(text("output '{}': {}", name, *how));
     }
   }
@@ -59,7 +58,7 @@ size_t verify_case(const Context& context, const std::string& folder,
       Worker worker = unwrap(context.make_worker(program, worker_options(command.options)));
       for (const auto& [name, value] : data.inputs) unwrap(worker.set_input(name, value));
       run_once(worker, command.options);
-      compare_outputs(worker, data, found.tolerance);
+      compare_outputs(worker, data, found);
       fallbacks = std::max(fallbacks, static_cast<size_t>(worker.stats().fallback_layers));
       for (const StepProfile& step : worker.profile()) kernels.insert(step.kernel);
     };

@@ -75,6 +75,11 @@ void read_notes(const std::string& path, Case& result) {
                    "{}: 'tolerance' must be a number, 0 or more", path);
     result.tolerance = tolerance->get<double>();
   }
+  if (const auto outliers = json.find("outliers"); outliers != json.end()) {
+    result.outliers = outliers->is_number() ? outliers->get<double>() : -1;
+    require_format(result.outliers >= 0 && result.outliers <= 1,
+                   "{}: 'outliers' must be a number from 0 to 1", path);
+  }
   if (const auto signature = json.find("signature"); signature != json.end()) {
     require_format(signature->is_string(), "{}: 'signature' must be a string", path);
     result.signature = signature->get<std::string>();

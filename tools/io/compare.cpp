@@ -49,7 +49,7 @@ double error_at(const TensorView& found, const TensorView& expected, int64_t ind
 }  // namespace
 
 std::optional<std::string> find_difference(const TensorView& found, const TensorView& expected,
-                                           std::optional<double> tolerance) {
+                                           std::optional<double> tolerance, double outliers) {
   if (found.type != expected.type || found.shape != expected.shape) {
     return text("expected {}, found {}", describe(expected), describe(found));
   }
@@ -72,7 +72,7 @@ std::optional<std::string> find_difference(const TensorView& found, const Tensor
       worst_allowed = allowed;
     }
   }
-  if (wrong == 0) return std::nullopt;
+  if (static_cast<double>(wrong) <= outliers * static_cast<double>(count)) return std::nullopt;
   return text(
       "{} of {} values differ; worst at {}: expected {}, found {} (error {:.3g}, allowed {:.3g})",
       wrong, count, to_string(index_of(expected.shape, worst)), element_text(expected, worst),
