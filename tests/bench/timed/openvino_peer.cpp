@@ -88,8 +88,15 @@ Handle compile(const OpenVinoApi& api, void* core, const Workload& workload) {
       {"ENABLE_HYPER_THREADING", "YES"},
       {"ENABLE_CPU_PINNING", "NO"},
   };
-  return api.make("ov_core_compile_model_props", "ov_compiled_model_free", core, model.get(), "CPU",
-                  std::size(properties), properties);
+  Handle compiled = api.make("ov_core_compile_model_props", "ov_compiled_model_free", core,
+                             model.get(), "CPU", std::size(properties), properties);
+  // Left to itself, it computes in bfloat16 wherever the processor has that.
+  const Handle precision = api.make("ov_compiled_model_get_property", "ov_free", compiled.get(),
+                                    "INFERENCE_PRECISION_HINT");
+  if (const std::string_view name = static_cast<const char*>(precision.get()); name != "f32") {
+    fail(ErrorCode::unsupported, "it would compute in {}", name);
+  }
+  return compiled;
 }
 
 class OpenVinoRunner final : public BoundRunner {
@@ -101,14 +108,17 @@ class OpenVinoRunner final : public BoundRunner {
         model_(compile(api, core, workload)),
         request_(api.make("ov_compiled_model_create_infer_request", "ov_infer_request_free",
                           model_.get())) {
-    // By position, since an input that is passed straight to an output loses its own name.
+    // By position in ONNX, since an input that is passed straight to an output loses its own name.
+    // Hunch has a TFLite model's outputs in the order of its signature, which OpenVINO ignores.
     for (size_t i = 0; i < outputs_.size(); ++i) {
-      api.call("ov_infer_request_set_output_tensor_by_index", request_.get(), i,
-               wrap(outputs_[i].tensor).get());
+      if (workload.is_tflite()) {
+        bind(outputs_[i]);
+      } else {
+        api.call("ov_infer_request_set_output_tensor_by_index", request_.get(), i,
+                 wrap(outputs_[i].tensor).get());
+      }
     }
-    for (auto& [name, tensor] : inputs_) {
-      api.call("ov_infer_request_set_tensor", request_.get(), name.c_str(), wrap(tensor).get());
-    }
+    for (NamedTensor& input : inputs_) bind(input);
   }
 
  private:
@@ -116,6 +126,11 @@ class OpenVinoRunner final : public BoundRunner {
     const FixedShape shape{tensor.shape().rank(), tensor.shape().begin()};
     return api_.make("ov_tensor_create_from_host_ptr", "ov_tensor_free",
                      element_type(tensor.data_type()), shape, tensor.mutable_bytes().data());
+  }
+
+  void bind(NamedTensor& port) const {
+    api_.call("ov_infer_request_set_tensor", request_.get(), port.name.c_str(),
+              wrap(port.tensor).get());
   }
 
   void run() override { api_.check(call_c<int>(infer_, request_.get())); }
