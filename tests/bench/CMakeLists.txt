@@ -12,7 +12,7 @@ target_include_directories(bench_peers PRIVATE ..)
 target_link_libraries(bench_peers PRIVATE hunch_tool_io ${CMAKE_DL_LIBS})
 hunch_use_headers(bench_peers protozero/pbf_writer.hpp libprotozero-dev)
 target_compile_definitions(bench_peers
-  PRIVATE HUNCH_BENCH_SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}/timed")
+  PRIVATE HUNCH_BENCH_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}")
 hunch_use_internals(bench_peers)
 hunch_use_headers(bench_peers CLI/CLI.hpp libcli11-dev)
 set_source_files_properties(main.cpp PROPERTIES

@@ -5,15 +5,19 @@
 
 namespace hunch::bench {
 
+/// Which cases are measured. ./dev makes the large ones and the zoo beforehand.
+enum class CaseSet { usual, large, zoo, sweep };
+
 struct Options {
-  std::string models;  // the folder of cases
+  CaseSet set = CaseSet::usual;
+  std::string seeds;   // of the sweep: a number, or a range such as 1-5
+  std::string models;  // the folder of cases, or the one in which the sweep keeps its own
   std::string venv;    // the Python environment that has the peers' wheels
   /// A case runs if its name contains one of these, or its class is one. Empty: all run.
   std::vector<std::string> filters;
   std::vector<std::string> without;  // peers, by their names in `peer_kinds`
   int threads = 1;
   double seconds = 1.5;  // for each case
-  bool large = false;    // the cases are those of `large_set`
   bool cold = false;     // the processor's caches are evicted before each run
 };
 

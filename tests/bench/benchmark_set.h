@@ -10,14 +10,15 @@
 namespace hunch::bench {
 
 struct Entry {
-  const char* group;
-  const char* model;
+  std::string group;
+  std::string model;
   size_t data_set = 0;
+  std::string folder{};  // of a case that is not directly in the folder of models
 
   std::string name() const { return data_set == 0 ? model : text("{}:{}", model, data_set); }
 };
 
-inline constexpr Entry benchmark_set[] = {
+inline const Entry benchmark_set[] = {
     {"small", "godot_rl_robot_fps"},
     {"small", "mujoco_g1_walk"},
     {"small", "mlagents_soccer_twos"},
@@ -41,15 +42,15 @@ inline constexpr Entry benchmark_set[] = {
 };
 
 /// Those that are not float32 ONNX files. A hybrid has int8 weights and float32 activations.
-inline constexpr Entry other_formats_set[] = {
+inline const Entry other_formats_set[] = {
     {"tflite", "tfl_basic_pitch"},       {"tflite", "tfl_blazeface_fp16"},
     {"tflite", "tfl_mnist_lstm"},        {"tflite", "tfl_resnet8_cifar"},
     {"hybrid", "tfl_dtln_stage1_dynq"},  {"quantised", "yunet_int8"},
     {"quantised", "tfl_kws_dscnn_int8"},
 };
 
-/// Made by large/make_cases.py.
-inline constexpr Entry large_set[] = {
+/// Made by makers/make_large.py.
+inline const Entry large_set[] = {
     {"large", "minilm"},
     {"large", "resnet18"},
     {"large", "distilgpt2"},

@@ -231,7 +231,7 @@ struct Table {
   std::string (Subject::*measure)() const;
 };
 
-bool is_conv(const Entry& entry) { return std::string_view(entry.group) == "conv"; }
+bool is_conv(const Entry& entry) { return entry.group == "conv"; }
 
 constexpr Table tables[] = {
     {"A budget of 1 ms. Aims: 99% of steps within 1100; sliced at most 1.05x whole.",

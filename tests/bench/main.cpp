@@ -44,9 +44,17 @@ int main(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   app.add_option("filter", options.filters, "A class, or part of a case's name");
   app.add_option("--threads", options.threads, "For each engine")->check(CLI::Range(1, 1024));
-  app.add_option("--seconds", options.seconds, "For each case")->check(CLI::Range(0.0, 3600.0));
+  const CLI::Option* seconds =
+      app.add_option("--seconds", options.seconds, "For each case; less in the sweep")
+          ->check(CLI::Range(0.0, 3600.0));
   app.add_flag("--cold", options.cold, "Evict the processor's caches before each run");
-  app.add_flag("--large", options.large, "Take the large cases instead");
+  CLI::App* sets = app.add_option_group("Other cases")->require_option(0, 1);
+  sets->add_flag_callback(
+      "--large", [&] { options.set = CaseSet::large; }, "Three large models");
+  sets->add_flag_callback(
+      "--zoo", [&] { options.set = CaseSet::zoo; }, "Networks that games run");
+  sets->add_option("--sweep", options.seeds, "Operators, drawn from a seed or a range such as 1-5")
+      ->each([&](const std::string&) { options.set = CaseSet::sweep; });
   for (const auto& peer : peer_flags) {
     app.add_flag_callback(
         peer.first, [&] { options.without.emplace_back(peer.second); }, "Leave this peer out");
@@ -60,6 +68,13 @@ int main(int argc, char** argv) {
   app.add_option("--peers", options.venv, "The Python environment that has the peers' wheels");
   try {
     app.parse(argc, argv);
+    if (options.set == CaseSet::sweep) {
+      if (seconds->empty()) options.seconds = 0.08;
+      options.without.emplace_back("OpenVINO");
+    }
+    if (options.set == CaseSet::sweep || options.set == CaseSet::zoo) {
+      options.without.insert(options.without.end(), {"LiteRT", "MNN"});
+    }
     const Table table = measure_quietly(measure, options);
     std::fputs(table.markdown().c_str(), stdout);
     return table.failed() ? 1 : 0;

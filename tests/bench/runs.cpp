@@ -1,4 +1,7 @@
 // The time of a whole run.
+#include <cstdlib>
+#include <map>
+
 #include "hunch/context.h"
 #include "subject.h"
 #include "timed/timing.h"
@@ -19,6 +22,48 @@ void check_again(const Subject& subject, Runner& hunch) {
   hunch.reset();
   hunch.run();
   subject.check(hunch);
+}
+
+/// The kernel that takes the most of a run, and the reference kernels that take over a tenth.
+std::array<Figure, 2> kernel_shares(const std::vector<StepProfile>& steps) {
+  std::map<std::string, double> times;
+  double whole = 0;
+  for (const StepProfile& step : steps) {
+    times[step.kernel] += static_cast<double>(step.total.count());
+    whole += static_cast<double>(step.total.count());
+  }
+  if (whole == 0) return {};
+  const auto share = [&](const auto& kernel) {
+    return text("{} {:.0f}%", kernel.first, 100 * kernel.second / whole);
+  };
+  Figure most{{}, share(*std::ranges::max_element(times, {}, [](const auto& kernel) {
+                return kernel.second;
+              }))};
+  std::erase_if(times, [&](const auto& kernel) {
+    return !kernel.first.starts_with("reference ") || kernel.second <= whole / 10;
+  });
+  return {most, Figure{{}, join(times, ", ", share)}};
+}
+
+/// Opens a peer, and holds it to AVX2 if Hunch uses that and the peer allows it.
+std::unique_ptr<Peer> open_peer(const PeerKind& kind, const Options& options,
+                                std::string& heading) {
+  const bool hold = std::string_view(unwrap(Context().cpu_target())) == "avx2";
+  for (const char* variable : kind.instruction_limits) {
+    if (hold && variable) setenv(variable, "AVX2", 1);
+  }
+  std::unique_ptr<Peer> peer = kind.open(options.venv);
+  heading += text(". {} {}", kind.name, peer->version());
+  if (hold)
+    heading += kind.instruction_limits[0] ? ", held to AVX2" : ", which cannot be held to AVX2";
+  return peer;
+}
+
+/// The ratio that every case is meant to reach, in the sets that are there to find weak spots.
+std::optional<double> least_ratio(const Options& options) {
+  if (options.set == CaseSet::sweep) return 0.8;
+  if (options.set == CaseSet::zoo) return 1.05;
+  return std::nullopt;
 }
 
 std::vector<Figure> race(const Options& options, const Subject& subject, const Peers& peers,
@@ -60,6 +105,9 @@ std::vector<Figure> race(const Options& options, const Subject& subject, const P
     }
   }
   figures.insert(figures.begin() + 1 + peer_count, best / figures[0]);
+  if (least_ratio(options)) {
+    std::ranges::copy(kernel_shares(runners[0]->profile()), std::back_inserter(figures));
+  }
   return figures;
 }
 
@@ -72,18 +120,21 @@ Table measure_runs(const Options& options) {
   columns.push_back({"Ratio", Column::gain});
   std::string heading = text("{}. Threads: {}", runs_heading(options), options.threads);
   Peers peers;
+  std::vector<std::string> rivals;
   for (size_t i = 0; i < peer_count; ++i) {
     const PeerKind& kind = peer_kinds[i];
     if (!kind.sets_target) columns.push_back({text("{} ratio", kind.name), Column::gain});
     if (std::ranges::count(options.without, kind.name) != 0) continue;
-    peers[i] = kind.open(options.venv);
-    heading += text(". {} {}", kind.name, peers[i]->version());
+    peers[i] = open_peer(kind, options, heading);
+    if (kind.sets_target) rivals.emplace_back(kind.name);
   }
+  columns.insert(columns.end(), {{"Main kernel", Column::words},
+                                 {"Reference kernels over a tenth", Column::words}});
 
-  Table table(heading +
-                  ".\nThe ratio is the fastest of ONNX Runtime, OpenVINO and LiteRT over Hunch: "
-                  "above 1, Hunch is faster.",
+  Table table(text("{}.\nThe ratio is {}{} over Hunch: above 1, Hunch is faster.", heading,
+                   rivals.size() > 1 ? "the fastest of " : "", join(rivals)),
               columns);
+  if (const auto floor = least_ratio(options)) table.rank_by(1 + peer_count, *floor);
   for (const Entry& entry : cases) {
     table.add_row(entry.group, entry.name(),
                   [&] { return race(options, Subject(options, entry), peers, table); });

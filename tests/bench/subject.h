@@ -29,9 +29,9 @@ class Subject {
   void check(const Runner& hunch) const;
 
  private:
+  io::Case files_;
   Workload workload_;
   std::vector<NamedTensor> expected_;
-  std::optional<double> tolerance_;
 };
 
 }  // namespace hunch::bench

@@ -20,19 +20,19 @@ std::string figure_text(const Figure& figure, Column::Kind kind) {
   return digits + figure.remark;
 }
 
-/// The first line has the titles. The first `labels` columns are text, and the others numbers.
-std::string lay_out(const std::vector<Line>& lines, size_t labels) {
+/// The first line has the titles. Text is aligned on the left, and numbers on the right.
+std::string lay_out(const std::vector<Line>& lines, const std::function<bool(size_t)>& is_text) {
   Line rendered(lines.size() + 1, "|");
   for (size_t column = 0; column < lines[0].size(); ++column) {
     const auto is_empty = [&](const Line& line) { return line[column].empty(); };
     if (std::all_of(lines.begin() + 1, lines.end(), is_empty)) continue;
     size_t width = 0;
     for (const Line& line : lines) width = std::max(width, line[column].size());
-    rendered[1] += std::string(width + 1, '-') + (column < labels ? "-|" : ":|");
+    rendered[1] += std::string(width + 1, '-') + (is_text(column) ? "-|" : ":|");
     for (size_t i = 0; i < lines.size(); ++i) {
       const std::string& cell = lines[i][column];
       rendered[i == 0 ? 0 : i + 1] +=
-          column < labels ? text(" {:<{}} |", cell, width) : text(" {:>{}} |", cell, width);
+          is_text(column) ? text(" {:<{}} |", cell, width) : text(" {:>{}} |", cell, width);
     }
   }
   return join(rendered, "\n") + "\n";
@@ -62,52 +62,74 @@ void Table::add_note(const std::string& note) {
   notes_ += line + "\n";
 }
 
+Line Table::summary_of(const std::string& name, std::span<const Row> rows) const {
+  Line line{name};
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    const Column::Kind kind = columns_[i].kind;
+    if (kind != Column::gain && kind != Column::cost) continue;
+    std::vector<double> values;
+    double sum_of_logs = 0;
+    for (const Row& row : rows) {
+      if (const auto value = row.figures[i].value)
+        sum_of_logs += std::log(values.emplace_back(*value));
+    }
+    if (values.empty()) {
+      line.resize(line.size() + 2);
+      continue;
+    }
+    const auto [lowest, highest] = std::ranges::minmax(values);
+    line.push_back(
+        text("{:.2f}{}", std::exp(sum_of_logs / static_cast<double>(values.size())),
+             values.size() == rows.size() ? "" : text(" ({} of {})", values.size(), rows.size())));
+    line.push_back(text("{:.2f}", kind == Column::gain ? lowest : highest));
+  }
+  if (ranking_) {
+    // A row that failed has no value, which is less than any.
+    const auto is_below = [&](const Row& row) {
+      return row.figures[ranking_->column].value < ranking_->floor;
+    };
+    line.push_back(text("{} of {}", std::ranges::count_if(rows, is_below), rows.size()));
+  }
+  return line;
+}
+
 std::string Table::summary() const {
   std::vector<Line> lines{{"Class"}};
+  for (const auto& [title, kind] : columns_) {
+    if (kind != Column::gain && kind != Column::cost) continue;
+    lines[0].push_back(title + ", geometric mean");
+    lines[0].emplace_back(kind == Column::gain ? "Lowest" : "Highest");
+  }
+  if (ranking_) lines[0].push_back(text("Under {}", ranking_->floor));
   for (auto first = rows_.begin(); first != rows_.end();) {
     const auto last =
         std::find_if(first, rows_.end(), [&](const Row& row) { return row.group != first->group; });
-    lines.push_back({first->group});
-    for (size_t i = 0; i < columns_.size(); ++i) {
-      const auto& [title, kind] = columns_[i];
-      if (kind != Column::gain && kind != Column::cost) continue;
-      if (first == rows_.begin()) {
-        lines[0].push_back(title + ", geometric mean");
-        lines[0].emplace_back(kind == Column::gain ? "Lowest" : "Highest");
-      }
-      std::vector<double> values;
-      double sum_of_logs = 0;
-      for (auto row = first; row != last; ++row) {
-        if (const auto value = row->figures[i].value) {
-          sum_of_logs += std::log(values.emplace_back(*value));
-        }
-      }
-      if (values.empty()) {
-        lines.back().resize(lines.back().size() + 2);
-        continue;
-      }
-      const auto [lowest, highest] = std::ranges::minmax(values);
-      const auto count = std::ssize(values);
-      lines.back().push_back(
-          text("{:.2f}{}", std::exp(sum_of_logs / static_cast<double>(count)),
-               count == last - first ? "" : text(" ({} of {})", count, last - first)));
-      lines.back().push_back(text("{:.2f}", kind == Column::gain ? lowest : highest));
-    }
+    lines.push_back(summary_of(first->group, {first, last}));
     first = last;
   }
-  return lay_out(lines, 1);
+  if (ranking_) lines.push_back(summary_of("all", rows_));
+  return lay_out(lines, [](size_t column) { return column == 0; });
 }
 
 std::string Table::markdown() const {
   std::vector<Line> lines{{"Class", "Case"}};
+  const size_t labels = lines[0].size();
   for (const Column& column : columns_) lines[0].push_back(column.title);
-  for (const Row& row : rows_) {
+  std::vector<Row> rows = rows_;
+  if (ranking_) {
+    std::ranges::stable_sort(rows, {},
+                             [&](const Row& row) { return row.figures[ranking_->column].value; });
+  }
+  for (const Row& row : rows) {
     Line& line = lines.emplace_back(Line{row.group, row.name});
     for (size_t i = 0; i < columns_.size(); ++i) {
       line.push_back(figure_text(row.figures[i], columns_[i].kind));
     }
   }
-  return text("\n{}\n\n{}\n{}\n{}", heading_, lay_out(lines, 2), summary(), notes_);
+  const auto is_text = [&](size_t column) {
+    return column < labels || columns_[column - labels].kind == Column::words;
+  };
+  return text("\n{}\n\n{}\n{}\n{}", heading_, lay_out(lines, is_text), summary(), notes_);
 }
 
 }  // namespace hunch::bench

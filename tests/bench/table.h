@@ -3,14 +3,16 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 namespace hunch::bench {
 
 struct Column {
-  /// A ratio is summed up for each class, by its geometric mean and by its worst value.
-  enum Kind { amount, ratio, gain, cost };
+  /// A ratio is summed up for each class, by its geometric mean and by its worst value. A column
+  /// of words has only remarks.
+  enum Kind { amount, ratio, gain, cost, words };
 
   std::string title;
   Kind kind = amount;
@@ -34,6 +36,9 @@ class Table {
                const std::function<std::vector<Figure>()>& measure);
   /// About the row that is being measured.
   void add_note(const std::string& note);
+  /// Puts the rows with the lowest gain in `column` first. The summary then has a line for all
+  /// rows, and counts those below `floor`.
+  void rank_by(size_t column, double floor) { ranking_ = {column, floor}; }
 
   bool failed() const { return failed_; }
   /// The heading, the rows, their summary and the notes. Empty columns are left out.
@@ -46,12 +51,19 @@ class Table {
     std::vector<Figure> figures;
   };
 
+  struct Ranking {
+    size_t column = 0;
+    double floor = 0;
+  };
+
+  std::vector<std::string> summary_of(const std::string& name, std::span<const Row> rows) const;
   std::string summary() const;
 
   std::string heading_;
   std::vector<Column> columns_;
   std::vector<Row> rows_;
   std::string notes_;
+  std::optional<Ranking> ranking_;
   bool failed_ = false;
 };
 

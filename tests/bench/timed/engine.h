@@ -1,11 +1,13 @@
 // The engines that the benchmark compares, behind one interface. Everything here throws a Failure.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "hunch/import.h"
+#include "hunch/worker.h"
 
 namespace hunch::bench {
 
@@ -29,6 +31,8 @@ class Runner {
   virtual void reset() {}
   /// The outputs of the last run.
   virtual std::vector<NamedTensor> outputs() const = 0;
+  /// Does a few more runs to time their steps, in an engine that shows them.
+  virtual std::vector<StepProfile> profile() { return {}; }
 };
 
 /// Does not need `workload.outputs`.
@@ -57,6 +61,8 @@ struct PeerKind {
   bool reads_tflite;
   /// Whether it can be the faster peer that Hunch's targets name. Others get a ratio of their own.
   bool sets_target;
+  /// Environment variables that keep it from wider instructions when they are "AVX2".
+  std::array<const char*, 2> instruction_limits{};
 
   bool reads(const Workload& workload) const {
     return workload.is_tflite() ? reads_tflite : reads_onnx;
@@ -65,7 +71,7 @@ struct PeerKind {
 
 inline constexpr PeerKind peer_kinds[] = {
     {"ONNX Runtime", open_onnx_runtime, true, false, true},
-    {"OpenVINO", open_openvino, true, true, true},
+    {"OpenVINO", open_openvino, true, true, true, {"ONEDNN_MAX_CPU_ISA", "OV_CPU_MAX_ISA"}},
     {"LiteRT", open_litert, false, true, true},
     {"MNN", open_mnn, true, true, false},
 };

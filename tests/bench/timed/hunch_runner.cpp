@@ -42,6 +42,16 @@ class HunchRunner final : public Runner {
     return copies;
   }
 
+  std::vector<StepProfile> profile() override {
+    using namespace std::chrono_literals;
+    worker_.set_profiling(true);
+    const auto deadline = std::chrono::steady_clock::now() + 3ms;
+    run();
+    while (std::chrono::steady_clock::now() < deadline) run();
+    worker_.set_profiling(false);
+    return worker_.profile();
+  }
+
  private:
   Worker worker_;
   std::vector<std::pair<BindingId, TensorView>> inputs_;

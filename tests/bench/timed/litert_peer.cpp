@@ -18,7 +18,7 @@ class Python {
     const std::string home =
         output_of({venv + "/bin/python", "-c", "import sys; print(end=sys.base_prefix)"});
     setenv("PYTHONHOME", home.c_str(), 1);
-    setenv("PYTHONPATH", (site_packages(venv) + ":" HUNCH_BENCH_SCRIPTS).c_str(), 1);
+    setenv("PYTHONPATH", (site_packages(venv) + ":" HUNCH_BENCH_SOURCES "/timed").c_str(), 1);
     setenv("PYTHONDONTWRITEBYTECODE", "1", 1);
     setenv("OPENBLAS_NUM_THREADS", "1", 1);  // NumPy would start threads of its own
     call_c<void>(library_.symbol("Py_InitializeEx"), 0);

@@ -16,9 +16,12 @@ using namespace std::chrono_literals;
 using TurnClock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-constexpr auto warm_up = 5ms;  // refills the caches and wakes the threads; not timed
-constexpr auto turn = 30ms;
-constexpr size_t least_rounds = 5;
+constexpr Seconds longest_turn = 30ms;
+/// Each turn follows a sixth of its length that refills the caches and wakes the threads.
+constexpr double warm_up_share = 1.0 / 6;
+/// Turns are short enough for this many rounds. A case whose runs are longer still gets three.
+constexpr size_t wanted_rounds = 5;
+constexpr size_t least_rounds = 3;
 
 // Every engine's threads spin for a while after a run. Forbidding that would slow the engine in its
 // own turn, so the next turn waits until this process has stopped using the processor.
@@ -63,9 +66,9 @@ class Evictor {
 };
 
 /// Runs at least once.
-void run_for(TurnClock::duration duration, Runner& runner, const Evictor* evictor,
+void run_for(Seconds duration, Runner& runner, const Evictor* evictor,
              std::vector<double>& microseconds) {
-  const TurnClock::time_point deadline = TurnClock::now() + duration;
+  const auto deadline = TurnClock::now() + duration;
   TurnClock::time_point end;
   do {
     if (evictor) evictor->evict();
@@ -87,12 +90,19 @@ std::vector<double> median_times(const std::vector<std::unique_ptr<Runner>>& run
                                  const Options& options) {
   const auto evictor = options.cold ? std::make_unique<Evictor>(options.threads) : nullptr;
   std::vector<std::vector<double>> samples(runners.size());
-  const auto deadline = TurnClock::now() + Seconds(options.seconds);
+  const Seconds whole(options.seconds);
+  const auto turns = static_cast<double>(wanted_rounds * runners.size());
+  const Seconds turn = std::min(longest_turn, whole / turns / (1 + warm_up_share));
+  const auto deadline = TurnClock::now() + whole;
   for (size_t round = 0; round < least_rounds || TurnClock::now() < deadline; ++round) {
     for (size_t i = 0; i < runners.size(); ++i) {
       std::vector<double> discarded;
-      wait_for_idle_threads();
-      if (!evictor || round == 0) run_for(warm_up, *runners[i], nullptr, discarded);
+      if (options.threads > 1) wait_for_idle_threads();
+      // A run that is longer than any turn hardly gains from what is in the caches at its start.
+      const bool is_long = round > 0 && samples[i].back() * 1us > longest_turn;
+      if (round == 0 || !(evictor || is_long)) {
+        run_for(turn * warm_up_share, *runners[i], nullptr, discarded);
+      }
       run_for(turn, *runners[i], evictor.get(), samples[i]);
     }
   }

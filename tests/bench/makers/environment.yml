@@ -1,4 +1,4 @@
-# What make_cases.py needs. PyPI's PyTorch would bring gigabytes of GPU libraries with it.
+# What make_large.py and make_zoo.py need. PyPI's PyTorch would bring gigabytes of GPU libraries with it.
 channels: [conda-forge]
 dependencies:
   - python=3.11

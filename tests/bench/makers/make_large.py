@@ -5,22 +5,17 @@ optimisations. Cases that are complete already are left alone.
 """
 
 import argparse
-import json
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import onnx
-import onnxruntime
 import timm
 import torch
 import transformers
+from case_files import Arrays, is_complete, run_plainly, write_data
+from exporting import export
 from huggingface_hub import hf_hub_download
 
-Inputs = dict[str, np.ndarray]
-
-OPSET = 18
 TOKENS = 128  # that the encoder reads; the decoder has one fewer in its cache
 TEXT = (
     "The caravan reached the river at dusk, and the guide would not cross before morning. "
@@ -33,27 +28,7 @@ def tokenize(repo: str) -> torch.Tensor:
     return tokenizer(TEXT, truncation=True, max_length=TOKENS, return_tensors="pt").input_ids
 
 
-def export(
-    module: torch.nn.Module,
-    inputs: dict[str, torch.Tensor],
-    outputs: list[str],
-    dynamic_axes: dict[str, dict[int, str]],
-    path: Path,
-) -> Inputs:
-    torch.onnx.export(
-        module.eval(),
-        tuple(inputs.values()),
-        path,
-        input_names=list(inputs),
-        output_names=outputs,
-        dynamic_axes=dynamic_axes,
-        opset_version=OPSET,
-        dynamo=False,
-    )
-    return {name: tensor.numpy() for name, tensor in inputs.items()}
-
-
-def minilm(repo: str, path: Path) -> Inputs:
+def minilm(repo: str, path: Path) -> Arrays:
     shutil.copyfile(hf_hub_download(repo, "onnx/model.onnx"), path)
     ids = tokenize("sentence-transformers/all-MiniLM-L6-v2").numpy()
     return {
@@ -63,7 +38,7 @@ def minilm(repo: str, path: Path) -> Inputs:
     }
 
 
-def resnet18(repo: str, path: Path) -> Inputs:
+def resnet18(repo: str, path: Path) -> Arrays:
     image = torch.randn(1, 3, 224, 224, generator=torch.Generator().manual_seed(0))
     model = timm.create_model(f"hf-hub:{repo}", pretrained=True)
     axes = {"image": {0: "batch"}, "logits": {0: "batch"}}
@@ -93,7 +68,7 @@ def flatten(cache: transformers.DynamicCache) -> list[torch.Tensor]:
     return [tensor for layer in cache.layers for tensor in (layer.keys, layer.values)]
 
 
-def distilgpt2(repo: str, path: Path) -> Inputs:
+def distilgpt2(repo: str, path: Path) -> Arrays:
     model = transformers.AutoModelForCausalLM.from_pretrained(repo, attn_implementation="eager")
     ids = tokenize(repo)
     past = flatten(model.eval()(ids[:, :-1], use_cache=True).past_key_values)
@@ -118,24 +93,6 @@ CASES = {
 }
 
 
-def write_case(make: Callable[[str, Path], Inputs], repo: str, folder: Path) -> None:
-    data = folder / "test_data_set_0"
-    data.mkdir(parents=True, exist_ok=True)
-    inputs = make(repo, folder / "model.onnx")
-
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
-    names = [output.name for output in session.get_outputs()]
-    outputs = dict(zip(names, session.run(names, inputs), strict=True))
-    for kind, tensors in ("input", inputs), ("output", outputs):
-        for index, (name, array) in enumerate(tensors.items()):
-            onnx.save_tensor(onnx.numpy_helper.from_array(array, name), data / f"{kind}_{index}.pb")
-
-    # Last, since it marks the case as complete.
-    (folder / "case.json").write_text(json.dumps({"source": {"repo": repo}, "tolerance": 1e-4}))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="gets a folder for each case")
@@ -143,9 +100,12 @@ def main() -> None:
     torch.set_grad_enabled(False)
     for make, repo in CASES.items():
         folder = root / make.__name__
-        if not (folder / "case.json").exists():
+        if not is_complete(folder):
             print(f"Making {folder} from {repo}", flush=True)
-            write_case(make, repo, folder)
+            folder.mkdir(parents=True, exist_ok=True)
+            inputs = make(repo, folder / "model.onnx")
+            outputs = run_plainly(folder / "model.onnx", inputs)
+            write_data(folder, inputs, outputs, {"source": {"repo": repo}, "tolerance": 1e-4})
 
 
 if __name__ == "__main__":
