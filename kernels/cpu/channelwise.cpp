@@ -8,38 +8,16 @@ HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
-/// A larger window is summed in parts, since one running sum of equal terms could be off by 3e-5.
-constexpr int64_t max_running_taps = 1024;
-
-/// The taps of one axis that fall inside the input.
-struct Taps {
-  int64_t origin;  // the input index of tap 0
-  int64_t begin;
-  int64_t end;
-};
-
-HWY_INLINE int64_t taps_before(const WindowAxis& axis, int64_t distance) {
-  if (distance <= 0) return 0;
-  return least(axis.dilation == 1 ? distance : (distance + axis.dilation - 1) / axis.dilation,
-               axis.kernel);
-}
-
-HWY_INLINE Taps taps_of(const WindowAxis& axis, int64_t output) {
-  const int64_t origin = output * axis.stride - axis.pad_before;
-  return {origin, taps_before(axis, -origin), taps_before(axis, axis.input - origin)};
-}
-
-/// One row of the output. `Narrow` is for fewer channels than a vector has lanes; otherwise the
-/// last vector overlaps the one before, so that all are full. `Long` is for windows that are too
-/// large for one running sum.
-template <ChannelOp Operation, bool Narrow, bool Long>
+/// One row of the output. The last vector of channels overlaps the one before, so that all are
+/// full. `Long` is for windows that are too large for one running sum.
+template <ChannelOp Operation, bool Long>
 class Row {
  public:
   Row(const ChannelwiseArgs& args, const Env& env, int64_t image, int64_t y)
       : args_(args),
         window_(args.window),
         rows_(taps_of(window_.y, y)),
-        last_channel_(Narrow ? 0 : args.channels - lanes),
+        last_channel_(args.channels - lanes),
         data_(address(env, window_.data) + image * window_.data_strides.image),
         weights_(address(env, window_.weights)),
         output_(address(env, window_.output) + image * window_.output_strides.image +
@@ -83,18 +61,13 @@ class Row {
   }
 
   float average_factor(const Taps& columns) const {
-    const auto count = [&](const WindowAxis& axis, const Taps& taps) {
-      if (args_.op == ChannelOp::average) return most(taps.end - taps.begin, 1);
-      return most(taps_before(axis, axis.input + axis.pad_after - taps.origin), 1);
-    };
-    if (args_.op == ChannelOp::sum) return 1;
-    return 1 / static_cast<float>(count(window_.y, rows_) * count(window_.x, columns));
+    return 1 / static_cast<float>(counted_taps(args_.op, window_.y, rows_) *
+                                  counted_taps(args_.op, window_.x, columns));
   }
 
   template <int Count, bool AcrossPixels>
   HWY_INLINE void compute(int64_t x, const Taps& columns, int64_t first_channel) const {
     const ImageStrides& in = window_.data_strides;
-    const int64_t width = Narrow ? args_.channels : lanes;
     const int64_t pixel_step = AcrossPixels ? window_.x.stride * in.x : 0;
     const auto channel = [&](int i) {
       return AcrossPixels ? first_channel : least(first_channel + i * lanes, last_channel_);
@@ -126,8 +99,7 @@ class Row {
         const float* source = data_ + at + (AcrossPixels ? first_channel : 0);
         HUNCH_UNROLL
         for (int i = 0; i < Count; ++i) {
-          const Vec value =
-              load_first(source + (AcrossPixels ? i * pixel_step : channel(i)), width);
+          const Vec value = load(source + (AcrossPixels ? i * pixel_step : channel(i)));
           if constexpr (Operation == ChannelOp::multiply) {
             sums[i] = hn::MulAdd(value, load(weights_ + tap + channel(i)), sums[i]);
           } else {
@@ -152,7 +124,7 @@ class Row {
       if (finish.residual || finish.slope) {
         HUNCH_UNROLL
         for (int i = 0; i < Count; ++i) {
-          sums[i] = finish(sums[i], pixel_of(i) * window_.residual_strides.x, channel(i), width);
+          sums[i] = finish(sums[i], pixel_of(i) * window_.residual_strides.x, channel(i), lanes);
         }
       } else if (finish.clamps) {
         HUNCH_UNROLL
@@ -168,7 +140,7 @@ class Row {
     for (int i = 0; i < Count; ++i) {
       const int64_t lane =
           AcrossPixels ? first_channel : least(first_channel + i * lanes, last_channel);
-      store_first(sums[i], output + pixel_of(i) * output_step + lane, width);
+      store(sums[i], output + pixel_of(i) * output_step + lane);
     }
   }
 
@@ -182,7 +154,7 @@ class Row {
   Finish finish_;
 };
 
-template <ChannelOp Operation, bool Narrow, bool Long = false>
+template <ChannelOp Operation, bool Long = false>
 void run_units(const ChannelwiseArgs& args, const Env& env, int64_t first, int64_t last) {
   const WindowArgs& window = args.window;
   const WindowAxis& x = window.x;
@@ -194,7 +166,7 @@ void run_units(const ChannelwiseArgs& args, const Env& env, int64_t first, int64
     const int64_t end = least(begin + x.block, x.output);
     const int64_t top = at.index[1] * window.y.block;
     for (int64_t y = top; y < least(top + window.y.block, window.y.output); ++y) {
-      const Row<Operation, Narrow, Long> row(args, env, at.index[2], y);
+      const Row<Operation, Long> row(args, env, at.index[2], y);
       row.run(begin, end, most(inner_begin, begin), least(inner_end, end));
       if (window.epilogue.program.size == 0) continue;
       apply_program(window.epilogue.program, row.output() + begin * window.output_strides.x,
@@ -207,12 +179,10 @@ template <ChannelOp Operation>
 void run_operation(const ChannelwiseArgs& args, const Env& env, int64_t first, int64_t last) {
   if constexpr (Operation != ChannelOp::max) {
     if (args.window.y.kernel * args.window.x.kernel > max_running_taps) {
-      if (args.channels < lanes) return run_units<Operation, true, true>(args, env, first, last);
-      return run_units<Operation, false, true>(args, env, first, last);
+      return run_units<Operation, true>(args, env, first, last);
     }
   }
-  if (args.channels < lanes) return run_units<Operation, true>(args, env, first, last);
-  run_units<Operation, false>(args, env, first, last);
+  run_units<Operation>(args, env, first, last);
 }
 
 }  // namespace

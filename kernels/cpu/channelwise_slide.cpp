@@ -231,8 +231,8 @@ using Slider = void (*)(const ChannelwiseArgs&, const Band&);
 Slider find_slider(const ChannelwiseArgs& args) {
   const WindowAxis& x = args.window.x;
   const int64_t overhang = (x.output - 1) * x.stride + x.kernel - x.pad_before - x.input;
-  if (args.channels < lanes || x.output < tile_width || x.dilation != 1 ||
-      most(x.pad_before, overhang) > x.kernel / 2 || args.window.y.kernel > 32) {
+  if (x.output < tile_width || x.dilation != 1 || most(x.pad_before, overhang) > x.kernel / 2 ||
+      args.window.y.kernel > 32) {
     return nullptr;
   }
   const auto is = [&](ChannelOp op, int64_t width, int64_t stride) {

@@ -20,6 +20,7 @@ Run run_conv;
 Run run_winograd;
 Run run_line_winograd;
 Run run_channelwise;
+Run run_planar;
 Run run_softmax;
 Run run_normalize;
 Run run_reduce;
@@ -41,6 +42,7 @@ const KernelSet kernel_set = {
     .winograd = run_winograd,
     .line_winograd = run_line_winograd,
     .channelwise = run_channelwise,
+    .planar = run_planar,
     .softmax = run_softmax,
     .normalize = run_normalize,
     .reduce = run_reduce,

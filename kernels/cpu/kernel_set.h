@@ -18,6 +18,7 @@ struct KernelSet {
   Kernel winograd;
   Kernel line_winograd;
   Kernel channelwise;
+  Kernel planar;
   Kernel softmax;
   Kernel normalize;
   Kernel reduce;

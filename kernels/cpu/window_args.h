@@ -94,12 +94,54 @@ struct WinogradArgs {
 
 enum class ChannelOp : int64_t { multiply, max, sum, average, average_with_padding };
 
+/// A larger window is summed in parts, since one running sum of equal terms could be off by 3e-5.
+inline constexpr int64_t max_running_taps = 1024;
+
 /// Depthwise convolution, with weights [tap][channels rounded up to a vector], and pooling.
-/// Channels are contiguous. The loops count blocks along x, blocks along y, and images.
+/// Channels are contiguous, and at least a vector. The loops count blocks along x, blocks along y,
+/// and images.
 struct ChannelwiseArgs {
   WindowArgs window;
   ChannelOp op;
   int64_t channels;
+  Nest<1> loops;
+};
+
+/// The most pixels in a register tile of `PlanarArgs`.
+inline constexpr int64_t planar_tile_pixels = 64;
+
+/// Conv and Pool with the vector along the pixels, for operands in any layout. The weights are
+/// [outputs][depth], and the bias and slope have one number for each output.
+///
+/// A block of pixels and groups is first copied into a patch, as [channel][band along y]
+/// [band along x][row][pitch], and a unit then computes some of the block's rows.
+struct PlanarArgs {
+  /// A band holds every `stride`th pixel from some place in the window, and serves all the taps
+  /// that fall on its first `1 + extra`. So each tap's inputs are contiguous, whatever the stride,
+  /// and a wide dilation copies nothing in between.
+  struct Bands {
+    int64_t count;
+    const int64_t* starts;
+    int64_t extra;
+  };
+
+  WindowArgs window;
+  ChannelOp op;
+  int64_t groups;
+  int64_t group_inputs;
+  int64_t group_outputs;
+  int64_t group_block;
+  int64_t unit_rows;
+  Bands y_bands;
+  Bands x_bands;
+  int64_t pitch;
+  int64_t band_size;
+  int64_t sums_size;           // of one channel of a unit, whose rows are a pitch apart too
+  int64_t patch_size;          // all three sizes have room for a tile that overhangs
+  const int64_t* tap_offsets;  // by channel, kernel row and kernel column
+  /// The loops count a block's units, then blocks along x and y, and images. That of the blocks of
+  /// groups stands at `group_loop`, before or after the two.
+  int64_t group_loop;
   Nest<1> loops;
 };
 

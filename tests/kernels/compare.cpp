@@ -11,23 +11,25 @@
 namespace hunch::test {
 namespace {
 
-/// Sets HUNCH_CPU_TARGET for as long as it lives.
-class ForcedTarget {
+/// Sets an environment variable for as long as it lives.
+class Forced {
  public:
-  explicit ForcedTarget(const char* name) { set(name); }
-  ForcedTarget(const ForcedTarget&) = delete;
-  ForcedTarget& operator=(const ForcedTarget&) = delete;
-  ~ForcedTarget() { set(""); }
+  Forced(const char* variable, const std::string& value) : variable_(variable) {
+    set_environment(variable, value.c_str());
+  }
+  Forced(const Forced&) = delete;
+  Forced& operator=(const Forced&) = delete;
+  ~Forced() { set_environment(variable_, ""); }
 
  private:
-  static void set(const char* name) { set_environment("HUNCH_CPU_TARGET", name); }
+  const char* variable_;
 };
 
 const std::vector<const char*>& targets() {
   static const std::vector<const char*> supported = [] {
     std::vector<const char*> names;
     for (const char* name : {"avx512", "avx2", "neon", "baseline"}) {
-      const ForcedTarget forced(name);
+      const Forced forced("HUNCH_CPU_TARGET", name);
       const Result<std::string> chosen = Context().cpu_target();
       if (chosen && *chosen == name) names.push_back(name);
     }
@@ -94,9 +96,10 @@ int compare_runs(const Net& net, const std::vector<Inputs>& runs, const Expectat
   for (const Inputs& inputs : runs) right.push_back(run(reference, inputs));
 
   REQUIRE(!targets().empty());
+  const Forced method("HUNCH_CPU_METHOD", std::string(expected.kernel));
   int slices = 0;
   for (const char* target : targets()) {
-    const ForcedTarget forced(target);
+    const Forced forced("HUNCH_CPU_TARGET", target);
     const Context context({.allocator = fenced_allocator(Fence::after)});
     Worker worker = unwrap(context.make_worker(net.model));
     if (runs.size() > 1) unwrap(worker.prepare(ranges));

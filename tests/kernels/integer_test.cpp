@@ -230,7 +230,7 @@ TEST_CASE("integer kernels: what they cannot take stays in float32") {
   const Slot image = quantized_image(net, unsigned_steps, {1, 4, 5, 5});
   net.output(signed_steps.quantize(net, net.add("MaxPool", {image}, Window().attributes())));
   net.output(signed_steps.quantize(net, net.add("Concat", {image, image}, {{"axis", 1}})));
-  compare(net, {"pool", {}, "integer gemm"});
+  compare(net, {"planar pool", {}, "integer gemm"});
 }
 
 TEST_CASE("recode: quantising, dequantising and arithmetic at every tail, with any scales") {

@@ -43,7 +43,7 @@ TEST_CASE("long sums: windows as large as the image") {
     output_image(net, net.add("AveragePool", {x}, window.attributes()));
     output_image(net, net.add("Conv", {x, net.constant(flat({channels, 1, 70, 90}, 0.3))},
                               window.attributes({{"group", channels}})));
-    compare(net, {"pool", long_sum_tolerance});
+    compare(net, {channels == 3 ? "planar pool" : "pool", long_sum_tolerance});
   }
 }
 

@@ -94,7 +94,7 @@ TEST_CASE("conv: one spatial axis") {
             "Conv", {laid_out(net, {2, 6, 41}, order), net.constant(net.noise({6, 6 / groups, 3}))},
             {{"group", groups}, {"pads", Ints{pad, 0}}, {"dilations", Ints{2}}}));
       }
-      compare(net, {groups == 6 ? "depthwise" : "conv"});
+      compare(net, {groups == 6 ? "planar conv" : "conv"});
     }
   }
 }
@@ -111,7 +111,7 @@ TEST_CASE("conv: the phases of a transposed convolution") {
                              window.attributes({{"group", groups}}));
       output_image(net, y);
       const bool one_tap = window.kernel == window.strides;
-      compare(net, {groups == 6 ? "depthwise" : groups == 1 && one_tap ? "gemm" : "conv"});
+      compare(net, {groups == 6 ? "planar conv" : groups == 1 && one_tap ? "gemm" : "conv"});
     }
   }
 }
@@ -316,7 +316,7 @@ TEST_CASE("pool: every operation and window") {
         const auto attributes = window.attributes({ceil_mode, {"count_include_pad", with_padding}});
         output_image(net, net.add("AveragePool", {x}, attributes));
       }
-      compare(net, {"pool", {2e-7}});
+      compare(net, {channels < 16 ? "planar pool" : "pool", {2e-7}});
     }
   }
 }
@@ -329,17 +329,19 @@ TEST_CASE("pool: every tail of the pixels and of the channels") {
                  net.add(channels % 2 ? "MaxPool" : "AveragePool", {x}, Window().attributes()));
     std::vector<Inputs> runs = shrinking_images(net, channels);
     if (channels > 17) runs.erase(runs.begin() + 1, runs.end() - 7);
-    compare_rebound(net, runs, {"pool", {2e-7}});
+    compare_rebound(net, runs, {channels < 16 ? "planar pool" : "pool", {2e-7}});
   }
 }
 
 TEST_CASE("pool: NaN never wins, and infinity does") {
-  Net net;
-  Tensor x = net.noise({1, 9, 4, 13});
-  for (size_t i = 0; i < 468; i += 7) x.as_mutable<float>()[i] = i % 3 ? NAN : -INFINITY;
-  x.as_mutable<float>()[100] = INFINITY;
-  output_image(net, net.add("MaxPool", {net.input(x)}, Window().attributes()));
-  compare(net, {"pool"});
+  for (const char* kernel : {"pool", "planar pool"}) {
+    Net net;
+    Tensor x = net.noise({1, 18, 4, 13});
+    for (size_t i = 0; i < 936; i += 7) x.as_mutable<float>()[i] = i % 3 ? NAN : -INFINITY;
+    x.as_mutable<float>()[100] = INFINITY;
+    output_image(net, net.add("MaxPool", {net.input(x)}, Window().attributes()));
+    compare(net, {kernel});
+  }
 }
 
 }  // namespace hunch::test

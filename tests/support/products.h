@@ -100,7 +100,8 @@ struct Conv {
                    window.attributes({{"group", groups}}));
   }
   const char* kernel() const {
-    return groups > 1 && inputs == 1 && outputs == 1 ? "depthwise" : "conv";
+    if (groups == 1 || inputs > 1 || outputs > 1) return "conv";
+    return groups < 16 ? "planar conv" : "depthwise";
   }
 };
 

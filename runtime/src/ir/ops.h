@@ -96,8 +96,12 @@ struct WindowShape {
   Dims pads_after;
 };
 
+/// A buffer for the result of a Conv or Pool of `data`, in the layout that suits the back end. With
+/// `per_channel`, no output channel reads more than one of `data`.
+Value allocate_result(const Value& data, const Dims& shape, bool per_channel);
+
 /// Convolves `data` [N, G * C, spatial...] with `weights` [G, M, C, kernel...] and adds an optional
-/// `bias` [G * M]. `target` [N, G * M, spatial...] is a buffer from `allocate_image` or a slice of
+/// `bias` [G * M]. `target` [N, G * M, spatial...] is a buffer from `allocate_result` or a slice of
 /// one along its spatial axes; its extents say how far the window slides, and whatever the window
 /// covers outside `data` counts as zero. A transposed convolution is one of these for each phase of
 /// its stride, with flipped weights, into a strided slice.

@@ -3,6 +3,8 @@
 
 #include "base/failure.h"
 #include "ir/ops.h"
+#include "ir/sketch.h"
+#include "kernels/reference/quantize.h"
 
 namespace hunch {
 namespace {
@@ -99,6 +101,27 @@ Value matmul(const Value& a, const Value& b, const Value& bias) {
   return result;
 }
 
+Value allocate_result(const Value& data, const Dims& shape, bool per_channel) {
+  Builder& builder = *data.builder;
+  Sketch& sketch = builder.sketch();
+  const int64_t lanes = sketch.prefers.lanes;
+  const Buffer& source = sketch.buffer(data);
+  // Integer kernels write channels-last.
+  const bool quantized =
+      !source.writers.empty() && sketch.node(source.writers[0]).is(kernels::dequantize);
+  if (lanes == 0 || source.type != DataType::float32 || quantized ||
+      product(std::span(shape).subspan(2)).planned() < lanes) {
+    return builder.allocate_image(data.type, shape);
+  }
+  // With many inputs, Winograd's method wins even if a quarter of its lanes are empty.
+  const int64_t channels = shape[1].planned();
+  const int64_t most = per_channel ? lanes - 1 : data.dim(1).planned() < 16 ? 12 : 8;
+  const bool few = channels <= most && channels % lanes != 0;
+  const bool stays = per_channel && data.stride(-1).is(1) && shape.back().planned() >= 24;
+  return few || stays ? builder.allocate(data.type, shape)
+                      : builder.allocate_image(data.type, shape);
+}
+
 void conv_into(const Value& data, const Value& weights, const Value& bias,
                const WindowShape& window, const Value& target) {
   const kernels::Window params = make_window(data, window);
@@ -126,7 +149,7 @@ Value pool(const Value& data, kernels::PoolOp op, const WindowShape& window, con
            Value* places) {
   const kernels::PoolParams params{make_window(data, window), op};
   const Dims shape = extended({data.dim(0), data.dim(1)}, extents);
-  Value result = data.builder->allocate_image(data.type, shape);
+  Value result = allocate_result(data, shape, true);
   check_fits(result.rank() == data.rank(), "pooling", data, result);
   Node node{.primitive = &kernels::pool,
             .inputs = {data},

@@ -117,7 +117,7 @@ void lower_conv_transpose(Lowering& l) {
     }
   }
 
-  const Value y = l.builder().allocate_image(x.type, shape);
+  const Value y = allocate_result(x, shape, false);
   for (int64_t index = 0; index < phases; ++index) {
     Phase phase{weights, {}, y};
     int64_t rest = index;
@@ -160,8 +160,8 @@ Value convolve(const Lowering& l, const Value& data, const Value& weights, const
   const Value grouped = grouped_weights(l, data, weights);
   WindowShape window = read_window(l, kernel_of(l, weights));
   const Dims extents = slide(window, extents_of(data, 2, data.rank()), read_auto_pad(l));
-  Value result =
-      l.builder().allocate_image(data.type, image_shape(data.dim(0), weights.dim(0), extents));
+  Value result = allocate_result(data, image_shape(data.dim(0), weights.dim(0), extents),
+                                 grouped.dim(0).planned() > 1 && grouped.dim(2).is(1));
   conv_into(data, grouped, bias, window, result);
   return result;
 }

@@ -98,7 +98,7 @@ class Fuser {
       if (!is_norm && !kernel.has_epilogue) continue;
       Node product = node(from);
       if (is_norm) product.kernel = &kernel;  // no other takes the further inputs
-      if (!map.outputs[0].is_contiguous(channel_axis(product)) ||
+      if (!suits_layout(product, map.outputs[0]) ||
           !(is_norm ? extend_normalize(product, map, input.buffer)
                     : extend_epilogue(product, map, input.buffer, any_program))) {
         continue;
@@ -197,6 +197,13 @@ class Fuser {
     return product.is(kernels::conv) ? 1 : product.outputs[0].rank() - 1;
   }
 
+  /// Whether the product can write `value`, or read it as its residual.
+  bool suits_layout(const Node& product, const Value& value) const {
+    if (value.is_contiguous(channel_axis(product))) return true;
+    return sketch_.prefers.lanes > 0 && product.is(kernels::conv) && value.stride(-1).is(1) &&
+           value.varies_along(1);
+  }
+
   /// The vector along `axis`, if `value` is the same everywhere else.
   static Value per_channel(const Value& value, int axis) {
     for (int other = 0; other < value.rank(); ++other) {
@@ -271,7 +278,7 @@ class Fuser {
       inputs[product_slope] = vector;
     } else if (op == Op::add && vector && !inputs[product_bias] && !inputs[product_residual]) {
       inputs[product_bias] = vector;
-    } else if (op == Op::add && !inputs[product_residual] && operand.is_contiguous(axis)) {
+    } else if (op == Op::add && !inputs[product_residual] && suits_layout(product, operand)) {
       inputs[product_residual] = operand;
     } else {
       return false;

@@ -28,7 +28,8 @@ bool is_float(Sketch& sketch, const Node& node) {
 Preferences CpuBackend::preferences() const {
   return {.vector_layouts = true,
           .integer_sum_terms = max_integer_depth,
-          .epilogues_cross_views = true};
+          .epilogues_cross_views = true,
+          .lanes = vector_kernels.lanes};
 }
 
 const NodeKernel& CpuBackend::find_kernel(Sketch& sketch, const Node& node) const {

@@ -4,6 +4,7 @@
 #include "kernels/cpu/kernel_set.h"
 #include "plan/backend.h"
 #include "platform/instruction_sets.h"
+#include "platform/library.h"
 
 namespace hunch {
 
@@ -18,6 +19,8 @@ class CpuBackend : public PlanBackend {
                                           const WorkerOptions& options) const override;
 
   const kernels::KernelSet& vector_kernels = choose_kernels();
+  /// For tests and tuning: the name of a step, whose method is then taken wherever it applies.
+  const std::string forced_method = environment_variable("HUNCH_CPU_METHOD");
 };
 
 /// For a sketch whose back end is, or derives from, a CpuBackend.

@@ -1,5 +1,6 @@
 // Which convolutions go to the Winograd kernels, and how their weights are transformed.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numbers>
 
@@ -187,13 +188,12 @@ void arrange_for_blocks(Node& node) {
 
 constexpr NodeKernel winograd_kernel{&kernels::conv, bind_winograd};
 
-}  // namespace
-
-bool try_winograd(Builder& builder, Node& node) {
-  Value& weights = node.inputs[product_weights];
+std::optional<double> winograd_cycles(const WindowSizes& sizes, const Node& node) {
+  const Value& weights = node.inputs[product_weights];
+  Builder& builder = *weights.builder;
   if (!builder.is_constant(weights) || builder.sketch().buffer(weights).integral ||
       weights.dim(0) != 1) {
-    return false;
+    return std::nullopt;
   }
   // Below these sizes the transforms, or the squares' overhang, cost more than they save.
   const auto has_three = [](const Axis& axis) {
@@ -216,14 +216,28 @@ bool try_winograd(Builder& builder, Node& node) {
   // wait for weights that have outgrown the caches.
   const bool starved = !line && y.output.planned() * x.output.planned() <= 64 &&
                        weights.count().planned() >= int64_t{1} << 20;
-  if ((!three && !two && !line) || inputs > 512 || starved) return false;
-  strided ? arrange_for_blocks(node) : make_channels_contiguous(builder, node);
+  if ((!three && !two && !line) || inputs > 512 || starved) return std::nullopt;
+  const double points = three ? 2.25 : two ? 16.0 / 9 : 1.5;
+  const double vectors = std::ceil(sizes.outputs / sizes.lanes);
+  const auto depth = static_cast<double>(inputs);
+  return points * (0.55 * depth * vectors + 4 * (depth / sizes.lanes + vectors)) +
+         (sizes.planar_data && !strided ? transpose_cycles : 0) * depth / sizes.lanes;
+}
+
+void pack_winograd(Builder& builder, Node& node) {
+  const auto [y, x] = axes_of(node);
+  Value& weights = node.inputs[product_weights];
+  y.stride* x.stride > 1 ? arrange_for_blocks(node) : make_channels_contiguous(node.inputs[0]);
+  const Dim inputs = weights.dim(2).pin();
   const Value panels = pack_panels(pick(weights, 0, 0), weights.rank() - 2);
-  weights = transform_weights(builder, panels, weights.dim(-1).pin(), !line);
+  weights = transform_weights(builder, panels, weights.dim(-1).pin(), y.kernel > 1);
   node.inputs.insert(node.inputs.end(), {panels, channel_gains(builder, panels, inputs)});
   pack_epilogue(node, 1);
   node.kernel = &winograd_kernel;
-  return true;
 }
+
+}  // namespace
+
+const WindowMethod winograd_method = {"winograd", nullptr, winograd_cycles, pack_winograd};
 
 }  // namespace hunch

@@ -27,18 +27,67 @@ struct Axis {
   }
 };
 
+/// Of a Conv or Pool, whose PoolParams begins with one.
+inline const kernels::Window& window_of(const Node& node) { return node.params<kernels::Window>(); }
+
 /// Of a Conv or Pool: y, then x.
 std::array<Axis, 2> axes_of(const Node& node);
 
-/// Replaces the node's data by a channels-last copy, unless it is channels-last already.
-void make_channels_contiguous(Builder& builder, Node& node);
+kernels::ChannelOp operation_of(const Node& node);
+
+/// What estimates go by, at the planned sizes. A Pool has a group for each channel.
+struct WindowSizes {
+  double lanes;
+  double groups;
+  double inputs;  // in each group
+  double outputs;
+  double taps;
+  double strides;  // input pixels that are read for each output pixel
+  bool planar_data;
+  bool planar_output;
+};
+
+/// To take a vector of floats between planes and channels-last.
+inline constexpr double transpose_cycles = 4;
+
+/// One way to compute a Conv or Pool over one or two axes.
+struct WindowMethod {
+  /// Of its steps. Null for a primitive that it does not take.
+  const char* conv_name;
+  const char* pool_name;
+  /// For each output pixel, on a core with two multiply-add units; nothing if it does not apply.
+  std::optional<double> (*cycles)(const WindowSizes& sizes, const Node& node);
+  void (*pack)(Builder& builder, Node& node);
+  /// Otherwise the channels of the output and the residual must be contiguous.
+  bool takes_any_layout = false;
+};
+
+extern const WindowMethod pointwise_method;
+extern const WindowMethod direct_method;
+extern const WindowMethod winograd_method;
+extern const WindowMethod channelwise_method;
+extern const WindowMethod planar_method;
+
+/// Chooses the method for a Conv or Pool, and packs the node for it.
+void pack_window(Builder& builder, Node& node);
+
+/// Rewrites a window over three or more axes, or a large pool, as windows over fewer. Returns false
+/// if it leaves the node alone.
+bool split_window(Builder& builder, Node& node);
+
+/// Emits `node`, packed, and puts in its place a copy from `source`, a view of its result, to
+/// `target`.
+void follow_with_copy(Builder& builder, Node& node, const Value& source, const Value& target);
+
+/// Replaces an image by a channels-last copy, unless it is channels-last already or absent.
+void make_channels_contiguous(Value& image);
+
+/// Copies a Conv's weights if they repeat, since kernels find each group and tap at a fixed place.
+void spell_out_weights(Node& node);
 
 /// Binds all but the tiling, with units of about `pixels`: a `multiple` wide or the whole
 /// width, and a multiple of `rows` high. Returns the scratch for the epilogue.
 size_t bind_window(Binder& binder, kernels::WindowArgs& args, const Node& node, int64_t pixels,
                    int64_t multiple, int64_t rows = 1);
-
-/// Turns a Conv into a Winograd one if that is faster.
-bool try_winograd(Builder& builder, Node& node);
 
 }  // namespace hunch

@@ -103,7 +103,7 @@ void pack_tuned_conv(Builder& builder, Node& node) {
   const bool depthwise = inputs == 1 && weights.dim(1).is(1) && !groups.is(1);
   if (depthwise) {
     node.kernel = &depthwise_conv;
-    make_channels_contiguous(builder, node);
+    make_channels_contiguous(node.inputs[0]);
   }
   pack_product(builder, node, depthwise ? transpose(pick(matrices, 2, 0), {1, 0}) : matrices, 1);
 }

@@ -1,0 +1,177 @@
+// Windows over many axes, and large pools, as windows over fewer axes.
+#include <algorithm>
+
+#include "backends/cpu/windows.h"
+
+namespace hunch {
+namespace {
+
+using namespace kernels;
+
+/// The window and padding of `node` along its axes from `first` to `last`, and then `more` axes
+/// along which it does nothing.
+void keep_axes(Node& node, int first, int last, int more = 0) {
+  const Window whole = window_of(node);
+  Window part{last - first + more};
+  Dims pads(static_cast<size_t>(2 * part.rank));
+  for (int axis = 0; axis < part.rank; ++axis) {
+    const bool kept = first + axis < last;
+    part.kernel[axis] = kept ? whole.kernel[first + axis] : 1;
+    part.stride[axis] = kept ? whole.stride[first + axis] : 1;
+    part.dilation[axis] = kept ? whole.dilation[first + axis] : 1;
+    for (int side = 0; kept && side < 2; ++side) {
+      pads[static_cast<size_t>(side * part.rank + axis)] =
+          node.sizes[static_cast<size_t>(side * whole.rank + first + axis)];
+    }
+  }
+  node.sizes = pads;
+  if (node.is(kernels::conv)) return node.set_params(part);
+  node.set_params(PoolParams{part, node.params<PoolParams>().op});
+}
+
+/// `value` under `shape`. If that takes a copy, `channels_last` gives its layout.
+Value reshape_along(const Value& value, const Dims& shape, bool channels_last) {
+  if (std::optional<Value> view = try_reshape(value, shape)) return *std::move(view);
+  Builder& builder = *value.builder;
+  Value result = channels_last ? builder.allocate_image(value.type, shape)
+                               : builder.allocate(value.type, shape);
+  copy_into(value, *try_reshape(result, value.shape));
+  return result;
+}
+
+/// [N, C, D, rest...] has a slice for each index of N and D: [N * D, C, rest...].
+Dims shape_of_slices(const Value& volume) {
+  Dims shape = volume.shape;
+  shape[0] = shape[0] * shape[2];
+  shape.erase(shape.begin() + 2);
+  return shape;
+}
+
+Value slices_of(const Value& volume) {
+  return reshape_along(move_axis(volume, 2, 1), shape_of_slices(volume), volume.is_contiguous(1));
+}
+
+/// Packs `node` to write `target` under `shape`.
+void pack_into(Builder& builder, Node& node, const Value& target, const Dims& shape,
+               bool channels_last) {
+  if (const std::optional<Value> view = try_reshape(target, shape)) {
+    node.outputs = {*view};
+    return pack_window(builder, node);
+  }
+  const Value result = channels_last ? builder.allocate_image(target.type, shape)
+                                     : builder.allocate(target.type, shape);
+  node.outputs = {result};
+  pack_window(builder, node);
+  follow_with_copy(builder, node, *try_reshape(result, target.shape), target);
+}
+
+/// The taps along the first axis become channels, and each output slice an image of its own. So
+/// every method for images serves volumes too, Winograd's among them.
+void fold_first_axis(Builder& builder, Node& node) {
+  const Window window = window_of(node);
+  const Value out = node.outputs[0];
+  Value data = node.inputs[product_data];
+  Value& weights = node.inputs[product_weights];
+  const bool channels_last = out.is_contiguous(1) && !out.dim(1).is(1);
+  const int64_t taps = window.kernel[0];
+  const Dim reach =
+      max((out.dim(2) - 1) * window.stride[0] + (taps - 1) * window.dilation[0] + 1, 0);
+  if (taps > 1 || !node.sizes[0].is(0) || !node.sizes[static_cast<size_t>(window.rank)].is(0)) {
+    // With the slices next to the channels in memory, those under a window are contiguous.
+    Dims shape = data.shape;
+    shape[2] = reach;
+    std::vector<int> order = all_axes(data.rank());
+    std::swap(order[1], order[2]);
+    if (channels_last) std::rotate(order.begin() + 1, order.begin() + 3, order.end());
+    const Value padded = builder.allocate(data.type, shape, order);
+    const Dim begin = min(max(node.sizes[0], 0), reach);
+    const Dim skipped = min(max(-node.sizes[0], 0), data.dim(2));
+    const Dim count = min(data.dim(2) - skipped, reach - begin);
+    copy_into(like(data, 0), slice(padded, 2, 0, begin));
+    copy_into(slice(data, 2, skipped, count), slice(padded, 2, begin, count));
+    copy_into(like(data, 0), slice(padded, 2, begin + count, reach - begin - count));
+    data = padded;
+  }
+  // [N, output slices, groups, taps, channels, rest...]
+  Value under =
+      insert_axis(split_axis(move_axis(data, 2, 1), 2, {weights.dim(0), weights.dim(2)}), 3, taps);
+  under.shape[1] = out.dim(2);
+  under.strides[1] = data.stride(2) * window.stride[0];
+  under.strides[3] = data.stride(2) * window.dilation[0];
+  Dims shape = shape_of_slices(data);
+  shape[0] = out.dim(0) * out.dim(2);
+  shape[1] = shape[1] * taps;
+  node.inputs[product_data] = reshape_along(under, shape, channels_last);
+
+  shape = weights.shape;
+  shape[2] = shape[2] * taps;
+  shape.erase(shape.begin() + 3);
+  weights = reshape(move_axis(weights, 3, 2), shape);
+  if (Value& residual = node.inputs[product_residual]) residual = slices_of(residual);
+  keep_axes(node, 1, static_cast<int>(window.rank));
+  pack_into(builder, node, move_axis(out, 2, 1), shape_of_slices(out), channels_last);
+}
+
+/// A pool along the other axes of each slice, and then one along the first.
+void separate_first_axis(Builder& builder, Node& node) {
+  const auto rank = static_cast<int>(window_of(node).rank);
+  const Value out = node.outputs[0];
+  const Value data = node.inputs[0];
+  const bool channels_last = out.is_contiguous(1) && !out.dim(1).is(1);
+  Dims shape = out.shape;
+  shape[2] = data.dim(2);
+  const Value half =
+      channels_last ? builder.allocate_image(out.type, shape) : builder.allocate(out.type, shape);
+  Node within = node;
+  if (rank == 2) {
+    Window window = window_of(node);
+    window.kernel[0] = window.stride[0] = window.dilation[0] = 1;
+    within.set_params(PoolParams{window, node.params<PoolParams>().op});
+    within.sizes[0] = within.sizes[2] = 0;
+    pack_into(builder, within, half, half.shape, channels_last);
+  } else if (keep_axes(within, 1, rank); channels_last) {
+    within.inputs = {slices_of(data)};
+    pack_into(builder, within, move_axis(half, 2, 1), shape_of_slices(half), true);
+  } else {
+    // The slices of planes are more planes.
+    const auto as_planes = [](Dims extents) {
+      extents[1] = extents[1] * extents[2];
+      extents.erase(extents.begin() + 2);
+      return extents;
+    };
+    within.inputs = {reshape(data, as_planes(data.shape))};
+    pack_into(builder, within, half, as_planes(half.shape), false);
+  }
+  builder.emit(std::move(within));
+
+  const auto as_image = [](const Value& volume) -> Dims {
+    return {volume.dim(0), volume.dim(1), volume.dim(2),
+            product(std::span(volume.shape).subspan(3))};
+  };
+  keep_axes(node, 0, 1, 1);
+  node.inputs = {reshape(half, as_image(half))};
+  pack_into(builder, node, out, as_image(out), channels_last);
+}
+
+bool is_worth_separating(const Node& node) {
+  const auto [y, x] = axes_of(node);
+  // An average would be rounded twice, so it takes more to pay for that.
+  const int64_t second_pass = node.params<PoolParams>().op >= PoolOp::average ? 24 : 10;
+  return y.kernel * x.kernel > y.stride * x.kernel + y.kernel + second_pass;
+}
+
+}  // namespace
+
+bool split_window(Builder& builder, Node& node) {
+  const int64_t rank = window_of(node).rank;
+  if (node.is(kernels::conv) && rank > 2) {
+    fold_first_axis(builder, node);
+  } else if (node.is(kernels::pool) && (rank > 2 || (rank == 2 && is_worth_separating(node)))) {
+    separate_first_axis(builder, node);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace hunch
