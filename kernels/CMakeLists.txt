@@ -8,7 +8,7 @@ add_custom_command(
   VERBATIM)
 
 hunch_sources(sources reference)
-add_library(hunch_kernels STATIC half.cpp wide_map.cpp "${embedded}" ${sources})
+add_library(hunch_kernels STATIC half.cpp "${embedded}" ${sources})
 target_include_directories(hunch_kernels PRIVATE "${PROJECT_SOURCE_DIR}")
 
 # Without these, GCC does not interleave the long chains of an exponential on x86. A precompiled
@@ -45,8 +45,8 @@ else()
     hunch_add_cpu_target(avx2 8 /arch:AVX2)
     hunch_add_cpu_target(avx512 16 /arch:AVX512)
   elseif(HUNCH_PROCESSOR STREQUAL "x86_64")
-    # Highway's AVX2 target includes AES and carry-less multiplication.
-    set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -maes -mpclmul -mtune=haswell)
+    # Unless told otherwise, Highway's AVX2 target demands AES and carry-less multiplication.
+    set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -DHWY_DISABLE_PCLMUL_AES -mtune=haswell)
     if(MINGW)
       list(APPEND avx2 -Wa,-muse-unaligned-vector-move)  # its stack is not aligned for AVX
     endif()

@@ -1,307 +1,244 @@
-// Map: interprets the program one instruction at a time over strips of floats that stay in L1.
+// Map: brings its operands into strips that stay in L1, unless they can be used where they are, and
+// runs its program over those.
 #include "kernels/cpu/map.h"
 
-#include "kernels/cpu/vector_math.h"
-#include "kernels/half.h"
+#include "kernels/cpu/copy.h"
+#include "kernels/cpu/strip.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
-/// An instruction's result. The mask is zero for a constant, which is a single vector.
-struct Strip {
-  const float* data;
-  int64_t mask;
+using ByteVec = hn::Vec<LanesOf<uint8_t>>;
 
-  HWY_INLINE Vec operator[](int64_t i) const { return load(data + (i & mask)); }
-};
+HWY_INLINE void store_bytes(ByteVec bytes, std::byte* to) {
+  hn::StoreU(bytes, LanesOf<uint8_t>(), reinterpret_cast<uint8_t*>(to));
+}
 
-struct StripTensor {
-  std::byte* data;
-  Element type;
-  const Nest<1>* loops;
-};
+template <class T>
+HWY_INLINE ByteVec repeated(const std::byte* element) {
+  T bits;
+  memcpy(&bits, element, sizeof bits);
+  return hn::BitCast(LanesOf<uint8_t>(), hn::Set(LanesOf<T>(), bits));
+}
 
-/// Calls `visit(offset, position, length)` for each run of the innermost loop among `count`
-/// elements.
-template <class Visit>
-HWY_INLINE void for_each_run(const Nest<1>& loops, int64_t start, int64_t count,
-                             const Visit& visit) {
-  const int64_t extent = loops.axes[0].extent;
-  const int64_t stride = loops.axes[0].stride[0];
-  if (loops.rank == 1) return visit(start * stride, 0, count);
-  Cursor<1> row(loops, start / extent, 1);
-  const int64_t row_stride = loops.axes[1].stride[0];
-  int64_t skipped = start % extent;
-  for (int64_t done = 0; done < count; row.next()) {
-    const int64_t length = least(extent - skipped, count - done);
-    visit(row.offset[0] + skipped * stride, done, length);
-    done += length;
-    skipped = 0;
-    // Short rows are common, so whole ones skip the cursor.
-    int64_t offset = row.offset[0];
-    int64_t rows_left = loops.axes[1].extent - 1 - row.index[1];
-    for (; done + extent <= count && rows_left > 0; done += extent, --rows_left) {
-      visit(offset += row_stride, done, extent);
+HWY_INLINE ByteVec repeated(const std::byte* element, int64_t size) {
+  if (HWY_LIKELY(size == 4)) return repeated<uint32_t>(element);
+  if (size == 8) return repeated<uint64_t>(element);
+  return size == 1 ? repeated<uint8_t>(element) : repeated<uint16_t>(element);
+}
+
+/// Goes through an operand's elements in the order of its loops.
+class Walk {
+ public:
+  /// A long row is worth a strip of its own, which can then be used where it is.
+  static constexpr int64_t long_row = 128;
+
+  HWY_INLINE void start(std::byte* data, int64_t size, const Nest<1>& loops, std::byte* strip,
+                        int64_t position) {
+    next_ = data;
+    size_ = size;
+    loops_ = &loops;
+    strip_ = strip;
+    period_ = 0;
+    picked_rows_ = -1;
+    for (int64_t axis = 0; axis < loops.rank; ++axis) {
+      const auto& loop = loops.axes[axis];
+      index_[axis] = position < loop.extent ? position : position % loop.extent;
+      position = position < loop.extent ? 0 : position / loop.extent;
+      next_ += index_[axis] * loop.stride[0] * size;
     }
-    row.offset[0] = offset;
-    row.index[1] = loops.axes[1].extent - 1 - rows_left;
   }
-}
 
-template <class T, class Convert>
-void read_as(const StripTensor& input, int64_t start, int64_t count, float* strip,
-             Convert convert) {
-  const int64_t stride = input.loops->axes[0].stride[0];
-  for_each_run(*input.loops, start, count, [&](int64_t offset, int64_t position, int64_t length) {
-    const T* from = reinterpret_cast<const T*>(input.data) + offset;
-    int64_t i = 0;
-    if constexpr (sizeof(T) == 1) {
-      const hn::Rebind<T, Floats> narrow;
-      for (; stride == 1 && i + lanes <= length; i += lanes) {
-        store(hn::ConvertTo(Floats(), hn::PromoteTo(Ints(), hn::LoadU(narrow, from + i))),
-              strip + position + i);
-      }
+  /// If the input repeats within a strip, as a vector of channels does, reads it once for all.
+  HWY_INLINE void keep_if_repeating(int64_t length, int64_t elements) {
+    const int64_t outermost = loops_->rank - 1;
+    if (outermost == 0 || loops_->axes[outermost].stride[0] != 0) return;
+    int64_t period = 1;
+    for (int64_t axis = 0; axis < outermost; ++axis) period *= loops_->axes[axis].extent;
+    if (period * size_ > strip_bytes || elements <= length) return;
+    read(period + length);
+    period_ = period;
+    phase_ = 0;
+  }
+
+  /// `count`, or fewer if that keeps the strip inside a row.
+  HWY_INLINE int64_t limit(int64_t count, int64_t granule) const {
+    const int64_t left = left_in_row();
+    const bool cuts = left < count && !period_ && loops_->axes[0].extent >= long_row &&
+                      stride() >= 0 && stride() <= 1 && (left & (granule - 1)) == 0;
+    return cuts ? left : count;
+  }
+
+  /// Whether the next `count` elements need no strip.
+  HWY_INLINE bool is_flat(int64_t count) const {
+    return !period_ && count <= left_in_row() && (stride() == 0 || stride() == 1);
+  }
+
+  /// The next elements of an input. `whole` says that they are whole granules.
+  HWY_INLINE Strip take(int64_t count, bool whole) {
+    if (period_) {
+      const Strip strip = {strip_ + phase_ * size_, -1};
+      phase_ = static_cast<uint32_t>(phase_ + count) % static_cast<uint32_t>(period_);
+      return strip;
     }
-    for (; i < length; ++i) strip[position + i] = convert(from[i * stride]);
-  });
-}
-
-template <class T, class Convert>
-void write_as(const StripTensor& output, int64_t start, int64_t count, const float* strip,
-              Convert convert) {
-  const int64_t stride = output.loops->axes[0].stride[0];
-  for_each_run(*output.loops, start, count, [&](int64_t offset, int64_t position, int64_t length) {
-    T* to = reinterpret_cast<T*>(output.data) + offset;
-    int64_t i = 0;
-    if constexpr (sizeof(T) == 1) {
-      const hn::Rebind<T, Floats> narrow;
-      for (; stride == 1 && i + lanes <= length; i += lanes) {
-        hn::StoreU(hn::DemoteTo(narrow, hn::ConvertTo(Ints(), load(strip + position + i))), narrow,
-                   to + i);
-      }
+    if (count <= left_in_row() && stride() == 0) {
+      store_bytes(repeated(next_, size_), strip_);
+      advance(0, count);
+      return {strip_, 0};
     }
-    for (; i < length; ++i) to[i * stride] = static_cast<T>(convert(strip[position + i]));
-  });
-}
-
-/// Rows of two floats, such as points or complex numbers, are too short for vectors.
-HWY_INLINE bool is_pairs(const Nest<1>& loops) {
-  return loops.rank > 1 && loops.axes[0].extent == 2;
-}
-
-HWY_INLINE void copy_pair(float* to, const float* from, int64_t count) {
-  count == 2 ? memcpy(to, from, 2 * sizeof(float)) : memcpy(to, from, sizeof(float));
-}
-
-void read(const StripTensor& input, int64_t start, int64_t count, float* strip) {
-  const Nest<1>& loops = *input.loops;
-  const auto widen = [](auto value) { return static_cast<float>(value); };
-  const int64_t stride = loops.axes[0].stride[0];
-  const auto* floats = reinterpret_cast<const float*>(input.data);
-  if (input.type == Element::f32 && stride == 1 && is_pairs(loops)) {
-    return for_each_run(loops, start, count, [&](int64_t offset, int64_t at, int64_t length) {
-      copy_pair(strip + at, floats + offset, length);
-    });
+    if (std::byte* there = claim(count, whole)) return {there, -1};
+    // What an earlier step left behind the elements might send a routine down its slow path.
+    store_bytes(hn::Zero(LanesOf<uint8_t>()), strip_ + count * size_);
+    read(count);
+    return {strip_, -1};
   }
-  if (input.type == Element::f32 && stride == 1) {
-    return for_each_run(loops, start, count, [&](int64_t offset, int64_t at, int64_t length) {
-      copy_floats(strip + at, floats + offset, length);
-    });
+
+  /// Passes the next elements and returns their address, if they can be used where they are.
+  HWY_INLINE std::byte* claim(int64_t count, bool whole) {
+    if (!whole || stride() != 1 || count > left_in_row()) return nullptr;
+    std::byte* const there = next_;
+    advance(0, count);
+    return there;
   }
-  if (input.type == Element::f32 && stride == 0) {
-    return for_each_run(loops, start, count, [&](int64_t offset, int64_t at, int64_t length) {
-      fill_floats(strip + at, splat(floats[offset]), length);
-    });
-  }
-#if HWY_TARGET <= HWY_AVX2 || HWY_ARCH_ARM_A64  // Highway's emulation knows no infinity or NaN
-  if (input.type == Element::f16 && loops.rank == 1 && stride == 1 && count % lanes == 0) {
-    const auto* halves = reinterpret_cast<const hwy::float16_t*>(input.data) + start;
-    for (int64_t i = 0; i < count; i += lanes) {
-      store(hn::PromoteTo(Floats(), hn::LoadU(hn::Rebind<hwy::float16_t, Floats>(), halves + i)),
-            strip + i);
+
+  std::byte* strip() const { return strip_; }
+
+  void read(int64_t count) { transfer(count, false); }
+  void write(int64_t count) { transfer(count, true); }
+
+ private:
+  HWY_INLINE int64_t stride() const { return loops_->axes[0].stride[0]; }
+  HWY_INLINE int64_t left_in_row() const { return loops_->axes[0].extent - index_[0]; }
+
+  /// At most to the end of `axis`. After the last element comes the first.
+  HWY_INLINE void advance(int64_t axis, int64_t steps) {
+    for (; axis < loops_->rank; ++axis, steps = 1) {
+      const auto& loop = loops_->axes[axis];
+      const bool wraps = index_[axis] + steps == loop.extent;
+      if (wraps) steps = -index_[axis];
+      index_[axis] += steps;
+      next_ += steps * loop.stride[0] * size_;
+      if (!wraps) return;
     }
-    return;
   }
-#endif
-  // clang-format off
-  switch (input.type) {
-    case Element::f16: return read_as<uint16_t>(input, start, count, strip, half_to_float);
-    case Element::bf16: return read_as<uint16_t>(input, start, count, strip, bfloat_to_float);
-    case Element::boolean:
-    case Element::u8: return read_as<uint8_t>(input, start, count, strip, widen);
-    case Element::i8: return read_as<int8_t>(input, start, count, strip, widen);
-    case Element::i32: return read_as<int32_t>(input, start, count, strip, widen);
-    case Element::i64: return read_as<int64_t>(input, start, count, strip, widen);
-    default: return read_as<float>(input, start, count, strip, widen);
-  }
-  // clang-format on
-}
 
-void write(const StripTensor& output, int64_t start, int64_t count, const float* strip) {
-  const Nest<1>& loops = *output.loops;
-  const auto keep = [](float value) { return value; };
-  if (output.type == Element::f32 && loops.axes[0].stride[0] == 1) {
-    auto* floats = reinterpret_cast<float*>(output.data);
-    if (is_pairs(loops)) {
-      return for_each_run(loops, start, count, [&](int64_t offset, int64_t at, int64_t length) {
-        copy_pair(floats + offset, strip + at, length);
-      });
-    }
-    return for_each_run(loops, start, count, [&](int64_t offset, int64_t at, int64_t length) {
-      copy_floats(floats + offset, strip + at, length);
-    });
-  }
-  // clang-format off
-  switch (output.type) {
-    case Element::f16: return write_as<uint16_t>(output, start, count, strip, float_to_half);
-    case Element::bf16: return write_as<uint16_t>(output, start, count, strip, float_to_bfloat);
-    case Element::boolean:
-    case Element::u8: return write_as<uint8_t>(output, start, count, strip, keep);
-    case Element::i8: return write_as<int8_t>(output, start, count, strip, keep);
-    default: return write_as<float>(output, start, count, strip, keep);
-  }
-  // clang-format on
-}
-
-/// Where the elements lie, if they are whole vectors of contiguous floats.
-HWY_INLINE float* in_place(const StripTensor& operand, int64_t start, int64_t count) {
-  const Nest<1>& loops = *operand.loops;
-  if (operand.type != Element::f32 || loops.axes[0].stride[0] != 1 || count % lanes) return nullptr;
-  auto* floats = reinterpret_cast<float*>(operand.data);
-  if (loops.rank == 1) return floats + start;
-  if (count > loops.axes[0].extent) return nullptr;
-  const Cursor<1> cursor(loops, start);
-  return cursor.index[0] + count <= loops.axes[0].extent ? floats + cursor.offset[0] : nullptr;
-}
-
-HWY_INLINE Vec truth(hn::Mask<Floats> mask) { return hn::IfThenElseZero(mask, splat(1)); }
-
-HWY_INLINE Vec saturate(Vec x, float low, float high) {
-  const Vec clamped =
-      at_most(at_least(hn::IfThenZeroElse(hn::IsNaN(x), x), splat(low)), splat(high));
-  return hn::ConvertTo(Floats(), hn::ConvertTo(Ints(), clamped));  // integers have no -0
-}
-
-// Every strip has room for whole vectors, so these run past `count` to the end of one.
-#define HUNCH_EACH(expression)                                           \
-  for (int64_t i = 0; i < count; i += lanes) store(expression, out + i); \
-  return
-
-// For the commonest operations, which take less time than a pass of their loop.
-#define HUNCH_EACH_UNROLLED(expression) HUNCH_UNROLL_BY_FOUR HUNCH_EACH(expression)
-
-void cast(Element type, Strip a, float* out, int64_t count) {
-  // clang-format off
-  switch (type) {
-    case Element::boolean: HUNCH_EACH(truth(hn::Not(hn::Eq(a[i], zero()))));
-    case Element::u8: HUNCH_EACH(saturate(a[i], 0, 255));
-    case Element::i8: HUNCH_EACH(saturate(a[i], -128, 127));
-    case Element::f32: HUNCH_EACH(a[i]);
-    default: break;
-  }
-  // clang-format on
-  for (int64_t i = 0; i < count; ++i) {
-    const float x = a.data[i & a.mask];
-    out[i] = type == Element::f16 ? half_to_float(float_to_half(x))
-                                  : bfloat_to_float(float_to_bfloat(x));
-  }
-}
-
-/// In two loops, since the processor overlaps the passes of a short one far better.
-void softplus(Strip a, float* out, int64_t count) {
-  float powers[strip_size];
-  for (int64_t i = 0; i < count; i += lanes) {
-    store(exp_of_negative(hn::Neg(hn::Abs(a[i]))), powers + i);
-  }
-  HUNCH_EACH(hn::Add(at_least(a[i], zero()), log_one_plus(load(powers + i))));
-}
-
-void execute(const StripInstruction& instruction, const Strip* values, float* out, int64_t count) {
-  const Strip a = values[instruction.operands[0]];
-  const Strip b = values[instruction.operands[1]];
-  const Strip c = values[instruction.operands[2]];
-  if (instruction.fused == Fused::multiply_add) {
-    HUNCH_EACH_UNROLLED(hn::Add(hn::Mul(a[i], b[i]), c[i]));
-  }
-  if (instruction.fused == Fused::clamp) {
-    const Vec low = splat(instruction.constant[0]);
-    const Vec high = splat(instruction.constant[1]);
-    HUNCH_EACH_UNROLLED(at_most(at_least(a[i], low), high));
-  }
-  if (instruction.fused != Fused::none) {
-    if (a.mask != 0) return activate(instruction.fused, a.data, out, 1, round_up(count), 0);
-    activate(instruction.fused, a.data, out, 1, lanes, 0);
-    return fill_floats(out, load(out), round_up(count));
-  }
-  // clang-format off
-  switch (instruction.op) {
-    case Op::cast: return cast(instruction.type, a, out, count);
-    case Op::abs: HUNCH_EACH(hn::Abs(a[i]));
-    case Op::neg: HUNCH_EACH(hn::Neg(a[i]));
-    case Op::sign: HUNCH_EACH(hn::IfThenElse(hn::Gt(hn::Abs(a[i]), zero()), hn::CopySign(splat(1), a[i]), a[i]));
-    case Op::floor: HUNCH_EACH(hn::Floor(a[i]));
-    case Op::ceil: HUNCH_EACH(hn::Ceil(a[i]));
-    case Op::round: HUNCH_EACH(hn::Round(a[i]));
-#if HWY_TARGET < HWY_EMU128  // the emulation's square root is only approximate
-    case Op::sqrt: HUNCH_EACH(hn::Sqrt(a[i]));
-#endif
-    case Op::exp: HUNCH_EACH(exp(a[i]));
-    case Op::log: HUNCH_EACH(log(a[i]));
-    case Op::erf: HUNCH_EACH(erf(a[i]));
-    case Op::softplus: return softplus(a, out, count);
-    case Op::bit_not: HUNCH_EACH(hn::Sub(splat(1), a[i]));
-    case Op::add: HUNCH_EACH_UNROLLED(hn::Add(a[i], b[i]));
-    case Op::sub: HUNCH_EACH_UNROLLED(hn::Sub(a[i], b[i]));
-    case Op::bit_and:
-    case Op::mul: HUNCH_EACH_UNROLLED(hn::Mul(a[i], b[i]));
-    case Op::div: HUNCH_EACH(hn::Div(a[i], b[i]));
-    case Op::min: HUNCH_EACH(smaller(a[i], b[i]));
-    case Op::bit_or:
-    case Op::max: HUNCH_EACH(larger(a[i], b[i]));
-    case Op::prelu: HUNCH_EACH(scale_negatives(a[i], b[i]));
-    case Op::bit_xor: HUNCH_EACH(hn::Abs(hn::Sub(a[i], b[i])));
-    case Op::equal: HUNCH_EACH(truth(hn::Eq(a[i], b[i])));
-    case Op::less: HUNCH_EACH(truth(hn::Lt(a[i], b[i])));
-    case Op::less_equal: HUNCH_EACH(truth(hn::Le(a[i], b[i])));
-    case Op::select: HUNCH_EACH(hn::IfThenElse(hn::Eq(a[i], zero()), c[i], b[i]));
-    default: break;
-  }
-  // clang-format on
-  for (int64_t i = 0; i < count; ++i) {
-    out[i] = static_cast<float>(apply_real(instruction.op, a.data[i & a.mask], b.data[i & b.mask]));
-  }
-}
-
-#undef HUNCH_EACH_UNROLLED
-#undef HUNCH_EACH
-
-/// `input(index)` gives a StripTensor.
-template <class Input>
-HWY_INLINE void run_strips(const StripProgram& program, const Input& input,
-                           const StripTensor& output, int64_t begin, int64_t end,
-                           std::byte* scratch) {
-  Strip values[max_instructions];
-  for (int64_t start = begin; start < end; start += strip_size) {
-    const int64_t count = least(strip_size, end - start);
-    float* const direct = in_place(output, start, count);
-    for (int64_t i = 0; i < program.size; ++i) {
-      const StripInstruction& instruction = program.code[i];
-      float* strip = reinterpret_cast<float*>(scratch) + int64_t{instruction.strip} * strip_size;
-      if (instruction.op == Op::constant) {
-        values[i] = {instruction.constant, 0};
-      } else if (instruction.op == Op::load) {
-        const StripTensor operand = input(instruction.operands[0]);
-        const float* there = in_place(operand, start, count);
-        if (!there) read(operand, start, count, strip);
-        values[i] = {there ? there : strip, -1};
+  HWY_NOINLINE void transfer(int64_t count, bool writes) {
+    const int64_t extent = loops_->axes[0].extent;
+    const int64_t row_stride = loops_->rank > 1 ? loops_->axes[1].stride[0] : 0;
+    for (std::byte* dense = strip_; count > 0;) {
+      const int64_t columns = least(left_in_row(), count);
+      const bool whole_rows = columns == extent && loops_->rank > 1;
+      int64_t rows = whole_rows ? loops_->axes[1].extent - index_[1] : 1;
+      if (rows * columns > count)
+        rows = static_cast<uint32_t>(count) / static_cast<uint32_t>(columns);
+      const Nest<2>::Axis inner = {columns, {size_, stride() * size_}};
+      const Nest<2>::Axis outer = {rows, {columns * size_, row_stride * size_}};
+      if (rows == 1 && stride() == 1) {
+        copy_run(writes ? next_ : dense, writes ? dense : next_, columns * size_);
+      } else if (writes) {
+        copy_block(next_, dense, {size_, turned(inner), turned(outer)});
       } else {
-        if (direct && i + 1 == program.size) strip = direct;
-        execute(instruction, values, strip, count);
-        values[i] = {strip, -1};
+        gather(dense, {size_, inner, outer});
+      }
+      whole_rows ? advance(1, rows) : advance(0, columns);
+      dense += rows * columns * size_;
+      count -= rows * columns;
+    }
+  }
+
+  static HWY_INLINE Nest<2>::Axis turned(const Nest<2>::Axis& axis) {
+    return {axis.extent, {axis.stride[1], axis.stride[0]}};
+  }
+
+  /// Tiny tensors come this way, and would not repay choosing how to copy a block.
+  static HWY_INLINE void copy_run(std::byte* to, const std::byte* from, int64_t bytes) {
+    if (bytes % 4 != 0) return static_cast<void>(memcpy(to, from, static_cast<size_t>(bytes)));
+    copy_floats(reinterpret_cast<float*>(to), reinterpret_cast<const float*>(from), bytes / 4);
+  }
+
+  /// Like `copy_block`, but it may write a vector too far, which the next row then covers.
+  HWY_INLINE void gather(std::byte* to, ByteBlock block) {
+    const std::byte* from = next_;
+    const int64_t bytes = block.outer.stride[0];
+    const int64_t pitch = block.outer.stride[1];
+    int64_t rows = block.outer.extent;
+    if (lanes > 4 && size_ == 4 && 2 * bytes <= vector_bytes && rows >= lanes) {
+      // As many short rows as lie within one vector are permuted into place together.
+      if (picked_rows_ < 0) plan_picks(stride(), pitch / 4, block.inner.extent);
+      const auto picks = hn::SetTableIndices(Floats(), picks_);
+      const int64_t group = picked_rows_;
+      const int64_t lowest = lowest_pick_;
+      const int64_t span = pick_span_;
+      for (; group > 0 && rows >= group;
+           rows -= group, to += group * bytes, from += group * pitch) {
+        const Vec near = load_part(reinterpret_cast<const float*>(from) + lowest, span);
+        store(hn::TableLookupLanes(near, picks), reinterpret_cast<float*>(to));
       }
     }
-    if (!direct) write(output, start, count, values[program.size - 1].data);
+    block.outer.extent = rows;
+    if (stride() != 0) return copy_block(to, from, block);
+    for (int64_t row = 0; row < rows; ++row, to += bytes, from += pitch) {
+      const ByteVec same = repeated(from, size_);
+      for (int64_t i = 0; i < bytes; i += vector_bytes) store_bytes(same, to + i);
+    }
+  }
+
+  HWY_NOINLINE void plan_picks(int64_t column_stride, int64_t row_stride, int64_t columns) {
+    const int64_t across = (columns - 1) * column_stride;
+    const int64_t room = lanes - 1 - most(across, -across);
+    const int64_t step = most(row_stride, -row_stride);
+    picked_rows_ = room < 0 ? 0 : least(lanes / columns, step ? room / step + 1 : lanes);
+    const int64_t down = (picked_rows_ - 1) * row_stride;
+    lowest_pick_ = least(across, 0) + least(down, 0);
+    pick_span_ = most(across, 0) + most(down, 0) - lowest_pick_ + 1;
+    memset(picks_, 0, sizeof picks_);
+    for (int64_t row = 0; row < picked_rows_; ++row) {
+      for (int64_t k = 0; k < columns; ++k) {
+        picks_[row * columns + k] =
+            static_cast<int32_t>(row * row_stride + k * column_stride - lowest_pick_);
+      }
+    }
+  }
+
+  std::byte* next_;
+  int64_t size_;
+  const Nest<1>* loops_;
+  std::byte* strip_;
+  int64_t period_;  // not 0 if the strip holds a repeating input for good
+  int64_t phase_;
+  int64_t picked_rows_;  // negative until they are planned
+  int64_t lowest_pick_;
+  int64_t pick_span_;
+  int32_t picks_[lanes];
+  int64_t index_[max_dims + 2];
+};
+
+/// `walks` has the inputs, and then the output.
+void run_strips(const StripProgram& program, Walk* walks, int64_t input_count, int64_t elements,
+                std::byte* scratch) {
+  Strip bases[strip_bases];
+  bases[strip_scratch] = {scratch + (input_count + 1) * operand_scratch_bytes, -1};
+  bases[strip_constants] = {reinterpret_cast<const std::byte*>(program.constants), 0};
+  Walk& output = walks[input_count];
+  const int64_t granule = program.granule;
+  while (elements > 0) {
+    // A ragged end is copied, so it gets a strip of its own unless there is little else.
+    int64_t count = elements > Walk::long_row ? elements & -granule : elements;
+    if (count > program.length) {
+      // A lone instruction needs no strip, and one long loop streams best.
+      bool flat = program.size == 1;
+      for (int64_t i = 0; flat && i <= input_count; ++i) flat = walks[i].is_flat(count);
+      if (!flat) count = program.length;
+    }
+    for (int64_t i = 0; i <= input_count; ++i) count = walks[i].limit(count, granule);
+    const bool whole = (count & (granule - 1)) == 0;
+    for (int64_t i = 0; i < input_count; ++i) bases[i] = walks[i].take(count, whole);
+    std::byte* const direct = output.claim(count, whole);
+    bases[strip_output] = {direct ? direct : output.strip(), -1};
+    run_strip(program, bases, count);
+    if (!direct) output.write(count);
+    elements -= count;
   }
 }
 
@@ -309,27 +246,42 @@ HWY_INLINE void run_strips(const StripProgram& program, const Input& input,
 
 void run_map(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const MapArgs*>(raw);
-  const auto resolve = [&](const MapOperand& operand) {
-    return StripTensor{address<std::byte>(env, operand.at), operand.type, &operand.loops};
-  };
-  run_strips(
-      args.program, [&](int index) { return resolve(args.inputs[index]); }, resolve(args.output),
-      first * args.tiling.per_tile, least(last * args.tiling.per_tile, args.tiling.units),
-      env.scratch);
+  const int64_t begin = first * args.tiling.per_tile;
+  const int64_t elements = least(last * args.tiling.per_tile, args.tiling.units) - begin;
+  if (elements <= 0) return;
+  Walk walks[max_map_inputs + 1];
+  for (int64_t i = 0; i <= args.input_count; ++i) {
+    const MapOperand& operand = args.operands[i];
+    walks[i].start(address<std::byte>(env, operand.at), operand.element_size, operand.loops,
+                   env.scratch + i * operand_scratch_bytes, begin);
+    if (i < args.input_count) walks[i].keep_if_repeating(args.program.length, elements);
+  }
+  run_strips(args.program, walks, args.input_count, elements, env.scratch);
 }
 
 void apply_program(const StripProgram& program, float* data, int64_t rows, int64_t columns,
                    int64_t row_stride, std::byte* scratch) {
-  if (program.size == 2 && program.code[1].fused >= Fused::sigmoid) {
-    return activate(program.code[1].fused, data, data, rows, columns, row_stride);
+  if (rows <= 0 || columns <= 0) return;
+  if (row_stride == columns) {
+    columns *= rows;
+    rows = 1;
+  }
+  // Rows that would leave a third of the lanes empty are quicker to gather.
+  const StripInstruction& only = program.code[0];
+  if (program.size == 1 && only.routine >= Routine::sigmoid && only.operands[0].base == 0 &&
+      (rows < 4 || 3 * columns > 2 * round_up(columns))) {
+    return activate(only, data, data, rows, columns, row_stride);
   }
   Nest<1> loops;
-  loops.rank = rows == 1 || row_stride == columns ? 1 : 2;
+  loops.rank = rows == 1 ? 1 : 2;
   loops.axes[0] = {columns, {1}};
   loops.axes[1] = {rows, {row_stride}};
-  const StripTensor matrix{reinterpret_cast<std::byte*>(data), Element::f32, &loops};
-  run_strips(
-      program, [&](int) { return matrix; }, matrix, 0, rows * columns, scratch);
+  Walk walks[2];
+  for (int64_t i = 0; i < 2; ++i) {
+    walks[i].start(reinterpret_cast<std::byte*>(data), sizeof(float), loops,
+                   scratch + i * operand_scratch_bytes, 0);
+  }
+  run_strips(program, walks, 1, rows * columns, scratch);
 }
 
 }  // namespace hunch::kernels::HUNCH_TARGET

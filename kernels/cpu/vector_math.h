@@ -2,6 +2,8 @@
 // handle infinities. `exp` and `log` also handle denormals, unless the thread flushes them.
 #pragma once
 
+#include <math.h>  // NOLINT(modernize-deprecated-headers)
+
 #include "kernels/cpu/simd.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -12,13 +14,25 @@ using Ints = hn::RebindToSigned<Floats>;
 inline constexpr float least_normal = std::numeric_limits<float>::min();
 
 /// Coefficients from the lowest power up.
-template <class... Rest>
-HWY_INLINE Vec polynomial(Vec x, float lowest, Rest... rest) {
+template <class V, class... Rest>
+HWY_INLINE V polynomial(V x, hn::TFromV<V> lowest, Rest... rest) {
   if constexpr (sizeof...(rest) == 0) {
-    return splat(lowest);
+    return hn::Set(hn::DFromV<V>(), lowest);
   } else {
-    return hn::MulAdd(polynomial(x, rest...), x, splat(lowest));
+    return hn::MulAdd(polynomial(x, rest...), x, hn::Set(hn::DFromV<V>(), lowest));
   }
+}
+
+template <class V>
+HWY_INLINE V square_root(V x) {
+#if HWY_TARGET == HWY_EMU128  // the emulation's is only approximate
+  for (size_t k = 0; k < hn::MaxLanes(hn::DFromV<V>()); ++k) {
+    x.raw[k] = static_cast<hn::TFromV<V>>(::sqrt(static_cast<double>(x.raw[k])));
+  }
+  return x;
+#else
+  return hn::Sqrt(x);
+#endif
 }
 
 /// e^x as scale * (1 + fraction), for x from -88 to 88.3.
@@ -37,9 +51,15 @@ HWY_INLINE Exponential split_exponential(Vec x, Vec boost = zero()) {
   // ln 2 in two parts, the first so short that its product is exact.
   const Vec r =
       hn::MulAdd(power, splat(2.12194440e-4f), hn::NegMulAdd(power, splat(0.693359375f), x));
-  const Vec series = polynomial(r, 1.f / 2, 1.f / 6, 1.f / 24, 1.f / 120, 1.f / 720);
+  // Taylor's series, with its next two terms folded in by Chebyshev's polynomials.
+  const Vec series = polynomial(r, 0.5f, 0.16666577f, 0.04166647f, 0.00836312f, 0.00139336f);
   return {hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(Ints(), shifted))),
           hn::MulAdd(hn::Mul(r, r), series, r)};
+}
+
+/// e^x - 1, which keeps its digits near zero.
+HWY_INLINE Vec less_one(const Exponential& e) {
+  return hn::MulAdd(e.scale, e.fraction, hn::Sub(e.scale, splat(1)));
 }
 
 /// For x up to 88.3. Most results that would be denormal are zero.
@@ -77,9 +97,8 @@ HWY_INLINE Vec inverse_sigmoid(Vec x) {
 HWY_INLINE Vec sigmoid(Vec x) { return hn::Div(splat(1), inverse_sigmoid(x)); }
 
 HWY_INLINE Vec tanh(Vec x) {
-  const Exponential e = split_exponential(at_most(hn::Abs(hn::Add(x, x)), splat(20)));
-  const Vec less_one = hn::MulAdd(e.scale, e.fraction, hn::Sub(e.scale, splat(1)));
-  return hn::CopySign(hn::Div(less_one, hn::Add(less_one, splat(2))), x);
+  const Vec grown = less_one(split_exponential(at_most(hn::Abs(hn::Add(x, x)), splat(20))));
+  return hn::CopySign(hn::Div(grown, hn::Add(grown, splat(2))), x);
 }
 
 /// ln(1 + f) = 2 atanh(f / (2 + f)), for f from -0.5 to 1.

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "kernels/reference/call.h"
+#include "kernels/reference/elements.h"
 
 namespace hunch::kernels {
 namespace {
@@ -74,20 +75,22 @@ void assign(const View& to, int64_t to_offset, const View& from, int64_t from_of
   with_number_type(from.type, [&]<class T>(T) { to.set(to_offset, from.get<T>(from_offset)); });
 }
 
+void compute(Op op, const View& result, const View& a, const View& b) {
+  if (op == Op::cast) return assign(result, 0, a, 0);
+  with_number_type(a.type, [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      result.set(0, apply_integer(op, a.type, a.get<T>(0), b.get<T>(0)));
+    } else {
+      result.set(0, apply_real(op, a.get<T>(0), b.get<T>(0)));
+    }
+  });
+}
+
 void execute(const Instruction& instruction, const View& result, Registers& registers) {
   const View a = registers[instruction.operands[0]];
   const View b = registers[instruction.operands[arity(instruction.op) > 1 ? 1 : 0]];
-  if (instruction.op == Op::cast) return assign(result, 0, a, 0);
-  if (instruction.op == Op::select) {
-    return assign(result, 0, a.get<int64_t>(0) ? b : registers[instruction.operands[2]], 0);
-  }
-  with_number_type(a.type, [&]<class T>(T) {
-    if constexpr (std::is_integral_v<T>) {
-      result.set(0, apply_integer(instruction.op, a.type, a.get<T>(0), b.get<T>(0)));
-    } else {
-      result.set(0, apply_real(instruction.op, a.get<T>(0), b.get<T>(0)));
-    }
-  });
+  if (instruction.op != Op::select) return compute(instruction.op, result, a, b);
+  assign(result, 0, a.get<int64_t>(0) ? b : registers[instruction.operands[2]], 0);
 }
 
 void run_map(const Call& call, int64_t first, int64_t last) {
@@ -161,6 +164,16 @@ double apply_real(Op op, double a, double b) {
     default: return 0;
   }
   // clang-format on
+}
+
+void apply_to_elements(Op op, Element from, Element to, ElementArray a, ElementArray b,
+                       std::byte* out, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    const auto element = [&](const ElementArray& array) {
+      return View{const_cast<std::byte*>(array.data) + (i & array.mask) * element_size(from), from};
+    };
+    compute(op, {out + i * element_size(to), to}, element(a), element(b));
+  }
 }
 
 const Primitive map = {"map", run_map};

@@ -85,9 +85,9 @@ void set_float_mode(uint64_t) {}
 #ifdef HUNCH_X86
 
 bool has_avx2() {
-  // PCLMUL, FMA, SSE4.2, AES, OSXSAVE, AVX and F16C; then BMI, AVX2 and BMI2.
+  // FMA, SSE4.2, OSXSAVE, AVX and F16C; then BMI, AVX2 and BMI2.
   // Asked once, since each cpuid traps in a virtual machine.
-  static const bool has = cpuid(0).a >= 7 && has_bits(cpuid(1).c, 1, 12, 20, 25, 27, 28, 29) &&
+  static const bool has = cpuid(0).a >= 7 && has_bits(cpuid(1).c, 12, 20, 27, 28, 29) &&
                           has_bits(saved_registers(), 1, 2) && has_bits(cpuid(7).b, 3, 5, 8);
   return has;
 }

@@ -1,6 +1,7 @@
 #include "backends/cpu/backend.h"
 
 #include "backends/cpu/candidates.h"
+#include "backends/cpu/map_passes.h"
 #include "backends/cpu/narrow/narrow.h"
 #include "layers/custom.h"
 #include "plan/denormals.h"
@@ -46,18 +47,18 @@ const NodeKernel& CpuBackend::host_kernel(Sketch& sketch, const Node& node) cons
   return kernel.pack ? slow_kernel : kernel;
 }
 
-bool CpuBackend::is_fast(const kernels::MapProgram& program) const {
-  return is_vectorized(program);
-}
+bool CpuBackend::is_fast(const kernels::MapProgram&) const { return true; }
 
 void CpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
   Sketch& sketch = builder.sketch();
   use_integer_kernels(builder, nodes);
   gather_narrow_tables(builder, nodes);
   expand_quantization(builder, nodes);
+  move_halves_as_they_are(builder, nodes);
   crop_unread_ends(sketch, nodes);
   fuse_elementwise(sketch, nodes);
   multiply_repeats_once(builder, nodes);
+  transpose_before_maps(builder, nodes);
   find_denormal_uses(sketch, nodes);
   keep_weights_narrow(builder, nodes);
   pack_nodes(builder, nodes);

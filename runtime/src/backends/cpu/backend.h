@@ -28,8 +28,6 @@ inline const kernels::KernelSet& vector_kernels(const Sketch& sketch) {
   return static_cast<const CpuBackend&>(*sketch.backend).vector_kernels;
 }
 
-bool is_vectorized(const kernels::MapProgram& program);
-
 /// Before fusion: makes a Conv or Map stop where its readers do: before the end that a causal
 /// convolution slices off, or the rim that a pool's stride never reaches.
 void crop_unread_ends(Sketch& sketch, Nodes& nodes);

@@ -23,7 +23,7 @@ extern const NodeKernel recurrent_kernel;
 /// Whether the first input and the first output are stored as float32.
 bool is_float(Sketch& sketch, const Node& node);
 
-/// Compiles a vectorised program, and returns the scratch that it needs.
+/// Compiles a program from one float32 input to float32, and returns the scratch that it needs.
 size_t bind_program(Binder& binder, kernels::StripProgram& target,
                     const kernels::MapProgram& program);
 /// Per element.

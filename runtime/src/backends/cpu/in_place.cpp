@@ -9,8 +9,7 @@ namespace {
 
 /// Whether the node's kernel is done with each element before it writes the one in its place.
 bool may_overwrite(const Node& node) {
-  if (node.is(kernels::map)) return is_vectorized(node.params<kernels::MapProgram>());
-  return node.is(kernels::normalize) ||
+  return node.is(kernels::map) || node.is(kernels::normalize) ||
          (node.is(kernels::softmax) && !node.params<kernels::SoftmaxParams>().log);
 }
 
