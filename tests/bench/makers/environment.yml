@@ -3,6 +3,7 @@ channels: [conda-forge]
 dependencies:
   - python=3.11
   - pytorch-cpu=2.13
+  - torchvision
   - timm=1.0
   - transformers=5
   - onnx=1.22
