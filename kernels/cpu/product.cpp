@@ -7,23 +7,26 @@ namespace {
 /// Steps of k in one pass of the inner loop, which then spends few instructions on itself.
 constexpr int depth_unroll = HWY_TARGET < HWY_EMU128 ? 4 : 1;
 
-/// Walks through a Product's `next_weights`, a step in each pass of the inner loop. A step of two
-/// cache lines works too, since processors fetch them in pairs.
+/// Walks through a Product's `next_weights` as fast as the present ones are used up, some steps in
+/// each pass of the inner loop.
 struct Fetcher {
   uintptr_t address;
-  uintptr_t step = 0;
+  uint32_t step = 0;
+  uint32_t steps = 0;
 
   HWY_INLINE explicit Fetcher(const Product& p) : address(reinterpret_cast<uintptr_t>(p.weights)) {
     if (p.next_weights == 0) return;
     address += static_cast<uintptr_t>(p.next_weights) * sizeof(float);
     // Over all rows, a pass of 12 sums uses up this many bytes of weights.
     constexpr uint32_t bytes = 12 * depth_unroll * lanes * sizeof(float);
-    const auto rows = static_cast<uint32_t>(least(most(p.rows, bytes / 128), bytes));
-    step = (bytes + rows - 1) / rows;
+    constexpr uint32_t line = 64;
+    const auto rows = static_cast<uint32_t>(least(most(p.rows, 4), bytes));
+    const uint32_t share = (bytes + rows - 1) / rows;
+    steps = (share + line - 1) / line;
+    step = (share + steps - 1) / steps;
   }
   HWY_INLINE void advance() {
-    prefetch(address);
-    address += step;
+    for (uint32_t i = steps; i > 0; --i, address += step) prefetch(address);
   }
 };
 

@@ -83,6 +83,7 @@ struct WinogradArgs {
   const int64_t* quad_offsets;
   int64_t taps_y;  // of the window over those pixels; 1 along a single axis
   int64_t taps_x;
+  int64_t side;  // of a square, in output pixels
   // For winograd_guard.h
   Ref direct_weights;          // panels, by channel, kernel row and kernel column
   Ref gains;                   // the mean square of each input's weights, over that of all

@@ -1,5 +1,6 @@
 // 3x3 convolution by Winograd's F(4x4, 3x3), with 36 multiplications for 16 results instead of 144;
-// and 2x2 convolution by F(3x3, 2x2), with 16 for 9 instead of 36.
+// or by F(2x2, 3x3), with 16 for 4; and 2x2 convolution by F(3x3, 2x2), with 16 for 9 instead
+// of 36.
 #include "kernels/cpu/winograd.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -12,7 +13,7 @@ struct Square {
   int64_t top;
   int64_t left;
 
-  HWY_INLINE void next(const WindowArgs& window, int side) {
+  HWY_INLINE void next(const WindowArgs& window, int64_t side) {
     if ((left += side) < window.x.output) return;
     left = 0;
     if ((top += side) < window.y.output) return;
@@ -124,12 +125,13 @@ bool read_square(const WinogradArgs& args, const float* data, const float* gains
                         point_size);
     }
   }
-  // The later cores are for the results from the third on, which may lie outside the output.
+  // The later cores are for the later half of the results, which may lie outside the output.
   static constexpr float empty[2][2][4] = {
       {{1, 1, 1, 1}, {1, infinity, 1, infinity}},
       {{1, 1, infinity, infinity}, {1, infinity, infinity, infinity}}};
-  const bool low = AtBorder && args.window.y.output - square.top <= 2;
-  const bool narrow = AtBorder && args.window.x.output - square.left <= 2;
+  const int64_t half = (args.side + 1) / 2;
+  const bool low = AtBorder && args.window.y.output - square.top <= half;
+  const bool narrow = AtBorder && args.window.x.output - square.left <= half;
   return is_even(energies.cores, energies.sides, hn::LoadU(Quad(), empty[low][narrow]));
 }
 
@@ -158,7 +160,7 @@ void write_square(const WinogradArgs& args, const float* from, const SquareOutpu
       writer.write(line, channel, y * row_step, y * residual_step);
     };
     // The smaller square fits the registers.
-    if constexpr (Full && Taps::side == TwoTaps::side) {
+    if constexpr (Full && Taps::points == TwoTaps::points) {
       HUNCH_UNROLL
       for (int y = 0; y < Taps::side; ++y) write_row(y);
     } else {
@@ -168,8 +170,8 @@ void write_square(const WinogradArgs& args, const float* from, const SquareOutpu
 }
 
 template <class Taps>
-void read_squares(const WinogradArgs& args, const Env& env, Square square, int64_t count,
-                  float* to) {
+HWY_NOINLINE void read_squares(const WinogradArgs& args, const Env& env, Square square,
+                               int64_t count, float* to) {
   const WindowArgs& window = args.window;
   const bool blocks = args.quad_offsets != nullptr;
   const auto inside = [&](const WindowAxis& axis, int64_t start) {
@@ -183,7 +185,7 @@ void read_squares(const WinogradArgs& args, const Env& env, Square square, int64
       blocks ? read_square<Taps, true, strides> : read_square<Taps, true, false>;
   const float* const data = address(env, window.data);
   const float* const gains = address(env, args.gains);
-  for (int64_t i = 0; i < count; ++i, square.next(window, Taps::side)) {
+  for (int64_t i = 0; i < count; ++i, square.next(window, args.side)) {
     const auto read =
         inside(window.y, square.top) && inside(window.x, square.left) ? read_inner : read_outer;
     float* const points = to + i * args.input_square_size;
@@ -250,7 +252,8 @@ void run_squares(const WinogradArgs& args, const Env& env, int64_t first, int64_
     const int64_t count = least(args.square_block, args.squares - start);
     const Square square = {start / across / down, start / across % down * Taps::side,
                            start % across * Taps::side};
-    if (transformed != start) read_squares<Taps>(args, env, square, count, scratch.inputs);
+    if (transformed != start)
+      read_squares<typename Taps::Input>(args, env, square, count, scratch.inputs);
     transformed = start;
     multiply_matrices(args, env, Taps::points * Taps::points, scratch.inputs, count, column,
                       columns, scratch.products);
@@ -262,8 +265,9 @@ void run_squares(const WinogradArgs& args, const Env& env, int64_t first, int64_
 
 void run_winograd(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const WinogradArgs*>(raw);
-  (args.window.x.kernel == 3 ? run_squares<ThreeTaps> : run_squares<TwoTaps>)(args, env, first,
-                                                                              last);
+  constexpr decltype(&run_squares<TwoTaps>) by_side[] = {
+      run_squares<ThreeTapsInPairs>, run_squares<TwoTaps>, run_squares<ThreeTaps>};
+  by_side[args.side - 2](args, env, first, last);
 }
 
 }  // namespace hunch::kernels::HUNCH_TARGET

@@ -11,6 +11,7 @@ namespace hunch::kernels::HUNCH_TARGET {
 /// F(4, 3): 6 multiplications for 4 results instead of 12. The points are 0, ±a, ±b and infinity,
 /// with a = 1/√2 and b = √2, which lose fewer digits than the usual 1 and 2.
 struct ThreeTaps {
+  using Input = ThreeTaps;
   static constexpr int points = 6;
   static constexpr int side = 4;
   static constexpr float point_a = 0.707106781f;
@@ -49,6 +50,7 @@ struct ThreeTaps {
 
 /// F(3, 2): 4 multiplications for 3 results instead of 6, at the points 0, ±1 and infinity.
 struct TwoTaps {
+  using Input = TwoTaps;
   static constexpr int points = 4;
   static constexpr int side = 3;
 
@@ -68,6 +70,20 @@ struct TwoTaps {
     put(0, hn::Add(get(0), sum));
     put(1, hn::Sub(get(1), get(2)));
     put(2, hn::Add(sum, get(3)));
+  }
+};
+
+/// F(2, 3): 4 multiplications for 2 results instead of 6, at the same points. Its weights take less
+/// than half the room of F(4, 3)'s in two dimensions.
+struct ThreeTapsInPairs {
+  using Input = TwoTaps;
+  static constexpr int points = 4;
+  static constexpr int side = 2;
+
+  template <class Get, class Put>
+  static HWY_INLINE void transform_output(const Get& get, const Put& put) {
+    put(0, hn::Add(get(0), hn::Add(get(1), get(2))));
+    put(1, hn::Add(hn::Sub(get(1), get(2)), get(3)));
   }
 };
 

@@ -32,7 +32,7 @@ HWY_INLINE void for_each_vector(const WinogradArgs& args, const SquareInput& inp
 }
 
 void fill_square_patch(const WinogradArgs& args, const SquareInput& input, float* patch) {
-  const int64_t points = 2 * args.taps_x;
+  const int64_t points = args.side + args.taps_x - 1;
   fill_floats(patch, zero(), (args.taps_y == 1 ? 1 : points) * points * args.inputs);
   for (int64_t y = input.top; y < input.bottom; ++y) {
     for_each_vector(args, input, y, [&](int64_t x, int64_t channel, Vec value) {
@@ -70,10 +70,10 @@ Spoiled find_spoiled(const WinogradArgs& args, const Env& env, const SquareInput
   const auto bits = [&](hn::Mask<Quad> mask, int64_t y) {
     uint8_t bytes[8];
     hn::StoreMaskBits(quad, mask, bytes);
-    return static_cast<uint16_t>((bytes[0] & ((2 << args.taps_x) - 1)) << (4 * y));
+    return static_cast<uint16_t>((bytes[0] & ((1 << args.side) - 1)) << (4 * y));
   };
   Spoiled spoiled;
-  for (int64_t y = 0; y < (args.taps_y == 1 ? 1 : args.taps_y + 1); ++y) {
+  for (int64_t y = 0; y < (args.taps_y == 1 ? 1 : args.side); ++y) {
     auto windows = rows[y];
     for (int64_t tap = 1; tap < args.taps_y; ++tap) windows = hn::Add(windows, rows[y + tap]);
     // An infinity or NaN anywhere fails this for every window.
@@ -107,7 +107,7 @@ void repair(const WinogradArgs& args, const Env& env, Spoiled spoiled, const Squ
       has_patch = has_patch || !empty;
       Finish finish = output.finish;
       if (finish.residual) finish.residual += y * window.residual_strides.y + x * residual_step;
-      multiply({.data = patch + (y * 2 * args.taps_x + x) * args.inputs,
+      multiply({.data = patch + (y * (args.side + args.taps_x - 1) + x) * args.inputs,
                 .row_offsets = corners,
                 .depth_offsets = args.tap_offsets,
                 .weights = address(env, args.direct_weights) + output.column * depth,

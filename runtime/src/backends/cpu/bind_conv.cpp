@@ -82,8 +82,10 @@ void pack_direct(Builder&, Node& node) {
 /// Without fetching the input.
 double product_cycles(const WindowSizes& sizes, const Node& node) {
   if (!takes_dots(node)) {
-    return sizes.groups * std::ceil(sizes.outputs / sizes.lanes) *
-           (0.55 * sizes.inputs * sizes.taps + 3);
+    const double vectors = sizes.groups * std::ceil(sizes.outputs / sizes.lanes);
+    const double depth = sizes.inputs * sizes.taps;
+    return std::max(vectors * (0.55 * depth + 3),
+                    fetch_cycles(sizes, vectors * depth) / sizes.pixels);
   }
   const auto run = static_cast<double>(taps_in_run(node));
   const double vectors = std::ceil(sizes.inputs * run / sizes.lanes) * sizes.taps / run;

@@ -14,10 +14,27 @@ using namespace kernels;
 /// A Conv whose weights are [points, panels * inputs * lanes], and that has two more inputs.
 enum WinogradInput { winograd_direct_weights = product_slope + 1, winograd_gains };
 
+/// F(side, taps), along both axes or along x alone.
+struct Form {
+  int64_t side;
+  int64_t taps;
+  bool square;
+
+  int64_t line_points() const { return side + taps - 1; }
+  int64_t points() const { return square ? line_points() * line_points() : line_points(); }
+};
+
+Form form_of(const Node& node, bool in_pairs) {
+  const auto [y, x] = axes_of(node);
+  const int64_t taps = x.kernel / x.stride;
+  return {in_pairs ? 2 : taps + 1, taps, y.kernel > 1};
+}
+
 /// The matrix that takes a line of 2 or 3 taps to the kernel's points: the powers of each point,
 /// over the product of its distances to the other finite ones.
-std::vector<std::vector<double>> line_transform(int64_t taps) {
-  if (taps == 2) return {{1, 0}, {0.5, 0.5}, {0.5, -0.5}, {0, 1}};
+std::vector<std::vector<double>> line_transform(const Form& form) {
+  if (form.taps == 2) return {{1, 0}, {0.5, 0.5}, {0.5, -0.5}, {0, 1}};
+  if (form.side == 2) return {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}};
   constexpr double b = std::numbers::sqrt2;
   constexpr double a = 1 / b;
   return {{1, 0, 0},
@@ -29,9 +46,9 @@ std::vector<std::vector<double>> line_transform(int64_t taps) {
 }
 
 /// The [points, taps] matrix for a whole filter, with the points by x and then by y.
-std::vector<float> filter_transform(int64_t width, bool square) {
-  const auto columns = line_transform(width);
-  const auto rows = square ? columns : std::vector<std::vector<double>>{{1}};
+std::vector<float> filter_transform(const Form& form) {
+  const auto columns = line_transform(form);
+  const auto rows = form.square ? columns : std::vector<std::vector<double>>{{1}};
   std::vector<float> matrix;
   for (const auto& x : columns) {
     for (const auto& y : rows) {
@@ -43,17 +60,15 @@ std::vector<float> filter_transform(int64_t width, bool square) {
   return matrix;
 }
 
-int64_t point_count(int64_t width, bool square) { return square ? 4 * width * width : 2 * width; }
-
-Value transform_weights(Builder& builder, const Value& panels, int64_t width, bool square) {
-  const int64_t points = point_count(width, square);
-  const int64_t taps = square ? width * width : width;
+Value transform_weights(Builder& builder, const Value& panels, const Form& form) {
+  const int64_t points = form.points();
+  const int64_t taps = form.square ? form.taps * form.taps : form.taps;
   const Dim lanes = panels.dim(-1);
   const Dim vectors = panels.count() / (lanes * taps);
   Value result = builder.allocate(DataType::float32, {points, vectors * lanes});
   builder.sketch().buffer(result).packed = true;
   builder.emit({.primitive = &kernels::matmul,
-                .inputs = {reshape(builder.table(filter_transform(width, square)), {points, taps}),
+                .inputs = {reshape(builder.table(filter_transform(form)), {points, taps}),
                            reshape(panels, {vectors, taps, lanes}),
                            {},
                            {},
@@ -81,7 +96,7 @@ void bind_guard(Binder& binder, WinogradArgs& args, const Node& node) {
   const auto offsets = binder.make_array<int64_t>(static_cast<size_t>(args.inputs * taps));
   for (int64_t i = 0; int64_t & offset : offsets) {
     const int64_t y = i % taps / args.taps_x;
-    offset = (y * 2 * args.taps_x + i % args.taps_x) * args.inputs + i / taps;
+    offset = (y * (args.side + args.taps_x - 1) + i % args.taps_x) * args.inputs + i / taps;
     ++i;
   }
   args.tap_offsets = offsets.data();
@@ -92,6 +107,13 @@ int64_t padded_size(int64_t floats) { return (floats + 31) / 32 * 32 + max_lanes
 
 Dim quartets_in_row(const Axis& x) {
   return x.output / (4 * x.dilation) * x.dilation + min(x.output % (4 * x.dilation), x.dilation);
+}
+
+Dim count_squares(const Node& node, const Form& form) {
+  const auto [y, x] = axes_of(node);
+  return node.outputs[0].dim(0) *
+         (form.square ? ceil_div(y.output, form.side) * ceil_div(x.output, form.side)
+                      : y.output * quartets_in_row(x));
 }
 
 bool is_planar(const Value& data) { return data.stride(3).is(1); }
@@ -114,22 +136,21 @@ void bind_blocks(Binder& binder, WinogradArgs& args, const Node& node) {
   args.quad_offsets = offsets.data();
 }
 
-void bind_winograd(Binder& binder, const Node& node) {
+void bind_winograd(Binder& binder, const Node& node, const Form& form) {
   const auto [y, x] = axes_of(node);
   const Value& out = node.outputs[0];
   auto& args = binder.make<WinogradArgs>();
   const size_t strips = bind_window(binder, args.window, node, 1, 1);
   args.inputs = node.inputs[product_data].dim(1).pin();
   args.outputs = out.dim(1).pin();
-  const bool square = y.kernel > 1;
+  const auto [side, taps, square] = form;
   if (y.stride * x.stride > 1) bind_blocks(binder, args, node);
   args.taps_y = y.kernel / y.stride;
-  args.taps_x = x.kernel / x.stride;
+  args.taps_x = taps;
+  args.side = side;
   bind_guard(binder, args, node);
-  const int64_t points = point_count(args.taps_x, square);
-  const int64_t side = args.taps_x + 1;
-  const Dim squares = out.dim(0) * (square ? ceil_div(y.output, side) * ceil_div(x.output, side)
-                                           : y.output * quartets_in_row(x));
+  const int64_t points = form.points();
+  const Dim squares = count_squares(node, form);
   binder.set(args.squares, squares);
 
   // Twelve squares, or eighteen small ones, hide fetching the weights and stay in L2. Two
@@ -161,8 +182,8 @@ void bind_winograd(Binder& binder, const Node& node) {
   const double transforms_ns =
       0.2 * static_cast<double>(points * args.square_block * (args.inputs + columns));
   add_tiled_step(
-      binder, "winograd", square ? kernels.winograd : kernels.line_winograd, &args,
-      args.window.tiling, units,
+      binder, (side == 2 ? small_winograd_method : winograd_method).conv_name,
+      square ? kernels.winograd : kernels.line_winograd, &args, args.window.tiling, units,
       product_ns(node, points * args.square_block, columns, args.inputs) + transforms_ns);
 }
 
@@ -186,58 +207,70 @@ void arrange_for_blocks(Node& node) {
                     {1, weights.dim(1), weights.dim(2) * y.stride * x.stride, 2, 2});
 }
 
-constexpr NodeKernel winograd_kernel{&kernels::conv, bind_winograd};
+template <bool InPairs>
+constexpr NodeKernel winograd_kernel{&kernels::conv, [](Binder& binder, const Node& node) {
+                                       bind_winograd(binder, node, form_of(node, InPairs));
+                                     }};
 
-std::optional<double> winograd_cycles(const WindowSizes& sizes, const Node& node) {
+bool has_form(const Node& node, bool in_pairs) {
   const Value& weights = node.inputs[product_weights];
   Builder& builder = *weights.builder;
   if (!builder.is_constant(weights) || builder.sketch().buffer(weights).integral ||
       weights.dim(0) != 1) {
-    return std::nullopt;
+    return false;
   }
-  // Below these sizes the transforms, or the squares' overhang, cost more than they save.
-  const auto has_three = [](const Axis& axis) {
-    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output.planned() >= 7;
-  };
-  const auto has_two = [](const Axis& axis) {
-    return axis.kernel == 2 * axis.stride && axis.dilation == 1 && axis.output.planned() >= 8;
-  };
   const auto [y, x] = axes_of(node);
   const bool strided = y.stride * x.stride > 1;
   const int64_t inputs = weights.dim(2).pin() * y.stride * x.stride;
-  const bool three = has_three(y) && has_three(x) && inputs >= 16;
-  const bool two = has_two(y) && has_two(x) && inputs >= 32 && weights.dim(1).planned() >= 16 &&
-                   (!strided || (has_quads(node.inputs[product_data], x) && y.pad_before.is(0) &&
-                                 x.pad_before.is(0) && y.stays_inside() && x.stays_inside()));
-  const bool line = y.kernel == 1 && !strided && y.pad_before.is(0) && y.pad_after.is(0) &&
-                    x.kernel == 3 && inputs >= 32 && x.output.planned() >= 24 &&
-                    3 * quartets_in_row(x).planned() <= x.output.planned();
-  // With more inputs, the smallest unit would take several tiles' time. And very few squares would
-  // wait for weights that have outgrown the caches.
-  const bool starved = !line && y.output.planned() * x.output.planned() <= 64 &&
-                       weights.count().planned() >= int64_t{1} << 20;
-  if ((!three && !two && !line) || inputs > 512 || starved) return std::nullopt;
-  const double points = three ? 2.25 : two ? 16.0 / 9 : 1.5;
-  const double vectors = std::ceil(sizes.outputs / sizes.lanes);
-  const auto depth = static_cast<double>(inputs);
-  return points * (0.55 * depth * vectors + 4 * (depth / sizes.lanes + vectors)) +
-         (sizes.planar_data && !strided ? transpose_cycles : 0) * depth / sizes.lanes;
+  // With more inputs, the smallest unit would take several tiles' time.
+  if (inputs < max_lanes || inputs > (in_pairs ? 1024 : 512)) return false;
+  const auto has_taps = [&](int64_t taps) {
+    return y.kernel == taps * y.stride && x.kernel == taps * x.stride &&
+           y.dilation * x.dilation == 1;
+  };
+  if (!strided && has_taps(3)) return true;
+  if (in_pairs) return false;
+  if (has_taps(2)) {
+    return !strided || (has_quads(node.inputs[product_data], x) && y.pad_before.is(0) &&
+                        x.pad_before.is(0) && y.stays_inside() && x.stays_inside());
+  }
+  return y.kernel == 1 && !strided && y.pad_before.is(0) && y.pad_after.is(0) && x.kernel == 3;
 }
 
+template <bool InPairs>
+std::optional<double> winograd_cycles(const WindowSizes& sizes, const Node& node) {
+  if (!has_form(node, InPairs)) return std::nullopt;
+  const auto [y, x] = axes_of(node);
+  const Form form = form_of(node, InPairs);
+  const auto points = static_cast<double>(form.points());
+  const auto squares = static_cast<double>(count_squares(node, form).planned());
+  const auto depth = sizes.inputs * static_cast<double>(y.stride * x.stride);
+  const double vectors = std::ceil(sizes.outputs / sizes.lanes);
+  const double products = std::max(std::max(squares, 3.0) * (0.55 * depth + 3) * points * vectors,
+                                   fetch_cycles(sizes, points * depth * vectors));
+  const double transforms = squares * (points * 2.5 * (depth / sizes.lanes + vectors) + 60);
+  return (products + transforms) / sizes.pixels +
+         (sizes.planar_data && depth == sizes.inputs ? transpose_cycles : 0) * depth / sizes.lanes;
+}
+
+template <bool InPairs>
 void pack_winograd(Builder& builder, Node& node) {
   const auto [y, x] = axes_of(node);
   Value& weights = node.inputs[product_weights];
-  y.stride* x.stride > 1 ? arrange_for_blocks(node) : make_channels_contiguous(node.inputs[0]);
+  (y.stride * x.stride > 1) ? arrange_for_blocks(node) : make_channels_contiguous(node.inputs[0]);
   const Dim inputs = weights.dim(2).pin();
   const Value panels = pack_panels(pick(weights, 0, 0), weights.rank() - 2);
-  weights = transform_weights(builder, panels, weights.dim(-1).pin(), y.kernel > 1);
+  weights = transform_weights(builder, panels, form_of(node, InPairs));
   node.inputs.insert(node.inputs.end(), {panels, channel_gains(builder, panels, inputs)});
   pack_epilogue(node, 1);
-  node.kernel = &winograd_kernel;
+  node.kernel = &winograd_kernel<InPairs>;
 }
 
 }  // namespace
 
-const WindowMethod winograd_method = {"winograd", nullptr, winograd_cycles, pack_winograd};
+const WindowMethod winograd_method = {"winograd", nullptr, winograd_cycles<false>,
+                                      pack_winograd<false>};
+const WindowMethod small_winograd_method = {"small winograd", nullptr, winograd_cycles<true>,
+                                            pack_winograd<true>};
 
 }  // namespace hunch

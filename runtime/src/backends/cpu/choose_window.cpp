@@ -9,8 +9,9 @@ namespace {
 
 using namespace kernels;
 
-constexpr const WindowMethod* window_methods[] = {
-    &pointwise_method, &direct_method, &winograd_method, &channelwise_method, &planar_method};
+constexpr const WindowMethod* window_methods[] = {&pointwise_method,   &direct_method,
+                                                  &winograd_method,    &small_winograd_method,
+                                                  &channelwise_method, &planar_method};
 
 /// Of the patch under a single pixel. Only absurd windows exceed it.
 constexpr double max_patch_floats = 1 << 22;
@@ -26,6 +27,7 @@ WindowSizes sizes_of(Sketch& sketch, const Node& node) {
           .inputs = number(node.inputs[0].dim(1)) / groups,
           .outputs = number(out.dim(1)) / groups,
           .taps = number(y.kernel * x.kernel),
+          .pixels = std::max(number(out.dim(0)) * number(y.output) * number(x.output), 1.0),
           .strides = number(std::min(y.stride, y.kernel) * std::min(x.stride, x.kernel)),
           .planar_data = !node.inputs[0].is_contiguous(1) || node.inputs[0].stride(-1).is(1),
           .planar_output = !out.is_contiguous(1) || out.stride(-1).is(1)};
@@ -66,6 +68,11 @@ bool window_applies(Sketch& sketch, const Node& node) {
 }
 
 }  // namespace
+
+double fetch_cycles(const WindowSizes& sizes, double vectors) {
+  const double lines = vectors * sizes.lanes / 16;
+  return lines * (lines > 20'000 ? 9 : lines > 1'500 ? 4 : 2);
+}
 
 void follow_with_copy(Builder& builder, Node& node, const Value& source, const Value& target) {
   Node copy = {.primitive = &kernels::copy,

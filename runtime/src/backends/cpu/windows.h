@@ -42,6 +42,7 @@ struct WindowSizes {
   double inputs;  // in each group
   double outputs;
   double taps;
+  double pixels;   // of the output, in all images
   double strides;  // input pixels that are read for each output pixel
   bool planar_data;
   bool planar_output;
@@ -49,6 +50,10 @@ struct WindowSizes {
 
 /// To take a vector of floats between planes and channels-last.
 inline constexpr double transpose_cycles = 4;
+
+/// To read this many vectors of a layer's weights once. A network has many layers, so they are
+/// taken to come from L3 or, if they are large, from memory.
+double fetch_cycles(const WindowSizes& sizes, double vectors);
 
 /// One way to compute a Conv or Pool over one or two axes.
 struct WindowMethod {
@@ -65,6 +70,7 @@ struct WindowMethod {
 extern const WindowMethod pointwise_method;
 extern const WindowMethod direct_method;
 extern const WindowMethod winograd_method;
+extern const WindowMethod small_winograd_method;
 extern const WindowMethod channelwise_method;
 extern const WindowMethod planar_method;
 
