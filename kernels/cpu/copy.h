@@ -12,10 +12,16 @@ inline constexpr int64_t vector_bytes = lanes * 4;
 /// Touches no byte of the target outside the block. It may read between the source's elements.
 void copy_block(std::byte* target, const std::byte* source, ByteBlock block);
 
+/// The first index of `cut` in the unit at `cursor`.
+template <int N>
+HWY_INLINE int64_t start_at(const CutAxis<N>& cut, const Cursor<N>& cursor) {
+  return cursor.index[cut.loop] * cut.block;
+}
+
 /// How many indices of `cut` the unit at `cursor` has.
-template <int M, int N>
-HWY_INLINE int64_t length_at(const CutAxis<M>& cut, const Cursor<N>& cursor) {
-  return least(cut.block, cut.axis.extent - cursor.index[cut.loop] * cut.block);
+template <int N>
+HWY_INLINE int64_t length_at(const CutAxis<N>& cut, const Cursor<N>& cursor) {
+  return least(cut.block, cut.axis.extent - start_at(cut, cursor));
 }
 
 template <int Size>

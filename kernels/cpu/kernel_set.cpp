@@ -14,6 +14,12 @@ using Run = void(const void* args, const Env& env, int64_t first, int64_t last);
 Run run_map;
 Run run_copy;
 Run run_gather;
+Run run_scatter;
+Run run_iota;
+Run run_resize;
+Run run_resize_lookups;
+Run run_sample;
+Run run_roi_align;
 Run run_pack;
 Run run_matmul;
 Run run_conv;
@@ -36,6 +42,12 @@ const KernelSet kernel_set = {
     .map = run_map,
     .copy = run_copy,
     .gather = run_gather,
+    .scatter = run_scatter,
+    .iota = run_iota,
+    .resize = run_resize,
+    .resize_lookups = run_resize_lookups,
+    .sample = run_sample,
+    .roi_align = run_roi_align,
     .pack = run_pack,
     .matmul = run_matmul,
     .conv = run_conv,

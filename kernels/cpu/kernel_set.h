@@ -12,6 +12,12 @@ struct KernelSet {
   Kernel map;
   Kernel copy;
   Kernel gather;
+  Kernel scatter;
+  Kernel iota;
+  Kernel resize;
+  Kernel resize_lookups;
+  Kernel sample;
+  Kernel roi_align;
   Kernel pack;
   Kernel matmul;
   Kernel conv;

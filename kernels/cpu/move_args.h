@@ -33,23 +33,39 @@ struct CopyArgs {
   Nest<2> loops;
 };
 
-inline constexpr int max_gather_indices = 2;
+inline constexpr int max_indices = 8;
+inline constexpr int indexed_operands = 2 + max_indices;
+inline constexpr int64_t max_indexed_line = 1024;
 
-/// Operands: target, source, indices. A unit is one run of `run` contiguous elements.
-struct GatherArgs {
+/// A gather or a scatter. Operands: the listed tensor, which is a gather's result or a scatter's
+/// updates; the indexed one; and the indices. Strides of the first two count bytes. A unit is a
+/// block of lines along `outer`, each of runs along `inner`, within which the indices stay the
+/// same.
+struct IndexedArgs {
   Tiling tiling;
-  Ref target;
-  Ref source;
-  int64_t element_size;
-  int64_t run;
+  Ref listed;
+  Ref indexed;
+  Element type;
+  int64_t size;
+  ScatterOp op;
+  bool lines_share_indices;
   int64_t index_count;
   struct Index {
     Ref at;
     bool wide;  // int64, or else int32
     int64_t extent;
     int64_t stride;
-  } indices[max_gather_indices];
-  Nest<2 + max_gather_indices> loops;
+  } indices[max_indices];
+  CutAxis<indexed_operands> run;  // contiguous in both, unless `op` combines
+  CutAxis<indexed_operands> inner;
+  CutAxis<indexed_operands> outer;
+  Nest<indexed_operands> loops;
+};
+
+/// A unit is an element.
+struct IotaArgs {
+  Tiling tiling;
+  Ref target;
 };
 
 /// Cuts a matrix's columns into panels one vector wide, [depth][lanes], with zeros after the last

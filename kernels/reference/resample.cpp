@@ -65,28 +65,27 @@ int64_t clamp_index(double place, int64_t extent) {
   return place > 0 ? static_cast<int64_t>(std::min(place, static_cast<double>(extent - 1))) : 0;
 }
 
-void run_resize_taps(const Call& call, int64_t first, int64_t last) {
+template <class Weight>
+void find_resize_taps(const Call& call, int64_t first, int64_t last) {
   const auto& params = call.params<ResizeParams>();
   const ResizeSizes sizes{call.sizes[0], call.sizes[1], call.sizes[2], call.sizes[3]};
-  const View& indices = call.out[0];
-  const View& weights = call.out[1];
-  const View& outside = call.out[2];
-  const int64_t taps = indices.shape[1];
+  const int64_t taps = call.out[0].shape[1];
+  auto* indices = reinterpret_cast<int64_t*>(call.out[0].data) + first * taps;
+  auto* weights = reinterpret_cast<Weight*>(call.out[1].data) + first * taps;
   const auto end = static_cast<double>(sizes.from - 1);
   const double narrowing = params.antialias ? std::min(scale_of(params, sizes), 1.0) : 1.0;
 
-  for (int64_t row = first; row < last; ++row) {
+  for (int64_t row = first; row < last; ++row, indices += taps, weights += taps) {
     const double source = source_of(params, sizes, static_cast<double>(row));
-    outside.set<int64_t>(outside.offset(row), source >= 0 && source <= end ? 0 : 1);
+    call.out[2].data[row] = source >= 0 && source <= end ? std::byte{0} : std::byte{1};
     if (params.filter == Filter::nearest) {
-      indices.set(indices.offset(row), nearest_source(params, sizes, row));
-      weights.set(weights.offset(row), 1.0);
+      indices[0] = nearest_source(params, sizes, row);
+      weights[0] = 1;
       continue;
     }
     const int64_t before = taps / 2 - 1;
-    const auto place = [&](int64_t tap) {
-      return std::floor(source) + static_cast<double>(tap - before);
-    };
+    const double whole = std::floor(source);
+    const auto place = [&](int64_t tap) { return whole + static_cast<double>(tap - before); };
     const auto weight = [&](int64_t tap) {
       if (params.exclude_outside && (place(tap) < 0 || place(tap) > end)) return 0.0;
       return filter_weight(params.filter, (place(tap) - source) * narrowing, params.cubic_a);
@@ -94,10 +93,16 @@ void run_resize_taps(const Call& call, int64_t first, int64_t last) {
     double sum = 0;
     for (int64_t tap = 0; tap < taps; ++tap) sum += weight(tap);
     for (int64_t tap = 0; tap < taps; ++tap) {
-      indices.set(indices.offset(row * taps + tap), clamp_index(place(tap), sizes.from));
-      weights.set(weights.offset(row * taps + tap), sum == 0 ? 0 : weight(tap) / sum);
+      indices[tap] = clamp_index(place(tap), sizes.from);
+      weights[tap] = static_cast<Weight>(sum == 0 ? 0 : weight(tap) / sum);
     }
   }
+}
+
+void run_resize_taps(const Call& call, int64_t first, int64_t last) {
+  const auto find =
+      call.out[1].type == Element::f64 ? find_resize_taps<double> : find_resize_taps<float>;
+  find(call, first, last);
 }
 
 void run_resample(const Call& call, int64_t first, int64_t last) {
@@ -129,6 +134,42 @@ void run_resample(const Call& call, int64_t first, int64_t last) {
   }
 }
 
+/// The sum over the taps of result `row` of `weight * element(index)`.
+template <class Element>
+double blend(const View& indices, const View& weights, int64_t row, const Element& element) {
+  if (!indices) return element(row);
+  const RowView places(indices, row);
+  const RowView factors(weights, row);
+  double sum = 0;
+  for (int64_t tap = 0; tap < places.size(); ++tap) {
+    const double term = factors[tap] * element(static_cast<int64_t>(places[tap]));
+    sum = tap == 0 ? term : sum + term;
+  }
+  return sum;
+}
+
+void run_resize(const Call& call, int64_t first, int64_t last) {
+  const View& in = call.in[resize_data];
+  const View& out = call.out[0];
+  const int axis = out.rank - 3;
+  const int64_t* const strides = in.strides + axis;
+  for (int64_t unit = first; unit < last; ++unit) {
+    const int64_t pixel = unit / out.shape[axis + 2];
+    const int64_t row = pixel / out.shape[axis + 1];
+    const int64_t origin =
+        in.offset(row / out.shape[axis], 0, axis) + unit % out.shape[axis + 2] * strides[2];
+    const double sum =
+        blend(call.in[resize_row_indices], call.in[resize_row_weights], row % out.shape[axis],
+              [&](int64_t y) {
+                return blend(call.in[resize_column_indices], call.in[resize_column_weights],
+                             pixel % out.shape[axis + 1], [&](int64_t x) {
+                               return in.get<double>(origin + y * strides[0] + x * strides[1]);
+                             });
+              });
+    out.set(out.offset(unit), is_real(out.type) ? sum : std::nearbyint(sum));
+  }
+}
+
 }  // namespace
 
 double filter_weight(Filter filter, double distance, double cubic_a) {
@@ -147,5 +188,6 @@ int64_t nearest_source(const ResizeParams& params, const ResizeSizes& sizes, int
 
 const Primitive resize_taps{"resize_taps", run_resize_taps};
 const Primitive resample{"resample", run_resample};
+const Primitive resize{"resize", run_resize};
 
 }  // namespace hunch::kernels

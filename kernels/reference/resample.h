@@ -58,12 +58,26 @@ struct ResizeSizes {
 int64_t nearest_source(const ResizeParams& params, const ResizeSizes& sizes, int64_t place);
 
 /// Gives indices [to, taps], all inside the axis, weights [to, taps], and booleans [to] that say
-/// which samples lie outside it. The call's sizes are a ResizeSizes. A unit is a row.
+/// which samples lie outside it. All are dense; the indices are int64, and the weights float32 or
+/// float64. The call's sizes are a ResizeSizes. A unit is a row.
 extern const Primitive resize_taps;
 
 /// out[..., o, ...] = sum over t of weights[o, t] * in[..., indices[o, t], ...], for inputs in,
 /// indices and weights. With one tap the elements are copied, whatever their type.
 /// Parameters: the axis, as int64_t.
 extern const Primitive resample;
+
+/// Each pair is what `resize_taps` gives. Without those of the rows, the rows stay as they are.
+enum ResizeInput {
+  resize_data,
+  resize_column_indices,
+  resize_column_weights,
+  resize_row_indices,
+  resize_row_weights
+};
+
+/// `resample` along two axes: data [..., H, W, C] gives out [..., h, w, C]. Each is float32 or has
+/// 8 bits, to which sums are rounded.
+extern const Primitive resize;
 
 }  // namespace hunch::kernels

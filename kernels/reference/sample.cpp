@@ -75,14 +75,15 @@ void run_sample(const Call& call, int64_t first, int64_t last) {
   const auto& params = call.params<SampleParams>();
   const View& data = call.in[0];
   const View& places = call.in[1];
+  const View& mask = call.in[2];
   const View& out = call.out[0];
   const int rank = data.rank - 2;
   const int64_t count = out.count(2, out.rank);
   Taps taps[max_dims];
   for (int64_t unit = first; unit < last; ++unit) {
     const int64_t plane = unit / count;
-    const int64_t place =
-        places.offset(plane / data.shape[1] * count + unit % count, 0, places.rank - 1);
+    const int64_t index = plane / data.shape[1] * count + unit % count;
+    const int64_t place = places.offset(index, 0, places.rank - 1);
     for (int axis = 0; axis < rank; ++axis) {
       const int64_t extent = data.shape[axis + 2];
       const double pixels =
@@ -97,54 +98,23 @@ void run_sample(const Call& call, int64_t first, int64_t last) {
         out.set(out.offset(unit), interpolate<T>(data, origin, axes));
       });
     } else {
-      out.set(out.offset(unit), interpolate<double>(data, origin, axes));
+      const double factor = mask ? mask.get<double>(mask.offset(index)) : 1;
+      out.set(out.offset(unit), factor * interpolate<double>(data, origin, axes));
     }
   }
 }
 
-/// The samples of one bin of a region along one axis.
-struct Bin {
-  double start = 0;  // the first sample's place
-  double step = 0;
-  double count = 0;
-  int64_t begin = 0;  // the samples that can lie on the image; a region may be far larger
-  int64_t end = 0;
-
-  double place(int64_t index) const { return start + static_cast<double>(index) * step; }
-};
-
-Bin bin_of(const Call& call, int64_t region, int axis, int64_t index) {
-  const auto& params = call.params<RoiParams>();
-  const View& regions = call.in[1];
-  const auto corner = [&](int64_t column) {
-    const auto stored = regions.get<double>(regions.offset(region * 4 + column));
-    return static_cast<float>(stored) * params.scale - (params.half_pixel ? 0.5f : 0.0f);
-  };
-  const float low = corner(3 - axis);
-  float length = corner(5 - axis) - low;
-  if (!std::isfinite(length)) return {};
-  if (!params.half_pixel) length = std::max(length, 1.0f);
-  const double size = length / static_cast<float>(call.out[0].shape[axis]);
-
-  Bin bin;
-  bin.count = params.samples > 0 ? params.samples : std::ceil(size);
-  if (bin.count <= 0) return {};
-  bin.step = size / bin.count;
-  bin.start = low + static_cast<double>(index) * size + bin.step / 2;
-  bin.end = params.samples;
-  if (params.samples == 0) {
-    const auto samples_before = [&](double place) {
-      const double most = std::min(bin.count, 0x1p50);
-      return static_cast<int64_t>(std::clamp((place - bin.start) / bin.step + 1, 0.0, most));
-    };
-    bin.begin = std::max<int64_t>(samples_before(-1) - 1, 0);
-    bin.end = samples_before(static_cast<double>(call.in[0].shape[axis]));
-  }
-  return bin;
+RoiBin bin_of(const Call& call, int64_t region, int axis, int64_t index) {
+  const RowView corners(call.in[1], region);
+  return roi_bin(call.params<RoiParams>(), static_cast<float>(corners[3 - axis]),
+                 static_cast<float>(corners[5 - axis]), call.out[0].shape[axis],
+                 call.in[0].shape[axis], index);
 }
 
-double pool_bin(const View& data, int64_t origin, const Bin& rows, const Bin& columns, bool max) {
-  const auto taps_along = [&](int axis, double place) {
+double pool_bin(const View& data, int64_t origin, const RoiBin& rows, const RoiBin& columns,
+                bool max) {
+  const auto taps_along = [&](int axis, const RoiBin& bin, int64_t index) {
+    const double place = bin.start + static_cast<double>(index) * bin.step;
     const auto extent = static_cast<double>(data.shape[axis]);
     if (place < -1 || place > extent) return Taps();
     return taps_at(std::max(std::min(place, extent - 1), 0.0), data.shape[axis], data.strides[axis],
@@ -154,9 +124,9 @@ double pool_bin(const View& data, int64_t origin, const Bin& rows, const Bin& co
   double largest = -HUGE_VAL;
   double inside = 0;
   for (int64_t row = rows.begin; row < rows.end; ++row) {
-    const Taps y = taps_along(2, rows.place(row));
+    const Taps y = taps_along(2, rows, row);
     for (int64_t column = columns.begin; column < columns.end; ++column) {
-      const Taps x = taps_along(3, columns.place(column));
+      const Taps x = taps_along(3, columns, column);
       inside += y.count > 0 && x.count > 0 ? 1 : 0;
       // ONNX takes the maximum over the weighted corners, not over the interpolated samples.
       for (int i = 0; i < y.count * x.count; ++i) {
@@ -195,6 +165,34 @@ void run_roi_align(const Call& call, int64_t first, int64_t last) {
 }
 
 }  // namespace
+
+RoiBin roi_bin(const RoiParams& params, float from, float to, int64_t bins, int64_t extent,
+               int64_t index) {
+  const auto scaled = [&](float corner) {
+    return corner * params.scale - (params.half_pixel ? 0.5f : 0.0f);
+  };
+  const float low = scaled(from);
+  float length = scaled(to) - low;
+  if (!std::isfinite(length)) return {};
+  if (!params.half_pixel) length = std::max(length, 1.0f);
+  const double size = length / static_cast<float>(bins);
+
+  RoiBin bin;
+  bin.count = params.samples > 0 ? params.samples : std::ceil(size);
+  if (bin.count <= 0) return {};
+  bin.step = size / bin.count;
+  bin.start = low + static_cast<double>(index) * size + bin.step / 2;
+  bin.end = params.samples;
+  if (params.samples == 0) {
+    const auto samples_before = [&](double place) {
+      const double most = std::min(bin.count, 0x1p50);
+      return static_cast<int64_t>(std::clamp((place - bin.start) / bin.step + 1, 0.0, most));
+    };
+    bin.begin = std::max<int64_t>(samples_before(-1) - 1, 0);
+    bin.end = samples_before(static_cast<double>(extent));
+  }
+  return bin;
+}
 
 const Primitive sample{"sample", run_sample};
 const Primitive roi_align{"roi_align", run_roi_align};

@@ -23,7 +23,8 @@ constexpr int taps_of(Filter filter) {
   return filter == Filter::nearest ? 1 : 2 * static_cast<int>(filter);
 }
 
-/// data [N, C, spatial...] and places [N, any..., spatial axes] give out [N, C, any...].
+/// data [N, C, spatial...] and places [N, any..., spatial axes] give out [N, C, any...]. An
+/// optional third input [N, any...] scales the samples of real numbers.
 extern const Primitive sample;
 
 struct RoiParams {
@@ -32,6 +33,19 @@ struct RoiParams {
   int32_t max = 0;      // or else the average
   int32_t half_pixel = 1;
 };
+
+/// The samples of one bin of a region along one axis.
+struct RoiBin {
+  double start = 0;  // the first sample's place
+  double step = 0;
+  double count = 0;
+  int64_t begin = 0;  // the samples that can lie on the image; a region may be far larger
+  int64_t end = 0;
+};
+
+/// The `index`th of `bins` between the corners `from` and `to`, along an axis of `extent` pixels.
+RoiBin roi_bin(const RoiParams& params, float from, float to, int64_t bins, int64_t extent,
+               int64_t index);
 
 /// data [N, C, H, W], regions [R, 4] as x1 y1 x2 y2, and image indices [R] give out [R, C, h, w].
 extern const Primitive roi_align;

@@ -149,6 +149,83 @@ TEST_CASE("gather: runs and single elements of every size, by indices of both wi
   }
 }
 
+TEST_CASE("gather: lines of every length, by narrow indices and by three at once") {
+  Net net;
+  const Slot x = net.input(net.noise({3, 5, 6}));
+  for (const int64_t count : vector_edges) {
+    for (const DataType type : {int8, int32, int64}) {
+      net.output(net.add("Gather", {x, indices(net, {count}, 6, type)}, {{"axis", 2}}));
+    }
+    net.output(net.add("GatherND", {x, indices(net, {count, 3}, 3, int64)}));
+    net.output(net.add("Gather", {net.input(net.noise({4, count})), indices(net, {3}, 4, int64)}));
+  }
+  compare(net, {"gather"});
+}
+
+TEST_CASE("gather: an index outside its axis fails the run from any lane") {
+  for (const int64_t bad : {int64_t{5}, int64_t{-6}, int64_t{1} << 32, INT64_MIN, INT64_MAX}) {
+    for (const size_t place : {0, 7, 18}) {
+      std::vector<int64_t> places(19, 4);
+      places[place] = bad;
+      layer("Gather", {ramp({5}), longs({19}, places)}).fails_with("out of range");
+    }
+  }
+}
+
+TEST_CASE("scatter: every reduction of elements and of rows, with repeated indices") {
+  for (const DataType type : {float32, float64, int64, int32, int8, uint8}) {
+    Net net;
+    for (const char* reduction : {"none", "add", "mul", "max", "min"}) {
+      const auto values = [&](const Shape& shape) {
+        std::vector<double> elements(static_cast<size_t>(shape.count()));
+        for (double& element : elements)
+          element = static_cast<double>(net.between(type == uint8 ? 0 : -9, 9));
+        return net.input(tensor(type, shape, elements));
+      };
+      for (const int64_t width : {1, 3, 8, 19, 32}) {
+        const Slot data = values({4, width});
+        net.output(net.add("ScatterND", {data, indices(net, {9, 1}, 4, int64), values({9, width})},
+                           {{"reduction", reduction}}));
+        net.output(net.add("ScatterElements",
+                           {data, indices(net, {7, width}, 4, int32), values({7, width})},
+                           {{"reduction", reduction}}));
+      }
+    }
+    compare(net, {"scatter"});
+  }
+}
+
+TEST_CASE("scatter: the last of many updates wins, across tiles") {
+  Net net;
+  net.output(
+      net.add("ScatterElements", {net.input(net.noise({9, 2})), indices(net, {9000, 2}, 9, int64),
+                                  counting_input(net, {9000, 2}, float32)}));
+  net.output(net.add("ScatterND", {net.input(net.noise({5})), indices(net, {3, 5000, 1}, 5, int64),
+                                   counting_input(net, {3, 5000}, float32)}));
+  CHECK(compare(net, {"scatter"}) > 2);
+}
+
+TEST_CASE("scatter: the windows of Col2Im overlap, tile or leave gaps") {
+  Net net;
+  for (const int64_t stride : {1, 2, 3, 4}) {
+    const int64_t places = (3 / stride + 1) * (18 / stride + 1);
+    net.output(net.add("Col2Im",
+                       {net.input(net.noise({2, 18, places})), net.list({4, 21}), net.list({3, 3})},
+                       {{"strides", Ints{stride, stride}}, {"pads", Ints{1, 0, 1, 0}}}));
+  }
+  compare(net, {"scatter"});
+}
+
+TEST_CASE("iota: every tail") {
+  Net net;
+  const Slot length = net.add("Size", {net.input("x", {"n"})});
+  const auto whole = [&](int64_t number) { return net.constant(longs({}, {number})); };
+  net.output(net.add("Range", {whole(0), length, whole(1)}));
+  std::vector<Inputs> runs = {{{"x", net.noise({9001})}}};
+  for (const int64_t count : vector_edges) runs.push_back({{"x", net.noise({count})}});
+  compare_rebound(net, runs, {"iota"});
+}
+
 TEST_CASE("gather: several tiles") {
   Net net;
   net.output(net.add("Gather", {net.input(net.noise({50})), indices(net, {20000}, 50, int64)}));

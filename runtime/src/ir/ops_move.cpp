@@ -42,7 +42,9 @@ std::pair<Node, Value> index_into(const Value& data, const Indexing& indexing) {
     if (is_floating_point(index.type) || index.type == DataType::boolean) {
       fail(ErrorCode::invalid_model, "indices should be integers, but are {}", to_string(index));
     }
-    node.inputs.push_back(broadcast_to(index, indexing.shape));
+    const bool usual = index.type == DataType::int64 || index.type == DataType::int32;
+    node.inputs.push_back(broadcast_to(
+        usual ? index : cast(without_repeats(index), DataType::int64), indexing.shape));
     node.sizes.push_back(data.dim(indexing.axes[j]));
     node.sizes.push_back(data.stride(indexing.axes[j]));
   }

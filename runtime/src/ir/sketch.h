@@ -74,6 +74,9 @@ struct Preferences {
   int64_t integer_sum_terms = 0;
   /// A Map may join the epilogue of a product that it reads through another view.
   bool epilogues_cross_views = false;
+  /// It has kernels for `resize`, for `sample` with a mask and for a scatter without indices, which
+  /// take planar and channels-last images alike.
+  bool direct_sampling = false;
   /// Floats in a vector, if images whose channels would not fill one should be planes instead.
   int64_t lanes = 0;
 };

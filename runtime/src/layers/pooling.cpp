@@ -1,4 +1,5 @@
 // Pooling over windows and over whole images, and its inverses.
+#include "ir/sketch.h"
 #include "layers/families.h"
 #include "layers/window.h"
 
@@ -101,6 +102,59 @@ void lower_max_unpool(Lowering& l) {
   l.set_output(reshape(scatter(zeros, indexing, x, kernels::ScatterOp::replace), shape));
 }
 
+/// Adds `updates` [N, C, taps, places] to an image of zeros, through a view that shows each window.
+Value add_windows(const Value& updates, const WindowShape& window, const Dims& places,
+                  const Dims& shape) {
+  Builder& builder = *updates.builder;
+  const auto rank = static_cast<int>(places.size());
+  const Value source =
+      split_axis(split_axis(updates, 3, places), 2, {window.kernel.begin(), window.kernel.end()});
+  Value image = builder.allocate(updates.type, shape);
+  Value windows = image;
+  windows.shape = source.shape;
+  bool overlap = false;
+  bool tile = true;
+  for (int axis = 0; axis < rank; ++axis) {
+    const int64_t reach = (window.kernel[axis] - 1) * window.dilations[axis] + 1;
+    overlap = overlap || reach > window.strides[axis];
+    tile = tile && window.kernel[axis] == window.strides[axis] &&
+           same(places[axis] * window.strides[axis], shape[axis + 2]);
+    windows.strides[axis + 2] = image.stride(axis + 2) * window.dilations[axis];
+    windows.strides.push_back(image.stride(axis + 2) * window.strides[axis]);
+  }
+  if (tile && !overlap) {
+    copy_into(source, windows);
+    return image;
+  }
+  copy_into(like(updates, 0), image);
+  builder.emit({.primitive = &kernels::scatter,
+                .inputs = {source},
+                .outputs = {windows},
+                .units = source.count(),
+                .overwrites = true},
+               kernels::ScatterOp::add);
+  return image;
+}
+
+/// The same, with an index for each update along each axis.
+Value scatter_windows(const Value& updates, const WindowShape& window, const Dims& places,
+                      const Dims& shape) {
+  Builder& builder = *updates.builder;
+  const Dims kernel(window.kernel.begin(), window.kernel.end());
+  const auto steps = [&](const Dims& extents, int axis, int64_t step) {
+    const Value along = iota(builder, extents[axis]) * builder.integer_scalar(step);
+    return reshape(spread(along, axis, extents), {product(extents)});
+  };
+  Indexing indexing{{}, {}, updates.shape, {0, 1, -1, -1}};
+  for (int axis = 0; axis < std::ssize(places); ++axis) {
+    const Value index = insert_axis(steps(kernel, axis, window.dilations[axis]), 1) +
+                        steps(places, axis, window.strides[axis]);
+    indexing.axes.push_back(axis + 2);
+    indexing.indices.push_back(broadcast_to(index, updates.shape));
+  }
+  return scatter(broadcast_to(like(updates, 0), shape), indexing, updates, kernels::ScatterOp::add);
+}
+
 void lower_col2im(Lowering& l) {
   Builder& builder = l.builder();
   const Value columns = typed_input(l, 0, Types::numbers);
@@ -126,21 +180,12 @@ void lower_col2im(Lowering& l) {
   // Every element is added into the padded image, whose padding is then left out.
   const Dim channels = columns.dim(1) / product(kernel);
   const Value updates = split_axis(columns, 1, {channels, product(kernel)});
-  const auto steps = [&](const Dims& extents, int axis, int64_t step) {
-    const Value along = iota(builder, extents[axis]) * builder.integer_scalar(step);
-    return reshape(spread(along, axis, extents), {product(extents)});
-  };
   Dims padded = image;
-  Indexing indexing{{}, {}, updates.shape, {0, 1, -1, -1}};
   for (int axis = 0; axis < rank; ++axis) {
     padded[axis] = image[axis] + window.pads_before[axis] + window.pads_after[axis];
-    const Value index = insert_axis(steps(kernel, axis, window.dilations[axis]), 1) +
-                        steps(places, axis, window.strides[axis]);
-    indexing.axes.push_back(axis + 2);
-    indexing.indices.push_back(broadcast_to(index, updates.shape));
   }
-  const Value zeros = broadcast_to(like(columns, 0), image_shape(columns.dim(0), channels, padded));
-  Value result = scatter(zeros, indexing, updates, kernels::ScatterOp::add);
+  const auto add = builder.sketch().prefers.direct_sampling ? add_windows : scatter_windows;
+  Value result = add(updates, window, places, image_shape(columns.dim(0), channels, padded));
   for (int axis = 0; axis < rank; ++axis) {
     result = slice(result, axis + 2, window.pads_before[axis], image[axis]);
   }

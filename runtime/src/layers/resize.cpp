@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "ir/sketch.h"
 #include "kernels/reference/resample.h"
 #include "layers/families.h"
 #include "layers/operands.h"
@@ -16,6 +17,13 @@ using kernels::Coordinates;
 using kernels::Filter;
 using kernels::ResizeParams;
 
+/// The outputs of the primitive `resize_taps`.
+struct Taps {
+  Value indices;
+  Value weights;
+  Value outside;
+};
+
 struct ResizedAxis {
   int axis = 0;
   ResizeParams params;
@@ -24,6 +32,7 @@ struct ResizedAxis {
   // The scale, unless the parameters give it.
   Dim numerator = 1;
   Dim denominator = 1;
+  Taps taps;
 };
 
 ResizeParams read_params(const Lowering& l) {
@@ -177,10 +186,26 @@ int64_t repeats(const ResizedAxis& axis) {
   return factor;
 }
 
-/// An image keeps the layout of convolutions, and anything else the one that it has.
+bool has_resize_kernel(const Value& x) { return x.builder->sketch().prefers.direct_sampling; }
+
+/// The order in memory of the axes of `x` once it has `shape`. An image gets the layout of
+/// convolutions, and anything else keeps the one that it has. So does a planar image if the back
+/// end has a kernel for it, unless its channels fill a vector better than its rows.
+std::vector<int> resized_order(const Value& x, const Dims& shape, bool image) {
+  std::vector<int> order = memory_order(x);
+  if (!image) return order;
+  const bool planar = x.varies_along(x.rank() - 1) && order.back() == x.rank() - 1;
+  if (has_resize_kernel(x) && planar && (x.dim(1).planned() < 16 || shape.back().planned() >= 32)) {
+    return order;
+  }
+  order = all_axes(x.rank());
+  if (x.builder->wants_vector_layouts())
+    std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return order;
+}
+
 Value allocate_like(const Value& x, const Dims& shape, bool image) {
-  return image ? x.builder->allocate_image(x.type, shape)
-               : x.builder->allocate(x.type, shape, memory_order(x));
+  return x.builder->allocate(x.type, shape, resized_order(x, shape, image));
 }
 
 Value repeat_elements(const Value& x, std::vector<ResizedAxis> axes, bool image) {
@@ -210,14 +235,8 @@ Dim tap_count(const ResizedAxis& axis) {
   return min(axis.to, 1) * (2 * static_cast<int64_t>(std::ceil(reach)));
 }
 
-/// The outputs of the primitive `resize_taps`.
-struct Taps {
-  Value indices;
-  Value weights;
-  Value outside;
-};
-
 Taps make_taps(Builder& builder, const ResizedAxis& axis, DataType type) {
+  require(axis.from > 0 || axis.to == 0, "axis {} is empty, and cannot grow", axis.axis);
   const Dim count = tap_count(axis);
   Taps taps{builder.allocate(DataType::int64, {axis.to, count}),
             builder.allocate(type, {axis.to, count}),
@@ -226,7 +245,7 @@ Taps make_taps(Builder& builder, const ResizedAxis& axis, DataType type) {
                 .outputs = {taps.indices, taps.weights, taps.outside},
                 .sizes = {axis.from, axis.to, axis.numerator, axis.denominator},
                 .units = axis.to,
-                .unit_cost = 32 * std::max<int64_t>(count.planned(), 1)},
+                .unit_cost = 2 + count.planned()},
                axis.params);
   return taps;
 }
@@ -266,6 +285,55 @@ Value resample(const Value& x, int axis, const Taps& taps, bool image) {
   return y;
 }
 
+/// One or two axes of `x` in one pass. The result has `type`, and its axes lie in `order`.
+Value resize_pair(const Value& x, std::span<const ResizedAxis> pair, const std::vector<int>& order,
+                  DataType type) {
+  const ResizedAxis& columns = pair.back();
+  const ResizedAxis* rows = pair.size() > 1 ? pair.data() : nullptr;
+  Dims shape = x.shape;
+  for (const ResizedAxis& axis : pair) shape[axis.axis] = axis.to;
+  Value y = x.builder->allocate(type, shape, order);
+  const auto place = [&](const ResizedAxis& axis) {
+    return static_cast<int>(std::ranges::find(order, axis.axis) - order.begin());
+  };
+  // Whatever lies inside the columns counts as channels.
+  const auto as_image = [&](const Value& value) {
+    const int last = place(columns);
+    Value view = transpose(value, order);
+    if (rows) view = move_axis(view, place(*rows), last - 1);
+    Dims extents = extents_of(view, 0, last + 1);
+    extents.push_back(product(extents_of(view, last + 1, view.rank())));
+    if (last == 0) extents.insert(extents.begin(), 1);
+    return reshape(view, extents);
+  };
+  x.builder->emit(
+      {.primitive = &kernels::resize,
+       .inputs = {as_image(x), columns.taps.indices, columns.taps.weights,
+                  rows ? rows->taps.indices : Value(), rows ? rows->taps.weights : Value()},
+       .outputs = {as_image(y)},
+       .units = y.count(),
+       .unit_cost = std::max<int64_t>(
+           4 * (columns.taps.indices.dim(1) * (rows ? rows->taps.indices.dim(1) : 1)).planned(),
+           1)});
+  return y;
+}
+
+/// For a back end with the primitive `resize`. The result has `type`.
+Value resize_in_pairs(Value x, std::vector<ResizedAxis> axes, bool image, DataType type) {
+  Dims shape = x.shape;
+  for (const ResizedAxis& axis : axes) shape[axis.axis] = axis.to;
+  const std::vector<int> order = resized_order(x, shape, image);
+  std::ranges::sort(axes, {},
+                    [&](const ResizedAxis& axis) { return std::ranges::find(order, axis.axis); });
+  for (size_t end = axes.size(); end > 0;) {
+    const size_t count = std::min<size_t>(end, 2);
+    end -= count;
+    x = resize_pair(x, std::span(axes).subspan(end, count), order,
+                    end == 0 ? type : DataType::float32);
+  }
+  return x;
+}
+
 void lower_resize(Lowering& l) {
   const Value x = l.input(0);
   std::vector<ResizedAxis> axes = read_axes(l, x);
@@ -285,19 +353,22 @@ void lower_resize(Lowering& l) {
   std::ranges::stable_sort(axes, {}, [](const ResizedAxis& axis) {
     return std::tuple(axis.to.planned() > axis.from.planned(), -axis.axis);
   });
+  for (ResizedAxis& axis : axes) axis.taps = make_taps(l.builder(), axis, work);
+  const bool fills = params.coordinates == Coordinates::tf_crop_and_resize;
+  const bool bytes = x.type == DataType::uint8 || x.type == DataType::int8;
   Value y = rounds ? cast(x, work) : x;
-  std::vector<Value> outside;
-  for (const ResizedAxis& axis : axes) {
-    require(axis.from > 0 || axis.to == 0, "axis {} is empty, and cannot grow", axis.axis);
-    const Taps taps = make_taps(l.builder(), axis, work);
-    y = resample(y, axis.axis, taps, image);
-    outside.push_back(taps.outside);
+  // A constant is resized while planning, by reference kernels, which are faster axis by axis.
+  if (has_resize_kernel(x) && !l.builder().is_constant(x) &&
+      (bytes || compute_type(y.type) == DataType::float32)) {
+    if (bytes && !fills) return l.set_output(resize_in_pairs(x, axes, image, x.type));
+    y = resize_in_pairs(y, axes, image, y.type);
+  } else {
+    for (const ResizedAxis& axis : axes) y = resample(y, axis.axis, axis.taps, image);
   }
-  if (params.coordinates == Coordinates::tf_crop_and_resize) {
+  if (fills) {
     const Value filling = like(y, l.real("extrapolation_value"));
-    for (size_t i = 0; i < axes.size(); ++i) {
-      y = select(spread(outside[i], axes[i].axis, y.shape), filling, y);
-    }
+    for (const ResizedAxis& axis : axes)
+      y = select(spread(axis.taps.outside, axis.axis, y.shape), filling, y);
   }
   l.set_output(rounds ? cast(map(Op::round, y), x.type) : y);
 }

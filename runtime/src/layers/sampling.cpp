@@ -1,4 +1,8 @@
 // Layers that read an image at places that the data chooses.
+#include <numeric>
+#include <utility>
+
+#include "ir/sketch.h"
 #include "kernels/reference/sample.h"
 #include "layers/common.h"
 #include "layers/families.h"
@@ -8,17 +12,29 @@ namespace {
 
 using kernels::Filter;
 
-/// `data` [N, C, spatial...] at `places` [N, any..., spatial axes], as [N, C, any...].
-Value sample_at(const Value& data, const Value& places, const kernels::SampleParams& params) {
-  Value y = data.builder->allocate(
-      data.type, image_shape(data.dim(0), data.dim(1), extents_of(places, 1, places.rank() - 1)));
+bool samples_directly(const Value& x) { return x.builder->sketch().prefers.direct_sampling; }
+
+/// Writes `data` [N, C, spatial...] at `places` [N, any..., spatial axes] to `y` [N, C, any...].
+void sample_into(const Value& data, const Value& places, const kernels::SampleParams& params,
+                 const Value& y, const Value& mask = {}) {
   Node node{.primitive = &kernels::sample,
             .inputs = {data, places},
             .outputs = {y},
             .units = y.count(),
             .unit_cost = 16};
+  if (mask) node.inputs.push_back(mask);
   for (int axis = 2; axis < data.rank(); ++axis) node.unit_cost *= kernels::taps_of(params.filter);
   data.builder->emit(std::move(node), params);
+}
+
+/// Planar, unless the back end would rather keep the channels of `data` last.
+Value sample_at(const Value& data, const Value& places, const kernels::SampleParams& params) {
+  const Dims shape =
+      image_shape(data.dim(0), data.dim(1), extents_of(places, 1, places.rank() - 1));
+  Value y = samples_directly(data) && data.stride(1).is(1)
+                ? data.builder->allocate_image(data.type, shape)
+                : data.builder->allocate(data.type, shape);
+  sample_into(data, places, params, y);
   return y;
 }
 
@@ -84,7 +100,10 @@ void lower_roi_align(Lowering& l) {
   require(ratio <= max_ratio, "attribute 'sampling_ratio' should be at most {}, but is {}",
           max_ratio, ratio);
 
-  const Value y = l.builder().allocate(x.type, {images.dim(0), x.dim(1), height, width});
+  const Dims shape = {images.dim(0), x.dim(1), height, width};
+  const Value y = samples_directly(x) && x.dim(1).planned() > 1
+                      ? l.builder().allocate_image(x.type, shape)
+                      : l.builder().allocate(x.type, shape);
   // Without a ratio, the cost of a region that covers the image.
   const Dim samples =
       ratio > 0 ? Dim(ratio * ratio) : (x.dim(2) / height + 1) * (x.dim(3) / width + 1);
@@ -119,7 +138,53 @@ Value window_places(const Value& x, const WindowShape& window, const Dims& outpu
   return concat(places, 2);
 }
 
-/// Samples every tap into a matrix of columns, which the weights then multiply.
+/// What a deformable convolution samples: for each image and group of offsets, `data` [C,
+/// spatial...] at `places` [taps, outputs, spatial axes], times an optional `mask` [taps, outputs].
+struct Deformation {
+  Value data;
+  Value places;
+  Value mask;
+};
+
+constexpr kernels::SampleParams deformed = {Filter::linear, kernels::Outside::zeros,
+                                            kernels::Units::pixels};
+
+/// Samples a matrix with a column for each output, and gives [N, G, M, outputs].
+Value multiply_columns(const Deformation& taps, const Value& weights, Dim batch, Dim depth) {
+  Value columns = sample_at(taps.data, taps.places, deformed);
+  if (taps.mask) columns = columns * insert_axis(taps.mask, 1);
+  return matmul(reshape(weights, {weights.dim(0), weights.dim(1), depth}),
+                reshape(columns, {batch, weights.dim(0), depth, taps.places.dim(2)}));
+}
+
+/// The same with a row for each output, so that a sample is a run of channels and the weights are
+/// packed once. The channels are cut into parts that lie within one group of either kind.
+Value multiply_rows(const Deformation& taps, const Value& weights, Dim batch, Dim depth,
+                    int64_t offset_groups, const Value& bias) {
+  const int64_t groups = weights.dim(0).pin();
+  const int64_t parts = std::lcm(groups, offset_groups);
+  const int64_t each = parts / offset_groups;
+  const Dim channels = taps.data.dim(1) / each;
+  const Dim count = taps.places.dim(1);
+  const Dim outputs = taps.places.dim(2);
+  const auto for_parts = [&](const Value& value) {
+    Dims shape = value.shape;
+    shape[0] = batch * parts;
+    return reshape(insert_axis(value, 1, each), shape);
+  };
+  const Value rows = weights.builder->allocate(
+      weights.type, {batch * parts, channels, count, outputs}, {3, 0, 2, 1});
+  sample_into(reshape(taps.data, image_shape(batch * parts, channels,
+                                             extents_of(taps.data, 2, taps.data.rank()))),
+              for_parts(taps.places), deformed, rows, taps.mask ? for_parts(taps.mask) : Value());
+  const Value by_tap =
+      move_axis(reshape(weights, {groups, weights.dim(1), parts / groups, channels, count}), 4, 3);
+  const Value data = reshape(transpose(rows, {3, 0, 2, 1}), {outputs, batch, groups, depth});
+  const Value matrices = move_axis(reshape(by_tap, {groups, weights.dim(1), depth}), 1, 2);
+  return move_axis(matmul(move_axis(data, 0, 2), matrices, bias), 2, 3);
+}
+
+/// Samples every tap into a matrix, which the weights then multiply.
 void lower_deform_conv(Lowering& l) {
   const Value x = typed_input(l, 0, Types::reals, "X");
   const Value weights = grouped_weights(l, x, l.input(1));
@@ -141,18 +206,17 @@ void lower_deform_conv(Lowering& l) {
       shaped_input(l, 2, x, image_shape(batch, taps * groups * rank, outputs), "offset");
   const Value places = move_axis(reshape(offsets, {batch * groups, taps, rank, count}), 2, 3) +
                        window_places(x, window, outputs);
-  Value columns = sample_at(reshape(x, image_shape(batch * groups, channels, extents)), places,
-                            {Filter::linear, kernels::Outside::zeros, kernels::Units::pixels});
-  if (const Value mask =
-          shaped_input(l, 4, x, image_shape(batch, taps * groups, outputs), "mask")) {
-    columns = columns * reshape(mask, {batch * groups, 1, taps, count});
-  }
-
+  const Value mask = shaped_input(l, 4, x, image_shape(batch, taps * groups, outputs), "mask");
+  const Deformation deformation = {reshape(x, image_shape(batch * groups, channels, extents)),
+                                   places,
+                                   mask ? reshape(mask, {batch * groups, taps, count}) : mask};
   const Dim depth = weights.dim(2) * taps;
-  const Value sums = matmul(reshape(weights, {weights.dim(0), weights.dim(1), depth}),
-                            reshape(columns, {batch, weights.dim(0), depth, count}));
+  Value bias = shaped_input(l, 3, x, {maps}, "B");
+  const Value sums = samples_directly(x)
+                         ? multiply_rows(deformation, weights, batch, depth, groups,
+                                         weights.dim(0).is(1) ? std::exchange(bias, {}) : Value())
+                         : multiply_columns(deformation, weights, batch, depth);
   const Value y = reshape(sums, image_shape(batch, maps, outputs));
-  const Value bias = shaped_input(l, 3, x, {maps}, "B");
   l.set_output(bias ? y + spread(bias, 1, y.shape) : y);
 }
 

@@ -47,6 +47,7 @@ constexpr RowAxes row_axes[] = {
     {&kernels::top_k, 1, "0", "00-"},
     {&kernels::determinant, 0, "0", "0-"},
     {&kernels::resample, 0, "0-"},
+    {&kernels::resize, 3, "0-"},
     {&kernels::matmul, 2, "00-"},
     {&kernels::conv, fixed_rank, "0-"},
     {&kernels::pool, fixed_rank},

@@ -12,8 +12,10 @@ namespace hunch {
 namespace {
 
 constexpr const NodeKernel* candidates[] = {
-    &map_kernel,  &copy_kernel,   &gather_kernel,  &matmul_kernel,    &conv_kernel,
-    &pool_kernel, &reduce_kernel, &softmax_kernel, &normalize_kernel, &recurrent_kernel};
+    &map_kernel,       &copy_kernel,    &gather_kernel,      &scatter_kernel,
+    &iota_kernel,      &resize_kernel,  &resize_taps_kernel, &sample_kernel,
+    &roi_align_kernel, &matmul_kernel,  &conv_kernel,        &pool_kernel,
+    &reduce_kernel,    &softmax_kernel, &normalize_kernel,   &recurrent_kernel};
 
 /// Its steps' names tell a profile's reader that there is no vector kernel for them.
 constexpr NodeKernel slow_kernel{
@@ -30,6 +32,7 @@ Preferences CpuBackend::preferences() const {
   return {.vector_layouts = true,
           .integer_sum_terms = max_integer_depth,
           .epilogues_cross_views = true,
+          .direct_sampling = true,
           .lanes = vector_kernels.lanes};
 }
 

@@ -1,4 +1,4 @@
-// Copy, Gather and the packing of weights on the vector kernels.
+// Copy and the packing of weights on the vector kernels.
 #include <algorithm>
 
 #include "backends/cpu/candidates.h"
@@ -108,41 +108,6 @@ void bind_copy(Binder& binder, const Node& node) {
       10 + static_cast<double>(layers) * (3 + element_ns * static_cast<double>(inner * outer)));
 }
 
-bool gather_applies(Sketch& sketch, const Node& node) {
-  return node.inputs.size() <= 1 + max_gather_indices &&
-         std::all_of(node.inputs.begin() + 1, node.inputs.end(), [&](const Value& index) {
-           const DataType type = sketch.buffer(index).type;
-           return type == DataType::int64 || type == DataType::int32;
-         });
-}
-
-void bind_gather(Binder& binder, const Node& node) {
-  std::vector<Value> operands = node.inputs;
-  operands.insert(operands.begin(), node.outputs[0]);
-  Loops loops = make_loops(operands, memory_order(node.outputs[0]));
-  Dim run = 1;
-  if (is_contiguous(loops[0]) && std::all_of(loops[0].strides.begin() + 2, loops[0].strides.end(),
-                                             [](Dim stride) { return stride.is(0); })) {
-    run = std::exchange(loops[0].extent, 1);
-    if (loops.size() > 1) loops.erase(loops.begin());
-  }
-  auto& args = binder.make<GatherArgs>();
-  binder.set(args.target, operands[0]);
-  binder.set(args.source, operands[1]);
-  args.element_size = static_cast<int64_t>(size_of(binder.sketch().buffer(operands[0]).type));
-  binder.set(args.run, run);
-  for (size_t j = 0; j + 2 < operands.size(); ++j) {
-    GatherArgs::Index& index = args.indices[args.index_count++];
-    binder.set(index.at, operands[2 + j]);
-    index.wide = binder.element(operands[2 + j]) == Element::i64;
-    binder.set(index.extent, node.sizes[2 * j]);
-    binder.set(index.stride, node.sizes[2 * j + 1]);
-  }
-  add_tiled_step(binder, "gather", vector_kernels(binder.sketch()).gather, &args, args.tiling,
-                 bind_loops(binder, args.loops, loops) * min(run, 1),
-                 4 + 0.15 * static_cast<double>(run.planned()));
-}
-
 void bind_pack(Binder& binder, const Node& node) {
   const Value& source = node.inputs[0];
   const int64_t lanes = vector_kernels(binder.sketch()).lanes;
@@ -185,6 +150,5 @@ Value pack_panels(const Value& matrices, int depth_axes) {
 }
 
 const NodeKernel copy_kernel = {&kernels::copy, bind_copy};
-const NodeKernel gather_kernel = {&kernels::gather, bind_gather, gather_applies};
 
 }  // namespace hunch

@@ -12,6 +12,12 @@ namespace hunch {
 extern const NodeKernel map_kernel;
 extern const NodeKernel copy_kernel;
 extern const NodeKernel gather_kernel;
+extern const NodeKernel scatter_kernel;
+extern const NodeKernel iota_kernel;
+extern const NodeKernel resize_kernel;
+extern const NodeKernel resize_taps_kernel;
+extern const NodeKernel sample_kernel;
+extern const NodeKernel roi_align_kernel;
 extern const NodeKernel matmul_kernel;
 extern const NodeKernel conv_kernel;
 extern const NodeKernel pool_kernel;

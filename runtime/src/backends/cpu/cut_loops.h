@@ -1,6 +1,8 @@
 // For the kernels whose unit takes a block of several loops.
 #pragma once
 
+#include <algorithm>
+
 #include "backends/cpu/loops.h"
 #include "kernels/cpu/move_args.h"
 

@@ -1,0 +1,228 @@
+// Gather, Scatter and the counting that their indices often start from. The indices of a line
+// become offsets first, so that checking them and moving elements are each a tight loop.
+#include <type_traits>
+
+#include "kernels/cpu/copy.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace hunch::kernels::HUNCH_TARGET {
+namespace {
+
+using Longs = hn::Repartition<int64_t, Floats>;
+using IndexedCursor = Cursor<indexed_operands>;
+constexpr int64_t long_lanes = lanes / 2;
+
+/// Adds to `offsets` what `count` indices, `step` apart, contribute. False if one is out of range.
+template <class Index>
+bool add_offsets(int64_t* offsets, const Index* indices, int64_t step, int64_t count,
+                 const IndexedArgs::Index& axis) {
+  const int64_t extent = axis.extent;
+  const int64_t stride = axis.stride;
+  int64_t i = 0;
+  // Vectors multiply only 32 bits by 32.
+  if (lanes > 4 && step == 1 && extent <= INT32_MAX && stride >= 0 && stride <= INT32_MAX) {
+    const Longs longs;
+    const hn::Repartition<int32_t, Floats> halves;
+    const auto extents = hn::Set(longs, extent);
+    const auto strides = hn::Set(halves, static_cast<int32_t>(stride));
+    auto signs = hn::Zero(longs);
+    for (; i + long_lanes <= count; i += long_lanes) {
+      hn::Vec<Longs> index;
+      if constexpr (sizeof(Index) == 8) {
+        index = hn::LoadU(longs, indices + i);
+      } else {
+        index = hn::PromoteTo(longs, hn::LoadU(hn::Rebind<Index, Longs>(), indices + i));
+      }
+      index = hn::Add(index, hn::And(hn::BroadcastSignBit(index), extents));
+      signs = hn::Or3(signs, index, hn::Not(hn::Sub(index, extents)));
+      const auto part = hn::MulEven(hn::BitCast(halves, index), strides);
+      hn::StoreU(hn::Add(hn::LoadU(longs, offsets + i), part), longs, offsets + i);
+    }
+    if (!hn::AllFalse(longs, hn::Lt(signs, hn::Zero(longs)))) return false;
+  }
+  for (; i < count; ++i) {
+    int64_t index = indices[i * step];
+    index += (index >> 63) & extent;
+    if (static_cast<uint64_t>(index) >= static_cast<uint64_t>(extent)) return false;
+    offsets[i] += index * stride;
+  }
+  return true;
+}
+
+/// The places of one line of a unit in the indexed tensor, in bytes from the line's base.
+bool find_offsets(int64_t* offsets, const IndexedArgs& args, const Env& env,
+                  const IndexedCursor& at, int64_t line, int64_t count) {
+  const int64_t* const steps = args.inner.axis.stride;
+  const Longs longs;
+  int64_t first[long_lanes];
+  for (int64_t i = 0; i < long_lanes; ++i) first[i] = i * steps[1];
+  auto places = hn::LoadU(longs, first);
+  for (int64_t i = 0; i < count; i += long_lanes) {
+    hn::StoreU(places, longs, offsets + i);
+    places = hn::Add(places, hn::Set(longs, long_lanes * steps[1]));
+  }
+  for (int64_t j = 0; j < args.index_count; ++j) {
+    const IndexedArgs::Index& axis = args.indices[j];
+    const int64_t start = at.offset[2 + j] + line * args.outer.axis.stride[2 + j];
+    const int64_t step = steps[2 + j];
+    if (axis.wide
+            ? add_offsets(offsets, address<int64_t>(env, axis.at) + start, step, count, axis)
+            : add_offsets(offsets, address<int32_t>(env, axis.at) + start, step, count, axis)) {
+      continue;
+    }
+    *env.fault = Fault::index_out_of_range;
+    return false;
+  }
+  return true;
+}
+
+/// Runs of elements, which follow one another in one operand and lie at offsets in the other.
+struct Line {
+  std::byte* listed;
+  std::byte* indexed;
+  const int64_t* offsets;
+  int64_t count;
+  int64_t run;
+};
+
+using LineKernel = void (*)(const IndexedArgs& args, const Line& line);
+
+void gather_line(const IndexedArgs& args, const Line& given) {
+  const Line line = given;
+  const int64_t step = args.inner.axis.stride[0];
+  with_copier(line.run * args.size, [&](const auto& copy) {
+    for (int64_t i = 0; i < line.count; ++i) {
+      copy(line.listed + i * step, line.indexed + line.offsets[i]);
+    }
+  });
+}
+
+void replace_line(const IndexedArgs& args, const Line& given) {
+  const Line line = given;
+  const int64_t step = args.inner.axis.stride[0];
+  with_copier(line.run * args.size, [&](const auto& copy) {
+    for (int64_t i = 0; i < line.count; ++i) {
+      copy(line.indexed + line.offsets[i], line.listed + i * step);
+    }
+  });
+}
+
+/// Integers wrap, and NaN wins a comparison.
+template <class T>
+HWY_INLINE T combine(ScatterOp op, T old, T update) {
+  using Wrapping = std::conditional_t<std::is_floating_point_v<T>, T, uint64_t>;
+  const auto a = static_cast<Wrapping>(old);     // NOLINT(bugprone-signed-char-misuse)
+  const auto b = static_cast<Wrapping>(update);  // NOLINT(bugprone-signed-char-misuse)
+  if (op == ScatterOp::add) return static_cast<T>(a + b);
+  if (op == ScatterOp::multiply) return static_cast<T>(a * b);
+  if (old != old) return old;  // NOLINT(misc-redundant-expression)
+  if (op == ScatterOp::max) return old > update ? old : update;
+  return old < update ? old : update;
+}
+
+/// `Adds` spares the commonest case a choice for each element.
+template <class T, bool Adds = false>
+void combine_line(const IndexedArgs& args, const Line& given) {
+  const Line line = given;
+  const ScatterOp op = Adds ? ScatterOp::add : args.op;
+  const int64_t step = args.inner.axis.stride[0];
+  const int64_t from_step = args.run.axis.stride[0];
+  const int64_t to_step = args.run.axis.stride[1];
+  const auto update = [&](int64_t i, int64_t k) {
+    T& old = *reinterpret_cast<T*>(line.indexed + line.offsets[i] + k * to_step);
+    old = combine(op, old, *reinterpret_cast<const T*>(line.listed + i * step + k * from_step));
+  };
+  if (Adds && line.run == 1) {
+    for (int64_t i = 0; i < line.count; ++i) update(i, 0);
+    return;
+  }
+  for (int64_t i = 0; i < line.count; ++i) {
+    for (int64_t k = 0; k < line.run; ++k) update(i, k);
+  }
+}
+
+/// For runs of floats that are contiguous in both operands.
+void combine_vectors(const IndexedArgs& args, const Line& given) {
+  const Line line = given;
+  const ScatterOp op = args.op;
+  const auto combined = [op](Vec old, Vec update) {
+    if (op == ScatterOp::add) return hn::Add(old, update);
+    if (op == ScatterOp::multiply) return hn::Mul(old, update);
+    return op == ScatterOp::max ? larger(old, update) : smaller(old, update);
+  };
+  const int64_t step = args.inner.axis.stride[0];
+  for (int64_t i = 0; i < line.count; ++i) {
+    auto* const to = reinterpret_cast<float*>(line.indexed + line.offsets[i]);
+    const auto* const from = reinterpret_cast<const float*>(line.listed + i * step);
+    int64_t k = 0;
+    for (; k + lanes <= line.run; k += lanes) store(combined(load(to + k), load(from + k)), to + k);
+    if (const int64_t rest = line.run - k) {
+      store_first(combined(load_part(to + k, rest), load_part(from + k, rest)), to + k, rest);
+    }
+  }
+}
+
+LineKernel scatter_kernel_for(const IndexedArgs& args) {
+  if (args.op == ScatterOp::replace) return replace_line;
+  const auto& run = args.run.axis;
+  switch (args.type) {
+    case Element::f32:
+      if (run.extent >= 8 && run.stride[0] == 4 && run.stride[1] == 4) return combine_vectors;
+      return args.op == ScatterOp::add ? combine_line<float, true> : combine_line<float>;
+    case Element::f64:
+      return combine_line<double>;
+    case Element::i64:
+      return combine_line<int64_t>;
+    case Element::i32:
+      return combine_line<int32_t>;
+    case Element::i8:
+      return combine_line<int8_t>;
+    default:
+      return combine_line<uint8_t>;
+  }
+}
+
+HWY_NOINLINE void run_lines(const IndexedArgs& args, const Env& env, int64_t first, int64_t last,
+                            LineKernel kernel) {
+  auto* const listed = address<std::byte>(env, args.listed);
+  auto* const indexed = address<std::byte>(env, args.indexed);
+  const int64_t* const pitches = args.outer.axis.stride;
+  alignas(64) int64_t offsets[max_indexed_line + long_lanes];
+  for_each_unit(args.tiling, args.loops, first, last, [&](const IndexedCursor& at) {
+    const int64_t count = length_at(args.inner, at);
+    for (int64_t line = 0, lines = length_at(args.outer, at); line < lines; ++line) {
+      const bool known = line > 0 && args.lines_share_indices;
+      if (!known && !find_offsets(offsets, args, env, at, line, count)) return;
+      kernel(args,
+             {listed + at.offset[0] + line * pitches[0], indexed + at.offset[1] + line * pitches[1],
+              offsets, count, length_at(args.run, at)});
+    }
+  });
+}
+
+}  // namespace
+
+void run_gather(const void* raw, const Env& env, int64_t first, int64_t last) {
+  run_lines(*static_cast<const IndexedArgs*>(raw), env, first, last, gather_line);
+}
+
+void run_scatter(const void* raw, const Env& env, int64_t first, int64_t last) {
+  const auto& args = *static_cast<const IndexedArgs*>(raw);
+  run_lines(args, env, first, last, scatter_kernel_for(args));
+}
+
+void run_iota(const void* raw, const Env& env, int64_t first, int64_t last) {
+  const auto& args = *static_cast<const IotaArgs*>(raw);
+  auto* const target = address<int64_t>(env, args.target);
+  const int64_t end = least(last * args.tiling.per_tile, args.tiling.units);
+  int64_t i = first * args.tiling.per_tile;
+  auto numbers = hn::Iota(Longs(), i);
+  for (; i + long_lanes <= end; i += long_lanes) {
+    hn::StoreU(numbers, Longs(), target + i);
+    numbers = hn::Add(numbers, hn::Set(Longs(), long_lanes));
+  }
+  for (; i < end; ++i) target[i] = i;
+}
+
+}  // namespace hunch::kernels::HUNCH_TARGET
+HWY_AFTER_NAMESPACE();

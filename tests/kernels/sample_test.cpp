@@ -1,0 +1,121 @@
+#include <cmath>
+
+#include "compare.h"
+
+namespace hunch::test {
+namespace {
+
+constexpr Tolerance interpolated = {2e-5};
+
+Slot sampled_image(Net& net, const Shape& planar, bool channels_last) {
+  if (!channels_last) return net.input(net.noise(planar));
+  const Slot x = net.input(net.noise({planar[0], planar[2], planar[3], planar[1]}));
+  return net.transpose(x, {0, 3, 1, 2});
+}
+
+void sample_every_way(Net& net, Slot x, Slot grid) {
+  for (const char* mode : {"nearest", "linear", "cubic"}) {
+    for (const char* padding : {"zeros", "border", "reflection"}) {
+      for (const int corners : {0, 1}) {
+        net.output(
+            net.add("GridSample", {x, grid},
+                    {{"mode", mode}, {"padding_mode", padding}, {"align_corners", corners}}));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+TEST_CASE("sample: every mode for any number of channels in both layouts") {
+  for (const bool last : {false, true}) {
+    for (const int64_t channels : {1, 2, 3, 4, 5, 16, 19, 70, 300}) {
+      if (!last && channels > 19) continue;
+      Net net;
+      sample_every_way(net, sampled_image(net, {2, channels, 5, 6}, last),
+                       net.input(net.noise({2, 3, 7, 2})));
+      compare(net, {"sample", interpolated});
+    }
+  }
+}
+
+TEST_CASE("sample: few places of a large image, volumes, and images of one pixel or backwards") {
+  Net net;
+  const Slot grid = net.input(net.noise({1, 1, 3, 2}));
+  sample_every_way(net, net.input(net.noise({1, 3, 30, 31})), grid);
+  sample_every_way(net, sampled_image(net, {1, 3, 30, 31}, true), grid);
+  sample_every_way(net, net.input(net.noise({1, 2, 1, 1})), grid);
+  sample_every_way(net, net.slice(net.input(net.noise({1, 1, 9, 9})), 3, -1, INT64_MIN, -1), grid);
+  sample_every_way(net, net.input(net.noise({1, 6, 3, 4, 5})),
+                   net.input(net.noise({1, 2, 3, 3, 3})));
+  compare(net, {"sample", interpolated});
+}
+
+TEST_CASE("sample: places that are huge or not numbers, and infinities beside the edge") {
+  Net net;
+  const Slot x = net.input(floats({1, 1, 2, 4}, {HUGE_VAL, 2, 3, 4, 5, 6, 7, 8}));
+  const Slot grid = net.input(floats({1, 1, 4, 2}, {NAN, 0.5, -3, -3, 0.75, 0.75, 0.25, NAN}));
+  net.output(net.add("GridSample", {x, grid}));
+  net.output(net.add("GridSample", {net.add("Concat", {x, x, x}, {{"axis", 1}}), grid}));
+  const Slot far =
+      net.input(floats({1, 1, 4, 2}, {HUGE_VAL, 0.5, 0.25, -HUGE_VAL, 3e6, 0, -1e9, 7e5}));
+  sample_every_way(net, net.input(net.noise({1, 1, 3, 7})), far);
+  compare(net, {"sample", interpolated});
+}
+
+TEST_CASE("sample: every tail of places, rebound, in several tiles") {
+  Net net;
+  const Slot grid = net.input("grid", {1, 1, "n", 2});
+  for (const int64_t channels : {1, 3, 9})
+    net.output(net.add("GridSample", {net.input(net.noise({1, channels, 4, 5})), grid}));
+  std::vector<Inputs> runs = {{{"grid", net.noise({1, 1, 3001, 2})}}};
+  for (const int64_t count : vector_edges) runs.push_back({{"grid", net.noise({1, 1, count, 2})}});
+  compare_rebound(net, runs, {"sample", interpolated});
+}
+
+TEST_CASE("sample: deformable convolutions with groups of either kind") {
+  for (const auto& [groups, offset_groups] : {std::pair{1, 1}, {1, 2}, {2, 1}, {3, 2}}) {
+    Net net;
+    const int64_t taps = int64_t{6} * offset_groups;
+    const Slot x = sampled_image(net, {2, 18, 5, 6}, groups == 1);
+    const Slot weights = net.constant(net.noise({6, 18 / groups, 2, 3}));
+    const Slot offsets = sampled_image(net, {2, 2 * taps, 4, 6}, offset_groups == 1);
+    const std::vector<Attribute> attributes = {
+        {"group", groups}, {"offset_group", offset_groups}, {"pads", Ints{0, 1, 0, 1}}};
+    net.output(net.add("DeformConv", {x, weights, offsets}, attributes));
+    net.output(net.add(
+        "DeformConv",
+        {x, weights, offsets, net.constant(net.noise({6})), net.input(net.noise({2, taps, 4, 6}))},
+        attributes));
+    compare(net, {"sample", interpolated});
+  }
+}
+
+TEST_CASE("roi align: averages and maxima of regions inside, across and outside the image") {
+  for (const bool last : {false, true}) {
+    for (const int64_t channels : {1, 3, 16, 83}) {
+      Net net;
+      const Slot regions =
+          net.input(floats({6, 4}, {1,  1,  7.5, 6,  -4, -3, 5, 30, 3, 2,   3.25, 2.5,
+                                    40, 40, 50,  50, 8,  6,  2, 1,  0, NAN, 4,    4}));
+      const Slot images =
+          net.input(tensor(last ? DataType::int32 : DataType::int64, {6}, {0, 1, 1, 0, 1, 0}));
+      // The larger image is not worth interleaving.
+      for (const int64_t side : {9, channels == 3 ? 70 : 1}) {
+        const Slot x = sampled_image(net, {2, channels, side, side + 2}, last);
+        for (const char* mode : {"avg", "max"}) {
+          for (const int ratio : {0, 2}) {
+            net.output(net.add("RoiAlign", {x, regions, images},
+                               {{"mode", mode},
+                                {"sampling_ratio", ratio},
+                                {"output_height", 2},
+                                {"output_width", 3}}));
+          }
+        }
+      }
+      compare(net, {"roi_align", interpolated});
+    }
+  }
+}
+
+}  // namespace hunch::test
