@@ -126,7 +126,7 @@ TEST_CASE("a part that a Concat takes twice is copied once") {
 TEST_CASE("a scatter works in place on a tensor that nothing reads afterwards") {
   Net net;
   net.output(scatter(net, net.add("Neg", {net.input(net.noise({4}))})));
-  CHECK(steps_of(net) == "map(Neg0) reference scatter(ScatterElements0)");
+  CHECK(steps_of(net) == "map(Neg0) scatter(ScatterElements0)");
 }
 
 TEST_CASE("a scatter in place does not show in an earlier copy of its input") {
