@@ -31,7 +31,7 @@ class Runner {
   virtual void reset() {}
   /// The outputs of the last run.
   virtual std::vector<NamedTensor> outputs() const = 0;
-  /// Does a few more runs to time their steps, in an engine that shows them.
+  /// Does a few more runs, and gives as each step's `total` its time in one. Peers have none.
   virtual std::vector<StepProfile> profile() { return {}; }
 };
 

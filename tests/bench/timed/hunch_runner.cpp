@@ -1,4 +1,5 @@
 #include <map>
+#include <utility>
 
 #include "base/failure.h"
 #include "engine.h"
@@ -43,13 +44,23 @@ class HunchRunner final : public Runner {
   }
 
   std::vector<StepProfile> profile() override {
-    using namespace std::chrono_literals;
     worker_.set_profiling(true);
-    const auto deadline = std::chrono::steady_clock::now() + 3ms;
-    run();
-    while (std::chrono::steady_clock::now() < deadline) run();
+    std::vector<StepProfile> quickest;
+    std::vector<std::chrono::nanoseconds> earlier;  // each step's total before this run
+    // The system may interrupt a run, which would make whichever step it hits seem the longest.
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      run();
+      std::vector<StepProfile> steps = worker_.profile();
+      earlier.resize(steps.size());
+      quickest.resize(steps.size());
+      for (size_t i = 0; i < steps.size(); ++i) {
+        const auto before = std::exchange(earlier[i], steps[i].total);
+        steps[i].total -= before;
+        if (attempt == 0 || steps[i].total < quickest[i].total) quickest[i] = steps[i];
+      }
+    }
     worker_.set_profiling(false);
-    return worker_.profile();
+    return quickest;
   }
 
  private:

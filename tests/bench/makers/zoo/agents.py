@@ -23,7 +23,9 @@ class GaussianPolicy(nn.Module):
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         mean = self.net(((observation - self.mean) / self.variance.sqrt()).clamp(-5, 5))
-        return mean, mean + self.log_std.exp() * torch.randn_like(mean)
+        # As rsl_rl broadcasts it. Without the zeros, OpenVINO 2026.5 crashes while it compiles.
+        spread = mean * 0 + self.log_std.exp()
+        return mean, mean + torch.randn_like(mean) * spread
 
 
 class SquashedPolicy(nn.Module):
