@@ -7,7 +7,7 @@ set(cold src/asset/writer.cpp src/backends src/base/format.cpp src/edit src/grap
          src/worker/context.cpp src/worker/prepare.cpp)
 # A frame runs these after all, or in the builder's case they hash weights.
 list(APPEND cold EXCEPT src/ir/builder.cpp src/ir/dim.cpp src/plan/cell.cpp src/plan/custom_step.cpp
-                        src/plan/denormals.cpp src/plan/plan.cpp)
+                        src/plan/denormals.cpp src/plan/plan.cpp src/plan/rounds.cpp)
 hunch_sources(sources ${cold})
 add_library(hunch_runtime_cold OBJECT ${sources})
 hunch_optimize(size hunch_runtime_cold)

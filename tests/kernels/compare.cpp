@@ -80,7 +80,8 @@ std::string check_kernels(const Worker& worker, const Expectation& expected) {
   bool found = false;
   bool clean = true;
   for (const StepProfile& step : worker.profile()) {
-    found = found || step.kernel == expected.kernel;
+    found = found || step.kernel == expected.kernel ||
+            (expected.kernel == "bands" && step.kernel.ends_with(" in bands"));
     clean = clean && step.kernel != expected.absent && !step.kernel.starts_with("reference");
   }
   return found && clean ? "" : text("the kernels were: {}", kernels_of(worker));

@@ -61,6 +61,48 @@ Dim DimTape::add_symbol(int64_t value, bool is_element) {
   return {value, this, intern(TapeOp::symbol, symbol_count_++, 0, value, shadow)};
 }
 
+Dim DimTape::add_counter(int64_t value) {
+  return {value, this, intern(TapeOp::counter, std::ssize(entries_), 0, value, -1)};
+}
+
+DimTape::Dependents DimTape::dependents_of(int counter) const {
+  Dependents found{{counter}};
+  const auto depends = [&](int64_t entry) {
+    return std::ranges::binary_search(found.entries, entry);
+  };
+  for (int i = counter + 1; i < std::ssize(entries_); ++i) {
+    const Entry& entry = entries_[static_cast<size_t>(i)];
+    if (entry.op >= TapeOp::add && (depends(entry.a) || depends(entry.b)))
+      found.entries.push_back(i);
+  }
+  for (int i = 0; const Guard& guard : guards_) {
+    if (depends(guard.a) || depends(guard.b)) found.guards.push_back(i);
+    ++i;
+  }
+  return found;
+}
+
+bool DimTape::count(const Dependents& dependents, int64_t value) {
+  values_[static_cast<size_t>(dependents.entries[0])] = value;
+  return std::all_of(dependents.entries.begin() + 1, dependents.entries.end(),
+                     [&](int entry) { return evaluate(static_cast<size_t>(entry)); });
+}
+
+bool DimTape::keeps_guards(const Dependents& dependents) const {
+  return std::ranges::all_of(dependents.guards,
+                             [&](int guard) { return keeps(guards_[static_cast<size_t>(guard)]); });
+}
+
+bool DimTape::evaluate(size_t entry) {
+  const auto [op, a, b, shadow] = entries_[entry];
+  return compute(op, values_[static_cast<size_t>(a)], values_[static_cast<size_t>(b)],
+                 values_[entry]);
+}
+
+bool DimTape::keeps(const Guard& guard) const {
+  return holds(guard.relation, value(guard.a), value(guard.b));
+}
+
 int DimTape::intern(TapeOp op, int64_t a, int64_t b, int64_t value, int64_t shadow) {
   const auto [place, added] =
       known_.try_emplace({static_cast<int>(op), a, b}, static_cast<int>(entries_.size()));
@@ -155,16 +197,10 @@ bool DimTape::test_same(Dim a, Dim b) {
 bool DimTape::replay(std::span<const int64_t> symbols) {
   for (size_t i = 0; i < entries_.size(); ++i) {
     const Entry& entry = entries_[i];
-    const auto a = static_cast<size_t>(entry.a);
-    if (entry.op == TapeOp::constant) continue;
-    if (entry.op == TapeOp::symbol) {
-      values_[i] = symbols[a];
-    } else if (!compute(entry.op, values_[a], values_[static_cast<size_t>(entry.b)], values_[i])) {
-      return false;
-    }
+    if (entry.op == TapeOp::symbol) values_[i] = symbols[static_cast<size_t>(entry.a)];
+    if (entry.op >= TapeOp::add && !evaluate(i)) return false;
   }
-  return std::ranges::all_of(
-      guards_, [&](const Guard& g) { return holds(g.relation, value(g.a), value(g.b)); });
+  return std::ranges::all_of(guards_, [&](const Guard& guard) { return keeps(guard); });
 }
 
 bool same(const Dims& a, const Dims& b) {

@@ -48,12 +48,24 @@ using Dims = std::vector<Dim>;
 
 class DimTape {
  public:
-  enum class Op : uint8_t { constant, symbol, add, subtract, multiply, divide, min, max };
+  enum class Op : uint8_t { constant, symbol, counter, add, subtract, multiply, divide, min, max };
   enum class Relation : uint8_t { equal, unequal, less, not_less };
 
   /// A new dynamic size, planned at `value`. Symbols are numbered in order of creation. Extents
   /// with one maximum look the `same`; an element, such as a count, never looks like an extent.
   Dim add_symbol(int64_t value, bool is_element = false);
+
+  /// A number that changes within a run, planned at `value`. Only `count` changes it.
+  Dim add_counter(int64_t value);
+  /// A counter's entry, and the entries and guards that depend on it, in order.
+  struct Dependents {
+    std::vector<int> entries;
+    std::vector<int> guards;
+  };
+  Dependents dependents_of(int counter) const;
+  /// Sets the counter, and evaluates what depends on it. False on overflow.
+  bool count(const Dependents& dependents, int64_t value);
+  bool keeps_guards(const Dependents& dependents) const;
 
   /// Evaluates every entry for other symbol values. False if a guard fails. Does not allocate.
   bool replay(std::span<const int64_t> symbols);
@@ -79,6 +91,8 @@ class DimTape {
   };
 
   int intern(Op op, int64_t a, int64_t b, int64_t value, int64_t shadow);
+  bool evaluate(size_t entry);
+  bool keeps(const Guard& guard) const;
   int entry_of(Dim dim);
   int64_t shadow_of(Dim dim) const;
   void guard(Relation relation, Dim a, Dim b);

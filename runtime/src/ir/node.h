@@ -13,6 +13,13 @@ namespace hunch {
 class Layer;
 struct NodeKernel;
 
+/// Neighbouring nodes with one counter run `rounds` times over, and their views move with it.
+struct Band {
+  Dim counter;
+  Dim rounds;
+  Dims whole_shape;  // of the node's result, for profiles
+};
+
 struct Node {
   const kernels::Primitive* primitive = nullptr;
   std::vector<Value> inputs;
@@ -35,6 +42,8 @@ struct Node {
   bool joins_pixels = false;
   /// Its step runs without flushing denormals to zero; see plan/denormals.h.
   bool keeps_denormals = false;
+  /// Set if the node computes only one band of its result at a time.
+  std::shared_ptr<const Band> band;
   /// The layers whose work this is.
   std::vector<const Layer*> layers;
 
@@ -50,6 +59,9 @@ struct Node {
     return *static_cast<const T*>(raw_params.get());
   }
   bool is(const kernels::Primitive& other) const { return primitive == &other; }
+  bool runs_with(const Node& other) const {
+    return band && other.band && band->counter.entry() == other.band->counter.entry();
+  }
   void add_layers_of(const Node& other) {
     for (const Layer* layer : other.layers) {
       if (std::ranges::count(layers, layer) == 0) layers.push_back(layer);

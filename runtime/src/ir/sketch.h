@@ -79,6 +79,8 @@ struct Preferences {
   bool direct_sampling = false;
   /// Floats in a vector, if images whose channels would not fill one should be planes instead.
   int64_t lanes = 0;
+  /// The cache that chains of nodes should stay in by running in bands; 0 for no bands.
+  int64_t cache_bytes = 0;
 };
 
 struct Sketch {

@@ -30,6 +30,8 @@ struct NodeKernel {
   /// The rows of a MatMul's result may lie anywhere, so it can do a copy that only reorders them.
   bool scatters_rows = false;
   bool on_device = false;
+  /// If not 0, its packed nodes may run in bands, best of a multiple of this many rows of an image.
+  int64_t band_rows = 0;
 };
 
 /// A back end throws this while binding, once it has changed its mind about an earlier choice.

@@ -17,9 +17,18 @@ constexpr int64_t reference_tile_ns = 20'000;
 /// Handing a step to another thread takes about 1 µs, which a shorter step would not win back.
 constexpr double shortest_shared_step_ns = 5'000;
 
-Shape planned_shape(const Value& value) {
-  return value.rank() <= max_rank ? Shape(planned_values(value.shape))
-                                  : Shape{value.count().planned()};
+Shape planned_shape(const Dims& shape) {
+  return shape.size() <= max_rank ? Shape(planned_values(shape)) : Shape{product(shape).planned()};
+}
+
+/// Makes the plan's last step one of those that run with the band's counter.
+void join_rounds(Plan& plan, const Band& band) {
+  const size_t step = plan.steps.size() - 1;
+  if (plan.rounds.empty() || !plan.rounds.back().counts(band.counter)) {
+    plan.rounds.emplace_back(step, band.counter, band.rounds);
+  }
+  plan.rounds.back().last_step = step;
+  plan.steps[step].rounds = static_cast<int16_t>(plan.rounds.size() - 1);
 }
 
 /// Scratch, tables and buffers are sized for the planned extents, so none may ever be larger.
@@ -74,12 +83,17 @@ void Binder::add_step(std::string name, kernels::Kernel kernel, const void* args
   const bool is_slow = kernel == kernels::run_reference && !node_->is(kernels::map);
   if (kernel && (node_->keeps_denormals || is_slow)) keep_denormals(*this, plan_.steps.back());
   const double step_ns = tile_ns * static_cast<double>(tiles.planned());
-  plan_.estimated_ns += step_ns;
+  const Band* band = node_->band.get();
+  const auto rounds = static_cast<double>(band ? band->rounds.planned() : 1);
+  if (band) join_rounds(plan_, *band);
+  plan_.estimated_ns += step_ns * rounds;
   if (tiles.planned() > 1 && step_ns >= shortest_shared_step_ns && !node_->primitive->serial) {
-    plan_.divisible_ns += step_ns;
+    plan_.divisible_ns += step_ns * rounds;
   }
-  plan_.info.push_back(
-      {std::move(name), node_->layers, planned_shape(node_->outputs[0]), node_->multiply_adds});
+  plan_.info.push_back({std::move(name), node_->layers,
+                        planned_shape(band ? band->whole_shape : node_->outputs[0].shape),
+                        node_->multiply_adds});
+  if (band) plan_.info.back().round_ns = step_ns;
 }
 
 void Binder::bind_reference(const Node& node, const char* prefix) {

@@ -59,11 +59,49 @@ bool Plan::accept(std::span<const Cell> cells, uint64_t& rebinds, int64_t agents
         symbol.is_element ? elements.get<int64_t>(symbol.index) : input.shape[symbol.index];
   }
   if (trial_symbols == bound_symbols) return true;
-  if (!tape.replay(trial_symbols)) return false;
+  rewind();
+  if (!replay(trial_symbols)) {
+    if (!rounds.empty()) replay(bound_symbols);  // a run reads the tape between rounds
+    return false;
+  }
   for (const Patch& patch : patches) *patch.field = tape.value(patch.entry);
   bound_symbols.swap(trial_symbols);
   ++rebinds;
   return true;
+}
+
+bool Plan::replay(std::span<const int64_t> values) {
+  return tape.replay(values) &&
+         std::ranges::all_of(rounds, [&](const Rounds& each) { return each.hold(tape); });
+}
+
+std::pair<int64_t, int64_t> Plan::round_of(const Step& step) const {
+  if (step.rounds < 0) return {0, 1};
+  const Rounds& each = rounds[static_cast<size_t>(step.rounds)];
+  return {each.present(), each.count(tape)};
+}
+
+bool Plan::complete_rounds() {
+  for (Rounds& each : rounds) {
+    each.collect(tape, patches);
+    if (!each.hold(tape)) return false;
+    each.seek(tape, 0);
+  }
+  return true;
+}
+
+void Plan::rewind() {
+  for (Rounds& each : rounds) {
+    if (each.present() != 0) each.seek(tape, 0);
+  }
+}
+
+size_t Plan::step_in_rounds(size_t step) {
+  Rounds& each = rounds[static_cast<size_t>(steps[step].rounds)];
+  if (step < each.last_step) return step + 1;
+  const bool again = each.present() + 1 < each.count(tape);
+  each.seek(tape, again ? each.present() + 1 : 0);
+  return again ? each.first_step : step + 1;
 }
 
 void Plan::attach(std::span<Cell> cells, const Allocator& allocator) {

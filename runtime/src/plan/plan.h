@@ -6,6 +6,7 @@
 
 #include "ir/sketch.h"
 #include "plan/cell.h"
+#include "plan/rounds.h"
 
 namespace hunch {
 
@@ -16,6 +17,7 @@ struct Step {
   int64_t tiles = 0;
   float tile_ns = 0;  // an estimate, for deciding when to read the clock or call for threads
   bool serial = false;
+  int16_t rounds = -1;  // which of the plan's, if it runs band by band
 };
 
 /// What a run does not need of a step, kept out of its way.
@@ -29,6 +31,7 @@ struct StepInfo {
   int64_t last_ns = 0;
   size_t arena_bytes = 0;    // alive during the step
   bool is_fallback = false;  // it runs on the CPU in a device's plan
+  double round_ns = 0;       // an estimate, if it runs in rounds
 };
 
 /// One tensor that a plan reads from a cell or writes to one.
@@ -66,6 +69,18 @@ struct Plan {
   /// the first time that a cell needs that much.
   void attach(std::span<Cell> cells, const Allocator& allocator);
 
+  /// The step's present round, and their number.
+  std::pair<int64_t, int64_t> round_of(const Step& step) const;
+  /// Once all steps are bound. False if their rounds do not all hold.
+  bool complete_rounds();
+  /// Puts every step at its first round, as a run that was abandoned may not have.
+  void rewind();
+  /// The step that follows a finished one. It goes back if there is another round, and sets that
+  /// up.
+  size_t step_after(size_t step) {
+    return steps[step].rounds < 0 ? step + 1 : step_in_rounds(step);
+  }
+
   std::vector<Step> steps;
   std::vector<std::byte*> slots = {nullptr};
   size_t arena_bytes = 0;
@@ -88,11 +103,8 @@ struct Plan {
   std::vector<Symbol> symbols;
   std::vector<int64_t> bound_symbols;  // the values that the steps have now
   std::vector<int64_t> trial_symbols;
-  struct Patch {
-    int64_t* field;
-    int entry;
-  };
   std::vector<Patch> patches;
+  std::deque<Rounds> rounds;
 
   std::vector<StepInfo> info;
   /// Arguments, tables and constants.
@@ -105,6 +117,8 @@ struct Plan {
   uint64_t counted_use = 0;  // `last_use` when a worker's statistics last counted the plan
 
  private:
+  size_t step_in_rounds(size_t step);
+  bool replay(std::span<const int64_t> values);
   bool fits(std::span<const Cell> cells) const;
 };
 

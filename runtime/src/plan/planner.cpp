@@ -8,17 +8,22 @@
 namespace hunch {
 namespace {
 
+/// A guard of steps that run in bands holds for the planned round, but not for all.
+struct RoundsDiffer {};
+
 class Planner {
  public:
   Planner(const PlanTools& tools, const GraphIndex& graph, std::span<const Cell> cells,
-          bool at_maximum)
+          bool at_maximum, bool in_bands)
       : tools_(tools),
         graph_(graph),
         cells_(cells),
         at_maximum_(at_maximum),
         sketch_{fold_on_backend, &tools.backend, tools.backend.preferences(),
                 tools.allocator, &plan_->tape,   tools.limits},
-        lowering_(builder_, graph, [this](int cell) { return import_cell(cell); }) {}
+        lowering_(builder_, graph, [this](int cell) { return import_cell(cell); }) {
+    if (!in_bands) sketch_.prefers.cache_bytes = 0;
+  }
 
   std::unique_ptr<Plan> plan(int begin) {
     plan_->most_agents = planned_size(tools_.agents.present, tools_.agents.most);
@@ -227,6 +232,7 @@ class Planner {
     }
     plan_->symbols = sketch_.symbols;
     plan_->trial_symbols = plan_->bound_symbols = sketch_.symbol_values;
+    if (!plan_->complete_rounds()) throw RoundsDiffer();
   }
 
   const PlanTools& tools_;
@@ -243,11 +249,11 @@ class Planner {
 };
 
 std::unique_ptr<Plan> plan_at_largest_sizes(const PlanTools& tools, const GraphIndex& graph,
-                                            int begin, std::span<const Cell> cells) {
+                                            int begin, std::span<const Cell> cells, bool in_bands) {
   {
     // A graph may be wrong at the maximum sizes, or take another path there, and still be right
     // now.
-    Planner planner(tools, graph, cells, true);
+    Planner planner(tools, graph, cells, true, in_bands);
     try {
       std::unique_ptr<Plan> plan = planner.plan(begin);
       uint64_t rebinds = 0;
@@ -256,7 +262,7 @@ std::unique_ptr<Plan> plan_at_largest_sizes(const PlanTools& tools, const GraphI
       if (!planner.used_maximum() || failure.error().code == ErrorCode::out_of_memory) throw;
     }
   }
-  return Planner(tools, graph, cells, false).plan(begin);
+  return Planner(tools, graph, cells, false, in_bands).plan(begin);
 }
 
 }  // namespace
@@ -264,11 +270,13 @@ std::unique_ptr<Plan> plan_at_largest_sizes(const PlanTools& tools, const GraphI
 std::unique_ptr<Plan> make_plan(const PlanTools& tools, const GraphIndex& graph, int begin,
                                 std::span<const Cell> cells) {
   const KeepDenormals keep;  // constants must not depend on the game's mode
-  while (true) {
+  for (bool in_bands = true;;) {
     try {
-      return plan_at_largest_sizes(tools, graph, begin, cells);
+      return plan_at_largest_sizes(tools, graph, begin, cells, in_bands);
     } catch (const PlanAgain&) {
       continue;
+    } catch (const RoundsDiffer&) {
+      in_bands = false;
     }
   }
 }

@@ -51,6 +51,7 @@ void HostExecutor::place_cursor(Plan& plan, const char* edge, bool needs_arena) 
   plan.slots[Plan::arena_slot] = arena_.data();
   env_ = {plan.slots.data(), scratch_.data(), &random, &fault_};
   fault_ = kernels::Fault::none;
+  plan.rewind();
   plan_ = &plan;
   edge_ = edge;
   step_ = 0;
@@ -72,7 +73,8 @@ void HostExecutor::end_work() {
 }
 
 void HostExecutor::run_inline() {
-  for (const size_t end = plan_->steps.size(); step_ < end; ++step_, tile_ = 0) {
+  for (const size_t end = plan_->steps.size(); step_ < end;
+       step_ = plan_->step_after(step_), tile_ = 0) {
     const Step& step = plan_->steps[step_];
     if (tile_ < step.tiles) step.kernel(step.args, env_, tile_, step.tiles);
     if (fault_ != kernels::Fault::none) return;
@@ -108,7 +110,8 @@ bool HostExecutor::run_observed(const Step& step, const SliceEnd& limit) {
   const Layer* layer = info.layers.empty() ? nullptr : info.layers[0];
   const ProfilerHooks& hooks = host_.options.profiler;
   if (hooks.begin) hooks.begin(layer ? layer->name().c_str() : edge_, hooks.user);
-  const bool fresh = tile_ == 0;
+  const auto [round, rounds] = plan_->round_of(step);
+  const bool fresh = tile_ == 0 && round == 0;
   const int64_t start = profiling ? host_.now_ns() : 0;
   crew_.timed = profiling && timeline.keeps_slices();
   const bool in_time = run_tiles(step, limit);
@@ -120,7 +123,7 @@ bool HostExecutor::run_observed(const Step& step, const SliceEnd& limit) {
     });
     timeline.add_step(start, end, layer, info.kernel);
     info.last_ns = (fresh ? 0 : info.last_ns) + (end - start);
-    if (tile_ == step.tiles) {
+    if (tile_ == step.tiles && round + 1 == rounds) {
       info.total_ns += info.last_ns;
       ++info.runs;
     }
@@ -138,7 +141,12 @@ bool HostExecutor::run_sliced(const SliceEnd& limit) {
     go_on = observed ? run_observed(step, limit) : run_tiles(step, limit);
     if (fault_ != kernels::Fault::none || tile_ < step.tiles) return false;
     tile_ = 0;
-    if (++step_ < plan_->steps.size() && limit.one_layer) go_on = !is_past_layer(limit);
+    step_ = plan_->step_after(step_);
+    if (step_ < plan_->steps.size() && limit.one_layer) {
+      // Layers that run in bands take turns, so they count as one.
+      const bool together = step.rounds >= 0 && plan_->steps[step_].rounds == step.rounds;
+      go_on = together || !is_past_layer(limit);
+    }
   }
   return step_ == plan_->steps.size();
 }
@@ -177,10 +185,20 @@ bool HostExecutor::advance(const SliceEnd& limit) {
 double HostExecutor::progress() const {
   double done = 0;
   double total = 0;
+  const auto number = [](int64_t count) { return static_cast<double>(count); };
   for (size_t i = 0; i < plan_->steps.size(); ++i) {
     const Step& step = plan_->steps[i];
-    total += static_cast<double>(step.tiles) * step.tile_ns;
-    if (i <= step_) done += static_cast<double>(i < step_ ? step.tiles : tile_) * step.tile_ns;
+    const auto [round, rounds] = plan_->round_of(step);
+    const double share = i < step_                 ? 1
+                         : i > step_ || tile_ == 0 ? 0
+                                                   : number(tile_) / number(step.tiles);
+    const bool is_behind =
+        step.rounds >= 0 && plan_->rounds[static_cast<size_t>(step.rounds)].last_step < step_;
+    // The tiles of a step in rounds change from one round to the next.
+    const double weight =
+        step.rounds < 0 ? number(step.tiles) * step.tile_ns : plan_->info[i].round_ns;
+    total += weight * number(rounds);
+    done += weight * (is_behind ? number(rounds) : number(round) + share);
   }
   return total > 0 ? done / total : 0;
 }

@@ -24,7 +24,7 @@ std::vector<StepProfile> profile_of(const WorkerState& worker) {
     for (const StepInfo& info : plan->info) {
       if (info.kernel.empty()) continue;
       StepProfile& step = steps.emplace_back(StepProfile{
-          info.kernel,
+          info.round_ns > 0 ? info.kernel + " in bands" : info.kernel,
           info.layers.empty() ? (info.kernel == "upload" ? "Input" : edge) : info.layers[0]->type(),
           {},
           info.shape,

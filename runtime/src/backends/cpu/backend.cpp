@@ -17,6 +17,11 @@ constexpr const NodeKernel* candidates[] = {
     &roi_align_kernel, &matmul_kernel,  &conv_kernel,        &pool_kernel,
     &reduce_kernel,    &softmax_kernel, &normalize_kernel,   &recurrent_kernel};
 
+/// Not the processor's own, since bands move Winograd's squares, and so a result's last digits.
+constexpr int64_t level_two_bytes = 1 << 20;
+/// Makes even the tensors of a test run in bands.
+constexpr int64_t test_cache_bytes = 64;
+
 /// Its steps' names tell a profile's reader that there is no vector kernel for them.
 constexpr NodeKernel slow_kernel{
     nullptr, [](Binder& binder, const Node& node) { binder.bind_reference(node, "reference "); }};
@@ -33,7 +38,8 @@ Preferences CpuBackend::preferences() const {
           .integer_sum_terms = max_integer_depth,
           .epilogues_cross_views = true,
           .direct_sampling = true,
-          .lanes = vector_kernels.lanes};
+          .lanes = vector_kernels.lanes,
+          .cache_bytes = forced_method == "bands" ? test_cache_bytes : level_two_bytes};
 }
 
 const NodeKernel& CpuBackend::find_kernel(Sketch& sketch, const Node& node) const {
@@ -66,6 +72,7 @@ void CpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
   keep_weights_narrow(builder, nodes);
   pack_nodes(builder, nodes);
   remove_copies(sketch, nodes);
+  run_in_bands(builder, nodes);
   work_in_place(sketch, nodes);
   for (Node& node : nodes) {
     if (!node.kernel) node.kernel = &host_kernel(sketch, node);

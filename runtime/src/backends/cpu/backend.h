@@ -36,6 +36,10 @@ void crop_unread_ends(Sketch& sketch, Nodes& nodes);
 /// of a set is joined to one vector, multiplies that part once.
 void multiply_repeats_once(Builder& builder, Nodes& nodes);
 
+/// After packing: runs chains of nodes band by band, so that large tensors between them stay in
+/// cache.
+void run_in_bands(Builder& builder, Nodes& nodes);
+
 /// Last: makes Maps, Softmax and Normalize write over an input that they use up.
 void work_in_place(Sketch& sketch, Nodes& nodes);
 

@@ -53,9 +53,9 @@ int64_t taps_in_run(const Node& node) {
 void bind_conv(Binder& binder, const Node& node);
 
 /// Its weights are [groups, panels, depth, lanes].
-constexpr NodeKernel direct_conv{&kernels::conv, bind_conv};
+constexpr NodeKernel direct_conv{.bind = bind_conv, .band_rows = 1};
 /// For very few outputs. Its weights are [1, outputs, runs, vectors, lanes].
-constexpr NodeKernel dot_conv{&kernels::conv, bind_conv};
+constexpr NodeKernel dot_conv{.bind = bind_conv, .band_rows = 1};
 
 bool takes_dots(const Node& node) {
   const Value& weights = node.inputs[product_weights];

@@ -14,10 +14,10 @@ void bind_matmul(Binder& binder, const Node& node);
 
 /// Its weights are [batch..., columns, vectors along the depth, lanes].
 constexpr NodeKernel dot_matmul{
-    .primitive = &kernels::matmul, .bind = bind_matmul, .scatters_rows = true};
+    .primitive = &kernels::matmul, .bind = bind_matmul, .scatters_rows = true, .band_rows = 1};
 /// It reads its weights where they are.
 constexpr NodeKernel direct_matmul{
-    .primitive = &kernels::matmul, .bind = bind_matmul, .scatters_rows = true};
+    .primitive = &kernels::matmul, .bind = bind_matmul, .scatters_rows = true, .band_rows = 1};
 
 /// Weights that change in every run are not worth packing for a few rows.
 bool suits_direct(Builder& builder, const Node& node) {
@@ -166,6 +166,7 @@ const NodeKernel matmul_kernel = {.primitive = &kernels::matmul,
                                   .applies = is_float,
                                   .pack = pack_matmul,
                                   .has_epilogue = true,
-                                  .scatters_rows = true};
+                                  .scatters_rows = true,
+                                  .band_rows = 1};
 
 }  // namespace hunch

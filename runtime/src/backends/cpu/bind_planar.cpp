@@ -147,7 +147,7 @@ void bind_planar(Binder& binder, const Node& node) {
                  row_ns * static_cast<double>(args.unit_rows));
 }
 
-constexpr NodeKernel planar_kernel{nullptr, bind_planar};
+constexpr NodeKernel planar_kernel{.bind = bind_planar, .band_rows = 1};
 
 std::optional<double> planar_cycles(const WindowSizes& sizes, const Node& node) {
   const auto [y, x] = axes_of(node);

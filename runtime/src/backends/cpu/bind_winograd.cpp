@@ -207,10 +207,11 @@ void arrange_for_blocks(Node& node) {
                     {1, weights.dim(1), weights.dim(2) * y.stride * x.stride, 2, 2});
 }
 
-template <bool InPairs>
-constexpr NodeKernel winograd_kernel{&kernels::conv, [](Binder& binder, const Node& node) {
-                                       bind_winograd(binder, node, form_of(node, InPairs));
-                                     }};
+template <int64_t Side>
+constexpr NodeKernel winograd_kernel{
+    .bind = [](Binder& binder,
+               const Node& node) { bind_winograd(binder, node, form_of(node, Side == 2)); },
+    .band_rows = Side};
 
 bool has_form(const Node& node, bool in_pairs) {
   const Value& weights = node.inputs[product_weights];
@@ -263,7 +264,9 @@ void pack_winograd(Builder& builder, Node& node) {
   weights = transform_weights(builder, panels, form_of(node, InPairs));
   node.inputs.insert(node.inputs.end(), {panels, channel_gains(builder, panels, inputs)});
   pack_epilogue(node, 1);
-  node.kernel = &winograd_kernel<InPairs>;
+  node.kernel = InPairs         ? &winograd_kernel<2>
+                : x.kernel == 3 ? &winograd_kernel<4>
+                                : &winograd_kernel<3>;
 }
 
 }  // namespace

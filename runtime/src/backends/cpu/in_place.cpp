@@ -37,6 +37,12 @@ void work_in_place(Sketch& sketch, Nodes& nodes) {
           uses.writers(input).empty() || uses.writers(input).back() > index) {
         continue;
       }
+      // In rounds, it must be a band that this round has made.
+      const std::vector<int>& writers = uses.writers(input);
+      if (node.band &&
+          (writers.size() > 1 || !node.runs_with(nodes[static_cast<size_t>(writers[0])]))) {
+        continue;
+      }
       Value mirror = out;
       mirror.buffer = input.buffer;
       const auto in_step = [&](const Value& view) {

@@ -128,7 +128,7 @@ void transpose_before_maps(Builder& builder, Nodes& nodes) {
       if (loops[0].strides[0].planned() <= 1 || std::ranges::none_of(loops, is_dense)) continue;
       const DataType type = std::exchange(input.type, builder.sketch().buffer(input).type);
       if (input.type == compute_type(input.type)) {
-        input = broadcast_to(copy(without_repeats(input), order), input.shape);
+        input = broadcast_to(hunch::copy(without_repeats(input), order), input.shape);
       }
       input.type = type;
     }

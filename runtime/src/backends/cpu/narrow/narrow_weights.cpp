@@ -59,7 +59,7 @@ void bind_narrow_matmul(Binder& binder, const Node& node) {
                  20 + column_ns * static_cast<double>(std::min(args.column_block, args.columns)));
 }
 
-constexpr NodeKernel narrow_matmul{&kernels::matmul, bind_narrow_matmul};
+constexpr NodeKernel narrow_matmul{.bind = bind_narrow_matmul, .band_rows = 1};
 
 void try_narrow_weights(Builder& builder, Node& node) {
   if (!node.is(kernels::matmul) || node.kernel || !is_float(builder.sketch(), node)) return;
