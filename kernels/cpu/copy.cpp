@@ -203,6 +203,8 @@ template <int Inner, int Outer>
 void transpose_words(std::byte* target, const std::byte* source, const ByteBlock& block) {
   constexpr int width = Inner < Outer ? Outer : Inner;
   constexpr int count = Inner < Outer ? Inner : Outer;
+  const int64_t inner = block.inner.extent;
+  const int64_t outer = block.outer.extent;
   const int64_t to_pitch = block.outer.stride[0];
   const int64_t from_pitch = block.inner.stride[1];
   const auto transpose = [&](int64_t i, int64_t j) {
@@ -219,13 +221,12 @@ void transpose_words(std::byte* target, const std::byte* source, const ByteBlock
     if constexpr (Inner != Outer) transpose_quads<width>(v);
     HUNCH_UNROLL
     for (int k = 0; k < count; ++k) {
+      if (Outer == 4 && k >= 2 && k >= outer) break;
       Inner < Outer ? store_quads<width>(v[k], to, 4 * to_pitch) : store_words<width>(v[k], to);
       if (k + 1 < count) to += to_pitch;
       HUNCH_KEEP_IN_REGISTER(to);
     }
   };
-  const int64_t inner = block.inner.extent;
-  const int64_t outer = block.outer.extent;
   for (int64_t j = 0; j < outer; j = next_piece(j, Outer, outer)) {
     for (int64_t i = 0; i < inner; i = next_piece(i, Inner, inner)) transpose(i, j);
   }
@@ -267,10 +268,25 @@ void transpose_narrow(std::byte* target, const std::byte* source, const ByteBloc
   }
 }
 
-Mover word_transposer(int64_t inner, int64_t outer) {
-  if (inner >= lanes && outer >= lanes) return transpose_words<lanes, lanes>;
-  if (inner >= lanes) return transpose_words<lanes, 4>;
-  return outer >= lanes ? transpose_words<4, lanes> : transpose_words<4, 4>;
+/// Two or three words of each of more than `lanes` pixels. Whole quads are read, except for the
+/// last pixel's.
+void transpose_few(std::byte* target, const std::byte* source, const ByteBlock& block) {
+  ByteBlock part = block;
+  const int64_t last = --part.inner.extent;
+  transpose_words<lanes, 4>(target, source, part);
+  part.inner.extent = 1;
+  move_elements(target + last * 4, source + last * block.inner.stride[1], part);
+}
+
+Mover word_transposer(const ByteBlock& block) {
+  const bool long_source_lines = block.outer.extent >= lanes;
+  if (block.inner.extent < lanes) {
+    return long_source_lines ? transpose_words<4, lanes> : transpose_words<4, 4>;
+  }
+  // Writing only four lines at a time is faster, if the source's lines stay in L1 until their next
+  // quads are read.
+  const bool collide = block.inner.stride[1] % colliding_pitch == 0;
+  return long_source_lines && collide ? transpose_words<lanes, lanes> : transpose_words<lanes, 4>;
 }
 
 /// For a block whose target is contiguous along the inner axis. Null if no vectors help.
@@ -296,11 +312,13 @@ HWY_INLINE Mover line_mover(const ByteBlock& block) {
   if (step == 0 && inner * size >= vector_bytes) return fill_lines<T, vector_bytes>;
   if (step == 0 && inner * size >= 16) return fill_lines<T, 16>;
   if (has_shuffles && step == -size && inner * size >= 16) return reverse_lines;
+  if (size == 4 && transposes && outer > 1 && outer < 4 && inner > lanes && step >= 16)
+    return transpose_few;
   if (!transposes || inner < 4 || outer < 4) return nullptr;
   if constexpr (has_shuffles && size < 4) {
     if (most(inner, outer) > lanes) return transpose_narrow<T>;
   }
-  return size == 4 ? word_transposer(inner, outer) : nullptr;
+  return size == 4 ? word_transposer(block) : nullptr;
 }
 
 /// Rewrites a block that is not empty into the form that its mover expects.

@@ -91,7 +91,15 @@ void gather_line(const IndexedArgs& args, const Line& given) {
   const Line line = given;
   const int64_t step = args.inner.axis.stride[0];
   with_copier(line.run * args.size, [&](const auto& copy) {
-    for (int64_t i = 0; i < line.count; ++i) {
+    int64_t i = 0;
+    if (sizeof copy == 1) {  // a single piece, which is less work than the loop's own
+      for (; i + 4 <= line.count; i += 4) {
+        HUNCH_UNROLL
+        for (int k = 0; k < 4; ++k)
+          copy(line.listed + (i + k) * step, line.indexed + line.offsets[i + k]);
+      }
+    }
+    for (; i < line.count; ++i) {
       copy(line.listed + i * step, line.indexed + line.offsets[i]);
     }
   });
@@ -120,55 +128,83 @@ HWY_INLINE T combine(ScatterOp op, T old, T update) {
   return old < update ? old : update;
 }
 
-/// `Adds` spares the commonest case a choice for each element.
-template <class T, bool Adds = false>
+/// Combines the whole vectors of a run that is contiguous in both operands. Returns their length.
+template <class T>
+HWY_INLINE int64_t combine_vectors(T* to, const T* from, int64_t run, ScatterOp op) {
+  const hn::CappedTag<T, lanes> tag;
+  constexpr int64_t width = hn::MaxLanes(tag);
+  constexpr bool is_real = std::is_floating_point_v<T>;
+  if (!is_real && (lanes == 4 || op == ScatterOp::multiply)) return 0;
+  int64_t k = 0;
+  for (; k + width <= run; k += width) {
+    const auto old = hn::LoadU(tag, to + k);
+    const auto update = hn::LoadU(tag, from + k);
+    auto result = hn::Add(old, update);
+    if (op != ScatterOp::add) {
+      auto stays = op == ScatterOp::max ? hn::Gt(old, update) : hn::Lt(old, update);
+      if constexpr (is_real) stays = hn::Or(stays, hn::IsNaN(old));
+      result = hn::IfThenElse(stays, old, update);
+      if constexpr (is_real) result = op == ScatterOp::multiply ? hn::Mul(old, update) : result;
+    }
+    hn::StoreU(result, tag, to + k);
+  }
+  return k;
+}
+
+/// Adds to every second float, as for windows with a stride of 2. Returns how many it added.
+HWY_INLINE int64_t add_alternately(float* to, const float* from, int64_t run) {
+  const hn::Repartition<uint32_t, Floats> words;
+  const hn::Repartition<uint64_t, Floats> pairs;
+  const hn::Half<Floats> half;
+  int64_t k = 0;
+  for (; k + long_lanes < run; k += long_lanes) {
+    const auto bits = hn::BitCast(hn::Half<decltype(words)>(), hn::LoadU(half, from + k));
+    const Vec old = load(to + 2 * k);
+    store(hn::OddEven(old, hn::Add(old, hn::BitCast(Floats(), hn::PromoteTo(pairs, bits)))),
+          to + 2 * k);
+  }
+  return k;
+}
+
+template <class T>
 void combine_line(const IndexedArgs& args, const Line& given) {
+  constexpr int64_t size = sizeof(T);
   const Line line = given;
-  const ScatterOp op = Adds ? ScatterOp::add : args.op;
-  const int64_t step = args.inner.axis.stride[0];
-  const int64_t from_step = args.run.axis.stride[0];
-  const int64_t to_step = args.run.axis.stride[1];
-  const auto update = [&](int64_t i, int64_t k) {
-    T& old = *reinterpret_cast<T*>(line.indexed + line.offsets[i] + k * to_step);
-    old = combine(op, old, *reinterpret_cast<const T*>(line.listed + i * step + k * from_step));
+  const ScatterOp op = args.op;
+  const int64_t step = args.inner.axis.stride[0] / size;
+  const int64_t from_step = args.run.axis.stride[0] / size;
+  const int64_t to_step = args.run.axis.stride[1] / size;
+  const auto target = [&](int64_t i) {
+    return reinterpret_cast<T*>(line.indexed + line.offsets[i]);
   };
-  if (Adds && line.run == 1) {
-    for (int64_t i = 0; i < line.count; ++i) update(i, 0);
+  const T* const updates = reinterpret_cast<const T*>(line.listed);
+  // Adding is by far the commonest, and is spared a choice for each element.
+  if (line.run == 1 && op == ScatterOp::add) {
+    for (int64_t i = 0; i < line.count; ++i)
+      *target(i) = combine(ScatterOp::add, *target(i), updates[i * step]);
     return;
   }
   for (int64_t i = 0; i < line.count; ++i) {
-    for (int64_t k = 0; k < line.run; ++k) update(i, k);
-  }
-}
-
-/// For runs of floats that are contiguous in both operands.
-void combine_vectors(const IndexedArgs& args, const Line& given) {
-  const Line line = given;
-  const ScatterOp op = args.op;
-  const auto combined = [op](Vec old, Vec update) {
-    if (op == ScatterOp::add) return hn::Add(old, update);
-    if (op == ScatterOp::multiply) return hn::Mul(old, update);
-    return op == ScatterOp::max ? larger(old, update) : smaller(old, update);
-  };
-  const int64_t step = args.inner.axis.stride[0];
-  for (int64_t i = 0; i < line.count; ++i) {
-    auto* const to = reinterpret_cast<float*>(line.indexed + line.offsets[i]);
-    const auto* const from = reinterpret_cast<const float*>(line.listed + i * step);
-    int64_t k = 0;
-    for (; k + lanes <= line.run; k += lanes) store(combined(load(to + k), load(from + k)), to + k);
-    if (const int64_t rest = line.run - k) {
-      store_first(combined(load_part(to + k, rest), load_part(from + k, rest)), to + k, rest);
+    T* const to = target(i);
+    const T* const from = updates + i * step;
+    int64_t k = to_step == 1 && from_step == 1 ? combine_vectors(to, from, line.run, op) : 0;
+    const auto finish = [&](ScatterOp how) {
+      for (; k < line.run; ++k)
+        to[k * to_step] = combine(how, to[k * to_step], from[k * from_step]);
+    };
+    if constexpr (std::is_same_v<T, float> && lanes > 4) {
+      if (op == ScatterOp::add && to_step == 2 && from_step == 1)
+        k = add_alternately(to, from, line.run);
     }
+    op == ScatterOp::add ? finish(ScatterOp::add) : finish(op);
   }
 }
 
 LineKernel scatter_kernel_for(const IndexedArgs& args) {
   if (args.op == ScatterOp::replace) return replace_line;
-  const auto& run = args.run.axis;
   switch (args.type) {
     case Element::f32:
-      if (run.extent >= 8 && run.stride[0] == 4 && run.stride[1] == 4) return combine_vectors;
-      return args.op == ScatterOp::add ? combine_line<float, true> : combine_line<float>;
+      return combine_line<float>;
     case Element::f64:
       return combine_line<double>;
     case Element::i64:

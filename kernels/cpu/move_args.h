@@ -21,6 +21,9 @@ struct ByteBlock {
   Nest<2>::Axis outer;
 };
 
+/// Lines that lie a multiple of this many bytes apart compete for the same few places in L1.
+inline constexpr int64_t colliding_pitch = 512;
+
 /// A unit is a stack of ByteBlocks, and strides count bytes here too.
 struct CopyArgs {
   Tiling tiling;

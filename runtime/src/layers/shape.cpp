@@ -236,13 +236,21 @@ void lower_tile(Lowering& l) {
   const Dims repeats = extents_input(l, 1, "repeats");
   require(std::ssize(repeats) == x.rank(), "repeats should list {} counts, but lists {}", x.rank(),
           repeats.size());
+  const Value once = x;
   Dims shape = x.shape;
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
     if (repeats[axis].is(1)) continue;
     shape[axis] = shape[axis] * repeats[axis];
     x = insert_axis(x, axis, repeats[axis]);
   }
-  l.set_output(reshape(x, shape));
+  if (const std::optional<Value> view = try_reshape(x, shape)) return l.set_output(*view);
+  const Value y = l.builder().allocate(x.type, shape, memory_order(once));
+  Value target = y;
+  for (int axis = once.rank() - 1; axis >= 0; --axis) {
+    if (!repeats[axis].is(1)) target = split_axis(target, axis, {repeats[axis], once.dim(axis)});
+  }
+  copy_into(x, target);
+  l.set_output(y);
 }
 
 Dim block_size(const Lowering& l) {

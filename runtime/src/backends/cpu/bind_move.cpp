@@ -93,7 +93,10 @@ void bind_copy(Binder& binder, const Node& node) {
 
   const int64_t elements = std::max<int64_t>(unit_bytes / args.size, 1);
   const int64_t vector = args.size <= 8 ? 64 / args.size : 1;
-  const int64_t across_most = transposes ? std::min(extent(1), 4 * vector) : 1;
+  // Reading many colliding lines is fastest a few at a time, and far along each.
+  const bool collide =
+      extent(0) <= 8 * vector && loops[0].strides[1].planned() % colliding_pitch == 0;
+  const int64_t across_most = transposes ? std::min(extent(1), (collide ? 32 : 4) * vector) : 1;
   const int64_t inner =
       bind_cut(binder, args.inner, loops, 0, even_block(extent(0), elements / across_most, vector));
   const int64_t outer = bind_cut(binder, args.outer, loops, 1,
