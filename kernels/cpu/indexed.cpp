@@ -128,17 +128,14 @@ HWY_INLINE T combine(ScatterOp op, T old, T update) {
   return old < update ? old : update;
 }
 
-/// Combines the whole vectors of a run that is contiguous in both operands. Returns their length.
+/// Combines the start of a run that is contiguous in both operands, and returns its length.
 template <class T>
 HWY_INLINE int64_t combine_vectors(T* to, const T* from, int64_t run, ScatterOp op) {
   const hn::CappedTag<T, lanes> tag;
   constexpr int64_t width = hn::MaxLanes(tag);
   constexpr bool is_real = std::is_floating_point_v<T>;
   if (!is_real && (lanes == 4 || op == ScatterOp::multiply)) return 0;
-  int64_t k = 0;
-  for (; k + width <= run; k += width) {
-    const auto old = hn::LoadU(tag, to + k);
-    const auto update = hn::LoadU(tag, from + k);
+  const auto combined = [&](auto old, auto update) {
     auto result = hn::Add(old, update);
     if (op != ScatterOp::add) {
       auto stays = op == ScatterOp::max ? hn::Gt(old, update) : hn::Lt(old, update);
@@ -146,7 +143,17 @@ HWY_INLINE int64_t combine_vectors(T* to, const T* from, int64_t run, ScatterOp 
       result = hn::IfThenElse(stays, old, update);
       if constexpr (is_real) result = op == ScatterOp::multiply ? hn::Mul(old, update) : result;
     }
-    hn::StoreU(result, tag, to + k);
+    return result;
+  };
+  int64_t k = 0;
+  for (; k + width <= run; k += width) {
+    hn::StoreU(combined(hn::LoadU(tag, to + k), hn::LoadU(tag, from + k)), tag, to + k);
+  }
+  if constexpr (std::is_same_v<T, float> && lanes > 4) {
+    if (const int64_t rest = run - k; rest >= 4) {
+      store_first(combined(load_part(to + k, rest), load_part(from + k, rest)), to + k, rest);
+      return run;
+    }
   }
   return k;
 }

@@ -58,6 +58,29 @@ void blend_floats(float* to, const float* from, int64_t origin, const Blend& giv
   }
 }
 
+/// Linear shrinking in one go, which reads only the pixels that count. The runs fill a vector.
+void blend_corners(float* to, const float* from, int64_t row_pitch, const Taps& rows,
+                   int64_t pixel_pitch, const Blend& given) {
+  const Blend blend = given;
+  const float* const upper = from + rows.indices[0] * row_pitch;
+  const float* const lower = from + rows.indices[1] * row_pitch;
+  const Vec above = splat(rows.weights[0]);
+  const Vec below = splat(rows.weights[1]);
+  for (int64_t r = 0; r < blend.results; ++r, to += blend.to_pitch) {
+    for (int64_t i = 0; i < blend.length; i += lanes) {
+      const int64_t at = least(i, blend.length - lanes);
+      const auto column = [&](int64_t tap) {
+        const int64_t place = blend.taps.indices[tap] * pixel_pitch + at;
+        return hn::MulAdd(below, load(lower + place), hn::Mul(above, load(upper + place)));
+      };
+      const float* const weights = blend.taps.weights + 2 * r;
+      store(hn::MulAdd(splat(weights[1]), column(2 * r + 1),
+                       hn::Mul(splat(weights[0]), column(2 * r))),
+            to + at);
+    }
+  }
+}
+
 /// Signed bytes are unsigned ones with the top bit flipped, less 128.
 int32_t bias_of(Element type) { return type == Element::i8 ? 128 : 0; }
 
@@ -100,41 +123,42 @@ struct Lookups {
 };
 
 template <int Rows>
-HWY_INLINE void look_up(Vec* values, const float* from, int64_t pitch, OffsetVec places,
+HWY_INLINE void look_up(Vec* values, const float* const* rows, int64_t start, OffsetVec places,
                         int32_t vectors) {
   // A gather takes about as long as choosing among this many vectors.
   constexpr int32_t longest_window = 8;
   if (lanes == 4 || vectors > longest_window) {
-    HUNCH_EACH_ROW values[i] = hn::GatherIndex(Floats(), from + i * pitch, places);
+    HUNCH_EACH_ROW values[i] = hn::GatherIndex(Floats(), rows[i] + start, places);
     return;
   }
   const auto order = hn::IndicesFromVec(Floats(), hn::And(places, hn::Set(Offsets(), lanes - 1)));
-  HUNCH_EACH_ROW values[i] = hn::TableLookupLanes(load(from + i * pitch), order);
+  HUNCH_EACH_ROW values[i] = hn::TableLookupLanes(load(rows[i] + start), order);
   for (int32_t k = 1; k < vectors; ++k) {
-    from += lanes;
+    start += lanes;
     places = hn::Sub(places, hn::Set(Offsets(), lanes));
     const auto found = hn::RebindMask(Floats(), hn::Lt(places, hn::Zero(Offsets())));
     HUNCH_EACH_ROW {
       values[i] =
-          hn::IfThenElse(found, values[i], hn::TableLookupLanes(load(from + i * pitch), order));
+          hn::IfThenElse(found, values[i], hn::TableLookupLanes(load(rows[i] + start), order));
     }
   }
 }
 
 /// Writes whole vectors, except that the last goes to `ends`, a vector for each row.
 template <int Rows>
-void look_up_rows(float* to, float* ends, const float* from, const Blend& blend,
+void look_up_rows(float* to, float* ends, const float* const* from, const Blend& blend,
                   const Lookups& given) {
   Lookups next = given;
-  const int64_t from_pitch = blend.from_pitch;
+  const float* rows[Rows];
+  HUNCH_EACH_ROW rows[i] = from[i];
   int64_t to_pitch = blend.to_pitch;
   for (int64_t rest = blend.length; rest > 0; rest -= lanes, to += lanes) {
     Vec sums[Rows];
     HUNCH_EACH_ROW sums[i] = zero();
     for (int64_t t = 0; t < next.taps; ++t, next.lookups += 2 * lanes, next.windows += 2) {
       Vec values[Rows];
-      look_up<Rows>(values, from + (next.windows[0] - next.origin), from_pitch,
-                    hn::LoadU(Offsets(), next.lookups), next.windows[1]);
+      look_up<Rows>(values, rows, next.windows[0] - next.origin, hn::LoadU(Offsets(), next.lookups),
+                    next.windows[1]);
       const Vec weights = hn::BitCast(Floats(), hn::LoadU(Offsets(), next.lookups + lanes));
       if (next.taps == 1) {
         HUNCH_EACH_ROW sums[i] = values[i];
@@ -171,12 +195,19 @@ class Resizer {
   void across_channels() {
     find_span(first_column_, first_column_ + columns_ - 1);
     const bool stages = target_size_ == 1;
+    const bool sparse = source_size_ == 4 && !stages && args_.row_taps.count == 2 &&
+                        args_.column_taps.count == 2 && span_ > columns_ && channels_ >= lanes;
     const bool reads_source = source_size_ == 4 && args_.row_taps.count <= 1;
     const Blend blend = {taps_from(env_, args_.column_taps, first_column_), columns_, channels_,
                          stages ? channels_ : args_.target_pixel,
                          reads_source ? args_.source_pixel : channels_};
     for (int64_t y = 0; y < rows_; ++y) {
       std::byte* const to = target_row(y);
+      if (sparse) {
+        blend_corners(reinterpret_cast<float*>(to), reinterpret_cast<const float*>(source_),
+                      args_.source_row, row_taps(y), args_.source_pixel, blend);
+        continue;
+      }
       const float* from = blended_;
       if (reads_source) {
         from = reinterpret_cast<const float*>(source_pixel(low_)) +
@@ -206,14 +237,18 @@ class Resizer {
     const int64_t rest = columns_ % lanes;
     for (int64_t y = 0, rows = 0; y < rows_; y += rows) {
       rows = lanes > 4 && rows_ - y >= resize_rows ? resize_rows : 1;
-      blend_rows(y, rows, blend.from_pitch);
+      const float* from[resize_rows];
+      if (!find_source_rows(from, y, rows)) {
+        blend_rows(y, rows, blend.from_pitch);
+        for (int64_t i = 0; i < rows; ++i) from[i] = blended_ + i * blend.from_pitch;
+      }
       const int64_t start = first_pixel * args_.target_pixel * target_size_;
       float* const to = stages ? staged_ : reinterpret_cast<float*>(target_row(y) + start);
       alignas(64) float ends[resize_rows * lanes];
       if (rows == 1) {
-        look_up_rows<1>(to, ends, blended_, blend, lookups);
+        look_up_rows<1>(to, ends, from, blend, lookups);
       } else {
-        look_up_rows<resize_rows>(to, ends, blended_, blend, lookups);
+        look_up_rows<resize_rows>(to, ends, from, blend, lookups);
       }
       for (int64_t i = 0; i < rows; ++i) {
         float* const row = to + i * blend.to_pitch;
@@ -245,6 +280,18 @@ class Resizer {
     if (args_.row_taps.count > 0) return taps_from(env_, args_.row_taps, first_row_ + y);
     for (int i = 0; i < resize_rows; ++i) own_rows_[i] = first_row_ + y + i;
     return {own_rows_, ones, 1};
+  }
+
+  /// Whether these rows need no blending, and their windows can be read where they are.
+  bool find_source_rows(const float** from, int64_t y, int64_t rows) {
+    if (source_size_ != 4 || args_.row_taps.count > 1) return false;
+    const float* const origin = address(env_, args_.source);
+    const int64_t* const indices = row_taps(y).indices;
+    for (int64_t i = 0; i < rows; ++i) {
+      from[i] = reinterpret_cast<const float*>(source_pixel(low_)) + indices[i] * args_.source_row;
+      if (from[i] - origin + span_ * channels_ + lanes > args_.source_end) return false;
+    }
+    return true;
   }
 
   HWY_NOINLINE void blend_rows(int64_t y, int64_t rows, int64_t pitch) {

@@ -41,6 +41,7 @@ struct ResizeArgs {
   TapTable column_taps;
   Ref lookups;
   Ref windows;
+  int64_t source_end;  // everything before this offset can be read
   int64_t source_row;
   int64_t source_pixel;
   int64_t target_pixel;

@@ -213,6 +213,9 @@ TEST_CASE("scatter: the windows of Col2Im overlap, tile or leave gaps") {
                        {net.input(net.noise({2, 18, places})), net.list({4, 21}), net.list({3, 3})},
                        {{"strides", Ints{stride, stride}}, {"pads", Ints{1, 0, 1, 0}}}));
   }
+  // Short rows are added along the channels.
+  net.output(net.add("Col2Im",
+                     {net.input(net.noise({2, 19 * 4, 6})), net.list({3, 4}), net.list({2, 2})}));
   compare(net, {"scatter"});
 }
 

@@ -74,11 +74,11 @@ TEST_CASE("sample: every tail of places, rebound, in several tiles") {
 }
 
 TEST_CASE("sample: deformable convolutions with groups of either kind") {
-  for (const auto& [groups, offset_groups] : {std::pair{1, 1}, {1, 2}, {2, 1}, {3, 2}}) {
+  for (const auto& [groups, offset_groups] : {std::pair{1, 1}, {1, 2}, {2, 1}, {3, 2}, {2, 12}}) {
     Net net;
     const int64_t taps = int64_t{6} * offset_groups;
-    const Slot x = sampled_image(net, {2, 18, 5, 6}, groups == 1);
-    const Slot weights = net.constant(net.noise({6, 18 / groups, 2, 3}));
+    const Slot x = sampled_image(net, {2, 48, 5, 6}, groups == 1);
+    const Slot weights = net.constant(net.noise({6, 48 / groups, 2, 3}));
     const Slot offsets = sampled_image(net, {2, 2 * taps, 4, 6}, offset_groups == 1);
     const std::vector<Attribute> attributes = {
         {"group", groups}, {"offset_group", offset_groups}, {"pads", Ints{0, 1, 0, 1}}};

@@ -107,9 +107,14 @@ Value add_windows(const Value& updates, const WindowShape& window, const Dims& p
                   const Dims& shape) {
   Builder& builder = *updates.builder;
   const auto rank = static_cast<int>(places.size());
-  const Value source =
+  Value source =
       split_axis(split_axis(updates, 3, places), 2, {window.kernel.begin(), window.kernel.end()});
-  Value image = builder.allocate(updates.type, shape);
+  // The sums are taken along rows, or along channels if those fill a vector better.
+  const bool short_rows =
+      places.back().planned() < 12 * window.strides.back() || window.strides.back() > 2;
+  const bool by_channels = short_rows && shape[1].planned() >= 8 && window.kernel != window.strides;
+  Value image = by_channels ? builder.allocate_image(updates.type, shape)
+                            : builder.allocate(updates.type, shape);
   Value windows = image;
   windows.shape = source.shape;
   bool overlap = false;
@@ -127,6 +132,11 @@ Value add_windows(const Value& updates, const WindowShape& window, const Dims& p
     return image;
   }
   copy_into(like(updates, 0), image);
+  if (by_channels) {
+    source = move_axis(source, 1, source.rank() - 1);
+    windows = move_axis(windows, 1, windows.rank() - 1);
+  }
+  if (!source.is_contiguous(-1)) source = copy(source);
   builder.emit({.primitive = &kernels::scatter,
                 .inputs = {source},
                 .outputs = {windows},

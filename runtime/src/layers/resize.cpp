@@ -195,7 +195,8 @@ std::vector<int> resized_order(const Value& x, const Dims& shape, bool image) {
   std::vector<int> order = memory_order(x);
   if (!image) return order;
   const bool planar = x.varies_along(x.rank() - 1) && order.back() == x.rank() - 1;
-  if (has_resize_kernel(x) && planar && (x.dim(1).planned() < 16 || shape.back().planned() >= 32)) {
+  if (has_resize_kernel(x) && planar &&
+      (x.dim(1).planned() < 16 || max(shape.back(), x.dim(-1)).planned() >= 32)) {
     return order;
   }
   order = all_axes(x.rank());

@@ -27,15 +27,9 @@ void sample_into(const Value& data, const Value& places, const kernels::SamplePa
   data.builder->emit(std::move(node), params);
 }
 
-/// Planar, unless the back end would rather keep the channels of `data` last.
-Value sample_at(const Value& data, const Value& places, const kernels::SampleParams& params) {
-  const Dims shape =
-      image_shape(data.dim(0), data.dim(1), extents_of(places, 1, places.rank() - 1));
-  Value y = samples_directly(data) && data.stride(1).is(1)
-                ? data.builder->allocate_image(data.type, shape)
-                : data.builder->allocate(data.type, shape);
-  sample_into(data, places, params, y);
-  return y;
+Value allocate_samples(const Value& x, const Dims& shape, bool channels_last) {
+  return channels_last && samples_directly(x) ? x.builder->allocate_image(x.type, shape)
+                                              : x.builder->allocate(x.type, shape);
 }
 
 void lower_grid_sample(Lowering& l) {
@@ -52,8 +46,11 @@ void lower_grid_sample(Lowering& l) {
       static_cast<Filter>(l.choice("mode", {"nearest", "linear", "cubic"})),
       static_cast<kernels::Outside>(l.choice("padding_mode", {"zeros", "border", "reflection"})),
       l.flag("align_corners") ? kernels::Units::corners : kernels::Units::edges};
+  const Dims extents = image_shape(x.dim(0), x.dim(1), extents_of(grid, 1, rank + 1));
+  const Value y = allocate_samples(x, extents, x.stride(1).is(1));
   // The grid lists the last axis first.
-  l.set_output(sample_at(x, slice(grid, rank + 1, rank - 1, rank, -1), params));
+  sample_into(x, slice(grid, rank + 1, rank - 1, rank, -1), params, y);
+  l.set_output(y);
 }
 
 void lower_affine_grid(Lowering& l) {
@@ -68,9 +65,14 @@ void lower_affine_grid(Lowering& l) {
   Dims shape = size;
   shape.erase(shape.begin() + 1);
   shape.emplace_back(rank);
+  // With every operand written out for a row of the grid, the vectors can run along it.
+  const auto written_out = [&](const Value& row) {
+    return samples_directly(row) ? copy(row) : row;
+  };
+  const Value columns = written_out(insert_axis(move_axis(theta, 2, 1), 2, shape[rank]));
   const auto column = [&](int index) {
-    Value entries = pick(theta, 2, index);
-    for (int i = 0; i < rank; ++i) entries = insert_axis(entries, 1);
+    Value entries = pick(columns, 1, index);
+    for (int i = 1; i < rank; ++i) entries = insert_axis(entries, 1);
     return entries;
   };
   Value grid = column(rank);
@@ -80,7 +82,9 @@ void lower_affine_grid(Lowering& l) {
     const auto number = [&](Dim dim) { return cast(builder.size(dim), theta.type); };
     const Value places = l.flag("align_corners") ? twice / number(max(extent - 1, 1)) - 1.0
                                                  : (twice + 1.0) / number(extent) - 1.0;
-    grid = grid + column(rank - axis) * spread(places, axis, shape);
+    grid = grid + column(rank - axis) *
+                      spread(axis == rank ? written_out(insert_axis(places, 1, rank)) : places,
+                             axis, shape);
   }
   l.set_output(grid);
 }
@@ -101,9 +105,7 @@ void lower_roi_align(Lowering& l) {
           max_ratio, ratio);
 
   const Dims shape = {images.dim(0), x.dim(1), height, width};
-  const Value y = samples_directly(x) && x.dim(1).planned() > 1
-                      ? l.builder().allocate_image(x.type, shape)
-                      : l.builder().allocate(x.type, shape);
+  const Value y = allocate_samples(x, shape, x.dim(1).planned() > 1);
   // Without a ratio, the cost of a region that covers the image.
   const Dim samples =
       ratio > 0 ? Dim(ratio * ratio) : (x.dim(2) / height + 1) * (x.dim(3) / width + 1);
@@ -151,10 +153,14 @@ constexpr kernels::SampleParams deformed = {Filter::linear, kernels::Outside::ze
 
 /// Samples a matrix with a column for each output, and gives [N, G, M, outputs].
 Value multiply_columns(const Deformation& taps, const Value& weights, Dim batch, Dim depth) {
-  Value columns = sample_at(taps.data, taps.places, deformed);
-  if (taps.mask) columns = columns * insert_axis(taps.mask, 1);
+  const Dim outputs = taps.places.dim(2);
+  const bool masks = samples_directly(weights);
+  Value columns = weights.builder->allocate(
+      weights.type, {taps.data.dim(0), taps.data.dim(1), taps.places.dim(1), outputs});
+  sample_into(taps.data, taps.places, deformed, columns, masks ? taps.mask : Value());
+  if (taps.mask && !masks) columns = columns * insert_axis(taps.mask, 1);
   return matmul(reshape(weights, {weights.dim(0), weights.dim(1), depth}),
-                reshape(columns, {batch, weights.dim(0), depth, taps.places.dim(2)}));
+                reshape(columns, {batch, weights.dim(0), depth, outputs}));
 }
 
 /// The same with a row for each output, so that a sample is a run of channels and the weights are
@@ -172,8 +178,9 @@ Value multiply_rows(const Deformation& taps, const Value& weights, Dim batch, Di
     shape[0] = batch * parts;
     return reshape(insert_axis(value, 1, each), shape);
   };
-  const Value rows = weights.builder->allocate(
-      weights.type, {batch * parts, channels, count, outputs}, {3, 0, 2, 1});
+  const Value rows =
+      weights.builder->allocate(weights.type, {batch * parts, channels, count, outputs},
+                                parts == 1 ? std::vector{0, 3, 2, 1} : std::vector{3, 0, 2, 1});
   sample_into(reshape(taps.data, image_shape(batch * parts, channels,
                                              extents_of(taps.data, 2, taps.data.rank()))),
               for_parts(taps.places), deformed, rows, taps.mask ? for_parts(taps.mask) : Value());
@@ -212,7 +219,8 @@ void lower_deform_conv(Lowering& l) {
                                    mask ? reshape(mask, {batch * groups, taps, count}) : mask};
   const Dim depth = weights.dim(2) * taps;
   Value bias = shaped_input(l, 3, x, {maps}, "B");
-  const Value sums = samples_directly(x)
+  const bool wide = min(channels, weights.dim(2)).planned() >= 8;
+  const Value sums = samples_directly(x) && wide
                          ? multiply_rows(deformation, weights, batch, depth, groups,
                                          weights.dim(0).is(1) ? std::exchange(bias, {}) : Value())
                          : multiply_columns(deformation, weights, batch, depth);

@@ -49,12 +49,12 @@ int64_t shortest_step(const Loop& loop) {
   return std::min(std::abs(loop.strides[0].planned()), std::abs(loop.strides[1].planned()));
 }
 
-/// The first of the loops from `first` on that makes a block of `elements` worth a call, or else
-/// the longest.
-size_t long_loop(const Loops& loops, size_t first, int64_t elements) {
-  size_t best = first;
-  for (size_t i = first; i < loops.size() && loops[best].extent.planned() * elements < 256; ++i) {
-    if (loops[i].extent.planned() > loops[best].extent.planned()) best = i;
+/// The first of the loops after the innermost, `taken` apart, that makes a block of `elements`
+/// worth a call, or else the longest.
+size_t long_loop(const Loops& loops, size_t taken, int64_t elements) {
+  size_t best = taken == 1 ? 2 : 1;
+  for (size_t i = best; i < loops.size() && loops[best].extent.planned() * elements < 256; ++i) {
+    if (i != taken && loops[i].extent.planned() > loops[best].extent.planned()) best = i;
   }
   return best;
 }
@@ -69,9 +69,6 @@ void bind_copy(Binder& binder, const Node& node) {
   Loops loops = copy_loops(views, args.size);
   const auto extent = [&](size_t loop) {
     return std::max<int64_t>(loops[loop].extent.planned(), 1);
-  };
-  const auto promote = [&](size_t from, size_t to) {
-    std::rotate(&loops[to], &loops[from], &loops[from] + 1);
   };
   // Loops with short steps in either operand go inside, so that a cache line is used up at once.
   if (!loops.empty()) {
@@ -88,21 +85,27 @@ void bind_copy(Binder& binder, const Node& node) {
   const bool pairs =
       across < loops.size() && !reads_along(loops[0]) && extent(0) * extent(across) >= 32;
   const bool transposes = pairs && !loops[0].strides[1].is(0);
-  promote(pairs ? across : long_loop(loops, 1, extent(0)), 1);
-  promote(long_loop(loops, 2, extent(0) * extent(1)), 2);
+  const size_t second = pairs ? across : long_loop(loops, 0, extent(0));
+  const size_t third = long_loop(loops, second, extent(0) * extent(second));
 
   const int64_t elements = std::max<int64_t>(unit_bytes / args.size, 1);
   const int64_t vector = args.size <= 8 ? 64 / args.size : 1;
   // Reading many colliding lines is fastest a few at a time, and far along each.
   const bool collide =
       extent(0) <= 8 * vector && loops[0].strides[1].planned() % colliding_pitch == 0;
-  const int64_t across_most = transposes ? std::min(extent(1), (collide ? 32 : 4) * vector) : 1;
-  const int64_t inner =
-      bind_cut(binder, args.inner, loops, 0, even_block(extent(0), elements / across_most, vector));
-  const int64_t outer = bind_cut(binder, args.outer, loops, 1,
-                                 even_block(extent(1), elements / inner, pairs ? vector : 1));
-  const int64_t layers =
-      bind_cut(binder, args.layers, loops, 2, even_block(extent(2), elements / (inner * outer), 1));
+  const int64_t across_most =
+      transposes ? std::min(extent(second), (collide ? 32 : 4) * vector) : 1;
+  // What a block passes over must stay in L1 until the loops that it skips have filled the gaps.
+  const auto cut = [&](CutAxis<2>& axis, size_t loop, int64_t wanted, int64_t multiple) {
+    const bool skips = loop > (second < loop ? 2 : 1);
+    const int64_t near =
+        std::max<int64_t>(unit_bytes / 2 / std::max<int64_t>(shortest_step(loops[loop]), 1), 16);
+    return bind_cut(binder, axis, loops, loop,
+                    even_block(extent(loop), skips ? std::min(wanted, near) : wanted, multiple));
+  };
+  const int64_t inner = cut(args.inner, 0, elements / across_most, vector);
+  const int64_t outer = cut(args.outer, second, elements / inner, pairs ? vector : 1);
+  const int64_t layers = cut(args.layers, third, elements / (inner * outer), 1);
   const bool in_vectors = transposes || args.inner.axis.stride[0] == args.size;
   const double element_ns = (in_vectors ? 0 : 0.5) + 0.04 * static_cast<double>(args.size);
   add_tiled_step(

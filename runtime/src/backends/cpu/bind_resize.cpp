@@ -84,6 +84,10 @@ void bind_resizing(Binder& binder, const Node& node) {
     binder.set(args.lookups, node.inputs[resize_lookup_lanes]);
     binder.set(args.windows, node.inputs[resize_lookup_windows]);
   }
+  Dim end = 1;
+  for (int axis = 0; axis < in.rank(); ++axis)
+    end = end + (in.dim(axis) - 1) * max(in.stride(axis), 0);
+  binder.set(args.source_end, end);
   binder.set(args.source_row, in.stride(-3));
   binder.set(args.source_pixel, pixel_stride(in));
   binder.set(args.target_pixel, pixel_stride(out));

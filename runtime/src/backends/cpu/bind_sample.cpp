@@ -126,11 +126,12 @@ bool roi_applies(Sketch& sketch, const Node& node) {
   return is_float(sketch, node) && (images == DataType::int64 || images == DataType::int32);
 }
 
-/// Of a bin along one axis. Without a ratio, the region is taken to cover the image.
+/// Of a bin along one axis. Without a ratio, a region is taken to be half as long as the image.
 int64_t bin_taps(const Node& node, int axis) {
   const int64_t samples = node.params<RoiParams>().samples;
-  return samples > 0 ? 2 * samples
-                     : node.inputs[0].dim(axis).planned() / node.outputs[0].dim(axis).planned() + 2;
+  return samples > 0
+             ? 2 * samples
+             : node.inputs[0].dim(axis).planned() / node.outputs[0].dim(axis).planned() / 2 + 2;
 }
 
 void pack_roi_align(Builder& /*builder*/, Node& node) {
