@@ -21,7 +21,7 @@ from sweep.draw import Draw, Recipe
 
 # ONNX Runtime lacks many pairs of an operator and an element type, so those are drawn again.
 ATTEMPTS = 30
-REFUSALS = (errors.NotImplemented, errors.InvalidGraph, errors.InvalidArgument, errors.Fail)
+REFUSALS = (errors.NotImplemented, errors.InvalidGraph, errors.RuntimeException, errors.Fail)
 
 
 def version() -> str:

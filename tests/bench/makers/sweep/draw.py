@@ -144,14 +144,15 @@ class Draw(Graph):
         pads = [size // 2] * 4
         return self.node("Conv", x, weights, bias, pads=pads, group=group, strides=[stride] * 2)
 
-    def _neighbour(self, channels: int) -> tuple[int, int]:
+    def _neighbour(self, shape: Shape) -> tuple[int, int]:
         """The channels and size of a convolution too cheap to hide the operator beside it."""
-        other = self.pick(3, 4, 8, 16)
+        channels = shape[1]
+        other = min(self.pick(3, 4, 8, 16), max(3, 2_000_000 * channels // math.prod(shape)))
         return other, self.pick(1, 3) if other * channels <= 64 else 1
 
     def _convolved(self, shape: Shape, dtype: str, span: Span | None) -> str:
         batch, channels, *sides = shape
-        other, size = self._neighbour(channels)
+        other, size = self._neighbour(shape)
         if span is None and dtype in ("float32", "bool"):
             x = self.conv(self.data([batch, other, *sides]), other, channels, size)
         else:
@@ -198,7 +199,7 @@ class Draw(Graph):
             shape, dtype = self.describe(first)
             if len(shape) == 4 and all(shape) and shape[1] <= 2048:
                 first = first if dtype == "float32" else self.cast(first, "float32")
-                first = self.conv(first, shape[1], *self._neighbour(shape[1]))
+                first = self.conv(first, shape[1], *self._neighbour(shape))
         return self.model([first, *others])
 
     def notes(self, outputs: Arrays) -> dict[str, float]:

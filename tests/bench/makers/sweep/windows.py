@@ -129,7 +129,9 @@ def unpool(g: Draw, op: str) -> str:
     if g.between:
         g.may_flip()
     window = {"kernel_shape": [2, 2], "strides": [2, 2]}
-    return g.node(op, *g.nodes("MaxPool", 2, g.operand(g.image(0.5)), **window), **window)
+    batch, channels, *sides = g.image(0.5)
+    x = g.operand([batch, channels, *(side // 2 * 2 for side in sides)])
+    return g.node(op, *g.nodes("MaxPool", 2, x, **window), **window)
 
 
 @family.add("Col2Im", between=False)
