@@ -28,6 +28,10 @@ extern const Primitive determinant;
 /// at one of T + 1 steps, of which the first loads the past.
 extern const Primitive linear_attention;
 
+/// in [kept..., reduced...] gives float64 out [kept..., 2]: the sum, and the sum of the squares. A
+/// unit is one such pair.
+extern const Primitive power_sums;
+
 struct ScanParams {
   bool multiply = false;
   bool exclusive = false;  // an element's own value is left out

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/rare_primitives.h"
 #include "kernels/reference/call.h"
 
 namespace hunch::kernels {
@@ -75,6 +76,21 @@ void run_reduce(const Call& call, int64_t first, int64_t last) {
   });
 }
 
+void run_power_sums(const Call& call, int64_t first, int64_t last) {
+  const View& in = call.in[0];
+  const int kept = call.out[0].rank - 1;
+  for (int64_t i = first; i < last; ++i) {
+    double sums[2] = {};
+    const int64_t start = in.offset(i, 0, kept);
+    for (int64_t k = 0, count = in.count(kept, in.rank); k < count; ++k) {
+      const auto x = in.get<double>(start + in.offset(k, kept, in.rank));
+      sums[0] += x;
+      sums[1] += x * x;
+    }
+    for (const int power : {0, 1}) RowView(call.out[0], i).set(power, sums[power]);
+  }
+}
+
 void run_softmax(const Call& call, int64_t first, int64_t last) {
   const bool log = call.params<SoftmaxParams>().log;
   for (int64_t row = first; row < last; ++row) {
@@ -109,6 +125,7 @@ void run_normalize(const Call& call, int64_t first, int64_t last) {
 }  // namespace
 
 const Primitive reduce = {"reduce", run_reduce};
+const Primitive power_sums = {"power sums", run_power_sums};
 const Primitive softmax = {"softmax", run_softmax};
 const Primitive normalize = {"normalize", run_normalize};
 

@@ -1,41 +1,23 @@
-#include <algorithm>
 #include <cmath>
 
-#include "compare.h"
+#include "rows.h"
 
 namespace hunch::test {
 namespace {
 
 constexpr const char* reductions[] = {"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin"};
 
-/// Three rows, of every length up to several of the widest vectors.
-std::vector<Inputs> shrinking_rows(Net& net, int64_t shortest) {
-  std::vector<Inputs> runs;
-  for (int64_t length = 135; length >= shortest; length -= length > 70 ? 13 : 1) {
-    runs.push_back({{"x", net.noise({3, length})}});
+void add_places(Net& net, Slot x, int64_t axis) {
+  for (const char* type : {"ArgMax", "ArgMin"}) {
+    for (const int64_t last : {0, 1}) {
+      net.output(net.add(type, {x}, {{"axis", axis}, {"select_last_index", last}}));
+    }
   }
-  return runs;
 }
 
-/// Rows of 37 in which a special value takes each place in turn; then rows of nothing else.
-Tensor special_rows(Net& net, std::initializer_list<float> specials) {
-  Tensor rows = net.noise({std::ssize(specials) * 38, 37});
-  float* row = rows.as_mutable<float>().data();
-  for (const float special : specials) {
-    for (int place = 0; place < 37; ++place, row += 37) row[place] = special;
-    row = std::fill_n(row, 37, special);
-  }
-  return rows;
-}
-
-void add_softmaxes(Net& net, Slot x, int64_t axis) {
-  net.output(net.add("Softmax", {x}, {{"axis", axis}}));
-  net.output(net.add("LogSoftmax", {x}, {{"axis", axis}}));
-}
-
-void add_normalizations(Net& net, Slot x, int64_t axis) {
-  net.output(net.add("LayerNormalization", {x, net.scalar(1)}, {{"axis", axis}}));
-  net.output(net.add("RMSNormalization", {x, net.scalar(1)}, {{"axis", axis}}));
+void add_reductions(Net& net, Slot x, int64_t axis) {
+  for (const char* type : reductions) net.output(net.add(type, {x, net.list({axis})}));
+  add_places(net, x, axis);
 }
 
 }  // namespace
@@ -71,69 +53,84 @@ TEST_CASE("reduce: NaN and infinity in every place") {
   Net net;
   const Tensor rows = special_rows(net, {NAN, INFINITY, -INFINITY});
   const Slot x = net.input(*rows.reshaped({57, 2, 37}));
-  for (const char* type : reductions) {
-    for (const int64_t axis : {1, 2}) net.output(net.add(type, {x, net.list({axis})}));
-  }
+  for (const int64_t axis : {0, 1, 2}) add_reductions(net, x, axis);
+  add_reductions(net, net.input(special_rows(net, {NAN, INFINITY, -INFINITY}, 5)), 1);
   compare(net, {"reduce"});
 }
 
-TEST_CASE("softmax and normalize: every tail") {
-  Net softmax;
-  add_softmaxes(softmax, softmax.input("x", {3, "n"}), 1);
-  compare_rebound(softmax, shrinking_rows(softmax, 0), {"softmax", {2e-6, 0.1}});
-  Net normalize;
-  add_normalizations(normalize, normalize.input("x", {3, "n"}), 1);
-  compare_rebound(normalize, shrinking_rows(normalize, 0), {"normalize", {1e-6}});
+TEST_CASE("reduce: places of the extremes, at every tail") {
+  Net net;
+  const Slot x = net.input("x", {3, "n"});
+  for (const int64_t axis : {0, 1}) add_places(net, x, axis);
+  add_places(net, net.input(floats({2, 3}, {0, 1e-42, 2e-42, -0.0, 0, -1e-42})), 1);
+  compare_rebound(net, shrinking_rows(net, 1), {"reduce"});
 }
 
-TEST_CASE("softmax and normalize: any axis of any layout") {
-  for (const Ints& order : {Ints{0, 1, 2}, {2, 0, 1}}) {
-    for (const int64_t axis : {0, 1, 2}) {
+TEST_CASE("reduce: short rows, at every number of them") {
+  for (const int64_t length : {2, 3, 4, 5, 12, 21}) {
+    Net net;
+    add_reductions(net, net.input("x", {"n", length}), 1);
+    std::vector<Inputs> runs;
+    for (const int64_t rows : {1100, 33, 17, 16, 15, 8, 5, 3, 2, 1, 0}) {
+      runs.push_back({{"x", net.noise({rows, length})}});
+    }
+    compare_rebound(net, runs, {"reduce"});
+  }
+}
+
+TEST_CASE("reduce: long rows are cut into parts, also where few are interleaved") {
+  for (const int64_t rows : {1, 3, 17, 70}) {
+    Net net;
+    const Slot x = net.input("x", {2, "n", rows});
+    add_reductions(net, x, 1);
+    net.output(net.add("ReduceSumSquare", {x, net.list({1})}));
+    std::vector<Inputs> runs;
+    for (const int64_t length : {rows < 17 ? 33'001 : 1100, 1024, 513, 64, 63, 1}) {
+      runs.push_back({{"x", net.noise({2, length, rows})}});
+    }
+    compare_rebound(net, runs, {"reduce"});
+  }
+}
+
+TEST_CASE("reduce: a long reduction with one result divides into tiles") {
+  Net net;
+  net.output(net.add("ReduceMax", {net.input(net.noise({400'000}))}));
+  CHECK(compare(net, {"reduce"}) > 3);
+}
+
+TEST_CASE("reduce: sums of squares and sizes take one pass") {
+  Net net;
+  for (const int64_t axis : {0, 1}) {
+    const Slot x = net.slice(net.input(net.noise({38, 70})), 0, 1, 38);
+    for (const char* type : {"ReduceL1", "ReduceSumSquare"}) {
+      net.output(net.add(type, {x, net.list({axis})}));
+    }
+    net.output(net.add("ReduceMean", {net.add("Pow", {x, net.scalar(2)}), net.list({axis})}));
+  }
+  compare(net, {"reduce", {}, "map"});
+}
+
+TEST_CASE("reduce: every type") {
+  using enum DataType;
+  for (const DataType type :
+       {float64, int64, uint64, int32, uint32, int16, uint16, int8, uint8, float32, boolean}) {
+    for (const Shape& shape : {Shape{70, 3}, {9, 131}, {600, 5}, {0, 2}}) {
       Net net;
-      const Slot x = laid_out(net, {3, 18, 7}, order, axis);
-      add_softmaxes(net, x, axis);
-      add_normalizations(net, x, axis);
-      compare(net, {"softmax", {1e-6}});
+      const Slot x = net.input(whole_numbers(net, type, shape, type == boolean ? 0 : -9, 9));
+      const Slot signs = net.input(whole_numbers(net, type, shape, 1, 1 + (shape[0] < 600)));
+      for (const int64_t axis : {0, 1}) {
+        for (const std::string_view name : reductions) {
+          const bool adds = name == "ReduceSum" || name == "ReduceMean";
+          if ((type == boolean && adds) || (type == uint64 && name == "ReduceMean")) continue;
+          net.output(net.add(std::string(name), {x, net.list({axis})}));
+        }
+        if (type == boolean) continue;
+        net.output(net.add("ReduceProd", {signs, net.list({axis})}));
+        if (shape[0] > 0) add_places(net, x, axis);
+      }
+      compare(net, {"reduce"});
     }
   }
-}
-
-TEST_CASE("softmax: masked, huge and undefined entries in every place") {
-  Net net;
-  add_softmaxes(net, net.input(special_rows(net, {-INFINITY, -1e30f, 1e30f, 200, INFINITY, NAN})),
-                1);
-  compare(net, {"softmax", {2e-6, 0.1}});
-}
-
-TEST_CASE("normalize: takes its scale and bias, at every tail") {
-  for (const int64_t length : vector_edges) {
-    if (length == 1) continue;
-    Net net;
-    const Slot x = net.input(net.noise({19, length}));
-    const Slot scale = net.input(net.noise({length}));
-    net.output(net.add("LayerNormalization", {x, scale, net.constant(net.noise({length}))}));
-    net.output(net.add("RMSNormalization", {x, scale}));
-    compare(net, {"normalize", {1e-6}, "map"});
-  }
-}
-
-TEST_CASE("normalize: a large mean does not swamp the variance") {
-  Net net;
-  add_normalizations(net, net.add("Add", {net.input(net.noise({3, 64})), net.scalar(4096)}), 1);
-  compare(net, {"normalize", {1e-6}});
-}
-
-TEST_CASE("reduce, softmax and normalize: several tiles") {
-  const auto check = [](const char* kernel, const auto& add) {
-    Net net;
-    add(net, net.input(net.noise({5001, 9})), 1);
-    CHECK(compare(net, {kernel, {1e-6}}) > 2);
-  };
-  check("softmax", add_softmaxes);
-  check("normalize", add_normalizations);
-  check("reduce", [](Net& net, Slot x, int64_t axis) {
-    for (const char* type : reductions) net.output(net.add(type, {x, net.list({axis})}));
-  });
 }
 
 }  // namespace hunch::test

@@ -116,9 +116,20 @@ Value pool(const Value& data, kernels::PoolOp op, const WindowShape& window, con
 /// Over distinct `axes`. Over no elements, gives the operation's identity.
 Value reduce(const Value& value, kernels::ReduceOp op, const std::vector<int>& axes,
              bool keep_dims);
+struct Moments {
+  Value mean;  // absent without `center`, and then taken as zero
+  Value variance;
+};
+/// They keep the reduced axes.
+Moments moments(const Value& value, const std::vector<int>& axes, bool center = true);
 Value softmax(const Value& value, int axis, bool log = false);
 /// (x - mean) / sqrt(variance + epsilon) over the axes from `first_axis` on.
 Value normalize(const Value& value, int first_axis, float epsilon, bool center = true);
+/// Whether that is one kernel, in rows of at most `longest`, rather than `moments` and a Map.
+bool normalizes_rows(const Value& value, int first_axis, int64_t longest = INT64_MAX);
+/// If `value` is the copy that a `reshape` made, what it copied: the same elements in row-major
+/// order, under another shape. Only for a back end that prefers `rows_anywhere`.
+std::optional<Value> before_reshape(const Value& value);
 
 /// One direction of a recurrent layer. `inputs` is indexed by kernels::RecurrentInput, and absent
 /// initial states are zeros. Writes `y` [T, B, H], a view of a buffer from `allocate`, and returns

@@ -1,4 +1,6 @@
 // Layers that rescale a tensor by its statistics, or by stored ones.
+#include <algorithm>
+
 #include "layers/families.h"
 #include "layers/operands.h"
 
@@ -23,18 +25,6 @@ Value per_channel(const Lowering& l, int index, const Value& x, const char* name
 Value scale_channels(const Value& x, const Value& scale, const Value& bias) {
   if (x.rank() < 2) return x * scale + bias;
   return x * spread(scale, 1, x.shape) + spread(bias, 1, x.shape);
-}
-
-struct Moments {
-  Value mean;
-  Value variance;
-};
-
-/// These keep the reduced axes.
-Moments moments(const Value& x, const std::vector<int>& axes) {
-  const Value mean = reduce(x, ReduceOp::mean, axes, true);
-  const Value deviation = x - mean;
-  return {mean, reduce(deviation * deviation, ReduceOp::mean, axes, true)};
 }
 
 /// `x` in a type at least as precise as the attribute `stash_type`.
@@ -82,10 +72,47 @@ void lower_scale_bias(Lowering& l) {
   l.set_output(scale_channels(x, per_channel(l, 1, x, "scale"), per_channel(l, 2, x, "bias")));
 }
 
+/// Normalises `x` in `groups` of channels, and then applies a `scale` and `bias` for each channel.
+/// `stash` is `x` in the type to compute in.
+Value normalize_groups(const Value& x, const Value& stash, Dim groups, float epsilon,
+                       const Value& scale, const Value& bias) {
+  const Value grouped = same(groups, x.dim(1)) ? insert_axis(stash, 2)
+                                               : split_axis(stash, 1, {groups, x.dim(1) / groups});
+  // A short group is cheap to pass over again, and its statistics would be as much to read.
+  if (stash.type != x.type || normalizes_rows(grouped, 2, 256)) {
+    return scale_channels(cast(reshape(normalize(grouped, 2, epsilon), x.shape), x.type), scale,
+                          bias);
+  }
+  Dims channels(x.shape.size(), 1);
+  std::copy_n(x.shape.begin(), 2, channels.begin());
+  Dims split(grouped.shape.size(), 1);
+  std::copy_n(grouped.shape.begin(), 3, split.begin());
+  const auto for_channels = [&](const Value& each) {
+    return reshape(broadcast_to(each, split), channels);
+  };
+  const auto [mean, variance] = moments(grouped, axis_range(2, grouped.rank()));
+  const Value factor = spread(scale, 1, channels) / map(Op::sqrt, for_channels(variance) + epsilon);
+  return (x - for_channels(mean)) * factor + spread(bias, 1, x.shape);
+}
+
 void lower_instance_normalization(Lowering& l) {
   const Value x = channels_input(l, 3);
-  l.set_output(scale_channels(normalize(x, 2, l.real("epsilon")), per_channel(l, 1, x, "scale"),
-                              per_channel(l, 2, x, "B")));
+  const Value scale = per_channel(l, 1, x, "scale");
+  const Value bias = per_channel(l, 2, x, "B");
+  const Dim groups = x.dim(1);
+  // PyTorch's GroupNorm is this between two Reshapes. Unless the image is planar they are copies,
+  // which are left without a reader if it is normalised as it was.
+  const std::optional<Value> image = before_reshape(x);
+  if (!image || image->rank() < 3 || !same(image->dim(0), x.dim(0)) || !groups.is_static() ||
+      groups.is(0) || !same(image->dim(1) % groups, 0)) {
+    return l.set_output(normalize_groups(x, x, groups, l.real("epsilon"), scale, bias));
+  }
+  const auto repeated = [&](const Value& each) {
+    return reshape(insert_axis(each, 1, image->dim(1) / groups), {image->dim(1)});
+  };
+  l.set_output(reshape(
+      normalize_groups(*image, *image, groups, l.real("epsilon"), repeated(scale), repeated(bias)),
+      x.shape));
 }
 
 void lower_group_normalization(Lowering& l) {
@@ -94,9 +121,9 @@ void lower_group_normalization(Lowering& l) {
   require(groups > 0 && x.dim(1) % groups == 0,
           "attribute 'num_groups' should divide the {} channels, but is {}", x.dim(1).planned(),
           groups);
-  const Value grouped = split_axis(stashed(l, x), 1, {groups, x.dim(1) / groups});
-  const Value y = cast(reshape(normalize(grouped, 2, l.real("epsilon")), x.shape), x.type);
-  l.set_output(scale_channels(y, per_channel(l, 1, x, "scale"), per_channel(l, 2, x, "bias")));
+  const Value scale = per_channel(l, 1, x, "scale");
+  l.set_output(normalize_groups(x, stashed(l, x), groups, l.real("epsilon"), scale,
+                                per_channel(l, 2, x, "bias")));
 }
 
 void lower_layer_normalization(Lowering& l) {

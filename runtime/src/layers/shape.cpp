@@ -77,7 +77,10 @@ void lower_reshape(Lowering& l) {
     fail(ErrorCode::invalid_model, "cannot reshape {} to {}", to_string(data.shape),
          to_string(requested));
   }
-  l.set_output(reshape(data, shape));
+  // A Reshape that undoes another needs neither's copy.
+  const std::optional<Value> source = before_reshape(data);
+  const std::optional<Value> view = source ? try_reshape(*source, shape) : std::nullopt;
+  l.set_output(view ? *view : reshape(data, shape));
 }
 
 KnownShape reshaped_shape(const Layer&, KnownShapes inputs) {

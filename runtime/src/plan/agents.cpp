@@ -41,6 +41,7 @@ constexpr RowAxes row_axes[] = {
     {&kernels::gather, 0},
     {&kernels::scatter, 0},
     {&kernels::reduce, 0},
+    {&kernels::power_sums, 1},
     {&kernels::softmax, 1},
     {&kernels::normalize, 1},
     {&kernels::scan, 1, "0", "0-"},

@@ -117,10 +117,11 @@ bool product_needs(const Node& node, bool result_needed) {
 
 /// Whether a denormal result can come from a denormal element of an input.
 bool hands_on(const Node& node) {
-  return std::ranges::count(std::array{&kernels::copy, &kernels::gather, &kernels::scatter,
-                                       &kernels::reduce, &kernels::pool, &kernels::scan,
-                                       &kernels::resample, &kernels::resize, &kernels::dequantize},
-                            node.primitive) > 0;
+  return std::ranges::count(
+             std::array{&kernels::copy, &kernels::gather, &kernels::scatter, &kernels::reduce,
+                        &kernels::power_sums, &kernels::pool, &kernels::scan, &kernels::resample,
+                        &kernels::resize, &kernels::dequantize},
+             node.primitive) > 0;
 }
 
 void run_keeping_denormals(const void* raw, const Env& env, int64_t first, int64_t last) {

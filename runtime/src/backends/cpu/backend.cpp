@@ -3,6 +3,7 @@
 #include "backends/cpu/candidates.h"
 #include "backends/cpu/map_passes.h"
 #include "backends/cpu/narrow/narrow.h"
+#include "backends/cpu/row_blocks.h"
 #include "layers/custom.h"
 #include "plan/denormals.h"
 #include "plan/quantization.h"
@@ -12,10 +13,9 @@ namespace hunch {
 namespace {
 
 constexpr const NodeKernel* candidates[] = {
-    &map_kernel,       &copy_kernel,    &gather_kernel,      &scatter_kernel,
-    &iota_kernel,      &resize_kernel,  &resize_taps_kernel, &sample_kernel,
-    &roi_align_kernel, &matmul_kernel,  &conv_kernel,        &pool_kernel,
-    &reduce_kernel,    &softmax_kernel, &normalize_kernel,   &recurrent_kernel};
+    &map_kernel,    &copy_kernel,        &gather_kernel,  &scatter_kernel,   &iota_kernel,
+    &resize_kernel, &resize_taps_kernel, &sample_kernel,  &roi_align_kernel, &matmul_kernel,
+    &conv_kernel,   &pool_kernel,        &softmax_kernel, &normalize_kernel, &recurrent_kernel};
 
 /// Not the processor's own, since bands move Winograd's squares, and so a result's last digits.
 constexpr int64_t level_two_bytes = 1 << 20;
@@ -39,7 +39,8 @@ Preferences CpuBackend::preferences() const {
           .epilogues_cross_views = true,
           .direct_sampling = true,
           .lanes = vector_kernels.lanes,
-          .cache_bytes = forced_method == "bands" ? test_cache_bytes : level_two_bytes};
+          .cache_bytes = forced_method == "bands" ? test_cache_bytes : level_two_bytes,
+          .rows_anywhere = true};
 }
 
 const NodeKernel& CpuBackend::find_kernel(Sketch& sketch, const Node& node) const {
@@ -65,10 +66,12 @@ void CpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
   expand_quantization(builder, nodes);
   move_halves_as_they_are(builder, nodes);
   crop_unread_ends(sketch, nodes);
+  align_with_normalizations(sketch, nodes);
   fuse_elementwise(sketch, nodes);
   multiply_repeats_once(builder, nodes);
   transpose_before_maps(builder, nodes);
   find_denormal_uses(sketch, nodes);
+  divide_reductions(builder, nodes);
   keep_weights_narrow(builder, nodes);
   pack_nodes(builder, nodes);
   remove_copies(sketch, nodes);

@@ -21,7 +21,6 @@ extern const NodeKernel roi_align_kernel;
 extern const NodeKernel matmul_kernel;
 extern const NodeKernel conv_kernel;
 extern const NodeKernel pool_kernel;
-extern const NodeKernel reduce_kernel;
 extern const NodeKernel softmax_kernel;
 extern const NodeKernel normalize_kernel;
 extern const NodeKernel recurrent_kernel;
