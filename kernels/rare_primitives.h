@@ -9,6 +9,10 @@ namespace hunch::kernels {
 /// float32 and holds whole numbers within int32; the others are int32. A unit is an element.
 extern const Primitive accumulate;
 
+struct CompactParams {
+  bool pads = true;  // or else a kernel may leave out the zeros
+};
+
 /// Outputs, both int64: how many elements of in are not zero, and [rank, elements], their
 /// coordinates in row-major order followed by zeros. Serial; one unit to start, then one for each
 /// element.

@@ -30,6 +30,11 @@ Run run_planar;
 Run run_softmax;
 Run run_normalize;
 Run run_reduce;
+Run run_scan;
+Run run_top_k;
+Run run_suppress;
+Run run_unique;
+Run run_compact;
 Run run_recurrent;
 Run run_integer_window;
 Run run_recode;
@@ -58,6 +63,11 @@ const KernelSet kernel_set = {
     .softmax = run_softmax,
     .normalize = run_normalize,
     .reduce = run_reduce,
+    .scan = run_scan,
+    .top_k = run_top_k,
+    .suppress = run_suppress,
+    .unique = run_unique,
+    .compact = run_compact,
     .recurrent = run_recurrent,
     .integer_window = run_integer_window,
     .recode = run_recode,

@@ -28,6 +28,11 @@ struct KernelSet {
   Kernel softmax;
   Kernel normalize;
   Kernel reduce;
+  Kernel scan;
+  Kernel top_k;
+  Kernel suppress;
+  Kernel unique;
+  Kernel compact;
   Kernel recurrent;
   Kernel integer_window;
   Kernel recode;

@@ -346,6 +346,7 @@ constexpr Folder folders[] = {
     folder<Maximizes<int64_t>>(Folding::maximum, Element::i64),
     folder<Maximizes<uint8_t>>(Folding::maximum, Element::u8),
     finder<double>(Element::f64),
+    finder<int32_t>(Element::i32),
     finder<int64_t>(Element::i64),
 };
 

@@ -40,7 +40,7 @@ enum class Folding : uint8_t {
   power_sums,   // the sum and, as the second output, the sum of squares, both float64
   product,      // of int64 or float64; that of float32 is a float64
   maximum,      // of float32, float64, int32, int64 or uint8
-  place         // the int64 index of the maximum of float32, float64 or int64
+  place         // the int64 index of the maximum of any of those but uint8
 };
 
 /// Rows of a reduction that are folded in registers before they join the totals in memory. More

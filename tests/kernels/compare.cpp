@@ -47,7 +47,7 @@ std::shared_ptr<std::byte> fenced_bytes(size_t bytes, Fence fence) {
 
 /// What is wrong with a run of `worker`, or nothing. Counts its slices.
 std::string check_run(Worker& worker, const Inputs& inputs, const std::vector<Tensor>& right,
-                      const Tolerance& tolerance, Fence fence, int& slices) {
+                      const Expectation& expected, Fence fence, int& slices) {
   std::vector<std::shared_ptr<std::byte>> blocks;
   for (const auto& [name, value] : inputs) {
     std::byte* memory = blocks.emplace_back(fenced_bytes(value.bytes().size(), fence)).get();
@@ -58,7 +58,7 @@ std::string check_run(Worker& worker, const Inputs& inputs, const std::vector<Te
     }
     unwrap(worker.bind_input(name, {value.data_type(), value.shape(), memory}));
   }
-  for (size_t i = 0; i < right.size(); ++i) {
+  for (size_t i = 0; i < right.size() && !expected.is_trimmed; ++i) {
     const size_t bytes = right[i].bytes().size();
     std::byte* memory = blocks.emplace_back(fenced_bytes(bytes, fence)).get();
     unwrap(worker.bind_output(worker.outputs()[i].id, {bytes ? memory : nullptr, bytes}));
@@ -70,7 +70,7 @@ std::string check_run(Worker& worker, const Inputs& inputs, const std::vector<Te
   }
   for (size_t i = 0; i < right.size(); ++i) {
     const std::string wrong =
-        difference(unwrap(worker.output(worker.outputs()[i].id)), right[i], tolerance);
+        difference(unwrap(worker.output(worker.outputs()[i].id)), right[i], expected.tolerance);
     if (!wrong.empty()) return text("in output {}, {}", i, wrong);
   }
   return "";
@@ -107,7 +107,7 @@ int compare_runs(const Net& net, const std::vector<Inputs>& runs, const Expectat
     std::string wrong;
     for (size_t i = 0; i < runs.size() && wrong.empty(); ++i) {
       for (const Fence fence : {Fence::after, Fence::before}) {
-        wrong += check_run(worker, runs[i], right[i], expected.tolerance, fence, slices);
+        wrong += check_run(worker, runs[i], right[i], expected, fence, slices);
         if (!wrong.empty()) break;
       }
     }

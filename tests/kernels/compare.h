@@ -18,6 +18,8 @@ struct Expectation {
   /// Exact by default: `Net::noise` leaves no rounding in sums of products.
   Tolerance tolerance = {};
   std::string_view absent = {};  // a kernel that must not run
+  /// The size of an output depends on the data, so the worker allocates it.
+  bool is_trimmed = false;
 };
 
 /// Checks the outputs of a whole run and of one in the smallest slices, with all memory fenced, and

@@ -114,7 +114,7 @@ TEST_CASE("reduce: every type") {
   using enum DataType;
   for (const DataType type :
        {float64, int64, uint64, int32, uint32, int16, uint16, int8, uint8, float32, boolean}) {
-    for (const Shape& shape : {Shape{70, 3}, {9, 131}, {600, 5}, {0, 2}}) {
+    for (const Shape& shape : {Shape{70, 3}, {9, 131}, {600, 5}}) {
       Net net;
       const Slot x = net.input(whole_numbers(net, type, shape, type == boolean ? 0 : -9, 9));
       const Slot signs = net.input(whole_numbers(net, type, shape, 1, 1 + (shape[0] < 600)));
@@ -126,10 +126,17 @@ TEST_CASE("reduce: every type") {
         }
         if (type == boolean) continue;
         net.output(net.add("ReduceProd", {signs, net.list({axis})}));
-        if (shape[0] > 0) add_places(net, x, axis);
+        add_places(net, x, axis);
       }
       compare(net, {"reduce"});
     }
+    Net net;
+    const Slot x = net.input("x", {"n", 2}, type);
+    for (const char* name : {"ReduceMax", "ReduceMin"})
+      net.output(net.add(name, {x, net.list({0})}));
+    compare_rebound(
+        net, {{{"x", whole_numbers(net, type, {3, 2}, 0, 1)}}, {{"x", tensor(type, {0, 2}, {})}}},
+        {"reduce"});
   }
 }
 

@@ -33,7 +33,7 @@ void lower_top_k(Lowering& l) {
 }
 
 /// The padded coordinates [rank, elements] of the elements that are not zero, and their count.
-std::pair<Value, Value> compact(const Value& x) {
+std::pair<Value, Value> compact(const Value& x, bool pads) {
   Builder& builder = *x.builder;
   const Value coordinates = allocate_indices(builder, {x.rank(), x.count()});
   const Value count = allocate_indices(builder, {});
@@ -41,12 +41,13 @@ std::pair<Value, Value> compact(const Value& x) {
                 .inputs = {x},
                 .outputs = {count, coordinates},
                 .units = x.count() + 1,
-                .unit_cost = x.rank() + 1});
+                .unit_cost = x.rank() + 1},
+               kernels::CompactParams{pads});
   return {coordinates, count};
 }
 
 void lower_non_zero(Lowering& l) {
-  const auto [coordinates, count] = compact(l.input(0));
+  const auto [coordinates, count] = compact(l.input(0), false);
   l.set_trimmed_output(0, coordinates, 1, count);
 }
 
@@ -61,7 +62,8 @@ void lower_compress(Lowering& l) {
   const auto [x, axis] = along_optional_axis(l);
   const Value condition = typed_input(l, 1, Types::booleans, "condition");
   require_rank(condition, 1, "condition");
-  const auto [places, count] = compact(slice(condition, 0, 0, min(condition.dim(0), x.dim(axis))));
+  const auto [places, count] =
+      compact(slice(condition, 0, 0, min(condition.dim(0), x.dim(axis))), true);
   l.set_trimmed_output(0, take(x, axis, pick(places, 0, 0)), axis, count);
 }
 

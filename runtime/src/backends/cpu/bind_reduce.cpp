@@ -11,10 +11,6 @@ using namespace kernels;
 constexpr int64_t part_along = 16384;
 constexpr int64_t part_across = 64 * reduce_panel;
 
-/// in [rows..., terms] gives out [rows..., parts]. The optional second input and output are those
-/// of ReduceArgs, and the sizes are its `divisor` and `longer_rows`.
-constexpr Primitive reduce_stage{"reduce", nullptr};
-
 struct StageParams {
   uint64_t flip = 0;
   Folding folding = Folding::sum;
@@ -40,13 +36,13 @@ void bind_reduce_stage(Binder& binder, const Node& node) {
   binder.set(args.divisor, node.sizes[0]);
   binder.set(args.longer_rows, node.sizes[1]);
   binder.set(args.places, node.inputs[1]);
-  binder.set(args.second_output, node.outputs[1]);
+  if (node.outputs.size() > 1) binder.set(args.second_output, node.outputs[1]);
   binder.need_scratch(reduce_scratch_bytes);
 
   // A unit's own cost is that of some hundred elements.
   const int64_t length = std::clamp<int64_t>(in.dim(-1).planned(), 1, args.part);
   const auto size = static_cast<int64_t>(size_of(binder.sketch().buffer(in).type));
-  Loops loops = loops_over_rows(out, in, 96 / length);
+  Loops loops = loops_over_rows({out, in}, 96 / length);
   const bool neighbours = loops[0].strides[1].is(1);
   const int64_t block = params.along ? std::clamp<int64_t>(8192 / length, 1, max_reduce_block)
                         : neighbours ? rows_side_by_side(length, 1 << 17, 256)
@@ -60,7 +56,8 @@ void bind_reduce_stage(Binder& binder, const Node& node) {
                                                                      : (rows + 4) * length)));
 }
 
-constexpr NodeKernel reduce_stage_kernel{&reduce_stage, bind_reduce_stage};
+constexpr NodeKernel reduce_stage_kernel{
+    .primitive = &reduce_stage, .bind = bind_reduce_stage, .band_rows = 1};
 
 /// `value` with its axes from `kept` on joined into as few as its strides allow, and the longest of
 /// those last.
@@ -149,7 +146,7 @@ class Stages {
     const DataType type = terms_.type;
     const size_t size = size_of(type);
     if (is_floating_point(type) || size == 8) return type;
-    if (params_.folding == Folding::place) return size < 4 ? float32 : int64;
+    if (params_.folding == Folding::place) return size < 4 ? float32 : type;
     if (params_.folding == Folding::maximum) return size == 2 ? float32 : type;
     return params_.folding == Folding::product || type == uint32 ? int64 : int32;
   }
@@ -211,13 +208,13 @@ class Stages {
     const Value maxima = finds && !last ? builder_.allocate(in.type, shape, order) : Value();
     Node node{.primitive = &reduce_stage,
               .inputs = {in, places_},
-              .outputs = {powers ? pick(out, 0, 0) : out, powers ? pick(out, 0, 1) : maxima},
+              .outputs = {powers ? pick(out, 0, 0) : out},
               .sizes = {count_, 0},
               .kernel = &reduce_stage_kernel};
+    if (powers || maxima) node.outputs.push_back(powers ? pick(out, 0, 1) : maxima);
     if (together > 1) {
-      for (Value* view : {&node.inputs[0], &node.outputs[0], &node.outputs[1]}) {
-        if (*view) *view = widened(*view, in, together);
-      }
+      node.inputs[0] = widened(in, in, together);
+      for (Value& view : node.outputs) view = widened(view, in, together);
       node.sizes[1] = in.dim(-1) % together * in.stride(-1);
       node.joins_pixels = true;
     }
@@ -278,6 +275,8 @@ bool has_stages(const Node& node) {
 }
 
 }  // namespace
+
+const Primitive reduce_stage{"reduce", nullptr};
 
 void divide_reductions(Builder& builder, Nodes& nodes) {
   Sketch& sketch = builder.sketch();

@@ -24,7 +24,7 @@ void bind_rows(Binder& binder, const Node& node) {
   }
   const int64_t length = in.dim(-1).planned();
   args.along = in.stride(-1).is(1) && out.stride(-1).is(1) && length >= shortest_row_along;
-  const Loops loops = loops_over_rows(out, in, args.along ? 2 : 8);
+  const Loops loops = loops_over_rows({out, in}, args.along ? 2 : 8);
   // Along rows, a block goes through each pass together, and should stay in L1 meanwhile.
   const int64_t block = args.along ? std::clamp<int64_t>(2048 / length, 1, max_rows_along)
                                    : rows_side_by_side(length, 2048, max_lanes);
@@ -58,10 +58,11 @@ std::vector<int> order_to_match(const Value& view, const Value& wanted) {
 
 }  // namespace
 
-Loops loops_over_rows(const Value& out, const Value& in, int64_t fewest) {
+Loops loops_over_rows(const std::vector<Value>& operands, int64_t fewest) {
+  const Value& in = operands[1];
   std::vector<int> order = memory_order(in);
   std::erase(order, in.rank() - 1);
-  Loops loops = make_loops({out, in}, order);
+  Loops loops = make_loops(operands, order);
   if (loops[0].extent.planned() >= fewest) return loops;
   const auto longest =
       std::ranges::max_element(loops, {}, [](const Loop& loop) { return loop.extent.planned(); });

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "backends/cpu/row_blocks.h"
+
 namespace hunch {
 namespace {
 
@@ -219,9 +221,9 @@ std::vector<Access> accesses_along(Node& node, int axis, size_t link) {
     Value& weights = node.inputs[product_weights];
     if (axis < out.rank() - 2 && node.inputs.size() == product_slope + 1) add(weights);
   } else {
-    const bool has_rows = node.is(kernels::softmax) || node.is(kernels::normalize);
-    const bool any_axis =
-        node.is(kernels::map) || node.is(kernels::copy) || node.is(kernels::reduce);
+    const bool has_rows = node.is(kernels::softmax) || node.is(kernels::normalize) ||
+                          (node.is(reduce_stage) && !node.joins_pixels);
+    const bool any_axis = node.is(kernels::map) || node.is(kernels::copy);
     if (!any_axis && !(has_rows && axis < out.rank() - 1)) return {};
     for (Value& input : node.inputs) {
       if (input.rank() >= out.rank()) add(input);

@@ -6,9 +6,20 @@
 
 namespace hunch {
 
-/// The loops over the rows of `out` and `in`, which lie along their last axes. The first is the one
-/// to take blocks from: the innermost in memory if that has `fewest` rows, and else the longest.
-Loops loops_over_rows(const Value& out, const Value& in, int64_t fewest);
+/// in [rows..., terms] gives out [rows..., parts]. The optional second input and output are those
+/// of ReduceArgs, and the sizes are its `divisor` and `longer_rows`.
+extern const kernels::Primitive reduce_stage;
+
+extern const NodeKernel scan_kernel;
+extern const NodeKernel top_k_kernel;
+extern const NodeKernel suppress_kernel;
+extern const NodeKernel unique_kernel;
+extern const NodeKernel compact_kernel;
+
+/// The loops over the rows of an output, an input and any further operands, which lie along their
+/// last axes. The first is the one to take blocks from: the innermost in memory if that has
+/// `fewest` rows, and else the longest.
+Loops loops_over_rows(const std::vector<Value>& operands, int64_t fewest);
 
 /// Binds all but the tiling, for blocks of `block` rows from the first of `loops`. Returns the
 /// number of units.
