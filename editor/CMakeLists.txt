@@ -12,7 +12,7 @@ if(TARGET hunch_tool_io)
 else()
   # A game gets these without the importers, and without a second copy of stb.
   target_sources(hunch_editor_document PRIVATE ../tools/io/elements.cpp ../tools/io/amounts.cpp
-                 ../tools/io/statistics.cpp)
+                 ../tools/io/statistics.cpp ../tools/io/machine_speed.cpp ../tools/io/nearness.cpp)
 endif()
 
 # Dear ImGui has no stable binary interface, so the panels are compiled against the game's own.

@@ -4,9 +4,10 @@ if(NOT HUNCH_BUILD_IMPORTER)
 endif()
 
 # Tensor files, images and test cases, for every tool. Included as "tools/io/NAME.h".
-# A game links the first three with the editor's panels, and must not get a second copy of stb with them.
-hunch_sources(sources io EXCEPT io/elements.cpp io/amounts.cpp io/statistics.cpp io/stb.cpp)
-add_library(hunch_tool_io STATIC io/elements.cpp io/amounts.cpp io/statistics.cpp io/stb.cpp ${sources})
+# A game links the first five with the editor's panels, and must not get a second copy of stb with them.
+set(apart io/elements.cpp io/amounts.cpp io/statistics.cpp io/machine_speed.cpp io/nearness.cpp io/stb.cpp)
+hunch_sources(sources io EXCEPT ${apart})
+add_library(hunch_tool_io STATIC ${apart} ${sources})
 # An index past the end of an image's palette would otherwise read whatever was on stb's stack.
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-ftrivial-auto-var-init=zero HUNCH_CAN_ZERO_LOCALS)

@@ -42,8 +42,13 @@ void Stopwatch::time_one_run(EditorJob& job) {
   history_.add(*worker_, latest_seconds_);
 }
 
-RunResult Stopwatch::result(const Subject& subject) const {
-  return {subject.inputs, outputs_, history_.summary(*subject.outline)};
+RunResult Stopwatch::result(const Subject& subject) {
+  const double footprint = io::footprint_of(history_.work());
+  if (!machine_ || footprint > 2 * machine_footprint_) {
+    machine_ = io::measure_machine(subject.context.threads(), footprint);
+    machine_footprint_ = footprint;
+  }
+  return {subject.inputs, outputs_, history_.summary(*subject.outline, machine_)};
 }
 
 RunResult Stopwatch::measure_afresh(const Subject& subject, EditorJob& job) {

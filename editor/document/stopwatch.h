@@ -28,12 +28,14 @@ class Stopwatch {
   const Program& program_for(const Subject& subject);
   void time_one_run(EditorJob& job);
   RunTrace trace_one_run(const Subject& subject, double budget, EditorJob& job);
-  RunResult result(const Subject& subject) const;
+  RunResult result(const Subject& subject);
 
   std::optional<Program> program_;
   std::optional<Worker> worker_;
   TimingHistory history_;
-  double latest_seconds_ = 0;  // 0 before the first run
+  std::optional<io::MachineSpeed> machine_;
+  double machine_footprint_ = 0;  // up to which it was measured
+  double latest_seconds_ = 0;     // 0 before the first run
   std::vector<Tensor> outputs_;
 };
 

@@ -39,9 +39,10 @@ bool TimingHistory::add(const Worker& worker, std::optional<double> seconds) {
     rows_.clear();
     totals_ = {};
     first_run_ = stats.runs;
+    const std::vector<StepWork> work = work_of_steps(worker);
     for (StepProfile& step : steps) {
       const uint64_t runs = step.runs;
-      rows_.push_back({std::move(step), runs});
+      rows_.push_back({std::move(step), work[rows_.size()], runs});
       rows_.back().seconds = std::chrono::duration<double>(rows_.back().latest.last).count();
     }
     return true;
@@ -65,11 +66,21 @@ bool TimingHistory::add(const Worker& worker, std::optional<double> seconds) {
   return true;
 }
 
-Timings TimingHistory::summary(const Outline& outline) const {
-  Timings timings{.samples = totals_.size(), .stats = stats_};
+std::vector<StepWork> TimingHistory::work() const {
+  std::vector<StepWork> run;
+  for (const Row& row : rows_) run.emplace_back(row.work).rounds *= row.passes;
+  return run;
+}
+
+Timings TimingHistory::summary(const Outline& outline,
+                               const std::optional<io::MachineSpeed>& machine) const {
+  Timings timings{.samples = totals_.size(), .stats = stats_, .machine = machine};
+  const auto limits =
+      machine ? io::limits_of(work(), *machine) : std::vector<io::StepLimit>(rows_.size());
   double sum = 0;
   for (const Row& row : rows_) {
     StepTiming step{row.latest};
+    step.limit = limits[timings.steps.size()];
     step.multiply_adds = static_cast<double>(row.latest.multiply_adds) * row.passes;
     std::tie(step.median, step.p99) = row.samples.percentiles_or(row.seconds);
     for (const std::string& name : row.latest.layers) {

@@ -3,6 +3,7 @@
 
 #include "editor/document/outline.h"
 #include "hunch/worker.h"
+#include "tools/io/nearness.h"
 
 namespace hunch::editor {
 
@@ -15,9 +16,11 @@ struct StepTiming {
   double median = 0;
   double p99 = 0;
   double share = 0;  // of the sum of the medians
+  io::StepLimit limit{};
 
   std::string_view title() const { return layers.empty() ? step.type : title_of(*layers[0]); }
   double flops() const { return median > 0 ? 2 * multiply_adds / median : 0; }
+  double nearness() const { return limit.nearness(median); }
 };
 
 struct Timings {
@@ -28,6 +31,8 @@ struct Timings {
   double p99 = 0;
   double multiply_adds = 0;
   WorkerStats stats;
+  /// Nothing for a game's own worker, beside which the machine is not measured.
+  std::optional<io::MachineSpeed> machine{};
 };
 
 class TimingHistory {
@@ -37,7 +42,11 @@ class TimingHistory {
   bool add(const Worker& worker, std::optional<double> seconds = {});
   /// How many runs the summary is of.
   size_t size() const { return totals_.size(); }
-  Timings summary(const Outline& outline) const;
+  /// Of each step, in one run.
+  std::vector<StepWork> work() const;
+  /// The steps have limits only with a `machine`.
+  Timings summary(const Outline& outline,
+                  const std::optional<io::MachineSpeed>& machine = {}) const;
 
  private:
   /// The latest values.
@@ -54,6 +63,7 @@ class TimingHistory {
   };
   struct Row {
     StepProfile latest;
+    StepWork work;
     uint64_t first_runs = 0;  // `latest.runs` when the history began
     double passes = 1;        // in one run
     double seconds = 0;

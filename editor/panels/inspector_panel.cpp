@@ -194,6 +194,10 @@ class LayerInspector {
                 text("{}, {:.1f}% of the run", io::time_text(timing.median), timing.share * 100));
       if (timing.multiply_adds > 0)
         form.fact("Multiply-adds", io::amount_text(timing.multiply_adds));
+      if (timing.nearness() > 0) {
+        form.fact("Near limit",
+                  text("{:.0f}%, bound by {}", timing.nearness() * 100, timing.limit.bound()));
+      }
       for (bool first = true; const Layer* other : timing.layers) {
         if (other == selection_.layer) continue;
         form.row(std::exchange(first, false) ? "Fused with" : "");

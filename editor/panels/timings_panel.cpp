@@ -30,8 +30,20 @@ constexpr TimingColumn timing_columns[] = {
     {"Median", 60, true, [](S a, S b) { return a.median < b.median; }},
     {"99th", 52, true, [](S a, S b) { return a.p99 < b.p99; }},
     {"Share", 52, true, [](S a, S b) { return a.share < b.share; }},
-    {"GFLOP/s", 72, true, [](S a, S b) { return a.flops() < b.flops(); }}};
+    {"GFLOP/s", 72, true, [](S a, S b) { return a.flops() < b.flops(); }},
+    {"Near limit", 112, false, [](S a, S b) { return a.nearness() < b.nearness(); }}};
 constexpr int median_column = 5;
+
+void draw_nearness(const StepTiming& timing, const io::MachineSpeed& machine) {
+  // A short step is mostly the cost of starting it and of reading the clock.
+  const bool is_slow = timing.nearness() < 0.2 && timing.share >= 0.05 && timing.median >= 2e-6;
+  ui::bar_cell(text("{}  {:.0f}%", timing.limit.bound(), timing.nearness() * 100),
+               timing.nearness(), theme::with_alpha(theme::good, 80),
+               is_slow ? theme::warning : theme::text);
+  ui::tip(text("The machine needs at least {} for this step's {}.\nIt does {}.",
+               io::time_text(timing.limit.seconds), timing.limit.by_memory ? "bytes" : "operations",
+               io::describe(machine)));
+}
 
 void draw_run_summary(const Timings& timings) {
   ui::strong_line(io::time_text(timings.median));
@@ -70,10 +82,12 @@ void TimingsPanel::draw(Document& document) {
   if (explain_no_timings(document)) return;
   const std::shared_ptr<const Timings> timings = document.timings();
   draw_run_summary(*timings);
-  if (!ImGui::BeginTable("steps", std::size(timing_columns),
+  const std::span columns =
+      std::span(timing_columns).first(std::size(timing_columns) - !timings->machine);
+  if (!ImGui::BeginTable("steps", static_cast<int>(columns.size()),
                          ui::list_flags | ImGuiTableFlags_Sortable))
     return;
-  for (int i = 0; const TimingColumn& column : timing_columns) {
+  for (int i = 0; const TimingColumn& column : columns) {
     ui::table_column(column.name, column.width,
                      (column.descending ? ImGuiTableColumnFlags_PreferSortDescending : 0) |
                          (i++ == median_column ? ImGuiTableColumnFlags_DefaultSort : 0));
@@ -128,6 +142,10 @@ void TimingsPanel::draw(Document& document) {
                      largest_share > 0 ? timing.share / largest_share : 0, theme::accent_fill);
         ImGui::TableNextColumn();
         if (timing.flops() > 0) ui::right_aligned(text("{:.1f}", timing.flops() * 1e-9));
+        if (timings->machine && timing.nearness() > 0) {
+          ImGui::TableNextColumn();
+          draw_nearness(timing, *timings->machine);
+        }
       });
   ImGui::EndTable();
   if (clicked >= 0 && !at(clicked)->layers.empty()) {

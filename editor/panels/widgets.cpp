@@ -403,13 +403,13 @@ int table_rows(int count, int scroll_to, const std::function<bool(int)>& is_sele
   return clicked;
 }
 
-void bar_cell(std::string_view text, double share, ImU32 color) {
+void bar_cell(std::string_view text, double share, ImU32 color, ImU32 text_color) {
   const Rect cell = remaining_box();
   const float width = cell.width() * static_cast<float>(std::clamp(share, 0.0, 1.0));
   if (width >= 1)
     ImGui::GetWindowDrawList()->AddRectFilled(
         cell.min, {cell.min.x + width, cell.min.y + ImGui::GetTextLineHeight()}, color, scaled(2));
-  right_aligned(text);
+  right_aligned(text, text_color);
 }
 
 Observer& observer() {

@@ -138,7 +138,7 @@ inline constexpr ImGuiTableFlags list_flags =
     ImGuiTableFlags_RowBg | ImGuiTableFlags_ScrollY | ImGuiTableFlags_Resizable |
     ImGuiTableFlags_PadOuterX | ImGuiTableFlags_NoBordersInBody | ImGuiTableFlags_NoSavedSettings;
 /// A cell with a bar behind its text.
-void bar_cell(std::string_view text, double share, ImU32 color);
+void bar_cell(std::string_view text, double share, ImU32 color, ImU32 text_color = 0);
 
 // For scripts that drive the window
 

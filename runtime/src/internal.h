@@ -22,6 +22,7 @@
 #include "passes/state.h"
 #include "plan/evaluate.h"
 #include "platform/file.h"
+#include "platform/instruction_sets.h"
 #include "platform/library.h"
 #include "platform/path.h"
 #include "platform/plain_numbers.h"

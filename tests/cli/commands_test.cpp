@@ -227,6 +227,21 @@ TEST_CASE_FIXTURE(Commands, "bench: reports the promised fields") {
   check_contains(sliced.at("layers").dump(), {"adder", "subtracter", "mean_us"});
 }
 
+TEST_CASE_FIXTURE(Commands, "bench: gives each step's work, and the limits that it is held to") {
+  const Json report = json({"bench", "sum.onnx", "--seconds", "0", "--shape", "a=1000x2"});
+  REQUIRE(report.at("layers").size() == 2);
+  for (const Json& step : report.at("layers")) {
+    CHECK(step.at("operations").get<double>() == 2000);
+    CHECK(step.at("bytes").get<double>() == 3 * 2000 * 4);
+    CHECK(step.at("bound").is_string() == step.at("nearness").is_number());
+  }
+  const Json& machine = report.at("machine");
+  CHECK(machine.at("operations_per_second").get<double>() > 0);
+  REQUIRE(machine.at("bandwidth").size() == 1);  // 24,000 bytes need no larger set
+  CHECK(machine.at("bandwidth")[0].at("working_set").get<int>() == 16384);
+  check_contains(succeeds({"bench", "sum.onnx", "--seconds", "0"}), {"Near", "CPU limits", "GB/s"});
+}
+
 TEST_CASE_FIXTURE(Commands, "bench: writes a trace, but not over the model") {
   succeeds({"bench", "sum.onnx", "--seconds", "0", "--trace", "new/trace.json"});
   check_contains(Json::parse(read("new/trace.json")).at("traceEvents").dump(),

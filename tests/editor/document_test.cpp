@@ -215,6 +215,8 @@ TEST_CASE("timings name their layers, and frames hold all the steps") {
       timings.steps[timings.steps_of_layer.find(&file.layer("dense"))->second];
   CHECK(dense.layers == std::vector{&file.layer("dense"), &file.layer("squash")});
   CHECK(dense.median <= dense.p99);
+  REQUIRE(timings.machine);
+  CHECK(dense.limit.seconds >= 512 * 64 * 64 / timings.machine->operations_per_second);
 
   file.document.frames(1e-9);
   file.finish();

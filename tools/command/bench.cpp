@@ -63,8 +63,20 @@ double timed_run(Worker& worker, std::span<const Tensor> inputs, const RunOption
   return microseconds_since(start);
 }
 
-void measure(Worker& worker, std::span<const Tensor> inputs, const BenchCommand& command,
-             BenchReport& report) {
+/// The steps were profiled over `runs` runs, in each of which a loop may have repeated them.
+void find_limits(int threads, uint64_t runs, BenchReport& report) {
+  const auto passes = [&](size_t step) {
+    return std::max(static_cast<double>(report.layers[step].runs) / static_cast<double>(runs), 1.0);
+  };
+  std::vector<StepWork> run = report.work;
+  for (size_t i = 0; i < run.size(); ++i) run[i].rounds *= passes(i);
+  report.machine = io::measure_machine(threads, io::footprint_of(run));
+  report.limits = io::limits_of(run, report.machine);
+  for (size_t i = 0; i < run.size(); ++i) report.limits[i].seconds /= passes(i);
+}
+
+void measure(Worker& worker, int threads, std::span<const Tensor> inputs,
+             const BenchCommand& command, BenchReport& report) {
   const RunOptions& options = command.options;
   Reservoir runs(options.seed);
   Reservoir steps(options.seed);
@@ -89,8 +101,11 @@ void measure(Worker& worker, std::span<const Tensor> inputs, const BenchCommand&
 
   // Reading the clock around each layer slows a small model down, so these runs are apart.
   worker.set_profiling(true);
+  const uint64_t runs_before = worker.stats().runs;
   repeat_for(command.seconds / 4, [&] { timed_run(worker, inputs, options); });
   report.layers = worker.profile();
+  report.work = work_of_steps(worker);
+  find_limits(threads, worker.stats().runs - runs_before, report);
 }
 
 /// Keeps to ASCII and to two units, so that runs are easy to compare in a terminal.
@@ -104,28 +119,34 @@ std::string names_text(const std::vector<std::string>& names) {
   return text("{}, and {} more", join(std::span(names).first(shown - 1)), names.size() - shown + 1);
 }
 
-void print_layers(const std::vector<StepProfile>& layers, bool has_fallbacks) {
+void print_layers(const BenchReport& report) {
   double total_us = 0;
-  for (const StepProfile& step : layers) total_us += mean_us(step);
-  std::vector<TableRow> rows{{"us", "%", "GFLOP/s", "Type", "Kernel", "Shape", "Layers"}};
-  for (const StepProfile& step : layers) {
+  for (const StepProfile& step : report.layers) total_us += mean_us(step);
+  std::vector<TableRow> rows{
+      {"us", "%", "GFLOP/s", "Near", "Limit", "Type", "Kernel", "Shape", "Layers"}};
+  for (size_t i = 0; const StepProfile& step : report.layers) {
+    const io::StepLimit& limit = report.limits[i++];
     const double us = mean_us(step);
     const double flops = 2 * static_cast<double>(step.multiply_adds);
-    rows.push_back(
-        {text("{:.2f}", us), us > 0 ? text("{:.1f}", 100 * us / total_us) : "",
-         us > 0 && flops > 0 ? text("{:.1f}", flops / us / 1000) : "", step.type,
-         step.kernel + (has_fallbacks && step.backend == Backend::cpu ? " (on the CPU)" : ""),
-         to_string(step.shape), names_text(step.layers)});
+    const double nearness = limit.nearness(us / 1e6);
+    const bool fell_back = report.fallback_layers > 0 && step.backend == Backend::cpu;
+    rows.push_back({text("{:.2f}", us), us > 0 ? text("{:.1f}", 100 * us / total_us) : "",
+                    us > 0 && flops > 0 ? text("{:.1f}", flops / us / 1000) : "",
+                    nearness > 0 ? text("{:.0f}%", 100 * nearness) : "",
+                    nearness > 0 ? limit.bound() : "", step.type,
+                    step.kernel + (fell_back ? " (on the CPU)" : ""), to_string(step.shape),
+                    names_text(step.layers)});
   }
-  print_table("rrrllll", std::move(rows));
+  print_table("rrrrlllll", std::move(rows));
 }
 
 void print_text(const BenchReport& report, std::vector<TableRow> rows) {
-  print_layers(report.layers, report.fallback_layers > 0);
+  print_layers(report);
   print_line();
   if (const auto count = static_cast<size_t>(report.fallback_layers)) {
     rows.push_back({"fallback", count_text(count, "layer") + " on the CPU"});
   }
+  rows.push_back({"CPU limits", io::describe(report.machine)});
   rows.push_back({"load", us_text(report.load_us)});
   rows.push_back({"first run", us_text(report.first_run_us)});
   rows.push_back({"arena", size_text(report.arena_bytes)});
@@ -186,7 +207,7 @@ int execute(const BenchCommand& command) {
   with_context(where, [&] {
     report.first_run_us = timed_run(worker, inputs, options);
     if (command.tune) unwrap(worker.tune());
-    measure(worker, inputs, command, report);
+    measure(worker, context.threads(), inputs, command, report);
   });
   if (tracing) {
     const std::string trace = unwrap(worker.trace());

@@ -87,14 +87,22 @@ Json output_json(const RunReport::Output& output) {
   return json;
 }
 
-Json step_json(const StepProfile& step) {
+Json step_json(const BenchReport& report, size_t index) {
+  const StepProfile& step = report.layers[index];
+  const StepWork& work = report.work[index];
+  const io::StepLimit& limit = report.limits[index];
+  const double nearness = limit.nearness(mean_us(step) / 1e6);
   return {{"names", step.layers},
           {"type", step.type},
           {"kernel", step.kernel},
           {"backend", to_string(step.backend)},
           {"shape", shape_json(step.shape)},
           {"multiply_adds", step.multiply_adds},
-          {"mean_us", std::round(mean_us(step) * 1000) / 1000}};
+          {"mean_us", std::round(mean_us(step) * 1000) / 1000},
+          {"operations", std::round(work.operations * work.rounds)},
+          {"bytes", std::round(work.bytes * work.rounds)},
+          {"bound", nearness > 0 ? Json(limit.bound()) : Json()},
+          {"nearness", nearness > 0 ? Json(nearness) : Json()}};
 }
 
 }  // namespace
@@ -149,7 +157,13 @@ void print_json(const BenchReport& report) {
     json["step_p99_us"] = report.steps->p99_us;
     json["step_max_us"] = report.steps->max_us;
   }
-  json["layers"] = array_of(report.layers, step_json);
+  json["machine"]["operations_per_second"] = report.machine.operations_per_second;
+  for (size_t i = 0; const double rate : report.machine.bytes_per_second) {
+    json["machine"]["bandwidth"].push_back(
+        {{"working_set", io::MachineSpeed::set_bytes(i++)}, {"bytes_per_second", rate}});
+  }
+  json["layers"] = Json::array();
+  for (size_t i = 0; i < report.layers.size(); ++i) json["layers"].push_back(step_json(report, i));
   print(json);
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "hunch/opencl.h"
+#include "tools/io/nearness.h"
 
 namespace hunch::cli {
 
@@ -46,7 +47,11 @@ struct BenchReport {
   size_t arena_bytes = 0;
   int fallback_layers = 0;
   std::optional<Steps> steps;  // with a budget
+  /// These three have an entry for each step, and the last two are of one of its `runs`.
   std::vector<StepProfile> layers;
+  std::vector<StepWork> work;
+  std::vector<io::StepLimit> limits;
+  io::MachineSpeed machine;
 };
 
 struct DevicesReport {

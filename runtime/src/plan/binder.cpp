@@ -94,6 +94,8 @@ void Binder::add_step(std::string name, kernels::Kernel kernel, const void* args
                         planned_shape(band ? band->whole_shape : node_->outputs[0].shape),
                         node_->multiply_adds});
   if (band) plan_.info.back().round_ns = step_ns;
+  // What a device or a game's own kernel could do at best is not known.
+  if (kernel && !pin_ && !is_custom(*node_)) step_work() = counter_.count(sketch_, *node_, rounds);
 }
 
 void Binder::bind_reference(const Node& node, const char* prefix) {

@@ -38,6 +38,9 @@ class Binder {
   /// Adds the step for the node being bound.
   void add_step(std::string name, kernels::Kernel kernel, const void* args, Dim tiles,
                 double tile_ns);
+  /// That of the step that was added last, counted from its node. A kernel that does other work
+  /// than the node's plain arithmetic, or touches other bytes, corrects it.
+  StepWork& step_work() { return plan_.info.back().work; }
 
   /// Adds the steps of `node`, through `kernel`. The plan's steps must have room.
   void bind(const Node& node, const NodeKernel& kernel);
@@ -49,6 +52,7 @@ class Binder {
   Plan& plan_;
   bool pin_;
   const Node* node_ = nullptr;
+  WorkCounter counter_;
 };
 
 /// The primitive's reference kernel, or the game's own for a custom layer.

@@ -7,6 +7,7 @@
 #include "ir/sketch.h"
 #include "plan/cell.h"
 #include "plan/rounds.h"
+#include "plan/step_work.h"
 
 namespace hunch {
 
@@ -32,6 +33,7 @@ struct StepInfo {
   size_t arena_bytes = 0;    // alive during the step
   bool is_fallback = false;  // it runs on the CPU in a device's plan
   double round_ns = 0;       // an estimate, if it runs in rounds
+  StepWork work{};
 };
 
 /// One tensor that a plan reads from a cell or writes to one.

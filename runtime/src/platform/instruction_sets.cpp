@@ -1,6 +1,5 @@
 #include "platform/instruction_sets.h"
 
-#include <algorithm>
 #include <vector>
 
 #include "base/failure.h"
@@ -10,44 +9,50 @@
 
 namespace hunch {
 
-// clang-format off
-namespace kernels::avx512 { extern const KernelSet kernel_set; extern const Kernel texture_kernel; }
-namespace kernels::avx2 { extern const KernelSet kernel_set; extern const Kernel texture_kernel; }
-namespace kernels::neon { extern const KernelSet kernel_set; extern const Kernel texture_kernel; }
-namespace kernels::baseline { extern const KernelSet kernel_set; extern const Kernel texture_kernel; }
-// clang-format on
+#define HUNCH_DECLARE_TARGET(name)    \
+  namespace kernels::name {           \
+  extern const KernelSet kernel_set;  \
+  extern const Kernel texture_kernel; \
+  extern const Probes probes;         \
+  }
+HUNCH_DECLARE_TARGET(avx512)
+HUNCH_DECLARE_TARGET(avx2)
+HUNCH_DECLARE_TARGET(neon)
+HUNCH_DECLARE_TARGET(baseline)
 
 namespace {
 
 struct InstructionSet {
   const kernels::KernelSet* kernels;
   const kernels::Kernel* texture;
+  const kernels::Probes* probes;
   bool (*is_supported)();
 };
 
 /// The best first.
 constexpr InstructionSet instruction_sets[] = {
 #ifdef HUNCH_HAS_AVX512
-    {&kernels::avx512::kernel_set, &kernels::avx512::texture_kernel, has_avx512},
+    {&kernels::avx512::kernel_set, &kernels::avx512::texture_kernel, &kernels::avx512::probes,
+     has_avx512},
 #endif
 #ifdef HUNCH_HAS_AVX2
-    {&kernels::avx2::kernel_set, &kernels::avx2::texture_kernel, has_avx2},
+    {&kernels::avx2::kernel_set, &kernels::avx2::texture_kernel, &kernels::avx2::probes, has_avx2},
 #endif
 #ifdef HUNCH_HAS_NEON
-    {&kernels::neon::kernel_set, &kernels::neon::texture_kernel, [] { return true; }},
+    {&kernels::neon::kernel_set, &kernels::neon::texture_kernel, &kernels::neon::probes,
+     [] { return true; }},
 #endif
 #ifdef HUNCH_HAS_BASELINE
-    {&kernels::baseline::kernel_set, &kernels::baseline::texture_kernel, [] { return true; }},
+    {&kernels::baseline::kernel_set, &kernels::baseline::texture_kernel, &kernels::baseline::probes,
+     [] { return true; }},
 #endif
 };
 
-}  // namespace
-
-const kernels::KernelSet& choose_kernels() {
+const InstructionSet& choose_instruction_set() {
   const std::string wanted = environment_variable("HUNCH_CPU_TARGET");
   for (const InstructionSet& set : instruction_sets) {
     if ((wanted.empty() || wanted == set.kernels->name) && set.is_supported()) {
-      return *set.kernels;
+      return set;
     }
   }
   std::vector<const char*> supported;
@@ -58,10 +63,13 @@ const kernels::KernelSet& choose_kernels() {
        join(supported));
 }
 
-kernels::Kernel choose_texture_kernel() {
-  const kernels::KernelSet* chosen = &choose_kernels();
-  return *std::ranges::find(instruction_sets, chosen, &InstructionSet::kernels)->texture;
-}
+}  // namespace
+
+const kernels::KernelSet& choose_kernels() { return *choose_instruction_set().kernels; }
+
+kernels::Kernel choose_texture_kernel() { return *choose_instruction_set().texture; }
+
+const kernels::Probes& choose_probes() { return *choose_instruction_set().probes; }
 
 const char* name_of(const kernels::KernelSet& kernels) { return kernels.name; }
 

@@ -7,8 +7,10 @@
 namespace hunch {
 namespace {
 
-std::vector<StepProfile> profile_of(const WorkerState& worker) {
-  if (worker.in_background()) return {};
+/// Calls `visit` with each step of the latest run, and with its type in case it has no layer.
+template <class Visit>
+void for_each_step(const WorkerState& worker, Visit visit) {
+  if (worker.in_background()) return;
   std::vector<const Plan*> plans;
   for (const InputPort& port : worker.ports.inputs) {
     if (port.staging.latest) plans.push_back(port.staging.latest);
@@ -18,28 +20,33 @@ std::vector<StepProfile> profile_of(const WorkerState& worker) {
   for (const OutputPort& port : worker.ports.outputs) {
     if (port.staging.latest) plans.push_back(port.staging.latest);
   }
-  std::vector<StepProfile> steps;
   for (ptrdiff_t position = 0; const Plan* plan : plans) {
     const char* edge = position++ < input_plans ? "Input" : "Output";
     for (const StepInfo& info : plan->info) {
-      if (info.kernel.empty()) continue;
-      StepProfile& step = steps.emplace_back(StepProfile{
-          info.round_ns > 0 ? info.kernel + " in bands" : info.kernel,
-          info.layers.empty() ? (info.kernel == "upload" ? "Input" : edge) : info.layers[0]->type(),
-          {},
-          info.shape,
-          info.multiply_adds,
-          info.runs,
-          std::chrono::nanoseconds(info.total_ns),
-          std::chrono::nanoseconds(info.last_ns)});
-      if (!info.is_fallback) step.backend = worker.program().backend;
-      step.arena_bytes = info.arena_bytes;
-      for (const Layer* layer : info.layers) {
-        step.layers.push_back(layer->name());
-        step.layers.insert(step.layers.end(), layer->absorbed().begin(), layer->absorbed().end());
-      }
+      if (!info.kernel.empty()) visit(info, edge);
     }
   }
+}
+
+std::vector<StepProfile> profile_of(const WorkerState& worker) {
+  std::vector<StepProfile> steps;
+  for_each_step(worker, [&](const StepInfo& info, const char* edge) {
+    StepProfile& step = steps.emplace_back(StepProfile{
+        info.round_ns > 0 ? info.kernel + " in bands" : info.kernel,
+        info.layers.empty() ? (info.kernel == "upload" ? "Input" : edge) : info.layers[0]->type(),
+        {},
+        info.shape,
+        info.multiply_adds,
+        info.runs,
+        std::chrono::nanoseconds(info.total_ns),
+        std::chrono::nanoseconds(info.last_ns)});
+    if (!info.is_fallback) step.backend = worker.program().backend;
+    step.arena_bytes = info.arena_bytes;
+    for (const Layer* layer : info.layers) {
+      step.layers.push_back(layer->name());
+      step.layers.insert(step.layers.end(), layer->absorbed().begin(), layer->absorbed().end());
+    }
+  });
   return steps;
 }
 
@@ -84,6 +91,13 @@ std::optional<TensorView> present_input(const Worker& worker, size_t input) {
 
 bool made_sequence(const Worker& worker, size_t output) {
   return WorkerAccess::state(worker).engine.plans().result(output).form == Cell::Form::sequence;
+}
+
+std::vector<StepWork> work_of_steps(const Worker& worker) {
+  std::vector<StepWork> steps;
+  for_each_step(WorkerAccess::state(worker),
+                [&](const StepInfo& info, const char*) { steps.push_back(info.work); });
+  return steps;
 }
 
 std::shared_ptr<CustomRegistry> custom_layers_of(const Worker& worker) {

@@ -3,6 +3,7 @@
 
 #include "hunch/context.h"
 #include "layers/custom_registry.h"
+#include "plan/step_work.h"
 
 namespace hunch {
 
@@ -15,6 +16,9 @@ std::optional<TensorView> present_input(const Worker& worker, size_t input);
 /// Whether the latest run made a sequence for this output. Such a run fails, since a worker's
 /// outputs are tensors.
 bool made_sequence(const Worker& worker, size_t output);
+
+/// One for each step of `Worker::profile`. A step that is not a kernel on the CPU counts nothing.
+std::vector<StepWork> work_of_steps(const Worker& worker);
 
 /// The custom layers of the worker's context, including those that are registered later.
 std::shared_ptr<CustomRegistry> custom_layers_of(const Worker& worker);
