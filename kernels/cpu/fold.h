@@ -33,7 +33,6 @@ HWY_INLINE hn::Vec<Quad> totals(Vec a, Vec b, Vec c, Vec d) {
 struct Sum {
   static constexpr float identity = 0;
   static HWY_INLINE Vec apply(Vec a, Vec b) { return hn::Add(a, b); }
-  static HWY_INLINE Vec across(Vec a) { return hn::SumOfLanes(Floats(), a); }
 };
 
 /// A running sum loses up to 3e-8 of its size with each term, and with equal terms always in the
@@ -72,47 +71,6 @@ class Total<Sum> {
   Vec value_;
   Vec excess_;
 };
-
-/// Folds `stretch(begin, end)` over [0, length), in stretches of `size`. Without `Long`, the length
-/// is at most that.
-template <class Fold, bool Long, class Stretch>
-HWY_INLINE Vec fold_stretches(int64_t length, int64_t size, const Stretch& stretch) {
-  if constexpr (!Long) return stretch(0, length);
-  Total<Fold> total;
-  for (int64_t i = 0; i < length; i += size) total.add(stretch(i, least(i + size, length)));
-  return total.value();
-}
-
-/// Folds `term(i, count)`, the vector of the `count` or more terms from i up to `length`, into
-/// `total`'s lanes.
-template <class Fold, class Term>
-HWY_INLINE Vec fold_stretch(Vec total, int64_t i, int64_t length, const Term& term) {
-  if (i + 2 * lanes <= length) {
-    Vec other = splat(Fold::identity);
-    for (; i + 2 * lanes <= length; i += 2 * lanes) {
-      total = Fold::apply(total, term(i, lanes));
-      other = Fold::apply(other, term(i + lanes, lanes));
-    }
-    total = Fold::apply(total, other);
-  }
-  for (; i < length; i += lanes) {
-    const Vec terms = term(i, length - i);
-    total =
-        Fold::apply(total, hn::IfThenElse(first_lanes(length - i), terms, splat(Fold::identity)));
-  }
-  return total;
-}
-
-/// A longer row needs `Long`.
-inline constexpr int64_t max_short_row = 2 * max_running_terms * lanes;
-
-/// The same over a whole row.
-template <class Fold, bool Long, class Term>
-HWY_INLINE Vec fold_row(int64_t length, const Term& term) {
-  return fold_stretches<Fold, Long>(length, max_short_row, [&](int64_t i, int64_t end) {
-    return fold_stretch<Fold>(splat(Fold::identity), i, end, term);
-  });
-}
 
 }  // namespace hunch::kernels::HUNCH_TARGET
 HWY_AFTER_NAMESPACE();

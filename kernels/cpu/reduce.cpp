@@ -23,11 +23,8 @@ struct Folds {
 
 template <class In, class T = In>
 struct Adds : Folds<In, T> {
+  using Join = Plus;
   static constexpr T identity = 0;
-  template <class V>
-  HWY_INLINE V operator()(V a, V b) const {
-    return hn::Add(a, b);
-  }
 };
 
 struct AddsSizes : Adds<float> {
@@ -44,26 +41,25 @@ struct AddsPowers : Adds<float, double> {
   static HWY_INLINE V term(V x, V, int total) { return total == 0 ? x : hn::Mul(x, x); }
 };
 
-template <class In, class T = In>
-struct Multiplies : Folds<In, T> {
-  static constexpr int together = 1;
-  static constexpr T identity = 1;
+struct Times {
   template <class V>
   HWY_INLINE V operator()(V a, V b) const {
     return hn::Mul(a, b);
   }
 };
 
-template <class T>
-struct Maximizes : Folds<T, T> {
-  using V = typename Folds<T, T>::V;
-  static constexpr T identity =
-      hwy::IsFloat<T>() ? -std::numeric_limits<T>::infinity() : std::numeric_limits<T>::lowest();
-  static HWY_INLINE V term(V x, V flip, int) { return hn::Xor(x, flip); }
-  /// NaN wins.
-  template <class Part>
-  HWY_INLINE Part operator()(Part a, Part b) const {
-    if constexpr (!hwy::IsFloat<T>()) {
+template <class In, class T = In>
+struct Multiplies : Folds<In, T> {
+  using Join = Times;
+  static constexpr int together = 1;
+  static constexpr T identity = 1;
+};
+
+/// NaN wins.
+struct Larger {
+  template <class V>
+  HWY_INLINE V operator()(V a, V b) const {
+    if constexpr (!hwy::IsFloat<hn::TFromV<V>>()) {
       return hn::Max(a, b);
     } else if constexpr (HWY_ARCH_X86 && HWY_TARGET < HWY_EMU128) {
       return hn::IfThenElse(hn::IsNaN(b), b, hn::Max(b, a));
@@ -71,6 +67,15 @@ struct Maximizes : Folds<T, T> {
       return hn::IfThenElse(hn::Or(hn::IsNaN(b), hn::Lt(a, b)), b, a);
     }
   }
+};
+
+template <class T>
+struct Maximizes : Folds<T, T> {
+  using Join = Larger;
+  using V = typename Folds<T, T>::V;
+  static constexpr T identity =
+      hwy::IsFloat<T>() ? -std::numeric_limits<T>::infinity() : std::numeric_limits<T>::lowest();
+  static HWY_INLINE V term(V x, V flip, int) { return hn::Xor(x, flip); }
 };
 
 /// `count` rows of `length` terms. Along rows, `stride` parts the rows; across them, the terms.
@@ -91,6 +96,11 @@ HWY_INLINE hn::Vec<D> splat_bits(D d, uint64_t bits) {
   return hn::BitCast(d, hn::Set(raw, static_cast<hn::TFromD<decltype(raw)>>(bits)));
 }
 
+template <class F, class V>
+HWY_INLINE V join(V a, V b) {
+  return typename F::Join()(a, b);
+}
+
 /// `N` vectors of running totals.
 template <class F, int N>
 struct Running {
@@ -109,7 +119,7 @@ struct Running {
     for (int j = 0; j < N; ++j) {
       const V x = load_widened(d, from + j * width, count);
       HUNCH_UNROLL
-      for (int t = 0; t < F::totals; ++t) parts[t][j] = F()(parts[t][j], F::term(x, flip, t));
+      for (int t = 0; t < F::totals; ++t) parts[t][j] = join<F>(parts[t][j], F::term(x, flip, t));
     }
   }
 
@@ -132,7 +142,7 @@ HWY_INLINE void fold_columns(const Block& block, const typename F::In* from, int
   for (int i = 0; i < F::totals * N; ++i) {
     auto* const at = totals_of<F>(block, i / N) + column + i % N * running.width;
     const auto part = running.parts[i / N][i % N];
-    hn::Store(fresh ? part : F()(hn::Load(d, at), part), d, at);
+    hn::Store(fresh ? part : join<F>(hn::Load(d, at), part), d, at);
   }
 }
 
@@ -179,9 +189,9 @@ void fold_along(const Block& given) {
       HUNCH_UNROLL
       for (int t = 0; t < F::totals; ++t) {
         auto* const parts = running.parts[t];
-        if constexpr (F::together == 4) parts[0] = F()(parts[0], F()(parts[2], parts[3]));
-        if constexpr (F::together > 1) parts[0] = F()(parts[0], parts[1]);
-        all.parts[t][0] = F()(all.parts[t][0], parts[0]);
+        if constexpr (F::together == 4) parts[0] = join<F>(parts[0], join<F>(parts[2], parts[3]));
+        if constexpr (F::together > 1) parts[0] = join<F>(parts[0], parts[1]);
+        all.parts[t][0] = join<F>(all.parts[t][0], parts[0]);
       }
     }
     for (; F::together > 1 && i + width <= block.length; i += width) all.add(from + i, flip);
@@ -189,10 +199,12 @@ void fold_along(const Block& given) {
     if (tail > 0) longer.add(from + i, flip, tail);
     HUNCH_UNROLL
     for (int t = 0; t < F::totals; ++t) {
-      totals_of<F>(block, t)[row] =
-          join_lanes(d, hn::IfThenElse(in_tail, longer.parts[t][0], all.parts[t][0]), F());
+      hn::Store(hn::IfThenElse(in_tail, longer.parts[t][0], all.parts[t][0]), d,
+                totals_of<F>(block, t) + row * width);
     }
   }
+  for (int t = 0; t < F::totals; ++t)
+    join_lanes(totals_of<F>(block, t), block.count, typename F::Join());
 }
 
 // The search for a place leaves the maxima as the first totals, and their indices as the second.
@@ -240,22 +252,30 @@ void find_along(const Block& given) {
   constexpr int64_t width = lanes_of<typename F::D>;
   const auto flip = splat_bits(d, block.flip);
   // Inverted, the first index is the largest.
-  const typename Index::T order = block.takes_last ? 0 : -1;
-  const auto end = hn::Set(indices, static_cast<typename Index::T>(block.length));
+  const auto order = hn::Set(indices, block.takes_last ? 0 : -1);
+  const int64_t whole = block.length / width * width;
+  const auto in_tail = hn::FirstN(d, static_cast<size_t>(block.length - whole));
+  auto* const places = totals_of<Index>(block, 1);
   for (int64_t row = 0; row < block.count; ++row) {
     const T* const from = reinterpret_cast<const T*>(block.in) + row * block.stride;
     const auto best = hn::Xor(hn::Set(d, totals_of<F>(block, 0)[row]), flip);
     auto found = hn::Set(indices, Index::identity);
     auto index = hn::Iota(indices, 0);
-    for (int64_t i = 0; i < block.length; i += width) {
-      const auto x = load_some(d, from + i, block.length - i);
+    const auto look = [&](auto x, auto... wanted) {
       auto matches = hn::Eq(x, best);
       if constexpr (hwy::IsFloat<T>()) matches = hn::Or(matches, hn::IsNaN(x));
-      found = hn::IfThenElse(hn::And(hn::RebindMask(indices, matches), hn::Lt(index, end)),
-                             hn::Max(found, hn::Xor(index, hn::Set(indices, order))), found);
+      ((matches = hn::And(matches, wanted)), ...);
+      found = hn::Max(found, hn::IfThenElse(hn::RebindMask(indices, matches), hn::Xor(index, order),
+                                            hn::Set(indices, Index::identity)));
       index = hn::Add(index, hn::Set(indices, width));
-    }
-    totals_of<Index>(block, 1)[row] = join_lanes(indices, found, Index()) ^ order;
+    };
+    for (int64_t i = 0; i < whole; i += width) look(hn::LoadU(d, from + i));
+    if (whole < block.length) look(load_some(d, from + whole, block.length - whole), in_tail);
+    hn::Store(found, indices, places + row * width);
+  }
+  join_lanes(places, block.count, Larger());
+  for (int64_t row = 0; row < block.count; row += width) {
+    hn::Store(hn::Xor(hn::Load(indices, places + row), order), indices, places + row);
   }
 }
 

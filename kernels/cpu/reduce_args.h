@@ -27,7 +27,6 @@ struct RowArgs {
   bool along;  // vectors lie along each row, or else across neighbouring rows
   SoftmaxParams softmax;
   NormalizeParams normalize;
-  bool keeps_denormals;
   Ref scale;  // a Normalize may have this, or both
   Ref bias;
 };
@@ -48,6 +47,7 @@ enum class Folding : uint8_t {
 inline constexpr int64_t reduce_panel = 8;
 /// The most results of a unit, and the room for the rows that it lays side by side.
 inline constexpr int64_t max_reduce_block = 1024;
+inline constexpr int64_t max_reduce_block_along = 128;  // each has a vector of totals
 inline constexpr int64_t reduce_lines_bytes = 16384;
 inline constexpr size_t reduce_scratch_bytes = 2 * max_reduce_block * 8 + reduce_lines_bytes;
 

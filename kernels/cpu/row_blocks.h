@@ -75,16 +75,27 @@ HWY_INLINE hn::Vec<D> load_widened(D d, const T* from, int64_t count) {
   }
 }
 
-/// Joins all lanes into one with `join(a, b)`.
-template <class D, class Join>
-HWY_INLINE hn::TFromD<D> join_lanes(D, hn::Vec<D> value, const Join& join) {
-  if constexpr (lanes_of<D> == 1) {
-    return hn::GetLane(value);
-  } else {
-    const hn::Half<D> half;
-    return join_lanes(half, join(hn::LowerHalf(half, value), hn::UpperHalf(half, value)), join);
+/// `vectors` holds one for each of `rows`. Joins the lanes of each with `join(a, b)`, always in one
+/// order, and leaves the results together at the front. For many rows that takes one join each.
+template <class T, class Join>
+HWY_NOINLINE void join_lanes(T* vectors, int64_t rows, const Join& join) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t width = lanes_of<hn::ScalableTag<T>>;
+  for (int64_t left = width; left > 1; left /= 2, rows = (rows + 1) / 2) {
+    for (int64_t i = 0; i < rows; i += 2) {
+      const auto a = hn::LoadU(d, vectors + i * width);
+      const auto b = hn::LoadU(d, vectors + least(i + 1, rows - 1) * width);
+      hn::StoreU(join(hn::ConcatEven(d, b, a), hn::ConcatOdd(d, b, a)), d, vectors + i / 2 * width);
+    }
   }
 }
+
+struct Plus {
+  template <class V>
+  HWY_INLINE V operator()(V a, V b) const {
+    return hn::Add(a, b);
+  }
+};
 
 }  // namespace hunch::kernels::HUNCH_TARGET
 HWY_AFTER_NAMESPACE();

@@ -3,7 +3,6 @@
 // are not contiguous, lie side by side instead: a lane to each.
 #include <math.h>  // NOLINT(modernize-deprecated-headers)
 
-#include "kernels/cpu/fold.h"
 #include "kernels/cpu/row_blocks.h"
 #include "kernels/cpu/vector_math.h"
 
@@ -11,165 +10,198 @@ HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
+/// A running sum takes at most this many terms in each lane, and then joins a total of such sums.
+constexpr int64_t stretch_terms = 64;
+
+/// Softmax's powers are 2^40 times too large. That cancels in the division by their sum, and keeps
+/// normal even those whose results are denormal.
+constexpr float power_boost = 0x1p40f;
+
+/// `power_boost` times e^x, for x up to 0.
+HWY_INLINE Vec boosted_power(Vec x) {
+  const Vec log2_e = splat(1.44269504f);
+  x = at_least(x, splat(-115));
+  // Adding 1.5 * 2^23 rounds to an integer and leaves it, with the exponent's bias, in the low
+  // bits.
+  const Vec rounder = splat(0x1.8p23f + 127 + 40);
+  const Vec shifted = hn::MulAdd(x, log2_e, rounder);
+#if HWY_NATIVE_FMA
+  const Vec rest = hn::MulSub(x, log2_e, hn::Sub(shifted, rounder));
+#else  // ln 2 in two parts, the first so short that its product is exact
+  const Vec whole = hn::Sub(shifted, rounder);
+  const Vec rest = hn::Mul(
+      hn::MulAdd(whole, splat(2.12194440e-4f), hn::NegMulAdd(whole, splat(0.693359375f), x)),
+      log2_e);
+#endif
+  // A minimax fit of 2^rest, within 1.1e-7.
+  return hn::Mul(polynomial(rest, 1.f, 0.693147004f, 0.240222424f, 0.0555073358f, 0.00967151299f,
+                            0.00132647273f),
+                 hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(Ints(), shifted))));
+}
+
+/// What a row's powers are multiplied by, or with `log` what its differences are lowered by.
+HWY_NOINLINE Vec softmax_total(Vec sum, bool takes_log) {
+  return takes_log ? log(hn::Mul(sum, splat(1 / power_boost))) : hn::Div(splat(1), sum);
+}
+
+HWY_INLINE Vec inverse_deviation(Vec squares, Vec size, float epsilon) {
+  const Vec variance = hn::Add(hn::Div(squares, size), splat(epsilon));
+#if HWY_TARGET < HWY_EMU128
+  return hn::Div(splat(1), hn::Sqrt(variance));
+#else  // the emulation's square root is only approximate
+  float each[lanes];
+  store(variance, each);
+  for (float& lane : each) lane = 1 / sqrtf(lane);
+  return load(each);
+#endif
+}
+
 struct RowGroup {
   const float* in;
   float* out;
   int64_t in_stride;
   int64_t out_stride;
   int64_t size;
-
-  HWY_INLINE const float* source(int64_t row) const { return in + row * in_stride; }
-  HWY_INLINE float* target(int64_t row) const { return out + row * out_stride; }
-  HWY_INLINE auto reader(int64_t row) const {
-    return [from = source(row)](int64_t i, int64_t count) { return load_first(from + i, count); };
-  }
 };
 
-/// For softmax, which gets its NaN from the exponential.
+/// A number for each row of a group, and before `join_lanes` a vector.
+struct RowNumbers {
+  HWY_INLINE void set(int64_t row, Vec value) { store(value, numbers + row * lanes); }
+  HWY_INLINE Vec operator[](int64_t row) const { return splat(numbers[row]); }
+  template <class Change>
+  HWY_INLINE void change(int64_t rows, const Change& changed) {
+    for (int64_t i = 0; i < rows; i += lanes) store(changed(load(numbers + i)), numbers + i);
+  }
+
+  alignas(sizeof(Vec)) float numbers[max_rows_along * lanes];
+};
+
+/// Softmax gets its NaN from the exponential.
 struct Peak {
-  static constexpr float identity = -infinity;
-  static HWY_INLINE Vec apply(Vec a, Vec b) { return at_least(a, b); }
-  static HWY_INLINE Vec across(Vec a) { return hn::MaxOfLanes(Floats(), a); }
+  HWY_INLINE Vec operator()(Vec a, Vec b) const { return at_least(a, b); }
 };
 
-template <class Fold, bool Long = false, class Term>
-HWY_INLINE Vec reduce_row(int64_t length, const Term& term) {
-  return Fold::across(fold_row<Fold, Long>(length, term));
-}
-
-template <class Term>
-HWY_INLINE void write_row(float* out, int64_t length, const Term& term) {
+/// Joins `term(i)` for the vectors at each i below `whole`, `Together` at a time so that their
+/// latencies overlap.
+template <int Together, class Join, class Term>
+HWY_INLINE Vec join_vectors(Vec total, int64_t whole, const Term& term) {
   int64_t i = 0;
-  for (; i + 2 * lanes <= length; i += 2 * lanes) {
-    store(term(i, lanes), out + i);
-    store(term(i + lanes, lanes), out + i + lanes);
-  }
-  if (i + lanes <= length) {
-    store(term(i, lanes), out + i);
-    i += lanes;
-  }
-  if (i < length) store_first(term(i, length - i), out + i, length - i);
-}
-
-/// `Tiny` is for results that may be denormal.
-template <bool Tiny>
-HWY_INLINE Vec power_of(Vec x) {
-  return Tiny ? exp_of_negative(x) : bounded_exp(x);
-}
-
-/// Writes e^(in - peak) for the whole vectors from `i` to `whole`, and returns their sum.
-template <bool Tiny>
-HWY_INLINE Vec write_powers(const float* in, Vec peak, float* out, int64_t i, int64_t whole) {
-  constexpr int together = 4;
-  Vec sum = zero();
-  for (; i + together * lanes <= whole; i += together * lanes) {
-    Vec powers[together];
-    HUNCH_UNROLL
-    for (int j = 0; j < together; ++j)
-      powers[j] = power_of<Tiny>(hn::Sub(load(in + i + j * lanes), peak));
-    HUNCH_UNROLL
-    for (int j = 0; j < together; ++j) store(powers[j], out + i + j * lanes);
-    sum = hn::Add(sum, hn::Add(hn::Add(powers[0], powers[1]), hn::Add(powers[2], powers[3])));
-  }
-  for (; i < whole; i += lanes) {
-    const Vec power = power_of<Tiny>(hn::Sub(load(in + i), peak));
-    store(power, out + i);
-    sum = hn::Add(sum, power);
-  }
-  return sum;
-}
-
-template <bool Long, bool Tiny>
-void softmax(const RowArgs& args, const Env&, const RowGroup& rows) {
-  const int64_t length = args.blocks.length;
-  const int64_t whole = length / lanes * lanes;
-  Vec peaks[max_rows_along];
-  Vec sums[max_rows_along];
-  Vec tails[max_rows_along];  // a partial vector would be slow to load again soon after its store
-  for (int64_t r = 0; r < rows.size; ++r) peaks[r] = reduce_row<Peak>(length, rows.reader(r));
-  for (int64_t r = 0; r < rows.size; ++r) {
-    sums[r] = fold_stretches<Sum, Long>(whole, 2 * max_short_row, [&](int64_t i, int64_t end) {
-      return write_powers<Tiny>(rows.source(r), peaks[r], rows.target(r), i, end);
-    });
-    tails[r] = zero();
-    if (whole == length) continue;
-    const Vec rest = hn::Sub(load_part(rows.source(r) + whole, length - whole), peaks[r]);
-    tails[r] = hn::IfThenElseZero(first_lanes(length - whole), power_of<Tiny>(rest));
-  }
-  for (int64_t r = 0; r < rows.size; ++r) {
-    const Vec sum = Sum::across(hn::Add(sums[r], tails[r]));
-    sums[r] = args.softmax.log ? log(sum) : hn::Div(splat(1), sum);
-  }
-  for (int64_t r = 0; r < rows.size; ++r) {
-    float* const out = rows.target(r);
-    const Vec total = sums[r];
-    if (args.softmax.log) {
-      write_row(out, length, [&](int64_t i, int64_t count) {
-        return hn::Sub(hn::Sub(rows.reader(r)(i, count), peaks[r]), total);
-      });
-    } else {
-      write_row(out, length, [&](int64_t i, int64_t count) {
-        return hn::Mul(count >= lanes ? load(out + i) : tails[r], total);
-      });
+  for (const int64_t last = whole - Together * lanes; i <= last;) {
+    Vec part = total;
+    if constexpr (hwy::IsSame<Join, Plus>()) part = zero();
+    for (const int64_t end = least(i + (stretch_terms - 1) * Together * lanes, last); i <= end;
+         i += Together * lanes) {
+      Vec terms[Together];
+      HUNCH_UNROLL
+      for (int j = 0; j < Together; ++j) terms[j] = term(i + j * lanes);
+      if constexpr (Together == 4) terms[0] = Join()(terms[0], Join()(terms[2], terms[3]));
+      part = Join()(part, Join()(terms[0], terms[1]));
     }
+    total = Join()(total, part);
+  }
+  for (; i < whole; i += lanes) total = Join()(total, term(i));
+  return total;
+}
+
+void softmax_along(const RowArgs& args, const Env&, const RowGroup& given) {
+  const RowGroup rows = given;  // which no store can change
+  const int64_t whole = args.blocks.length / lanes * lanes;
+  const int64_t tail = args.blocks.length - whole;
+  const auto in_tail = first_lanes(tail);
+  const bool takes_log = args.softmax.log;
+  RowNumbers peaks;
+  RowNumbers totals;
+  Vec tails[max_rows_along];  // a partial vector would be slow to load again soon after its store
+  for (int64_t r = 0; r < rows.size; ++r) {
+    const float* const in = rows.in + r * rows.in_stride;
+    tails[r] = splat(-infinity);
+    if (tail > 0) tails[r] = hn::IfThenElse(in_tail, load_part(in + whole, tail), tails[r]);
+    peaks.set(r, join_vectors<4, Peak>(tails[r], whole, [&](int64_t i) { return load(in + i); }));
+  }
+  join_lanes(peaks.numbers, rows.size, Peak());
+  for (int64_t r = 0; r < rows.size; ++r) {
+    const float* const in = rows.in + r * rows.in_stride;
+    float* const out = rows.out + r * rows.out_stride;
+    const Vec peak = peaks[r];
+    // The lanes behind the tail add 2^-166 of the sum.
+    const Vec last = tail > 0 ? boosted_power(hn::Sub(tails[r], peak)) : zero();
+    if (!takes_log) tails[r] = last;
+    totals.set(r, join_vectors<4, Plus>(last, whole, [&](int64_t i) {
+                 const Vec power = boosted_power(hn::Sub(load(in + i), peak));
+                 store(power, out + i);
+                 return power;
+               }));
+  }
+  join_lanes(totals.numbers, rows.size, Plus());
+  totals.change(rows.size, [&](Vec sum) { return softmax_total(sum, takes_log); });
+  for (int64_t r = 0; r < rows.size; ++r) {
+    const float* const in = rows.in + r * rows.in_stride;
+    float* const out = rows.out + r * rows.out_stride;
+    const Vec peak = peaks[r];
+    const Vec total = totals[r];
+    const auto lowered = [&](Vec x) { return hn::Sub(hn::Sub(x, peak), total); };
+    if (takes_log) {
+      for (int64_t i = 0; i < whole; i += lanes) store(lowered(load(in + i)), out + i);
+    } else {
+      for (int64_t i = 0; i < whole; i += lanes) store(hn::Mul(load(out + i), total), out + i);
+    }
+    if (tail == 0) continue;
+    store_first(takes_log ? lowered(tails[r]) : hn::Mul(tails[r], total), out + whole, tail);
   }
 }
 
 /// A long row, such as an image's plane, may be flat, and then dividing by its deviation magnifies
 /// any error in its mean. Taken from the first element on, the mean of a flat row is exact.
-template <bool Long>
-HWY_INLINE Vec mean_of(const RowGroup& rows, int64_t row, int64_t length) {
-  const Vec size = splat(static_cast<float>(length));
-  const auto in = rows.reader(row);
-  if (!Long) return hn::Div(reduce_row<Sum>(length, in), size);
-  const Vec first = splat(rows.source(row)[0]);
-  const Vec rest = reduce_row<Sum, true>(
-      length, [&](int64_t i, int64_t count) { return hn::Sub(in(i, count), first); });
-  return hn::Add(first, hn::Div(rest, size));
+HWY_INLINE bool starts_from_first(int64_t length, int64_t at_once) {
+  return length > stretch_terms * at_once;
 }
 
-template <bool Long>
-void normalize(const RowArgs& args, const Env& env, const RowGroup& rows) {
-  const int64_t length = args.blocks.length;
-  const Vec size = splat(static_cast<float>(length));
-  Vec means[max_rows_along];
-  float variances[max_rows_along];
-  for (int64_t r = 0; r < rows.size; ++r) {
-    means[r] = args.normalize.center ? mean_of<Long>(rows, r, length) : zero();
-  }
-  const auto centered = [&](int64_t r) {
-    return [in = rows.reader(r), mean = means[r]](int64_t i, int64_t count) {
-      return hn::Sub(in(i, count), mean);
-    };
+void normalize_along(const RowArgs& args, const Env& env, const RowGroup& given) {
+  const RowGroup rows = given;
+  const int64_t whole = args.blocks.length / lanes * lanes;
+  const int64_t tail = args.blocks.length - whole;
+  const auto in_tail = first_lanes(tail);
+  const Vec size = splat(static_cast<float>(args.blocks.length));
+  RowNumbers means;
+  RowNumbers factors;
+  const auto add_up = [&](RowNumbers& sums, const auto& term) {
+    for (int64_t r = 0; r < rows.size; ++r) {
+      const float* const in = rows.in + r * rows.in_stride;
+      const Vec mean = means[r];
+      const auto of = [&](Vec x) { return term(hn::Sub(x, mean)); };
+      const Vec last =
+          tail > 0 ? hn::IfThenElseZero(in_tail, of(load_part(in + whole, tail))) : zero();
+      sums.set(r, join_vectors<4, Plus>(last, whole, [&](int64_t i) { return of(load(in + i)); }));
+    }
+    join_lanes(sums.numbers, rows.size, Plus());
   };
-  for (int64_t r = 0; r < rows.size; ++r) {
-    const Vec squares = reduce_row<Sum, Long>(length, [in = centered(r)](int64_t i, int64_t count) {
-      return hn::Mul(in(i, count), in(i, count));
-    });
-    variances[r] = hn::GetLane(hn::Div(squares, size));
+  fill_floats(means.numbers, zero(), max_rows_along);
+  if (args.normalize.center) {
+    for (int64_t r = 0; starts_from_first(whole, lanes) && r < rows.size; ++r) {
+      means.numbers[r] = rows.in[r * rows.in_stride];
+    }
+    add_up(factors, [](Vec x) { return x; });
+    for (int64_t r = 0; r < rows.size; r += lanes) {
+      store(hn::Add(load(means.numbers + r), hn::Div(load(factors.numbers + r), size)),
+            means.numbers + r);
+    }
   }
-  for (int64_t r = 0; r < rows.size; ++r) {
-    variances[r] = 1 / sqrtf(variances[r] + args.normalize.epsilon);
-  }
+  add_up(factors, [](Vec x) { return hn::Mul(x, x); });
+  factors.change(rows.size, [&](Vec squares) {
+    return inverse_deviation(squares, size, args.normalize.epsilon);
+  });
   const float* const scale = address(env, args.scale);
   const float* const bias = address(env, args.bias);
   for (int64_t r = 0; r < rows.size; ++r) {
-    const Vec factor = splat(variances[r]);
-    const auto plain = [&, in = centered(r)](int64_t i, int64_t count) {
-      return hn::Mul(in(i, count), factor);
+    const float* const in = rows.in + r * rows.in_stride;
+    float* const out = rows.out + r * rows.out_stride;
+    const auto result = [&, mean = means[r], factor = factors[r]](int64_t i, int64_t count) {
+      Vec x = hn::Mul(hn::Sub(load_first(in + i, count), mean), factor);
+      if (scale) x = hn::Mul(x, load_first(scale + i, count));
+      return bias ? hn::Add(x, load_first(bias + i, count)) : x;
     };
-    const auto scaled = [&](int64_t i, int64_t count) {
-      return hn::Mul(plain(i, count), load_first(scale + i, count));
-    };
-    if (bias) {
-      write_row(rows.target(r), length, [&](int64_t i, int64_t count) {
-        return hn::Add(scaled(i, count), load_first(bias + i, count));
-      });
-    } else if (scale) {
-      write_row(rows.target(r), length, scaled);
-    } else {
-      write_row(rows.target(r), length, plain);
-    }
+    for (int64_t i = 0; i < whole; i += lanes) store(result(i, lanes), out + i);
+    if (tail > 0) store_first(result(whole, tail), out + whole, tail);
   }
 }
 
@@ -194,7 +226,8 @@ HWY_INLINE Vec sum_of_lines(int64_t length, const Term& term) {
   Vec total = zero();
   for (int64_t i = 0; i < length;) {
     Vec sum = zero();
-    for (const int64_t end = least(i + 32, length); i < end; ++i) sum = hn::Add(sum, term(i));
+    for (const int64_t end = least(i + stretch_terms, length); i < end; ++i)
+      sum = hn::Add(sum, term(i));
     total = hn::Add(total, sum);
   }
   return total;
@@ -217,7 +250,6 @@ HWY_INLINE Vec hold_line(const Lines& lines, int64_t i, int64_t j) {
   return x;
 }
 
-template <bool Tiny>
 void softmax_across(const RowArgs& args, const Env&, const Lines& given) {
   const Lines lines = given;  // which no store can change
   const int64_t length = args.blocks.length;
@@ -227,25 +259,14 @@ void softmax_across(const RowArgs& args, const Env&, const Lines& given) {
     for (int64_t i = 0; i < length; ++i) peak = at_least(peak, hold_line(lines, i, j));
     const Vec sum = sum_of_lines(length, [&](int64_t i) {
       const Vec x = hn::Sub(load(lines.held + i * lanes), peak);
-      const Vec power = power_of<Tiny>(x);
+      const Vec power = boosted_power(x);
       store(takes_log ? x : power, lines.held + i * lanes);
       return power;
     });
-    const Vec total = takes_log ? log(sum) : hn::Div(splat(1), sum);
+    const Vec total = softmax_total(sum, takes_log);
     write_lines(lines, j, length,
                 [&](int64_t, Vec x) { return takes_log ? hn::Sub(x, total) : hn::Mul(x, total); });
   }
-}
-
-HWY_INLINE Vec square_root(Vec x) {
-#if HWY_TARGET < HWY_EMU128
-  return hn::Sqrt(x);
-#else  // the emulation's is only approximate
-  float each[lanes];
-  store(x, each);
-  for (float& lane : each) lane = sqrtf(lane);
-  return load(each);
-#endif
 }
 
 void normalize_across(const RowArgs& args, const Env& env, const Lines& given) {
@@ -255,8 +276,7 @@ void normalize_across(const RowArgs& args, const Env& env, const Lines& given) {
   const float* const scale = address(env, args.scale);
   const float* const bias = address(env, args.bias);
   for (int64_t j = 0; j < lines.count; j += lanes) {
-    // As in `mean_of`.
-    const Vec first = length > max_running_terms ? hold_line(lines, 0, j) : zero();
+    const Vec first = starts_from_first(length, 1) ? hold_line(lines, 0, j) : zero();
     const Vec rest =
         sum_of_lines(length, [&](int64_t i) { return hn::Sub(hold_line(lines, i, j), first); });
     const Vec mean = args.normalize.center ? hn::Add(first, hn::Div(rest, size)) : zero();
@@ -264,8 +284,7 @@ void normalize_across(const RowArgs& args, const Env& env, const Lines& given) {
       const Vec deviation = hn::Sub(load(lines.held + i * lanes), mean);
       return hn::Mul(deviation, deviation);
     });
-    const Vec variance = hn::Add(hn::Div(squares, size), splat(args.normalize.epsilon));
-    const Vec factor = hn::Div(splat(1), square_root(variance));
+    const Vec factor = inverse_deviation(squares, size, args.normalize.epsilon);
     write_lines(lines, j, length, [&](int64_t i, Vec x) {
       x = hn::Mul(hn::Sub(x, mean), factor);
       if (scale) x = hn::Mul(x, splat(scale[i]));
@@ -274,8 +293,9 @@ void normalize_across(const RowArgs& args, const Env& env, const Lines& given) {
   }
 }
 
-void for_each_block(const RowArgs& args, const Env& env, int64_t first, int64_t last,
-                    decltype(&normalize<true>) along, decltype(&normalize_across) across) {
+void for_each_block(const void* raw, const Env& env, int64_t first, int64_t last,
+                    decltype(&normalize_along) along, decltype(&normalize_across) across) {
+  const auto& args = *static_cast<const RowArgs*>(raw);
   const RowBlocks& blocks = args.blocks;
   const int64_t length = blocks.length;
   const int64_t out_stride = blocks.rows.stride[0];
@@ -300,21 +320,12 @@ void for_each_block(const RowArgs& args, const Env& env, int64_t first, int64_t 
 
 }  // namespace
 
-void run_softmax(const void* raw, const Env& env, int64_t first, int64_t last) {
-  const auto& args = *static_cast<const RowArgs*>(raw);
-  if (args.keeps_denormals) {
-    return for_each_block(args, env, first, last, softmax<true, true>, softmax_across<true>);
-  }
-  const bool is_long = args.blocks.length > max_short_row;
-  for_each_block(args, env, first, last, is_long ? softmax<true, false> : softmax<false, false>,
-                 softmax_across<false>);
+void run_softmax(const void* args, const Env& env, int64_t first, int64_t last) {
+  for_each_block(args, env, first, last, softmax_along, softmax_across);
 }
 
-void run_normalize(const void* raw, const Env& env, int64_t first, int64_t last) {
-  const auto& args = *static_cast<const RowArgs*>(raw);
-  const bool is_long = args.blocks.length > max_short_row;
-  for_each_block(args, env, first, last, is_long ? normalize<true> : normalize<false>,
-                 normalize_across);
+void run_normalize(const void* args, const Env& env, int64_t first, int64_t last) {
+  for_each_block(args, env, first, last, normalize_along, normalize_across);
 }
 
 }  // namespace hunch::kernels::HUNCH_TARGET

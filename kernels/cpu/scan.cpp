@@ -17,15 +17,16 @@ struct ScanLines {
   int64_t length;
 };
 
-template <class T, class Carry, bool Multiplies>
-void scan_lines(const ScanLines& given, std::byte* raw_carries, bool fresh, bool exclusive) {
+template <class T, class Carry>
+void scan_lines(const ScanLines& given, std::byte* raw_carries, bool fresh, ScanParams params) {
+  const bool exclusive = params.exclusive;
   const ScanLines lines = given;  // which no store can change
   using D = hn::ScalableTag<Carry>;
   const hn::Rebind<T, D> narrow;
   const hn::Repartition<float, hn::Rebind<T, D>> words;
   auto* const carries = reinterpret_cast<Carry*>(raw_carries);
   // Only a negative zero leaves every first element as it is.
-  const auto start = static_cast<Carry>(Multiplies ? 1 : exclusive ? 0 : -0.0);
+  const auto start = static_cast<Carry>(params.multiply ? 1 : exclusive ? 0 : -0.0);
   for (int64_t first = 0; first < lines.length; first += reduce_panel, fresh = false) {
     const int64_t end = least(first + reduce_panel, lines.length);
     for (int64_t j = 0; j < lines.count; j += lanes_of<D>) {
@@ -35,7 +36,7 @@ void scan_lines(const ScanLines& given, std::byte* raw_carries, bool fresh, bool
         const auto x =
             load_widened(D(), reinterpret_cast<const T*>(lines.in + i * lines.in_pitch) + j, count);
         const auto before = carry;
-        carry = Multiplies ? hn::Mul(carry, x) : hn::Add(carry, x);
+        carry = params.multiply ? hn::Mul(carry, x) : hn::Add(carry, x);
         hn::Vec<hn::Rebind<T, D>> result;
         if constexpr (sizeof(T) == sizeof(Carry)) {
           result = exclusive ? before : carry;
@@ -55,18 +56,16 @@ void scan_lines(const ScanLines& given, std::byte* raw_carries, bool fresh, bool
   }
 }
 
-template <bool Multiplies>
 auto scanner_for(Element type) {
-  if (type == Element::f32) return scan_lines<float, double, Multiplies>;
-  if (type == Element::f64) return scan_lines<double, double, Multiplies>;
-  if (type == Element::i32) return scan_lines<uint32_t, uint32_t, Multiplies>;
-  return scan_lines<uint64_t, uint64_t, Multiplies>;
+  if (type == Element::f32) return scan_lines<float, double>;
+  if (type == Element::f64) return scan_lines<double, double>;
+  if (type == Element::i32) return scan_lines<uint32_t, uint32_t>;
+  return scan_lines<uint64_t, uint64_t>;
 }
 
 void scan_unit(const ScanArgs& args, const Env& env, const Cursor<2>& at, int64_t part) {
   const RowBlocks& blocks = args.blocks;
-  const auto scan =
-      args.params.multiply ? scanner_for<true>(args.type) : scanner_for<false>(args.type);
+  const auto scan = scanner_for(args.type);
   const int64_t size = args.type == Element::f32 || args.type == Element::i32 ? 4 : 8;
   const int64_t count = rows_at(blocks, at);
   std::byte* const carries =
@@ -96,7 +95,7 @@ void scan_unit(const ScanArgs& args, const Env& env, const Cursor<2>& at, int64_
       lines.in_pitch = -lines.in_pitch;
       lines.out_pitch = -lines.out_pitch;
     }
-    scan(lines, carries, done == 0, args.params.exclusive);
+    scan(lines, carries, done == 0, args.params);
     if (!direct) target.from_lines(room, out);
   }
 }

@@ -44,7 +44,7 @@ void bind_reduce_stage(Binder& binder, const Node& node) {
   const auto size = static_cast<int64_t>(size_of(binder.sketch().buffer(in).type));
   Loops loops = loops_over_rows({out, in}, 96 / length);
   const bool neighbours = loops[0].strides[1].is(1);
-  const int64_t block = params.along ? std::clamp<int64_t>(8192 / length, 1, max_reduce_block)
+  const int64_t block = params.along ? std::clamp<int64_t>(8192 / length, 1, max_reduce_block_along)
                         : neighbours ? rows_side_by_side(length, 1 << 17, 256)
                                      : rows_side_by_side(length, reduce_lines_bytes / size, 64);
   const int64_t rows = std::min(block, loops[0].extent.planned());
@@ -183,7 +183,7 @@ class Stages {
                    : size == 4                ? Element::i32
                                               : Element::i64;
     // Shorter rows go side by side, where they fill the lanes and need no fold across a vector.
-    const int64_t shortest = (size == 8 ? 6 : 64 / static_cast<int64_t>(size)) * (finds ? 2 : 1);
+    const int64_t shortest = size == 8 ? 10 : size == 4 ? 28 : 64;
     params_.along = in.stride(-1).is(1) && length >= shortest;
     const int64_t part = params_.along ? part_along : part_across;
     const int64_t together = finds ? 1 : terms_for_full_lanes(in);

@@ -16,7 +16,6 @@ void bind_rows(Binder& binder, const Node& node) {
   auto& args = binder.make<RowArgs>();
   if (is_softmax) {
     args.softmax = node.params<SoftmaxParams>();
-    args.keeps_denormals = node.keeps_denormals;
   } else {
     args.normalize = node.params<NormalizeParams>();
     if (node.inputs.size() > 1) binder.set(args.scale, node.inputs[1]);
