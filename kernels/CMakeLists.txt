@@ -14,7 +14,7 @@ target_include_directories(hunch_kernels PRIVATE "${PROJECT_SOURCE_DIR}")
 # Without these, GCC does not interleave the long chains of an exponential on x86. A precompiled
 # header would silently bring back the options that it was made with.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  set_source_files_properties(cpu/activation.cpp cpu/rows.cpp PROPERTIES
+  set_source_files_properties(cpu/activation.cpp cpu/recurrent.cpp cpu/rows.cpp PROPERTIES
     COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure" SKIP_PRECOMPILE_HEADERS ON)
 endif()
 

@@ -20,8 +20,7 @@ HWY_INLINE Vec apply(Vec x, Vec alpha) {
   } else if constexpr (Function == Routine::gelu) {
     return gelu(x);
   } else if constexpr (Function == Routine::elu) {
-    const Exponential e = split_exponential(at_least(at_most(x, zero()), splat(-87)));
-    return hn::IfThenElse(hn::Lt(x, zero()), hn::Mul(less_one(e), alpha), x);
+    return exponential_unit(x, alpha);
   } else if constexpr (Function == Routine::mish) {
     // tanh(ln(1 + e)) = n / (n + 2), with n = e * (e + 2).
     const Vec e = bounded_exp(at_most(x, splat(20)));

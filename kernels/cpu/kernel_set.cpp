@@ -36,6 +36,7 @@ Run run_suppress;
 Run run_unique;
 Run run_compact;
 Run run_recurrent;
+Run run_random;
 Run run_integer_window;
 Run run_recode;
 Run run_look_up;
@@ -69,6 +70,7 @@ const KernelSet kernel_set = {
     .unique = run_unique,
     .compact = run_compact,
     .recurrent = run_recurrent,
+    .random = run_random,
     .integer_window = run_integer_window,
     .recode = run_recode,
     .look_up = run_look_up,

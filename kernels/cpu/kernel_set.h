@@ -34,6 +34,7 @@ struct KernelSet {
   Kernel unique;
   Kernel compact;
   Kernel recurrent;
+  Kernel random;
   Kernel integer_window;
   Kernel recode;
   Kernel look_up;

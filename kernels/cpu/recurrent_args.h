@@ -5,33 +5,50 @@
 
 namespace hunch::kernels {
 
-/// Batch rows whose gates are computed together.
-inline constexpr int recurrent_block_rows = 12;
+/// The most batch rows whose gates are computed together.
+inline constexpr int max_recurrent_rows = 48;
+/// A unit's scratch has this many planes of its rows and hidden units, and then its rows of h.
+inline constexpr int recurrent_planes = 13;
 
-/// With the default activations. Each gate's weights are packed as a matrix of their own. A unit is
-/// one batch row of one time step.
-struct RecurrentArgs {
+/// One direction of a layer. Each gate's weights are packed as a matrix of their own.
+struct RecurrentCell {
   struct Rows {
     Ref at;
     int64_t step_stride;
     int64_t row_stride;
   };
 
-  Tiling tiling;
-  CellKind cell;
-  bool reverse;
-  float cell_clip;  // 0 for none
+  RecurrentParams params;
+  bool plain;  // it has the default activations, and no clip, peepholes or coupled gates
+  int64_t gates;
   int64_t steps;
   int64_t rows;
   int64_t size;
   int64_t padded_size;  // each gate's weights are whole panels
   Ref weights;          // absent if they are narrow
   NarrowWeights narrow_weights;
+  bool streams_weights;  // they come from beyond L2
   Ref reset_bias;
+  Ref peepholes;
+  Ref lengths;
+  int64_t lengths_stride;
+  bool wide_lengths;  // int64, or else int32
   Rows projected;
   Rows initial[2];
   Rows state[2];
   Rows y;
+  /// A unit takes this many hidden units, rows and time steps. Only one that takes all hidden
+  /// units takes several steps.
+  int64_t width;
+  int64_t height;
+  int64_t span;
+};
+
+/// Units go by hidden units, then by rows, then by time. Those of one time are independent.
+struct RecurrentArgs {
+  Tiling tiling;
+  const RecurrentCell* cell;
+  int64_t first_step;
 };
 
 }  // namespace hunch::kernels

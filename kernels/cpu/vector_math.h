@@ -101,6 +101,11 @@ HWY_INLINE Vec tanh(Vec x) {
   return hn::CopySign(hn::Div(grown, hn::Add(grown, splat(2))), x);
 }
 
+HWY_INLINE Vec exponential_unit(Vec x, Vec alpha) {
+  const Exponential e = split_exponential(at_least(at_most(x, zero()), splat(-87)));
+  return hn::IfThenElse(hn::Lt(x, zero()), hn::Mul(less_one(e), alpha), x);
+}
+
 /// ln(1 + f) = 2 atanh(f / (2 + f)), for f from -0.5 to 1.
 HWY_INLINE Vec log_one_plus(Vec f) {
   const Vec s = hn::Div(f, hn::Add(f, splat(2)));

@@ -63,6 +63,7 @@ std::string check_run(Worker& worker, const Inputs& inputs, const std::vector<Te
     std::byte* memory = blocks.emplace_back(fenced_bytes(bytes, fence)).get();
     unwrap(worker.bind_output(worker.outputs()[i].id, {bytes ? memory : nullptr, bytes}));
   }
+  unwrap(worker.reset_state());  // so that every run draws the same samples
   if (fence == Fence::after) {
     unwrap(worker.run());
   } else {

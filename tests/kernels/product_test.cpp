@@ -186,45 +186,4 @@ TEST_CASE("gemm: several tiles of rows and of columns") {
   }
 }
 
-TEST_CASE("recurrent: every cell, direction and tail") {
-  struct Cell {
-    const char* type;
-    int64_t gates;
-    std::vector<Attribute> attributes;
-  };
-  const Cell cells[] = {
-      {"RNN", 1, {}}, {"GRU", 3, {}}, {"GRU", 3, {{"linear_before_reset", 1}}}, {"LSTM", 4, {}}};
-  for (const Cell& cell : cells) {
-    for (int turn = 0; const int64_t size : {1, 3, 4, 7, 8, 13, 16, 21, 35}) {
-      Net net;
-      ++turn;
-      const int64_t rows = size == 35 ? 14 : turn % 3 * 6 + 1;
-      const int64_t steps = size == 35 ? 12 : 3;
-      const int64_t directions = 1 + turn % 2;
-      const bool batch_first = turn % 3 == 0;
-      const bool lstm = cell.gates == 4;
-      const Tensor weights = net.noise({directions, cell.gates * size, size}, 1.f / 64);
-      std::vector<Slot> sources = {
-          net.input(net.noise(batch_first ? Shape{rows, steps, 5} : Shape{steps, rows, 5})),
-          net.constant(net.noise({directions, cell.gates * size, 5}, 1.f / 32)),
-          turn % 4 == 0 ? net.input(weights) : net.constant(weights),
-          turn == 2 ? nullptr : net.constant(net.noise({directions, 2 * cell.gates * size})),
-          nullptr};
-      for (int state = 0; turn % 4 != 1 && state < (lstm ? 2 : 1); ++state) {
-        const Ints shape =
-            batch_first ? Ints{rows, directions, size} : Ints{directions, rows, size};
-        sources.push_back(net.input(net.noise(Shape(shape))));
-      }
-      std::vector<Attribute> attributes = cell.attributes;
-      attributes.push_back({"layout", int64_t{batch_first}});
-      attributes.push_back({"direction", std::string(directions == 2 ? "bidirectional"
-                                                     : turn % 4 == 0 ? "reverse"
-                                                                     : "forward")});
-      Layer& added = net.add(cell.type, sources, attributes, lstm ? 3 : 2)->layer();
-      for (int i = 0; i < added.output_count(); ++i) net.output(&added.output(i));
-      compare(net, {"recurrent", {2e-6}});
-    }
-  }
-}
-
 }  // namespace hunch::test

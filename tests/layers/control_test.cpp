@@ -102,6 +102,41 @@ TEST_CASE("a Loop's counter and condition have the rank that its body declares")
   check({}, declared(boolean, {1, 1}), {1}, {2, 3}, {2, 1, 1});
 }
 
+TEST_CASE("what a Loop only passes on is not copied, and constant weights are packed once") {
+  std::vector<double> numbers(400);
+  for (int i = 0; double& number : numbers) number = i++ % 7 - 3;
+  const Tensor weights = tensor(DataType::float32, {20, 20}, numbers);
+  const Tensor halves = tensor(DataType::float16, {20, 20}, numbers);
+  for (const bool constant : {false, true}) {
+    Graph g;
+    g.input();
+    OutputSlot* go = g.input();
+    OutputSlot* state = g.input();
+    OutputSlot* matrix = g.input();
+    const Subgraph body =
+        g.giving({g.add("Identity", {go}), g.add("MatMul", {state, matrix}), matrix});
+    Net net;
+    const Slot x = net.input(ramp({40, 20}));
+    const Slot given =
+        constant ? net.add("Cast", {net.constant(halves)}, {{"to", 1}}) : net.input(weights);
+    const Slot trips = net.constant(longs({}, {2}));
+    Layer& loop = net.add("Loop", {trips, nullptr, x, given}, {{"body", body}}, 2)->layer();
+    net.output(&loop.output(0));
+    net.output(&loop.output(1));
+    const Slot same = net.constant(weights);
+    net.output(net.add("MatMul", {net.add("MatMul", {x, same}), same}));
+    Worker worker = net.worker({.profile = true});
+    const std::vector<Tensor> results = run(worker);
+    CHECK(difference(results[0], results[2]) == "");
+    CHECK(difference(results[1], weights) == "");
+    std::vector<std::string> repeated;
+    for (const StepProfile& step : worker.profile()) {
+      if (step.runs > 1) repeated.push_back(step.kernel);
+    }
+    CHECK(join(repeated) == (constant ? "gemm" : "pack, gemm"));
+  }
+}
+
 TEST_CASE("If takes one condition of any rank") {
   const auto branch = [](const char* type) {
     Graph g;

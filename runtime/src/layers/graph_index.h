@@ -19,7 +19,7 @@ struct GraphIndex {
 
   std::vector<const Layer*> layers;  // without Input, Output and Constant
   std::vector<const OutputSlot*> inputs;
-  std::vector<const OutputSlot*> outputs;
+  std::vector<const OutputSlot*> outputs;  // one that its owner sets to null is not computed
   std::unordered_map<const Layer*, int> first_cell;
   /// For each cell, the position of its last reader: `size()` for an output, -1 for none.
   std::vector<int> last_read;

@@ -14,9 +14,10 @@ namespace {
 
 // The first that applies wins: a LayerNormalization ends in the layers of an RMSNormalization.
 constexpr std::array rules{
-    remove_identity, resolve_cast_like, fold_constants,  fold_scale_and_bias,  fold_pad,
-    merge_reshapes,  merge_transposes,  fuse_layer_norm, fuse_rms_norm,        fold_into_norm,
-    fuse_gelu,       fuse_swish,        fuse_hard_swish, fuse_channel_shuffle, fuse_attention};
+    remove_identity, resolve_cast_like,    fold_constants,   fold_scale_and_bias,
+    fold_pad,        merge_reshapes,       merge_transposes, fuse_layer_norm,
+    fuse_rms_norm,   fold_into_norm,       fuse_gelu,        fuse_swish,
+    fuse_hard_swish, fuse_channel_shuffle, fuse_attention,   sink_invariants};
 
 // Rules look upstream, so one sweep does nearly everything. Another finds what has lost a reader.
 constexpr int max_rounds = 4;

@@ -26,5 +26,6 @@ bool fuse_swish(Rewriter& rewriter, Layer& layer);
 bool fuse_hard_swish(Rewriter& rewriter, Layer& layer);
 bool fuse_channel_shuffle(Rewriter& rewriter, Layer& layer);
 bool fuse_attention(Rewriter& rewriter, Layer& layer);
+bool sink_invariants(Rewriter& rewriter, Layer& layer);
 
 }  // namespace hunch

@@ -7,13 +7,14 @@ namespace hunch {
 
 void PlanBackend::bind(Binder& binder, const Nodes& nodes) const {
   Plan& plan = binder.plan();
-  plan.steps.reserve(nodes.size());  // patches point into it
+  plan.steps.reserve(nodes.size());
   const ArenaLayout arena = lay_out_arena(binder.sketch(), nodes);
   plan.arena_bytes = arena.bytes;
   for (size_t i = 0; i < nodes.size(); ++i) {
+    const size_t first = plan.info.size();
     with_context([&] { return describe(nodes[i].layers); },
                  [&] { binder.bind(nodes[i], *nodes[i].kernel); });
-    plan.info.back().arena_bytes = arena.alive[i];
+    for (StepInfo& info : std::span(plan.info).subspan(first)) info.arena_bytes = arena.alive[i];
   }
 }
 

@@ -40,9 +40,21 @@ void guard_extents(const std::vector<Value>& values) {
   }
 }
 
+/// Patches point into the steps, and must move with them.
+void make_room_for_steps(Plan& plan) {
+  std::vector<Step> steps;
+  steps.reserve(2 * plan.steps.size() + 1);
+  steps.assign(plan.steps.begin(), plan.steps.end());
+  const auto first = reinterpret_cast<uintptr_t>(plan.steps.data());
+  for (Patch& patch : plan.patches) {
+    const size_t index = (reinterpret_cast<uintptr_t>(patch.field) - first) / sizeof(Step);
+    if (index < steps.size()) patch.field = &steps[index].tiles;
+  }
+  plan.steps = std::move(steps);
+}
+
 void run_now(Sketch& sketch, const Node& node, const NodeKernel& kernel) {
   Plan plan;
-  plan.steps.reserve(1);
   for (const auto* values : {&node.inputs, &node.outputs}) {
     for (const Value& value : *values) {
       if (!value) continue;
@@ -54,8 +66,8 @@ void run_now(Sketch& sketch, const Node& node, const NodeKernel& kernel) {
   Binder(sketch, plan, true).bind(node, kernel);
   const Block scratch(Allocator{}, plan.scratch_bytes);
   kernels::Fault fault = kernels::Fault::none;
-  const Step& step = plan.steps[0];
-  if (step.tiles > 0) {
+  for (const Step& step : plan.steps) {
+    if (step.tiles == 0 || fault != kernels::Fault::none) continue;
     step.kernel(step.args, {plan.slots.data(), scratch.data(), nullptr, &fault}, 0, step.tiles);
   }
   if (fault != kernels::Fault::none) fail(ErrorCode::invalid_argument, "{}", to_string(fault));
@@ -77,6 +89,7 @@ void Binder::set(kernels::Ref& ref, const Value& value) {
 
 void Binder::add_step(std::string name, kernels::Kernel kernel, const void* args, Dim tiles,
                       double tile_ns) {
+  if (plan_.steps.size() == plan_.steps.capacity()) make_room_for_steps(plan_);
   plan_.steps.push_back({kernel, args, 0, static_cast<float>(tile_ns), node_->primitive->serial});
   set(plan_.steps.back().tiles, tiles);
   // A reference kernel is too slow for denormals to matter, but its Map follows the vector one's.

@@ -67,7 +67,7 @@ class Planner {
     plan_->is_last = plan_->end == graph_.size();
     if (plan_->is_last) {
       for (size_t i = 0; i < graph_.outputs.size(); ++i) {
-        export_slot(graph_.result_cell(i), *graph_.outputs[i]);
+        if (graph_.outputs[i]) export_slot(graph_.result_cell(i), *graph_.outputs[i]);
       }
       return;
     }

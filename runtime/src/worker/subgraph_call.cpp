@@ -15,6 +15,13 @@ namespace {
 /// A Loop may never end, on made-up inputs or on any, and nothing can cancel a warm-up.
 constexpr std::chrono::seconds rehearsed_loop_time{1};
 
+const OutputSlot* without_identities(const OutputSlot* slot) {
+  while (slot && slot->layer().type() == "Identity" && slot->layer().input_count() == 1) {
+    slot = slot->layer().input(0).source();
+  }
+  return slot;
+}
+
 struct Body {
   Body(const Layer& layer, const char* attribute, PlanPolicy& policy)
       : model(**layer.attribute<Subgraph>(attribute)), graph(model), plans(graph, policy) {}
@@ -24,6 +31,12 @@ struct Body {
             "its subgraph should have {} inputs and {} outputs, but has {} and {}", inputs, outputs,
             graph.inputs.size(), graph.outputs.size());
   }
+  /// A result that is that very input is not copied, and the input stays as it is.
+  void pass_on_if_unchanged(int input, int result) {
+    const OutputSlot*& source = graph.outputs[static_cast<size_t>(result)];
+    if (without_identities(source) == graph.inputs[static_cast<size_t>(input)]) source = nullptr;
+  }
+  bool passes_on(int result) const { return !graph.outputs[static_cast<size_t>(result)]; }
   Cell& input(int index) { return plans.input(static_cast<size_t>(index)); }
   Cell& result(int index) { return plans.result(static_cast<size_t>(index)); }
 
@@ -196,6 +209,7 @@ class Repetition : public LayerCall {
     first_result_ = first_result;
     carried_.resize(static_cast<size_t>(states));
     for (int i = 0; i < states; ++i) {
+      body_.pass_on_if_unchanged(first_state + i, first_result + i);
       if (!is_list(i)) continue;
       carried_[static_cast<size_t>(i)].borrow(input(first_state + i));
       body_.input(first_state + i).count = 0;
@@ -280,6 +294,7 @@ class Repetition : public LayerCall {
   /// plan serves all passes, and no element is copied again.
   bool is_list(int state) const {
     return input(first_state_ + state).form == Cell::Form::sequence &&
+           !body_.passes_on(first_result_ + state) &&
            only_appends(body_.graph.inputs[static_cast<size_t>(first_state_ + state)],
                         body_.graph.outputs[static_cast<size_t>(first_result_ + state)]);
   }
@@ -305,6 +320,7 @@ class Repetition : public LayerCall {
 
   void end_pass() {
     for (int i = 0; i < states(); ++i) {
+      if (body_.passes_on(first_result_ + i)) continue;
       Cell& carried = carried_[static_cast<size_t>(i)];
       if (is_list(i)) {
         append(carried, body_.result(first_result_ + i));
@@ -359,6 +375,7 @@ class LoopCall final : public Repetition {
   void begin() override {
     begin_passes(2, std::max(layer_.input_count(), 2) - 2 - static_cast<int>(attribute("captures")),
                  1);
+    body_.pass_on_if_unchanged(1, 0);
     trip_count_ = has_input(0) ? scalar_in<int64_t>(input(0), "the trip count") : INT64_MAX;
     condition_ = !has_input(1) || scalar_in<bool>(input(1), "the condition");
     counter_shape_ = shape_for_one(*body_.graph.inputs[0], {});
@@ -368,7 +385,8 @@ class LoopCall final : public Repetition {
   }
 
   bool feed() override {
-    if (pass_ > 0) condition_ = scalar_in<bool>(body_.result(0), "the body's condition");
+    if (pass_ > 0 && !body_.passes_on(0))
+      condition_ = scalar_in<bool>(body_.result(0), "the body's condition");
     body_.input(0).borrow({&pass_, counter_shape_});
     body_.input(1).borrow({&condition_, condition_shape_});
     if (policy_.rehearsing && pass_ > 0 && context().now_ns() >= rehearsal_end_) return false;

@@ -1,4 +1,6 @@
 // Recurrent on the vector kernel.
+#include <algorithm>
+
 #include "backends/cpu/candidates.h"
 #include "backends/cpu/narrow/narrow.h"
 #include "backends/cpu/narrow/panels.h"
@@ -11,9 +13,11 @@ namespace {
 using kernels::CellKind;
 using kernels::GateFunction;
 using kernels::RecurrentArgs;
+using kernels::RecurrentCell;
 using kernels::RecurrentParams;
 
-static_assert(kernels::recurrent_block_rows < kernels::min_rows_to_widen);
+/// What a node becomes if it has a step for each span of time, whose tiles threads can share.
+const kernels::Primitive recurrent_in_spans = {"recurrent", nullptr};
 
 bool has_default_activations(const RecurrentParams& params) {
   const auto is = [&](int index, GateFunction function) {
@@ -25,15 +29,61 @@ bool has_default_activations(const RecurrentParams& params) {
 }
 
 bool takes_recurrent(Sketch& sketch, const Node& node) {
-  const auto& params = node.params<RecurrentParams>();
   const Value& y = node.outputs[kernels::recurrent_y];
-  return is_float(sketch, node) && has_default_activations(params) && params.clip <= 0 &&
-         !params.couple_input_and_forget && !node.inputs[kernels::recurrent_lengths] &&
-         !node.inputs[kernels::recurrent_peepholes] && y.is_contiguous(2) && y.dim(0) > 0 &&
-         y.dim(2) > 0;
+  return is_float(sketch, node) && y.is_contiguous(2) && y.dim(0) > 0 && y.dim(2) > 0;
+}
+
+bool has_narrow_weights(const Node& node) {
+  const Value& weights = node.inputs[kernels::recurrent_weights];
+  return weights.builder->sketch().buffer(weights).type != DataType::float32;
+}
+
+/// The size of a unit.
+struct CellCut {
+  int64_t width;
+  int64_t height;
+  int64_t span;
+  double unit_ns;
+  bool streams_weights;
+  bool shared;  // threads can share the units of a span, and the spans are few
+};
+
+CellCut cut_cell(const Node& node) {
+  const Value& y = node.outputs[kernels::recurrent_y];
+  const int64_t steps = y.dim(0).planned();
+  const int64_t rows = std::max<int64_t>(y.dim(1).planned(), 1);
+  const int64_t size = y.dim(2).planned();
+  const auto columns = static_cast<double>(node.inputs[0].dim(2).planned());
+  CellCut cut = {.width = size, .streams_weights = columns * static_cast<double>(size) > 200'000};
+
+  // A block's planes should stay in L1, but weights from beyond L2 must serve many rows.
+  int64_t tallest = std::clamp<int64_t>(600 / size / 12 * 12, cut.streams_weights ? 24 : 12,
+                                        kernels::max_recurrent_rows);
+  // With more rows, a product would widen the weights into the scratch.
+  if (has_narrow_weights(node)) tallest = kernels::min_rows_to_widen - 1;
+  const int64_t blocks = (rows + tallest - 1) / tallest;
+  cut.height = std::min(((rows + blocks - 1) / blocks + 5) / 6 * 6, rows);
+
+  const bool tall = cut.height >= 4;
+  double step_ns = 40 + static_cast<double>(cut.height) * columns *
+                            (0.5 + static_cast<double>(size) / (tall ? 45 : 12));
+  // A GRU that resets first needs all of that gate before any of the next.
+  if (step_ns > 2 * tile_ns && node.params<RecurrentParams>().cell != CellKind::gru) {
+    const auto wanted = static_cast<int64_t>(static_cast<double>(size) * tile_ns / step_ns);
+    cut.width = std::min(even_block(size, wanted, (tall ? 2 : 8) * kernels::max_lanes), size);
+    step_ns *= static_cast<double>(cut.width) / static_cast<double>(size);
+  }
+  const auto affordable = static_cast<int64_t>(tile_ns / step_ns);
+  cut.span = cut.width < size ? 1 : std::clamp<int64_t>(affordable, 1, steps);
+  cut.unit_ns = step_ns * static_cast<double>(cut.span);
+  constexpr int64_t most_spans = 64;
+  cut.shared = (blocks > 1 || cut.width < size) && steps <= most_spans * cut.span;
+  return cut;
 }
 
 void pack_recurrent(Builder&, Node& node) {
+  Value& lengths = node.inputs[kernels::recurrent_lengths];
+  if (lengths && lengths.type != DataType::int32) lengths = cast(lengths, DataType::int64);
   Value weights = node.inputs[kernels::recurrent_weights];
   if (weights.stride(1).is(0)) weights = hunch::copy(weights);  // each gate needs its own panels
   const Value gates =
@@ -42,53 +92,78 @@ void pack_recurrent(Builder&, Node& node) {
   // Smaller weights stay in L2 as float32 from step to step, and fetching them is quicker than
   // widening bytes.
   constexpr int64_t fewest_bytes = int64_t{1} << 17;
-  if (pack_narrow(node, kernels::recurrent_weights, gates, rows, fewest_bytes)) return;
-  node.inputs[kernels::recurrent_weights] = pack_panels(gates, 1);
+  if (!pack_narrow(node, kernels::recurrent_weights, gates, rows, fewest_bytes)) {
+    node.inputs[kernels::recurrent_weights] = pack_panels(gates, 1);
+  }
+  if (cut_cell(node).shared) node.primitive = &recurrent_in_spans;
 }
 
-void bind_rows(Binder& binder, RecurrentArgs::Rows& rows, const Value& value) {
+void bind_rows(Binder& binder, RecurrentCell::Rows& rows, const Value& value) {
   if (!value) return;
   binder.set(rows.at, value);
   binder.set(rows.step_stride, value.rank() == 3 ? value.stride(0) : 0);
   binder.set(rows.row_stride, value.stride(-2));
 }
 
+void bind_operands(Binder& binder, RecurrentCell& cell, const Node& node) {
+  const Value& y = node.outputs[kernels::recurrent_y];
+  binder.set(cell.steps, y.dim(0));
+  binder.set(cell.rows, y.dim(1));
+  binder.set(cell.size, y.dim(2));
+  binder.set(cell.reset_bias, node.inputs[kernels::recurrent_reset_bias]);
+  binder.set(cell.peepholes, node.inputs[kernels::recurrent_peepholes]);
+  if (const Value& lengths = node.inputs[kernels::recurrent_lengths]) {
+    binder.set(cell.lengths, lengths);
+    binder.set(cell.lengths_stride, lengths.stride(0));
+    cell.wide_lengths = lengths.type == DataType::int64;
+  }
+  bind_rows(binder, cell.projected, node.inputs[kernels::recurrent_projected]);
+  bind_rows(binder, cell.y, y);
+  for (size_t state = 0; state < 2; ++state) {
+    bind_rows(binder, cell.initial[state], node.inputs[kernels::recurrent_initial_h + state]);
+    bind_rows(binder, cell.state[state], node.outputs[kernels::recurrent_h + state]);
+  }
+}
+
 void bind_recurrent(Binder& binder, const Node& node) {
   const auto& params = node.params<RecurrentParams>();
   const Value& y = node.outputs[kernels::recurrent_y];
-  auto& args = binder.make<RecurrentArgs>();
-  args.cell = params.cell;
-  args.reverse = params.reverse != 0;
-  args.cell_clip = params.cell_clip;
-  binder.set(args.steps, y.dim(0));
-  binder.set(args.rows, y.dim(1));
-  binder.set(args.size, y.dim(2));
-  const Value& weights = node.inputs[kernels::recurrent_weights];
-  const bool narrow = binder.sketch().buffer(weights).type != DataType::float32;
+  auto& cell = binder.make<RecurrentCell>();
+  cell.params = params;
+  cell.plain = has_default_activations(params) && params.clip <= 0 &&
+               !params.couple_input_and_forget && !node.inputs[kernels::recurrent_peepholes];
+  cell.gates = params.cell == CellKind::lstm ? 4 : params.cell == CellKind::rnn ? 1 : 3;
+  bind_operands(binder, cell, node);
   std::string name = "recurrent";
-  if (narrow) {
-    name += " " + bind_narrow(binder, args.narrow_weights, node, kernels::recurrent_weights);
+  int64_t panel = vector_kernels(binder.sketch()).lanes;
+  if (has_narrow_weights(node)) {
+    name += " " + bind_narrow(binder, cell.narrow_weights, node, kernels::recurrent_weights);
+    panel = panel_width(binder.sketch());
   } else {
-    binder.set(args.weights, weights);
+    binder.set(cell.weights, node.inputs[kernels::recurrent_weights]);
   }
-  const int64_t width =
-      narrow ? panel_width(binder.sketch()) : vector_kernels(binder.sketch()).lanes;
-  binder.set(args.padded_size, ceil_div(y.dim(2), width) * width);
-  binder.set(args.reset_bias, node.inputs[kernels::recurrent_reset_bias]);
-  bind_rows(binder, args.projected, node.inputs[kernels::recurrent_projected]);
-  bind_rows(binder, args.y, y);
-  for (size_t state = 0; state < 2; ++state) {
-    bind_rows(binder, args.initial[state], node.inputs[kernels::recurrent_initial_h + state]);
-    bind_rows(binder, args.state[state], node.outputs[kernels::recurrent_h + state]);
+  binder.set(cell.padded_size, ceil_div(y.dim(2), panel) * panel);
+
+  const CellCut cut = cut_cell(node);
+  cell.width = cut.width;
+  cell.height = cut.height;
+  cell.span = cut.span;
+  cell.streams_weights = cut.streams_weights;
+  const int64_t floats = kernels::recurrent_planes * (cut.height * cut.width + panel) +
+                         cut.height * cell.size + 3 * panel;
+  binder.need_scratch(static_cast<size_t>(floats) * sizeof(float));
+
+  const Dim spans = ceil_div(y.dim(0), cut.span);
+  const Dim units = ceil_div(y.dim(1), cut.height) * ceil_div(y.dim(2), cut.width);
+  const auto all_args =
+      binder.make_array<RecurrentArgs>(cut.shared ? static_cast<size_t>(spans.planned()) : 1);
+  for (int64_t span = 0; RecurrentArgs & args : all_args) {
+    args.cell = &cell;
+    args.first_step = span++ * cut.span;
+    add_tiled_step(binder, name.c_str(), vector_kernels(binder.sketch()).recurrent, &args,
+                   args.tiling, cut.shared ? units : units * spans, cut.unit_ns);
+    binder.plan().info.back().multiply_adds /= std::ssize(all_args);
   }
-  binder.need_scratch(static_cast<size_t>(args.padded_size) * 4 * kernels::recurrent_block_rows *
-                      sizeof(float));
-  const auto columns = static_cast<double>(node.inputs[0].dim(2).planned());
-  const bool batched = args.rows >= 6;
-  add_tiled_step(binder, name.c_str(), vector_kernels(binder.sketch()).recurrent, &args,
-                 args.tiling, y.dim(0) * y.dim(1),
-                 40 + columns * (1 + static_cast<double>(args.size) / (batched ? 30 : 9)),
-                 batched ? 6 : 1);
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ extern const NodeKernel pool_kernel;
 extern const NodeKernel softmax_kernel;
 extern const NodeKernel normalize_kernel;
 extern const NodeKernel recurrent_kernel;
+extern const NodeKernel random_kernel;
 
 /// Whether the first input and the first output are stored as float32.
 bool is_float(Sketch& sketch, const Node& node);
