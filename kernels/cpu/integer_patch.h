@@ -30,7 +30,7 @@ struct Widening {
   }
 };
 
-/// Makes a patch of uint8.
+/// Makes a patch of bytes.
 struct Flipping {
   using From = uint8_t;
   using To = uint8_t;

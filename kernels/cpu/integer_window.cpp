@@ -1,5 +1,6 @@
 // Convolutions, matrix products and max pooling of 8-bit tensors. Each panel of a unit goes from
 // the patch to int32 sums [pixel][column] in the scratch, and from there to the output.
+#include "kernels/cpu/byte_products.h"
 #include "kernels/cpu/integer_patch.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -12,9 +13,9 @@ using Args = IntegerWindowArgs;
 void fill_any_patch(const Args& args, const PixelBlock& block, const uint8_t* data,
                     int64_t channels, int16_t zero_point, void* patch) {
   const bool is_signed = args.data_type == Element::i8;
-  if constexpr (lanes >= quad_product_lanes) {
-    if (args.op == IntegerOp::quad_product) {
-      const uint8_t flip = is_signed ? 128 : 0;
+  if constexpr (HUNCH_BYTE_PRODUCTS) {
+    if (args.op == IntegerOp::byte_product) {
+      const uint8_t flip = is_signed != multiplies_signed_data ? 128 : 0;
       const Flipping flipping = {static_cast<uint8_t>(zero_point + flip), flip};
       return fill_patch(args, block, flipping, data, channels, patch);
     }
@@ -40,10 +41,10 @@ HWY_INLINE void for_each_zero(const Args& args, const PixelBlock& block, const u
   }
 }
 
-/// The patch of a product. That of a quad product only needs a zero point as padding.
+/// The patch of a product. That of a byte product only needs a zero point as padding.
 void fill_dense_patch(const Args& args, const PixelBlock& block, const uint8_t* data,
                       const uint8_t* zeros, int16_t* patch) {
-  if (!has_zero_per_pixel(args) || args.op == IntegerOp::quad_product) {
+  if (!has_zero_per_pixel(args) || args.op == IntegerOp::byte_product) {
     return fill_any_patch(args, block, data, args.channels, zero_at(args, zeros), patch);
   }
   for_each_zero(args, block, zeros, [&](int64_t y, int64_t x, int16_t zero_point) {
@@ -116,12 +117,10 @@ void multiply_panel(const Panel& panel, const W* weights, int64_t pixels,
   multiply_rows<1>(panel, weights, multiply_rows<2>(panel, weights, row, pixels), pixels);
 }
 
-#if HUNCH_LANES >= 8
-static_assert(quad_product_lanes == 8);
-
+#if HUNCH_BYTE_PRODUCTS
 /// As `multiply_rows`, from a patch of bytes and for at least a tile of pixels. The sums start at
 /// `start`. The last tile overlaps the one before.
-template <int Rows, int Vectors>
+template <ByteProducts Kind, int Rows, int Vectors>
 HWY_NOINLINE void multiply_quads(const Panel panel, const int8_t* weights, const int32_t* start,
                                  int64_t pixels) {
   for (int64_t next = 0; next < pixels; next += Rows) {
@@ -145,7 +144,7 @@ HWY_NOINLINE void multiply_quads(const Panel panel, const int8_t* weights, const
         memcpy(&four, left[i] + offset, sizeof four);
         HUNCH_UNROLL
         for (int j = 0; j < Vectors; ++j) {
-          sums[i][j] = add_quads(sums[i][j], hn::Set(Words(), four), columns[j]);
+          sums[i][j] = add_quads<Kind>(sums[i][j], hn::Set(Words(), four), columns[j]);
         }
       }
     } while (++tap != panel.taps_end);
@@ -157,23 +156,86 @@ HWY_NOINLINE void multiply_quads(const Panel panel, const int8_t* weights, const
   }
 }
 
-void multiply_quad_panel(const Args& args, const Env& env, const Panel& panel, int64_t column,
+/// `Tall` is as many rows as the registers hold.
+template <ByteProducts Kind, int Tall>
+HWY_INLINE auto quad_multiplier(int64_t pixels, int64_t columns) {
+  return pixels < Tall      ? multiply_quads<Kind, 1, 2>
+         : columns <= lanes ? multiply_quads<Kind, Tall, 1>
+                            : multiply_quads<Kind, Tall, 2>;
+}
+
+#if HWY_ARCH_ARM_A64
+/// As `multiply_quads`, for any number of pixels. A vector of sums has two columns of two pixels.
+template <int Pairs>
+HWY_NOINLINE void multiply_octets(const Panel panel, const int8_t* weights, const int32_t* start,
+                                  int64_t pixels) {
+  constexpr int Rows = 2 * Pairs;
+  constexpr int vectors = panel_width / 2;
+  const hn::Half<Octets> half;
+  for (int64_t row = 0; row < pixels; row += Rows) {
+    const uint8_t* left[Rows];
+    WordVec sums[Pairs][vectors];
+    HUNCH_EACH_ROW {
+      left[i] =
+          reinterpret_cast<const uint8_t*>(panel.patch) + panel.corners[least(row + i, pixels - 1)];
+      HUNCH_UNROLL
+      for (int j = 0; j < vectors; ++j) sums[i / 2][j] = hn::Zero(Words());
+    }
+    const auto* right = reinterpret_cast<const int32_t*>(weights);
+    for (const int32_t* tap = panel.taps; tap != panel.taps_end; ++tap, right += vectors * lanes) {
+      HUNCH_UNROLL
+      for (int pair = 0; pair < Pairs; ++pair) {
+        const OctetVec data = hn::Combine(Octets(), hn::LoadU(half, left[2 * pair + 1] + *tap),
+                                          hn::LoadU(half, left[2 * pair] + *tap));
+        HUNCH_UNROLL
+        for (int j = 0; j < vectors; ++j) {
+          sums[pair][j] = add_octets(sums[pair][j], hn::BitCast(Words(), data),
+                                     hn::LoadU(Words(), right + j * lanes));
+        }
+      }
+    }
+    HUNCH_EACH_ROW {
+      int32_t* const to = panel.sums + least(row + i, pixels - 1) * panel_width;
+      HUNCH_UNROLL
+      for (int j = 0; j < panel_vectors; ++j) {
+        const WordVec first = sums[i / 2][2 * j];
+        const WordVec second = sums[i / 2][2 * j + 1];
+        const WordVec own = i % 2 ? hn::ConcatUpperUpper(Words(), second, first)
+                                  : hn::ConcatLowerLower(Words(), second, first);
+        hn::StoreU(hn::Add(own, hn::LoadU(Words(), start + j * lanes)), Words(), to + j * lanes);
+      }
+    }
+  }
+}
+#endif
+
+HWY_INLINE auto byte_multiplier([[maybe_unused]] ByteProducts kind, int64_t pixels,
+                                int64_t columns) {
+#if HWY_ARCH_ARM_A64
+  if (kind == ByteProducts::octets) return pixels <= 2 ? multiply_octets<1> : multiply_octets<4>;
+#elif HUNCH_LANES == 8
+  if (kind == ByteProducts::saturating_quads) {
+    return quad_multiplier<ByteProducts::saturating_quads, 4>(pixels, columns);
+  }
+#endif
+  return quad_multiplier < ByteProducts::quads, lanes == 8 ? 6 : 8 > (pixels, columns);
+}
+
+void multiply_byte_panel(const Args& args, const Env& env, const Panel& panel, int64_t column,
                          int64_t count, const PixelBlock& block, const uint8_t* zeros) {
   const int64_t pixels = block.height * block.width;
   const int first_zero = zero_at(args, zeros);
-  const int zero_point = first_zero + (args.data_type == Element::i8 ? 128 : 0);
+  const int zero_point =
+      first_zero + (args.data_type == Element::i8 ? 128 : 0) - (multiplies_signed_data ? 128 : 0);
   const int32_t* totals = address<const int32_t>(env, args.weight_sums) + column;
   int32_t start[panel_width];
   for (int64_t j = 0; j < panel_width; j += lanes) {
     hn::StoreU(hn::Mul(hn::LoadU(Words(), totals + j), hn::Set(Words(), -zero_point)), Words(),
                start + j);
   }
-  const int8_t* weights = address<const int8_t>(env, args.weights) + column * 4 * args.tap_count;
-  constexpr int tall = lanes / 2;  // as many as the registers hold
-  const auto multiply = pixels < tall    ? multiply_quads<1, 2>
-                        : count <= lanes ? multiply_quads<tall, 1>
-                                         : multiply_quads<tall, 2>;
-  multiply(panel, weights, start, pixels);
+  const int64_t depth = args.tap_count * (args.byte_products == ByteProducts::octets ? 8 : 4);
+  byte_multiplier(args.byte_products, pixels, count)(
+      panel, address<const int8_t>(env, args.weights) + column * depth, start, pixels);
   if (!has_zero_per_pixel(args)) return;
   for_each_zero(args, block, zeros, [&](int64_t y, int64_t x, int16_t own_zero) {
     int32_t* sums = panel.sums + (y * block.width + x) * panel_width;
@@ -372,9 +434,9 @@ void sum_panel(const Args& args, const Env& env, const Panel& panel, int64_t col
                const PixelBlock& block, [[maybe_unused]] const uint8_t* zeros) {
   const int64_t pixels = block.height * block.width;
   if (args.op == IntegerOp::max) return take_maxima(panel, pixels);
-#if HUNCH_LANES >= 8
-  if (args.op == IntegerOp::quad_product) {
-    return multiply_quad_panel(args, env, panel, column, count, block, zeros);
+#if HUNCH_BYTE_PRODUCTS
+  if (args.op == IntegerOp::byte_product) {
+    return multiply_byte_panel(args, env, panel, column, count, block, zeros);
   }
 #endif
   if (args.op == IntegerOp::depthwise) {
@@ -396,7 +458,7 @@ void run_integer_window(const void* raw, const Env& env, int64_t first, int64_t 
   auto* sums = reinterpret_cast<int32_t*>(env.scratch + args.patch_bytes);
   int32_t* corners = sums + args.y.block * args.x.block * panel_width;
   const Panel panel = {patch, corners, args.taps, args.taps + args.tap_count, sums};
-  const bool dense = args.op <= IntegerOp::quad_product;
+  const bool dense = args.op <= IntegerOp::byte_product;
   PixelBlock listed = {};  // the one that `corners` is of
   for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<4>& at) {
     const int64_t y = at.index[Args::loop_y] * args.y.block;

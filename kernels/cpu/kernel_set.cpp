@@ -2,9 +2,6 @@
 
 #include "kernels/cpu/simd.h"
 
-#define HUNCH_QUOTE(name) #name
-#define HUNCH_NAME(name) HUNCH_QUOTE(name)
-
 namespace hunch::kernels::HUNCH_TARGET {
 
 // Highway quietly picks a narrower target if a compiler flag is missing.
@@ -38,12 +35,12 @@ Run run_compact;
 Run run_recurrent;
 Run run_random;
 Run run_integer_window;
+Run run_integer_pack;
 Run run_recode;
 Run run_look_up;
 
 extern const KernelSet kernel_set;
 const KernelSet kernel_set = {
-    .name = HUNCH_NAME(HUNCH_TARGET),
     .lanes = lanes,
     .map = run_map,
     .copy = run_copy,
@@ -72,6 +69,7 @@ const KernelSet kernel_set = {
     .recurrent = run_recurrent,
     .random = run_random,
     .integer_window = run_integer_window,
+    .integer_pack = run_integer_pack,
     .recode = run_recode,
     .look_up = run_look_up,
 };

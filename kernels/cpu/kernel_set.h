@@ -5,9 +5,18 @@
 
 namespace hunch::kernels {
 
+/// How a processor multiplies bytes without widening them.
+enum class ByteProducts : int32_t {
+  none,
+  saturating_quads,  // AVX2: four taps at a time, but the sum of two saturates to 16 bits
+  quads,             // VNNI, and Arm's dot product
+  octets             // Arm's i8mm: eight taps of two rows and two columns; it has quads too
+};
+
 /// The kernels of one instruction set.
 struct KernelSet {
-  const char* name;
+  const char* name;            // the runtime fills in this
+  ByteProducts byte_products;  // and this
   int64_t lanes;
   Kernel map;
   Kernel copy;
@@ -36,6 +45,7 @@ struct KernelSet {
   Kernel recurrent;
   Kernel random;
   Kernel integer_window;
+  Kernel integer_pack;
   Kernel recode;
   Kernel look_up;
 };

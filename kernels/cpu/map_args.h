@@ -23,6 +23,8 @@ enum class Routine : uint8_t {
   function,           // any other `op` of float32 or float64
   integer,            // `op`; and `select` of any type
   conversion,         // one of those that strip_conversion.cpp lists
+  quantize,           // round(a / b) + c of float32, as 8 or 16 bits between the parameters
+  dequantize,         // (a - b) * c, for such an a
   reference,          // `op`, an element at a time
   multiply_add,       // a * b + c, rounded twice; this and all below are of float32
   subtract_multiply,  // (a - b) * c
@@ -56,7 +58,7 @@ struct StripPlace {
 struct StripInstruction {
   Routine routine;
   Op op;
-  Element from;  // of the operands
+  Element from;  // of a; for `select`, of b
   Element to;
   uint8_t element_size;  // of the result
   bool negates;          // the result of `equal`, or of `less` on integers

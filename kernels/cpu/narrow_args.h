@@ -2,6 +2,7 @@
 // args.h, offsets and strides count elements, and nothing here has code.
 #pragma once
 
+#include "kernels/cpu/kernel_set.h"
 #include "kernels/cpu/window_args.h"
 
 namespace hunch::kernels {
@@ -31,14 +32,12 @@ struct IntegerEpilogue {
   Encoding encoding;
 };
 
-/// The targets with at least this many lanes can multiply bytes without widening them. AVX2, which
-/// has just as many, saturates the sum of two products to 16 bits, so its weights must be small.
-inline constexpr int quad_product_lanes = 8;
+/// Of a weight's magnitude, for `ByteProducts::saturating_quads`.
 inline constexpr int max_saturating_weight = 64;
 
 enum class IntegerOp : int32_t {
   product,       // weights [panel][pair of taps][column][2]
-  quad_product,  // weights [panel][four taps][column][4], of int8
+  byte_product,  // the same with 4 or 8 taps together, of int8
   depthwise,     // weights [panel][tap][column], of int16
   max
 };
@@ -57,7 +56,7 @@ struct PatchAxis : WindowAxis {
 
 /// Convolution, matrix product or max pooling of 8-bit data. A unit is a block of pixels and a
 /// block of columns. It first widens its input to int16, less the zero point, into a patch in the
-/// scratch, where padding is then plain zeros. For `quad_product` the patch holds uint8 instead,
+/// scratch, where padding is then plain zeros. For `byte_product` the patch holds bytes instead,
 /// and the zero point is taken out of the sums.
 struct IntegerWindowArgs {
   enum Loop { loop_columns, loop_x, loop_y };  // others follow
@@ -65,12 +64,13 @@ struct IntegerWindowArgs {
 
   Tiling tiling;
   IntegerOp op;
+  ByteProducts byte_products;  // the ones that `byte_product` uses
   Element data_type;
   Element weights_type;  // int8 or int16
   Ref data;
   Ref zero;  // a code for all, or for each image or row
   Ref weights;
-  Ref weight_sums;  // of each column, for `quad_product`
+  Ref weight_sums;  // of each column, for `byte_product`
   Ref output;
   IntegerEpilogue epilogue;
   PatchAxis y;
@@ -81,13 +81,30 @@ struct IntegerWindowArgs {
   int64_t channels;
   int64_t channel_stride;  // of the data
   int64_t patch_bytes;
-  /// Places in the patch, from a pixel's corner: of a product's pairs or fours of neighbouring
-  /// taps, or else of single taps, of which there is an even number.
+  /// Places in the patch, from a pixel's corner: of a product's pairs, fours or eights of
+  /// neighbouring taps, or else of single taps, of which there is an even number.
   const int32_t* taps;
   int64_t tap_count;
   int64_t columns;
   int64_t column_block;
   Nest<4> loops;
+};
+
+/// Packs matrices [depth, columns] of codes as the weights of a product: in pairs as int16 less the
+/// zero point, or else as int8, for which that must be the middle code. A unit is a panel.
+struct IntegerPackArgs {
+  Tiling tiling;
+  Ref codes;
+  Ref panels;
+  Ref sums;  // of each column of int8
+  Element type;
+  int32_t zero;
+  int64_t together;
+  int64_t depth;
+  int64_t columns;
+  int64_t depth_stride;
+  int64_t column_stride;
+  Nest<1> loops;  // the panels of a matrix, and then the matrices
 };
 
 /// Elementwise, between quantised tensors: output = encode(combine(inputs) / scale), where an 8-bit

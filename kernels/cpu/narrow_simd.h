@@ -85,22 +85,6 @@ class PairSums {
 #endif
 };
 
-#if HUNCH_LANES >= 8
-/// Adds to each lane the products of its four uint8 of `data` and its four int8 of `weights`.
-HWY_INLINE WordVec add_quads(WordVec sums, WordVec data, WordVec weights) {
-#if HUNCH_LANES == 8
-  const __m256i pairs = _mm256_maddubs_epi16(data.raw, weights.raw);
-  sums.raw = _mm256_add_epi32(sums.raw, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
-  HUNCH_SETTLE(sums.raw);
-#elif defined(__GNUC__)
-  asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(data.raw), "v"(weights.raw));
-#else
-  sums.raw = _mm512_dpbusd_epi32(sums.raw, data.raw, weights.raw);
-#endif
-  return sums;
-}
-#endif
-
 /// Turns four vectors of numbers, none of them NaN, into one of their codes.
 class Encoder {
  public:

@@ -60,6 +60,8 @@ HWY_INLINE void execute(const StripInstruction& instruction, const StripWork wor
     case Routine::function: return call(apply_function);
     case Routine::integer: return call(apply_integer);
     case Routine::conversion: return call(apply_conversion);
+    case Routine::quantize: return call(apply_quantize);
+    case Routine::dequantize: return call(apply_dequantize);
     case Routine::multiply_add: HUNCH_MAP_UNROLLED(d, hn::Add(hn::Mul(x, y), z));
     case Routine::subtract_multiply: HUNCH_MAP(d, hn::Mul(hn::Sub(x, y), z));
     default: break;

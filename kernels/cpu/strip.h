@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/copy.h"
 #include "kernels/cpu/map_args.h"
+#include "kernels/cpu/narrow_simd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
@@ -65,6 +66,17 @@ HWY_INLINE auto lanes_as(V from) {
     return to;
   } else if constexpr (hwy::IsSame<To, From>()) {
     return from;
+#if HUNCH_LANES >= 8
+    // Highway's forms of these take twice as long.
+  } else if constexpr (hwy::IsSame<From, float>() && hwy::IsSame<To, int32_t>()) {
+    return hn::Vec<decltype(target)>{HUNCH_X86(cvttps_epi32)(from.raw)};
+#endif
+#if HUNCH_LANES == 16
+  } else if constexpr (sizeof(From) == 4 && sizeof(To) == 1) {
+    return hn::Vec<decltype(target)>{_mm512_cvtepi32_epi8(from.raw)};
+  } else if constexpr (sizeof(From) == 4 && sizeof(To) == 2) {
+    return hn::Vec<decltype(target)>{_mm512_cvtepi32_epi16(from.raw)};
+#endif
   } else if constexpr (sizeof(To) == sizeof(From)) {
     return hn::ConvertTo(target, from);
   } else if constexpr (sizeof(To) > sizeof(From)) {
@@ -110,6 +122,8 @@ void run_strip(const StripProgram& program, const Strip (&bases)[strip_bases], i
 // The routines.
 void apply_function(const StripInstruction& instruction, const StripWork& work);
 void apply_integer(const StripInstruction& instruction, const StripWork& work);
+void apply_quantize(const StripInstruction& instruction, const StripWork& work);
+void apply_dequantize(const StripInstruction& instruction, const StripWork& work);
 void apply_conversion(const StripInstruction& instruction, const StripWork& work);
 /// Applies an activation function to a matrix. `out` has the same strides, and may be `in`.
 void activate(const StripInstruction& instruction, const float* in, float* out, int64_t rows,

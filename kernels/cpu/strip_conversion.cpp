@@ -1,4 +1,4 @@
-// Map's conversions. Every cast is a chain of these:
+// Map's conversions, and its quantising. Every cast is a chain of these:
 //
 //   from                       to
 //   int8, uint8                int32, float32
@@ -16,21 +16,21 @@ HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
-using WordVec = hn::Vec<LanesOf<uint32_t>>;
+using BitsVec = hn::Vec<LanesOf<uint32_t>>;
 
-HWY_INLINE WordVec word(uint32_t bits) { return hn::Set(LanesOf<uint32_t>(), bits); }
-HWY_INLINE WordVec bits_of(Vec x) { return hn::BitCast(LanesOf<uint32_t>(), x); }
-HWY_INLINE Vec with_bits(WordVec bits) { return hn::BitCast(Floats(), bits); }
+HWY_INLINE BitsVec word(uint32_t bits) { return hn::Set(LanesOf<uint32_t>(), bits); }
+HWY_INLINE BitsVec bits_of(Vec x) { return hn::BitCast(LanesOf<uint32_t>(), x); }
+HWY_INLINE Vec with_bits(BitsVec bits) { return hn::BitCast(Floats(), bits); }
 
 /// `bits` / 2^Shift, with ties to even.
 template <int Shift>
-HWY_INLINE WordVec rounded_shift(WordVec bits) {
-  const WordVec odd = hn::And(hn::ShiftRight<Shift>(bits), word(1));
+HWY_INLINE BitsVec rounded_shift(BitsVec bits) {
+  const BitsVec odd = hn::And(hn::ShiftRight<Shift>(bits), word(1));
   return hn::ShiftRight<Shift>(hn::Add(hn::Add(bits, word((1U << (Shift - 1)) - 1)), odd));
 }
 
 HWY_INLINE auto to_bfloat(Vec x) {
-  const WordVec quiet = hn::Or(hn::ShiftRight<16>(bits_of(x)), word(0x40));
+  const BitsVec quiet = hn::Or(hn::ShiftRight<16>(bits_of(x)), word(0x40));
   return lanes_as<uint16_t>(hn::IfThenElse(hn::RebindMask(LanesOf<uint32_t>(), hn::IsNaN(x)), quiet,
                                            rounded_shift<16>(bits_of(x))));
 }
@@ -41,8 +41,8 @@ constexpr uint32_t half_to_float_bias = (127 - 15) << 23;
 template <class V>
 HWY_INLINE Vec from_half(V halves) {
   if constexpr (emulated) {
-    const WordVec bits = lanes_as<uint32_t>(halves);
-    const WordVec magnitude = hn::ShiftLeft<13>(hn::And(bits, word(0x7fff)));
+    const BitsVec bits = lanes_as<uint32_t>(halves);
+    const BitsVec magnitude = hn::ShiftLeft<13>(hn::And(bits, word(0x7fff)));
     const Vec normal = with_bits(hn::Add(magnitude, word(half_to_float_bias)));
     const Vec tiny = hn::Sub(hn::Add(normal, normal), splat(0x1p-14f));
     const Vec huge = with_bits(hn::Or(magnitude, bits_of(splat(infinity))));
@@ -61,8 +61,8 @@ HWY_INLINE auto to_half(V x) {
     const LanesOf<uint32_t> words;
     const Vec magnitude = at_most(hn::Abs(x), splat(0x1p16f));
     // Beside a half, the last place of a float is the smallest float16.
-    const WordVec tiny = hn::Sub(bits_of(hn::Add(magnitude, splat(0.5f))), bits_of(splat(0.5f)));
-    WordVec bits = rounded_shift<13>(hn::Sub(bits_of(magnitude), word(half_to_float_bias)));
+    const BitsVec tiny = hn::Sub(bits_of(hn::Add(magnitude, splat(0.5f))), bits_of(splat(0.5f)));
+    BitsVec bits = rounded_shift<13>(hn::Sub(bits_of(magnitude), word(half_to_float_bias)));
     bits = hn::IfThenElse(hn::RebindMask(words, hn::Lt(magnitude, splat(0x1p-14f))), tiny, bits);
     bits = hn::IfThenElse(hn::RebindMask(words, hn::IsNaN(x)), word(0x7e00), bits);
     return lanes_as<uint16_t>(hn::Or(bits, hn::ShiftLeft<15>(hn::ShiftRight<31>(bits_of(x)))));
@@ -172,6 +172,30 @@ void apply_conversion(const StripInstruction& instruction, const StripWork& work
   if (size == 2) HUNCH_CONVERT(float, float, lanes_as<uint16_t>(lanes_as<int32_t>(bounded(x, low, high))));
   HUNCH_CONVERT(float, float, lanes_as<uint8_t>(lanes_as<int32_t>(bounded(x, low, high))));
   // clang-format on
+}
+
+void apply_quantize(const StripInstruction& instruction, const StripWork& work) {
+  const auto [a, b, c, out, count] = work;
+  const Vec low = splat(static_cast<float>(instruction.parameters[0]));
+  const Vec high = splat(static_cast<float>(instruction.parameters[1]));
+  const auto code = [&, b = b, c = c](Vec x, int64_t i) HWY_ATTR {
+    const Vec steps = hn::Round(hn::Div(x, b(Floats(), i)));
+    return lanes_as<int32_t>(bounded(hn::Add(steps, c(Floats(), i)), low, high));
+  };
+  if (instruction.element_size == 1) HUNCH_CONVERT(float, float, lanes_as<uint8_t>(code(x, i)));
+  HUNCH_CONVERT(float, float, lanes_as<uint16_t>(code(x, i)));
+}
+
+void apply_dequantize(const StripInstruction& instruction, const StripWork& work) {
+  const auto [a, b, c, out, count] = work;
+  const auto real = [b = b, c = c](auto codes, int64_t i) HWY_ATTR {
+    const Vec number = lanes_as<float>(lanes_as<int32_t>(codes));
+    return hn::Mul(hn::Sub(number, b(Floats(), i)), c(Floats(), i));
+  };
+  if (instruction.from == Element::u8) HUNCH_CONVERT(uint8_t, float, real(x, i));
+  if (instruction.from == Element::i8) HUNCH_CONVERT(int8_t, float, real(x, i));
+  if (instruction.from == Element::u16) HUNCH_CONVERT(uint16_t, float, real(x, i));
+  HUNCH_CONVERT(int16_t, float, real(x, i));
 }
 
 #undef HUNCH_CONVERT

@@ -48,7 +48,7 @@ std::array<Figure, 2> kernel_shares(const std::vector<StepProfile>& steps) {
 /// Opens a peer, and holds it to AVX2 if Hunch uses that and the peer allows it.
 std::unique_ptr<Peer> open_peer(const PeerKind& kind, const Options& options,
                                 std::string& heading) {
-  const bool hold = std::string_view(unwrap(Context().cpu_target())) == "avx2";
+  const bool hold = unwrap(Context().cpu_target()).starts_with("avx2");
   for (const char* variable : kind.instruction_limits) {
     if (hold && variable) setenv(variable, "AVX2", 1);
   }

@@ -1,4 +1,16 @@
 hunch_add_test_program(kernels)
+
+# The integer kernels on an emulated Arm processor of each kind.
+if(TARGET hunch_kernels_neon AND CMAKE_CROSSCOMPILING_EMULATOR MATCHES "^qemu-")
+  set(processors cortex-a53 cortex-a76 max)
+  set(targets "neon" "neon_dot neon" "neon_i8mm neon_dot neon")
+  foreach(processor expected IN ZIP_LISTS processors targets)
+    add_test(NAME kernels_${processor} COMMAND test_kernels "--test-case=the targets*,integer*")
+    set_tests_properties(kernels_${processor} PROPERTIES
+      ENVIRONMENT "QEMU_CPU=${processor};HUNCH_TEST_TARGETS=${expected}")
+  endforeach()
+endif()
+
 if(CMAKE_CROSSCOMPILING OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   return()
 endif()

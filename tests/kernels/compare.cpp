@@ -28,7 +28,8 @@ class Forced {
 const std::vector<const char*>& targets() {
   static const std::vector<const char*> supported = [] {
     std::vector<const char*> names;
-    for (const char* name : {"avx512", "avx2", "neon", "baseline"}) {
+    for (const char* name :
+         {"avx512", "avx2_vnni", "avx2", "neon_i8mm", "neon_dot", "neon", "baseline"}) {
       const Forced forced("HUNCH_CPU_TARGET", name);
       const Result<std::string> chosen = Context().cpu_target();
       if (chosen && *chosen == name) names.push_back(name);
@@ -101,6 +102,8 @@ int compare_runs(const Net& net, const std::vector<Inputs>& runs, const Expectat
   const Forced method("HUNCH_CPU_METHOD", std::string(expected.kernel));
   int slices = 0;
   for (const char* target : targets()) {
+    // A target with a suffix differs from the one without only in its integer kernels.
+    if (std::strchr(target, '_') && !expected.kernel.starts_with("integer")) continue;
     const Forced forced("HUNCH_CPU_TARGET", target);
     const Context context({.allocator = fenced_allocator(Fence::after)});
     Worker worker = unwrap(context.make_worker(net.model));

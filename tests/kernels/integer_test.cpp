@@ -59,6 +59,40 @@ TEST_CASE("integer gemm: batches, transposed operands, and more columns than a u
   compare(net, {"integer gemm", {}, "map"});
 }
 
+TEST_CASE("integer gemm: a right side that changes in each run, at every tail") {
+  const Steps rights[] = {{DataType::uint8, 1.0 / 256, 128},
+                          {DataType::int8, 1.0 / 512, 0},
+                          {DataType::uint8, 1.0 / 256, 3},
+                          {DataType::int8, 1.0 / 512, -100}};
+  for (int i = 0; const int64_t columns : vector_edges) {
+    for (const Steps& right : rights) {
+      Net net(static_cast<uint64_t>(++i));
+      const int64_t depth = vector_edges[i * 7 % std::ssize(vector_edges)];
+      const Slot x = (i % 3 ? unsigned_steps : signed_steps).input(net, {2, 3, i % 11 + 1, depth});
+      const int64_t outer = i % 5 ? 2 : 1;
+      const int64_t inner = i % 7 ? 3 : 1;
+      const Slot w =
+          i / 4 % 2 ? right.input(net, {outer, inner, depth, columns})
+                    : net.transpose(right.input(net, {outer, columns, inner, depth}), {0, 2, 3, 1});
+      const Slot y = net.add("MatMul", {x, w});
+      net.output(i % 3 == 0 ? y : coarse_steps[i % 2].quantize(net, y));
+      compare(net, {"integer pack", {}, "map"});
+    }
+  }
+}
+
+TEST_CASE("integer gemm: MatMulInteger and QLinearMatMul of two inputs") {
+  Net net;
+  const Slot a = net.input(random_codes(net, DataType::uint8, {9, 700}));
+  const Slot b = net.input(random_codes(net, DataType::int8, {700, 2}));
+  const Slot a_zero = unsigned_steps.zero_point(net);
+  net.output(net.add("MatMulInteger", {a, b, a_zero, signed_steps.zero_point(net)}));
+  net.output(net.add("QLinearMatMul",
+                     {a, net.scalar(0.25), a_zero, b, net.constant(floats({2}, {0x1p-9, 0x1p-10})),
+                      net.constant(same_codes(DataType::int8, {2}, 0)), net.scalar(2), a_zero}));
+  compare(net, {"integer pack", {}, "map"});
+}
+
 TEST_CASE("integer gemm: the largest products add up exactly") {
   for (const int64_t depth : {2, 601, 33'000}) {
     Net net;

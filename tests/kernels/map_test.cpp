@@ -270,6 +270,30 @@ TEST_CASE("map: floats round to the nearest of 16 bits, with ties to even") {
   compare(net, {"map"});
 }
 
+TEST_CASE("map: quantising to 8 and 16 bits along each axis, and back") {
+  for (const DataType type : {uint8, int8, uint16, int16}) {
+    Net net;
+    std::vector<double> values = edge_values();
+    for (int i = 0; std::ssize(values) < 3 * 5 * 41; ++i)
+      values.push_back((i * i % 997 - 498) * 0.75);
+    const Slot x = net.input(tensor(float32, {3, 5, 41}, values));
+    for (const auto& [axis, count] : {std::pair<int64_t, int64_t>(0, 3), {1, 5}, {2, 41}}) {
+      std::vector<double> scales;
+      std::vector<double> zeros;
+      for (int64_t i = 0; i < count; ++i) {
+        scales.push_back(net.pick({0.003, 0.5, 1.5}));
+        zeros.push_back(static_cast<double>(net.between(0, 127)));
+      }
+      const Slot scale = net.input(vector_of(scales));
+      const Slot zero = net.constant(vector_of(zeros, type));
+      const Slot codes = net.add("QuantizeLinear", {x, scale, zero}, {{"axis", axis}});
+      if (axis > 0) net.output(codes);
+      net.output(net.add("DequantizeLinear", {codes, scale, zero}, {{"axis", axis}}));
+    }
+    compare(net, {"map"});
+  }
+}
+
 TEST_CASE("map: 16-bit floats that only move are not converted") {
   for (const DataType type : {float16, bfloat16}) {
     Net net;

@@ -129,18 +129,32 @@ struct ByteOperand {
   }
 };
 
-/// Whether the integer kernels will take sums of `depth` products in int32. They need constant
-/// weights, whose only zero points are those of their `axis`.
+/// Whether the integer kernels can pack these matrices in each run: their shape is fixed, and they
+/// have one zero point.
+bool can_pack_in_run(const ByteOperand& a, const ByteOperand& b, const Value& b_zero) {
+  Builder& builder = *b.values.builder;
+  if (b.axis <= 0 || builder.is_per_agent(b.values) ||
+      !std::ranges::all_of(b.values.shape, &Dim::is_static)) {
+    return false;
+  }
+  if (!b_zero || is_single(b_zero)) return true;
+  const std::vector<int64_t> zeros = builder.integers(b_zero);
+  return a.values.rank() == 2 && b.values.rank() == 2 &&
+         std::ranges::adjacent_find(zeros, std::not_equal_to()) == zeros.end();
+}
+
+/// Whether the integer kernels will take sums of `depth` products in int32. The only zero points of
+/// constant weights may be those of their `axis`.
 bool has_integer_kernel(const ByteOperand& a, const Value& a_zero, const ByteOperand& b,
                         const Value& b_zero, Dim depth) {
   Builder& builder = *a.values.builder;
   const int64_t most_terms = builder.sketch().prefers.integer_sum_terms;
   const bool planes = b.axis == 0 ? b.values.rank() <= 4 : b.values.rank() == 2;
-  return most_terms > 0 && planes && !builder.sketch().buffer(a.values).is_constant() &&
-         (!a_zero || a_zero.count().is(1)) && builder.is_constant(b.values) &&
-         b.values.count().planned() > 1 &&
+  return most_terms > 0 && !builder.sketch().buffer(a.values).is_constant() &&
+         (!a_zero || a_zero.count().is(1)) && b.values.count().planned() > 1 &&
          (!b_zero || (builder.is_constant(b_zero) && b_zero.rank() <= 1)) &&
-         depth.planned() <= most_terms;
+         depth.planned() <= most_terms &&
+         (builder.is_constant(b.values) ? planes : can_pack_in_run(a, b, b_zero));
 }
 
 /// A sum of products of 8-bit differences. It is one part in int32 if the integer kernels take it.
@@ -196,6 +210,10 @@ class Sums {
 
  private:
   static Value accumulate(const Value& part, const Value& before) {
+    // A back end with integer kernels has Maps that mix types too.
+    if (part.builder->sketch().prefers.integer_sum_terms > 0) {
+      return before ? cast(part, DataType::int32) + before : cast(part, DataType::int32);
+    }
     const std::vector<int> order = memory_order(part);
     const auto flat = [&](const Value& v) { return reshape(transpose(v, order), {part.count()}); };
     const Value after = part.builder->allocate(DataType::int32, {part.count()});

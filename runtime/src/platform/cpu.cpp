@@ -10,6 +10,10 @@
 #endif
 #elif defined(_M_ARM64)
 #include <intrin.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#elif defined(__aarch64__) && defined(__APPLE__)
+#include <sys/sysctl.h>
 #endif
 
 namespace hunch {
@@ -21,14 +25,14 @@ struct Cpuid {
   uint32_t a = 0, b = 0, c = 0, d = 0;
 };
 
-Cpuid cpuid(uint32_t leaf) {
+Cpuid cpuid(uint32_t leaf, uint32_t subleaf = 0) {
   Cpuid result;
 #ifdef _MSC_VER
   int words[4];
-  __cpuidex(words, static_cast<int>(leaf), 0);
+  __cpuidex(words, static_cast<int>(leaf), static_cast<int>(subleaf));
   result = {uint32_t(words[0]), uint32_t(words[1]), uint32_t(words[2]), uint32_t(words[3])};
 #else
-  __cpuid_count(leaf, 0, result.a, result.b, result.c, result.d);
+  __cpuid_count(leaf, subleaf, result.a, result.b, result.c, result.d);
 #endif
   return result;
 }
@@ -99,12 +103,18 @@ bool has_avx512() {
   return has;
 }
 
+bool has_avx_vnni() {
+  static const bool has = has_avx2() && cpuid(7).a >= 1 && has_bits(cpuid(7, 1).a, 4);
+  return has;
+}
+
 void relax_cpu() { _mm_pause(); }
 
 #else
 
 bool has_avx2() { return false; }
 bool has_avx512() { return false; }
+bool has_avx_vnni() { return false; }
 
 void relax_cpu() {
 #if defined(_M_ARM64)
@@ -113,6 +123,30 @@ void relax_cpu() {
   asm volatile("isb");
 #endif
 }
+
+#endif
+
+#if defined(__aarch64__) && defined(__linux__)
+
+// By number, since older headers lack the names HWCAP_ASIMDDP and HWCAP2_I8MM.
+bool has_dot_product() { return (getauxval(AT_HWCAP) >> 20 & 1) != 0; }
+bool has_i8mm() { return has_dot_product() && (getauxval(AT_HWCAP2) >> 13 & 1) != 0; }
+
+#elif defined(__aarch64__) && defined(__APPLE__)
+
+static bool has_feature(const char* name) {
+  int value = 0;
+  size_t size = sizeof value;
+  return sysctlbyname(name, &value, &size, nullptr, 0) == 0 && value != 0;
+}
+
+bool has_dot_product() { return has_feature("hw.optional.arm.FEAT_DotProd"); }
+bool has_i8mm() { return has_dot_product() && has_feature("hw.optional.arm.FEAT_I8MM"); }
+
+#else
+
+bool has_dot_product() { return false; }
+bool has_i8mm() { return false; }
 
 #endif
 

@@ -9,6 +9,10 @@ namespace hunch {
 bool has_avx2();
 /// With VNNI. That leaves out the first processors with AVX-512, which slow their clocks the most.
 bool has_avx512();
+bool has_avx_vnni();
+/// Arm's products of bytes.
+bool has_dot_product();
+bool has_i8mm();
 
 /// For the body of a spin loop.
 void relax_cpu();

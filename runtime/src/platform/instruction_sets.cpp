@@ -1,5 +1,6 @@
 #include "platform/instruction_sets.h"
 
+#include <array>
 #include <vector>
 
 #include "base/failure.h"
@@ -22,42 +23,54 @@ HUNCH_DECLARE_TARGET(baseline)
 
 namespace {
 
+using kernels::ByteProducts;
+
+/// Sets that differ only in how they multiply bytes share their kernels.
 struct InstructionSet {
+  const char* name;
   const kernels::KernelSet* kernels;
   const kernels::Kernel* texture;
   const kernels::Probes* probes;
+  ByteProducts byte_products;
   bool (*is_supported)();
 };
+
+bool always() { return true; }
+
+#define HUNCH_KERNELS_OF(target) \
+  &kernels::target::kernel_set, &kernels::target::texture_kernel, &kernels::target::probes
 
 /// The best first.
 constexpr InstructionSet instruction_sets[] = {
 #ifdef HUNCH_HAS_AVX512
-    {&kernels::avx512::kernel_set, &kernels::avx512::texture_kernel, &kernels::avx512::probes,
-     has_avx512},
+    {"avx512", HUNCH_KERNELS_OF(avx512), ByteProducts::quads, has_avx512},
 #endif
 #ifdef HUNCH_HAS_AVX2
-    {&kernels::avx2::kernel_set, &kernels::avx2::texture_kernel, &kernels::avx2::probes, has_avx2},
+    {"avx2_vnni", HUNCH_KERNELS_OF(avx2), ByteProducts::quads, has_avx_vnni},
+    {"avx2", HUNCH_KERNELS_OF(avx2), ByteProducts::saturating_quads, has_avx2},
 #endif
 #ifdef HUNCH_HAS_NEON
-    {&kernels::neon::kernel_set, &kernels::neon::texture_kernel, &kernels::neon::probes,
-     [] { return true; }},
+#ifdef __GNUC__  // they need its kind of assembly
+    {"neon_i8mm", HUNCH_KERNELS_OF(neon), ByteProducts::octets, has_i8mm},
+    {"neon_dot", HUNCH_KERNELS_OF(neon), ByteProducts::quads, has_dot_product},
+#endif
+    {"neon", HUNCH_KERNELS_OF(neon), ByteProducts::none, always},
 #endif
 #ifdef HUNCH_HAS_BASELINE
-    {&kernels::baseline::kernel_set, &kernels::baseline::texture_kernel, &kernels::baseline::probes,
-     [] { return true; }},
+    {"baseline", HUNCH_KERNELS_OF(baseline), ByteProducts::none, always},
 #endif
 };
 
-const InstructionSet& choose_instruction_set() {
+#undef HUNCH_KERNELS_OF
+
+size_t choose_instruction_set() {
   const std::string wanted = environment_variable("HUNCH_CPU_TARGET");
-  for (const InstructionSet& set : instruction_sets) {
-    if ((wanted.empty() || wanted == set.kernels->name) && set.is_supported()) {
-      return set;
-    }
-  }
   std::vector<const char*> supported;
-  for (const InstructionSet& set : instruction_sets) {
-    if (set.is_supported()) supported.push_back(set.kernels->name);
+  for (size_t i = 0; i < std::size(instruction_sets); ++i) {
+    const InstructionSet& set = instruction_sets[i];
+    if (!set.is_supported()) continue;
+    if (wanted.empty() || wanted == set.name) return i;
+    supported.push_back(set.name);
   }
   fail(ErrorCode::unsupported, "HUNCH_CPU_TARGET is '{}', but this processor runs only: {}", wanted,
        join(supported));
@@ -65,11 +78,26 @@ const InstructionSet& choose_instruction_set() {
 
 }  // namespace
 
-const kernels::KernelSet& choose_kernels() { return *choose_instruction_set().kernels; }
+const kernels::KernelSet& choose_kernels() {
+  static const auto all = [] {
+    std::array<kernels::KernelSet, std::size(instruction_sets)> sets = {};
+    for (size_t i = 0; const InstructionSet& set : instruction_sets) {
+      sets[i] = *set.kernels;
+      sets[i].name = set.name;
+      sets[i++].byte_products = set.byte_products;
+    }
+    return sets;
+  }();
+  return all[choose_instruction_set()];
+}
 
-kernels::Kernel choose_texture_kernel() { return *choose_instruction_set().texture; }
+kernels::Kernel choose_texture_kernel() {
+  return *instruction_sets[choose_instruction_set()].texture;
+}
 
-const kernels::Probes& choose_probes() { return *choose_instruction_set().probes; }
+const kernels::Probes& choose_probes() {
+  return *instruction_sets[choose_instruction_set()].probes;
+}
 
 const char* name_of(const kernels::KernelSet& kernels) { return kernels.name; }
 

@@ -28,6 +28,13 @@ Element next_in_cast(Element from, Element to) {
 
 }  // namespace
 
+void set_bounds(StripInstruction& instruction, Element type) {
+  // For 64 bits the upper bound rounds up to a number that saturates.
+  const double range = std::ldexp(1, 8 * element_size(type) - !is_unsigned(type));
+  instruction.parameters[0] = is_unsigned(type) ? 0 : -range;
+  instruction.parameters[1] = range - 1;
+}
+
 StripCode::Term StripCode::add(const Step& step) {
   const auto found = std::ranges::find_if(steps_, [&](const Step& other) {
     const StripInstruction& a = step.instruction;
@@ -63,7 +70,7 @@ bool StripCode::is_constant(Term term) const {
 
 StripCode::Term StripCode::emit(StripInstruction instruction,
                                 std::initializer_list<Term> operands) {
-  instruction.from = operands.end()[-1].type;
+  instruction.from = operands.begin()[instruction.op == Op::select ? 1 : 0].type;
   Step step = {Step::computed, instruction};
   // A routine may read an operand that it has no use for.
   for (size_t k = 0; k < 3; ++k) step.operands[k] = operands.begin()[k % operands.size()].step;
@@ -80,12 +87,7 @@ StripCode::Term StripCode::convert(Term term, Element to) {
   if (!is_real(term.type) && !is_real(to) && element_size(term.type) == size)
     return {term.step, to};
   StripInstruction step = {Routine::conversion, Op::cast, {}, next_in_cast(term.type, to)};
-  if (is_real(term.type) && !is_real(step.to)) {
-    // For 64 bits the upper bound rounds up to a number that saturates.
-    const double range = std::ldexp(1, 8 * size - !is_unsigned(to));
-    step.parameters[0] = is_unsigned(to) ? 0 : -range;
-    step.parameters[1] = range - 1;
-  }
+  if (is_real(term.type) && !is_real(step.to)) set_bounds(step, to);
   return convert(emit(step, {term}), to);
 }
 

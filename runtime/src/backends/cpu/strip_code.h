@@ -8,6 +8,9 @@
 
 namespace hunch {
 
+/// Makes the parameters the lowest and the highest integer of `type`.
+void set_bounds(kernels::StripInstruction& instruction, kernels::Element type);
+
 class StripCode {
  public:
   /// The elements that a step gives, read as `type`.

@@ -63,6 +63,7 @@ class StripCompiler {
       return is_real(type) ? code_.constant(&source.real, Element::f64, type)
                            : code_.constant(source.integer, type);
     }
+    if (const std::optional<Term> codes = as_quantizing(source)) return *codes;
     if (op == Op::cast && source.type != Element::boolean) return as(operand(source, 0), type);
     if (const std::optional<Term> whole = as_one_instruction(source)) return *whole;
 
@@ -159,8 +160,7 @@ class StripCompiler {
     if (!if_is(op, source)) return false;
     const Instruction& second = operand(*source, 1);
     if (second.op != Op::constant || std::isnan(second.real)) return false;
-    number = second.real;
-    source = &operand(*source, 0);
+    number = peel(op, source)->real;
     return true;
   }
 
@@ -185,6 +185,37 @@ class StripCompiler {
       return std::nullopt;
     }
     return alpha;
+  }
+
+  /// If `source` is `op` of two operands, moves on to the first and returns the second.
+  const Instruction* peel(Op op, const Instruction*& source) const {
+    if (!if_is(op, source)) return nullptr;
+    return &operand(*std::exchange(source, &operand(*source, 0)), 1);
+  }
+
+  /// Quantising to 8 or 16 bits, or the way back.
+  std::optional<Term> as_quantizing(const Instruction& source) {
+    const auto is_code = [](Element type) {
+      return element_size(type) <= 2 && !is_real(type) && type != Element::boolean;
+    };
+    const auto floats = [&](const Instruction* number, int64_t absent) {
+      return number ? as(*number, Element::f32) : code_.constant(absent, Element::f32);
+    };
+    const Instruction* at = &source;
+    if (source.op == Op::cast && is_code(source.type)) {
+      at = &operand(source, 0);
+      const Instruction* zero = peel(Op::add, at);
+      if (!peel(Op::round, at)) return std::nullopt;
+      const Instruction* scale = peel(Op::div, at);
+      StripInstruction quantize = {.routine = Routine::quantize, .to = source.type};
+      set_bounds(quantize, source.type);
+      return code_.emit(quantize, {floats(at, 0), floats(scale, 1), floats(zero, 0)});
+    }
+    const Instruction* scale = peel(Op::mul, at);
+    const Instruction* zero = peel(Op::sub, at);
+    if (at == &source || !peel(Op::cast, at) || !is_code(at->type)) return std::nullopt;
+    return code_.emit({.routine = Routine::dequantize, .to = Element::f32},
+                      {as(*at, at->type), floats(zero, 0), floats(scale, 1)});
   }
 
   std::optional<Term> as_one_instruction(const Instruction& source) {

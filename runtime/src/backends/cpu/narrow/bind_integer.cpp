@@ -19,7 +19,7 @@ constexpr int64_t fewest_pixels = 36;
 /// Their sums take 12 KB with AVX2.
 constexpr int64_t most_pixels = 192;
 
-bool is_dense(const IntegerWindowParams& params) { return params.op <= IntegerOp::quad_product; }
+bool is_dense(const IntegerWindowParams& params) { return params.op <= IntegerOp::byte_product; }
 
 /// Sets the bands for the axis's block, and returns the length of one.
 int64_t choose_bands(PatchAxis& axis) {
@@ -77,7 +77,6 @@ void list_taps(Binder& binder, IntegerWindowArgs& args, const IntegerWindowParam
   };
   const bool dense = is_dense(params);
   const int64_t channels = dense ? args.channels : 1;
-  const int64_t together = params.op == IntegerOp::quad_product ? 4 : 2;
   std::vector<int32_t> taps;
   int64_t count = 0;
   for (int64_t plane = 0; plane < args.planes; ++plane) {
@@ -85,7 +84,7 @@ void list_taps(Binder& binder, IntegerWindowArgs& args, const IntegerWindowParam
       for (int64_t kx = 0; kx < params.x.kernel; ++kx) {
         const int64_t corner = plane * args.plane_size + ky * step(args.y) + kx * step(args.x);
         for (int64_t c = 0; c < channels; ++c, ++count) {
-          if (!dense || count % params.run % together == 0) {
+          if (!dense || count % params.run % params.together == 0) {
             taps.push_back(static_cast<int32_t>(corner + c));
           }
         }
@@ -121,8 +120,15 @@ Loops bind_pixels(Binder& binder, IntegerWindowArgs& args, const Node& node, Dim
     return loop.extent;
   };
   if (!params.has_window) {
-    Loops loops = row_loops({data, zero, out});
-    loops.resize(std::max<size_t>(loops.size(), 2), {1, {0, 0, 0}});
+    Value matrices = out;
+    matrices.strides.assign(params.matrix_strides, params.matrix_strides + out.rank());
+    Loops loops = row_loops({data, zero, matrices, out});
+    for (Loop& loop : loops) std::swap(loop.strides[2], loop.strides[3]);
+    // The pixels of a unit share their weights.
+    const auto others = std::ranges::stable_partition(
+        loops, [](const Loop& loop) { return loop.strides[3].is(0); });
+    const auto shared = static_cast<size_t>(others.begin() - loops.begin());
+    loops.insert(others.begin(), 2 - std::min<size_t>(shared, 2), {1, {0, 0, 0, 0}});
     blocks_of[0] = bind(args.y, params.y, loops[1], loops[1].extent, 0);
     blocks_of[1] = bind(args.x, params.x, loops[0], loops[0].extent, 0);
     return {loops.begin() + 2, loops.end()};
@@ -143,6 +149,10 @@ void bind_integer_window(Binder& binder, const Node& node) {
   const Value& weights = node.inputs[integer_weights];
   auto& args = binder.make<IntegerWindowArgs>();
   args.op = params.op;
+  args.byte_products = vector_kernels(binder.sketch()).byte_products;
+  if (args.byte_products == ByteProducts::octets && params.together < 8) {
+    args.byte_products = ByteProducts::quads;
+  }
   args.data_type = binder.element(data);
   if (weights) args.weights_type = binder.element(weights);
   binder.set(args.data, data);

@@ -48,7 +48,7 @@ void take_window(Node& integer, IntegerWindowParams& params, const Node& node, i
 }
 
 /// The sum of each column of `codes` [groups, columns, depth...], less its zero point; or none, if
-/// a weight is too large for a quad product.
+/// a weight is too large for a byte product.
 std::vector<double> sum_small_weights(const Value& codes, const std::vector<double>& zeros,
                                       bool saturates) {
   const std::byte* bytes = codes.builder->sketch().buffer(codes).known;
@@ -82,6 +82,15 @@ std::vector<double> sum_small_weights(const Value& codes, const std::vector<doub
   return sums;
 }
 
+/// How many taps of each `run` a product should take at a time, if its weights fit int8.
+int64_t taps_together(ByteProducts kind, int64_t run) {
+  const auto passes = [&](int64_t together) { return (run + together - 1) / together; };
+  // With plain AVX2, four taps together take as long as three in pairs.
+  const bool quads_lose = kind == ByteProducts::saturating_quads && passes(4) * 3 > passes(2) * 2;
+  if (kind == ByteProducts::none || quads_lose) return 2;
+  return kind == ByteProducts::octets && passes(8) < passes(4) ? 8 : 4;
+}
+
 /// Packs `codes` [groups, columns, channels, kernel...], and says in `params` in what order.
 Value pack_integer_weights(Value codes, const std::vector<double>& zeros, Node& integer,
                            IntegerWindowParams& params) {
@@ -96,16 +105,15 @@ Value pack_integer_weights(Value codes, const std::vector<double>& zeros, Node& 
   params.run = (params.planar ? 1 : params.channels) * (dense_rows ? params.x.kernel : 1);
   if (!params.planar) codes = move_axis(codes, 2, codes.rank() - 1);
 
-  // With AVX2, four taps together take as long as three in pairs. With AVX-512 they never lose.
-  const int64_t lanes = vector_kernels(builder.sketch()).lanes;
-  const bool saturates = lanes == quad_product_lanes;
-  if (lanes >= quad_product_lanes &&
-      (!saturates || (params.run + 3) / 4 * 3 <= (params.run + 1) / 2 * 2)) {
-    if (const auto sums = sum_small_weights(codes, zeros, saturates); !sums.empty()) {
-      params.op = IntegerOp::quad_product;
+  const ByteProducts kind = vector_kernels(builder.sketch()).byte_products;
+  if (const int64_t together = taps_together(kind, params.run); together > 2) {
+    const auto sums = sum_small_weights(codes, zeros, kind == ByteProducts::saturating_quads);
+    if (!sums.empty()) {
+      params.op = IntegerOp::byte_product;
+      params.together = together;
       integer.inputs[integer_weight_sums] =
           panel_table<int32_t>(builder, sums, codes.dim(0).planned());
-      return pack_codes(codes, zeros, DataType::int8, {params.run, 4, 4});
+      return pack_codes(codes, zeros, DataType::int8, {params.run, together, together});
     }
   }
   const double middle = codes.type == DataType::uint8 ? 128 : 0;
@@ -124,7 +132,9 @@ class IntegerRewriter {
   void rewrite(int index) {
     const Node& old = node(index);
     sketch_.layer = old.layers.empty() ? nullptr : old.layers[0];
-    if (old.is(kernels::conv) || old.is(kernels::matmul)) {
+    if (old.is(kernels::matmul) && !builder_.is_constant(old.inputs[product_weights])) {
+      rewrite_product_of_activations(index);
+    } else if (old.is(kernels::conv) || old.is(kernels::matmul)) {
       rewrite_product(index);
     } else if (old.is(kernels::pool)) {
       rewrite_max_pool(index);
@@ -247,6 +257,62 @@ class IntegerRewriter {
     install(index, std::move(integer), params, result, groups);
   }
 
+  /// The right side has one zero point, and a scale for all or for each column.
+  void rewrite_product_of_activations(int index) {
+    const Node& old = node(index);
+    const Value& bias = old.inputs[product_bias];
+    const std::optional<Activations> data = find_activations(old.inputs[product_data]);
+    const std::optional<QuantizedTensor> right =
+        data ? find_quantized(old.inputs[product_weights], &nodes_, &uses_) : std::nullopt;
+    if (!has_byte_codes(right) || right->scaling.block > 1 ||
+        (bias && (!builder_.is_constant(bias) || bias.type == DataType::int32))) {
+      return;
+    }
+    const Value matrices = without_repeats(right->codes, 2);
+    const std::optional<double> right_zero = only_number(right->scaling.zeros, 0);
+    const Value zero = zero_point_of(*data);
+    const int64_t depth = matrices.dim(-2).planned();
+    const int64_t columns = matrices.dim(-1).planned();
+    if (!std::ranges::all_of(matrices.shape, &Dim::is_static) || depth > max_integer_depth ||
+        !right_zero || !zero) {
+      return;
+    }
+    std::vector<double> scales = column_scales(right->scaling.scales, columns);
+    for (double& scale : scales) scale *= data->scale;
+    if (scales.empty()) return;
+    Requantization result = follow(old.outputs[0], scales, builder_.reals(bias));
+    if (!result.is_finite()) return;
+
+    IntegerWindowParams params{.channels = depth, .columns = columns, .run = depth};
+    params.unpacked_zero = static_cast<int64_t>(*right_zero);
+    const ByteProducts kind = vector_kernels(sketch_).byte_products;
+    if (kind >= ByteProducts::quads &&
+        *right_zero == (matrices.type == DataType::uint8 ? 128 : 0)) {
+      params.op = IntegerOp::byte_product;
+      params.together = taps_together(kind, depth);
+    }
+    // The tables follow the packed columns, so each matrix has a copy.
+    const int64_t count = matrices.count().planned() / (depth * columns);
+    builder_.expect_list(count * (columns + panel_width(sketch_)), 3 * sizeof(double));
+    for (std::vector<double>* table : {&result.scales, &result.biases, &result.offsets}) {
+      const std::vector<double> one = *table;
+      for (int64_t i = 1; i < count; ++i) table->insert(table->end(), one.begin(), one.end());
+    }
+    Node integer = start_integer_node(old, data->codes, zero, result.output);
+    integer.inputs[integer_weights] = right->codes;
+    install(index, std::move(integer), params, result, count);
+  }
+
+  /// None, unless the scales are constant and differ only between columns.
+  std::vector<double> column_scales(const Value& scales, int64_t columns) {
+    if (const std::optional<double> number = only_number(scales, 1)) {
+      return std::vector(static_cast<size_t>(columns), *number);
+    }
+    const bool fits =
+        builder_.is_constant(scales) && varying_axes(scales) == std::vector{scales.rank() - 1};
+    return fits ? builder_.reals(without_repeats(scales)) : std::vector<double>();
+  }
+
   void rewrite_max_pool(int index) {
     const Node& old = node(index);
     const auto& [window, op] = old.params<PoolParams>();
@@ -337,6 +403,11 @@ void use_integer_kernels(Builder& builder, Nodes& nodes) {
   if (!has_narrow_buffers(builder.sketch())) return;
   IntegerRewriter rewriter(builder, nodes);
   for (int i = 0; i < std::ssize(nodes); ++i) rewriter.rewrite(i);
+  pack_each(builder.sketch(), nodes, [&](Node& node) {
+    if (node.kernel == &integer_window_kernel && node.params<IntegerWindowParams>().unpacked_zero) {
+      pack_in_each_run(builder, node);
+    }
+  });
   remove_dead_nodes(builder.sketch(), nodes);
 }
 

@@ -15,7 +15,7 @@ enum IntegerInput {
   integer_data,
   integer_zero,         // one code, or one for each index of the first axis
   integer_weights,      // absent for a maximum
-  integer_weight_sums,  // only for a quad product
+  integer_weight_sums,  // only for a byte product
   integer_offsets,      // optional
   integer_scales,
   integer_biases,
@@ -37,11 +37,19 @@ struct IntegerWindowParams {
   Axis x;
   int64_t channels = 0;  // of a group
   int64_t columns = 0;
-  /// How many taps follow one another in the patch. A product takes them in pairs or fours.
+  /// How many taps follow one another in the patch. A product takes `together` at a time.
   int64_t run = 0;
+  int64_t together = 2;
+  /// Set if the weights are matrices of codes that change in each run: their zero point.
+  std::optional<int64_t> unpacked_zero;
+  /// For each axis of the result, the packed columns from one such matrix to the next.
+  int64_t matrix_strides[kernels::max_dims] = {};
   float low = 0;
   float high = 0;
   kernels::Encoding encoding = {};
 };
+
+/// Emits the node that packs a product's weights, which have an `unpacked_zero`.
+void pack_in_each_run(Builder& builder, Node& product);
 
 }  // namespace hunch
