@@ -18,6 +18,7 @@ struct TimingColumn {
   float width;  // negative: a share of what the others leave
   bool descending;
   bool (*less)(const StepTiming& a, const StepTiming& b);
+  bool (*matters)(const StepTiming& step) = nullptr;  // null: for every step
 };
 
 using S = const StepTiming&;
@@ -26,20 +27,21 @@ constexpr TimingColumn timing_columns[] = {
     {"Layer", -1.2f, false, [](S a, S b) { return a.title() < b.title(); }},
     {"Operators", -1, false, [](S a, S b) { return a.step.type < b.step.type; }},
     {"Kernel", -0.75f, false, [](S a, S b) { return a.step.kernel < b.step.kernel; }},
-    {"Back end", 74, false, [](S a, S b) { return a.step.backend < b.step.backend; }},
+    {"Back end", 74, false, [](S a, S b) { return a.step.backend < b.step.backend; },
+     [](S a) { return a.step.backend == Backend::opencl; }},
     {"Median", 60, true, [](S a, S b) { return a.median < b.median; }},
     {"99th", 52, true, [](S a, S b) { return a.p99 < b.p99; }},
     {"Share", 52, true, [](S a, S b) { return a.share < b.share; }},
     {"GFLOP/s", 72, true, [](S a, S b) { return a.flops() < b.flops(); }},
-    {"Near limit", 112, false, [](S a, S b) { return a.nearness() < b.nearness(); }}};
+    {"Near limit", 100, false, [](S a, S b) { return a.nearness() < b.nearness(); },
+     [](S a) { return a.nearness() > 0; }}};
 constexpr int median_column = 5;
 
 void draw_nearness(const StepTiming& timing, const io::MachineSpeed& machine) {
   // A short step is mostly the cost of starting it and of reading the clock.
   const bool is_slow = timing.nearness() < 0.2 && timing.share >= 0.05 && timing.median >= 2e-6;
-  ui::bar_cell(text("{}  {:.0f}%", timing.limit.bound(), timing.nearness() * 100),
-               timing.nearness(), theme::with_alpha(theme::good, 80),
-               is_slow ? theme::warning : theme::text);
+  ui::bar_cell(text("{} {:.0f}%", timing.limit.bound(), timing.nearness() * 100), timing.nearness(),
+               theme::with_alpha(theme::good, 80), is_slow ? theme::warning : theme::text);
   ui::tip(text("The machine needs at least {} for this step's {}.\nIt does {}.",
                io::time_text(timing.limit.seconds), timing.limit.by_memory ? "bytes" : "operations",
                io::describe(machine)));
@@ -82,14 +84,15 @@ void TimingsPanel::draw(Document& document) {
   if (explain_no_timings(document)) return;
   const std::shared_ptr<const Timings> timings = document.timings();
   draw_run_summary(*timings);
-  const std::span columns =
-      std::span(timing_columns).first(std::size(timing_columns) - !timings->machine);
-  if (!ImGui::BeginTable("steps", static_cast<int>(columns.size()),
+  if (!ImGui::BeginTable("steps", std::size(timing_columns),
                          ui::list_flags | ImGuiTableFlags_Sortable))
     return;
-  for (int i = 0; const TimingColumn& column : columns) {
+  for (int i = 0; const TimingColumn& column : timing_columns) {
+    // Columns that would say nothing leave their room to the names.
+    const bool is_shown = !column.matters || std::ranges::any_of(timings->steps, column.matters);
     ui::table_column(column.name, column.width,
                      (column.descending ? ImGuiTableColumnFlags_PreferSortDescending : 0) |
+                         (is_shown ? 0 : ImGuiTableColumnFlags_Disabled) |
                          (i++ == median_column ? ImGuiTableColumnFlags_DefaultSort : 0));
   }
   ui::table_headings();
