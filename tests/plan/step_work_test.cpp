@@ -111,4 +111,14 @@ TEST_CASE("step work: a reduction counts what it reads, and a pool its taps") {
   CHECK(only_step(net).operations == operations);
 }
 
+TEST_CASE("step work: a pool of bytes counts at least its input") {
+  Net net;
+  const Slot x = net.input(zeros_of(DataType::uint8, {1, 16, 8, 8}));
+  net.output(net.add("MaxPool", {x}, {{"kernel_shape", Ints{2, 2}}, {"strides", Ints{2, 2}}}));
+  double operations = 0;
+  for (const StepWork& step : counted_steps(net)) operations += step.operations;
+  CHECK(operations >= 16 * 8 * 8 / 4);
+  CHECK(operations <= 4 * 16 * 8 * 8);
+}
+
 }  // namespace hunch::test

@@ -55,6 +55,12 @@ double taps_read(const Node& node) {
   return element_count(node.outputs[0]) * static_cast<double>(node.unit_cost) / cost_of_tap;
 }
 
+/// A node that works on integers keeps its primitive, but has its kernel's own parameters.
+template <class Params>
+bool has_params(const Node& node) {
+  return node.raw_params && node.params_size == sizeof(Params);
+}
+
 /// For the node's elements, as if each filled one lane.
 double element_operations(const Node& node, double rounds) {
   const double outputs = element_count(node.outputs[0]);
@@ -63,9 +69,10 @@ double element_operations(const Node& node, double rounds) {
            (node.epilogue ? outputs * program_operations(node.epilogue->program) : 0);
   }
   if (node.is(kernels::copy) || node.is(kernels::gather)) return 0;
-  if (node.is(kernels::map))
+  if (node.is(kernels::map) && has_params<kernels::MapProgram>(node)) {
     return outputs * program_operations(node.params<kernels::MapProgram>());
-  if (node.is(kernels::pool)) {
+  }
+  if (node.is(kernels::pool) && has_params<kernels::PoolParams>(node)) {
     const kernels::Window& window = node.params<kernels::PoolParams>().window;
     double taps = 1;
     for (int64_t axis = 0; axis < window.rank; ++axis)
