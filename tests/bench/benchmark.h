@@ -17,8 +17,9 @@ struct Options {
   std::vector<std::string> filters;
   std::vector<std::string> without;  // peers, by their names in `peer_kinds`
   int threads = 1;
-  double seconds = 1.5;  // for each case
-  bool cold = false;     // the processor's caches are evicted before each run
+  double seconds = 1.5;       // for each case
+  bool cold = false;          // the processor's caches are evicted before each run
+  bool hides_avx512 = false;  // from every engine in this process
 };
 
 /// A whole run, against the peers.

@@ -2,8 +2,10 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <cstdlib>
 
 #include "benchmark.h"
+#include "hidden_avx512.h"
 
 namespace {
 
@@ -48,6 +50,7 @@ int main(int argc, char** argv) {
       app.add_option("--seconds", options.seconds, "For each case; less in the sweep")
           ->check(CLI::Range(0.0, 3600.0));
   app.add_flag("--cold", options.cold, "Evict the processor's caches before each run");
+  app.add_flag("--avx2", options.hides_avx512, "Hold every engine to AVX2, by hiding AVX-512");
   CLI::App* sets = app.add_option_group("Other cases")->require_option(0, 1);
   sets->add_flag_callback(
       "--large", [&] { options.set = CaseSet::large; }, "Three large models");
@@ -68,6 +71,10 @@ int main(int argc, char** argv) {
   app.add_option("--peers", options.venv, "The Python environment that has the peers' wheels");
   try {
     app.parse(argc, argv);
+    if (options.hides_avx512) {
+      hide_avx512();
+      setenv("HUNCH_CPU_TARGET", "avx2", 1);
+    }
     if (options.set == CaseSet::sweep) {
       if (seconds->empty()) options.seconds = 0.08;
       options.without.emplace_back("OpenVINO");

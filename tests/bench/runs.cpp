@@ -54,8 +54,8 @@ std::unique_ptr<Peer> open_peer(const PeerKind& kind, const Options& options,
   }
   std::unique_ptr<Peer> peer = kind.open(options.venv);
   heading += text(". {} {}", kind.name, peer->version());
-  if (hold)
-    heading += kind.instruction_limits[0] ? ", held to AVX2" : ", which cannot be held to AVX2";
+  const bool is_held = kind.instruction_limits[0] || options.hides_avx512;
+  if (hold) heading += is_held ? ", held to AVX2" : ", not held to AVX2";
   return peer;
 }
 
