@@ -88,6 +88,20 @@ struct Block {
   std::byte* totals;
   uint64_t flip;
   bool takes_last;
+  bool is_copy;     // of rows that were laid side by side
+  uintptr_t ahead;  // and then their `coming_block`
+
+  /// The bytes from the panel at line `first` to what will be read after it. Short lines are too
+  /// many and too brief as streams for the processor to follow.
+  HWY_INLINE uintptr_t after_panel(int64_t first, int64_t size) const {
+    if (is_copy) return ahead;
+    if (count * size > 2048 && stride != count) return 0;
+    const bool is_last = first + reduce_panel >= length;
+    const int64_t next = !is_last          ? reduce_panel * stride
+                         : stride == count ? (length - first) * stride
+                                           : count - first * stride;
+    return static_cast<uintptr_t>(next * size);
+  }
 };
 
 template <class D>
@@ -133,11 +147,17 @@ HWY_INLINE typename F::T* totals_of(const Block& block, int total) {
 
 template <class F, int N>
 HWY_INLINE void fold_columns(const Block& block, const typename F::In* from, int64_t rows,
-                             bool fresh, int64_t column, int64_t count) {
+                             bool fresh, uintptr_t ahead, int64_t column, int64_t count) {
   const typename F::D d;
   const auto flip = splat_bits(d, block.flip);
   Running<F, N> running;
-  for (int64_t i = 0; i < rows; ++i) running.add(from + i * block.stride + column, flip, count);
+  for (int64_t i = 0; i < rows; ++i) {
+    const auto* const line = from + i * block.stride + column;
+    HUNCH_UNROLL
+    for (int64_t j = 0; j < N * running.width; j += 64 / int64_t{sizeof(*line)})
+      fetch(line + j, ahead);
+    running.add(line, flip, count);
+  }
   HUNCH_UNROLL
   for (int i = 0; i < F::totals * N; ++i) {
     auto* const at = totals_of<F>(block, i / N) + column + i % N * running.width;
@@ -155,12 +175,13 @@ void fold_across(const Block& given) {
     const auto* const from = reinterpret_cast<const typename F::In*>(block.in) + i * block.stride;
     const int64_t rows = least(reduce_panel, block.length - i);
     const bool fresh = block.done + i == 0;
+    const uintptr_t ahead = block.after_panel(i, sizeof(*from));
     int64_t j = 0;
     for (; j + F::together * width <= block.count; j += F::together * width) {
-      fold_columns<F, F::together>(block, from, rows, fresh, j, width);
+      fold_columns<F, F::together>(block, from, rows, fresh, ahead, j, width);
     }
     for (; j < block.count; j += width) {
-      fold_columns<F, 1>(block, from, rows, fresh, j, block.count - j);
+      fold_columns<F, 1>(block, from, rows, fresh, ahead, j, block.count - j);
     }
   } while ((i += reduce_panel) < block.length);
 }
@@ -222,16 +243,18 @@ void find_across(const Block& given) {
   for (int64_t first = 0; first < block.length; first += reduce_panel) {
     const int64_t end = least(first + reduce_panel, block.length);
     const bool fresh = block.done + first == 0;
+    const uintptr_t ahead = block.after_panel(first, sizeof(T));
     for (int64_t j = 0; j < block.count; j += lanes_of<typename F::D>) {
       auto best = fresh ? hn::Set(d, F::identity) : hn::Load(d, maxima + j);
       auto place = fresh ? hn::Zero(indices) : hn::Load(indices, places + j);
       auto index = hn::Set(indices, static_cast<typename Index::T>(block.done + first));
       for (int64_t i = first; i < end; ++i, index = hn::Add(index, hn::Set(indices, 1))) {
         const T* const from = reinterpret_cast<const T*>(block.in) + i * block.stride + j;
+        fetch(from, ahead);
         const auto x = hn::Xor(load_some(d, from, block.count - j), flip);
         auto wins = hn::Gt(x, best);
         if constexpr (hwy::IsFloat<T>()) wins = hn::AndNot(hn::Le(x, best), hn::Eq(best, best));
-        best = hn::IfThenElse(wins, x, best);
+        best = Larger()(best, x);
         place = hn::IfThenElse(hn::RebindMask(indices, wins), index, place);
       }
       hn::Store(best, d, maxima + j);
@@ -377,6 +400,8 @@ void fold_rearranged(const Folder& folder, Block block, int64_t row_stride) {
   Rows rows{folder.size, block.count, row_stride, length, block.stride};
   std::byte* const lines = block.totals + 2 * second_total;
   block.in = lines;
+  block.is_copy = true;
+  block.ahead = rows.coming_block(lines, from);
   block.count = block.stride = rows.line_bytes() / folder.size;
   // Whole panels, so that the order of a sum is that of neighbouring rows.
   const int64_t room = reduce_lines_bytes / rows.line_bytes();

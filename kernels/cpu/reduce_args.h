@@ -19,7 +19,7 @@ struct RowBlocks {
 };
 
 /// The most rows in a block of Softmax or Normalize, if vectors lie along them.
-inline constexpr int64_t max_rows_along = 16;
+inline constexpr int64_t max_rows_along = 64;
 
 /// Softmax and Normalize. Across rows, the scratch holds a block and one more vector of rows.
 struct RowArgs {

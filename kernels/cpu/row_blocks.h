@@ -25,6 +25,15 @@ struct Rows {
     return (count * size + vector_bytes - 1) / vector_bytes * vector_bytes;
   }
 
+  /// While a kernel reads `lines`, fetching this many bytes further on brings in the block after
+  /// the next of rows, if they have no gaps. The processor would start on those only when the copy
+  /// asks.
+  HWY_INLINE uintptr_t coming_block(const void* lines, const void* rows) const {
+    if (step != 1 || stride != length) return 0;
+    return reinterpret_cast<uintptr_t>(rows) + static_cast<uintptr_t>(2 * count * length * size) -
+           reinterpret_cast<uintptr_t>(lines);
+  }
+
   /// Zeros fill the lines up.
   HWY_INLINE void to_lines(void* lines, const void* rows) const {
     const int64_t pitch = line_bytes();
@@ -40,6 +49,10 @@ struct Rows {
                {size, {count, {stride * size, size}}, {length, {step * size, line_bytes()}}});
   }
 };
+
+HWY_INLINE void fetch(const void* place, uintptr_t ahead) {
+  prefetch(reinterpret_cast<uintptr_t>(place) + ahead);
+}
 
 template <class D>
 inline constexpr int64_t lanes_of = hn::MaxLanes(D());

@@ -213,12 +213,10 @@ struct Lines {
   int64_t out_pitch;
   int64_t count;
   float* held;  // room for a vector of each line
+  /// Bytes to fetch ahead. Lines far apart are more streams than the processor follows by itself.
+  uintptr_t in_ahead = 192;
+  uintptr_t out_ahead = 192;
 };
-
-/// Lines far apart are more streams than the processor follows by itself.
-HWY_INLINE void fetch_ahead(const float* line) {
-  prefetch(reinterpret_cast<uintptr_t>(line) + 192);
-}
 
 /// The sum of `term(i)` over the lines, in stretches.
 template <class Term>
@@ -237,14 +235,14 @@ template <class Term>
 HWY_INLINE void write_lines(const Lines& lines, int64_t j, int64_t length, const Term& term) {
   for (int64_t i = 0; i < length; ++i) {
     float* const to = lines.out + i * lines.out_pitch + j;
-    fetch_ahead(to);
+    fetch(to, lines.out_ahead);
     store_first(term(i, load(lines.held + i * lanes)), to, lines.count - j);
   }
 }
 
 HWY_INLINE Vec hold_line(const Lines& lines, int64_t i, int64_t j) {
   const float* const from = lines.in + i * lines.in_pitch + j;
-  fetch_ahead(from);
+  fetch(from, lines.in_ahead);
   const Vec x = load_first(from, lines.count - j);
   store(x, lines.held + i * lanes);
   return x;
@@ -260,7 +258,7 @@ void softmax_across(const RowArgs& args, const Env&, const Lines& given) {
     const Vec sum = sum_of_lines(length, [&](int64_t i) {
       const Vec x = hn::Sub(load(lines.held + i * lanes), peak);
       const Vec power = boosted_power(x);
-      store(takes_log ? x : power, lines.held + i * lanes);
+      store(hn::IfThenElse(first_lanes(takes_log ? lanes : 0), x, power), lines.held + i * lanes);
       return power;
     });
     const Vec total = softmax_total(sum, takes_log);
@@ -312,9 +310,13 @@ void for_each_block(const void* raw, const Env& env, int64_t first, int64_t last
     }
     float* const lines = held + length * lanes;
     const int64_t pitch = round_up(count);
-    Rows{sizeof(float), count, in_stride, length, blocks.step[1]}.to_lines(lines, in);
-    across(args, env, {lines, lines, pitch, pitch, pitch, held});
-    Rows{sizeof(float), count, out_stride, length, blocks.step[0]}.from_lines(lines, out);
+    const Rows source{sizeof(float), count, in_stride, length, blocks.step[1]};
+    const Rows target{sizeof(float), count, out_stride, length, blocks.step[0]};
+    source.to_lines(lines, in);
+    across(args, env,
+           {lines, lines, pitch, pitch, pitch, held, source.coming_block(lines, in),
+            target.coming_block(lines, out)});
+    target.from_lines(lines, out);
   });
 }
 

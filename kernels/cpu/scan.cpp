@@ -27,32 +27,52 @@ void scan_lines(const ScanLines& given, std::byte* raw_carries, bool fresh, Scan
   auto* const carries = reinterpret_cast<Carry*>(raw_carries);
   // Only a negative zero leaves every first element as it is.
   const auto start = static_cast<Carry>(params.multiply ? 1 : exclusive ? 0 : -0.0);
-  for (int64_t first = 0; first < lines.length; first += reduce_panel, fresh = false) {
-    const int64_t end = least(first + reduce_panel, lines.length);
-    for (int64_t j = 0; j < lines.count; j += lanes_of<D>) {
-      const int64_t count = lines.count - j;
-      auto carry = fresh ? hn::Set(D(), start) : hn::LoadU(D(), carries + j);
-      for (int64_t i = first; i < end; ++i) {
-        const auto x =
-            load_widened(D(), reinterpret_cast<const T*>(lines.in + i * lines.in_pitch) + j, count);
-        const auto before = carry;
-        carry = params.multiply ? hn::Mul(carry, x) : hn::Add(carry, x);
-        hn::Vec<hn::Rebind<T, D>> result;
-        if constexpr (sizeof(T) == sizeof(Carry)) {
-          result = exclusive ? before : carry;
-        } else {
-          result = hn::DemoteTo(narrow, exclusive ? before : carry);
-        }
-        T* const to = reinterpret_cast<T*>(lines.out + i * lines.out_pitch) + j;
-        if (count >= lanes_of<D>) {
-          hn::StoreU(result, narrow, to);
-        } else {
-          store_part(hn::BitCast(words, result), words, reinterpret_cast<float*>(to),
-                     count * int64_t{sizeof(T) / sizeof(float)});
-        }
-      }
+  constexpr int64_t width = lanes_of<D>;
+  const auto lags = hn::FirstN(D(), exclusive ? width : 0);
+  for (int64_t j = 0; fresh && j < lines.count; j += width) {
+    hn::StoreU(hn::Set(D(), start), D(), carries + j);
+  }
+  const auto advance = [&](hn::Vec<D>& carry, int64_t i, int64_t j, int64_t count) {
+    const auto x =
+        load_widened(D(), reinterpret_cast<const T*>(lines.in + i * lines.in_pitch) + j, count);
+    const auto before = carry;
+    carry = params.multiply ? hn::Mul(carry, x) : hn::Add(carry, x);
+    const auto result = hn::IfThenElse(lags, before, carry);
+    if constexpr (sizeof(T) == sizeof(Carry)) {
+      return result;
+    } else {
+      return hn::DemoteTo(narrow, result);
+    }
+  };
+  const auto target = [&](int64_t i, int64_t j) {
+    return reinterpret_cast<T*>(lines.out + i * lines.out_pitch) + j;
+  };
+  // Long lines go one after the other, as they lie in memory. Few columns would wait for their
+  // carries to come back from there, so they keep them in a register.
+  const int64_t whole = lines.count > 3 * width ? lines.count / width * width : 0;
+  for (int64_t i = 0; whole > 0 && i < lines.length; ++i) {
+    for (int64_t j = 0; j < whole; j += width) {
+      fetch(reinterpret_cast<const T*>(lines.in) + j,
+            static_cast<uintptr_t>((i + 1) * lines.in_pitch));
+      fetch(target(i, j), static_cast<uintptr_t>(lines.out_pitch));
+      auto carry = hn::LoadU(D(), carries + j);
+      hn::StoreU(advance(carry, i, j, width), narrow, target(i, j));
       hn::StoreU(carry, D(), carries + j);
     }
+  }
+  for (int64_t j = whole; j < lines.count; j += width) {
+    const int64_t count = lines.count - j;
+    auto carry = hn::LoadU(D(), carries + j);
+    for (int64_t i = 0; i < lines.length; ++i) {
+      const auto result = advance(carry, i, j, count);
+      if (count >= width) {
+        hn::StoreU(result, narrow, target(i, j));
+      } else {
+        store_part(hn::BitCast(words, result), words, reinterpret_cast<float*>(target(i, j)),
+                   count * int64_t{sizeof(T) / sizeof(float)});
+      }
+    }
+    hn::StoreU(carry, D(), carries + j);
   }
 }
 

@@ -46,7 +46,7 @@ void bind_reduce_stage(Binder& binder, const Node& node) {
   const bool neighbours = loops[0].strides[1].is(1);
   const int64_t block = params.along ? std::clamp<int64_t>(8192 / length, 1, max_reduce_block_along)
                         : neighbours ? rows_side_by_side(length, 1 << 17, 256)
-                                     : rows_side_by_side(length, reduce_lines_bytes / size, 64);
+                                     : rows_side_by_side(length, reduce_lines_bytes / 2 / size, 64);
   const int64_t rows = std::min(block, loops[0].extent.planned());
   const double element_ns = params.along || neighbours ? 0.12 : 0.4;
   loops.insert(loops.begin() + 1, {out.dim(-1), {out.stride(-1), in.stride(-1) * args.part}});
@@ -183,7 +183,7 @@ class Stages {
                    : size == 4                ? Element::i32
                                               : Element::i64;
     // Shorter rows go side by side, where they fill the lanes and need no fold across a vector.
-    const int64_t shortest = size == 8 ? 10 : size == 4 ? 28 : 64;
+    const int64_t shortest = size == 8 ? 10 : size == 1 ? 64 : finds ? 28 : 20;
     params_.along = in.stride(-1).is(1) && length >= shortest;
     const int64_t part = params_.along ? part_along : part_across;
     const int64_t together = finds ? 1 : terms_for_full_lanes(in);

@@ -7,7 +7,7 @@ namespace {
 using namespace kernels;
 
 /// Shorter rows go side by side, where they fill the lanes and need no sum across a vector.
-constexpr int64_t shortest_row_along = 25;
+constexpr int64_t shortest_row_along = 32;
 
 void bind_rows(Binder& binder, const Node& node) {
   const Value& in = node.inputs[0];
