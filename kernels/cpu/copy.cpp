@@ -1,6 +1,8 @@
 // Copy. The strides of a block choose one of a few movers, which see only bytes.
 #include "kernels/cpu/copy.h"
 
+#include "kernels/cpu/quads.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
@@ -121,52 +123,11 @@ void deinterleave(std::byte* target, const std::byte* source, const ByteBlock& b
 }
 
 template <int Width>
-using Words = hn::FixedTag<uint32_t, Width>;
-
-template <int Width>
-HWY_INLINE auto load_words(const std::byte* from) {
-  const hn::FixedTag<uint8_t, Width * 4> bytes;
-  return hn::BitCast(Words<Width>(), hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(from)));
-}
-
-template <int Width>
-HWY_INLINE void store_words(hn::Vec<Words<Width>> words, std::byte* to) {
-  const hn::FixedTag<uint8_t, Width * 4> bytes;
-  hn::StoreU(hn::BitCast(bytes, words), bytes, reinterpret_cast<uint8_t*>(to));
-}
-
-/// Transposes the squares of 4 x 4 words that lie side by side in four vectors.
-template <int Width>
-HWY_INLINE void transpose_quads(hn::Vec<Words<Width>>* v) {
-  const Words<Width> tag;
-  const hn::Repartition<uint64_t, Words<Width>> pairs;
-  const auto ab_low = hn::BitCast(pairs, hn::InterleaveLower(tag, v[0], v[1]));
-  const auto ab_high = hn::BitCast(pairs, hn::InterleaveUpper(tag, v[0], v[1]));
-  const auto cd_low = hn::BitCast(pairs, hn::InterleaveLower(tag, v[2], v[3]));
-  const auto cd_high = hn::BitCast(pairs, hn::InterleaveUpper(tag, v[2], v[3]));
-  v[0] = hn::BitCast(tag, hn::InterleaveLower(pairs, ab_low, cd_low));
-  v[1] = hn::BitCast(tag, hn::InterleaveUpper(pairs, ab_low, cd_low));
-  v[2] = hn::BitCast(tag, hn::InterleaveLower(pairs, ab_high, cd_high));
-  v[3] = hn::BitCast(tag, hn::InterleaveUpper(pairs, ab_high, cd_high));
-}
-
-/// A vector of quads that lie `pitch` apart.
-template <int Width>
-HWY_INLINE auto load_quads(const std::byte* from, int64_t pitch) {
-  if constexpr (Width == 4) {
-    return load_words<4>(from);
-  } else {
-    return hn::Combine(Words<Width>(), load_quads<Width / 2>(from + Width / 8 * pitch, pitch),
-                       load_quads<Width / 2>(from, pitch));
-  }
-}
-
-template <int Width>
-HWY_INLINE void store_quads(hn::Vec<Words<Width>> words, std::byte* to, int64_t pitch) {
+HWY_INLINE void store_quads(hn::Vec<WordTag<Width>> words, std::byte* to, int64_t pitch) {
   if constexpr (Width == 4) {
     store_words<4>(words, to);
   } else {
-    const Words<Width / 2> half;
+    const WordTag<Width / 2> half;
     store_quads<Width / 2>(hn::LowerHalf(half, words), to, pitch);
     store_quads<Width / 2>(hn::UpperHalf(half, words), to + Width / 8 * pitch, pitch);
   }
@@ -174,8 +135,8 @@ HWY_INLINE void store_quads(hn::Vec<Words<Width>> words, std::byte* to, int64_t 
 
 /// Transposes a whole square of words in registers.
 template <int Width>
-HWY_INLINE void transpose_square(hn::Vec<Words<Width>>* v) {
-  const Words<Width> tag;
+HWY_INLINE void transpose_square(hn::Vec<WordTag<Width>>* v) {
+  const WordTag<Width> tag;
   HUNCH_UNROLL
   for (int k = 0; k < Width; k += 4) transpose_quads<Width>(v + k);
   if constexpr (Width == 16) {
@@ -210,10 +171,12 @@ void transpose_words(std::byte* target, const std::byte* source, const ByteBlock
   const auto transpose = [&](int64_t i, int64_t j) {
     const std::byte* from = source + i * from_pitch + j * 4;
     std::byte* to = target + j * to_pitch + i * 4;
-    hn::Vec<Words<width>> v[count];
+    hn::Vec<WordTag<width>> v[count];
     HUNCH_UNROLL
     for (int k = 0; k < count; ++k) {
-      v[k] = Outer < Inner ? load_quads<width>(from, 4 * from_pitch) : load_words<width>(from);
+      v[k] = Outer < Inner
+                 ? load_quads<width>([&](int quad) { return from + 4 * quad * from_pitch; })
+                 : load_words<width>(from);
       if (k + 1 < count) from += from_pitch;
       HUNCH_KEEP_IN_REGISTER(from);
     }

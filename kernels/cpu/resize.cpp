@@ -30,26 +30,33 @@ struct Blend {
   int64_t from_pitch;
 };
 
+/// Linear blends of runs that fill a vector.
+HWY_INLINE void blend_pairs(float* to, const float* from, int64_t origin, const Blend& blend) {
+  const int64_t last = blend.length - lanes;
+  for (int64_t tap = 0; tap < 2 * blend.results; tap += 2, to += blend.to_pitch) {
+    const float* const first = from + (blend.taps.indices[tap] - origin) * blend.from_pitch;
+    const float* const second = from + (blend.taps.indices[tap + 1] - origin) * blend.from_pitch;
+    const Vec factors[] = {splat(blend.taps.weights[tap]), splat(blend.taps.weights[tap + 1])};
+    const auto mix = [&](int64_t i) {
+      store(hn::MulAdd(factors[1], load(second + i), hn::Mul(factors[0], load(first + i))), to + i);
+    };
+    for (int64_t i = 0; i < last; i += lanes) mix(i);
+    mix(last);
+  }
+}
+
 /// `origin` is the index of the run at `from`.
 void blend_floats(float* to, const float* from, int64_t origin, const Blend& given) {
   const Blend blend = given;
   const int64_t count = blend.taps.count;
   const int64_t length = blend.length;
+  if (count == 2 && length >= lanes) return blend_pairs(to, from, origin, blend);
   for (int64_t r = 0; r < blend.results; ++r, to += blend.to_pitch) {
     const int64_t* const indices = blend.taps.indices + r * count;
     const float* const weights = blend.taps.weights + r * count;
     const auto run = [&](int64_t t) { return from + (indices[t] - origin) * blend.from_pitch; };
     if (count == 1) {
       copy_floats(to, run(0), length);
-    } else if (count == 2 && length >= lanes) {
-      const float* const runs[] = {run(0), run(1)};
-      const Vec factors[] = {splat(weights[0]), splat(weights[1])};
-      const auto mix = [&](int64_t i) {
-        store(hn::MulAdd(factors[1], load(runs[1] + i), hn::Mul(factors[0], load(runs[0] + i))),
-              to + i);
-      };
-      for (int64_t i = 0; i < length - lanes; i += lanes) mix(i);
-      mix(length - lanes);
     } else {
       sum_taps(
           to, length, count, [&](int64_t t) { return weights[t]; },

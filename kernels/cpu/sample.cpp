@@ -2,6 +2,7 @@
 // which all channels then share.
 #include <math.h>  // NOLINT(modernize-deprecated-headers)
 
+#include "kernels/cpu/quads.h"
 #include "kernels/cpu/taps.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -56,8 +57,10 @@ HWY_INLINE Vec cubic_weight(Vec distance, bool is_near) {
   return hn::Mul(hn::Mul(splat(a), hn::Sub(distance, splat(1))), hn::Mul(rest, rest));
 }
 
-void find_axis_taps(PlaceTaps<max_axis_taps>& taps, const float* places, const Nest<1>::Axis& axis,
-                    const SampleParams& params) {
+/// `Linear` says that the filter is known to be that, so that the taps can stay in registers.
+template <bool Linear>
+HWY_INLINE void find_axis_taps(PlaceTaps<max_axis_taps>& taps, const float* places,
+                               const Nest<1>::Axis& axis, const SampleParams& params) {
   const auto extent = static_cast<float>(axis.extent);
   const bool reflects = params.outside == Outside::reflection && extent > 1;
   const float period = params.units == Units::corners ? 2 * extent - 2 : 2 * extent;
@@ -70,11 +73,12 @@ void find_axis_taps(PlaceTaps<max_axis_taps>& taps, const float* places, const N
   } else if (!hn::AllTrue(Floats(), hn::Lt(hn::Abs(place), splat(max_sampled_extent)))) {
     place = within_period(place, period);
   }
-  const bool nearest = params.filter == Filter::nearest;
-  const bool cubic = params.filter == Filter::cubic;
+  const bool nearest = !Linear && params.filter == Filter::nearest;
+  const bool cubic = !Linear && params.filter == Filter::cubic;
   taps.count = nearest ? 1 : cubic ? 4 : 2;
-  Vec pixel = nearest ? hn::Round(place) : hn::Sub(hn::Floor(place), splat(cubic ? 1 : 0));
-  for (int64_t t = 0; t < taps.count; ++t, pixel = hn::Add(pixel, splat(1))) {
+  const Vec first = nearest ? hn::Round(place) : hn::Sub(hn::Floor(place), splat(cubic ? 1 : 0));
+  const auto add_tap = [&](int64_t t) {
+    const Vec pixel = hn::Add(first, splat(static_cast<float>(t)));
     const Vec distance = hn::AbsDiff(pixel, place);
     const Vec weight =
         cubic ? cubic_weight(distance, t == 1 || t == 2) : hn::Sub(splat(1), distance);
@@ -92,18 +96,41 @@ void find_axis_taps(PlaceTaps<max_axis_taps>& taps, const float* places, const N
     hn::Store(hn::IfThenElse(hn::RebindMask(Offsets(), outside),
                              hn::Set(Offsets(), -max_sampled_offset), offset),
               Offsets(), taps.offsets[t]);
+  };
+  if constexpr (Linear) {
+    add_tap(0);
+    add_tap(1);
+  } else {
+    for (int64_t t = 0; t < taps.count; ++t) add_tap(t);
   }
 }
 
 /// `places` has a row for each axis, and then one for the mask if there is one.
 void find_taps(PlaceTaps<max_taps>& taps, const SampleArgs& args, const float* places,
                int64_t pitch) {
+  const Vec mask = args.mask.slot < 0 ? splat(1) : load(places + args.rank * pitch);
+  if (lanes > 4 && args.rank == 2 && args.params.filter == Filter::linear) {
+    PlaceTaps<max_axis_taps> y;
+    PlaceTaps<max_axis_taps> x;
+    find_axis_taps<true>(y, places, args.axes[0], args.params);
+    find_axis_taps<true>(x, places + pitch, args.axes[1], args.params);
+    HUNCH_UNROLL
+    for (int t = 0; t < 4; ++t) {
+      hn::Store(
+          hn::Add(hn::Load(Offsets(), y.offsets[t / 2]), hn::Load(Offsets(), x.offsets[t % 2])),
+          Offsets(), taps.offsets[t]);
+      store(hn::Mul(hn::Mul(mask, load(y.weights[t / 2])), load(x.weights[t % 2])),
+            taps.weights[t]);
+    }
+    taps.count = 4;
+    return;
+  }
   taps.count = 1;
   hn::Store(hn::Zero(Offsets()), Offsets(), taps.offsets[0]);
-  store(args.mask.slot < 0 ? splat(1) : load(places + args.rank * pitch), taps.weights[0]);
+  store(mask, taps.weights[0]);
   for (int64_t axis = 0; axis < args.rank; ++axis) {
     PlaceTaps<max_axis_taps> along;
-    find_axis_taps(along, places + axis * pitch, args.axes[axis], args.params);
+    find_axis_taps<false>(along, places + axis * pitch, args.axes[axis], args.params);
     const int64_t count = along.count;
     for (int64_t k = taps.count; k-- > 0;) {
       const OffsetVec offset = hn::Load(Offsets(), taps.offsets[k]);
@@ -115,9 +142,6 @@ void find_taps(PlaceTaps<max_taps>& taps, const SampleArgs& args, const float* p
       }
     }
     taps.count *= count;
-    if (args.axes[axis].extent > 0) continue;
-    taps.count = 0;
-    return;
   }
 }
 
@@ -145,23 +169,40 @@ void sum_places(float* to, const PlaceTaps<max_taps>& taps, const Channels& chan
   }
 }
 
-HWY_INLINE const float* pixel_at(const float* data, int64_t offset) {
-  return offset < 0 ? nothing : data + offset;
+/// Adds a tap of the `K`th of every four places, whose quads of channels lie side by side.
+template <int K>
+HWY_INLINE Vec add_quads_of(Vec sum, const float* data, const int32_t* offsets, Vec weights,
+                            Vec outside) {
+  const Vec values = hn::BitCast(
+      Floats(), load_quads<lanes>([&](int quad) { return data + offsets[4 * quad + K]; }));
+  return hn::MulAdd(hn::Broadcast<K>(weights), hn::AndNot(hn::Broadcast<K>(outside), values), sum);
 }
 
-void sum_quads(float* to, const PlaceTaps<max_taps>& taps, const float* data) {
-  constexpr int Rows = 4;
-  const hn::FixedTag<float, 4> quad;
-  for (int64_t first = 0; first < lanes; first += Rows) {
-    hn::Vec<decltype(quad)> sums[Rows];
-    HUNCH_EACH_ROW sums[i] = hn::Zero(quad);
+void sum_quads(float* to, const PlaceTaps<max_taps>& taps, const Channels& channels) {
+  alignas(64) int32_t inside[max_taps][lanes];
+  for (int64_t t = 0; t < taps.count; ++t) {
+    hn::Store(hn::Max(hn::Load(Offsets(), taps.offsets[t]), hn::Zero(Offsets())), Offsets(),
+              inside[t]);
+  }
+  for (int64_t c = 0; c < channels.count; c += 4) {
+    const float* const data = channels.data + c;
+    Vec sums[] = {zero(), zero(), zero(), zero()};
     for (int64_t t = 0; t < taps.count; ++t) {
-      HUNCH_EACH_ROW {
-        sums[i] = hn::MulAdd(hn::Set(quad, taps.weights[t][first + i]),
-                             hn::LoadU(quad, pixel_at(data, taps.offsets[t][first + i])), sums[i]);
-      }
+      const Vec weights = load(taps.weights[t]);
+      const Vec outside =
+          hn::BitCast(Floats(), hn::BroadcastSignBit(hn::Load(Offsets(), taps.offsets[t])));
+      sums[0] = add_quads_of<0>(sums[0], data, inside[t], weights, outside);
+      sums[1] = add_quads_of<1>(sums[1], data, inside[t], weights, outside);
+      sums[2] = add_quads_of<2>(sums[2], data, inside[t], weights, outside);
+      sums[3] = add_quads_of<3>(sums[3], data, inside[t], weights, outside);
     }
-    HUNCH_EACH_ROW hn::StoreU(sums[i], quad, to + (first + i) * 4);
+    hn::Vec<WordTag<lanes>> planes[4];
+    HUNCH_UNROLL
+    for (int k = 0; k < 4; ++k) planes[k] = hn::BitCast(WordTag<lanes>(), sums[k]);
+    transpose_quads<lanes>(planes);
+    HUNCH_UNROLL
+    for (int k = 0; k < 4; ++k)
+      store(hn::BitCast(Floats(), planes[k]), to + (c + k) * channels.channel_pitch);
   }
 }
 
@@ -174,7 +215,8 @@ void sum_channels(float* to, const PlaceTaps<max_taps>& taps, const Channels& gi
         to + p * channels.place_pitch, channels.count, count,
         [&](int64_t t) { return taps.weights[t][p]; },
         [&](int64_t t, int64_t i, int64_t n) {
-          return load_first(pixel_at(channels.data, taps.offsets[t][p]) + i, n);
+          const int64_t offset = taps.offsets[t][p];
+          return load_first((offset < 0 ? nothing : channels.data + offset) + i, n);
         });
   }
 }
@@ -202,16 +244,16 @@ void sample_unit(const SampleArgs& args, const Env& env, const Cursor<4>& at) {
   float* const sums = direct ? target : places + (args.rank + 1) * pitch;
   Channels channels = {address(env, args.data) + at.offset[1], length_at(args.channels, at),
                        args.channels.axis.stride[1], 1, 1};
-  if (args.lanes == SampleLanes::places) channels.channel_pitch = pitch;
-  if (args.lanes == SampleLanes::quad) channels.place_pitch = 4;
+  if (args.lanes != SampleLanes::channels) channels.channel_pitch = pitch;
   if (args.lanes == SampleLanes::channels)
     channels.place_pitch = direct ? steps[0] : channels.count;
   PlaceTaps<max_taps> taps;
+  taps.count = 0;
   for (int64_t p = 0; p < count; p += lanes) {
-    find_taps(taps, args, places + p, pitch);
+    if (args.pixels > 0) find_taps(taps, args, places + p, pitch);
     float* const to = sums + p * channels.place_pitch;
     if (args.lanes == SampleLanes::places) sum_places(to, taps, channels);
-    if (args.lanes == SampleLanes::quad) sum_quads(to, taps, channels.data);
+    if (args.lanes == SampleLanes::quads) sum_quads(to, taps, channels);
     if (args.lanes == SampleLanes::channels)
       sum_channels(to, taps, channels, least(lanes, count - p));
   }

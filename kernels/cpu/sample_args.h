@@ -62,7 +62,7 @@ inline constexpr int64_t max_sampled_channels = 256;
 /// What a vector holds while samples are summed.
 enum class SampleLanes : int32_t {
   places,
-  quad,  // two to four channels; the floats up to the fourth can be read
+  quads,  // four channels of each place; the floats up to a multiple of four can be read
   channels
 };
 
@@ -75,6 +75,7 @@ struct SampleArgs {
   Ref mask;
   SampleParams params;
   SampleLanes lanes;
+  int64_t pixels;
   int64_t rank;
   Nest<1>::Axis axes[max_sampled_axes];
   int64_t coordinate_stride;
@@ -111,6 +112,23 @@ struct RoiArgs {
   int64_t capacity;
   Nest<1>::Axis data_axes[4];
   Nest<1>::Axis target_axes[4];
+};
+
+/// Operands: source, target, places. A unit is a block of channels and of a row's columns. The
+/// loops go over the channels, the spatial axes from the last to the first, and the images; only
+/// the first and the last of them move in the source.
+struct PoolPlacesArgs {
+  Tiling tiling;
+  Ref source;
+  Ref target;
+  Ref places;
+  Window window;
+  int64_t taps;
+  int64_t pads[max_window_dims];
+  Nest<1>::Axis axes[max_window_dims];  // of the source
+  CutAxis<3> channels;
+  CutAxis<3> columns;
+  Nest<3> loops;
 };
 
 }  // namespace hunch::kernels

@@ -116,6 +116,16 @@ TEST_CASE("resize: reads slices, mirrors a crop, and writes into a Concat") {
   }
 }
 
+TEST_CASE("resize: nearest pixels that are evenly spaced are copied") {
+  Net net;
+  const Slot x = net.input(net.noise({1, 2, 12, 60}));
+  for (const char* rounding : {"floor", "round_prefer_ceil"}) {
+    net.output(resized(net, x, {1, 2, 6, 30}, {{"nearest_mode", rounding}}));
+    net.output(resized(net, x, {1, 2, 4, 12}, {{"nearest_mode", rounding}}));
+  }
+  compare(net, {"copy", {}, "resize"});
+}
+
 TEST_CASE("resize: an infinity reaches only the results that read it") {
   std::vector<double> values(160, 1.0);
   values[70] = HUGE_VAL;

@@ -29,7 +29,7 @@ void sample_every_way(Net& net, Slot x, Slot grid) {
 
 TEST_CASE("sample: every mode for any number of channels in both layouts") {
   for (const bool last : {false, true}) {
-    for (const int64_t channels : {1, 2, 3, 4, 5, 16, 19, 70, 300}) {
+    for (const int64_t channels : {1, 2, 3, 4, 5, 8, 14, 16, 19, 70, 300}) {
       if (!last && channels > 19) continue;
       Net net;
       sample_every_way(net, sampled_image(net, {2, channels, 5, 6}, last),
@@ -88,6 +88,32 @@ TEST_CASE("sample: deformable convolutions with groups of either kind") {
         {x, weights, offsets, net.constant(net.noise({6})), net.input(net.noise({2, taps, 4, 6}))},
         attributes));
     compare(net, {"sample", interpolated});
+  }
+}
+
+TEST_CASE("pool with places: ties, NaN, padding and strides in both layouts") {
+  for (const bool last : {false, true}) {
+    for (const int64_t channels : {1, 3, 50}) {
+      Net net;
+      const auto pool = [&](Slot x, const std::vector<Attribute>& attributes) {
+        const Slot maxima = net.add("MaxPool", {x}, attributes, 2);
+        net.output(maxima);
+        net.output(&maxima->layer().output(1));
+      };
+      const Slot x = sampled_image(net, {2, channels, 5, 150}, last);
+      pool(x, {{"kernel_shape", Ints{2, 2}}, {"strides", Ints{2, 2}}});
+      pool(x,
+           {{"kernel_shape", Ints{3, 3}}, {"pads", Ints{1, 2, 1, 1}}, {"dilations", Ints{1, 2}}});
+      pool(x, {{"kernel_shape", Ints{2, 5}},
+               {"strides", Ints{2, 7}},
+               {"pads", Ints{0, 3, 0, 3}},
+               {"ceil_mode", 1}});
+      pool(net.input(net.noise({1, channels, 3, 4, 5})),
+           {{"kernel_shape", Ints{2, 3, 2}}, {"pads", Ints(6, 1)}});
+      pool(net.input(floats({1, 1, 6}, {NAN, NAN, NAN, -HUGE_VAL, 1, NAN})),
+           {{"kernel_shape", Ints{2}}, {"strides", Ints{2}}});
+      compare(net, {"pool with places"});
+    }
   }
 }
 

@@ -1,5 +1,6 @@
 // Resize.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <tuple>
 #include <utility>
@@ -188,6 +189,28 @@ int64_t repeats(const ResizedAxis& axis) {
 
 bool has_resize_kernel(const Value& x) { return x.builder->sketch().prefers.direct_sampling; }
 
+/// `x` as a slice, if nearest resizing takes evenly spaced elements along `axis`; else absent.
+Value take_evenly(const Value& x, const ResizedAxis& axis) {
+  const bool fixed = std::ranges::all_of(
+      std::array{axis.from, axis.to, axis.numerator, axis.denominator}, &Dim::is_static);
+  if (!fixed || axis.params.filter != Filter::nearest ||
+      axis.params.coordinates == Coordinates::tf_crop_and_resize || axis.to < 2 ||
+      axis.to > min(axis.from, 1 << 20)) {
+    return {};
+  }
+  const kernels::ResizeSizes sizes{axis.from.planned(), axis.to.planned(), axis.numerator.planned(),
+                                   axis.denominator.planned()};
+  const auto source = [&](int64_t place) {
+    return kernels::nearest_source(axis.params, sizes, place);
+  };
+  const int64_t first = source(0);
+  const int64_t step = source(1) - first;
+  for (int64_t i = 2; i < sizes.to; ++i) {
+    if (source(i) != first + i * step) return {};
+  }
+  return slice(x, axis.axis, first, axis.to, step);
+}
+
 /// The order in memory of the axes of `x` once it has `shape`. An image gets the layout of
 /// convolutions, and anything else keeps the one that it has. So does a planar image if the back
 /// end has a kernel for it, unless its channels fill a vector better than its rows.
@@ -342,6 +365,10 @@ void lower_resize(Lowering& l) {
   if (axes.empty()) return l.set_output(x);
   const bool image = std::ranges::min(axes, {}, &ResizedAxis::axis).axis >= 2;
   if (std::ranges::all_of(axes, repeats)) return l.set_output(repeat_elements(x, axes, image));
+
+  Value taken = has_resize_kernel(x) ? x : Value();
+  for (const ResizedAxis& axis : axes) taken = taken ? take_evenly(taken, axis) : taken;
+  if (taken) return l.set_output(copy(taken, memory_order(x)));
 
   const ResizeParams params = axes[0].params;
   const bool nearest = params.filter == Filter::nearest;

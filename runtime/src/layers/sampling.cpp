@@ -53,6 +53,24 @@ void lower_grid_sample(Lowering& l) {
   l.set_output(y);
 }
 
+/// An affine grid as [N, rows, width * rank], from the `places` along each axis. It is a product in
+/// which each row's places weight whole rows of `theta`'s columns, so that the vectors run along
+/// the rows.
+Value multiply_out_grid(const Value& theta, const std::vector<Value>& places) {
+  const auto rank = static_cast<int>(places.size());
+  const Value columns = copy(insert_axis(move_axis(theta, 2, 1), 2, places.back().dim(0)));
+  const Value first_row = slice(columns, 1, rank, 1) +
+                          slice(columns, 1, 0, 1) * copy(insert_axis(places.back(), 1, rank));
+  const Value rows = concat({first_row, slice(columns, 1, 1, rank - 1)}, 1);
+  Dims shape;
+  for (int axis = 0; axis < rank - 1; ++axis) shape.push_back(places[axis].dim(0));
+  shape.emplace_back(1);
+  std::vector<Value> factors = {broadcast_to(like(theta, 1), shape)};
+  for (int axis = rank - 2; axis >= 0; --axis) factors.push_back(spread(places[axis], axis, shape));
+  return matmul(reshape(concat(factors, rank - 1), {product(shape), rank}),
+                reshape(rows, {theta.dim(0), rank, places.back().dim(0) * rank}));
+}
+
 void lower_affine_grid(Lowering& l) {
   Builder& builder = l.builder();
   const Value theta = typed_input(l, 0, Types::reals, "theta");
@@ -65,27 +83,26 @@ void lower_affine_grid(Lowering& l) {
   Dims shape = size;
   shape.erase(shape.begin() + 1);
   shape.emplace_back(rank);
-  // With every operand written out for a row of the grid, the vectors can run along it.
-  const auto written_out = [&](const Value& row) {
-    return samples_directly(row) ? copy(row) : row;
-  };
-  const Value columns = written_out(insert_axis(move_axis(theta, 2, 1), 2, shape[rank]));
-  const auto column = [&](int index) {
-    Value entries = pick(columns, 1, index);
-    for (int i = 1; i < rank; ++i) entries = insert_axis(entries, 1);
-    return entries;
-  };
-  Value grid = column(rank);
-  for (int axis = 1; axis <= rank; ++axis) {
+  const auto places = [&](int axis) {
     const Dim extent = shape[axis];
     const Value twice = cast(iota(builder, extent), theta.type) * 2.0;
     const auto number = [&](Dim dim) { return cast(builder.size(dim), theta.type); };
-    const Value places = l.flag("align_corners") ? twice / number(max(extent - 1, 1)) - 1.0
-                                                 : (twice + 1.0) / number(extent) - 1.0;
-    grid = grid + column(rank - axis) *
-                      spread(axis == rank ? written_out(insert_axis(places, 1, rank)) : places,
-                             axis, shape);
+    return l.flag("align_corners") ? twice / number(max(extent - 1, 1)) - 1.0
+                                   : (twice + 1.0) / number(extent) - 1.0;
+  };
+  if (samples_directly(theta) && compute_type(theta.type) == DataType::float32) {
+    std::vector<Value> axes;
+    for (int axis = 1; axis <= rank; ++axis) axes.push_back(places(axis));
+    return l.set_output(reshape(multiply_out_grid(theta, axes), shape));
   }
+  const auto column = [&](int index) {
+    Value entries = pick(theta, 2, index);
+    for (int i = 0; i < rank; ++i) entries = insert_axis(entries, 1);
+    return entries;
+  };
+  Value grid = column(rank);
+  for (int axis = 1; axis <= rank; ++axis)
+    grid = grid + column(rank - axis) * spread(places(axis), axis, shape);
   l.set_output(grid);
 }
 

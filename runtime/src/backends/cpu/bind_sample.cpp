@@ -61,12 +61,13 @@ void bind_sampling(Binder& binder, const Node& node, bool in_quads) {
   binder.set(args.places, places);
   binder.set(args.mask, mask);
   args.params = node.params<SampleParams>();
-  args.lanes = in_quads                                     ? SampleLanes::quad
+  args.lanes = in_quads                                     ? SampleLanes::quads
                : !data.dim(1).is(1) && data.stride(1).is(1) ? SampleLanes::channels
                                                             : SampleLanes::places;
   for (int axis = 2; axis < data.rank(); ++axis) {
     bind_axis(binder, args.axes[args.rank++], {data.dim(axis), {data.stride(axis)}});
   }
+  binder.set(args.pixels, product(std::span(data.shape).subspan(2)));
   binder.set(args.coordinate_stride, places.stride(-1));
 
   Value first_channel = out;
@@ -88,7 +89,7 @@ void bind_sampling(Binder& binder, const Node& node, bool in_quads) {
       bind_cut(binder, args.channels, loops, 0,
                std::min(even_block(out.dim(1).planned(), max_sampled_channels, lanes),
                         max_sampled_channels));
-  const int64_t width = std::max<int64_t>(channels, 4);
+  const int64_t width = (channels + 3) / 4 * 4;
   const size_t line = loops.size() - 2;
   const int64_t count =
       bind_cut(binder, args.line, loops, line,
@@ -105,20 +106,21 @@ void bind_sampling(Binder& binder, const Node& node, bool in_quads) {
 constexpr NodeKernel quad_sample_kernel = {
     &sample, [](Binder& binder, const Node& node) { bind_sampling(binder, node, true); }};
 
-void pack_sample(Builder& /*builder*/, Node& node) {
+void pack_sample(Builder& builder, Node& node) {
   Value& data = node.inputs[0];
   const Value& places = node.inputs[1];
   const Dim channels = data.dim(1);
-  const bool few = channels.is_static() && channels > 1 && channels <= 4;
+  const bool few =
+      channels.is_static() && channels > 1 && channels < vector_kernels(builder.sketch()).lanes;
+  const int64_t slack = few ? -channels.planned() & 3 : 0;
   const bool backwards =
       std::ranges::any_of(data.strides, [](Dim stride) { return stride.planned() < 0; });
   const double taps =
       static_cast<double>(places.count().planned() / places.dim(-1).planned() * sampled_taps(node));
-  const bool copies =
-      backwards || ((few || !data.stride(1).is(1)) && pays_to_interleave(data, taps));
-  if (!copies) return;
-  data = interleaved(data, few ? 4 - channels.planned() : 0);
-  if (few) node.kernel = &quad_sample_kernel;
+  const bool ready = data.stride(1).is(1) && slack == 0;
+  const bool copies = backwards || (!ready && pays_to_interleave(data, taps));
+  if (copies) data = interleaved(data, slack);
+  if (few && (ready || copies)) node.kernel = &quad_sample_kernel;
 }
 
 bool roi_applies(Sketch& sketch, const Node& node) {
