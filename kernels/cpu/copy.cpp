@@ -70,10 +70,13 @@ void reverse_lines(std::byte* target, const std::byte* source, const ByteBlock& 
   }
 }
 
-/// Interleaving takes `lanes` elements of each line at a time, whatever their size, so that short
-/// lines of bytes qualify too.
+/// Interleaving takes this many elements of each line at a time. Bytes stop at half of the widest
+/// vector, so that short lines qualify too.
 template <class T>
-using LineTag = hn::FixedTag<T, lanes>;
+constexpr int64_t line_width = most(lanes, least(vector_bytes, 32) / sizeof(T));
+
+template <class T>
+using LineTag = hn::FixedTag<T, line_width<T>>;
 
 /// `Lines` lines of the source, along the outer axis, into a target without gaps.
 template <class T, int Lines>
@@ -81,8 +84,8 @@ void interleave(std::byte* target, const std::byte* source, const ByteBlock& blo
   const LineTag<T> tag;
   const int64_t count = block.outer.extent;
   const int64_t pitch = block.inner.stride[1];
-  for (int64_t i = 0; i < count; i += lanes) {
-    const int64_t at = least(i, count - lanes);
+  for (int64_t i = 0; i < count; i += line_width<T>) {
+    const int64_t at = least(i, count - line_width<T>);
     const auto line = [&](int k) {
       return hn::LoadU(tag, reinterpret_cast<const T*>(source + k * pitch) + at);
     };
@@ -93,8 +96,8 @@ void interleave(std::byte* target, const std::byte* source, const ByteBlock& blo
   }
 }
 
-/// Each line of the target takes every `Step`th element, more than `lanes` of them. Lines that are
-/// neighbours in the source share their loads.
+/// Each line of the target takes every `Step`th element, more than `line_width` of them. Lines that
+/// are neighbours in the source share their loads.
 template <class T, int Step>
 void deinterleave(std::byte* target, const std::byte* source, const ByteBlock& block) {
   const LineTag<T> tag;
@@ -106,8 +109,8 @@ void deinterleave(std::byte* target, const std::byte* source, const ByteBlock& b
     std::byte* const to = target + j * outer.stride[0];
     const T* const from = reinterpret_cast<const T*>(source + j * outer.stride[1]);
     const auto line = [&](int64_t k) { return reinterpret_cast<T*>(to + k * outer.stride[0]); };
-    for (int64_t i = 0; i < count; i += lanes) {
-      const int64_t at = least(i, count - lanes);
+    for (int64_t i = 0; i < count; i += line_width<T>) {
+      const int64_t at = least(i, count - line_width<T>);
       hn::Vec<LineTag<T>> v[4];
       if constexpr (Step == 2) hn::LoadInterleaved2(tag, from + at * 2, v[0], v[1]);
       if constexpr (Step == 3) hn::LoadInterleaved3(tag, from + at * 3, v[0], v[1], v[2]);
@@ -196,7 +199,7 @@ void transpose_words(std::byte* target, const std::byte* source, const ByteBlock
 }
 
 /// Transposes elements of one or two bytes as words, each of which holds neighbours along the
-/// shorter axis. The longer has more than `lanes` elements.
+/// shorter axis. The longer has at least `line_width` elements.
 template <class T>
 void transpose_narrow(std::byte* target, const std::byte* source, const ByteBlock& block) {
   constexpr int64_t size = sizeof(T);
@@ -209,7 +212,7 @@ void transpose_narrow(std::byte* target, const std::byte* source, const ByteBloc
   const Axis along = joins ? block.outer : block.inner;
   const int64_t groups = least(max_groups, across.extent / group);
   for (int64_t start = 0, count = 0; start < along.extent; start += count) {
-    start = least(start, along.extent - lanes);
+    start = least(start, along.extent - line_width<T>);
     count = least(pitch / 4, along.extent - start);
     for (int64_t i = 0; i < across.extent; i = next_piece(i, groups * group, across.extent)) {
       std::byte* const to = target + start * along.stride[0] + i * across.stride[0];
@@ -261,12 +264,12 @@ HWY_INLINE Mover line_mover(const ByteBlock& block) {
   const int64_t step = block.inner.stride[1];
   const bool transposes = block.outer.stride[1] == size;
   if constexpr (has_shuffles && size < 8) {
-    if (transposes && block.outer.stride[0] == inner * size && outer >= lanes) {
+    if (transposes && block.outer.stride[0] == inner * size && outer >= line_width<T>) {
       if (inner == 2) return interleave<T, 2>;
       if (inner == 3) return interleave<T, 3>;
       if (inner == 4) return interleave<T, 4>;
     }
-    if (inner > lanes) {
+    if (inner > line_width<T>) {
       if (step == 2 * size) return deinterleave<T, 2>;
       if (step == 3 * size) return deinterleave<T, 3>;
       if (step == 4 * size) return deinterleave<T, 4>;
@@ -279,7 +282,7 @@ HWY_INLINE Mover line_mover(const ByteBlock& block) {
     return transpose_few;
   if (!transposes || inner < 4 || outer < 4) return nullptr;
   if constexpr (has_shuffles && size < 4) {
-    if (most(inner, outer) > lanes) return transpose_narrow<T>;
+    if (most(inner, outer) >= line_width<T>) return transpose_narrow<T>;
   }
   return size == 4 ? word_transposer(block) : nullptr;
 }

@@ -12,6 +12,14 @@ using Longs = hn::Repartition<int64_t, Floats>;
 using IndexedCursor = Cursor<indexed_operands>;
 constexpr int64_t long_lanes = lanes / 2;
 
+/// Counts a negative index from the end. False if it lies outside the axis.
+HWY_INLINE bool normalize_index(int64_t& index, int64_t extent) {
+  if (HWY_LIKELY(static_cast<uint64_t>(index) < static_cast<uint64_t>(extent))) return true;
+  if (index >= 0) return false;
+  index += extent;
+  return index >= 0;
+}
+
 /// Adds to `offsets` what `count` indices, `step` apart, contribute. False if one is out of range.
 template <class Index>
 bool add_offsets(int64_t* offsets, const Index* indices, int64_t step, int64_t count,
@@ -42,8 +50,7 @@ bool add_offsets(int64_t* offsets, const Index* indices, int64_t step, int64_t c
   }
   for (; i < count; ++i) {
     int64_t index = indices[i * step];
-    index += (index >> 63) & extent;
-    if (static_cast<uint64_t>(index) >= static_cast<uint64_t>(extent)) return false;
+    if (!normalize_index(index, extent)) return false;
     offsets[i] += index * stride;
   }
   return true;
@@ -243,10 +250,97 @@ HWY_NOINLINE void run_lines(const IndexedArgs& args, const Env& env, int64_t fir
   });
 }
 
+/// A unit of single elements that each have one index of their own, so that offsets would serve
+/// once.
+template <int Size, class Index>
+bool pick_elements(const IndexedArgs& args, const Env& env, const IndexedCursor& at) {
+  const int64_t extent = args.indices[0].extent;
+  const int64_t stride = args.indices[0].stride;
+  const int64_t* const pitches = args.outer.axis.stride;
+  const int64_t steps[] = {args.inner.axis.stride[0], args.inner.axis.stride[1],
+                           args.inner.axis.stride[2]};
+  const int64_t count = length_at(args.inner, at);
+  std::byte* to = address<std::byte>(env, args.listed) + at.offset[0];
+  const std::byte* from = address<std::byte>(env, args.indexed) + at.offset[1];
+  const Index* indices = address<Index>(env, args.indices[0].at) + at.offset[2];
+  for (int64_t lines = length_at(args.outer, at); lines > 0; --lines) {
+    for (int64_t i = 0; i < count; ++i) {
+      int64_t index = indices[i * steps[2]];
+      if (!normalize_index(index, extent)) return false;
+      copy_piece<Size>(to + i * steps[0], from + i * steps[1] + index * stride);
+    }
+    to += pitches[0];
+    from += pitches[1];
+    indices += pitches[2];
+  }
+  return true;
+}
+
+/// A unit that reorders short rows of words alike, as the channels of pixels. The rows of both
+/// operands are contiguous, and each lane is looked up in every vector of its row.
+bool reorder_rows(const IndexedArgs& args, const Env& env, const IndexedCursor& at) {
+  const hn::Repartition<int32_t, Floats> words;
+  const int64_t extent = args.indices[0].extent;
+  const int64_t count = length_at(args.inner, at);
+  alignas(64) int64_t offsets[max_indexed_line + long_lanes];
+  alignas(64) int32_t places[max_indexed_line];
+  if (!find_offsets(offsets, args, env, at, 0, count)) return false;
+  for (int64_t i = 0; i < round_up(count); ++i)
+    places[i] = i < count ? static_cast<int32_t>(offsets[i] / 4) : 0;
+  for (int64_t line = 0, lines = length_at(args.outer, at); line < lines; ++line) {
+    const int64_t* const pitches = args.outer.axis.stride;
+    auto* const to = reinterpret_cast<float*>(address<std::byte>(env, args.listed) + at.offset[0] +
+                                              line * pitches[0]);
+    const auto* const from = reinterpret_cast<float*>(address<std::byte>(env, args.indexed) +
+                                                      at.offset[1] + line * pitches[1]);
+    for (int64_t i = 0; i < count; i += lanes) {
+      auto rest = hn::Load(words, places + i);
+      const auto order = hn::IndicesFromVec(Floats(), hn::And(rest, hn::Set(words, lanes - 1)));
+      Vec values = zero();
+      for (int64_t k = 0; k < extent; k += lanes, rest = hn::Sub(rest, hn::Set(words, lanes))) {
+        const auto found = hn::RebindMask(Floats(), hn::Lt(rest, hn::Zero(words)));
+        values = hn::IfThenElse(found, values,
+                                hn::TableLookupLanes(load_first(from + k, extent - k), order));
+      }
+      store_first(values, to + i, count - i);
+    }
+  }
+  return true;
+}
+
+using UnitKernel = bool (*)(const IndexedArgs& args, const Env& env, const IndexedCursor& at);
+
+template <int Size>
+UnitKernel element_picker(const IndexedArgs& args) {
+  return args.indices[0].wide ? pick_elements<Size, int64_t> : pick_elements<Size, int32_t>;
+}
+
+/// Null unless the gather has a faster way than through offsets.
+UnitKernel gather_shortcut(const IndexedArgs& args) {
+  if (args.index_count != 1 || args.run.axis.extent != 1 || lanes == 4) return nullptr;
+  const IndexedArgs::Index& index = args.indices[0];
+  if (args.lines_share_indices && args.outer.axis.extent > 1) {
+    const int64_t* const steps = args.inner.axis.stride;
+    const bool reorders = args.size == 4 && index.stride == 4 && steps[0] == 4 && steps[1] == 0 &&
+                          index.extent <= lanes * least(args.inner.axis.extent, lanes) / 2;
+    return reorders ? reorder_rows : nullptr;
+  }
+  // Long lines of contiguous indices are faster checked in vectors.
+  if (args.inner.axis.extent >= 64 && args.inner.axis.stride[2] == 1) return nullptr;
+  if (args.size == 1) return element_picker<1>(args);
+  if (args.size == 2) return element_picker<2>(args);
+  return args.size == 4 ? element_picker<4>(args) : element_picker<8>(args);
+}
+
 }  // namespace
 
 void run_gather(const void* raw, const Env& env, int64_t first, int64_t last) {
-  run_lines(*static_cast<const IndexedArgs*>(raw), env, first, last, gather_line);
+  const auto& args = *static_cast<const IndexedArgs*>(raw);
+  const UnitKernel shortcut = gather_shortcut(args);
+  if (!shortcut) return run_lines(args, env, first, last, gather_line);
+  for_each_unit(args.tiling, args.loops, first, last, [&](const IndexedCursor& at) {
+    if (!shortcut(args, env, at)) *env.fault = Fault::index_out_of_range;
+  });
 }
 
 void run_scatter(const void* raw, const Env& env, int64_t first, int64_t last) {

@@ -76,7 +76,7 @@ TEST_CASE("copy: few channels of every size between planes and pixels") {
     const auto image = [&](int64_t m, int64_t n) { return Inputs{{"x", counting({m, n}, type)}}; };
     std::vector<Inputs> runs = {image(300, 300)};
     for (const int64_t few : {1, 2, 3, 4, 5, 7, 8, 12, 16, 19, 67}) {
-      for (const int64_t many : {4, 5, 8, 9, 15, 16, 17, 33, 131}) {
+      for (const int64_t many : {4, 5, 8, 9, 15, 16, 17, 32, 33, 131}) {
         runs.push_back(image(few, many));
         runs.push_back(image(many, few));
       }
@@ -156,6 +156,9 @@ TEST_CASE("gather: lines of every length, by narrow indices and by three at once
     for (const DataType type : {int8, int32, int64}) {
       net.output(net.add("Gather", {x, indices(net, {count}, 6, type)}, {{"axis", 2}}));
     }
+    net.output(net.add("Gather",
+                       {net.input(net.noise({3, count})), indices(net, {19}, count, int64)},
+                       {{"axis", 1}}));
     net.output(net.add("GatherND", {x, indices(net, {count, 3}, 3, int64)}));
     net.output(net.add("Gather", {net.input(net.noise({4, count})), indices(net, {3}, 4, int64)}));
   }
@@ -168,18 +171,21 @@ TEST_CASE("gather: an index outside its axis fails the run from any lane") {
       std::vector<int64_t> places(19, 4);
       places[place] = bad;
       layer("Gather", {ramp({5}), longs({19}, places)}).fails_with("out of range");
+      layer("Gather", {ramp({5, 3}), longs({19}, places)}).fails_with("out of range");
+      layer("Gather", {ramp({3, 5}), longs({19}, places)}, {{"axis", 1}})
+          .fails_with("out of range");
     }
   }
 }
 
 TEST_CASE("scatter: every reduction of elements and of rows, with repeated indices") {
-  for (const DataType type : {float32, float64, int64, int32, int8, uint8}) {
+  for (const DataType type : {float32, float64, int64, int32, int8, uint8, int16, uint32}) {
     Net net;
     for (const char* reduction : {"none", "add", "mul", "max", "min"}) {
       const auto values = [&](const Shape& shape) {
         std::vector<double> elements(static_cast<size_t>(shape.count()));
         for (double& element : elements)
-          element = static_cast<double>(net.between(type == uint8 ? 0 : -9, 9));
+          element = static_cast<double>(net.between(type == uint8 || type == uint32 ? 0 : -9, 9));
         return net.input(tensor(type, shape, elements));
       };
       for (const int64_t width : {1, 3, 8, 19, 32}) {
@@ -217,6 +223,14 @@ TEST_CASE("scatter: the windows of Col2Im overlap, tile or leave gaps") {
   net.output(net.add("Col2Im",
                      {net.input(net.noise({2, 19 * 4, 6})), net.list({3, 4}), net.list({2, 2})}));
   compare(net, {"scatter"});
+}
+
+TEST_CASE("scatter: float16 that is only replaced is never widened") {
+  Net net;
+  const Slot data = counting_input(net, {5, 40}, float16);
+  net.output(net.add(
+      "ScatterND", {data, indices(net, {3, 1}, 5, int64), counting_input(net, {3, 40}, float16)}));
+  compare(net, {"scatter", {}, "map"});
 }
 
 TEST_CASE("iota: every tail") {

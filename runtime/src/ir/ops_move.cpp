@@ -62,6 +62,28 @@ std::vector<int> gather_order(const Value& data, const Indexing& indexing) {
   return memory_order(data);
 }
 
+/// Whether a gather is faster from a row-major copy of `data`, of which it takes whole rows, than
+/// from `data` as it lies, where it takes single elements.
+bool gathers_rows_from_copy(const Value& data, const Indexing& indexing) {
+  if (!data.builder->sketch().prefers.direct_sampling || data.rank() < 2 ||
+      indexing.follows.empty() || indexing.follows.back() != data.rank() - 1 ||
+      data.is_contiguous(-1) || data.dim(-1).planned() < 16 ||
+      data.count().planned() > 2 * product(indexing.shape).planned()) {
+    return false;
+  }
+  const int fastest = memory_order(data).back();
+  const auto followed = std::ranges::find(indexing.follows, fastest);
+  // A few channels are reordered within vectors.
+  if (followed == indexing.follows.end() && fastest == 1 && data.dim(1).planned() <= 64)
+    return false;
+  return std::ranges::all_of(indexing.indices, [&](const Value& index) {
+    const Value all = broadcast_to(index, indexing.shape);
+    return !all.varies_along(all.rank() - 1) &&
+           (followed == indexing.follows.end() ||
+            all.varies_along(static_cast<int>(followed - indexing.follows.begin())));
+  });
+}
+
 }  // namespace
 
 Value copy(const Value& value, const std::vector<int>& order) {
@@ -143,7 +165,8 @@ Value iota(Builder& builder, Dim count) {
   return result;
 }
 
-Value gather(const Value& data, const Indexing& indexing) {
+Value gather(const Value& given, const Indexing& indexing) {
+  const Value data = gathers_rows_from_copy(given, indexing) ? copy(given) : given;
   auto [node, base] = index_into(data, indexing);
   Value result = data.builder->allocate(data.type, indexing.shape, gather_order(data, indexing));
   node.primitive = &kernels::gather;
@@ -156,6 +179,14 @@ Value gather(const Value& data, const Indexing& indexing) {
 Value scatter(const Value& data, const Indexing& indexing, const Value& updates,
               kernels::ScatterOp op) {
   check_same_type(data, updates);
+  // The vector kernel combines only the usual types. Wider integers wrap to the same results.
+  const bool unusual = data.type == DataType::int16 || data.type == DataType::uint16 ||
+                       data.type == DataType::uint32;
+  if (unusual && op != kernels::ScatterOp::replace &&
+      data.builder->sketch().prefers.direct_sampling) {
+    const DataType wide = data.type == DataType::uint32 ? DataType::int64 : DataType::int32;
+    return cast(scatter(cast(data, wide), indexing, cast(updates, wide), op), data.type);
+  }
   Value result = copy(data);
   auto [node, base] = index_into(result, indexing);
   node.primitive = &kernels::scatter;

@@ -44,9 +44,11 @@ Loops indexed_loops(const std::vector<Value>& operands, const IndexedArgs& args,
   // Updates that differ along an axis of the target never meet, so their order is free.
   const bool apart = operands.size() > 2 &&
                      (loops[1].strides[1].planned() != 0 || loops[2].strides[1].planned() != 0);
+  // Finding a line's offsets is worth more if the other lines can use them too.
+  const int64_t shortest = keeps_indices(loops[1]) || operands.size() > 3 ? 32 : 8;
   const int64_t line = loops[1].extent.planned();
-  if ((!scatters || apart) && line < 16 && line * loops[0].extent.planned() * args.size < 256 &&
-      loops[2].extent.planned() > line) {
+  if ((!scatters || apart) && line < shortest &&
+      line * loops[0].extent.planned() * args.size < 256 && loops[2].extent.planned() > line) {
     std::swap(loops[1], loops[2]);
   }
   for (Loop& loop : loops) {

@@ -30,11 +30,14 @@ class NarrowTwins {
     int64_t narrow = 0;
     for (const int index : uses_.writers(view)) {
       const Node& move = nodes_[static_cast<size_t>(index)];
-      const bool copies = move.is(kernels::copy);
-      if ((!copies && !move.is(kernels::gather)) || move.overwrites || move.kernel) return false;
+      const bool gathers = move.is(kernels::gather);
+      const bool replaces = move.is(kernels::scatter) &&
+                            move.params<kernels::ScatterOp>() == kernels::ScatterOp::replace;
+      if ((!move.is(kernels::copy) && !gathers && !replaces) || move.kernel) return false;
+      if (move.overwrites) continue;
       if (pays(move.inputs[0], type, depth + 1)) {
         narrow += move.outputs[0].count().planned();
-      } else if (!copies) {
+      } else if (gathers) {
         return false;
       }
     }
