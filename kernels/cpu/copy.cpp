@@ -80,7 +80,7 @@ using LineTag = hn::FixedTag<T, line_width<T>>;
 
 /// `Lines` lines of the source, along the outer axis, into a target without gaps.
 template <class T, int Lines>
-void interleave(std::byte* target, const std::byte* source, const ByteBlock& block) {
+HWY_NOINLINE void interleave(std::byte* target, const std::byte* source, const ByteBlock& block) {
   const LineTag<T> tag;
   const int64_t count = block.outer.extent;
   const int64_t pitch = block.inner.stride[1];
@@ -99,7 +99,7 @@ void interleave(std::byte* target, const std::byte* source, const ByteBlock& blo
 /// Each line of the target takes every `Step`th element, more than `line_width` of them. Lines that
 /// are neighbours in the source share their loads.
 template <class T, int Step>
-void deinterleave(std::byte* target, const std::byte* source, const ByteBlock& block) {
+HWY_NOINLINE void deinterleave(std::byte* target, const std::byte* source, const ByteBlock& block) {
   const LineTag<T> tag;
   const Axis outer = block.outer;
   const int64_t lines = outer.stride[1] == sizeof(T) && outer.extent <= Step ? outer.extent : 1;
@@ -164,7 +164,8 @@ HWY_INLINE void transpose_square(hn::Vec<WordTag<Width>>* v) {
 /// Words, in pieces of `Inner` x `Outer`. The target is contiguous along the inner axis and the
 /// source along the outer. The side with the shorter lines is read or written in quads.
 template <int Inner, int Outer>
-void transpose_words(std::byte* target, const std::byte* source, const ByteBlock& block) {
+HWY_NOINLINE void transpose_words(std::byte* target, const std::byte* source,
+                                  const ByteBlock& block) {
   constexpr int width = Inner < Outer ? Outer : Inner;
   constexpr int count = Inner < Outer ? Inner : Outer;
   const int64_t inner = block.inner.extent;
@@ -200,10 +201,12 @@ void transpose_words(std::byte* target, const std::byte* source, const ByteBlock
 
 /// Transposes elements of one or two bytes as words, each of which holds neighbours along the
 /// shorter axis. The longer has at least `line_width` elements.
-template <class T>
 void transpose_narrow(std::byte* target, const std::byte* source, const ByteBlock& block) {
-  constexpr int64_t size = sizeof(T);
-  constexpr int64_t group = 4 / size;
+  const int64_t size = block.size;
+  const int64_t group = size == 1 ? 4 : 2;
+  const int64_t shortest = size == 1 ? line_width<uint8_t> : line_width<uint16_t>;
+  const Mover join = size == 1 ? interleave<uint8_t, 4> : interleave<uint16_t, 2>;
+  const Mover part = size == 1 ? deinterleave<uint8_t, 4> : deinterleave<uint16_t, 2>;
   constexpr int64_t max_groups = 16;
   constexpr int64_t pitch = 512;
   alignas(64) std::byte words[max_groups * pitch];
@@ -212,7 +215,7 @@ void transpose_narrow(std::byte* target, const std::byte* source, const ByteBloc
   const Axis along = joins ? block.outer : block.inner;
   const int64_t groups = least(max_groups, across.extent / group);
   for (int64_t start = 0, count = 0; start < along.extent; start += count) {
-    start = least(start, along.extent - line_width<T>);
+    start = least(start, along.extent - shortest);
     count = least(pitch / 4, along.extent - start);
     for (int64_t i = 0; i < across.extent; i = next_piece(i, groups * group, across.extent)) {
       std::byte* const to = target + start * along.stride[0] + i * across.stride[0];
@@ -220,14 +223,14 @@ void transpose_narrow(std::byte* target, const std::byte* source, const ByteBloc
       if (joins) {
         const ByteBlock lines = {size, {group, {size, across.stride[1]}}, {count, {4, size}}};
         for (int64_t k = 0; k < groups; ++k) {
-          interleave<T, group>(words + k * pitch, from + k * group * across.stride[1], lines);
+          join(words + k * pitch, from + k * group * across.stride[1], lines);
         }
         copy_block(to, words, {4, {groups, {4, pitch}}, {count, {along.stride[0], 4}}});
       } else {
         copy_block(words, from, {4, {count, {4, along.stride[1]}}, {groups, {pitch, 4}}});
         const ByteBlock lines = {size, {count, {size, 4}}, {group, {across.stride[0], size}}};
         for (int64_t k = 0; k < groups; ++k) {
-          deinterleave<T, group>(to + k * group * across.stride[0], words + k * pitch, lines);
+          part(to + k * group * across.stride[0], words + k * pitch, lines);
         }
       }
     }
@@ -282,7 +285,7 @@ HWY_INLINE Mover line_mover(const ByteBlock& block) {
     return transpose_few;
   if (!transposes || inner < 4 || outer < 4) return nullptr;
   if constexpr (has_shuffles && size < 4) {
-    if (most(inner, outer) >= line_width<T>) return transpose_narrow<T>;
+    if (most(inner, outer) >= line_width<T>) return transpose_narrow;
   }
   return size == 4 ? word_transposer(block) : nullptr;
 }

@@ -99,7 +99,8 @@ void gather_line(const IndexedArgs& args, const Line& given) {
   const int64_t step = args.inner.axis.stride[0];
   with_copier(line.run * args.size, [&](const auto& copy) {
     int64_t i = 0;
-    if (sizeof copy == 1) {  // a single piece, which is less work than the loop's own
+    // A copier without state moves a single piece, which is less work than the loop itself.
+    if constexpr (std::is_empty_v<std::remove_cvref_t<decltype(copy)>>) {
       for (; i + 4 <= line.count; i += 4) {
         HUNCH_UNROLL
         for (int k = 0; k < 4; ++k)
@@ -232,22 +233,29 @@ LineKernel scatter_kernel_for(const IndexedArgs& args) {
   }
 }
 
-HWY_NOINLINE void run_lines(const IndexedArgs& args, const Env& env, int64_t first, int64_t last,
-                            LineKernel kernel) {
-  auto* const listed = address<std::byte>(env, args.listed);
-  auto* const indexed = address<std::byte>(env, args.indexed);
+/// Takes any unit. Each function for a unit returns false if an index is out of range.
+HWY_NOINLINE bool move_lines(const IndexedArgs& args, const Env& env, const IndexedCursor& at,
+                             LineKernel kernel) {
+  auto* const listed = address<std::byte>(env, args.listed) + at.offset[0];
+  auto* const indexed = address<std::byte>(env, args.indexed) + at.offset[1];
   const int64_t* const pitches = args.outer.axis.stride;
+  const int64_t count = length_at(args.inner, at);
   alignas(64) int64_t offsets[max_indexed_line + long_lanes];
-  for_each_unit(args.tiling, args.loops, first, last, [&](const IndexedCursor& at) {
-    const int64_t count = length_at(args.inner, at);
-    for (int64_t line = 0, lines = length_at(args.outer, at); line < lines; ++line) {
-      const bool known = line > 0 && args.lines_share_indices;
-      if (!known && !find_offsets(offsets, args, env, at, line, count)) return;
-      kernel(args,
-             {listed + at.offset[0] + line * pitches[0], indexed + at.offset[1] + line * pitches[1],
-              offsets, count, length_at(args.run, at)});
-    }
-  });
+  for (int64_t line = 0, lines = length_at(args.outer, at); line < lines; ++line) {
+    const bool known = line > 0 && args.lines_share_indices;
+    if (!known && !find_offsets(offsets, args, env, at, line, count)) return false;
+    kernel(args, {listed + line * pitches[0], indexed + line * pitches[1], offsets, count,
+                  length_at(args.run, at)});
+  }
+  return true;
+}
+
+bool gather_unit(const IndexedArgs& args, const Env& env, const IndexedCursor& at) {
+  return move_lines(args, env, at, gather_line);
+}
+
+bool scatter_unit(const IndexedArgs& args, const Env& env, const IndexedCursor& at) {
+  return move_lines(args, env, at, scatter_kernel_for(args));
 }
 
 /// A unit of single elements that each have one index of their own, so that offsets would serve
@@ -310,42 +318,37 @@ bool reorder_rows(const IndexedArgs& args, const Env& env, const IndexedCursor& 
 
 using UnitKernel = bool (*)(const IndexedArgs& args, const Env& env, const IndexedCursor& at);
 
-template <int Size>
-UnitKernel element_picker(const IndexedArgs& args) {
-  return args.indices[0].wide ? pick_elements<Size, int64_t> : pick_elements<Size, int32_t>;
+UnitKernel gather_kernel_for(const IndexedArgs& args) {
+  const IndexedArgs::Index& index = args.indices[0];
+  const auto& [count, steps] = args.inner.axis;
+  if (lanes > 4 && args.index_count == 1 && args.run.axis.extent == 1) {
+    if (args.lines_share_indices && args.outer.axis.extent > 1) {
+      const bool dense = args.size == 4 && index.stride == 4 && steps[0] == 4 && steps[1] == 0;
+      if (dense && index.extent <= lanes * least(count, lanes) / 2) return reorder_rows;
+    } else if (count < 64 || steps[2] != 1) {  // else vectors check the indices faster
+      if (args.size == 4) return index.wide ? pick_elements<4, int64_t> : pick_elements<4, int32_t>;
+      if (args.size == 2 && index.wide) return pick_elements<2, int64_t>;
+    }
+  }
+  return gather_unit;
 }
 
-/// Null unless the gather has a faster way than through offsets.
-UnitKernel gather_shortcut(const IndexedArgs& args) {
-  if (args.index_count != 1 || args.run.axis.extent != 1 || lanes == 4) return nullptr;
-  const IndexedArgs::Index& index = args.indices[0];
-  if (args.lines_share_indices && args.outer.axis.extent > 1) {
-    const int64_t* const steps = args.inner.axis.stride;
-    const bool reorders = args.size == 4 && index.stride == 4 && steps[0] == 4 && steps[1] == 0 &&
-                          index.extent <= lanes * least(args.inner.axis.extent, lanes) / 2;
-    return reorders ? reorder_rows : nullptr;
-  }
-  // Long lines of contiguous indices are faster checked in vectors.
-  if (args.inner.axis.extent >= 64 && args.inner.axis.stride[2] == 1) return nullptr;
-  if (args.size == 1) return element_picker<1>(args);
-  if (args.size == 2) return element_picker<2>(args);
-  return args.size == 4 ? element_picker<4>(args) : element_picker<8>(args);
+HWY_NOINLINE void run_units(const IndexedArgs& args, const Env& env, int64_t first, int64_t last,
+                            UnitKernel kernel) {
+  for_each_unit(args.tiling, args.loops, first, last, [&](const IndexedCursor& at) {
+    if (!kernel(args, env, at)) *env.fault = Fault::index_out_of_range;
+  });
 }
 
 }  // namespace
 
 void run_gather(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const IndexedArgs*>(raw);
-  const UnitKernel shortcut = gather_shortcut(args);
-  if (!shortcut) return run_lines(args, env, first, last, gather_line);
-  for_each_unit(args.tiling, args.loops, first, last, [&](const IndexedCursor& at) {
-    if (!shortcut(args, env, at)) *env.fault = Fault::index_out_of_range;
-  });
+  run_units(args, env, first, last, gather_kernel_for(args));
 }
 
 void run_scatter(const void* raw, const Env& env, int64_t first, int64_t last) {
-  const auto& args = *static_cast<const IndexedArgs*>(raw);
-  run_lines(args, env, first, last, scatter_kernel_for(args));
+  run_units(*static_cast<const IndexedArgs*>(raw), env, first, last, scatter_unit);
 }
 
 void run_iota(const void* raw, const Env& env, int64_t first, int64_t last) {

@@ -20,8 +20,9 @@ struct PlaceTaps {
   int64_t count;
 };
 
-/// What such a tap reads, since a weight of zero would not hide an infinity.
-alignas(64) constexpr float nothing[max_sampled_channels] = {};
+/// What such a tap reads, since a weight of zero would not hide an infinity. It is never written,
+/// and takes no room in the library unless it is const.
+alignas(64) float nothing[max_sampled_channels];
 
 /// Rounds once, so that digits that the grid never had cannot decide a tie between two pixels.
 HWY_INLINE Vec to_pixels(const float* places, float extent, Units units) {

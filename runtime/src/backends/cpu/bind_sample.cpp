@@ -10,20 +10,23 @@ namespace {
 
 using namespace kernels;
 
+/// Agents may all sample one image.
+Value distinct_images(const Value& data) { return without_repeats(data, data.rank() - 1); }
+
 /// Whether reading `taps` pixels of planar `data` takes longer than interleaving all of it first. A
 /// tap costs about as much as moving four elements does.
 bool pays_to_interleave(const Value& data, double taps) {
   return !data.dim(1).is(1) && 4 * taps * static_cast<double>(data.dim(1).planned()) >
-                                   static_cast<double>(data.count().planned());
+                                   static_cast<double>(distinct_images(data).count().planned());
 }
 
 /// A copy of an image with its channels last, after which `slack` more floats can be read.
 Value interleaved(const Value& data, int64_t slack = 0) {
-  const Value last = move_axis(data, 1, data.rank() - 1);
-  const Value room = data.builder->allocate(data.type, {data.count() + slack});
-  const Value pixels = split_axis(slice(room, 0, 0, data.count()), 0, last.shape);
+  const Value last = move_axis(distinct_images(data), 1, data.rank() - 1);
+  const Value room = data.builder->allocate(data.type, {last.count() + slack});
+  const Value pixels = split_axis(slice(room, 0, 0, last.count()), 0, last.shape);
   copy_into(last, pixels);
-  return move_axis(pixels, data.rank() - 1, 1);
+  return broadcast_to(move_axis(pixels, data.rank() - 1, 1), data.shape);
 }
 
 int64_t sampled_taps(const Node& node) {
