@@ -68,6 +68,9 @@ struct ConvArgs {
   Nest<1> loops;
 };
 
+/// The squares in a register tile, which has twice as many with AVX-512's registers.
+inline constexpr int64_t narrow_square_group = 6;
+
 /// A unit is a block of squares of output pixels, counted through all images, and a block of
 /// output channels; the first loop counts the latter. Channels are contiguous, and at least a
 /// vector. Along a single axis, a square is 4 pixels that lie a dilation apart.
@@ -88,8 +91,12 @@ struct WinogradArgs {
   Ref direct_weights;          // panels, by channel, kernel row and kernel column
   Ref gains;                   // the mean square of each input's weights, over that of all
   const int64_t* tap_offsets;  // in that order, into a square of [y][x][channels]
-  int64_t input_square_size;   // in the scratch, where a square is [points][channels]
-  int64_t output_square_size;
+  /// In the scratch, a point's inputs and its products are each [group of squares]
+  /// [vector of channels][square][lanes].
+  int64_t input_point_size;
+  int64_t product_point_size;
+  int64_t patch_size;
+  bool fetches_pixels;  // the images are not in L2, so they are fetched ahead
   Nest<1> loops;
 };
 

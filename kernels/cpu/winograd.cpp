@@ -99,7 +99,7 @@ template <class Taps, bool AtBorder, bool Blocks>
 bool read_square(const WinogradArgs& args, const float* data, const float* gains,
                  const Square& square, float* to) {
   const SquareInput input = locate<Taps>(args, data, square);
-  const int64_t point_size = args.inputs;
+  const int64_t point_size = args.input_point_size;
   const int64_t last_channel = args.inputs - lanes;
   const auto bits = [](int64_t begin, int64_t end) {
     return begin < end ? (1U << end) - (1U << begin) : 0;
@@ -112,17 +112,16 @@ bool read_square(const WinogradArgs& args, const float* data, const float* gains
            (((Blocks && y < 2) || (rows >> y & 1)) && ((Blocks && x < 2) || (columns >> x & 1)));
   };
   Energies energies;
-  for (int64_t next = 0; next < last_channel + lanes; next += lanes) {
+  for (int64_t next = 0; next < last_channel + lanes; next += lanes, to += vector_step) {
     const int64_t channel = least(next, last_channel);
     const int64_t* const quads = Blocks ? args.quad_offsets + channel / 4 : nullptr;
     if (!Blocks || are_contiguous(quads)) {
       const auto fetch = [&](int64_t offset) { return load(data + offset); };
       read_vector<Taps>(input, input.corner + (Blocks ? *quads : channel), has, fetch,
-                        gains + channel, energies, to + channel, point_size);
+                        gains + channel, energies, to, point_size);
     } else {
       const auto fetch = [&](int64_t offset) { return load_quads(Floats(), data + offset, quads); };
-      read_vector<Taps>(input, input.corner, has, fetch, gains + channel, energies, to + channel,
-                        point_size);
+      read_vector<Taps>(input, input.corner, has, fetch, gains + channel, energies, to, point_size);
     }
   }
   // The later cores are for the later half of the results, which may lie outside the output.
@@ -140,14 +139,14 @@ void write_square(const WinogradArgs& args, const float* from, const SquareOutpu
   const RowWriter<Taps::side, Whole, Full> writer(args.window, output);
   const int64_t row_step = args.window.output_strides.y;
   const int64_t residual_step = args.window.residual_strides.y;
-  const int64_t point_size = args.column_block;
+  const int64_t point_size = args.product_point_size;
   const int64_t height = Full ? Taps::side : output.height;
   const int64_t columns = output.columns;
-  for (int64_t channel = 0; channel < columns; channel += lanes) {
+  for (int64_t channel = 0; channel < columns; channel += lanes, from += vector_step) {
     Vec half[Taps::side][Taps::points];
     HUNCH_UNROLL
     for (int x = 0; x < Taps::points; ++x) {
-      const float* column = from + x * Taps::points * point_size + channel;
+      const float* column = from + x * Taps::points * point_size;
       HUNCH_KEEP_IN_REGISTER(column);
       Taps::transform_output([&](int y) { return load(column + y * point_size); },
                              [&](int y, Vec value) { half[y][x] = value; });
@@ -171,7 +170,7 @@ void write_square(const WinogradArgs& args, const float* from, const SquareOutpu
 
 template <class Taps>
 HWY_NOINLINE void read_squares(const WinogradArgs& args, const Env& env, Square square,
-                               int64_t count, float* to) {
+                               int64_t count, const WinogradScratch& scratch) {
   const WindowArgs& window = args.window;
   const bool blocks = args.quad_offsets != nullptr;
   const auto inside = [&](const WindowAxis& axis, int64_t start) {
@@ -188,10 +187,9 @@ HWY_NOINLINE void read_squares(const WinogradArgs& args, const Env& env, Square 
   for (int64_t i = 0; i < count; ++i, square.next(window, args.side)) {
     const auto read =
         inside(window.y, square.top) && inside(window.x, square.left) ? read_inner : read_outer;
-    float* const points = to + i * args.input_square_size;
-    const bool even = read(args, data, gains, square, points);
-    put_spoiled(args, points,
-                even ? Spoiled() : find_spoiled(args, env, locate<Taps>(args, data, square)));
+    const bool even = read(args, data, gains, square, scratch.inputs(i));
+    scratch.spoiled[i] =
+        even ? Spoiled() : find_spoiled(args, env, locate<Taps>(args, data, square));
   }
 }
 
@@ -217,8 +215,8 @@ void write_squares(const WinogradArgs& args, const Env& env, Square square, int6
     if (first_residual)
       to.finish.residual = first_residual + square.offset(window.residual_strides);
     const auto write = to.height + to.width == 2 * Taps::side ? write_full : write_part;
-    write(args, scratch.products + i * args.output_square_size, to);
-    const Spoiled spoiled = get_spoiled(args, scratch.inputs + i * args.input_square_size);
+    write(args, scratch.products(i), to);
+    const Spoiled spoiled = scratch.spoiled[i];
     if (HWY_UNLIKELY(spoiled.results)) {
       repair(args, env, spoiled, locate<Taps>(args, address(env, window.data), square), to,
              scratch.patch);
@@ -237,10 +235,41 @@ void write_squares(const WinogradArgs& args, const Env& env, Square square, int6
   }
 }
 
+/// Lists the results and residuals of `count` squares, and the inputs of as many after them.
+HWY_NOINLINE void list_rows(const WinogradArgs& args, const Env& env, Square square, int64_t count,
+                            RowFetcher& ahead) {
+  const WindowArgs& window = args.window;
+  const int64_t side = args.side;
+  const auto add = [&](const Ref& image, const ImageStrides& strides, int64_t channels,
+                       int64_t offset, int64_t height, int64_t width) {
+    // Wide gaps between the pixels would be fetched too.
+    if (image.slot < 0 || strides.x > 2 * channels) return;
+    for (int64_t y = 0; y < height; ++y) {
+      ahead.add(address(env, image), square.offset(strides) + offset + y * strides.y,
+                width * strides.x);
+    }
+  };
+  for (int64_t done = 0; done < 2 * count;) {
+    const int64_t in_row = least((window.x.output - square.left + side - 1) / side,
+                                 (done < count ? count : 2 * count) - done);
+    const ImageStrides& in = window.data_strides;
+    if (done < count) {
+      add(window.output, window.output_strides, args.outputs, 0, side, in_row * side);
+      add(window.epilogue.residual, window.residual_strides, args.outputs, 0, side, in_row * side);
+    } else if (!args.quad_offsets) {
+      add(window.data, in, args.inputs, -window.y.pad_before * in.y, side + args.taps_y - 1,
+          in_row * side + 1);
+    }
+    done += in_row;
+    square.left += (in_row - 1) * side;
+    square.next(window, side);
+  }
+}
+
 template <class Taps>
 void run_squares(const WinogradArgs& args, const Env& env, int64_t first, int64_t last) {
   const WindowArgs& window = args.window;
-  const WinogradScratch scratch(args, env);
+  const WinogradScratch scratch(args, env, Taps::points * Taps::points);
   const int64_t across = (window.x.output + Taps::side - 1) / Taps::side;
   const int64_t down = (window.y.output + Taps::side - 1) / Taps::side;
 
@@ -252,11 +281,11 @@ void run_squares(const WinogradArgs& args, const Env& env, int64_t first, int64_
     const int64_t count = least(args.square_block, args.squares - start);
     const Square square = {start / across / down, start / across % down * Taps::side,
                            start % across * Taps::side};
-    if (transformed != start)
-      read_squares<typename Taps::Input>(args, env, square, count, scratch.inputs);
+    if (transformed != start) read_squares<typename Taps::Input>(args, env, square, count, scratch);
     transformed = start;
-    multiply_matrices(args, env, Taps::points * Taps::points, scratch.inputs, count, column,
-                      columns, scratch.products);
+    RowFetcher ahead;
+    if (args.fetches_pixels && column == 0) list_rows(args, env, square, count, ahead);
+    scratch.multiply(address(env, window.weights), count, column, columns, ahead);
     write_squares<Taps>(args, env, square, count, column, columns, scratch);
   });
 }

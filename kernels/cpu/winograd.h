@@ -146,45 +146,81 @@ class RowWriter {
   bool capped_;
 };
 
-/// The parts of a thread's scratch.
-struct WinogradScratch {
-  HWY_INLINE WinogradScratch(const WinogradArgs& args, const Env& env)
-      : inputs(reinterpret_cast<float*>(env.scratch)),
-        products(inputs + args.square_block * args.input_square_size),
-        patch(products + args.square_block * args.output_square_size),
-        strips(reinterpret_cast<std::byte*>(patch + args.input_square_size)) {}
+/// Rows of pixels to fetch while the products keep the multipliers busy. The transforms do too
+/// little arithmetic to hide waiting for them.
+class RowFetcher {
+ public:
+  HWY_INLINE void add(const float* data, int64_t offset, int64_t floats) {
+    if (floats <= 0 || count_ == capacity) return;
+    const uintptr_t begin = reinterpret_cast<uintptr_t>(data) + static_cast<uintptr_t>(offset) * 4;
+    rows_[count_++] = {begin, begin + static_cast<uintptr_t>(floats) * 4};
+    lines_ += floats / 16 + 1;
+  }
+  HWY_INLINE int64_t lines() const { return lines_; }
+  HWY_INLINE void fetch(int64_t lines) {
+    for (; lines > 0 && next_ < count_; ++next_) {
+      auto [begin, end] = rows_[next_];
+      for (; begin < end && lines > 0; begin += 64, --lines) prefetch(begin);
+      rows_[next_].begin = begin;
+      if (begin < end) return;
+    }
+  }
 
-  float* inputs;
-  float* products;
-  float* patch;
-  std::byte* strips;
+ private:
+  static constexpr int capacity = 32;
+  struct {
+    uintptr_t begin;
+    uintptr_t end;
+  } rows_[capacity];
+  int count_ = 0;
+  int next_ = 0;
+  int64_t lines_ = 0;
 };
 
-/// Of a unit: `count` rows and some columns of each of the matrices, from `inputs` to `products`.
-HWY_INLINE void multiply_matrices(const WinogradArgs& args, const Env& env, int64_t matrices,
-                                  const float* inputs, int64_t count, int64_t column,
-                                  int64_t columns, float* products) {
-  const float* const weights = address(env, args.window.weights) + column * args.inputs;
-  const int64_t matrix_size = round_up(args.outputs) * args.inputs;
-  // Fewer weights stay in L2, from where the processor fetches them in time by itself.
-  constexpr int64_t most_cached_floats = 40'000;
-  const bool streams = matrices * matrix_size > most_cached_floats;
-  Product product = {.row_stride = args.input_square_size,
-                     .rows = count,
-                     .columns = round_up(columns),
-                     .depth = args.inputs,
-                     .output_stride = args.output_square_size};
-  for (int64_t matrix = 0; matrix < matrices; ++matrix) {
-    product.data = inputs + matrix * args.inputs;
-    product.weights = weights + matrix * matrix_size;
-    product.output = products + matrix * args.column_block;
-    if (streams) {
-      product.next_weights =
-          matrix + 1 < matrices ? matrix_size : columns * args.inputs - matrix * matrix_size;
-    }
-    multiply(product);
+inline constexpr int64_t square_group = narrow_square_group * (lanes == max_lanes ? 2 : 1);
+/// From one vector of a square's channels to the next, in the scratch.
+inline constexpr int64_t vector_step = square_group * lanes;
+
+/// The parts of a thread's scratch.
+class WinogradScratch {
+ public:
+  HWY_INLINE WinogradScratch(const WinogradArgs& args, const Env& env, int64_t points)
+      : args_(args),
+        points_(points),
+        inputs_(reinterpret_cast<float*>(env.scratch)),
+        products_(inputs_ + points * args.input_point_size),
+        patch(products_ + points * args.product_point_size),
+        spoiled(reinterpret_cast<Spoiled*>(patch + args.patch_size)),
+        strips(reinterpret_cast<std::byte*>(spoiled + (args.square_block + 15) / 16 * 16)) {}
+
+  /// At the first point and channel of a unit's square.
+  HWY_INLINE float* inputs(int64_t square) const {
+    return inputs_ + place(square, round_up(args_.inputs));
   }
-}
+  HWY_INLINE float* products(int64_t square) const {
+    return products_ + place(square, args_.column_block);
+  }
+
+  /// Takes `count` squares from their inputs to the products of some columns. It calls for a share
+  /// of `ahead` after each point.
+  void multiply(const float* weights, int64_t count, int64_t column, int64_t columns,
+                RowFetcher& ahead) const;
+
+ private:
+  static HWY_INLINE int64_t place(int64_t square, int64_t channels) {
+    return square / square_group * square_group * channels + square % square_group * lanes;
+  }
+
+  const WinogradArgs& args_;
+  int64_t points_;
+  float* inputs_;
+  float* products_;
+
+ public:
+  float* const patch;
+  Spoiled* const spoiled;  // for each square
+  std::byte* const strips;
+};
 
 }  // namespace hunch::kernels::HUNCH_TARGET
 HWY_AFTER_NAMESPACE();

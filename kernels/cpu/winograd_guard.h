@@ -55,16 +55,6 @@ struct Spoiled {
   uint16_t empty = 0;  // their windows hold only zeros
 };
 
-/// A square's Spoiled lies in the spare room after its transformed inputs.
-HWY_INLINE void put_spoiled(const WinogradArgs& args, float* square, Spoiled spoiled) {
-  memcpy(square + args.input_square_size - 1, &spoiled, sizeof spoiled);
-}
-HWY_INLINE Spoiled get_spoiled(const WinogradArgs& args, const float* square) {
-  Spoiled spoiled;
-  memcpy(static_cast<void*>(&spoiled), square + args.input_square_size - 1, sizeof spoiled);
-  return spoiled;
-}
-
 template <class Tag>
 HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* block, const int64_t* offsets) {
   if constexpr (hn::MaxLanes(Tag()) == 4) {

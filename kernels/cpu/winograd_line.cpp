@@ -62,21 +62,21 @@ SquareInput locate(const WinogradArgs& args, const Env& env, const Quartet& quar
           .right = points_before(x.input)};
 }
 
-void read_quartet(const WinogradArgs& args, const Env& env, const Quartet& quartet, float* to) {
+Spoiled read_quartet(const WinogradArgs& args, const Env& env, const Quartet& quartet, float* to) {
   const WindowAxis& x = args.window.x;
   const ImageStrides& in = args.window.data_strides;
   const float* const data = address(env, args.window.data);
   const float* const gains = address(env, args.gains);
   const int64_t first = quartet.offset(in) - x.pad_before * in.x;
   const int64_t step = x.dilation * in.x;
-  const int64_t point_size = args.inputs;
+  const int64_t point_size = args.input_point_size;
   const int64_t last_channel = args.inputs - lanes;
   bool inside[6];
   for (int i = 0; i < 6; ++i)
     inside[i] = within(quartet.x() - x.pad_before + i * x.dilation, x.input);
   // The first and the last pixel each reach only the result whose window holds them.
   Vec cores[2] = {zero(), zero()};
-  for (int64_t next = 0; next < last_channel + lanes; next += lanes) {
+  for (int64_t next = 0; next < last_channel + lanes; next += lanes, to += vector_step) {
     const int64_t channel = least(next, last_channel);
     Vec core[2] = {zero(), zero()};
     ThreeTaps::transform_input(
@@ -85,25 +85,25 @@ void read_quartet(const WinogradArgs& args, const Env& env, const Quartet& quart
           if (i % 5 != 0) core[i / 3] = hn::MulAdd(value, value, core[i / 3]);
           return value;
         },
-        [&](int i, Vec value) { store(value, to + i * point_size + channel); });
+        [&](int i, Vec value) { store(value, to + i * point_size); });
     const Vec gain = load(gains + channel);
     cores[0] = hn::MulAdd(core[0], gain, cores[0]);
     cores[1] = hn::MulAdd(core[1], gain, cores[1]);
   }
   const bool even = is_even({cores[0], cores[1], cores[0], cores[1]}, zero(), hn::Set(Quad(), 1));
-  put_spoiled(args, to, even ? Spoiled() : find_spoiled(args, env, locate(args, env, quartet)));
+  return even ? Spoiled() : find_spoiled(args, env, locate(args, env, quartet));
 }
 
 template <bool Whole, bool Full>
 HWY_INLINE void write_quartet(const WinogradArgs& args, const float* from,
                               const SquareOutput& output) {
   const RowWriter<4, Whole, Full> writer(args.window, output);
-  const int64_t point_size = args.column_block;
+  const int64_t point_size = args.product_point_size;
   const int64_t columns = output.columns;
-  for (int64_t channel = 0; channel < columns; channel += lanes) {
+  for (int64_t channel = 0; channel < columns; channel += lanes, from += vector_step) {
     const Vec bias = writer.bias(channel);
     Vec line[4];
-    ThreeTaps::transform_output([&](int i) { return load(from + i * point_size + channel); },
+    ThreeTaps::transform_output([&](int i) { return load(from + i * point_size); },
                                 [&](int i, Vec value) { line[i] = hn::Add(value, bias); });
     writer.write(line, channel, 0, 0);
   }
@@ -125,10 +125,10 @@ void write_quartets(const WinogradArgs& args, const Env& env, Quartet quartet, i
     to.width = rest > 3 * dilation ? 4 : (rest + dilation - 1) / dilation;
     if (first_residual)
       to.finish.residual = first_residual + quartet.offset(window.residual_strides);
-    const float* const from = scratch.products + i * args.output_square_size;
+    const float* const from = scratch.products(i);
     to.width == 4 && columns % lanes == 0 ? write_quartet<true, true>(args, from, to)
                                           : write_quartet<false, false>(args, from, to);
-    const Spoiled spoiled = get_spoiled(args, scratch.inputs + i * args.input_square_size);
+    const Spoiled spoiled = scratch.spoiled[i];
     if (HWY_UNLIKELY(spoiled.results)) {
       repair(args, env, spoiled, locate(args, env, quartet), to, scratch.patch);
     }
@@ -142,7 +142,7 @@ void write_quartets(const WinogradArgs& args, const Env& env, Quartet quartet, i
 
 void run_line_winograd(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const WinogradArgs*>(raw);
-  const WinogradScratch scratch(args, env);
+  const WinogradScratch scratch(args, env, ThreeTaps::points);
 
   int64_t transformed = -1;
   for_each_unit(args.window.tiling, args.loops, first, last, [&](const Cursor<1>& at) {
@@ -153,10 +153,11 @@ void run_line_winograd(const void* raw, const Env& env, int64_t first, int64_t l
     const Quartet written(args.window, start);
     Quartet read = written;
     for (int64_t i = 0; transformed != start && i < count; ++i, read.next()) {
-      read_quartet(args, env, read, scratch.inputs + i * args.input_square_size);
+      scratch.spoiled[i] = read_quartet(args, env, read, scratch.inputs(i));
     }
     transformed = start;
-    multiply_matrices(args, env, 6, scratch.inputs, count, column, columns, scratch.products);
+    RowFetcher ahead;
+    scratch.multiply(address(env, args.window.weights), count, column, columns, ahead);
     write_quartets(args, env, written, count, column, columns, scratch);
   });
 }

@@ -102,8 +102,10 @@ void bind_guard(Binder& binder, WinogradArgs& args, const Node& node) {
   args.tap_offsets = offsets.data();
 }
 
-/// A little more room for each square keeps them out of each other's cache sets.
-int64_t padded_size(int64_t floats) { return (floats + 31) / 32 * 32 + max_lanes; }
+/// An odd number of cache lines keeps the points out of each other's cache sets.
+int64_t padded_size(int64_t floats) {
+  return (floats + max_lanes - 1) / max_lanes * max_lanes | max_lanes;
+}
 
 Dim quartets_in_row(const Axis& x) {
   return x.output / (4 * x.dilation) * x.dilation + min(x.output % (4 * x.dilation), x.dilation);
@@ -153,38 +155,41 @@ void bind_winograd(Binder& binder, const Node& node, const Form& form) {
   const Dim squares = count_squares(node, form);
   binder.set(args.squares, squares);
 
-  // Twelve squares, or eighteen small ones, hide fetching the weights and stay in L2. Two
+  // Twelve squares, or twice as many small ones, hide fetching the weights and stay in L2. Two
   // threads share a small image by squares if the weights are cheap to read twice.
   const KernelSet& kernels = vector_kernels(binder.sketch());
   const int64_t lanes = kernels.lanes;
   constexpr int64_t most_multiply_adds = 900'000;
   constexpr int64_t level_two_floats = 100'000;
   const int64_t count = squares.planned();
-  const int64_t wanted =
-      square ? (side == 4 ? 12 : 18)
-             : std::clamp<int64_t>(most_multiply_adds / (points * args.inputs * 2 * lanes), 12, 36);
+  const int64_t group = narrow_square_group * (lanes == max_lanes ? 2 : 1);
+  const int64_t wanted = side == 4 && square ? 12 : 24;
   const bool light = points * args.inputs * args.outputs <= level_two_floats;
-  args.square_block = count > 8 * wanted     ? wanted / 6 * 6
-                      : light && count >= 12 ? even_block(count, std::min(wanted, count / 2), 2)
-                                             : even_block(count, wanted, 2);
+  const int64_t groups = (count + group - 1) / group;
+  args.square_block =
+      group * even_block(groups, std::min(wanted / group, light ? groups / 2 : groups), 1);
   args.column_block = shared_block(
-      args.outputs, most_multiply_adds / (points * args.square_block * args.inputs), 2 * lanes);
-  args.input_square_size = padded_size(points * args.inputs);
-  args.output_square_size = padded_size(points * args.column_block);
-  const int64_t floats = args.square_block * (args.input_square_size + args.output_square_size) +
-                         args.input_square_size;
+      args.outputs,
+      most_multiply_adds / (points * std::min(args.square_block, count + 1) * args.inputs),
+      2 * lanes);
+  args.input_point_size =
+      padded_size(args.square_block * ((args.inputs + lanes - 1) / lanes * lanes));
+  args.product_point_size = padded_size(args.square_block * args.column_block);
+  args.patch_size = padded_size(points * args.inputs);
+  args.fetches_pixels = node.band || out.count().planned() > level_two_floats;
+  const int64_t floats = points * (args.input_point_size + args.product_point_size) +
+                         args.patch_size + padded_size(args.square_block);
   binder.need_scratch(static_cast<size_t>(floats) * sizeof(float) + strips);
 
   const Dim units = bind_loops(
       binder, args.loops,
       {{ceil_div(args.outputs, args.column_block)}, {ceil_div(squares, args.square_block)}});
   const int64_t columns = std::min(args.column_block, args.outputs);
-  const double transforms_ns =
-      0.2 * static_cast<double>(points * args.square_block * (args.inputs + columns));
-  add_tiled_step(
-      binder, (side == 2 ? small_winograd_method : winograd_method).conv_name,
-      square ? kernels.winograd : kernels.line_winograd, &args, args.window.tiling, units,
-      product_ns(node, points * args.square_block, columns, args.inputs) + transforms_ns);
+  const int64_t rows = std::min(args.square_block, count);
+  const double transforms_ns = 0.2 * static_cast<double>(points * rows * (args.inputs + columns));
+  add_tiled_step(binder, (side == 2 ? small_winograd_method : winograd_method).conv_name,
+                 square ? kernels.winograd : kernels.line_winograd, &args, args.window.tiling,
+                 units, product_ns(node, points * rows, columns, args.inputs) + transforms_ns);
 }
 
 /// Whether a block's numbers lie in memory in runs of four.
