@@ -27,25 +27,40 @@ class Row {
 
   float* output() const { return output_; }
 
-  /// Pixels [begin, end), of which those in [inner_begin, inner_end) have every tap inside.
+  /// Pixels [begin, end), of which those in [inner_begin, inner_end) have every tap inside. With a
+  /// dilation, several neighbours near the border have the same taps too.
   void run(int64_t begin, int64_t end, int64_t inner_begin, int64_t inner_end) const {
-    if (inner_end - inner_begin < 4) inner_begin = inner_end = end;
-    for (int64_t x = begin; x < inner_begin; ++x) pixel(x);
-    int64_t x = inner_begin;
-    for (; x + 8 <= inner_end; x += 8) pixels<8>(x);
-    if (inner_end - x > 4 && x > inner_begin) {
-      pixels<8>(inner_end - 8);
-    } else {
-      for (; x < inner_end; x += 4) pixels<4>(least(x, inner_end - 4));
+    for (int64_t x = begin, last = 0; x < end; x = last) {
+      const Taps columns = taps_of(window_.x, x);
+      const auto is_alike = [&](int64_t other) {
+        const Taps taps = taps_of(window_.x, other);
+        return taps.begin == columns.begin && taps.end == columns.end;
+      };
+      last = x >= inner_begin && x < inner_end ? inner_end : x + 1;
+      // Padding that an average counts can end among them.
+      while (last < end && args_.op != ChannelOp::average_with_padding && window_.x.dilation > 1 &&
+             is_alike(last))
+        ++last;
+      run_alike(x, last, columns);
     }
-    for (x = inner_end; x < end; ++x) pixel(x);
   }
 
  private:
+  void run_alike(int64_t begin, int64_t end, const Taps& columns) const {
+    int64_t x = begin;
+    if (end - begin < 4) {
+      for (; x < end; ++x) pixel(x);
+      return;
+    }
+    for (; x + 8 <= end; x += 8) pixels<8>(x, columns);
+    if (end - x > 4 && x > begin) return pixels<8>(end - 8, columns);
+    for (; x < end; x += 4) pixels<4>(least(x, end - 4), columns);
+  }
+
   /// Eight or four pixels side by side share each vector of weights.
   template <int Count>
-  HWY_NOINLINE void pixels(int64_t x) const {
-    const Taps columns = {x * window_.x.stride - window_.x.pad_before, 0, window_.x.kernel};
+  HWY_NOINLINE void pixels(int64_t x, const Taps& taps) const {
+    const Taps columns = {x * window_.x.stride - window_.x.pad_before, taps.begin, taps.end};
     for (int64_t channel = 0; channel < args_.channels; channel += lanes) {
       compute<Count, true>(x, columns, least(channel, last_channel_));
     }

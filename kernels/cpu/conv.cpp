@@ -88,8 +88,10 @@ void run_conv(const void* raw, const Env& env, int64_t first, int64_t last) {
     const ImageStrides& in = window.data_strides;
     const float* data =
         address(env, window.data) + image * in.image + group * args.group_inputs * in.channel;
-    if (args.in_place) {
-      data += (top * y.stride - y.pad_before) * in.y + (left * x.stride - x.pad_before) * in.x;
+    const int64_t start = left * x.stride - x.pad_before;
+    const int64_t end = start + (pixels.width - 1) * x.stride + (x.kernel - 1) * x.dilation + 1;
+    if (args.in_place || (args.mirrors_input && start >= 0 && end <= x.input)) {
+      data += (top * y.stride - y.pad_before) * in.y + start * in.x;
     } else {
       const bool same_pixels =
           has_patch && args.loop_places[ConvArgs::loop_columns] == 0 && column > 0;

@@ -207,12 +207,12 @@ class PlanarUnit {
   bool is_empty() const { return rows_ <= 0; }
 
   void fill_patch() const {
+    if (reads_in_place()) return;
     const ImageStrides& in = window_.data_strides;
     const WindowAxis& y = window_.y;
     const WindowAxis& x = window_.x;
     const int64_t channels = groups_ * args_.group_inputs;
-    const float* const image =
-        address(env_, window_.data) + image_ * in.image + group_ * args_.group_inputs * in.channel;
+    const float* const image = first_input();
     const int64_t height = block_.height + args_.y_bands.extra;
     const int64_t width = block_.width + args_.x_bands.extra;
     float* band = patch_;
@@ -249,7 +249,8 @@ class PlanarUnit {
     // Narrow rows run on through the gaps between them, as one line.
     const int64_t flat_length = (rows_ - 1) * pitch + block_.width;
     const auto tiles = [](int64_t length) { return (length - 1) / planar_tile_pixels + 1; };
-    const bool flat = tiles(flat_length) * 5 < rows_ * tiles(block_.width) * 4;
+    const bool in_place = reads_in_place();
+    const bool flat = !in_place && tiles(flat_length) * 5 < rows_ * tiles(block_.width) * 4;
     const bool direct = !flat && block_.width >= planar_tile_pixels && out.x == 1;
     const ImageStrides staged = {0, args_.sums_size, pitch, 1};
     float* const sums = patch_ + args_.patch_size;
@@ -273,21 +274,25 @@ class PlanarUnit {
     const bool is_long = args_.op != ChannelOp::max &&
                          depth > (args_.group_inputs > 1 ? max_running_depth : max_running_taps);
     const int64_t lines = flat ? 1 : rows_;
-    Line line = {.taps = args_.tap_offsets,
+    const ImageStrides& in = window_.data_strides;
+    const ImageStrides from = in_place ? ImageStrides{0, in.channel, in.y * window_.y.stride}
+                                       : ImageStrides{0, channel_size_, pitch};
+    const float* const source = in_place ? first_input() + block_.y * from.y + block_.x : patch_;
+    Line line = {.taps = in_place ? args_.input_offsets : args_.tap_offsets,
                  .depth = depth,
                  .weights_stride = depth,
                  .finish = finish,
                  .residual_stride = other_strides.channel,
                  .output_stride = to.channel,
                  .length = flat ? flat_length : block_.width,
-                 .has_room = !direct};
+                 .has_room = !direct && !in_place};
     for (int64_t group = 0; group < groups_; ++group) {
       const int64_t first = group * args_.group_outputs;
       if (weights) line.weights = weights + (channel + first) * depth;
       if (finish.bias) line.finish.bias = finish.bias + first;
       if (finish.slope) line.finish.slope = finish.slope + first;
       for (int64_t row = 0; row < lines; ++row) {
-        line.patch = patch_ + group * args_.group_inputs * channel_size_ + (row_ + row) * pitch;
+        line.patch = source + group * args_.group_inputs * from.channel + (row_ + row) * from.y;
         line.output = target + first * to.channel + row * to.y;
         if (finish.residual) {
           line.finish.residual =
@@ -304,6 +309,14 @@ class PlanarUnit {
   }
 
  private:
+  bool reads_in_place() const { return args_.input_offsets && block_.width >= planar_tile_pixels; }
+
+  const float* first_input() const {
+    const ImageStrides& in = window_.data_strides;
+    return address(env_, window_.data) + image_ * in.image +
+           group_ * args_.group_inputs * in.channel;
+  }
+
   /// Writes whole vectors from the start of each gap, so it comes before the pixels.
   void fill_padding(float* band, int64_t channels, const Inside& rows, int64_t height,
                     const Inside& columns, int64_t width) const {

@@ -58,6 +58,8 @@ struct ConvArgs {
   int64_t dot_run;  // if not 0, see `multiply_as_dots`; there is then a tap offset for each run
   bool streams_weights;
   bool in_place;
+  /// The patch is one row, laid out as the input is. So only units that reach the padding need it.
+  bool mirrors_input;
   /// The patch holds a band of rows for each row of the kernel, instead of all that lie between.
   bool banded;
   int64_t band_rows;
@@ -147,6 +149,8 @@ struct PlanarArgs {
   int64_t sums_size;           // of one channel of a unit, whose rows are a pitch apart too
   int64_t patch_size;          // all three sizes have room for a tile that overhangs
   const int64_t* tap_offsets;  // by channel, kernel row and kernel column
+  /// If set, the input needs no padding, and blocks at least a tile wide read it where it is.
+  const int64_t* input_offsets;
   /// The loops count a block's units, then blocks along x and y, and images. That of the blocks of
   /// groups stands at `group_loop`, before or after the two.
   int64_t group_loop;

@@ -7,40 +7,6 @@ HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
-/// A square of output pixels.
-struct Square {
-  int64_t image;
-  int64_t top;
-  int64_t left;
-
-  HWY_INLINE void next(const WindowArgs& window, int64_t side) {
-    if ((left += side) < window.x.output) return;
-    left = 0;
-    if ((top += side) < window.y.output) return;
-    top = 0;
-    ++image;
-  }
-  HWY_INLINE int64_t offset(const ImageStrides& strides) const {
-    return image * strides.image + top * strides.y + left * strides.x;
-  }
-};
-
-/// Blocks have no padding, so those past the last that is needed count as zero.
-template <class Taps>
-HWY_INLINE SquareInput locate(const WinogradArgs& args, const float* data, const Square& square) {
-  const WindowArgs& window = args.window;
-  const bool blocks = Taps::side == TwoTaps::side && args.quad_offsets;
-  const int64_t y_stride = window.data_strides.y * window.y.stride;
-  const int64_t x_stride = window.data_strides.x * window.x.stride;
-  const int64_t top = square.top - window.y.pad_before;
-  const int64_t left = square.left - window.x.pad_before;
-  return {
-      data,           square.image * window.data_strides.image + top * y_stride + left * x_stride,
-      y_stride,       x_stride,
-      most(-top, 0),  least((blocks ? window.y.output + 1 : window.y.input) - top, Taps::points),
-      most(-left, 0), least((blocks ? window.x.output + 1 : window.x.input) - left, Taps::points)};
-}
-
 /// The energies of the four quarters of a square's inside, and of its sides.
 struct Energies {
   HWY_INLINE Energies() : cores{zero(), zero(), zero(), zero()}, sides(zero()) {}  // as for Total
@@ -96,9 +62,9 @@ HWY_INLINE bool are_contiguous(const int64_t* quads) {
 
 /// Writes the square's channels to `to` for each point, and returns whether it `is_even`.
 template <class Taps, bool AtBorder, bool Blocks>
-bool read_square(const WinogradArgs& args, const float* data, const float* gains,
+bool read_square(const WinogradArgs& args, const SquareInput& input, const float* gains,
                  const Square& square, float* to) {
-  const SquareInput input = locate<Taps>(args, data, square);
+  const float* const data = input.data;
   const int64_t point_size = args.input_point_size;
   const int64_t last_channel = args.inputs - lanes;
   const auto bits = [](int64_t begin, int64_t end) {
@@ -129,16 +95,17 @@ bool read_square(const WinogradArgs& args, const float* data, const float* gains
       {{1, 1, 1, 1}, {1, infinity, 1, infinity}},
       {{1, 1, infinity, infinity}, {1, infinity, infinity, infinity}}};
   const int64_t half = (args.side + 1) / 2;
-  const bool low = AtBorder && args.window.y.output - square.top <= half;
-  const bool narrow = AtBorder && args.window.x.output - square.left <= half;
+  const bool low = AtBorder && args.window.y.output - square.y.at <= half * args.window.y.dilation;
+  const bool narrow =
+      AtBorder && args.window.x.output - square.x.at <= half * args.window.x.dilation;
   return is_even(energies.cores, energies.sides, hn::LoadU(Quad(), empty[low][narrow]));
 }
 
 template <class Taps, bool Whole, bool Full>
 void write_square(const WinogradArgs& args, const float* from, const SquareOutput& output) {
   const RowWriter<Taps::side, Whole, Full> writer(args.window, output);
-  const int64_t row_step = args.window.output_strides.y;
-  const int64_t residual_step = args.window.residual_strides.y;
+  const int64_t row_step = args.window.y.dilation * args.window.output_strides.y;
+  const int64_t residual_step = args.window.y.dilation * args.window.residual_strides.y;
   const int64_t point_size = args.product_point_size;
   const int64_t height = Full ? Taps::side : output.height;
   const int64_t columns = output.columns;
@@ -173,10 +140,6 @@ HWY_NOINLINE void read_squares(const WinogradArgs& args, const Env& env, Square 
                                int64_t count, const WinogradScratch& scratch) {
   const WindowArgs& window = args.window;
   const bool blocks = args.quad_offsets != nullptr;
-  const auto inside = [&](const WindowAxis& axis, int64_t start) {
-    const int64_t extent = blocks ? axis.output + 1 : axis.input;
-    return start >= axis.pad_before && start - axis.pad_before + Taps::points <= extent;
-  };
   constexpr bool strides = Taps::side == TwoTaps::side;
   const auto read_inner =
       blocks ? read_square<Taps, false, strides> : read_square<Taps, false, false>;
@@ -184,12 +147,13 @@ HWY_NOINLINE void read_squares(const WinogradArgs& args, const Env& env, Square 
       blocks ? read_square<Taps, true, strides> : read_square<Taps, true, false>;
   const float* const data = address(env, window.data);
   const float* const gains = address(env, args.gains);
-  for (int64_t i = 0; i < count; ++i, square.next(window, args.side)) {
-    const auto read =
-        inside(window.y, square.top) && inside(window.x, square.left) ? read_inner : read_outer;
-    const bool even = read(args, data, gains, square, scratch.inputs(i));
-    scratch.spoiled[i] =
-        even ? Spoiled() : find_spoiled(args, env, locate<Taps>(args, data, square));
+  for (int64_t i = 0; i < count; ++i, square.next(args)) {
+    const SquareInput input = locate(args, data, square);
+    const bool inside =
+        input.top + input.left == 0 && input.bottom + input.right == 2 * Taps::points;
+    const bool even =
+        (inside ? read_inner : read_outer)(args, input, gains, square, scratch.inputs(i));
+    scratch.spoiled[i] = even ? Spoiled() : find_spoiled(args, env, input);
   }
 }
 
@@ -208,28 +172,29 @@ void write_squares(const WinogradArgs& args, const Env& env, Square square, int6
                      .finish = resolve(env, window.epilogue, column, column)};
   const float* const first_residual = to.finish.residual;
   int64_t waiting = 0;  // pixels to the left that the program has yet to see
-  for (int64_t i = 0; i < count; ++i, square.next(window, Taps::side)) {
+  for (int64_t i = 0; i < count; ++i, square.next(args)) {
     to.data = first_output + square.offset(out);
-    to.height = least(Taps::side, window.y.output - square.top);
-    to.width = least(Taps::side, window.x.output - square.left);
+    to.height = least(Taps::side, pixels_within(window.y, window.y.output - square.y.at));
+    to.width = least(Taps::side, pixels_within(window.x, window.x.output - square.x.at));
     if (first_residual)
       to.finish.residual = first_residual + square.offset(window.residual_strides);
     const auto write = to.height + to.width == 2 * Taps::side ? write_full : write_part;
     write(args, scratch.products(i), to);
     const Spoiled spoiled = scratch.spoiled[i];
     if (HWY_UNLIKELY(spoiled.results)) {
-      repair(args, env, spoiled, locate<Taps>(args, address(env, window.data), square), to,
+      repair(args, env, spoiled, locate(args, address(env, window.data), square), to,
              scratch.patch);
     }
 
     if (window.epilogue.program.size == 0) continue;
-    if (i + 1 < count && square.left + Taps::side < window.x.output) {
+    if (i + 1 < count && window.x.dilation == 1 && square.x.at + Taps::side < window.x.output) {
       waiting += Taps::side;
       continue;
     }
     for (int64_t y = 0; y < to.height; ++y) {
-      apply_program(window.epilogue.program, to.data + y * out.y - waiting * out.x,
-                    waiting + to.width, columns, out.x, scratch.strips);
+      apply_program(window.epilogue.program,
+                    to.data + y * window.y.dilation * out.y - waiting * out.x, waiting + to.width,
+                    columns, window.x.dilation * out.x, scratch.strips);
     }
     waiting = 0;
   }
@@ -250,7 +215,7 @@ HWY_NOINLINE void list_rows(const WinogradArgs& args, const Env& env, Square squ
     }
   };
   for (int64_t done = 0; done < 2 * count;) {
-    const int64_t in_row = least((window.x.output - square.left + side - 1) / side,
+    const int64_t in_row = least((window.x.output - square.x.at + side - 1) / side,
                                  (done < count ? count : 2 * count) - done);
     const ImageStrides& in = window.data_strides;
     if (done < count) {
@@ -261,8 +226,8 @@ HWY_NOINLINE void list_rows(const WinogradArgs& args, const Env& env, Square squ
           in_row * side + 1);
     }
     done += in_row;
-    square.left += (in_row - 1) * side;
-    square.next(window, side);
+    square.x.at += (in_row - 1) * side;
+    square.next(args);
   }
 }
 
@@ -270,8 +235,6 @@ template <class Taps>
 void run_squares(const WinogradArgs& args, const Env& env, int64_t first, int64_t last) {
   const WindowArgs& window = args.window;
   const WinogradScratch scratch(args, env, Taps::points * Taps::points);
-  const int64_t across = (window.x.output + Taps::side - 1) / Taps::side;
-  const int64_t down = (window.y.output + Taps::side - 1) / Taps::side;
 
   int64_t transformed = -1;
   for_each_unit(window.tiling, args.loops, first, last, [&](const Cursor<1>& at) {
@@ -279,8 +242,7 @@ void run_squares(const WinogradArgs& args, const Env& env, int64_t first, int64_
     const int64_t columns = least(args.column_block, args.outputs - column);
     const int64_t start = at.index[1] * args.square_block;
     const int64_t count = least(args.square_block, args.squares - start);
-    const Square square = {start / across / down, start / across % down * Taps::side,
-                           start % across * Taps::side};
+    const Square square(args, start);
     if (transformed != start) read_squares<typename Taps::Input>(args, env, square, count, scratch);
     transformed = start;
     RowFetcher ahead;

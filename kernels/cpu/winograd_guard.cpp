@@ -106,7 +106,8 @@ void repair(const WinogradArgs& args, const Env& env, Spoiled spoiled, const Squ
       if (!empty && !has_patch) fill_square_patch(args, input, patch);
       has_patch = has_patch || !empty;
       Finish finish = output.finish;
-      if (finish.residual) finish.residual += y * window.residual_strides.y + x * residual_step;
+      if (finish.residual)
+        finish.residual += y * window.y.dilation * window.residual_strides.y + x * residual_step;
       multiply({.data = patch + (y * (args.side + args.taps_x - 1) + x) * args.inputs,
                 .row_offsets = corners,
                 .depth_offsets = args.tap_offsets,
@@ -114,7 +115,7 @@ void repair(const WinogradArgs& args, const Env& env, Spoiled spoiled, const Squ
                 .rows = end - x,
                 .columns = output.columns,
                 .depth = empty ? 0 : depth,
-                .output = output.data + y * window.output_strides.y + x * step,
+                .output = output.data + y * window.y.dilation * window.output_strides.y + x * step,
                 .output_stride = step,
                 .residual_stride = residual_step,
                 .finish = finish});

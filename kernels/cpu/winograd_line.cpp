@@ -5,75 +5,16 @@ HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
-/// Four output pixels of a row, a dilation apart. Those that begin within one dilation of each
-/// other interleave.
-class Quartet {
- public:
-  HWY_INLINE Quartet(const WindowArgs& window, int64_t index) : window_(window) {
-    const int64_t dilation = window.x.dilation;
-    const int64_t width = window.x.output;
-    const int64_t in_row =
-        width / (4 * dilation) * dilation + least(width % (4 * dilation), dilation);
-    image_ = index / in_row / window.y.output;
-    y_ = index / in_row % window.y.output;
-    phase_ = index % in_row % dilation;
-    x_ = index % in_row / dilation * 4 * dilation + phase_;
-  }
-
-  HWY_INLINE void next() {
-    ++x_;
-    if (++phase_ == window_.x.dilation) {
-      phase_ = 0;
-      x_ += 3 * window_.x.dilation;
-    }
-    if (x_ < window_.x.output) return;
-    x_ = phase_ = 0;
-    if (++y_ < window_.y.output) return;
-    y_ = 0;
-    ++image_;
-  }
-  HWY_INLINE int64_t x() const { return x_; }
-  HWY_INLINE int64_t offset(const ImageStrides& strides) const {
-    return image_ * strides.image + y_ * strides.y + x_ * strides.x;
-  }
-
- private:
-  const WindowArgs& window_;
-  int64_t image_;
-  int64_t y_;
-  int64_t x_;
-  int64_t phase_;
-};
-
-SquareInput locate(const WinogradArgs& args, const Env& env, const Quartet& quartet) {
-  const WindowAxis& x = args.window.x;
-  const ImageStrides& in = args.window.data_strides;
-  const auto points_before = [&](int64_t place) {
-    const int64_t distance = place - (quartet.x() - x.pad_before);
-    return least((most(distance, 0) + x.dilation - 1) / x.dilation, 6);
-  };
-  return {.data = address(env, args.window.data),
-          .corner = quartet.offset(in) - x.pad_before * in.x,
-          .y_stride = 0,
-          .x_stride = x.dilation * in.x,
-          .top = 0,
-          .bottom = 1,
-          .left = points_before(0),
-          .right = points_before(x.input)};
-}
-
-Spoiled read_quartet(const WinogradArgs& args, const Env& env, const Quartet& quartet, float* to) {
-  const WindowAxis& x = args.window.x;
-  const ImageStrides& in = args.window.data_strides;
-  const float* const data = address(env, args.window.data);
+Spoiled read_quartet(const WinogradArgs& args, const Env& env, const Square& quartet, float* to) {
+  const SquareInput input = locate(args, address(env, args.window.data), quartet);
+  const float* const data = input.data;
   const float* const gains = address(env, args.gains);
-  const int64_t first = quartet.offset(in) - x.pad_before * in.x;
-  const int64_t step = x.dilation * in.x;
+  const int64_t first = input.corner;
+  const int64_t step = input.x_stride;
   const int64_t point_size = args.input_point_size;
   const int64_t last_channel = args.inputs - lanes;
   bool inside[6];
-  for (int i = 0; i < 6; ++i)
-    inside[i] = within(quartet.x() - x.pad_before + i * x.dilation, x.input);
+  for (int i = 0; i < 6; ++i) inside[i] = i >= input.left && i < input.right;
   // The first and the last pixel each reach only the result whose window holds them.
   Vec cores[2] = {zero(), zero()};
   for (int64_t next = 0; next < last_channel + lanes; next += lanes, to += vector_step) {
@@ -91,7 +32,7 @@ Spoiled read_quartet(const WinogradArgs& args, const Env& env, const Quartet& qu
     cores[1] = hn::MulAdd(core[1], gain, cores[1]);
   }
   const bool even = is_even({cores[0], cores[1], cores[0], cores[1]}, zero(), hn::Set(Quad(), 1));
-  return even ? Spoiled() : find_spoiled(args, env, locate(args, env, quartet));
+  return even ? Spoiled() : find_spoiled(args, env, input);
 }
 
 template <bool Whole, bool Full>
@@ -109,7 +50,7 @@ HWY_INLINE void write_quartet(const WinogradArgs& args, const float* from,
   }
 }
 
-void write_quartets(const WinogradArgs& args, const Env& env, Quartet quartet, int64_t count,
+void write_quartets(const WinogradArgs& args, const Env& env, Square quartet, int64_t count,
                     int64_t column, int64_t columns, const WinogradScratch& scratch) {
   const WindowArgs& window = args.window;
   const int64_t dilation = window.x.dilation;
@@ -119,10 +60,9 @@ void write_quartets(const WinogradArgs& args, const Env& env, Quartet quartet, i
                      .columns = columns,
                      .finish = resolve(env, window.epilogue, column, column)};
   const float* const first_residual = to.finish.residual;
-  for (int64_t i = 0; i < count; ++i, quartet.next()) {
-    const int64_t rest = window.x.output - quartet.x();
+  for (int64_t i = 0; i < count; ++i, quartet.next(args)) {
     to.data = first_output + quartet.offset(window.output_strides);
-    to.width = rest > 3 * dilation ? 4 : (rest + dilation - 1) / dilation;
+    to.width = least(pixels_within(window.x, window.x.output - quartet.x.at), 4);
     if (first_residual)
       to.finish.residual = first_residual + quartet.offset(window.residual_strides);
     const float* const from = scratch.products(i);
@@ -130,7 +70,8 @@ void write_quartets(const WinogradArgs& args, const Env& env, Quartet quartet, i
                                           : write_quartet<false, false>(args, from, to);
     const Spoiled spoiled = scratch.spoiled[i];
     if (HWY_UNLIKELY(spoiled.results)) {
-      repair(args, env, spoiled, locate(args, env, quartet), to, scratch.patch);
+      repair(args, env, spoiled, locate(args, address(env, window.data), quartet), to,
+             scratch.patch);
     }
     if (window.epilogue.program.size == 0) continue;
     apply_program(window.epilogue.program, to.data, to.width, columns,
@@ -150,9 +91,9 @@ void run_line_winograd(const void* raw, const Env& env, int64_t first, int64_t l
     const int64_t columns = least(args.column_block, args.outputs - column);
     const int64_t start = at.index[1] * args.square_block;
     const int64_t count = least(args.square_block, args.squares - start);
-    const Quartet written(args.window, start);
-    Quartet read = written;
-    for (int64_t i = 0; transformed != start && i < count; ++i, read.next()) {
+    const Square written(args, start);
+    Square read = written;
+    for (int64_t i = 0; transformed != start && i < count; ++i, read.next(args)) {
       scratch.spoiled[i] = read_quartet(args, env, read, scratch.inputs(i));
     }
     transformed = start;

@@ -71,6 +71,22 @@ TEST_CASE("winograd: a huge, infinite or NaN input reaches only the windows that
   }
 }
 
+TEST_CASE("winograd: the same holds for the small form, and with dilations") {
+  for (const char* kernel : {"winograd", "small winograd"}) {
+    for (const int64_t dilation : {1, 2}) {
+      for (const float huge : {1e9f, INFINITY, NAN}) {
+        Net net;
+        Tensor x = net.noise({1, 11, 13, 17});
+        for (size_t pixel = 3; pixel < 143; pixel += 37) x.as_mutable<float>()[17 * pixel] = huge;
+        const Window window = {{3, 3}, {1, 2, 0, 1}, {1, 1}, {dilation, dilation}};
+        const Slot image = net.transpose(net.input(x), {0, 3, 1, 2});
+        output_image(net, Conv{17, 9, 1, window}.add(net, image));
+        compare(net, {kernel, {1e-5, 50}});
+      }
+    }
+  }
+}
+
 TEST_CASE("winograd: what is huge depends on the values around it") {
   for (Conv conv : winograd_forms) {
     conv.biased = false;

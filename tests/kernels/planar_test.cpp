@@ -57,6 +57,20 @@ TEST_CASE("planar conv and pool: many blocks, rebound to every smaller size") {
   compare_rebound(net, runs, {"planar conv", {2e-7}});
 }
 
+TEST_CASE("planar conv and pool: unpadded planes are read in place, at every width") {
+  Net net;
+  const Slot x = net.input("x", {1, 5, "h", "w"});
+  const Window window = {{2, 3}, {0, 0, 0, 0}, {2, 1}, {1, 2}};
+  net.output(Conv{5, 7, 1, window}.add(net, x));
+  net.output(Conv{5, 2, 1, {{1, 1}, {0, 0, 0, 0}}}.add(net, x));
+  net.output(net.add("MaxPool", {x}, window.attributes()));
+  std::vector<Inputs> runs;
+  for (const int64_t width : {700, 133, 68, 67, 5}) {
+    runs.push_back({{"x", net.noise({1, 5, width == 700 ? 9 : 2 + width % 4, width})}});
+  }
+  compare_rebound(net, runs, {"planar conv"});
+}
+
 TEST_CASE("planar conv: a dilation wider than a block") {
   Net net;
   net.output(net.add("Conv",
@@ -96,8 +110,7 @@ TEST_CASE("volumes: convolutions and their transposes, with a residual") {
       net.output(
           net.add("Add", {convolve("Conv", outputs, inputs), convolve("Conv", outputs, inputs)}));
       net.output(convolve("ConvTranspose", inputs, outputs));
-      const bool is_pointwise = groups == 1 && k[1] * k[2] == 1;
-      compare(net, {is_pointwise ? "gemm" : groups == 1 ? "conv" : "planar conv", {}, "map"});
+      compare(net, {groups == 1 ? "conv" : "planar conv", {}, "map"});
     }
   }
 }

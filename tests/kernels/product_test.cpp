@@ -38,6 +38,22 @@ TEST_CASE("gemm: constant weights, which are packed once") {
   }
 }
 
+TEST_CASE(
+    "gemm: a few rows times changing weights that lie along the depth, for any number of them") {
+  for (const int64_t rows : {1, 3}) {
+    Net net;
+    const Slot keys = net.input("k", {2, "n", 35});
+    const Slot scores =
+        net.add("MatMul", {net.input(net.noise({2, rows, 35})), net.transpose(keys, {0, 2, 1})});
+    net.output(net.add("Relu", {net.add("Add", {scores, net.input("b", {"n"})})}));
+    std::vector<Inputs> runs;
+    for (const int64_t count : {77, 8, 1}) {
+      runs.push_back({{"k", net.noise({2, count, 35})}, {"b", net.noise({count})}});
+    }
+    compare_rebound(net, runs, {"gemm", {}, "map"});
+  }
+}
+
 TEST_CASE("gemm: every tail of the depth") {
   Net net;
   net.output(net.add("MatMul", {net.input("a", {11, "k"}), net.input("b", {"k", 43})}));

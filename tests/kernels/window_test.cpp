@@ -223,6 +223,66 @@ TEST_CASE("winograd: several tiles of squares and of channels") {
   CHECK(compare(net, {"winograd", {winograd_tolerance.relative, 100}}) > 2);
 }
 
+TEST_CASE("winograd: both forms with any dilation, on small boards in batches") {
+  for (int turn = 0; const Epilogue epilogue : epilogues) {
+    for (const char* kernel : {"winograd", "small winograd"}) {
+      Net net;
+      ++turn;
+      const int64_t down = 1 + turn % 3;
+      const int64_t across = 1 + turn / 3 % 3;
+      Conv conv = {16 + turn % 3,
+                   9 * turn % 40 + 1,
+                   1,
+                   {{3, 3}, {down, across, down, across}, {1, 1}, {down, across}}};
+      conv.biased = epilogue == Epilogue::slope || epilogue == Epilogue::clamp;
+      Ints shape = {1 + turn % 3, conv.inputs, 2 + turn, 17 - turn};
+      const Slot sums = conv.add(net, laid_out(net, shape, channels_last));
+      shape[1] = conv.outputs;
+      output_image(net, add_epilogue(net, sums, epilogue, shape, channels_last));
+      compare(net, {kernel, winograd_tolerance, "map"});
+    }
+  }
+}
+
+TEST_CASE("winograd along a line: a column of taps") {
+  Net net;
+  const Slot x = net.transpose(net.input("x", {"n", "h", 5, 33}), {0, 3, 1, 2});
+  output_image(net, Conv{33, 17, 1, {{3, 1}, {2, 0, 1, 0}, {1, 1}, {2, 1}}}.add(net, x));
+  std::vector<Inputs> runs;
+  for (const int64_t height : {21, 8, 2}) runs.push_back({{"x", net.noise({2, height, 5, 33})}});
+  compare_rebound(net, runs, {"winograd", winograd_tolerance});
+}
+
+TEST_CASE("conv: a long row is read in place between its padded ends") {
+  Net net;
+  const Slot x = laid_out(net, {2, 17, 3000}, {0, 2, 1});
+  net.output(net.add("Conv", {x, net.constant(net.noise({18, 17, 4}))},
+                     {{"pads", Ints{70, 30}}, {"dilations", Ints{40}}, {"strides", Ints{2}}}));
+  CHECK(compare(net, {"conv"}) > 2);
+}
+
+TEST_CASE("depthwise and pool: a dilation that gives many border pixels the same taps") {
+  Net net;
+  const Window window = {{3, 3}, {2, 9, 2, 9}, {1, 1}, {2, 9}};
+  const Slot x = laid_out(net, {1, 19, 5, 31}, channels_last);
+  output_image(net, Conv{1, 1, 19, window}.add(net, x));
+  output_image(net, net.add("AveragePool", {x}, window.attributes()));
+  compare(net, {"depthwise", {2e-7}});
+}
+
+TEST_CASE("pool: the places of the maxima, among ties, NaN and padding") {
+  for (const Window& window : windows) {
+    Net net;
+    Tensor x = net.noise({2, 3, 6, 17});
+    for (size_t i = 0; i < 612; i += 5) x.as_mutable<float>()[i] = i % 3 ? NAN : -INFINITY;
+    const Slot maxima =
+        net.add("MaxPool", {net.input(x)}, window.attributes({{"ceil_mode", 1}}), 2);
+    net.output(maxima);
+    net.output(&maxima->layer().output(1));
+    compare(net, {"planar pool"});
+  }
+}
+
 TEST_CASE("winograd with two taps: strides, padding, tails and every epilogue") {
   const Conv convs[] = {{35, 17, 1, {{2, 2}, {1, 0, 0, 1}}},
                         {3, 16, 1, {{8, 8}, {0, 0, 0, 0}, {4, 4}}},

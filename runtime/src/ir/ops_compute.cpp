@@ -1,10 +1,11 @@
 // The products, windows and recurrences of ops.h.
 #include <algorithm>
+#include <cmath>
 
 #include "base/failure.h"
 #include "ir/ops.h"
+#include "ir/quantized.h"
 #include "ir/sketch.h"
-#include "kernels/reference/quantize.h"
 
 namespace hunch {
 namespace {
@@ -79,6 +80,59 @@ Value with_rows(const Value& value) {
   return copy(value);
 }
 
+/// Each tap is a comparison and a selection in a Map.
+constexpr int64_t max_compared_taps = 64;
+
+/// The row-major place of the first tap that equals each of `maxima`, or -1.
+Value find_places(const Value& data, const WindowShape& window, const Value& maxima) {
+  Builder& builder = *data.builder;
+  const auto rank = window.kernel.size();
+  // NaN equals nothing, so it stands for the padding.
+  Value inside = cast(data, DataType::float32);
+  Dims shape = data.shape;
+  bool padded = false;
+  for (size_t i = 0; i < rank; ++i) {
+    const Dim reach = (maxima.shape[2 + i] - 1) * window.strides[i] +
+                      (window.kernel[i] - 1) * window.dilations[i] + 1;
+    shape[2 + i] = max(reach, data.shape[2 + i] + window.pads_before[i]);
+    padded = padded || !window.pads_before[i].is(0) || !same(shape[2 + i], data.shape[2 + i]);
+  }
+  if (padded) {
+    const Value whole = hunch::copy(broadcast_to(like(inside, NAN), shape), memory_order(maxima));
+    Value middle = whole;
+    for (size_t i = 0; i < rank; ++i) {
+      middle = slice(middle, static_cast<int>(2 + i), window.pads_before[i], data.shape[2 + i]);
+    }
+    overwrite(std::exchange(inside, whole), middle);
+  }
+
+  const Dims pitches = dense_strides(data.shape);
+  const Value best = cast(maxima, DataType::float32);
+  const Value none = builder.integer_scalar(-1);
+  Value found = none;
+  for (int64_t tap = tap_count(window); tap-- > 0;) {
+    Value under = inside;
+    Dim place = 0;
+    for (int64_t rest = tap, i = std::ssize(window.kernel); i-- > 0;) {
+      const auto axis = static_cast<size_t>(i);
+      const int64_t start = rest % window.kernel[axis] * window.dilations[axis];
+      rest /= window.kernel[axis];
+      under = slice(under, static_cast<int>(2 + i), start, maxima.shape[2 + axis],
+                    window.strides[axis]);
+      place = place + pitches[2 + axis] * start;
+    }
+    found = select(map(Op::equal, best, under), builder.size(place), found);
+  }
+  Value corner = builder.integer_scalar(0);
+  for (size_t i = 0; i < rank; ++i) {
+    corner =
+        insert_axis(corner, corner.rank()) +
+        (iota(builder, maxima.shape[2 + i]) * builder.size(pitches[2 + i] * window.strides[i]) -
+         builder.size(pitches[2 + i] * window.pads_before[i]));
+  }
+  return select(map(Op::equal, found, none), none, found + corner);
+}
+
 }  // namespace
 
 Value matmul(const Value& a, const Value& b, const Value& bias) {
@@ -105,11 +159,8 @@ Value allocate_result(const Value& data, const Dims& shape, bool per_channel) {
   Builder& builder = *data.builder;
   Sketch& sketch = builder.sketch();
   const int64_t lanes = sketch.prefers.lanes;
-  const Buffer& source = sketch.buffer(data);
   // Integer kernels write channels-last.
-  const bool quantized =
-      !source.writers.empty() && sketch.node(source.writers[0]).is(kernels::dequantize);
-  if (lanes == 0 || source.type != DataType::float32 || quantized ||
+  if (lanes == 0 || sketch.buffer(data).type != DataType::float32 || is_dequantized(data) ||
       product(std::span(shape).subspan(2)).planned() < lanes) {
     return builder.allocate_image(data.type, shape);
   }
@@ -157,8 +208,14 @@ Value pool(const Value& data, kernels::PoolOp op, const WindowShape& window, con
             .sizes = extended(window.pads_before, window.pads_after),
             .units = result.count(),
             .unit_cost = 2 * tap_count(window)};
-  if (places) node.outputs.push_back(*places = data.builder->allocate(DataType::int64, shape));
+  const bool compares = places && data.builder->sketch().prefers.lanes > 0 &&
+                        (compute_type(data.type) == DataType::float32 || size_of(data.type) == 1) &&
+                        tap_count(window) <= max_compared_taps;
+  if (places && !compares) {
+    node.outputs.push_back(*places = data.builder->allocate(DataType::int64, shape));
+  }
   data.builder->emit(std::move(node), params);
+  if (compares) *places = find_places(data, window, result);
   return result;
 }
 

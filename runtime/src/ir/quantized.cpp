@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "ir/ops.h"
+#include "ir/sketch.h"
 #include "kernels/reference/quantize.h"
 
 namespace hunch {
@@ -59,6 +60,12 @@ Value repeat_blocks(const Value& parameter, const Scaling& scaling, const Dims& 
   padded[axis] = padded[axis] * repeats;
   return slice(reshape(insert_axis(parameter, scaling.axis + 1, repeats), padded), scaling.axis, 0,
                shape[axis]);
+}
+
+bool is_dequantized(const Value& value) {
+  Sketch& sketch = value.builder->sketch();
+  const std::vector<int>& writers = sketch.buffer(value).writers;
+  return !writers.empty() && sketch.node(writers[0]).is(kernels::dequantize);
 }
 
 Scaling scaling_of(const Node& node) {

@@ -29,6 +29,9 @@ Value quantize(const Value& reals, const Scaling& scaling, DataType type);
 /// As float32 or float64, which must be the scales' type too; or without scales, as int32.
 Value dequantize(const QuantizedTensor& tensor, DataType type);
 
+/// Whether `value` is a view of what `dequantize` gave.
+bool is_dequantized(const Value& value);
+
 /// `parameter`, the scales or zero points of a tensor of `shape`, with an element for each of the
 /// tensor's along the axis of the blocks.
 Value repeat_blocks(const Value& parameter, const Scaling& scaling, const Dims& shape);

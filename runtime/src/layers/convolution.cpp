@@ -1,6 +1,8 @@
 // Convolutions.
 #include <numeric>
 
+#include "ir/quantized.h"
+#include "ir/sketch.h"
 #include "layers/common.h"
 #include "layers/families.h"
 
@@ -99,6 +101,67 @@ void narrow(Phase& phase, const WindowShape& whole, int axis, int64_t residue) {
   phase.window.pads_before.push_back((last * dilation - start - whole.pads_before[axis]) / stride);
 }
 
+/// With few maps or pixels, the phases are better computed together, as the channels of one
+/// convolution. That takes a kernel of whole strides, so that all have as many taps.
+bool joins_phases(const Value& x, const Value& weights, const WindowShape& window,
+                  const Dims& shape) {
+  const int64_t maps = weights.dim(1).planned();
+  const int64_t pixels = product(std::span(x.shape).subspan(2)).planned() * x.dim(0).planned();
+  bool fits = x.builder->sketch().prefers.lanes > 0 && weights.dim(0).is(1) &&
+              (maps % 16 != 0 || pixels < 100) && maps < 32 && 2 * x.rank() < kernels::max_dims &&
+              !is_dequantized(x);
+  for (size_t axis = 0; fits && axis < window.kernel.size(); ++axis) {
+    const Dim full = (x.shape[2 + axis] - 1) * window.strides[axis] + window.kernel[axis];
+    fits = window.dilations[axis] == 1 && window.kernel[axis] % window.strides[axis] == 0 &&
+           window.pads_before[axis] >= 0 && window.pads_before[axis] + shape[2 + axis] <= full;
+  }
+  return fits;
+}
+
+Value convolve_phases_together(const Value& x, Value weights, const Value& bias,
+                               const WindowShape& whole, const Dims& shape) {
+  const int rank = x.rank() - 2;
+  // The weights become [phases..., maps, inputs, taps...], with the taps flipped.
+  weights = pick(weights, 0, 0);
+  WindowShape window = {{}, std::vector<int64_t>(rank, 1), whole.dilations};
+  Dims grid = {x.dim(0), shape[1]};
+  Dims full = grid;
+  Dims channels;
+  for (int axis = 0; axis < rank; ++axis) {
+    const int64_t stride = whole.strides[axis];
+    const int64_t taps = whole.kernel[axis] / stride;
+    const int place = 2 * axis + 2;
+    weights = slice(split_axis(weights, place, {taps, stride}), place, taps - 1, taps, -1);
+    weights = move_axis(weights, place + 1, axis);
+    window.kernel.push_back(taps);
+    window.pads_before.emplace_back(taps - 1);
+    grid[1] = grid[1] * stride;
+    grid.push_back(x.dim(axis + 2) + (taps - 1));
+    full.push_back(grid.back() * stride);
+    channels.emplace_back(stride);
+  }
+  window.pads_after = window.pads_before;
+  channels.push_back(shape[1]);
+  Dims joined = {1, grid[1]};
+  joined.insert(joined.end(), weights.shape.begin() + rank + 1, weights.shape.end());
+  const Value sums = allocate_result(x, grid, false);
+  conv_into(x, reshape(weights, joined),
+            bias ? reshape(broadcast_to(bias, channels), {grid[1]}) : bias, window, sums);
+
+  Value y = allocate_result(x, full, false);
+  Value phases = y;
+  for (int axis = rank; axis-- > 0;) {
+    // Each phase that moves to the front puts the next axis in the same place.
+    phases = split_axis(phases, rank + 1, {grid[axis + 2], whole.strides[axis]});
+    phases = move_axis(phases, rank + 2, 1);
+  }
+  copy_into(split_axis(sums, 1, channels), phases);
+  for (int axis = 0; axis < rank; ++axis) {
+    y = slice(y, axis + 2, whole.pads_before[axis], shape[axis + 2]);
+  }
+  return y;
+}
+
 void lower_conv_transpose(Lowering& l) {
   const Value x = typed_input(l, 0, Types::reals, "X");
   const Value weights = move_axis(split_groups(l, x, l.input(1)), 1, 2);
@@ -117,6 +180,9 @@ void lower_conv_transpose(Lowering& l) {
     }
   }
 
+  if (phases > 1 && joins_phases(x, weights, window, shape)) {
+    return l.set_output(convolve_phases_together(x, weights, bias, window, shape));
+  }
   const Value y = allocate_result(x, shape, false);
   for (int64_t index = 0; index < phases; ++index) {
     Phase phase{weights, {}, y};

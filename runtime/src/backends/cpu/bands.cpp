@@ -178,9 +178,16 @@ Nodes cut_into_bands(Builder& builder, const Chain& chain) {
         first = clamp_to(begin * stride - pad, height);
         count = clamp_to(clamp_to((end - 1) * stride + span - pad, height) - first,
                          (link.step - 1) * stride + span);
+        // The windows of an unpadded Conv never leave their band, and its kernel can tell.
+        const bool unpadded =
+            pad == 0 && node.is(kernels::conv) && node.sizes[node.sizes.size() / 2].is(0);
         Dim& after = node.sizes[node.sizes.size() / 2];
-        after = after + height - first - count;
-        node.sizes[0] = first - (begin * stride - pad);
+        if (unpadded) {
+          count = max((length - 1) * stride + span, 0);
+        } else {
+          after = after + height - first - count;
+          node.sizes[0] = first - (begin * stride - pad);
+        }
       }
       if (const auto [passage, known] = in_passage(view); passage) {
         move_into_band(view, link, *known, *passage, first, round, planes[view.buffer]);

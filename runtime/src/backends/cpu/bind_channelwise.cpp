@@ -33,7 +33,7 @@ void bind_channelwise(Binder& binder, const Node& node) {
 }
 
 /// A Conv's weights are [taps, panels, lanes].
-constexpr NodeKernel channelwise_kernel{.bind = bind_channelwise, .band_rows = 2};
+constexpr NodeKernel channelwise_kernel{.bind = bind_channelwise, .band_rows = 1};
 
 std::optional<double> channelwise_cycles(const WindowSizes& sizes, const Node& node) {
   if (sizes.inputs != 1 || sizes.outputs != 1 || sizes.groups < sizes.lanes ||

@@ -134,6 +134,8 @@ void lay_out_patch(ConvArgs& args, const Node& node) {
   const bool planar = data.stride(-1).is(1) && !args.dot_run;
   args.patch_strides = planar ? ImageStrides{0, rows * width, width, 1}
                               : ImageStrides{0, 1, width * args.group_inputs, args.group_inputs};
+  args.mirrors_input =
+      data.rank() == 3 && !planar && data.is_contiguous(1) && data.stride(-1).is(args.group_inputs);
   args.patch_size = (rows * width * args.group_inputs + max_lanes - 1) / max_lanes * max_lanes;
 }
 

@@ -19,20 +19,62 @@ constexpr NodeKernel dot_matmul{
 constexpr NodeKernel direct_matmul{
     .primitive = &kernels::matmul, .bind = bind_matmul, .scatters_rows = true, .band_rows = 1};
 
-/// Weights that change in every run are not worth packing for a few rows.
-bool suits_direct(Builder& builder, const Node& node) {
+/// The rows that multiply each matrix of weights.
+int64_t rows_for_each_matrix(const Node& node) {
   const Value& weights = node.inputs[product_weights];
   int64_t rows = node.outputs[0].dim(-2).planned();
   for (int axis = 0; axis < weights.rank() - 2; ++axis) {
-    if (weights.stride(axis).is(0) && rows <= 32) rows *= weights.dim(axis).planned();
+    if (weights.stride(axis).is(0)) rows *= weights.dim(axis).planned();
   }
-  return rows <= 32 && !builder.is_constant(weights) && weights.stride(-1).is(1) &&
-         weights.stride(-2).is_static() && !weights.stride(-2).is(0) &&
+  return rows;
+}
+
+/// Weights that change in every run are not worth packing for a few rows.
+bool suits_direct(Builder& builder, const Node& node) {
+  const Value& weights = node.inputs[product_weights];
+  return rows_for_each_matrix(node) <= 32 && !builder.is_constant(weights) &&
+         weights.stride(-1).is(1) && weights.stride(-2).is_static() && !weights.stride(-2).is(0) &&
          weights.dim(-1).is_static() &&
          weights.dim(-1).planned() % vector_kernels(builder.sketch()).lanes == 0;
 }
 
+/// Weights that change in every run and lie along the depth, as the keys of attention do, take
+/// longer to pack than to multiply by a few rows. So they become the data, and each row a single
+/// column.
+void try_swapping(Builder& builder, Node& node) {
+  Value& data = node.inputs[product_data];
+  Value& weights = node.inputs[product_weights];
+  Value& residual = node.inputs[product_residual];
+  Value& bias = node.inputs[product_bias];
+  Value& out = node.outputs[0];
+  if (builder.is_constant(weights) || !weights.stride(-2).is(1) || rows_for_each_matrix(node) > 4 ||
+      out.dim(-1).planned() < 8 || !suits_dots(builder.sketch(), 1, data.dim(-1)) ||
+      (bias && residual) || node.inputs[product_slope] || out.rank() + 1 >= max_dims) {
+    return;
+  }
+  const int rank = out.rank();
+  if (bias) residual = broadcast_to(std::exchange(bias, {}), out.shape);
+  const Value columns = insert_axis(move_axis(weights, rank - 1, rank - 2), rank - 2, out.dim(-2));
+  weights = insert_axis(data, rank);
+  data = columns;
+  out = insert_axis(out, rank);
+  if (residual) residual = insert_axis(residual, rank);
+}
+
+/// Short runs of rows, as a strided window of one pixel leaves, would each read all the weights.
+void join_rows(Node& node) {
+  const Value& out = node.outputs[0];
+  Value& data = node.inputs[product_data];
+  const int64_t rows = matmul_loops(node)[0].extent.planned();
+  if (rows >= 48 || out.dim(-1).planned() < 32) return;
+  Node joined = node;
+  joined.inputs[product_data].strides = dense_strides(data.shape, memory_order(out));
+  if (matmul_loops(joined)[0].extent.planned() > rows) data = hunch::copy(data, memory_order(out));
+}
+
 void pack_matmul(Builder& builder, Node& node) {
+  try_swapping(builder, node);
+  join_rows(node);
   Value& weights = node.inputs[product_weights];
   const Value columns = move_axis(weights, weights.rank() - 1, weights.rank() - 2);
   if (suits_dots(builder.sketch(), columns.dim(-2), columns.dim(-1))) {

@@ -46,7 +46,7 @@ struct BandLayout {
 int64_t whole_vectors(int64_t floats) { return (floats + max_lanes - 1) / max_lanes * max_lanes; }
 
 /// Of one vector of pixels, for each term. With one channel, loading the pixels takes the time.
-double term_cycles(double channels) { return std::max(0.55 * channels, 0.8); }
+double term_cycles(double channels) { return std::max(0.6 * channels, 0.9); }
 
 /// Sets the sizes of blocks and of the patch. Returns the bands along y and x.
 std::array<BandLayout, 2> cut_blocks(PlanarArgs& args, const Node& node) {
@@ -91,6 +91,28 @@ std::array<BandLayout, 2> cut_blocks(PlanarArgs& args, const Node& node) {
   return {down, across};
 }
 
+bool reads_in_place(const Node& node) {
+  const auto [y, x] = axes_of(node);
+  const auto is_unpadded = [](const Axis& axis) {
+    return axis.pad_before.is(0) && axis.stays_inside();
+  };
+  return node.inputs[0].stride(-1).is(1) && x.stride == 1 && is_unpadded(y) && is_unpadded(x);
+}
+
+const int64_t* make_input_offsets(Binder& binder, const Node& node, int64_t depth) {
+  const auto [y, x] = axes_of(node);
+  const Value& data = node.inputs[0];
+  const auto offsets = binder.make_array<int64_t>(static_cast<size_t>(depth));
+  for (int64_t i = 0; int64_t & offset : offsets) {
+    const int64_t row = i / x.kernel;
+    binder.set(offset, data.stride(1) * (row / y.kernel) +
+                           data.stride(-2) * (row % y.kernel * y.dilation) +
+                           i % x.kernel * x.dilation);
+    ++i;
+  }
+  return offsets.data();
+}
+
 void bind_planar(Binder& binder, const Node& node) {
   const auto [y, x] = axes_of(node);
   const Value& out = node.outputs[0];
@@ -119,6 +141,7 @@ void bind_planar(Binder& binder, const Node& node) {
     }
   }
   args.tap_offsets = offsets.data();
+  if (reads_in_place(node)) args.input_offsets = make_input_offsets(binder, node, depth);
 
   const KernelSet& kernels = vector_kernels(binder.sketch());
   const auto outputs = static_cast<double>(args.group_outputs);
@@ -160,7 +183,9 @@ std::optional<double> planar_cycles(const WindowSizes& sizes, const Node& node) 
       tile / (height * width);
   // A row shorter than a vector is copied as slowly as a whole one.
   const double copied = std::ceil(width / sizes.lanes) * sizes.lanes / width;
-  const auto copy_cycles = [&](bool planar) { return copied * (planar ? 1.5 : transpose_cycles); };
+  const auto copy_cycles = [&](bool planar) {
+    return copied * (planar ? 1.5 : transpose_cycles + 1.5);
+  };
   return sizes.groups / sizes.lanes *
              (covered * (term_cycles(sizes.outputs) * sizes.inputs * sizes.taps + sizes.outputs) +
               1.3 * sizes.inputs * sizes.strides * copy_cycles(sizes.planar_data) +

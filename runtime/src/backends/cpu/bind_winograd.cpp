@@ -107,15 +107,14 @@ int64_t padded_size(int64_t floats) {
   return (floats + max_lanes - 1) / max_lanes * max_lanes | max_lanes;
 }
 
-Dim quartets_in_row(const Axis& x) {
-  return x.output / (4 * x.dilation) * x.dilation + min(x.output % (4 * x.dilation), x.dilation);
-}
-
 Dim count_squares(const Node& node, const Form& form) {
+  const auto along = [](const Axis& axis, int64_t side) {
+    const int64_t period = side * axis.dilation;
+    if (axis.dilation == 1) return ceil_div(axis.output, side);
+    return axis.output / period * axis.dilation + min(axis.output % period, axis.dilation);
+  };
   const auto [y, x] = axes_of(node);
-  return node.outputs[0].dim(0) *
-         (form.square ? ceil_div(y.output, form.side) * ceil_div(x.output, form.side)
-                      : y.output * quartets_in_row(x));
+  return node.outputs[0].dim(0) * along(y, form.square ? form.side : 1) * along(x, form.side);
 }
 
 bool is_planar(const Value& data) { return data.stride(3).is(1); }
@@ -176,7 +175,8 @@ void bind_winograd(Binder& binder, const Node& node, const Form& form) {
       padded_size(args.square_block * ((args.inputs + lanes - 1) / lanes * lanes));
   args.product_point_size = padded_size(args.square_block * args.column_block);
   args.patch_size = padded_size(points * args.inputs);
-  args.fetches_pixels = node.band || out.count().planned() > level_two_floats;
+  args.fetches_pixels =
+      y.dilation * x.dilation == 1 && (node.band || out.count().planned() > level_two_floats);
   const int64_t floats = points * (args.input_point_size + args.product_point_size) +
                          args.patch_size + padded_size(args.square_block);
   binder.need_scratch(static_cast<size_t>(floats) * sizeof(float) + strips);
@@ -232,7 +232,7 @@ bool has_form(const Node& node, bool in_pairs) {
   if (inputs < max_lanes || inputs > (in_pairs ? 1024 : 512)) return false;
   const auto has_taps = [&](int64_t taps) {
     return y.kernel == taps * y.stride && x.kernel == taps * x.stride &&
-           y.dilation * x.dilation == 1;
+           (!strided || y.dilation * x.dilation == 1);
   };
   if (!strided && has_taps(3)) return true;
   if (in_pairs) return false;

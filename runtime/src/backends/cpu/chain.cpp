@@ -78,8 +78,10 @@ bool balance_steps(Chain& chain) {
       links[i].step = flow_of(passage.accesses[0], links) / rows;
     }
     const NodeKernel* kernel = links[i].node->kernel;
-    const bool has_squares = kernel && links[i].node->outputs[0].rank() == 4 && links[i].axis == 2;
-    const int64_t multiple = has_squares ? kernel->band_rows : 1;
+    const bool has_squares = links[i].node->is(kernels::conv) && links[i].axis == 2;
+    const int64_t dilation = has_squares ? links[i].node->params<kernels::Window>().dilation[0] : 1;
+    const int64_t multiple =
+        has_squares && kernel->band_rows > 1 ? kernel->band_rows * dilation : 1;
     scale_steps(links, multiple / std::gcd(multiple, links[i].step));
     const auto is_whole = [](const Link& link) { return link.step > link.extent().planned(); };
     if (links[i].step == 0 || std::any_of(links.data(), &links[i] + 1, is_whole)) return false;

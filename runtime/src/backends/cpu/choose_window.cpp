@@ -53,6 +53,20 @@ const WindowMethod& choose_method(Sketch& sketch, const Node& node) {
   return *best;
 }
 
+/// One long row fills the vectors of a narrow image, and lets Winograd's method for rows take a
+/// column of taps. Other methods would copy all that lies between those.
+void try_long_rows(Sketch& sketch, Node& node) {
+  const int64_t rank = window_of(node).rank;
+  if (!node.is(kernels::conv) || rank < 2) return;
+  Node joined = node;
+  if (!join_last_axes(joined)) return;
+  if (window_of(joined).kernel[rank - 2] == 1 ||
+      (rank == 2 && &choose_method(sketch, joined) == &winograd_method)) {
+    node = std::move(joined);
+    try_long_rows(sketch, node);
+  }
+}
+
 bool window_applies(Sketch& sketch, const Node& node) {
   if (!is_float(sketch, node) || node.outputs.size() != 1 || node.inputs[0].count().is(0)) {
     return false;
@@ -84,6 +98,7 @@ void follow_with_copy(Builder& builder, Node& node, const Value& source, const V
 }
 
 void pack_window(Builder& builder, Node& node) {
+  try_long_rows(builder.sketch(), node);
   if (split_window(builder, node)) return;
   const WindowMethod& method = choose_method(builder.sketch(), node);
   if (method.takes_any_layout) return method.pack(builder, node);

@@ -162,6 +162,38 @@ bool is_worth_separating(const Node& node) {
 
 }  // namespace
 
+bool join_last_axes(Node& node) {
+  Window window = window_of(node);
+  const int64_t last = window.rank - 1;
+  const auto pads = [&](int64_t axis, int64_t side) -> Dim& {
+    return node.sizes[static_cast<size_t>(side * window.rank + axis)];
+  };
+  const Dim width = node.outputs[0].dim(-1);
+  if (last < 1 || window.kernel[last] * window.stride[last] * window.stride[last - 1] > 1 ||
+      !pads(last, 0).is(0) || !same(width, node.inputs[0].dim(-1)) ||
+      (window.kernel[last - 1] > 1 && !width.is_static()) || width.is(0)) {
+    return false;
+  }
+  Value* const images[] = {node.inputs.data(), &node.inputs[product_residual], node.outputs.data()};
+  const auto has_gaps = [&](const Value* image) {
+    return *image && !same(image->stride(-2), image->stride(-1) * width);
+  };
+  if (std::ranges::any_of(images, has_gaps)) return false;
+  for (Value* image : images) {
+    if (!*image) continue;
+    image->shape.end()[-2] = image->dim(-2) * width;
+    image->shape.pop_back();
+    image->strides.erase(image->strides.end() - 2);
+  }
+  Value& weights = node.inputs[product_weights];
+  weights = pick(weights, weights.rank() - 1, 0);
+  for (const int64_t side : {0, 1}) pads(last - 1, side) = pads(last - 1, side) * width;
+  if (window.kernel[last - 1] > 1) window.dilation[last - 1] *= width.planned();
+  node.set_params(window);
+  keep_axes(node, 0, static_cast<int>(last));
+  return true;
+}
+
 bool split_window(Builder& builder, Node& node) {
   const int64_t rank = window_of(node).rank;
   if (node.is(kernels::conv) && rank > 2) {

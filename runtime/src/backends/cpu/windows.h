@@ -77,9 +77,13 @@ extern const WindowMethod planar_method;
 /// Chooses the method for a Conv or Pool, and packs the node for it.
 void pack_window(Builder& builder, Node& node);
 
-/// Rewrites a window over three or more axes, or a large pool, as windows over fewer. Returns false
-/// if it leaves the node alone.
+/// Rewrites a window over three or more axes, or a large pool, as windows over fewer, and packs
+/// them. Returns false if it leaves the node alone.
 bool split_window(Builder& builder, Node& node);
+
+/// If a Conv does nothing along its last axis, takes the pixels along its last two as one long row,
+/// with a wider dilation. Returns false if it leaves the node alone.
+bool join_last_axes(Node& node);
 
 /// Emits `node`, packed, and puts in its place a copy from `source`, a view of its result, to
 /// `target`.
