@@ -17,6 +17,7 @@ Run run_resize;
 Run run_resize_lookups;
 Run run_sample;
 Run run_roi_align;
+Run run_rotate;
 Run run_pool_places;
 Run run_pack;
 Run run_matmul;
@@ -52,6 +53,7 @@ const KernelSet kernel_set = {
     .resize_lookups = run_resize_lookups,
     .sample = run_sample,
     .roi_align = run_roi_align,
+    .rotate = run_rotate,
     .pool_places = run_pool_places,
     .pack = run_pack,
     .matmul = run_matmul,

@@ -27,6 +27,7 @@ struct KernelSet {
   Kernel resize_lookups;
   Kernel sample;
   Kernel roi_align;
+  Kernel rotate;
   Kernel pool_places;
   Kernel pack;
   Kernel matmul;

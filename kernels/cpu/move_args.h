@@ -71,6 +71,15 @@ struct IotaArgs {
   Ref target;
 };
 
+/// Operands: target, points, cos, sin. A unit is a row of pairs.
+struct RotateArgs {
+  Tiling tiling;
+  Ref operands[4];
+  int64_t second[2];  // from a pair's first number to its other, in the target and in the points
+  Nest<4>::Axis row;
+  Nest<4> loops;
+};
+
 /// Cuts a matrix's columns into panels one vector wide, [depth][lanes], with zeros after the last
 /// column. A unit is a panel; `loops` go over the panels and then over the matrices.
 struct PackArgs {

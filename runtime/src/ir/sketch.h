@@ -74,8 +74,8 @@ struct Preferences {
   int64_t integer_sum_terms = 0;
   /// A Map may join the epilogue of a product that it reads through another view.
   bool epilogues_cross_views = false;
-  /// It has kernels for `resize`, for `sample` with a mask and for a scatter without indices, which
-  /// take planar and channels-last images alike.
+  /// It has kernels for `resize`, `rotate`, `sample` with a mask and a scatter without indices,
+  /// which take operands in any layout. Other back ends get those as gathers and Maps.
   bool direct_sampling = false;
   /// Floats in a vector, if images whose channels would not fill one should be planes instead.
   int64_t lanes = 0;

@@ -2,7 +2,9 @@
 #include <cmath>
 #include <limits>
 
+#include "ir/sketch.h"
 #include "kernels/rare_primitives.h"
+#include "kernels/reference/rotate.h"
 #include "layers/common.h"
 #include "layers/families.h"
 
@@ -133,6 +135,21 @@ void lower_scaled_dot_product(Lowering& l) {
   l.set_output(multiply_matrices(softmax(scores, scores.rank() - 1), l.input(2)));
 }
 
+/// Turns `points` [batch, tokens, heads, 2, pairs] by an angle for each pair.
+void rotate_into(const Value& points, const Value& cos, const Value& sin, const Value& target) {
+  Builder& builder = *points.builder;
+  if (builder.sketch().prefers.direct_sampling && compute_type(points.type) == DataType::float32) {
+    builder.emit({.primitive = &kernels::rotate,
+                  .inputs = {points, insert_axis(cos, 3, 2), insert_axis(sin, 3, 2)},
+                  .outputs = {target},
+                  .units = target.count(),
+                  .unit_cost = 4});
+    return;
+  }
+  copy_into(cos * pick(points, 3, 0) - sin * pick(points, 3, 1), pick(target, 3, 0));
+  copy_into(sin * pick(points, 3, 0) + cos * pick(points, 3, 1), pick(target, 3, 1));
+}
+
 void lower_rotary_embedding(Lowering& l) {
   const Value input = typed_input(l, 0, Types::reals, "X");
   const Value x = move_axis(heads_first(l, input, "num_heads", "X"), 1, 2);
@@ -156,14 +173,18 @@ void lower_rotary_embedding(Lowering& l) {
   const Value cos = angles(1, "cos_cache");
   const Value sin = angles(2, "sin_cache");
 
-  const auto part = [&](const Value& whole, int which) {
+  const auto pairs = [&](const Value& whole) {
     const Value front = slice(whole, 3, 0, rotated);
-    return l.flag("interleaved") ? pick(split_axis(front, 3, {half, 2}), 4, which)
-                                 : slice(front, 3, half * which, half);
+    return l.flag("interleaved") ? move_axis(split_axis(front, 3, {half, 2}), 4, 3)
+                                 : split_axis(front, 3, {2, half});
   };
-  const Value y = l.builder().allocate(x.type, x.shape, memory_order(x));
-  copy_into(cos * part(x, 0) - sin * part(x, 1), part(y, 0));
-  copy_into(sin * part(x, 0) + cos * part(x, 1), part(y, 1));
+  // Vectors run along a head, so it is worth a copy to make that contiguous.
+  const bool scattered = l.builder().sketch().prefers.direct_sampling && !x.is_contiguous(3);
+  const Value points =
+      scattered ? copy(x, input.rank() == 3 ? std::vector{0, 1, 2, 3} : std::vector{0, 2, 1, 3})
+                : x;
+  const Value y = l.builder().allocate(x.type, x.shape, memory_order(points));
+  rotate_into(pairs(points), cos, sin, pairs(y));
   const Dim rest = x.dim(3) - rotated;
   if (!rest.is(0)) copy_into(slice(x, 3, rotated, rest), slice(y, 3, rotated, rest));
   l.set_output(input.rank() == 3 ? join_heads(y) : move_axis(y, 2, 1));

@@ -12,6 +12,7 @@
 #include "kernels/rare_primitives.h"
 #include "kernels/reference/quantize.h"
 #include "kernels/reference/resample.h"
+#include "kernels/reference/rotate.h"
 #include "kernels/reference/sample.h"
 #include "layers/custom.h"
 #include "plan/rewrite.h"
@@ -49,6 +50,7 @@ constexpr RowAxes row_axes[] = {
     {&kernels::determinant, 0, "0", "0-"},
     {&kernels::resample, 0, "0-"},
     {&kernels::resize, 3, "0-"},
+    {&kernels::rotate, 2},
     {&kernels::matmul, 2, "00-"},
     {&kernels::conv, fixed_rank, "0-"},
     {&kernels::pool, fixed_rank},
