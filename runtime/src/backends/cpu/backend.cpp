@@ -41,7 +41,9 @@ Preferences CpuBackend::preferences() const {
           .epilogues_cross_views = true,
           .direct_sampling = true,
           .lanes = vector_kernels.lanes,
-          .cache_bytes = forced_method == "bands" ? test_cache_bytes : level_two_bytes,
+          .cache_bytes = forced_method == "bands"   ? test_cache_bytes
+                         : forced_method == "whole" ? 0
+                                                    : level_two_bytes,
           .rows_anywhere = true};
 }
 

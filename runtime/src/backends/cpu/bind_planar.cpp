@@ -188,7 +188,8 @@ std::optional<double> planar_cycles(const WindowSizes& sizes, const Node& node) 
   };
   return sizes.groups / sizes.lanes *
              (covered * (term_cycles(sizes.outputs) * sizes.inputs * sizes.taps + sizes.outputs) +
-              1.3 * sizes.inputs * sizes.strides * copy_cycles(sizes.planar_data) +
+              1.3 * sizes.inputs * sizes.strides *
+                  (sizes.scattered_data ? sizes.lanes : copy_cycles(sizes.planar_data)) +
               sizes.outputs * copy_cycles(sizes.planar_output)) +
          (40 * sizes.groups + 200) / (height * width);
 }

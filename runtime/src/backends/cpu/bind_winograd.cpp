@@ -154,7 +154,7 @@ void bind_winograd(Binder& binder, const Node& node, const Form& form) {
   const Dim squares = count_squares(node, form);
   binder.set(args.squares, squares);
 
-  // Twelve squares, or twice as many small ones, hide fetching the weights and stay in L2. Two
+  // Twelve squares stay in L2. Twice as many fetch large weights half as often. Two
   // threads share a small image by squares if the weights are cheap to read twice.
   const KernelSet& kernels = vector_kernels(binder.sketch());
   const int64_t lanes = kernels.lanes;
@@ -162,8 +162,9 @@ void bind_winograd(Binder& binder, const Node& node, const Form& form) {
   constexpr int64_t level_two_floats = 100'000;
   const int64_t count = squares.planned();
   const int64_t group = narrow_square_group * (lanes == max_lanes ? 2 : 1);
-  const int64_t wanted = side == 4 && square ? 12 : 24;
   const bool light = points * args.inputs * args.outputs <= level_two_floats;
+  const bool has_room = !light && args.inputs <= (count < 20 ? 256 : 128);
+  const int64_t wanted = side == 4 && square && !has_room ? 12 : 24;
   const int64_t groups = (count + group - 1) / group;
   args.square_block =
       group * even_block(groups, std::min(wanted / group, light ? groups / 2 : groups), 1);

@@ -19,6 +19,7 @@ constexpr double max_patch_floats = 1 << 22;
 WindowSizes sizes_of(Sketch& sketch, const Node& node) {
   const auto [y, x] = axes_of(node);
   const auto number = [](Dim size) { return static_cast<double>(size.planned()); };
+  const Value& data = node.inputs[0];
   const Value& out = node.outputs[0];
   const double groups =
       number(node.is(kernels::pool) ? out.dim(1) : node.inputs[product_weights].dim(0));
@@ -29,7 +30,8 @@ WindowSizes sizes_of(Sketch& sketch, const Node& node) {
           .taps = number(y.kernel * x.kernel),
           .pixels = std::max(number(out.dim(0)) * number(y.output) * number(x.output), 1.0),
           .strides = number(std::min(y.stride, y.kernel) * std::min(x.stride, x.kernel)),
-          .planar_data = !node.inputs[0].is_contiguous(1) || node.inputs[0].stride(-1).is(1),
+          .planar_data = data.stride(-1).is(1),
+          .scattered_data = !data.stride(-1).is(1) && !data.is_contiguous(1),
           .planar_output = !out.is_contiguous(1) || out.stride(-1).is(1)};
 }
 

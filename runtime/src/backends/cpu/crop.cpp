@@ -64,6 +64,23 @@ std::optional<Dims> needed_corner(Nodes& nodes, const std::vector<int>& readers,
   return corner;
 }
 
+/// Makes the corner of `shape` all that the buffer of `out` holds, so that its rows follow each
+/// other.
+void close_gaps(Sketch& sketch, Nodes& nodes, const std::vector<int>& readers, Value& out,
+                const Dims& shape) {
+  Dims strides = dense_strides(shape, memory_order(out));
+  for (const int index : readers) {
+    Node& reader = nodes[static_cast<size_t>(index)];
+    for (Value& view : reader.inputs) {
+      if (view.buffer != out.buffer) continue;
+      view.shape = extents_read(reader, view);
+      view.strides = strides;
+    }
+  }
+  out.strides = std::move(strides);
+  sketch.buffer(out).count = product(shape);
+}
+
 }  // namespace
 
 void crop_unread_ends(Sketch& sketch, Nodes& nodes) {
@@ -100,6 +117,9 @@ void crop_unread_ends(Sketch& sketch, Nodes& nodes) {
     for (Value& input : node->inputs) {
       if (is_map) input.shape = shape;
     }
+    const bool is_static = std::ranges::all_of(out.shape, &Dim::is_static) &&
+                           std::ranges::all_of(shape, &Dim::is_static);
+    if (!is_map && is_static) close_gaps(sketch, nodes, uses.readers(out), out, shape);
     out.shape = shape;
     node->units = out.count();
     node->multiply_adds = static_cast<int64_t>(static_cast<double>(node->multiply_adds) * share);

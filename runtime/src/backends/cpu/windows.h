@@ -45,6 +45,7 @@ struct WindowSizes {
   double pixels;   // of the output, in all images
   double strides;  // input pixels that are read for each output pixel
   bool planar_data;
+  bool scattered_data;  // neither its pixels nor its channels are contiguous
   bool planar_output;
 };
 
