@@ -12,9 +12,8 @@ constexpr size_t max_links = 32;
 constexpr size_t max_passed_nodes = 16;
 constexpr size_t max_chains = 1024;
 
-/// Tensors above this many times the size of L2 would not stay in L3 either.
-constexpr int64_t level_three_caches = 8;
-constexpr int64_t max_footprint = 8 << 20;
+/// Of a chain that no cache would hold.
+constexpr int64_t max_footprint = 12 << 20;
 
 Dim clamp_to(Dim index, Dim extent) { return min(max(index, 0), extent); }
 
@@ -81,16 +80,16 @@ class ChainFinder {
   int64_t bytes_of(const Value& value) {
     return static_cast<int64_t>(sketch_.buffer(value).planned_bytes());
   }
-  bool is_large(const Value& value) { return bytes_of(value) > cache_ * 3 / 4; }
+  bool is_large(const Value& value) { return bytes_of(value) > 2 * cache_; }
 
-  /// Bands that outgrow L2 still spare large tensors the way to memory.
+  /// Bands in L3 help only tensors that would not stay there whole.
   int64_t worth(const Chain& chain) {
-    if (chain.footprint <= cache_) return chain.saving;
+    if (!chain.carries && chain.footprint <= 2 * cache_) return chain.saving;
     int64_t largest = 0;
     for (const Link& link : chain.links)
       largest = std::max(largest, bytes_of(link.node->outputs[0]));
     const bool helps = largest > level_three_caches * cache_ && chain.footprint <= max_footprint;
-    return helps ? chain.saving / 2 : 0;
+    return helps ? chain.saving * 2 / 3 : 0;
   }
 
   void grow(const Link& seed, size_t first, std::optional<Chain>& best) {

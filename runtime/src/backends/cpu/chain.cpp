@@ -305,10 +305,14 @@ std::optional<Chain> schedule_chain(Sketch& sketch, std::vector<Link> links, con
   }
   if (!balance_steps(chain)) return std::nullopt;
   find_leads(chain);
-  const int64_t fitting = cache_bytes / 2 / std::max<int64_t>(find_footprint(sketch, chain), 1);
-  const int64_t quarter = chain.links[0].extent().planned() / chain.links[0].step / 4;
+  chain.carries = std::ranges::any_of(chain.passages,
+                                      [](const auto& entry) { return entry.second.carried() > 0; });
+  // Carried rows are copied and pass between threads, which only tall bands make up for.
+  const int64_t room = chain.carries ? level_three_caches * cache_bytes / 2 : cache_bytes * 3 / 4;
+  const int64_t fitting = room / std::max<int64_t>(find_footprint(sketch, chain), 1);
+  const int64_t fifth = chain.links[0].extent().planned() / chain.links[0].step / 5;
   scale_steps(chain.links,
-              std::max(least_factor(sketch, chain, cache_bytes), std::min(fitting, quarter)));
+              std::max(least_factor(sketch, chain, cache_bytes), std::min(fitting, fifth)));
   find_leads(chain);
   chain.footprint = find_footprint(sketch, chain);
   if (!find_rounds(chain)) return std::nullopt;

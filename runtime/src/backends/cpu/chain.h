@@ -55,11 +55,15 @@ struct Passage {
   int64_t carried() const { return high - low - flow; }
 };
 
+/// How many times the size of L2 a model can count on having of L3.
+inline constexpr int64_t level_three_caches = 8;
+
 struct Chain {
   std::vector<Link> links;
   std::map<int, Passage> passages;  // by buffer
   int64_t first_round = 0;          // negative if some nodes must run ahead of the others
   int64_t full_round = 0;           // one in which no band is cut short
+  bool carries = false;             // rows from one round to the next, for a window
   int64_t footprint = 0;            // the bytes that should stay in cache
   int64_t saving = 0;               // the bytes that then do not leave it
 };
