@@ -14,7 +14,7 @@ namespace {
 bool has_models() { return has_test_data(HUNCH_MODELS); }
 
 struct RealCase {
-  explicit RealCase(const char* name, size_t data_set = 0)
+  explicit RealCase(std::string_view name, size_t data_set = 0)
       : files(io::open_case(io::join_path(HUNCH_MODELS, name))),
         model(unwrap(import_model(files.model))),
         data(io::read_data_set(files.data_sets.at(data_set), model)) {}
