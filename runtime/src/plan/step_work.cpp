@@ -45,12 +45,18 @@ double distinct_count(Value value) {
   return element_count(value);
 }
 
+/// At the planned sizes. Unlike `same_view`, it leaves no guard on the plan.
+bool reads_the_same(const Value& a, const Value& b) {
+  return a.buffer == b.buffer && a.offset.planned() == b.offset.planned() &&
+         planned_values(a.strides) == planned_values(b.strides);
+}
+
 /// How many elements of its picture a node that interpolates reads. 0 for any other node.
 double taps_read(const Node& node) {
   // These nodes' costs are so many times their taps.
-  const double cost_of_tap = node.is(kernels::sample)                                  ? 16
-                             : node.is(kernels::resize) || node.is(kernels::roi_align) ? 4
-                                                                                       : 0;
+  double cost_of_tap = 0;
+  if (node.is(kernels::sample)) cost_of_tap = 16;
+  if (node.is(kernels::resize) || node.is(kernels::roi_align)) cost_of_tap = 4;
   if (cost_of_tap == 0) return 0;
   return element_count(node.outputs[0]) * static_cast<double>(node.unit_cost) / cost_of_tap;
 }
@@ -104,7 +110,9 @@ StepWork WorkCounter::count(Sketch& sketch, const Node& node, double rounds) {
   };
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const Value& input = node.inputs[i];
-    const auto repeats = [&](const Value& earlier) { return earlier && same_view(earlier, input); };
+    const auto repeats = [&](const Value& earlier) {
+      return earlier && reads_the_same(earlier, input);
+    };
     if (!input || std::ranges::any_of(std::span(node.inputs).first(i), repeats)) continue;
     const Buffer& buffer = sketch.buffer(input);
     if (i == 0 || node.is(kernels::map)) widest = std::max<double>(widest, size_of(buffer.type));
