@@ -243,7 +243,8 @@ def resize(g: Draw, op: str) -> str:
     places = "asymmetric" if mode == "nearest" else "align_corners" if corners else "half_pixel"
     if mode == "nearest" and factor not in (0.25, 0.5, 2, 4, 8):
         g.outliers = 0.1  # ONNX leaves open where a sample on a boundary falls
-    g.tolerance = 2e-3  # ONNX Runtime has its coordinates in float32
+    # ONNX Runtime has its coordinates in float32, so their error grows with the extent.
+    g.tolerance = max(2e-3, 5e-7 * max(sides))
     # Exporters give a whole factor as scales, for which ONNX Runtime has faster paths.
     scales = np.float32(target) / np.float32(shape)
     extent = [scales] if factor == int(factor) else ["", target]
