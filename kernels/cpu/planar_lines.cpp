@@ -96,29 +96,37 @@ void compute_channels(ChannelOp op, const Line& whole, int64_t channels) {
   tiles[channels - 1](line);
 }
 
-/// For more terms than one running sum should take. The totals then pass through a window of one
-/// tap, for its epilogue.
-void compute_in_parts(ChannelOp op, const Line& line, int64_t channels) {
+/// For more terms than one running sum should take, in at most a tile of channels. The totals then
+/// pass through a window of one tap, for its epilogue.
+void compute_in_parts(ChannelOp op, const Line& line, int64_t first, int64_t channels) {
   constexpr int64_t width = planar_tile_pixels;
-  constexpr int64_t part_size = 2 * max_running_terms;
+  const int64_t part_size = line.most_running_terms / 8;
   const Finish& finish = line.finish;
-  for (int64_t i = 0; i < channels; ++i) {
-    for (int64_t next = 0; next < line.length; next += width) {
-      const int64_t x = line.has_room ? next : least(next, line.length - width);
-      float sums[width];
-      Total<Sum> totals[width / lanes];
-      Line part = {.patch = line.patch + x, .output = sums, .length = width};
-      for (int64_t k = 0; k < line.depth; k += part_size) {
-        part.taps = line.taps + k;
-        part.depth = least(part_size, line.depth - k);
-        if (line.weights) part.weights = line.weights + i * line.depth + k;
-        compute_channels(op, part, 1);
-        for (int64_t j = 0; j < width; j += lanes) totals[j / lanes].add(load(sums + j));
+  const auto at = [](const float* from, int64_t k) { return from ? from + k : nullptr; };
+  for (int64_t next = 0; next < line.length; next += width) {
+    const int64_t x = line.has_room ? next : least(next, line.length - width);
+    float sums[most_tile_channels * width];
+    Total<Sum> totals[most_tile_channels][width / lanes];
+    Line part = {.patch = line.patch + x,
+                 .weights_stride = line.weights_stride,
+                 .output = sums,
+                 .output_stride = width,
+                 .length = width};
+    for (int64_t k = 0; k < line.depth; k += part_size) {
+      part.taps = line.taps + k;
+      part.depth = least(part_size, line.depth - k);
+      part.weights = at(line.weights, first * line.weights_stride + k);
+      compute_channels(op, part, channels);
+      for (int64_t i = 0; i < channels; ++i) {
+        for (int64_t j = 0; j < width; j += lanes)
+          totals[i][j / lanes].add(load(sums + i * width + j));
       }
-      for (int64_t j = 0; j < width; j += lanes) store(totals[j / lanes].value(), sums + j);
+    }
+    for (int64_t i = first; i < first + channels; ++i) {
+      for (int64_t j = 0; j < width; j += lanes)
+        store(totals[i - first][j / lanes].value(), sums + j);
       constexpr int64_t only_tap = 0;
       constexpr float one = 1;
-      const auto at = [](const float* from, int64_t k) { return from ? from + k : nullptr; };
       compute_channels(op,
                        {.patch = sums,
                         .taps = &only_tap,
@@ -137,8 +145,12 @@ void compute_in_parts(ChannelOp op, const Line& line, int64_t channels) {
 }  // namespace
 
 void compute_lines(ChannelOp op, const Line& line, int64_t channels) {
-  const bool is_long = op != ChannelOp::max && line.depth > line.most_running_terms;
-  (is_long ? compute_in_parts : compute_channels)(op, line, channels);
+  if (op == ChannelOp::max || line.depth <= line.most_running_terms) {
+    return compute_channels(op, line, channels);
+  }
+  for (int64_t first = 0; first < channels; first += most_tile_channels) {
+    compute_in_parts(op, line, first, least(most_tile_channels, channels - first));
+  }
 }
 
 }  // namespace hunch::kernels::HUNCH_TARGET

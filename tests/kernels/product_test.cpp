@@ -54,6 +54,21 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("many tiny matrices are multiplied across their batch") {
+  for (const auto& [rows, depth, columns] :
+       {std::array<int64_t, 3>{4, 4, 1}, {3, 3, 3}, {1, 7, 2}}) {
+    Net net;
+    net.output(net.add(
+        "MatMul", {net.input("a", {2, "n", rows, depth}), net.input("b", {"n", depth, columns})}));
+    std::vector<Inputs> runs;
+    for (const int64_t count : {101, 17, 1}) {
+      runs.push_back(
+          {{"a", net.noise({2, count, rows, depth})}, {"b", net.noise({count, depth, columns})}});
+    }
+    compare_rebound(net, runs, {"map", {}, "gemm"});
+  }
+}
+
 TEST_CASE("gemm: every tail of the depth") {
   Net net;
   net.output(net.add("MatMul", {net.input("a", {11, "k"}), net.input("b", {"k", 43})}));

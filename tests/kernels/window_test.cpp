@@ -270,19 +270,6 @@ TEST_CASE("depthwise and pool: a dilation that gives many border pixels the same
   compare(net, {"depthwise", {2e-7}});
 }
 
-TEST_CASE("pool: the places of the maxima, among ties, NaN and padding") {
-  for (const Window& window : windows) {
-    Net net;
-    Tensor x = net.noise({2, 3, 6, 17});
-    for (size_t i = 0; i < 612; i += 5) x.as_mutable<float>()[i] = i % 3 ? NAN : -INFINITY;
-    const Slot maxima =
-        net.add("MaxPool", {net.input(x)}, window.attributes({{"ceil_mode", 1}}), 2);
-    net.output(maxima);
-    net.output(&maxima->layer().output(1));
-    compare(net, {"planar pool"});
-  }
-}
-
 TEST_CASE("winograd with two taps: strides, padding, tails and every epilogue") {
   const Conv convs[] = {{35, 17, 1, {{2, 2}, {1, 0, 0, 1}}},
                         {3, 16, 1, {{8, 8}, {0, 0, 0, 0}, {4, 4}}},

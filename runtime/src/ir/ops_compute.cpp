@@ -1,6 +1,5 @@
 // The products, windows and recurrences of ops.h.
 #include <algorithm>
-#include <cmath>
 
 #include "base/failure.h"
 #include "ir/ops.h"
@@ -80,57 +79,34 @@ Value with_rows(const Value& value) {
   return copy(value);
 }
 
-/// Each tap is a comparison and a selection in a Map.
-constexpr int64_t max_compared_taps = 64;
+/// Whether there are many products of matrices too small to fill a vector, as in skinning.
+bool is_many_and_tiny(const Value& a, const Value& b, const Dims& batch) {
+  const int64_t lanes = a.builder->sketch().prefers.lanes;
+  const Dim depth = a.dim(-1);
+  const int64_t results = a.dim(-2).planned() * b.dim(-1).planned();
+  return lanes > 0 && a.type == DataType::float32 && depth.is_static() && !depth.is(0) &&
+         depth.planned() <= 8 && results <= 16 && b.dim(-1).planned() <= 4 &&
+         without_repeats(b, 2).count().planned() >= 64 * (depth * b.dim(-1)).planned() &&
+         batch.size() + 3 <= kernels::max_dims && !is_dequantized(a);
+}
 
-/// The row-major place of the first tap that equals each of `maxima`, or -1.
-Value find_places(const Value& data, const WindowShape& window, const Value& maxima) {
-  Builder& builder = *data.builder;
-  const auto rank = window.kernel.size();
-  // NaN equals nothing, so it stands for the padding.
-  Value inside = cast(data, DataType::float32);
-  Dims shape = data.shape;
-  bool padded = false;
-  for (size_t i = 0; i < rank; ++i) {
-    const Dim reach = (maxima.shape[2 + i] - 1) * window.strides[i] +
-                      (window.kernel[i] - 1) * window.dilations[i] + 1;
-    shape[2 + i] = max(reach, data.shape[2 + i] + window.pads_before[i]);
-    padded = padded || !window.pads_before[i].is(0) || !same(shape[2 + i], data.shape[2 + i]);
+/// With the batch along the vector, each term is one multiplication in a Map.
+Value multiply_across_batch(const Value& a, const Value& b, const Dims& batch) {
+  const auto batch_last = [&](const Value& matrices) {
+    const Value all = broadcast_to(matrices, extended(batch, {matrices.dim(-2), matrices.dim(-1)}));
+    std::vector<int> order = all_axes(all.rank());
+    std::rotate(order.begin(), order.end() - 2, order.end());
+    return broadcast_to(hunch::copy(without_repeats(all), order), all.shape);
+  };
+  const Value left = batch_last(a);
+  const Value right = batch_last(b);
+  const int rows = left.rank() - 2;
+  Value sum;
+  for (int64_t k = 0; k < a.dim(-1).planned(); ++k) {
+    const Value term = slice(left, rows + 1, k, 1) * slice(right, rows, k, 1);
+    sum = sum ? sum + term : term;
   }
-  if (padded) {
-    const Value whole = hunch::copy(broadcast_to(like(inside, NAN), shape), memory_order(maxima));
-    Value middle = whole;
-    for (size_t i = 0; i < rank; ++i) {
-      middle = slice(middle, static_cast<int>(2 + i), window.pads_before[i], data.shape[2 + i]);
-    }
-    overwrite(std::exchange(inside, whole), middle);
-  }
-
-  const Dims pitches = dense_strides(data.shape);
-  const Value best = cast(maxima, DataType::float32);
-  const Value none = builder.integer_scalar(-1);
-  Value found = none;
-  for (int64_t tap = tap_count(window); tap-- > 0;) {
-    Value under = inside;
-    Dim place = 0;
-    for (int64_t rest = tap, i = std::ssize(window.kernel); i-- > 0;) {
-      const auto axis = static_cast<size_t>(i);
-      const int64_t start = rest % window.kernel[axis] * window.dilations[axis];
-      rest /= window.kernel[axis];
-      under = slice(under, static_cast<int>(2 + i), start, maxima.shape[2 + axis],
-                    window.strides[axis]);
-      place = place + pitches[2 + axis] * start;
-    }
-    found = select(map(Op::equal, best, under), builder.size(place), found);
-  }
-  Value corner = builder.integer_scalar(0);
-  for (size_t i = 0; i < rank; ++i) {
-    corner =
-        insert_axis(corner, corner.rank()) +
-        (iota(builder, maxima.shape[2 + i]) * builder.size(pitches[2 + i] * window.strides[i]) -
-         builder.size(pitches[2 + i] * window.pads_before[i]));
-  }
-  return select(map(Op::equal, found, none), none, found + corner);
+  return sum;
 }
 
 }  // namespace
@@ -140,6 +116,7 @@ Value matmul(const Value& a, const Value& b, const Value& bias) {
   // Kernels have one bias for all rows, and the rows may be different agents'.
   if (a.builder->is_per_agent(bias)) return matmul(a, b) + broadcast_to(bias, {b.dim(-1)});
   const Dims batch = broadcast_shapes(leading(a.shape, 2), leading(b.shape, 2));
+  if (!bias && is_many_and_tiny(a, b, batch)) return multiply_across_batch(a, b, batch);
   Value result = a.builder->allocate(a.type, extended(batch, {a.dim(-2), b.dim(-1)}));
   if (bias) check_fits(true, "bias", bias, result);
   a.builder->emit({.primitive = &kernels::matmul,
@@ -208,14 +185,8 @@ Value pool(const Value& data, kernels::PoolOp op, const WindowShape& window, con
             .sizes = extended(window.pads_before, window.pads_after),
             .units = result.count(),
             .unit_cost = 2 * tap_count(window)};
-  const bool compares = places && data.builder->sketch().prefers.lanes > 0 &&
-                        (compute_type(data.type) == DataType::float32 || size_of(data.type) == 1) &&
-                        tap_count(window) <= max_compared_taps;
-  if (places && !compares) {
-    node.outputs.push_back(*places = data.builder->allocate(DataType::int64, shape));
-  }
+  if (places) node.outputs.push_back(*places = data.builder->allocate(DataType::int64, shape));
   data.builder->emit(std::move(node), params);
-  if (compares) *places = find_places(data, window, result);
   return result;
 }
 

@@ -137,7 +137,9 @@ ProductBlocks choose_blocks(int64_t rows, int64_t columns, int64_t depth, int64_
   constexpr int64_t cached_floats = 4096;
   constexpr int64_t level_two_floats = 65536;
   depth = std::max<int64_t>(depth, 1);
-  const int64_t fewest = std::clamp<int64_t>(work / (depth * 2 * lanes) * 2, 6, 48);
+  // Panels that are in L1 need no hiding, and fewer rows are then written in the order of memory.
+  const int64_t fewest = std::clamp<int64_t>(work / (depth * 2 * lanes) * 2, 6,
+                                             columns * depth <= 2 * cached_floats ? 12 : 48);
   const int64_t wanted = std::max(cached_floats / std::max(depth, columns / 4), fewest);
   const bool rows_first = columns * depth > level_two_floats && rows < columns;
   const bool shares_rows = !rows_first && rows >= 24 && rows * columns * depth > work / 4;

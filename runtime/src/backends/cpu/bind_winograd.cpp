@@ -191,6 +191,9 @@ void bind_winograd(Binder& binder, const Node& node, const Form& form) {
   add_tiled_step(binder, (side == 2 ? small_winograd_method : winograd_method).conv_name,
                  square ? kernels.winograd : kernels.line_winograd, &args, args.window.tiling,
                  units, product_ns(node, points * rows, columns, args.inputs) + transforms_ns);
+  binder.step_work().operations =
+      static_cast<double>(count * points) *
+      static_cast<double>(args.inputs * args.outputs + 3 * (args.inputs + args.outputs));
 }
 
 /// Whether a block's numbers lie in memory in runs of four.

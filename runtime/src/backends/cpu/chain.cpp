@@ -156,8 +156,8 @@ int64_t find_footprint(Sketch& sketch, const Chain& chain) {
   return busiest + lasting;
 }
 
-/// By how much the steps must grow for every product to have enough rows, and for the carried rows
-/// to be fewer than the new ones.
+/// By how much the steps must grow for long runs in memory, for every product to have enough rows,
+/// and for the carried rows to be fewer than the new ones.
 int64_t least_factor(Sketch& sketch, const Chain& chain, int64_t cache_bytes) {
   int64_t factor = 1;
   for (const auto& [buffer, passage] : chain.passages) {
@@ -165,6 +165,10 @@ int64_t least_factor(Sketch& sketch, const Chain& chain, int64_t cache_bytes) {
   }
   for (const Link& link : chain.links) {
     const Node& node = *link.node;
+    for (const Access& access : accesses_along(*link.node, link.axis, 0)) {
+      const int64_t run = 4 * std::abs(access.view->stride(link.axis).planned()) * link.step;
+      if (run > 0) factor = std::max(factor, divide_up(cache_bytes / 1024, run));
+    }
     if (!is_product(node)) continue;
     const Value& out = node.outputs[0];
     const int64_t columns = out.dim(node.is(kernels::conv) ? 1 : -1).planned();
