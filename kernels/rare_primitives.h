@@ -9,14 +9,14 @@ namespace hunch::kernels {
 /// float32 and holds whole numbers within int32; the others are int32. A unit is an element.
 extern const Primitive accumulate;
 
-struct CompactParams {
-  bool pads = true;  // or else a kernel may leave out the zeros
-};
-
 /// Outputs, both int64: how many elements of in are not zero, and [rank, elements], their
-/// coordinates in row-major order followed by zeros. Serial; one unit to start, then one for each
-/// element.
+/// coordinates in row-major order. Zeros follow those, except on a back end that has `compress`.
+/// Serial; one unit to start, then one for each element.
 extern const Primitive compact;
+
+/// out[..., j] = in[..., places[j]] for each j below a count, and the rest of out stays as it is.
+/// Inputs: in, and the int64 places and count. No place is outside the axis.
+extern const Primitive compress;
 
 /// in [..., n, n] gives out [...], by elimination with partial pivoting. The second output is dense
 /// room for n * n + 1 eight-byte words. Serial; a matrix is n + 1 units: loading it, and

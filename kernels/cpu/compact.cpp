@@ -1,4 +1,4 @@
-// The coordinates of the elements that are not zero.
+// The coordinates of the elements that are not zero, and the elements at such places.
 #include "kernels/cpu/ranking.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -66,12 +66,46 @@ void run_compact(const void* raw, const Env& env, int64_t first, int64_t last) {
     const int64_t count =
         list_places(args, address<std::byte>(env, args.input), begin, length, places);
     for (int64_t axis = args.rank; axis-- > 0;) {
-      int64_t* const line = coordinates + axis * args.pitch;
-      if (args.pads) memset(line + begin, 0, static_cast<size_t>(length) * sizeof(int64_t));
-      write_coordinates(places, count, args.shape[axis], line + found);
+      write_coordinates(places, count, args.shape[axis], coordinates + axis * args.pitch + found);
     }
     found += count;
   }
+}
+
+void run_compress(const void* raw, const Env& env, int64_t first, int64_t last) {
+  const auto& args = *static_cast<const CompressArgs*>(raw);
+  const RowBlocks& blocks = args.blocks;
+  const int64_t size = args.size;
+  const int64_t count = *address<int64_t>(env, args.count);
+  const bool joined = blocks.rows.stride[0] == 1 && blocks.rows.stride[1] == 1;
+  for_each_unit(blocks.tiling, blocks.loops, first, last, [&](const Cursor<2>& at) {
+    const int64_t begin = at.index[1] * args.part;
+    const int64_t length = least(args.part, count - begin);
+    if (length <= 0) return;
+    const int64_t* const places = address<int64_t>(env, args.places) + begin;
+    const int64_t rows = rows_at(blocks, at);
+    const int64_t out_step = blocks.step[0] * size;
+    const int64_t in_step = blocks.step[1] * size;
+    const int64_t out_stride = blocks.rows.stride[0] * size;
+    const int64_t in_stride = blocks.rows.stride[1] * size;
+    std::byte* const out = address<std::byte>(env, blocks.output) + at.offset[0] * size;
+    const std::byte* const in = address<std::byte>(env, blocks.input) + at.offset[1] * size;
+    // With few places, the loop over them would cost more than the copies.
+    if (!joined && length < 8) {
+      for (int64_t j = 0; j < length; ++j) {
+        copy_block(out + j * out_step, in + places[j] * in_step,
+                   {size, {rows, {out_stride, in_stride}}, {1, {0, 0}}});
+      }
+      return;
+    }
+    with_copier(joined ? rows * size : size, [=](const auto& copy) {
+      for (int64_t row = 0; row < (joined ? 1 : rows); ++row) {
+        for (int64_t j = 0; j < length; ++j) {
+          copy(out + row * out_stride + j * out_step, in + row * in_stride + places[j] * in_step);
+        }
+      }
+    });
+  });
 }
 
 }  // namespace hunch::kernels::HUNCH_TARGET

@@ -34,6 +34,9 @@ Run run_top_k;
 Run run_suppress;
 Run run_unique;
 Run run_compact;
+Run run_compress;
+Run run_determinant;
+Run run_linear_attention;
 Run run_recurrent;
 Run run_random;
 Run run_integer_window;
@@ -70,6 +73,9 @@ const KernelSet kernel_set = {
     .suppress = run_suppress,
     .unique = run_unique,
     .compact = run_compact,
+    .compress = run_compress,
+    .determinant = run_determinant,
+    .linear_attention = run_linear_attention,
     .recurrent = run_recurrent,
     .random = run_random,
     .integer_window = run_integer_window,

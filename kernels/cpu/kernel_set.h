@@ -44,6 +44,9 @@ struct KernelSet {
   Kernel suppress;
   Kernel unique;
   Kernel compact;
+  Kernel compress;
+  Kernel determinant;
+  Kernel linear_attention;
   Kernel recurrent;
   Kernel random;
   Kernel integer_window;

@@ -151,6 +151,11 @@ double Ranking::collect(const Keyed& elements, int64_t size, int32_t low, int32_
                  kept_indices + kept);
     kept += static_cast<int64_t>(hn::CountTrue(d, chosen));
   }
+  // An int64 has its own key, unless that is at either end.
+  for (int64_t i = count; elements.is_wide() && is_exact && i < kept; ++i) {
+    is_exact =
+        elements.type == Element::i64 && kept_keys[i] != lowest_key && kept_keys[i] != highest_key;
+  }
   count = kept;
   progress.at += length;
   return 20 + ranking_look_ns * static_cast<double>(length);
@@ -158,10 +163,10 @@ double Ranking::collect(const Keyed& elements, int64_t size, int32_t low, int32_
 
 // From the lowest byte to the highest, so that each pass keeps the order of those before it.
 double Ranking::sort(const Keyed& elements) {
-  if (count < 2 || word > elements.is_wide()) return 0;
+  if (count < 2 || word > (is_exact ? 0 : 1)) return 0;
   const int64_t begin = at;
   const int64_t end = at = least(begin + ranking_chunk, count);
-  if (pass < 0 && elements.is_wide()) load_word(*this, elements, begin, end);
+  if (pass < 0 && !is_exact) load_word(*this, elements, begin, end);
   if (count <= most_compared) {
     sort_by_comparing(*this);
     at = 0;

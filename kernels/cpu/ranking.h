@@ -52,6 +52,7 @@ struct Ranking {
     capacity = new_capacity;
     count = at = side = word = 0;
     pass = -1;
+    is_exact = true;
   }
 
   /// Appends those of the next chunk of `size` elements whose keys are from `low` to `high`.
@@ -70,6 +71,7 @@ struct Ranking {
   Progress progress;
   int64_t capacity;
   int64_t count;
+  bool is_exact;  // only equal elements share the keys that it collected
   // The sort's own place: which pair of arrays is current, and which half and byte of the keys.
   int64_t side;
   int64_t word;

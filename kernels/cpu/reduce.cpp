@@ -27,8 +27,9 @@ struct Adds : Folds<In, T> {
   static constexpr T identity = 0;
 };
 
-struct AddsSizes : Adds<float> {
-  static HWY_INLINE V term(V x, V, int) { return hn::Abs(x); }
+/// Here `flip` has the bits to clear, which gives sizes.
+struct AddsFloats : Adds<float> {
+  static HWY_INLINE V term(V x, V flip, int) { return hn::AndNot(flip, x); }
 };
 
 struct AddsSquares : Adds<float> {
@@ -88,20 +89,7 @@ struct Block {
   std::byte* totals;
   uint64_t flip;
   bool takes_last;
-  bool is_copy;     // of rows that were laid side by side
-  uintptr_t ahead;  // and then their `coming_block`
-
-  /// The bytes from the panel at line `first` to what will be read after it. Short lines are too
-  /// many and too brief as streams for the processor to follow.
-  HWY_INLINE uintptr_t after_panel(int64_t first, int64_t size) const {
-    if (is_copy) return ahead;
-    if (count * size > 2048 && stride != count) return 0;
-    const bool is_last = first + reduce_panel >= length;
-    const int64_t next = !is_last          ? reduce_panel * stride
-                         : stride == count ? (length - first) * stride
-                                           : count - first * stride;
-    return static_cast<uintptr_t>(next * size);
-  }
+  uintptr_t ahead;  // bytes to fetch ahead, across rows
 };
 
 template <class D>
@@ -146,44 +134,36 @@ HWY_INLINE typename F::T* totals_of(const Block& block, int total) {
 }
 
 template <class F, int N>
-HWY_INLINE void fold_columns(const Block& block, const typename F::In* from, int64_t rows,
-                             bool fresh, uintptr_t ahead, int64_t column, int64_t count) {
+HWY_INLINE void fold_columns(const Block& block, int64_t column, int64_t count) {
   const typename F::D d;
   const auto flip = splat_bits(d, block.flip);
   Running<F, N> running;
-  for (int64_t i = 0; i < rows; ++i) {
-    const auto* const line = from + i * block.stride + column;
+  for (int64_t i = 0; i < block.length; ++i) {
+    const auto* const line =
+        reinterpret_cast<const typename F::In*>(block.in) + i * block.stride + column;
     HUNCH_UNROLL
     for (int64_t j = 0; j < N * running.width; j += 64 / int64_t{sizeof(*line)})
-      fetch(line + j, ahead);
+      fetch(line + j, block.ahead);
     running.add(line, flip, count);
   }
   HUNCH_UNROLL
   for (int i = 0; i < F::totals * N; ++i) {
     auto* const at = totals_of<F>(block, i / N) + column + i % N * running.width;
     const auto part = running.parts[i / N][i % N];
-    hn::Store(fresh ? part : join<F>(hn::Load(d, at), part), d, at);
+    hn::Store(block.done == 0 ? part : join<F>(hn::Load(d, at), part), d, at);
   }
 }
 
+/// Takes one panel, as `find_across` does.
 template <class F>
 void fold_across(const Block& given) {
   const Block block = given;  // which no store can change
   constexpr int64_t width = lanes_of<typename F::D>;
-  int64_t i = 0;
-  do {
-    const auto* const from = reinterpret_cast<const typename F::In*>(block.in) + i * block.stride;
-    const int64_t rows = least(reduce_panel, block.length - i);
-    const bool fresh = block.done + i == 0;
-    const uintptr_t ahead = block.after_panel(i, sizeof(*from));
-    int64_t j = 0;
-    for (; j + F::together * width <= block.count; j += F::together * width) {
-      fold_columns<F, F::together>(block, from, rows, fresh, ahead, j, width);
-    }
-    for (; j < block.count; j += width) {
-      fold_columns<F, 1>(block, from, rows, fresh, ahead, j, block.count - j);
-    }
-  } while ((i += reduce_panel) < block.length);
+  constexpr int64_t span = F::together * width;
+  int64_t j = 0;
+  for (; F::together > 1 && j + span <= block.count; j += span)
+    fold_columns<F, F::together>(block, j, width);
+  for (; j < block.count; j += width) fold_columns<F, 1>(block, j, block.count - j);
 }
 
 template <class F>
@@ -240,26 +220,22 @@ void find_across(const Block& given) {
   const auto flip = splat_bits(d, block.flip);
   T* const maxima = totals_of<F>(block, 0);
   auto* const places = totals_of<Index>(block, 1);
-  for (int64_t first = 0; first < block.length; first += reduce_panel) {
-    const int64_t end = least(first + reduce_panel, block.length);
-    const bool fresh = block.done + first == 0;
-    const uintptr_t ahead = block.after_panel(first, sizeof(T));
-    for (int64_t j = 0; j < block.count; j += lanes_of<typename F::D>) {
-      auto best = fresh ? hn::Set(d, F::identity) : hn::Load(d, maxima + j);
-      auto place = fresh ? hn::Zero(indices) : hn::Load(indices, places + j);
-      auto index = hn::Set(indices, static_cast<typename Index::T>(block.done + first));
-      for (int64_t i = first; i < end; ++i, index = hn::Add(index, hn::Set(indices, 1))) {
-        const T* const from = reinterpret_cast<const T*>(block.in) + i * block.stride + j;
-        fetch(from, ahead);
-        const auto x = hn::Xor(load_some(d, from, block.count - j), flip);
-        auto wins = hn::Gt(x, best);
-        if constexpr (hwy::IsFloat<T>()) wins = hn::AndNot(hn::Le(x, best), hn::Eq(best, best));
-        best = Larger()(best, x);
-        place = hn::IfThenElse(hn::RebindMask(indices, wins), index, place);
-      }
-      hn::Store(best, d, maxima + j);
-      hn::Store(place, indices, places + j);
+  const bool fresh = block.done == 0;
+  for (int64_t j = 0; j < block.count; j += lanes_of<typename F::D>) {
+    auto best = fresh ? hn::Set(d, F::identity) : hn::Load(d, maxima + j);
+    auto place = fresh ? hn::Zero(indices) : hn::Load(indices, places + j);
+    auto index = hn::Set(indices, static_cast<typename Index::T>(block.done));
+    for (int64_t i = 0; i < block.length; ++i, index = hn::Add(index, hn::Set(indices, 1))) {
+      const T* const from = reinterpret_cast<const T*>(block.in) + i * block.stride + j;
+      fetch(from, block.ahead);
+      const auto x = hn::Xor(load_some(d, from, block.count - j), flip);
+      auto wins = hn::Gt(x, best);
+      if constexpr (hwy::IsFloat<T>()) wins = hn::AndNot(hn::Le(x, best), hn::Eq(best, best));
+      best = Larger()(best, x);
+      place = hn::IfThenElse(hn::RebindMask(indices, wins), index, place);
     }
+    hn::Store(best, d, maxima + j);
+    hn::Store(place, indices, places + j);
   }
 }
 
@@ -314,7 +290,7 @@ void write_totals(const ReduceArgs& args, std::byte* raw, const Results& results
   using D = hn::ScalableTag<T>;
   const auto [out, stride, count] = results;
   T* const totals = reinterpret_cast<T*>(raw);
-  const auto flip = splat_bits(D(), args.flip);
+  const auto flip = splat_bits(D(), args.folding == Folding::sum ? 0 : args.flip);
   const auto divisor = static_cast<T>(args.divisor);
   const bool averages = args.averages;
   for (int64_t j = 0; averages && !hwy::IsFloat<T>() && j < count; ++j) {
@@ -372,11 +348,10 @@ constexpr Folder finder(Element type) {
 }
 
 constexpr Folder folders[] = {
-    folder<Adds<float>>(Folding::sum, Element::f32),
+    folder<AddsFloats>(Folding::sum, Element::f32),
     folder<Maximizes<float>>(Folding::maximum, Element::f32),
     finder<float>(Element::f32),
     folder<AddsSquares>(Folding::sum_squares, Element::f32),
-    folder<AddsSizes>(Folding::sum_abs, Element::f32),
     folder<AddsPowers>(Folding::power_sums, Element::f32),
     folder<Adds<double>>(Folding::sum, Element::f64),
     folder<Adds<int32_t, int64_t>>(Folding::sum, Element::i32),
@@ -393,6 +368,26 @@ constexpr Folder folders[] = {
     finder<int64_t>(Element::i64),
 };
 
+/// With `fetches` it chooses what to fetch ahead: short lines are too many and too brief as streams
+/// for the processor to follow.
+void fold_panels(const Folder& folder, const Block& block, bool fetches) {
+  const bool has_gaps = block.stride != block.count;
+  Block panel = block;
+  int64_t first = 0;
+  do {
+    panel.in = block.in + first * block.stride * folder.size;
+    panel.length = least(reduce_panel, block.length - first);
+    panel.done = block.done + first;
+    if (fetches && (!has_gaps || block.count * folder.size <= 2048)) {
+      const bool starts_over = has_gaps && first + reduce_panel >= block.length;
+      const int64_t next =
+          starts_over ? block.count - first * block.stride : panel.length * block.stride;
+      panel.ahead = static_cast<uintptr_t>(next * folder.size);
+    }
+    folder.across(panel);
+  } while ((first += reduce_panel) < block.length);
+}
+
 /// Folds rows that are not neighbours in memory, by first putting them side by side.
 void fold_rearranged(const Folder& folder, Block block, int64_t row_stride) {
   const std::byte* const from = block.in;
@@ -400,7 +395,6 @@ void fold_rearranged(const Folder& folder, Block block, int64_t row_stride) {
   Rows rows{folder.size, block.count, row_stride, length, block.stride};
   std::byte* const lines = block.totals + 2 * second_total;
   block.in = lines;
-  block.is_copy = true;
   block.ahead = rows.coming_block(lines, from);
   block.count = block.stride = rows.line_bytes() / folder.size;
   // Whole panels, so that the order of a sum is that of neighbouring rows.
@@ -409,7 +403,7 @@ void fold_rearranged(const Folder& folder, Block block, int64_t row_stride) {
   do {
     block.length = rows.length = least(at_once, length - block.done);
     rows.to_lines(lines, from + block.done * rows.step * rows.size);
-    folder.across(block);
+    fold_panels(folder, block, false);
   } while ((block.done += at_once) < length);
 }
 
@@ -433,7 +427,7 @@ void reduce_unit(const ReduceArgs& args, const Folder& folder, const Env& env,
     block.stride = row_stride;
     folder.along(block);
   } else if (row_stride == 1 || count == 1) {
-    folder.across(block);
+    fold_panels(folder, block, true);
   } else {
     fold_rearranged(folder, block, row_stride);
   }

@@ -34,8 +34,7 @@ struct RowArgs {
 /// What a reduction does with its terms.
 enum class Folding : uint8_t {
   sum,          // of float32, float64 or int64; that of int32 is an int64
-  sum_abs,      // of float32, as are the next two
-  sum_squares,  //
+  sum_squares,  // of float32, as is the next
   power_sums,   // the sum and, as the second output, the sum of squares, both float64
   product,      // of int64 or float64; that of float32 is a float64
   maximum,      // of float32, float64, int32, int64 or uint8
@@ -62,7 +61,7 @@ struct ReduceArgs {
   bool averages;
   int64_t divisor;
   /// Bits that are inverted in each term of a maximum, and again in the result. That gives minima,
-  /// and the order of other types of the same size.
+  /// and the order of other types of the same size. In a sum of float32 they are cleared.
   uint64_t flip;
   int64_t part;
   int64_t longer_rows;  // the first this many have one more element

@@ -94,13 +94,19 @@ template <class T, class Join>
 HWY_NOINLINE void join_lanes(T* vectors, int64_t rows, const Join& join) {
   const hn::ScalableTag<T> d;
   constexpr int64_t width = lanes_of<hn::ScalableTag<T>>;
-  for (int64_t left = width; left > 1; left /= 2, rows = (rows + 1) / 2) {
+  int64_t left = width;
+  for (; left > 1 && rows > 1; left /= 2, rows = (rows + 1) / 2) {
     for (int64_t i = 0; i < rows; i += 2) {
       const auto a = hn::LoadU(d, vectors + i * width);
       const auto b = hn::LoadU(d, vectors + least(i + 1, rows - 1) * width);
       hn::StoreU(join(hn::ConcatEven(d, b, a), hn::ConcatOdd(d, b, a)), d, vectors + i / 2 * width);
     }
   }
+  if (rows != 1) return;
+  auto last = hn::LoadU(d, vectors);
+  for (; left > 1; left /= 2)
+    last = join(hn::ConcatEven(d, last, last), hn::ConcatOdd(d, last, last));
+  hn::StoreU(last, d, vectors);
 }
 
 struct Plus {

@@ -99,11 +99,19 @@ struct CompactArgs {
   Ref count;
   Ref coordinates;
   Element type;  // float32, int32, int64 or uint8
-  bool pads;
   int64_t size;
   int64_t pitch;  // of the coordinates
   int64_t rank;
   int64_t shape[max_dims];
+};
+
+/// The places are contiguous. They are cut into parts, which the second loop counts.
+struct CompressArgs {
+  RowBlocks blocks;
+  Ref places;
+  Ref count;
+  int64_t size;  // of an element
+  int64_t part;
 };
 
 }  // namespace hunch::kernels

@@ -20,8 +20,8 @@ void find_firsts(const UniqueArgs& args, const Env& env, const Keyed& elements, 
                  int64_t begin, int64_t end) {
   int64_t* const inverse = address<int64_t>(env, args.inverse);
   const int32_t* const order = ranking.indices();
-  const auto key_at = [&, keys = ranking.keys()](int64_t i) {
-    return elements.is_wide() ? elements.wide_key(order[i]) : keys[i];
+  const auto key_at = [&, keys = ranking.keys(), is_exact = ranking.is_exact](int64_t i) {
+    return is_exact ? keys[i] : elements.wide_key(order[i]);
   };
   int64_t first = begin == 0 ? order[0] : inverse[order[begin - 1]];
   int64_t before = key_at(most(begin - 1, 0));

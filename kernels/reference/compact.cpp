@@ -23,8 +23,22 @@ void run_compact(const Call& call, int64_t first, int64_t last) {
   count.set(0, found);
 }
 
+void run_compress(const Call& call, int64_t first, int64_t last) {
+  const View& in = call.in[0];
+  const View& out = call.out[0];
+  const int axis = in.rank - 1;
+  for (int64_t i = first; i < last; ++i) {
+    const int64_t j = i % out.shape[axis];
+    if (j >= call.in[2].get<int64_t>(0)) continue;
+    const auto place = call.in[1].get<int64_t>(call.in[1].offset(j));
+    out.set_from(out.offset(i), in,
+                 in.offset(i / out.shape[axis], 0, axis) + place * in.strides[axis]);
+  }
+}
+
 }  // namespace
 
+const Primitive compress{"compress", run_compress};
 const Primitive compact{"compact", run_compact, true};
 
 }  // namespace hunch::kernels

@@ -1,4 +1,4 @@
-// Scans, TopK, NMS, NonZero and Unique.
+// Scans, TopK, NMS, NonZero, Compress and Unique.
 #include <cmath>
 
 #include "rows.h"
@@ -121,6 +121,16 @@ TEST_CASE("top k: rising, falling and flat rows") {
   compare(net, {"top_k"});
 }
 
+TEST_CASE("top k and scan: narrow integers are widened") {
+  for (const DataType type : {DataType::int8, DataType::uint8, DataType::uint32}) {
+    Net net;
+    const Slot x = net.input(whole_numbers(net, type, {3, 70}, -100, 100));
+    add_top_k(net, x, 1, 9);
+    add_scans(net, "CumSum", x, 1);
+    compare(net, {"top_k"});
+  }
+}
+
 TEST_CASE("suppress: any number of boxes, classes and kept ones") {
   for (const int64_t boxes : {1, 17, 150, 2500}) {
     for (const int64_t centered : {0, 1}) {
@@ -145,11 +155,11 @@ TEST_CASE("compact: every tail, type and rank") {
   rows.output(rows.add("NonZero", {rows.input("x", {3, "n"})}));
   compare_rebound(rows, shrinking_rows(rows, 0), {.kernel = "compact", .is_trimmed = true});
   using enum DataType;
-  for (const DataType type : {boolean, int8, int32, int64, float32}) {
+  for (const DataType type : {boolean, int8, int16, int32, int64, float32, float64}) {
     Net net;
     const Shape shape{3, 7, 1, 111};
-    const Slot x = net.input(size_of(type) == 1 ? whole_numbers(net, type, shape, 0, 1)
-                                                : scattered(net, type, shape));
+    const Slot x = net.input(size_of(type) < 4 ? whole_numbers(net, type, shape, 0, 1)
+                                               : scattered(net, type, shape));
     net.output(net.add("NonZero", {x}));
     net.output(net.add("NonZero", {net.transpose(x, {3, 1, 2, 0})}));
     compare(net, {.kernel = "compact", .is_trimmed = true});
@@ -158,12 +168,13 @@ TEST_CASE("compact: every tail, type and rank") {
 
 TEST_CASE("compact: Compress along any axis") {
   Net net;
-  const Slot x = net.input(net.noise({9, 1100, 3}));
-  for (const auto& [axis, extent] : {std::pair(0, 9), {1, 1100}, {1, 50}, {2, 3}}) {
+  const Slot x = net.input(net.noise({9, 1100, 31}));
+  for (const auto& [axis, extent] : {std::pair(0, 9), {1, 1100}, {1, 50}, {2, 31}}) {
     const Slot chosen = net.input(whole_numbers(net, DataType::boolean, {extent}, 0, 1));
     net.output(net.add("Compress", {x, chosen}, {{"axis", axis}}));
+    net.output(net.add("Compress", {net.transpose(x, {2, 1, 0}), chosen}, {{"axis", 2 - axis}}));
   }
-  compare(net, {.kernel = "compact", .is_trimmed = true});
+  compare(net, {.kernel = "compress", .is_trimmed = true});
 }
 
 TEST_CASE("unique: every type and order, in one tile and in several") {
@@ -174,6 +185,7 @@ TEST_CASE("unique: every type and order, in one tile and in several") {
       for (const int64_t sorted : {0, 1})
         output_all(net, net.add("Unique", {x}, {{"sorted", sorted}}, 4));
     }
+    output_all(net, net.add("Unique", {net.input(whole_numbers(net, type, {999}, -9, 9))}, {}, 4));
     compare(net, {.kernel = "unique", .is_trimmed = true});
   }
 }

@@ -46,6 +46,8 @@ TEST_CASE("LayerNormalization is recognised") {
   const Types norm{"LayerNormalization"};
   fuses(layer_norm(x), norm);
   fuses(layer_norm(x, {2, -2}), norm);
+  for (const int64_t axis : {0, 1, -2})
+    fuses(layer_norm(x, {axis}), {"Transpose", "LayerNormalization", "Transpose"});
   fuses(weights({3}) + layer_norm(x) * weights({3}, 2), norm);
   fuses(layer_norm(x) + weights({3}), norm);
   const Operand centered = x - mean(x, {-1});
@@ -131,7 +133,7 @@ TEST_CASE("a normalisation that is found without a scale is one step") {
 TEST_CASE("what only looks like a normalisation is left") {
   const Operand x = input();
   const char* type = "LayerNormalization";
-  never(layer_norm(x, {1}), type);
+  never(rms_norm(x - mean(x, {0}), {1}), type);
   never(layer_norm(x, {0, 2}), type);
   never(rms_norm(x - mean(x, {-1}), {-2, -1}), type);
   never(rms_norm(x - mean(x, {-1}, 0)), type);

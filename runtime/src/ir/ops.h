@@ -127,6 +127,10 @@ Value softmax(const Value& value, int axis, bool log = false);
 Value normalize(const Value& value, int first_axis, float epsilon, bool center = true);
 /// Whether that is one kernel, in rows of at most `longest`, rather than `moments` and a Map.
 bool normalizes_rows(const Value& value, int first_axis, int64_t longest = INT64_MAX);
+/// The order of axes for a result that is made from `value` row by row.
+std::vector<int> order_like(const Value& value);
+/// Narrow integers and booleans as int32 or int64, if the back end scans and sorts only those.
+Value widen_integers(const Value& value);
 /// If `value` is the copy that a `reshape` made, what it copied: the same elements in row-major
 /// order, under another shape. Only for a back end that prefers `rows_anywhere`.
 std::optional<Value> before_reshape(const Value& value);

@@ -167,6 +167,16 @@ Value normalize(const Value& value, int first_axis, float epsilon, bool center) 
       back);
 }
 
+std::vector<int> order_like(const Value& value) {
+  return takes_any_layout(value) ? memory_order(value) : std::vector<int>();
+}
+
+Value widen_integers(const Value& value) {
+  if (!takes_any_layout(value) || is_floating_point(value.type)) return value;
+  if (value.type == DataType::uint32) return cast(value, DataType::int64);
+  return size_of(value.type) < 4 ? cast(value, DataType::int32) : value;
+}
+
 std::optional<Value> before_reshape(const Value& value) {
   Sketch& sketch = value.builder->sketch();
   const Buffer& buffer = sketch.buffer(value);

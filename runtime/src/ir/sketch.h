@@ -81,7 +81,8 @@ struct Preferences {
   int64_t lanes = 0;
   /// The cache that chains of nodes should stay in by running in bands; 0 for no bands.
   int64_t cache_bytes = 0;
-  /// Its Softmax and Normalize take rows of any stride, but divide none, and it has `power_sums`.
+  /// Its kernels for rows take any stride, though Softmax and Normalize divide no row. It also has
+  /// `power_sums` and `compress`.
   bool rows_anywhere = false;
 };
 

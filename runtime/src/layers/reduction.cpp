@@ -108,17 +108,17 @@ void lower_hardmax(Lowering& l) {
 template <bool multiply>
 void lower_scan(Lowering& l) {
   Builder& builder = l.builder();
-  const Value x = typed_input(l, 0, Types::numbers);
+  const Value x = widen_integers(typed_input(l, 0, Types::numbers));
   const int axis =
       normalize_axis(builder.integer(scalar_input(l, 1, Types::integers, "axis")), x.rank());
-  const Value y = builder.allocate(x.type, x.shape);
+  const Value y = builder.allocate(x.type, x.shape, order_like(x));
   builder.emit(
       {.primitive = &kernels::scan,
        .inputs = {move_axis(x, axis, x.rank() - 1)},
        .outputs = {move_axis(y, axis, x.rank() - 1), builder.allocate(DataType::int64, {})},
        .units = x.count()},
       kernels::ScanParams{multiply, l.flag("exclusive"), l.flag("reverse")});
-  l.set_output(y);
+  l.set_output(cast(y, l.input(0).type));
 }
 
 LayerRow scan_row(const char* name, void (*lower)(Lowering&)) {

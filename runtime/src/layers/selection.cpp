@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/sketch.h"
 #include "kernels/rare_primitives.h"
 #include "layers/common.h"
 #include "layers/families.h"
@@ -27,13 +28,13 @@ void lower_top_k(Lowering& l) {
   require(k >= 0 && k <= x.dim(axis), "K should be 0 to {}, but is {}", x.dim(axis).planned(),
           k.planned());
   // Without `sorted` any order will do, so the result is always sorted.
-  const auto [values, indices] = top_k(x, axis, k, l.flag("largest"));
-  l.set_output(0, values);
+  const auto [values, indices] = top_k(widen_integers(x), axis, k, l.flag("largest"));
+  l.set_output(0, cast(values, x.type));
   l.set_output(1, indices);
 }
 
 /// The padded coordinates [rank, elements] of the elements that are not zero, and their count.
-std::pair<Value, Value> compact(const Value& x, bool pads) {
+std::pair<Value, Value> compact(const Value& x) {
   Builder& builder = *x.builder;
   const Value coordinates = allocate_indices(builder, {x.rank(), x.count()});
   const Value count = allocate_indices(builder, {});
@@ -41,14 +42,32 @@ std::pair<Value, Value> compact(const Value& x, bool pads) {
                 .inputs = {x},
                 .outputs = {count, coordinates},
                 .units = x.count() + 1,
-                .unit_cost = x.rank() + 1},
-               kernels::CompactParams{pads});
+                .unit_cost = x.rank() + 1});
   return {coordinates, count};
 }
 
 void lower_non_zero(Lowering& l) {
-  const auto [coordinates, count] = compact(l.input(0), false);
+  const Value x = l.input(0);
+  // The vector kernel reads neither of these.
+  const bool is_unusual = x.type == DataType::float64 || size_of(compute_type(x.type)) == 2;
+  const bool casts = is_unusual && l.builder().sketch().prefers.rows_anywhere;
+  const auto [coordinates, count] = compact(casts ? cast(x, DataType::boolean) : x);
   l.set_trimmed_output(0, coordinates, 1, count);
+}
+
+/// `take` of the first `count` of `places`. What lies behind those in the result is of no use.
+Value take_first(const Value& x, int axis, const Value& places, const Value& count) {
+  Builder& builder = *x.builder;
+  if (builder.is_constant(count)) return take(x, axis, slice(places, 0, 0, builder.dim(count)));
+  if (!builder.sketch().prefers.rows_anywhere) return take(x, axis, places);
+  Dims shape = x.shape;
+  shape[axis] = places.dim(0);
+  Value result = builder.allocate(x.type, shape);
+  builder.emit({.primitive = &kernels::compress,
+                .inputs = {move_axis(x, axis, x.rank() - 1), places, count},
+                .outputs = {move_axis(result, axis, x.rank() - 1)},
+                .units = result.count()});
+  return result;
 }
 
 /// The first input and its `axis` attribute; without that, the input flattened.
@@ -62,15 +81,14 @@ void lower_compress(Lowering& l) {
   const auto [x, axis] = along_optional_axis(l);
   const Value condition = typed_input(l, 1, Types::booleans, "condition");
   require_rank(condition, 1, "condition");
-  const auto [places, count] =
-      compact(slice(condition, 0, 0, min(condition.dim(0), x.dim(axis))), true);
-  l.set_trimmed_output(0, take(x, axis, pick(places, 0, 0)), axis, count);
+  const auto [places, count] = compact(slice(condition, 0, 0, min(condition.dim(0), x.dim(axis))));
+  l.set_trimmed_output(0, take_first(x, axis, pick(places, 0, 0), count), axis, count);
 }
 
 void lower_unique(Lowering& l) {
   Builder& builder = l.builder();
   const auto [x, axis] = along_optional_axis(l);
-  const Value items = move_axis(x, axis, 0);
+  const Value items = move_axis(widen_integers(x), axis, 0);
   const Dim n = items.dim(0);
   const Value count = allocate_indices(builder, {});
   const Value firsts = allocate_indices(builder, {n});
@@ -83,7 +101,7 @@ void lower_unique(Lowering& l) {
        .units = n * 4 + 1,
        .unit_cost = (product(extents_of(items, 1, items.rank())) + heap_cost(n)).planned()},
       kernels::UniqueParams{l.flag("sorted")});
-  l.set_trimmed_output(0, take(x, axis, firsts), axis, count);
+  l.set_trimmed_output(0, take_first(x, axis, firsts, count), axis, count);
   l.set_trimmed_output(1, firsts, 0, count);
   l.set_output(2, inverse);
   l.set_trimmed_output(3, counts, 0, count);
@@ -121,8 +139,8 @@ std::pair<Value, Value> top_k(const Value& x, int axis, Dim k, bool largest) {
   Builder& builder = *x.builder;
   Dims shape = x.shape;
   shape[axis] = k;
-  const Value values = builder.allocate(x.type, shape);
-  const Value indices = allocate_indices(builder, shape);
+  const Value values = builder.allocate(x.type, shape, order_like(x));
+  const Value indices = builder.allocate(DataType::int64, shape, order_like(x));
   const int last = x.rank() - 1;
   const Value rows = move_axis(x, axis, last);
   builder.emit({.primitive = &kernels::top_k,

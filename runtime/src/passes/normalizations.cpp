@@ -1,5 +1,6 @@
 // Recognises LayerNormalization and RMSNormalization, and then their scale and bias.
 #include <algorithm>
+#include <numeric>
 
 #include "base/failure.h"
 #include "passes/passes.h"
@@ -33,20 +34,48 @@ int64_t trailing_axes(const Layer& mean, int64_t rank) {
   return count;
 }
 
+/// The one axis that `mean` reduces and keeps, if it is known to come before the last; else -1.
+int64_t inner_axis(const Layer& mean, int64_t rank) {
+  const auto axes = constant_integers(mean, 1);
+  if (!axes || axes->size() != 1 || attribute_or<int64_t>(mean, "keepdims", 1) == 0) return -1;
+  const int64_t axis = (*axes)[0] < 0 ? (*axes)[0] + rank : (*axes)[0];
+  return axis >= 0 && axis < rank - 1 ? axis : -1;
+}
+
 bool fuse(Rewriter& rewriter, Layer& layer, const Pattern& pattern, const char* type) {
   const std::optional<Match> match = find_match(pattern, layer);
   if (!match || !match->scalars_suit(rewriter, "x")) return false;
   const int64_t rank = rewriter.known(*match->slot("x")).shape.rank;
-  const int64_t axes = trailing_axes(match->layer("variance"), rank);
-  if (axes == 0 || (match->slot("mean") && trailing_axes(match->layer("mean"), rank) != axes)) {
+  const auto axes_of = [&](const Layer& mean) {
+    return std::pair(trailing_axes(mean, rank), inner_axis(mean, rank));
+  };
+  const auto [trailing, inner] = axes_of(match->layer("variance"));
+  if ((trailing == 0 && inner < 0) ||
+      (match->slot("mean") && axes_of(match->layer("mean")) != std::pair(trailing, inner))) {
     return false;
   }
   const float epsilon = match->value("epsilon");
+  Model& model = rewriter.model();
   Tensor one = unwrap(Tensor::zeros(DataType::float32, {}));
   one.as_mutable<float>()[0] = 1;
-  match->replace(rewriter, type, {match->slot("x"), &rewriter.model().add_constant({}, one)})
-      .set_attribute("axis", -axes)
-      .set_attribute("epsilon", epsilon);
+  OutputSlot* const scale = &model.add_constant({}, one);
+  if (trailing > 0) {
+    match->replace(rewriter, type, {match->slot("x"), scale})
+        .set_attribute("axis", -trailing)
+        .set_attribute("epsilon", epsilon);
+    return true;
+  }
+  // Over channels, as in ConvNeXt. Transposes are only views.
+  std::vector<int64_t> there(static_cast<size_t>(rank));
+  std::iota(there.begin(), there.end(), 0);
+  std::vector<int64_t> back = there;
+  std::rotate(there.begin() + inner, there.begin() + inner + 1, there.end());
+  std::rotate(back.begin() + inner, back.end() - 1, back.end());
+  Layer& moved = *unwrap(model.add_layer("Transpose", "", {match->slot("x")}));
+  moved.set_attribute("perm", there);
+  Layer& norm = *unwrap(model.add_layer(type, "", {&moved.output(), scale}));
+  norm.set_attribute("epsilon", epsilon);
+  match->replace(rewriter, "Transpose", {&norm.output()}).set_attribute("perm", back);
   return true;
 }
 

@@ -12,12 +12,32 @@
 namespace hunch {
 namespace {
 
-constexpr const NodeKernel* candidates[] = {
-    &map_kernel,         &copy_kernel,        &gather_kernel, &scatter_kernel,   &iota_kernel,
-    &resize_kernel,      &resize_taps_kernel, &sample_kernel, &roi_align_kernel, &rotate_kernel,
-    &pool_places_kernel, &matmul_kernel,      &conv_kernel,   &pool_kernel,      &softmax_kernel,
-    &normalize_kernel,   &recurrent_kernel,   &scan_kernel,   &top_k_kernel,     &suppress_kernel,
-    &unique_kernel,      &compact_kernel,     &random_kernel};
+constexpr const NodeKernel* candidates[] = {&map_kernel,
+                                            &copy_kernel,
+                                            &gather_kernel,
+                                            &scatter_kernel,
+                                            &iota_kernel,
+                                            &resize_kernel,
+                                            &resize_taps_kernel,
+                                            &sample_kernel,
+                                            &roi_align_kernel,
+                                            &rotate_kernel,
+                                            &pool_places_kernel,
+                                            &matmul_kernel,
+                                            &conv_kernel,
+                                            &pool_kernel,
+                                            &softmax_kernel,
+                                            &normalize_kernel,
+                                            &recurrent_kernel,
+                                            &scan_kernel,
+                                            &top_k_kernel,
+                                            &suppress_kernel,
+                                            &unique_kernel,
+                                            &compact_kernel,
+                                            &compress_kernel,
+                                            &determinant_kernel,
+                                            &linear_attention_kernel,
+                                            &random_kernel};
 
 /// Not the processor's own, since bands move Winograd's squares, and so a result's last digits.
 constexpr int64_t level_two_bytes = 1 << 20;

@@ -107,10 +107,13 @@ Value widened(const Value& value, const Value& like, int64_t terms) {
   return wide;
 }
 
+/// What a sum makes of its input.
+enum class Summands { plain, sizes, squares };
+
 /// Emits the stages of one reduction.
 class Stages {
  public:
-  Stages(Builder& builder, const Node& node, Folding sum)
+  Stages(Builder& builder, const Node& node, Summands summands)
       : builder_(builder), terms_(node.inputs[0]), target_(node.outputs[0]) {
     const bool powers = node.is(kernels::power_sums);
     const ReduceOp op = powers ? ReduceOp::sum : node.params<ReduceOp>();
@@ -119,11 +122,13 @@ class Stages {
     count_ = product(std::span(terms_.shape).subspan(static_cast<size_t>(kept_)));
     averages_ = op == ReduceOp::mean;
     params_.takes_last = op == ReduceOp::last_max || op == ReduceOp::last_min;
-    params_.folding = powers                      ? Folding::power_sums
-                      : op >= ReduceOp::first_max ? Folding::place
-                      : op >= ReduceOp::max       ? Folding::maximum
-                      : op == ReduceOp::product   ? Folding::product
-                                                  : sum;
+    params_.folding = powers                          ? Folding::power_sums
+                      : op >= ReduceOp::first_max     ? Folding::place
+                      : op >= ReduceOp::max           ? Folding::maximum
+                      : op == ReduceOp::product       ? Folding::product
+                      : summands == Summands::squares ? Folding::sum_squares
+                                                      : Folding::sum;
+    if (summands == Summands::sizes) params_.flip = uint64_t{1} << 31;
     terms_.type = builder.sketch().buffer(terms_).type;
     terms_ = longest_run_last(terms_, kept_);
     terms_ = cast(terms_, type_of_terms());
@@ -234,37 +239,38 @@ class Stages {
   StageParams params_;
 };
 
-/// What a sum of the results of `map` makes of the Map's input, or `sum` if it does more.
-Folding folding_of_terms(const Node& map) {
+/// What a sum of the results of `map` makes of the Map's input, or `plain` if it does more.
+Summands summands_of(const Node& map) {
   const auto code = map.params<MapProgram>().instructions();
   const Instruction& last = code.back();
   const auto is_input = [&](int k) { return code[last.operands[k]].op == Op::load; };
   const auto is_float32 = [](const Instruction& step) { return step.type == Element::f32; };
   if (code.size() > 3 || !std::ranges::all_of(code, is_float32) || arity(last.op) == 0 ||
       !is_input(0) || !same_view(map.inputs.front(), map.inputs.back())) {
-    return Folding::sum;
+    return Summands::plain;
   }
   const Instruction& second = code[last.operands[1]];
   const bool squares = (last.op == Op::mul && is_input(1)) ||
                        (last.op == Op::pow && second.op == Op::constant && second.real == 2);
-  return squares ? Folding::sum_squares : last.op == Op::abs ? Folding::sum_abs : Folding::sum;
+  return squares ? Summands::squares : last.op == Op::abs ? Summands::sizes : Summands::plain;
 }
 
 /// Makes a sum read the input of a Map of that kind. The Map is left without a reader.
-Folding absorb_terms(Sketch& sketch, Nodes& nodes, Uses& uses, Node& sum) {
+Summands absorb_terms(Sketch& sketch, Nodes& nodes, Uses& uses, Node& sum) {
   Value& terms = sum.inputs[0];
   if (!sum.is(kernels::reduce) || sum.params<ReduceOp>() > ReduceOp::mean ||
       uses.writers(terms).size() != 1 || uses.readers(terms).size() != 1) {
-    return Folding::sum;
+    return Summands::plain;
   }
   const Node& map = nodes[static_cast<size_t>(uses.writers(terms)[0])];
-  if (!map.is(kernels::map) || !is_float(sketch, sum)) return Folding::sum;
-  const Folding folding = folding_of_terms(map);
-  if (folding == Folding::sum || !same_layout(map.inputs[0], map.outputs[0])) return Folding::sum;
+  if (!map.is(kernels::map) || !is_float(sketch, sum)) return Summands::plain;
+  const Summands summands = summands_of(map);
+  if (summands == Summands::plain || !same_layout(map.inputs[0], map.outputs[0]))
+    return Summands::plain;
   terms.buffer = map.inputs[0].buffer;
   terms.offset = terms.offset - map.outputs[0].offset + map.inputs[0].offset;
   sum.add_layers_of(map);
-  return folding;
+  return summands;
 }
 
 bool has_stages(const Node& node) {
@@ -282,11 +288,11 @@ void divide_reductions(Builder& builder, Nodes& nodes) {
   Sketch& sketch = builder.sketch();
   if (std::ranges::none_of(nodes, has_stages)) return;
   Uses uses(sketch, nodes);
-  std::vector<Folding> sums;
+  std::vector<Summands> sums;
   for (Node& node : nodes) sums.push_back(absorb_terms(sketch, nodes, uses, node));
   auto next = sums.begin();
   pack_each(sketch, nodes, [&](Node& node) {
-    const Folding sum = *next++;
+    const Summands sum = *next++;
     if (!has_stages(node)) return;
     // A flushed denormal would change a place or a product by more than itself.
     const bool keeps_denormals =

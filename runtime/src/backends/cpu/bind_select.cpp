@@ -1,4 +1,4 @@
-// Scans, TopK, NMS, NonZero and Unique on the vector kernels.
+// Scans, TopK, NMS, NonZero, Compress and Unique on the vector kernels.
 #include "backends/cpu/row_blocks.h"
 #include "kernels/cpu/select_args.h"
 
@@ -233,7 +233,7 @@ void bind_unique(Binder& binder, const Node& node) {
           ranking_ns(in) + ranking_sort_ns);
 }
 
-// NonZero
+// NonZero and Compress
 
 bool compact_applies(Sketch& sketch, const Node& node) {
   // A float64 too small for a float32 has the key of zero.
@@ -255,7 +255,6 @@ void bind_compact(Binder& binder, const Node& node) {
               : size == 1                ? Element::u8
               : size == 4                ? Element::i32
                                          : Element::i64;
-  args.pads = node.params<CompactParams>().pads;
   binder.set(args.input, in);
   binder.set(args.count, node.outputs[0]);
   binder.set(args.coordinates, node.outputs[1]);
@@ -267,8 +266,28 @@ void bind_compact(Binder& binder, const Node& node) {
                  ranking_chunk * 0.25 * static_cast<double>(1 + args.rank));
 }
 
+void bind_compress(Binder& binder, const Node& node) {
+  constexpr int64_t unit_elements = 1 << 15;
+  const Value& in = node.inputs[0];
+  const Value& out = node.outputs[0];
+  auto& args = binder.make<CompressArgs>();
+  binder.set(args.places, node.inputs[1]);
+  binder.set(args.count, node.inputs[2]);
+  args.size = static_cast<int64_t>(size_of(binder.sketch().buffer(in).type));
+  Loops loops = loops_over_rows({out, in}, 2);
+  const int64_t length = std::max<int64_t>(out.dim(-1).planned(), 1);
+  const int64_t block = rows_side_by_side(length, unit_elements, 256);
+  const int64_t rows = std::clamp<int64_t>(loops[0].extent.planned(), 1, block);
+  args.part = std::min(unit_elements / rows, length);
+  loops.insert(loops.begin() + 1, in_blocks({out.dim(-1), {out.stride(-1), 0}}, args.part));
+  add_tiled_step(binder, "compress", vector_kernels(binder.sketch()).compress, &args,
+                 args.blocks.tiling, bind_row_blocks(binder, args.blocks, out, in, loops, block),
+                 20 + 0.4 * static_cast<double>(rows * args.part));
+}
+
 }  // namespace
 
+const NodeKernel compress_kernel = {&kernels::compress, bind_compress};
 const NodeKernel scan_kernel = {&kernels::scan, bind_scan, is_number_of_kernels, pack_scan};
 const NodeKernel top_k_kernel = {&kernels::top_k, bind_top_k, is_number_of_kernels, pack_top_k};
 const NodeKernel suppress_kernel = {&kernels::suppress, bind_suppress, suppress_applies,

@@ -15,6 +15,9 @@ extern const NodeKernel top_k_kernel;
 extern const NodeKernel suppress_kernel;
 extern const NodeKernel unique_kernel;
 extern const NodeKernel compact_kernel;
+extern const NodeKernel compress_kernel;
+extern const NodeKernel determinant_kernel;
+extern const NodeKernel linear_attention_kernel;
 
 /// The loops over the rows of an output, an input and any further operands, which lie along their
 /// last axes. The first is the one to take blocks from: the innermost in memory if that has
