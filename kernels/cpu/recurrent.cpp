@@ -169,7 +169,7 @@ class Block {
     start(begin);
     for (int64_t step = begin; step < end; ++step) {
       if (step < longest) {
-        read_projected(step);
+        cell_.input_weights.slot < 0 ? read_projected(step) : project(step);
         cell_.plain ? advance<true>() : advance<false>();
       }
       write_results(step, step + 1 == end);
@@ -234,6 +234,24 @@ class Block {
         read_row(to, of_gate + time_of(row, step) * rows.step_stride + row * rows.row_stride,
                  width);
       }
+    }
+  }
+
+  /// For rows that are all at the same time.
+  HWY_NOINLINE void project(int64_t step) const {
+    Product product = product_;
+    product.data = at(cell_.projected, 0, time_of(0, step)) - first_unit_;
+    product.row_stride = cell_.projected.row_stride;
+    product.columns = width_;
+    product.depth = cell_.input_depth;
+    if (product.next_weights) product.next_weights = 2 * lanes * product.depth;
+    const float* const bias = address(env_, cell_.input_bias);
+    for (int64_t gate = 0; gate < cell_.gates; ++gate) {
+      const int64_t column = gate * cell_.padded_size + first_unit_;
+      product.weights = address(env_, cell_.input_weights) + column * product.depth;
+      product.finish.bias = bias ? bias + column : nullptr;
+      product.output = planes_.projected(gate);
+      multiply(product);
     }
   }
 

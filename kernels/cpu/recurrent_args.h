@@ -33,6 +33,10 @@ struct RecurrentCell {
   Ref lengths;
   int64_t lengths_stride;
   bool wide_lengths;  // int64, or else int32
+  /// With these weights, `projected` is still the input, of this depth, and the cell multiplies it.
+  Ref input_weights;
+  Ref input_bias;
+  int64_t input_depth;
   Rows projected;
   Rows initial[2];
   Rows state[2];

@@ -107,6 +107,17 @@ TEST_CASE("recurrent: rows of their own lengths, as batch and time shrink") {
   }
 }
 
+TEST_CASE("recurrent: the cell of a crowd multiplies its own input") {
+  for (const CellType& cell : cell_types()) {
+    for (const int64_t size : {5, 32}) {
+      CellForm form = {.steps = 3, .rows = 49, .size = size};
+      Net net = cell_net(cell, form);
+      form.rows = 1;
+      compare_rebound(net, {net.inputs, cell_inputs(net, form)}, {"recurrent", {2e-6}, "gemm"});
+    }
+  }
+}
+
 TEST_CASE("recurrent: every activation, and clips") {
   for (const CellType& cell : cell_types()) {
     for (const char* name : {"Relu", "Affine", "LeakyRelu", "ThresholdedRelu", "ScaledTanh",

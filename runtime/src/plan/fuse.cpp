@@ -274,9 +274,13 @@ class Fuser {
                                  map.outputs[0].shape)
                   : map.inputs[other.operands[0]];
     const Value vector = per_channel(operand, axis);
+    // A bias is packed, which a lone row that changes in each run would not repay.
+    const bool is_bias =
+        vector && (sketch_.buffer(vector).is_constant() || !same(vector.count(), operand.count()) ||
+                   !suits_layout(product, operand));
     if (op == Op::prelu && sums_first && vector) {
       inputs[product_slope] = vector;
-    } else if (op == Op::add && vector && !inputs[product_bias] && !inputs[product_residual]) {
+    } else if (op == Op::add && is_bias && !inputs[product_bias]) {
       inputs[product_bias] = vector;
     } else if (op == Op::add && !inputs[product_residual] && suits_layout(product, operand)) {
       inputs[product_residual] = operand;

@@ -96,6 +96,7 @@ void CpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
   transpose_before_maps(builder, nodes);
   find_denormal_uses(sketch, nodes);
   divide_reductions(builder, nodes);
+  project_in_cells(sketch, nodes);
   keep_weights_narrow(builder, nodes);
   pack_nodes(builder, nodes);
   remove_copies(sketch, nodes);

@@ -40,6 +40,10 @@ void multiply_repeats_once(Builder& builder, Nodes& nodes);
 /// cache.
 void run_in_bands(Builder& builder, Nodes& nodes);
 
+/// After fusion: makes the recurrent cell of a crowd multiply its own input, so that the gates
+/// never leave the cache.
+void project_in_cells(Sketch& sketch, Nodes& nodes);
+
 /// Last: makes Maps, Softmax and Normalize write over an input that they use up.
 void work_in_place(Sketch& sketch, Nodes& nodes);
 

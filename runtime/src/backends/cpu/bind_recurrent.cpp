@@ -19,6 +19,13 @@ using kernels::RecurrentParams;
 /// What a node becomes if it has a step for each span of time, whose tiles threads can share.
 const kernels::Primitive recurrent_in_spans = {"recurrent", nullptr};
 
+/// The further inputs of a cell that multiplies its own input.
+enum { input_weights = kernels::recurrent_reset_bias + 1, input_bias };
+
+int64_t gate_count(const RecurrentParams& params) {
+  return params.cell == CellKind::lstm ? 4 : params.cell == CellKind::rnn ? 1 : 3;
+}
+
 bool has_default_activations(const RecurrentParams& params) {
   const auto is = [&](int index, GateFunction function) {
     return params.activations[index].function == function;
@@ -38,6 +45,10 @@ bool has_narrow_weights(const Node& node) {
   return weights.builder->sketch().buffer(weights).type != DataType::float32;
 }
 
+bool projects(const Node& node) {
+  return !has_narrow_weights(node) && node.inputs.size() > input_weights;
+}
+
 /// The size of a unit.
 struct CellCut {
   int64_t width;
@@ -53,8 +64,10 @@ CellCut cut_cell(const Node& node) {
   const int64_t steps = y.dim(0).planned();
   const int64_t rows = std::max<int64_t>(y.dim(1).planned(), 1);
   const int64_t size = y.dim(2).planned();
-  const auto columns = static_cast<double>(node.inputs[0].dim(2).planned());
-  CellCut cut = {.width = size, .streams_weights = columns * static_cast<double>(size) > 200'000};
+  const auto columns = static_cast<double>(size * gate_count(node.params<RecurrentParams>()));
+  const auto depth =
+      static_cast<double>(size + (projects(node) ? node.inputs[0].dim(2).planned() : 0));
+  CellCut cut = {.width = size, .streams_weights = columns * depth > 200'000};
 
   // A block's planes should stay in L1, but weights from beyond L2 must serve many rows.
   int64_t tallest = std::clamp<int64_t>(600 / size / 12 * 12, cut.streams_weights ? 24 : 12,
@@ -65,8 +78,8 @@ CellCut cut_cell(const Node& node) {
   cut.height = std::min(((rows + blocks - 1) / blocks + 5) / 6 * 6, rows);
 
   const bool tall = cut.height >= 4;
-  double step_ns = 40 + static_cast<double>(cut.height) * columns *
-                            (0.5 + static_cast<double>(size) / (tall ? 45 : 12));
+  double step_ns =
+      40 + static_cast<double>(cut.height) * columns * (0.5 + depth / (tall ? 45 : 12));
   // A GRU that resets first needs all of that gate before any of the next.
   if (step_ns > 2 * tile_ns && node.params<RecurrentParams>().cell != CellKind::gru) {
     const auto wanted = static_cast<int64_t>(static_cast<double>(size) * tile_ns / step_ns);
@@ -81,13 +94,22 @@ CellCut cut_cell(const Node& node) {
   return cut;
 }
 
+/// `weights` [depth, gates * size] as [gates, size, depth].
+Value by_gate(Value weights, Dim size) {
+  if (weights.stride(1).is(0)) weights = hunch::copy(weights);  // each gate needs its own panels
+  return move_axis(split_axis(weights, 1, {weights.dim(1) / size, size}), 0, 2);
+}
+
 void pack_recurrent(Builder&, Node& node) {
   Value& lengths = node.inputs[kernels::recurrent_lengths];
   if (lengths && lengths.type != DataType::int32) lengths = cast(lengths, DataType::int64);
-  Value weights = node.inputs[kernels::recurrent_weights];
-  if (weights.stride(1).is(0)) weights = hunch::copy(weights);  // each gate needs its own panels
-  const Value gates =
-      move_axis(split_axis(weights, 1, {weights.dim(1) / weights.dim(0), weights.dim(0)}), 0, 2);
+  const Dim size = node.outputs[kernels::recurrent_y].dim(2);
+  if (projects(node)) {
+    node.inputs[input_weights] = pack_panels(by_gate(node.inputs[input_weights], size), 1);
+    Value& bias = node.inputs[input_bias];
+    if (bias) bias = pack_panels(by_gate(insert_axis(bias, 0), size), 1);
+  }
+  const Value gates = by_gate(node.inputs[kernels::recurrent_weights], size);
   const int64_t rows = node.outputs[kernels::recurrent_y].dim(1).planned();
   // Smaller weights stay in L2 as float32 from step to step, and fetching them is quicker than
   // widening bytes.
@@ -132,7 +154,7 @@ void bind_recurrent(Binder& binder, const Node& node) {
   cell.params = params;
   cell.plain = has_default_activations(params) && params.clip <= 0 &&
                !params.couple_input_and_forget && !node.inputs[kernels::recurrent_peepholes];
-  cell.gates = params.cell == CellKind::lstm ? 4 : params.cell == CellKind::rnn ? 1 : 3;
+  cell.gates = gate_count(params);
   bind_operands(binder, cell, node);
   std::string name = "recurrent";
   int64_t panel = vector_kernels(binder.sketch()).lanes;
@@ -141,6 +163,11 @@ void bind_recurrent(Binder& binder, const Node& node) {
     panel = panel_width(binder.sketch());
   } else {
     binder.set(cell.weights, node.inputs[kernels::recurrent_weights]);
+  }
+  if (projects(node)) {
+    binder.set(cell.input_weights, node.inputs[input_weights]);
+    binder.set(cell.input_bias, node.inputs[input_bias]);
+    binder.set(cell.input_depth, node.inputs[0].dim(2));
   }
   binder.set(cell.padded_size, ceil_div(y.dim(2), panel) * panel);
 
@@ -166,7 +193,54 @@ void bind_recurrent(Binder& binder, const Node& node) {
   }
 }
 
+/// Whether a crowd's cell is faster if it does the work of `product` too, block by block.
+bool should_project(Sketch& sketch, const Node& cell, const Node& product) {
+  using namespace kernels;
+  const Value& y = cell.outputs[recurrent_y];
+  if (!product.is(kernels::matmul) || product.kernel || product.epilogue ||
+      product.outputs[0].rank() != 3 || y.dim(1).planned() < 24 ||
+      (cell.inputs[recurrent_lengths] && cell.params<RecurrentParams>().reverse)) {
+    return false;
+  }
+  const Value weights = shared_weights(product);
+  if (!weights || find_quantized(weights) || find_quantized(cell.inputs[recurrent_weights]) ||
+      !product.inputs[product_data].is_contiguous(2)) {
+    return false;
+  }
+  // Each gate is padded to whole vectors, and each time step fetches the weights anew.
+  const int64_t lanes = vector_kernels(sketch).lanes;
+  const int64_t size = y.dim(2).planned();
+  const int64_t depth = weights.dim(2).planned();
+  return (lanes - size % lanes) % lanes * depth <= 256 &&
+         (y.dim(0).is(1) || weights.dim(1).planned() * (depth + size) <= 200'000) &&
+         takes_recurrent(sketch, cell);
+}
+
 }  // namespace
+
+void project_in_cells(Sketch& sketch, Nodes& nodes) {
+  if (std::ranges::count(nodes, &kernels::recurrent, &Node::primitive) == 0) return;
+  Uses uses(sketch, nodes);
+  for (Node& cell : nodes) {
+    if (!cell.is(kernels::recurrent)) continue;
+    const Value projected = cell.inputs[kernels::recurrent_projected];
+    if (uses.writers(projected).size() != 1 || uses.readers(projected).size() != 1) continue;
+    const Node& product = nodes[static_cast<size_t>(uses.writers(projected)[0])];
+    if (!should_project(sketch, cell, product)) continue;
+    // In a batch, the product has the agents first, and the cell has them second.
+    for (const std::vector<int>& order : {std::vector{0, 1, 2}, {1, 0, 2}}) {
+      if (!same_view(transpose(product.outputs[0], order), projected)) continue;
+      cell.inputs[kernels::recurrent_projected] =
+          transpose(product.inputs[kernels::product_data], order);
+      cell.inputs.push_back(transpose(pick(shared_weights(product), 0, 0), {1, 0}));
+      cell.inputs.push_back(product.inputs[kernels::product_bias]);
+      cell.multiply_adds += product.multiply_adds;
+      cell.add_layers_of(product);
+      break;
+    }
+  }
+  remove_dead_nodes(sketch, nodes);
+}
 
 const NodeKernel recurrent_kernel = {&kernels::recurrent, bind_recurrent, takes_recurrent,
                                      pack_recurrent};

@@ -115,7 +115,7 @@ bool bind_recode(Binder& binder, const Node& node) {
   std::vector<Value> operands = node.outputs;
   for (const int input : inputs) operands.push_back(node.inputs[static_cast<size_t>(input)]);
   const Loops loops = make_loops(operands, memory_order(operands[0]));
-  const bool short_runs = loops.size() > 1 && loops[0].extent.planned() < 16;
+  const bool short_runs = loops.size() > 1 && loops[0].extent.planned() < 4 * 4 * max_lanes;
   if (short_runs || !std::ranges::all_of(loops[0].strides, [](Dim step) { return step.is(1); })) {
     return false;
   }

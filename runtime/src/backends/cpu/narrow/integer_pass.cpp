@@ -8,6 +8,7 @@
 #include "backends/cpu/narrow/panels.h"
 #include "backends/cpu/narrow/requantization.h"
 #include "backends/cpu/windows.h"
+#include "ir/ops.h"
 
 namespace hunch {
 namespace {
@@ -16,6 +17,9 @@ using namespace kernels;
 
 /// Weights that are no more than this many stay in L2 as int16, which saves widening them.
 constexpr int64_t max_widened_weights = 65'536;
+
+/// From this many channels on, a patch is filled in vectors, if they are neighbours in memory.
+constexpr int64_t fewest_vector_channels = 8;
 
 /// [N, G * C, spatial...] as [N, G, y, x, C].
 Value grouped_image(const Value& image, int64_t groups) {
@@ -101,7 +105,8 @@ Value pack_integer_weights(Value codes, const std::vector<double>& zeros, Node& 
   }
   const Value& data = integer.inputs[integer_data];
   const bool dense_rows = params.x.dilation == 1;
-  params.planar = params.has_window && dense_rows && params.x.kernel > 1 && data.stride(3).is(1);
+  params.planar = params.has_window && dense_rows && params.x.kernel > 1 && data.stride(3).is(1) &&
+                  params.channels < fewest_vector_channels;
   params.run = (params.planar ? 1 : params.channels) * (dense_rows ? params.x.kernel : 1);
   if (!params.planar) codes = move_axis(codes, 2, codes.rank() - 1);
 
@@ -404,9 +409,12 @@ void use_integer_kernels(Builder& builder, Nodes& nodes) {
   IntegerRewriter rewriter(builder, nodes);
   for (int i = 0; i < std::ssize(nodes); ++i) rewriter.rewrite(i);
   pack_each(builder.sketch(), nodes, [&](Node& node) {
-    if (node.kernel == &integer_window_kernel && node.params<IntegerWindowParams>().unpacked_zero) {
-      pack_in_each_run(builder, node);
-    }
+    if (node.kernel != &integer_window_kernel) return;
+    if (node.params<IntegerWindowParams>().unpacked_zero) pack_in_each_run(builder, node);
+    Value& data = node.inputs[integer_data];
+    if (data.is_contiguous(data.rank() - 1) || data.dim(-1).planned() < fewest_vector_channels)
+      return;
+    data = broadcast_to(hunch::copy(without_repeats(data, 1)), data.shape);
   });
   remove_dead_nodes(builder.sketch(), nodes);
 }
