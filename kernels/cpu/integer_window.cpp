@@ -384,17 +384,21 @@ HWY_NOINLINE void write_words(const Results results, const IntegerEpilogue& epil
   const Vec low = splat(epilogue.low);
   const Vec high = splat(epilogue.high);
   const bool integers = epilogue.type == Element::i32;
-  for (int64_t column = 0; column < results.columns; column += lanes) {
-    const Vec scale = load(results.scales + column);
-    const Vec bias = load(results.biases + column);
-    const int32_t* sums = results.sums + column;
-    for (int64_t line = 0; line < results.lines; ++line) {
-      float* to = output + line * results.line_stride + column;
-      for (int64_t i = 0; i < results.length; ++i, sums += panel_width) {
-        const Vec value = integers ? hn::BitCast(Floats(), hn::LoadU(Words(), sums))
-                                   : at_most(at_least(to_real(sums, scale, bias), low), high);
-        store_first(value, to + i * results.stride, results.columns - column);
-      }
+  const Vec scales[] = {load(results.scales), load(results.scales + lanes)};
+  const Vec biases[] = {load(results.biases), load(results.biases + lanes)};
+  const int32_t* sums = results.sums;
+  const auto value = [&](int j) HWY_ATTR {
+    return integers ? hn::BitCast(Floats(), hn::LoadU(Words(), sums + j * lanes))
+                    : at_most(at_least(to_real(sums + j * lanes, scales[j], biases[j]), low), high);
+  };
+  for (int64_t line = 0; line < results.lines; ++line) {
+    float* to = output + line * results.line_stride;
+    for (int64_t i = 0; i < results.length; ++i, sums += panel_width, to += results.stride) {
+      store_first(value(0), to, results.columns);
+      if (results.columns > lanes) store_first(value(1), to + lanes, results.columns - lanes);
+      // The next panel's results go there.
+      prefetch(reinterpret_cast<uintptr_t>(to) + panel_width * sizeof(float));
+      if (lanes > 8) prefetch(reinterpret_cast<uintptr_t>(to) + 3 * lanes * sizeof(float));
     }
   }
 }
@@ -410,9 +414,20 @@ void finish_panel(const Args& args, const Env& env, const PixelBlock& block, int
       hn::StoreU(hn::Add(hn::LoadU(Words(), sums + i), moved), Words(), sums + i);
     }
   }
+  const float* scales = address(env, epilogue.scales) + column;
+  float scaled[panel_width];
+  if (const float* factors = address(env, epilogue.factors)) {
+    for (int64_t j = 0; j < panel_width; j += lanes) {
+      const Vec factor = epilogue.has_column_factors
+                             ? load_first(factors + column + j, most(count - j, 0))
+                             : splat(*factors);
+      store(hn::Mul(load(scales + j), factor), scaled + j);
+    }
+    scales = scaled;
+  }
   const bool joined = args.y.output_stride == block.width * args.x.output_stride;
   const Results results = {sums,
-                           address(env, epilogue.scales) + column,
+                           scales,
                            address(env, epilogue.biases) + column,
                            count,
                            joined ? 1 : block.height,

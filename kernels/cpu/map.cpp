@@ -102,6 +102,14 @@ class Walk {
     return there;
   }
 
+  /// While a long program computes, the processor would fetch nothing by itself.
+  HWY_INLINE void fetch_ahead(int64_t count) const {
+    if (period_ || stride() != 1) return;
+    const auto start = reinterpret_cast<uintptr_t>(next_);
+    const auto bytes = static_cast<uintptr_t>(least(count, left_in_row()) * size_);
+    for (uintptr_t i = 0; i < bytes; i += 64) prefetch(start + i);
+  }
+
   std::byte* strip() const { return strip_; }
 
   void read(int64_t count) { transfer(count, false); }
@@ -216,7 +224,7 @@ class Walk {
 
 /// `walks` has the inputs, and then the output.
 void run_strips(const StripProgram& program, Walk* walks, int64_t input_count, int64_t elements,
-                std::byte* scratch) {
+                bool streams, std::byte* scratch) {
   Strip bases[strip_bases];
   bases[strip_scratch] = {scratch + (input_count + 1) * operand_scratch_bytes, -1};
   bases[strip_constants] = {reinterpret_cast<const std::byte*>(program.constants), 0};
@@ -236,6 +244,8 @@ void run_strips(const StripProgram& program, Walk* walks, int64_t input_count, i
     for (int64_t i = 0; i < input_count; ++i) bases[i] = walks[i].take(count, whole);
     std::byte* const direct = output.claim(count, whole);
     bases[strip_output] = {direct ? direct : output.strip(), -1};
+    for (int64_t i = 0; streams && i <= input_count; ++i)
+      walks[i].fetch_ahead(least(count, program.length));
     run_strip(program, bases, count);
     if (!direct) output.write(count);
     elements -= count;
@@ -256,7 +266,7 @@ void run_map(const void* raw, const Env& env, int64_t first, int64_t last) {
                    env.scratch + i * operand_scratch_bytes, begin);
     if (i < args.input_count) walks[i].keep_if_repeating(args.program.length, elements);
   }
-  run_strips(args.program, walks, args.input_count, elements, env.scratch);
+  run_strips(args.program, walks, args.input_count, elements, args.streams, env.scratch);
 }
 
 void apply_program(const StripProgram& program, float* data, int64_t rows, int64_t columns,
@@ -281,7 +291,7 @@ void apply_program(const StripProgram& program, float* data, int64_t rows, int64
     walks[i].start(reinterpret_cast<std::byte*>(data), sizeof(float), loops,
                    scratch + i * operand_scratch_bytes, 0);
   }
-  run_strips(program, walks, 1, rows * columns, scratch);
+  run_strips(program, walks, 1, rows * columns, false, scratch);
 }
 
 }  // namespace hunch::kernels::HUNCH_TARGET

@@ -95,6 +95,7 @@ struct MapArgs {
   StripProgram program;
   const MapOperand* operands;  // the inputs, and then the output
   int64_t input_count;
+  bool streams;  // the operands come from memory, so they are fetched ahead
 };
 
 }  // namespace hunch::kernels

@@ -26,6 +26,8 @@ struct IntegerEpilogue {
   Ref offsets;
   Ref scales;
   Ref biases;
+  Ref factors;  // optional, and not padded: they multiply the scales, and change in each run
+  bool has_column_factors;  // or else one for all
   Element type;
   float low;
   float high;

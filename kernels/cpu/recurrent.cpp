@@ -151,9 +151,9 @@ class Block {
         // The planes of a lone row follow one another as the weights do, and take one product.
         joined_(rows_ == 1 && whole_),
         planes_{reinterpret_cast<float*>(env.scratch),
-                joined_ ? cell.padded_size : round_up(rows_ * width_)},
-        product_{.rows = rows_, .depth = cell.size, .output_stride = width_} {
-    if (cell.streams_weights && rows_ > 1) product_.next_weights = 2 * lanes * cell.size;
+                joined_ ? cell.padded_size : round_up(tile_rows() * width_)},
+        product_{.rows = tile_rows(), .depth = cell.size, .output_stride = width_} {
+    if (cell.streams_weights && rows_ > 2) product_.next_weights = 2 * lanes * cell.size;
   }
 
   HWY_INLINE void run(int64_t begin, int64_t end) {
@@ -170,7 +170,8 @@ class Block {
     for (int64_t step = begin; step < end; ++step) {
       if (step < longest) {
         cell_.input_weights.slot < 0 ? read_projected(step) : project(step);
-        cell_.plain ? advance<true>() : advance<false>();
+        const bool backwards = cell_.turns && step % 2 != 0;
+        cell_.plain ? advance<true>(backwards) : advance<false>(backwards);
       }
       write_results(step, step + 1 == end);
     }
@@ -188,6 +189,9 @@ class Block {
   HWY_INLINE int64_t time_of(int64_t row, int64_t step) const {
     return cell_.params.reverse && step < lengths_[row] ? lengths_[row] - 1 - step : step;
   }
+
+  /// Three rows would take two passes over the weights, so they get an idle fourth.
+  HWY_INLINE int64_t tile_rows() const { return rows_ == 3 ? 4 : rows_; }
 
   HWY_INLINE int64_t states() const { return cell_.gates == 4 ? 2 : 1; }
 
@@ -242,6 +246,7 @@ class Block {
     Product product = product_;
     product.data = at(cell_.projected, 0, time_of(0, step)) - first_unit_;
     product.row_stride = cell_.projected.row_stride;
+    product.rows = rows_;
     product.columns = width_;
     product.depth = cell_.input_depth;
     if (product.next_weights) product.next_weights = 2 * lanes * product.depth;
@@ -268,29 +273,41 @@ class Block {
     }
   }
 
-  HWY_INLINE void multiply_gates(const float* state, int64_t stride, int64_t first, int64_t end) {
+  HWY_INLINE void multiply_gates(const float* state, int64_t stride, int64_t first, int64_t end,
+                                 bool backwards) {
     product_.data = state;
     product_.row_stride = stride;
-    product_.columns = joined_ ? (end - first) * planes_.size : width_;
     const float* const weights = address(env_, cell_.weights);
-    for (int64_t gate = first; gate < (joined_ ? first + 1 : end); ++gate) {
-      const int64_t column = gate * cell_.padded_size + first_unit_;
-      product_.output = planes_.remembered(gate);
+    const auto multiply_columns = [&](int64_t column, int64_t count, float* to) {
+      product_.columns = count;
+      product_.output = to;
       if (weights) product_.weights = weights + column * cell_.size;
       weights ? multiply(product_) : multiply_narrow(product_, env_, cell_.narrow_weights, column);
+    };
+    const int64_t padded = cell_.padded_size;
+    for (int64_t gate = first; !joined_ && gate < end; ++gate) {
+      multiply_columns(gate * padded + first_unit_, width_, planes_.remembered(gate));
+    }
+    if (!joined_) return;
+    const int64_t columns = (end - first) * padded;
+    if (!backwards) return multiply_columns(first * padded, columns, planes_.remembered(first));
+    constexpr int64_t tile = 8 * lanes;
+    for (int64_t k = (columns - 1) / tile * tile; k >= 0; k -= tile) {
+      multiply_columns(first * padded + k, least(tile, columns - k), planes_.remembered(first) + k);
     }
   }
 
+  /// Going back and forth, each step begins with the weights that are still in the cache.
   template <bool Plain>
-  HWY_NOINLINE void advance() {
+  HWY_NOINLINE void advance(bool backwards) {
     const Gates<Plain> gates = {cell_, planes_};
     const bool resets_first = cell_.params.cell == CellKind::gru;
     multiply_gates(whole_ ? planes_.state(0) : all_of_h(), cell_.size, 0,
-                   resets_first ? 2 : cell_.gates);
+                   resets_first ? 2 : cell_.gates, backwards);
     if (cell_.gates == 4) return gates.lstm();
     if (cell_.gates == 1) return gates.rnn();
     gates.reset();
-    if (resets_first) multiply_gates(planes_.remembered(3), width_, 2, 3);
+    if (resets_first) multiply_gates(planes_.remembered(3), width_, 2, 3, backwards);
     gates.gru();
   }
 
@@ -319,7 +336,7 @@ void run_recurrent(const void* raw, const Env& env, int64_t first, int64_t last)
     const int64_t sweep = unit / slices;
     const int64_t step = args.first_step + sweep / blocks * cell.span;
     if (step >= cell.steps) return;
-    // Going back and forth, each sweep begins with the weights that are still in the cache.
+    // Back and forth, as in `advance`.
     const int64_t slice = sweep % 2 ? slices - 1 - unit % slices : unit % slices;
     Block(cell, env, sweep % blocks * cell.height, slice * cell.width)
         .run(step, least(step + cell.span, cell.steps));

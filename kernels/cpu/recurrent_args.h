@@ -28,6 +28,7 @@ struct RecurrentCell {
   Ref weights;          // absent if they are narrow
   NarrowWeights narrow_weights;
   bool streams_weights;  // they come from beyond L2
+  bool turns;            // they do not fit in L1
   Ref reset_bias;
   Ref peepholes;
   Ref lengths;

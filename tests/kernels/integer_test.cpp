@@ -93,6 +93,24 @@ TEST_CASE("integer gemm: MatMulInteger and QLinearMatMul of two inputs") {
   compare(net, {"integer pack", {}, "map"});
 }
 
+TEST_CASE("integer gemm: scales that change in each run join its epilogue") {
+  for (const int64_t columns : vector_edges) {
+    for (const int64_t count : {int64_t{1}, columns}) {
+      Net net;
+      const Slot sums =
+          net.add("MatMulInteger", {net.input(random_codes(net, DataType::uint8, {9, 5})),
+                                    net.constant(random_codes(net, DataType::int8, {5, columns}))});
+      const Slot reals = net.add("Cast", {sums}, {{"to", 1}});
+      const Slot y = net.add("Mul", {reals, net.add("Neg", {net.input(net.noise({count}))})});
+      net.output(net.add("Relu", {net.add("Add", {y, net.constant(net.noise({columns}))})}));
+      compare(net, {"integer gemm"});
+      Worker worker = net.worker();
+      run(worker);
+      CHECK(kernels_of(worker) == "map, integer gemm");
+    }
+  }
+}
+
 TEST_CASE("integer gemm: the largest products add up exactly") {
   for (const int64_t depth : {2, 601, 33'000}) {
     Net net;

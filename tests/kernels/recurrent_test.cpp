@@ -118,6 +118,19 @@ TEST_CASE("recurrent: the cell of a crowd multiplies its own input") {
   }
 }
 
+TEST_CASE("recurrent: threads that share a crowd or a wide cell change no bit") {
+  const Context context({.threads = 2});
+  for (const CellForm& form : {CellForm{.steps = 6, .rows = 200, .size = 40, .lengths = true},
+                               CellForm{.steps = 4, .rows = 13, .size = 256}}) {
+    const Net net = cell_net(cell_types().back(), form);
+    Worker alone = net.worker({.threads = 1}, context);
+    Worker shared = net.worker({.threads = 2}, context);
+    const std::vector<Tensor> expected = run(alone);
+    const std::vector<Tensor> found = run(shared);
+    for (size_t i = 0; i < expected.size(); ++i) CHECK(difference(found[i], expected[i]) == "");
+  }
+}
+
 TEST_CASE("recurrent: every activation, and clips") {
   for (const CellType& cell : cell_types()) {
     for (const char* name : {"Relu", "Affine", "LeakyRelu", "ThresholdedRelu", "ScaledTanh",
@@ -150,6 +163,9 @@ TEST_CASE("recurrent: a wide cell divides its time steps, and a long one its seq
     CHECK(compare(cell_net(cell, wide), {"recurrent", {2e-6}}) > 8);
     const CellForm lengthy = {.steps = 1500, .rows = 1, .size = 8};
     CHECK(compare(cell_net(cell, lengthy), {"recurrent", {2e-6}}) > 6);
+  }
+  for (const CellType& cell : cell_types()) {
+    compare(cell_net(cell, {.steps = 3, .rows = 1, .size = 100}), {"recurrent", {2e-6}});
   }
   compare(cell_net(cell_types().back(), {.steps = 2, .rows = 1, .size = 390}),
           {"recurrent", {2e-6}});

@@ -276,8 +276,8 @@ class Fuser {
     const Value vector = per_channel(operand, axis);
     // A bias is packed, which a lone row that changes in each run would not repay.
     const bool is_bias =
-        vector && (sketch_.buffer(vector).is_constant() || !same(vector.count(), operand.count()) ||
-                   !suits_layout(product, operand));
+        vector && (sketch_.buffer(vector).is_constant() || inputs[product_residual] ||
+                   !same(vector.count(), operand.count()) || !suits_layout(product, operand));
     if (op == Op::prelu && sums_first && vector) {
       inputs[product_slope] = vector;
     } else if (op == Op::add && is_bias && !inputs[product_bias]) {

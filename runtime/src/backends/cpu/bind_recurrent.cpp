@@ -176,8 +176,10 @@ void bind_recurrent(Binder& binder, const Node& node) {
   cell.height = cut.height;
   cell.span = cut.span;
   cell.streams_weights = cut.streams_weights;
-  const int64_t floats = kernels::recurrent_planes * (cut.height * cut.width + panel) +
-                         cut.height * cell.size + 3 * panel;
+  cell.turns = cell.gates * cell.padded_size * cell.size > 8192;
+  const int64_t rows = cut.height + 1;  // the kernel may add one
+  const int64_t floats =
+      kernels::recurrent_planes * (rows * cut.width + panel) + rows * cell.size + 3 * panel;
   binder.need_scratch(static_cast<size_t>(floats) * sizeof(float));
 
   const Dim spans = ceil_div(y.dim(0), cut.span);
@@ -190,6 +192,8 @@ void bind_recurrent(Binder& binder, const Node& node) {
     add_tiled_step(binder, name.c_str(), vector_kernels(binder.sketch()).recurrent, &args,
                    args.tiling, cut.shared ? units : units * spans, cut.unit_ns);
     binder.plan().info.back().multiply_adds /= std::ssize(all_args);
+    binder.step_work().operations /= static_cast<double>(all_args.size());
+    binder.step_work().bytes /= static_cast<double>(all_args.size());
   }
 }
 

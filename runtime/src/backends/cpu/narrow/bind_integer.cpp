@@ -61,7 +61,12 @@ void lay_out_integer_patch(IntegerWindowArgs& args, const IntegerWindowParams& p
   args.planes = params.planar ? params.channels : 1;
   args.channels = dense ? params.channels / args.planes : width;
   const auto affordable = static_cast<int64_t>(tile_ns * integer_products_per_ns) / (depth * width);
-  for (int64_t pixels = std::clamp<int64_t>(affordable, 6, most_pixels);; pixels = pixels * 3 / 4) {
+  // Results of four bytes are written panel by panel, so their block should stay in L1.
+  const bool words = args.epilogue.type == Element::f32 || args.epilogue.type == Element::i32;
+  const int64_t largest = dense && words
+                              ? std::clamp<int64_t>(cached_patch / params.columns, 48, most_pixels)
+                              : most_pixels;
+  for (int64_t pixels = std::clamp<int64_t>(affordable, 6, largest);; pixels = pixels * 3 / 4) {
     const double size =
         lay_out_plane(args, pixels, args.channels) * static_cast<double>(args.planes);
     const int64_t limit = pixels > fewest_pixels ? cached_patch : 16 * cached_patch;
@@ -168,6 +173,10 @@ void bind_integer_window(Binder& binder, const Node& node) {
   binder.set(args.epilogue.offsets, node.inputs[integer_offsets]);
   binder.set(args.epilogue.scales, node.inputs[integer_scales]);
   binder.set(args.epilogue.biases, node.inputs[integer_biases]);
+  if (const Value& factors = node.inputs[integer_factors]) {
+    binder.set(args.epilogue.factors, factors);
+    args.epilogue.has_column_factors = !factors.dim(0).is(1);
+  }
   Dim extents[2];
   Loops loops = bind_pixels(binder, args, node, extents);
 

@@ -136,6 +136,7 @@ class IntegerRewriter {
 
   void rewrite(int index) {
     const Node& old = node(index);
+    if (old.kernel) return;
     sketch_.layer = old.layers.empty() ? nullptr : old.layers[0];
     if (old.is(kernels::matmul) && !builder_.is_constant(old.inputs[product_weights])) {
       rewrite_product_of_activations(index);
@@ -181,9 +182,10 @@ class IntegerRewriter {
 
   /// Starts from sums times `scales`, and takes in the nodes that follow the writer of `output`.
   Requantization follow(const Value& output, std::vector<double> scales,
-                        std::vector<double> biases = {}) {
+                        std::vector<double> biases = {}, bool takes_factors = false) {
     biases.resize(scales.size());
     Requantization result{output, std::move(scales), std::move(biases)};
+    result.takes_factors = takes_factors;
     if (uses_.writers(output).size() == 1 && same(output.count(), sketch_.buffer(output).count)) {
       result.absorb_readers(nodes_, uses_);
     }
@@ -222,8 +224,11 @@ class IntegerRewriter {
     params.high = bound(result.high);
     params.encoding = result.encoding.value_or(Encoding());
     integer.set_params(params);
+    integer.inputs[integer_factors] = result.factors;
     retire(result, integer);
-    node(index) = std::move(integer);
+    // The factors may be computed after the product's own place.
+    node(index) = {};
+    node(result.factors ? result.absorbed.back() : index) = std::move(integer);
   }
 
   void rewrite_product(int index) {
@@ -247,7 +252,8 @@ class IntegerRewriter {
     const std::vector<double> zeros = builder_.reals(stored->zeros);
     std::vector<double> scales = builder_.reals(stored->scales);
     for (double& scale : scales) scale *= data->scale;
-    const Requantization result = follow(old.outputs[0], scales, builder_.reals(bias));
+    const Requantization result =
+        follow(old.outputs[0], scales, builder_.reals(bias), weights.dim(0).is(1));
     if (!result.is_finite()) return;
 
     const int64_t channels = weights.dim(2).planned();

@@ -19,6 +19,7 @@ enum IntegerInput {
   integer_offsets,      // optional
   integer_scales,
   integer_biases,
+  integer_factors,  // optional: [1] or [columns]
   integer_input_count
 };
 

@@ -35,6 +35,22 @@ struct SecondOperand {
   }
 };
 
+/// As DynamicQuantizeLinear's scale is.
+bool absorb_factors(Requantization& r, const Node& node, Value factors) {
+  const std::vector<int> axes = varying_axes(factors);
+  const bool fits = axes.empty() || (axes.size() == 1 && factors.stride(axes[0]).is(1) &&
+                                     node.outputs[0].stride(axes[0]).is(1) &&
+                                     factors.dim(axes[0]).is(std::ssize(r.scales)));
+  if (!r.takes_factors || r.factors || !fits || factors.buffer == r.output.buffer ||
+      std::ranges::count(r.biases, 0) != std::ssize(r.biases)) {
+    return false;
+  }
+  factors.shape = {axes.empty() ? 1 : std::ssize(r.scales)};
+  factors.strides = {1};
+  r.factors = factors;
+  return true;
+}
+
 bool absorb_real(Requantization& r, const Node& node, Op op, const SecondOperand& operand) {
   const double number = operand.number.value_or(NAN);
   if (op == Op::min || op == Op::max) {
@@ -47,6 +63,9 @@ bool absorb_real(Requantization& r, const Node& node, Op op, const SecondOperand
   const bool scales = op == Op::mul || op == Op::div;
   const bool clamps = r.low > -HUGE_VAL || r.high < HUGE_VAL;
   if (clamps ? !scales || !(number > 0) : !scales && op != Op::add) return false;
+  if (op == Op::mul && !operand.number && !operand.values.builder->is_constant(operand.values)) {
+    return absorb_factors(r, node, operand.values);
+  }
   const std::vector<double> numbers = operand.per_column(node, r.scales.size());
   if (numbers.empty()) return false;
   const auto apply = [&](double& x, double y) {

@@ -26,6 +26,9 @@ struct Requantization {
   std::vector<double> scales;
   std::vector<double> biases;
   std::vector<double> offsets;  // may be empty
+  /// Whether `absorb` may take in a factor that is no constant, for all or for each column.
+  bool takes_factors = false;
+  Value factors;
   double low = -std::numeric_limits<double>::infinity();
   double high = std::numeric_limits<double>::infinity();
   std::optional<kernels::Encoding> encoding;
