@@ -49,7 +49,7 @@ namespace Hunch
 
         public int Threads => Describe().Threads;
 
-        /// <summary>The vector kernels in use: "avx512", "avx2", "neon" or "baseline".</summary>
+        /// <summary>The vector kernels in use, such as "avx512", "avx2_vnni" or "neon".</summary>
         public string CpuTarget => Describe().CpuTarget;
 
         /// <summary>Optimises a model once, for any number of workers.</summary>

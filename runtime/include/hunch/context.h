@@ -82,7 +82,7 @@ class Context {
   Result<Batcher> make_batcher(const Model& model, const BatcherOptions& options) const;
 
   int threads() const;
-  /// The vector kernels that `Backend::cpu` uses here: "avx512", "avx2", "neon" or "baseline".
+  /// The vector kernels that `Backend::cpu` uses here, such as "avx512", "avx2_vnni" or "neon".
   /// Fails if the environment variable HUNCH_CPU_TARGET names one that this processor lacks.
   Result<std::string> cpu_target() const;
   /// Opens the device that `Backend::opencl` uses, or says why there is none. See opencl.h.

@@ -42,7 +42,7 @@ class Binder {
   /// than the node's plain arithmetic, or touches other bytes, corrects it.
   StepWork& step_work() { return plan_.info.back().work; }
 
-  /// Adds the steps of `node`, through `kernel`. The plan's steps must have room.
+  /// Adds the steps of `node`, through `kernel`.
   void bind(const Node& node, const NodeKernel& kernel);
   /// Adds a step that runs the primitive's reference kernel. Its name begins with `prefix`.
   void bind_reference(const Node& node, const char* prefix);
