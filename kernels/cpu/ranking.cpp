@@ -129,6 +129,30 @@ int64_t Keyed::wide_key(int64_t index) const {
   return largest ? key : ~key;
 }
 
+int32_t bound_among(const int32_t* keys, int64_t size, int64_t k) {
+  const Keys d;
+  auto lowest = hn::LoadU(d, keys);
+  auto highest = lowest;
+  for (int64_t i = lanes; i < size; i += lanes) {
+    lowest = hn::Min(lowest, hn::LoadU(d, keys + i));
+    highest = hn::Max(highest, hn::LoadU(d, keys + i));
+  }
+  int64_t low = hn::GetLane(hn::MinOfLanes(d, lowest));
+  int64_t high = hn::GetLane(hn::MaxOfLanes(d, highest));
+  for (int64_t reaching = size; low < high && reaching > k + k / 8 + 2;) {
+    const int64_t middle = low + (high - low + 1) / 2;
+    const auto tried = hn::Set(d, static_cast<int32_t>(middle));
+    int64_t count = size;
+    for (int64_t i = 0; i < size; i += lanes) {
+      count -= static_cast<int64_t>(hn::CountTrue(d, hn::Lt(hn::LoadU(d, keys + i), tried)));
+    }
+    low = count >= k ? middle : low;
+    high = count >= k ? high : middle - 1;
+    reaching = count >= k ? count : reaching;
+  }
+  return static_cast<int32_t>(low);
+}
+
 double Ranking::collect(const Keyed& elements, int64_t size, int32_t low, int32_t high) {
   const Keys d;
   const int64_t begin = progress.at;

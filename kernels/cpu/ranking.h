@@ -37,6 +37,9 @@ struct Keyed {
   int64_t wide_key(int64_t index) const;
 };
 
+/// A bound that at least `k` of the `keys` reach, and not many more. They are whole vectors.
+int32_t bound_among(const int32_t* keys, int64_t size, int64_t k);
+
 /// Lies at the start of a RankingJob's room.
 struct Ranking {
   /// How far its owner is.
@@ -45,7 +48,8 @@ struct Ranking {
     int64_t phase;
     int64_t at;
     int64_t found;
-    int32_t bound;
+    int32_t bound;  // the lowest key to collect
+    int32_t ceiling;
   };
 
   HWY_INLINE void clear(int64_t new_capacity) {
@@ -96,9 +100,34 @@ HWY_INLINE void run_job(const RankingJob& job, const Env& env, int64_t first, in
   }
 }
 
+/// For each choice of eight lanes, their numbers in four bits each.
+struct ChosenLanes {
+  constexpr ChosenLanes() {
+    for (int choice = 0; choice < 256; ++choice) {
+      for (uint32_t lane = 8; lane-- > 0;) {
+        if (choice >> lane & 1) numbers[choice] = numbers[choice] << 4 | lane;
+      }
+    }
+  }
+  uint32_t numbers[256] = {};
+};
+
 /// Stores the chosen lanes of `values` together, and then others up to a whole vector.
 HWY_INLINE void store_chosen(hn::Vec<Keys> values, hn::Mask<Keys> chosen, int32_t* to) {
-  hn::StoreU(hn::Compress(values, chosen), Keys(), to);
+#if HWY_TARGET == HWY_AVX2
+  // Highway 1.0's own table is copied to the stack for each call.
+  static constexpr ChosenLanes table;
+  const hn::RebindToUnsigned<Keys> d;
+  uint8_t choice[8];
+  hn::StoreMaskBits(Keys(), chosen, choice);
+  const auto numbers =
+      hn::Shr(hn::Set(d, table.numbers[choice[0]]), hn::ShiftLeft<2>(hn::Iota(d, 0)));
+  values =
+      hn::TableLookupLanes(values, hn::IndicesFromVec(Keys(), hn::And(numbers, hn::Set(d, 7))));
+#else
+  values = hn::Compress(values, chosen);
+#endif
+  hn::StoreU(values, Keys(), to);
 }
 
 }  // namespace hunch::kernels::HUNCH_TARGET

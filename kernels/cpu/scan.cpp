@@ -32,6 +32,18 @@ void scan_lines(const ScanLines& given, std::byte* raw_carries, bool fresh, Scan
   for (int64_t j = 0; fresh && j < lines.count; j += width) {
     hn::StoreU(hn::Set(D(), start), D(), carries + j);
   }
+  if (lines.count == 1) {
+    Carry carry = carries[0];
+    for (int64_t i = 0; i < lines.length; ++i) {
+      const Carry before = carry;
+      const Carry x = *reinterpret_cast<const T*>(lines.in + i * lines.in_pitch);
+      carry = params.multiply ? carry * x : carry + x;
+      *reinterpret_cast<T*>(lines.out + i * lines.out_pitch) =
+          static_cast<T>(exclusive ? before : carry);
+    }
+    carries[0] = carry;
+    return;
+  }
   const auto advance = [&](hn::Vec<D>& carry, int64_t i, int64_t j, int64_t count) {
     const auto x =
         load_widened(D(), reinterpret_cast<const T*>(lines.in + i * lines.in_pitch) + j, count);

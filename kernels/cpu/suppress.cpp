@@ -1,5 +1,6 @@
 // Non-maximum suppression. For each class, the boxes above the threshold are sorted, and each is
-// then held against a vector of the kept ones at a time.
+// then held against a vector of the kept ones at a time. If few of many are wanted, the best go
+// first, and the rest are sorted only if those do not suffice.
 #include "kernels/cpu/ranking.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -74,7 +75,30 @@ double sift(const SuppressArgs& args, const Env& env, Ranking& ranking) {
   return 20 + suppress_look_ns * static_cast<double>(looks);
 }
 
-enum SuppressPhase { class_starting, collecting_boxes, sorting_boxes, sifting_boxes };
+/// The lowest key of a candidate. NaN has the highest, and is none.
+int32_t lowest_candidate(const SuppressArgs& args, const Env& env) {
+  const auto* const threshold = address<std::byte>(env, args.least_score);
+  if (!threshold) return lowest_key;
+  int32_t keys[lanes];
+  Keyed{threshold, Element::f32, true}.load_keys(0, 1, keys);
+  return keys[0] + (keys[0] < highest_key);
+}
+
+/// A key that about `wanted` of those collected reach, judged by a sample.
+int32_t bound_for(Ranking& ranking, int64_t wanted) {
+  constexpr int64_t size = 128;
+  int32_t sample[size];
+  for (int64_t i = 0; i < size; ++i) sample[i] = ranking.keys()[i * ranking.count / size];
+  return bound_among(sample, size, size * wanted / ranking.count + 1);
+}
+
+enum SuppressPhase {
+  class_starting,
+  collecting_boxes,
+  collecting_again,
+  sorting_boxes,
+  sifting_boxes
+};
 
 double advance_class(const SuppressArgs& args, const Env& env, Ranking& ranking) {
   Ranking::Progress& progress = ranking.progress;
@@ -83,21 +107,25 @@ double advance_class(const SuppressArgs& args, const Env& env, Ranking& ranking)
                               progress.row / args.classes * args.score_strides[0] +
                               progress.row % args.classes * args.score_strides[1];
   const Keyed elements{reinterpret_cast<const std::byte*>(scores), Element::f32, true};
-  if (progress.phase == class_starting) {
+  const auto collect = [&](SuppressPhase phase, int32_t low, int32_t high) {
     ranking.clear(args.job.capacity);
-    progress = {.row = progress.row, .phase = collecting_boxes, .bound = lowest_key};
-    if (const auto* threshold = address<std::byte>(env, args.least_score)) {
-      int32_t keys[lanes];
-      Keyed{threshold, Element::f32, true}.load_keys(0, 1, keys);
-      progress.bound = keys[0];
-      // No score is above NaN.
-      if (keys[0] == highest_key) progress.phase = sifting_boxes;
-    }
+    progress = {progress.row, low <= high ? phase : sorting_boxes, 0, progress.found, low, high};
+  };
+  if (progress.phase == class_starting) {
+    progress.found = 0;
+    collect(collecting_boxes, lowest_candidate(args, env), highest_key - 1);
   }
-  if (progress.phase == collecting_boxes) {
+  if (progress.phase < sorting_boxes) {
     const double spent =
-        ranking.collect(elements, args.box_count, progress.bound + 1, highest_key - 1);
-    if (progress.at == args.box_count) progress.phase = sorting_boxes;
+        ranking.collect(elements, args.box_count, progress.bound, progress.ceiling);
+    if (progress.at < args.box_count) return spent;
+    // Most boxes hide behind a few others. Collecting again costs a thirtieth of sorting as many.
+    const int64_t wanted = 4 * args.most + 16;
+    if (progress.phase == collecting_boxes && ranking.count > 2 * wanted + args.box_count / 16) {
+      collect(collecting_again, bound_for(ranking, wanted), progress.ceiling);
+    } else {
+      progress.phase = sorting_boxes;
+    }
     return spent;
   }
   if (progress.phase == sorting_boxes) {
@@ -106,7 +134,12 @@ double advance_class(const SuppressArgs& args, const Env& env, Ranking& ranking)
     progress.phase = sifting_boxes;
   }
   const double spent = sift(args, env, ranking);
-  if (progress.at == ranking.count || progress.found == args.most) {
+  const bool is_full = progress.found == args.most;
+  if (!is_full && progress.at < ranking.count) return spent;
+  const int32_t lowest = lowest_candidate(args, env);
+  if (!is_full && progress.bound > lowest) {
+    collect(collecting_again, lowest, progress.bound - 1);
+  } else {
     progress.phase = class_starting;
     ++progress.row;
   }

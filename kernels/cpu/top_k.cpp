@@ -29,31 +29,6 @@ HWY_INLINE TopKRow row_at(const TopKArgs& args, const Env& env, const Cursor<2>&
           address<int64_t>(env, args.blocks.output) + at.offset[0]};
 }
 
-/// A key that at least `k` of the maxima reach, and not many more.
-int32_t bound_among(const int32_t* maxima, int64_t groups, int64_t k) {
-  const Keys d;
-  auto lowest = hn::LoadU(d, maxima);
-  auto highest = lowest;
-  for (int64_t i = lanes; i < groups; i += lanes) {
-    lowest = hn::Min(lowest, hn::LoadU(d, maxima + i));
-    highest = hn::Max(highest, hn::LoadU(d, maxima + i));
-  }
-  int64_t low = hn::GetLane(hn::MinOfLanes(d, lowest));
-  int64_t high = hn::GetLane(hn::MaxOfLanes(d, highest));
-  for (int64_t reaching = groups; low < high && reaching > k + k / 8 + 2;) {
-    const int64_t middle = low + (high - low + 1) / 2;
-    const auto tried = hn::Set(d, static_cast<int32_t>(middle));
-    int64_t count = groups;
-    for (int64_t i = 0; i < groups; i += lanes) {
-      count -= static_cast<int64_t>(hn::CountTrue(d, hn::Lt(hn::LoadU(d, maxima + i), tried)));
-    }
-    low = count >= k ? middle : low;
-    high = count >= k ? high : middle - 1;
-    reaching = count >= k ? count : reaching;
-  }
-  return static_cast<int32_t>(low);
-}
-
 /// Element i is in group i % groups, but for the last few.
 void raise_maxima(const Keyed& elements, int64_t begin, int64_t length, int32_t* maxima,
                   int64_t groups) {

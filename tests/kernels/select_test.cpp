@@ -150,6 +150,19 @@ TEST_CASE("suppress: any number of boxes, classes and kept ones") {
   }
 }
 
+TEST_CASE("suppress: goes on to the worse boxes if the best hide each other") {
+  Net net;
+  std::vector<double> corners;
+  for (int box = 0; box < 2000; ++box) {
+    const double x = box < 1000 ? box % 7 * 10 : 100;
+    corners.insert(corners.end(), {x, 0, x + 5, 5});
+  }
+  net.output(net.add("NonMaxSuppression",
+                     {net.input(floats({1, 2000, 4}, corners)), net.input(ramp({1, 2, 2000})),
+                      net.list({5}), net.scalar(0.5), net.scalar(3)}));
+  compare(net, {.kernel = "suppress", .is_trimmed = true});
+}
+
 TEST_CASE("compact: every tail, type and rank") {
   Net rows;
   rows.output(rows.add("NonZero", {rows.input("x", {3, "n"})}));
@@ -175,6 +188,14 @@ TEST_CASE("compact: Compress along any axis") {
     net.output(net.add("Compress", {net.transpose(x, {2, 1, 0}), chosen}, {{"axis", 2 - axis}}));
   }
   compare(net, {.kernel = "compress", .is_trimmed = true});
+}
+
+TEST_CASE("compact: Compress moves float16 as it is") {
+  Net net;
+  const Slot x = net.input(whole_numbers(net, DataType::float16, {40, 33}, -99, 99));
+  const Slot chosen = net.input(whole_numbers(net, DataType::boolean, {40}, 0, 1));
+  net.output(net.add("Compress", {x, chosen}, {{"axis", 0}}));
+  compare(net, {.kernel = "compress", .absent = "map", .is_trimmed = true});
 }
 
 TEST_CASE("unique: every type and order, in one tile and in several") {

@@ -60,11 +60,13 @@ Value take_first(const Value& x, int axis, const Value& places, const Value& cou
   Builder& builder = *x.builder;
   if (builder.is_constant(count)) return take(x, axis, slice(places, 0, 0, builder.dim(count)));
   if (!builder.sketch().prefers.rows_anywhere) return take(x, axis, places);
+  // Copying whole runs after a transposition is faster than scattering their elements.
+  const Value data = axis == x.rank() - 1 || x.is_contiguous(-1) ? x : copy(x);
   Dims shape = x.shape;
   shape[axis] = places.dim(0);
   Value result = builder.allocate(x.type, shape);
   builder.emit({.primitive = &kernels::compress,
-                .inputs = {move_axis(x, axis, x.rank() - 1), places, count},
+                .inputs = {move_axis(data, axis, x.rank() - 1), places, count},
                 .outputs = {move_axis(result, axis, x.rank() - 1)},
                 .units = result.count()});
   return result;

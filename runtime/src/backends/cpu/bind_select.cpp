@@ -81,9 +81,9 @@ int64_t ranking_capacity(Dim size) { return (size.planned() / max_lanes + 2) * m
 
 int64_t ranking_bytes(Dim size) { return ranking_header_bytes + 16 * ranking_capacity(size); }
 
-/// At worst, for one of the elements of `value`: to look at it twice and to sort it.
+/// At worst, for one of the elements of `value`: to look at it three times and to sort it.
 double ranking_ns(const Value& value) {
-  return 2 * ranking_look_ns + ranking_sort_ns * (size_of(value.type) == 8 ? 2 : 1);
+  return 3 * ranking_look_ns + ranking_sort_ns * (size_of(value.type) == 8 ? 2 : 1);
 }
 
 /// Adds the step of a job that sorts `rows` of `size` elements, in at most `element_ns` for each.

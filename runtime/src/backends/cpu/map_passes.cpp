@@ -4,6 +4,7 @@
 #include <map>
 
 #include "ir/ops.h"
+#include "kernels/rare_primitives.h"
 
 namespace hunch {
 namespace {
@@ -30,7 +31,7 @@ class NarrowTwins {
     int64_t narrow = 0;
     for (const int index : uses_.writers(view)) {
       const Node& move = nodes_[static_cast<size_t>(index)];
-      const bool gathers = move.is(kernels::gather);
+      const bool gathers = move.is(kernels::gather) || move.is(kernels::compress);
       const bool replaces = move.is(kernels::scatter) &&
                             move.params<kernels::ScatterOp>() == kernels::ScatterOp::replace;
       if ((!move.is(kernels::copy) && !gathers && !replaces) || move.kernel) return false;
