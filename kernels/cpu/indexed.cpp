@@ -223,8 +223,10 @@ LineKernel scatter_kernel_for(const IndexedArgs& args) {
     case Element::f64:
       return combine_line<double>;
     case Element::i64:
+    case Element::u64:
       return combine_line<int64_t>;
     case Element::i32:
+    case Element::u32:
       return combine_line<int32_t>;
     case Element::i8:
       return combine_line<int8_t>;
@@ -251,7 +253,21 @@ HWY_NOINLINE bool move_lines(const IndexedArgs& args, const Env& env, const Inde
 }
 
 bool gather_unit(const IndexedArgs& args, const Env& env, const IndexedCursor& at) {
-  return move_lines(args, env, at, gather_line);
+  const int64_t count = length_at(args.inner, at);
+  const int64_t run_bytes = length_at(args.run, at) * args.size;
+  constexpr int64_t short_line = 8;
+  if (!args.lines_share_indices || count >= short_line || count * run_bytes >= 64)
+    return move_lines(args, env, at, gather_line);
+  // A line too short to be worth a call is copied an index at a time, across all lines.
+  int64_t offsets[short_line + long_lanes];
+  if (!find_offsets(offsets, args, env, at, 0, count)) return false;
+  const int64_t* const pitches = args.outer.axis.stride;
+  for (int64_t i = 0; i < count; ++i) {
+    copy_block(address<std::byte>(env, args.listed) + at.offset[0] + i * args.inner.axis.stride[0],
+               address<std::byte>(env, args.indexed) + at.offset[1] + offsets[i],
+               {run_bytes, {length_at(args.outer, at), {pitches[0], pitches[1]}}, {1, {0, 0}}});
+  }
+  return true;
 }
 
 bool scatter_unit(const IndexedArgs& args, const Env& env, const IndexedCursor& at) {

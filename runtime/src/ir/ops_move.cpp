@@ -181,7 +181,7 @@ Value scatter(const Value& data, const Indexing& indexing, const Value& updates,
   check_same_type(data, updates);
   // The vector kernel combines only the usual types. Wider integers wrap to the same results.
   const bool unusual = data.type == DataType::int16 || data.type == DataType::uint16 ||
-                       data.type == DataType::uint32;
+                       (data.type == DataType::uint32 && op > kernels::ScatterOp::multiply);
   if (unusual && op != kernels::ScatterOp::replace &&
       data.builder->sketch().prefers.direct_sampling) {
     const DataType wide = data.type == DataType::uint32 ? DataType::int64 : DataType::int32;

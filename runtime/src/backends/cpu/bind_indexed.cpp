@@ -20,9 +20,12 @@ bool has_usual_indices(Sketch& sketch, const Node& node) {
 bool scatter_applies(Sketch& sketch, const Node& node) {
   using enum DataType;
   constexpr DataType combined[] = {float32, float64, int64, int32, int8, uint8};
+  const DataType type = sketch.buffer(node.outputs[0]).type;
+  const auto op = node.params<ScatterOp>();
+  // Sums and products wrap alike with a sign and without.
+  const bool as_signed = (type == uint32 || type == uint64) && op <= ScatterOp::multiply;
   return has_usual_indices(sketch, node) &&
-         (node.params<ScatterOp>() == ScatterOp::replace ||
-          std::ranges::count(combined, sketch.buffer(node.outputs[0]).type) > 0);
+         (op == ScatterOp::replace || as_signed || std::ranges::count(combined, type) > 0);
 }
 
 bool keeps_indices(const Loop& loop) {
