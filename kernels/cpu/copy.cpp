@@ -213,11 +213,12 @@ void transpose_narrow(std::byte* target, const std::byte* source, const ByteBloc
   const bool joins = block.inner.extent <= block.outer.extent;
   const Axis across = joins ? block.inner : block.outer;
   const Axis along = joins ? block.outer : block.inner;
-  const int64_t groups = least(max_groups, across.extent / group);
   for (int64_t start = 0, count = 0; start < along.extent; start += count) {
     start = least(start, along.extent - shortest);
     count = least(pitch / 4, along.extent - start);
-    for (int64_t i = 0; i < across.extent; i = next_piece(i, groups * group, across.extent)) {
+    for (int64_t i = 0, groups = 0; i < across.extent; i += groups * group) {
+      i = least(i, across.extent - group);
+      groups = least(max_groups, (across.extent - i) / group);
       std::byte* const to = target + start * along.stride[0] + i * across.stride[0];
       const std::byte* const from = source + start * along.stride[1] + i * across.stride[1];
       if (joins) {
@@ -316,9 +317,41 @@ HWY_NOINLINE Mover choose_mover(ByteBlock& block) {
   }
   if (mover) return mover;
   // Loop overhead is paid per line, so the longer axis goes inside when lines are very short.
-  if (inner.extent * block.size < 32 && inner.extent < 8 && outer.extent > inner.extent)
-    swap_axes();
+  const bool too_short =
+      inner.extent * block.size < 32 && inner.extent < 8 && outer.extent > inner.extent;
+  // Source lines that would evict each other are read one at a time.
+  const bool collide = outer.stride[1] == block.size && outer.extent >= 8 && inner.stride[1] != 0 &&
+                       inner.stride[1] % colliding_pitch == 0 &&
+                       outer.stride[0] % colliding_pitch != 0;
+  if (too_short || collide) swap_axes();
   return move_elements;
+}
+
+HWY_NOINLINE void copy_tiles(const CopyArgs& args, const Env& env, int64_t first, int64_t last) {
+  if (first == last) return;
+  auto* const target = address<std::byte>(env, args.target);
+  const auto* const source = address<std::byte>(env, args.source);
+  ByteBlock block = {};
+  Mover mover = nullptr;
+  int64_t chosen_for[2] = {};
+  for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<2>& at) {
+    const auto part = [&](const CutAxis<2>& cut) {
+      return Axis{length_at(cut, at), {cut.axis.stride[0], cut.axis.stride[1]}};
+    };
+    const Axis inner = part(args.inner);
+    const Axis outer = part(args.outer);
+    const Axis layers = part(args.layers);
+    if (!mover || inner.extent != chosen_for[0] || outer.extent != chosen_for[1]) {
+      chosen_for[0] = inner.extent;
+      chosen_for[1] = outer.extent;
+      block = {args.size, inner, outer};
+      mover = choose_mover(block);
+    }
+    for (int64_t k = 0; k < layers.extent; ++k) {
+      mover(target + at.offset[0] + k * layers.stride[0],
+            source + at.offset[1] + k * layers.stride[1], block);
+    }
+  });
 }
 
 }  // namespace
@@ -336,21 +369,15 @@ void copy_plane(float* target, const float* source, const Plane& plane) {
 }
 
 void run_copy(const void* raw, const Env& env, int64_t first, int64_t last) {
-  const auto& args = *static_cast<const CopyArgs*>(raw);
-  auto* const target = address<std::byte>(env, args.target);
-  const auto* const source = address<std::byte>(env, args.source);
-  for_each_unit(args.tiling, args.loops, first, last, [&](const Cursor<2>& at) {
-    const auto part = [&](const CutAxis<2>& cut) {
-      return Axis{length_at(cut, at), {cut.axis.stride[0], cut.axis.stride[1]}};
-    };
-    ByteBlock block = {args.size, part(args.inner), part(args.outer)};
-    const Axis layers = part(args.layers);
-    const Mover mover = choose_mover(block);
-    for (int64_t k = 0; k < layers.extent; ++k) {
-      mover(target + at.offset[0] + k * layers.stride[0],
-            source + at.offset[1] + k * layers.stride[1], block);
+  const auto* const copies = static_cast<const CopyArgs*>(raw);
+  if (copies->joined == 0) return copy_tiles(*copies, env, first, last);
+  for (int64_t tile = first; tile < last; ++tile) {
+    for (int64_t k = 0; k < copies->joined; ++k) {
+      const int64_t units = copies[k].tiling.units;
+      copy_tiles(copies[k], env, tile * units / copies->shares,
+                 (tile + 1) * units / copies->shares);
     }
-  });
+  }
 }
 
 }  // namespace hunch::kernels::HUNCH_TARGET

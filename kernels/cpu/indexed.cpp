@@ -255,8 +255,8 @@ HWY_NOINLINE bool move_lines(const IndexedArgs& args, const Env& env, const Inde
 bool gather_unit(const IndexedArgs& args, const Env& env, const IndexedCursor& at) {
   const int64_t count = length_at(args.inner, at);
   const int64_t run_bytes = length_at(args.run, at) * args.size;
-  constexpr int64_t short_line = 8;
-  if (!args.lines_share_indices || count >= short_line || count * run_bytes >= 64)
+  constexpr int64_t short_line = 12;
+  if (!args.lines_share_indices || count >= short_line || count * run_bytes > 64)
     return move_lines(args, env, at, gather_line);
   // A line too short to be worth a call is copied an index at a time, across all lines.
   int64_t offsets[short_line + long_lanes];

@@ -18,6 +18,7 @@ Run run_resize_lookups;
 Run run_sample;
 Run run_roi_align;
 Run run_rotate;
+Run run_typed_matmul;
 Run run_pool_places;
 Run run_pack;
 Run run_matmul;
@@ -57,6 +58,7 @@ const KernelSet kernel_set = {
     .sample = run_sample,
     .roi_align = run_roi_align,
     .rotate = run_rotate,
+    .typed_matmul = run_typed_matmul,
     .pool_places = run_pool_places,
     .pack = run_pack,
     .matmul = run_matmul,

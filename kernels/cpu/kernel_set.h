@@ -28,6 +28,7 @@ struct KernelSet {
   Kernel sample;
   Kernel roi_align;
   Kernel rotate;
+  Kernel typed_matmul;
   Kernel pool_places;
   Kernel pack;
   Kernel matmul;

@@ -34,6 +34,9 @@ struct CopyArgs {
   CutAxis<2> outer;
   CutAxis<2> layers;
   Nest<2> loops;
+  /// If not 0, these are the first of so many CopyArgs, and a tile is one of `shares` of each.
+  int64_t joined;
+  int64_t shares;
 };
 
 inline constexpr int max_indices = 8;

@@ -121,6 +121,16 @@ TEST_CASE("copy: some of a pixel's channels into planes, forwards and backwards"
   }
 }
 
+TEST_CASE("copy: the parts of a large Pad or Concat share a step, at any size") {
+  Net net;
+  const Slot x = net.input("x", {2, "n", 250});
+  net.output(net.add("Pad", {x, net.list({0, 1, 3, 0, 1, 2})}, {{"mode", "edge"}}));
+  net.output(net.add("Concat", {x, net.slice(x, 2, 0, 3), x}, {{"axis", 2}}));
+  std::vector<Inputs> runs;
+  for (const int64_t rows : {540, 97, 1}) runs.push_back({{"x", net.noise({2, rows, 250})}});
+  compare_rebound(net, runs, {"copies"});
+}
+
 TEST_CASE("copy: several tiles") {
   Net net;
   const Slot x = net.input(net.noise({5, 20011}));

@@ -12,31 +12,19 @@
 namespace hunch {
 namespace {
 
-constexpr const NodeKernel* candidates[] = {&map_kernel,
-                                            &copy_kernel,
-                                            &gather_kernel,
-                                            &scatter_kernel,
-                                            &iota_kernel,
-                                            &resize_kernel,
-                                            &resize_taps_kernel,
-                                            &sample_kernel,
-                                            &roi_align_kernel,
-                                            &rotate_kernel,
-                                            &pool_places_kernel,
-                                            &matmul_kernel,
-                                            &conv_kernel,
-                                            &pool_kernel,
-                                            &softmax_kernel,
-                                            &normalize_kernel,
-                                            &recurrent_kernel,
-                                            &scan_kernel,
-                                            &top_k_kernel,
-                                            &suppress_kernel,
-                                            &unique_kernel,
-                                            &compact_kernel,
-                                            &compress_kernel,
-                                            &determinant_kernel,
-                                            &linear_attention_kernel,
+constexpr const NodeKernel* candidates[] = {&map_kernel,          &copy_kernel,
+                                            &gather_kernel,       &scatter_kernel,
+                                            &iota_kernel,         &resize_kernel,
+                                            &resize_taps_kernel,  &sample_kernel,
+                                            &roi_align_kernel,    &rotate_kernel,
+                                            &pool_places_kernel,  &matmul_kernel,
+                                            &typed_matmul_kernel, &conv_kernel,
+                                            &pool_kernel,         &softmax_kernel,
+                                            &normalize_kernel,    &recurrent_kernel,
+                                            &scan_kernel,         &top_k_kernel,
+                                            &suppress_kernel,     &unique_kernel,
+                                            &compact_kernel,      &compress_kernel,
+                                            &determinant_kernel,  &linear_attention_kernel,
                                             &random_kernel};
 
 /// Not the processor's own, since bands move Winograd's squares, and so a result's last digits.
@@ -102,6 +90,7 @@ void CpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
   remove_copies(sketch, nodes);
   run_in_bands(builder, nodes);
   work_in_place(sketch, nodes);
+  join_copies(sketch, nodes);
   for (Node& node : nodes) {
     if (!node.kernel) node.kernel = &host_kernel(sketch, node);
   }

@@ -44,7 +44,11 @@ void run_in_bands(Builder& builder, Nodes& nodes);
 /// never leave the cache.
 void project_in_cells(Sketch& sketch, Nodes& nodes);
 
-/// Last: makes Maps, Softmax and Normalize write over an input that they use up.
+/// Makes Maps, Softmax and Normalize write over an input that they use up.
 void work_in_place(Sketch& sketch, Nodes& nodes);
+
+/// Last: makes one step of the copies that fill each other's gaps in a large tensor, as those of a
+/// Pad or of a Concat along an inner axis do.
+void join_copies(Sketch& sketch, Nodes& nodes);
 
 }  // namespace hunch

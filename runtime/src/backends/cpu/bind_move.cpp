@@ -17,8 +17,8 @@ bool is_contiguous(const Loop& loop) { return loop.strides[0].is(1) && loop.stri
 
 /// The target and the source of a copy. Reversed channels, as from BGR to RGB, are read forwards
 /// and written backwards, which makes them a transposition like any other.
-std::vector<Value> copy_operands(const Node& node) {
-  std::vector<Value> views = {node.outputs[0], node.inputs[0]};
+std::vector<Value> copy_operands(const Value& target, const Value& source) {
+  std::vector<Value> views = {target, source};
   for (int axis = 0; axis < views[0].rank(); ++axis) {
     const Dim extent = views[0].dim(axis);
     if (!views[1].stride(axis).is(-1) || views[0].stride(axis).is(1) || !extent.is_static())
@@ -49,23 +49,29 @@ int64_t shortest_step(const Loop& loop) {
   return std::min(std::abs(loop.strides[0].planned()), std::abs(loop.strides[1].planned()));
 }
 
-/// The first of the loops after the innermost, `taken` apart, that makes a block of `elements`
+/// The first of the loops after the innermost, `taken` apart, that makes a block of `bytes`
 /// worth a call, or else the longest.
-size_t long_loop(const Loops& loops, size_t taken, int64_t elements) {
+size_t long_loop(const Loops& loops, size_t taken, int64_t bytes) {
   size_t best = taken == 1 ? 2 : 1;
-  for (size_t i = best; i < loops.size() && loops[best].extent.planned() * elements < 256; ++i) {
+  for (size_t i = best; i < loops.size() && loops[best].extent.planned() * bytes < 512; ++i) {
     if (i != taken && loops[i].extent.planned() > loops[best].extent.planned()) best = i;
   }
   return best;
 }
 
-void bind_copy(Binder& binder, const Node& node) {
+struct CopyUnits {
+  Dim count;
+  double ns;  // of each
+  bool transposes;
+};
+
+/// Sets all of `args` but their tiling.
+CopyUnits bind_blocks(Binder& binder, CopyArgs& args, const Value& target, const Value& source) {
   constexpr int64_t unit_bytes = 32 << 10;
-  auto& args = binder.make<CopyArgs>();
-  const std::vector<Value> views = copy_operands(node);
+  const std::vector<Value> views = copy_operands(target, source);
   binder.set(args.target, views[0]);
   binder.set(args.source, views[1]);
-  args.size = static_cast<int64_t>(size_of(binder.sketch().buffer(node.outputs[0]).type));
+  args.size = static_cast<int64_t>(size_of(binder.sketch().buffer(target).type));
   Loops loops = copy_loops(views, args.size);
   const auto extent = [&](size_t loop) {
     return std::max<int64_t>(loops[loop].extent.planned(), 1);
@@ -85,8 +91,9 @@ void bind_copy(Binder& binder, const Node& node) {
   const bool pairs =
       across < loops.size() && !reads_along(loops[0]) && extent(0) * extent(across) >= 32;
   const bool transposes = pairs && !loops[0].strides[1].is(0);
-  const size_t second = pairs ? across : long_loop(loops, 0, extent(0));
-  const size_t third = long_loop(loops, second, extent(0) * extent(second));
+  const int64_t line_bytes = extent(0) * std::max<int64_t>(args.size, 4);
+  const size_t second = pairs ? across : long_loop(loops, 0, line_bytes);
+  const size_t third = long_loop(loops, second, line_bytes * extent(second));
 
   const int64_t elements = std::max<int64_t>(unit_bytes / args.size, 1);
   const int64_t vector = args.size <= 8 ? 64 / args.size : 1;
@@ -106,12 +113,60 @@ void bind_copy(Binder& binder, const Node& node) {
   const int64_t inner = cut(args.inner, 0, elements / across_most, vector);
   const int64_t outer = cut(args.outer, second, elements / inner, pairs ? vector : 1);
   const int64_t layers = cut(args.layers, third, elements / (inner * outer), 1);
+  // Loops of a single block go outside, where they cost a unit nothing.
+  for (CutAxis<2>* axis : {&args.inner, &args.outer, &args.layers}) {
+    if (loops[static_cast<size_t>(axis->loop)].extent.planned() != 1) continue;
+    const int64_t from = axis->loop;
+    std::rotate(loops.begin() + from, loops.begin() + from + 1, loops.end());
+    for (CutAxis<2>* other : {&args.inner, &args.outer, &args.layers})
+      other->loop -= other->loop > from ? 1 : 0;
+    axis->loop = std::ssize(loops) - 1;
+  }
   const bool in_vectors = transposes || args.inner.axis.stride[0] == args.size;
   const double element_ns = (in_vectors ? 0 : 0.5) + 0.04 * static_cast<double>(args.size);
-  add_tiled_step(
-      binder, transposes ? "transpose" : "copy", vector_kernels(binder.sketch()).copy, &args,
-      args.tiling, bind_loops(binder, args.loops, loops),
-      10 + static_cast<double>(layers) * (3 + element_ns * static_cast<double>(inner * outer)));
+  return {bind_loops(binder, args.loops, loops),
+          10 + static_cast<double>(layers) * (3 + element_ns * static_cast<double>(inner * outer)),
+          transposes};
+}
+
+/// After `join_copies`, a node has an input and an output for each of several copies.
+void bind_copy(Binder& binder, const Node& node) {
+  const Kernel kernel = vector_kernels(binder.sketch()).copy;
+  const auto copies = binder.make_array<CopyArgs>(node.outputs.size());
+  if (copies.size() == 1) {
+    const CopyUnits units = bind_blocks(binder, copies[0], node.outputs[0], node.inputs[0]);
+    return add_tiled_step(binder, units.transposes ? "transpose" : "copy", kernel, copies.data(),
+                          copies[0].tiling, units.count, units.ns);
+  }
+  Dim most = 0;
+  double ns = 0;
+  for (size_t i = 0; i < copies.size(); ++i) {
+    const CopyUnits units = bind_blocks(binder, copies[i], node.outputs[i], node.inputs[i]);
+    binder.set(copies[i].tiling.units, units.count);
+    copies[i].tiling.per_tile = 1;
+    most = max(most, units.count);
+    ns += units.ns * static_cast<double>(units.count.planned());
+  }
+  // What a tile writes stays in L2 from its first copy to its last.
+  const Dim tiles = min(most, static_cast<int64_t>(4 * ns / tile_ns) + 1);
+  copies[0].joined = std::ssize(copies);
+  binder.set(copies[0].shares, tiles);
+  binder.add_step("copies", kernel, copies.data(), tiles,
+                  ns / static_cast<double>(std::max<int64_t>(tiles.planned(), 1)));
+}
+
+/// Whether a copy leaves gaps in a tensor that is too large for L2.
+bool leaves_gaps(Sketch& sketch, const Node& node) {
+  constexpr size_t fewest_bytes = 1 << 20;
+  if (!node.is(kernels::copy) || node.band || node.overwrites ||
+      node.inputs[0].buffer == node.outputs[0].buffer)
+    return false;
+  const Value& target = node.outputs[0];
+  int64_t reach = 1;
+  for (int axis = 0; axis < target.rank(); ++axis) {
+    reach += (target.dim(axis).planned() - 1) * std::abs(target.stride(axis).planned());
+  }
+  return sketch.buffer(target).planned_bytes() >= fewest_bytes && reach > target.count().planned();
 }
 
 void bind_pack(Binder& binder, const Node& node) {
@@ -136,6 +191,25 @@ void bind_pack(Binder& binder, const Node& node) {
 constexpr NodeKernel pack_kernel{&pack, bind_pack};
 
 }  // namespace
+
+void join_copies(Sketch& sketch, Nodes& nodes) {
+  constexpr size_t most_copies = 16;
+  Node* first = nullptr;
+  for (Node& node : nodes) {
+    if (!leaves_gaps(sketch, node)) {
+      first = nullptr;
+    } else if (first && first->outputs[0].buffer == node.outputs[0].buffer &&
+               first->outputs.size() < most_copies) {
+      first->inputs.push_back(node.inputs[0]);
+      first->outputs.push_back(node.outputs[0]);
+      first->add_layers_of(node);
+      node = {};
+    } else {
+      first = &node;
+    }
+  }
+  std::erase_if(nodes, [](const Node& node) { return !node.primitive; });
+}
 
 Value pack_panels(const Value& matrices, int depth_axes) {
   Builder& builder = *matrices.builder;

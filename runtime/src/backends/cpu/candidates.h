@@ -19,6 +19,7 @@ extern const NodeKernel resize_taps_kernel;
 extern const NodeKernel sample_kernel;
 extern const NodeKernel roi_align_kernel;
 extern const NodeKernel rotate_kernel;
+extern const NodeKernel typed_matmul_kernel;
 extern const NodeKernel pool_places_kernel;
 extern const NodeKernel matmul_kernel;
 extern const NodeKernel conv_kernel;
