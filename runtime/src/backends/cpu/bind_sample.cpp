@@ -118,8 +118,8 @@ void pack_sample(Builder& builder, Node& node) {
   const int64_t slack = few ? -channels.planned() & 3 : 0;
   const bool backwards =
       std::ranges::any_of(data.strides, [](Dim stride) { return stride.planned() < 0; });
-  const double taps =
-      static_cast<double>(places.count().planned() / places.dim(-1).planned() * sampled_taps(node));
+  const int64_t samples = places.count().planned() / places.dim(-1).planned();
+  const auto taps = static_cast<double>(samples * sampled_taps(node));
   const bool ready = data.stride(1).is(1) && slack == 0;
   const bool copies = backwards || (!ready && pays_to_interleave(data, taps));
   if (copies) data = interleaved(data, slack);
