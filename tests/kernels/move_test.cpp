@@ -235,6 +235,19 @@ TEST_CASE("scatter: the windows of Col2Im overlap, tile or leave gaps") {
   compare(net, {"scatter"});
 }
 
+TEST_CASE("scatter: Col2Im rebinds to other batches and lengths") {
+  for (const int64_t channels : {1, 9}) {
+    Net net;
+    const Slot columns = net.input("x", {"n", 3 * channels, "length"});
+    const Slot length = net.add("Shape", {columns}, {{"start", 2}});
+    net.output(net.add("Col2Im", {columns, length, net.list({3})}, {{"pads", Ints{1, 1}}}));
+    std::vector<Inputs> runs;
+    for (const int64_t size : {11, 5, 1})
+      runs.push_back({{"x", net.noise({1 + size / 4, 3 * channels, size})}});
+    compare_rebound(net, runs, {"scatter"});
+  }
+}
+
 TEST_CASE("scatter: float16 that is only replaced is never widened") {
   Net net;
   const Slot data = counting_input(net, {5, 40}, float16);

@@ -91,6 +91,23 @@ TEST_CASE("sample: deformable convolutions with groups of either kind") {
   }
 }
 
+TEST_CASE("sample: deformable convolutions rebind to other batches and images") {
+  for (const int64_t channels : {2, 16}) {
+    Net net;
+    const Slot x = net.input("x", {"n", channels, "h", "w"});
+    net.output(net.add("DeformConv",
+                       {x, net.constant(net.noise({3, channels, 3, 3})),
+                        net.input("offsets", {"n", 18, "h", "w"})},
+                       {{"pads", Ints(4, 1)}}));
+    std::vector<Inputs> runs;
+    for (const Shape& size : {Shape{3, 6, 7}, Shape{1, 5, 2}, Shape{2, 1, 7}}) {
+      runs.push_back({{"x", net.noise({size[0], channels, size[1], size[2]})},
+                      {"offsets", net.noise({size[0], 18, size[1], size[2]})}});
+    }
+    compare_rebound(net, runs, {"sample", interpolated});
+  }
+}
+
 TEST_CASE("pool with places: ties, NaN, padding and strides in both layouts") {
   for (const bool last : {false, true}) {
     for (const int64_t channels : {1, 3, 50}) {

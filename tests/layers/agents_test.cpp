@@ -156,6 +156,16 @@ TEST_CASE("layers that work along the batch axis see one agent, in one batch") {
   });
 }
 
+TEST_CASE("agents sample one image, and turn and fold their own, in one batch") {
+  Policy looks({1, 2, 5, 2});
+  looks.check(looks.add("GridSample", {looks.weights({1, 3, 4, 4}), looks.x}));
+  Policy heads({1, 2, 3, 8});
+  heads.check(
+      heads.add("RotaryEmbedding", {heads.x, heads.weights({1, 3, 4}), heads.weights({1, 3, 4})}));
+  Policy columns({1, 8, 6});
+  columns.check(columns.add("Col2Im", {columns.x, columns.list({3, 4}), columns.list({2, 2})}));
+}
+
 TEST_CASE("windows and recurrent layers take several rows of each agent, in one batch") {
   Policy frames({1, 2, 3, 5, 5});
   Slot images = frames.add("Reshape", {frames.x, frames.list({-1, 3, 5, 5})});
