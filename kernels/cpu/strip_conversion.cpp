@@ -1,11 +1,12 @@
 // Map's conversions, and its quantising. Every cast is a chain of these:
 //
 //   from                       to
-//   int8, uint8                int32, float32
+//   any integer                a narrower one, which takes its low bits
+//   int8, uint8                any wider integer, float32
 //   int16, uint16              int32
-//   int32, uint32              the low 8 or 16 bits, int64
+//   int32, uint32              int64
 //   int32                      float32, float64
-//   int64, uint64              the low 32 bits, float64, float32
+//   int64, uint64              float64, float32
 //   float16, bfloat16          float32
 //   float32                    float16, bfloat16, float64, and integers that int32 holds
 //   float64                    float32, int64, uint64
@@ -105,6 +106,36 @@ HWY_INLINE auto real_to_long(const StripInstruction& instruction, V x) {
              : on_reference<uint64_t>(instruction, x);
 }
 
+/// The low bits of a vector's worth of wider integers, from element `i` on.
+template <class To, class From>
+HWY_INLINE hn::Vec<LanesOf<To>> low_bits(Strip a, int64_t i) {
+  const LanesOf<To> d;
+  if constexpr (sizeof(To) == sizeof(From)) {
+    return a(d, i);
+  } else if constexpr (emulated) {
+    hn::Vec<LanesOf<To>> result;
+    for (int k = 0; k < int{hn::MaxLanes(d)}; ++k)
+      result.raw[k] = static_cast<To>(a.element<From>(i + k));
+    return result;
+  } else {
+    using Wider = hwy::MakeWide<To>;
+    constexpr int64_t half = hn::MaxLanes(LanesOf<Wider>());
+    return hn::ConcatEven(d, hn::BitCast(d, low_bits<Wider, From>(a, i + half)),
+                          hn::BitCast(d, low_bits<Wider, From>(a, i)));
+  }
+}
+
+template <class From>
+void narrow(const StripWork work, int64_t size) {
+  if constexpr (sizeof(From) > 4) {
+    if (size == 4) HUNCH_MAP(LanesOf<uint32_t>(), (low_bits<uint32_t, From>(work.a, i)));
+  }
+  if constexpr (sizeof(From) > 2) {
+    if (size == 2) HUNCH_MAP(LanesOf<uint16_t>(), (low_bits<uint16_t, From>(work.a, i)));
+  }
+  HUNCH_MAP(LanesOf<uint8_t>(), (low_bits<uint8_t, From>(work.a, i)));
+}
+
 /// Stores `expression` of x, which is as many lanes of `From` as a vector has of `Widest`.
 #define HUNCH_CONVERT(From, Widest, expression)                                                 \
   {                                                                                             \
@@ -131,12 +162,19 @@ void apply_conversion(const StripInstruction& instruction, const StripWork& work
   switch (instruction.from) {
     case u8:
       if (to == f32) HUNCH_CONVERT(uint8_t, float, lanes_as<float>(lanes_as<int32_t>(x)));
+      if (size == 2) HUNCH_CONVERT(uint8_t, int16_t, lanes_as<int16_t>(x));
+      if (size == 8) HUNCH_CONVERT(uint8_t, double, lanes_as<int64_t>(lanes_as<int32_t>(x)));
       HUNCH_CONVERT(uint8_t, float, lanes_as<int32_t>(x));
     case i8:
       if (to == f32) HUNCH_CONVERT(int8_t, float, lanes_as<float>(lanes_as<int32_t>(x)));
+      if (size == 2) HUNCH_CONVERT(int8_t, int16_t, lanes_as<int16_t>(x));
+      if (size == 8) HUNCH_CONVERT(int8_t, double, lanes_as<int64_t>(lanes_as<int32_t>(x)));
       HUNCH_CONVERT(int8_t, float, lanes_as<int32_t>(x));
-    case u16: HUNCH_CONVERT(uint16_t, float, lanes_as<int32_t>(x));
-    case i16: HUNCH_CONVERT(int16_t, float, lanes_as<int32_t>(x));
+    case u16:
+    case i16:
+      if (size == 1) return narrow<uint16_t>(work, size);
+      if (instruction.from == u16) HUNCH_CONVERT(uint16_t, float, lanes_as<int32_t>(x));
+      HUNCH_CONVERT(int16_t, float, lanes_as<int32_t>(x));
     case i32:
       if (to == f32) HUNCH_CONVERT(int32_t, float, lanes_as<float>(x));
       if (to == f64) HUNCH_CONVERT(int32_t, double, lanes_as<double>(x));
@@ -144,13 +182,12 @@ void apply_conversion(const StripInstruction& instruction, const StripWork& work
       [[fallthrough]];
     case u32:
       if (size == 8) HUNCH_CONVERT(uint32_t, double, lanes_as<uint64_t>(x));
-      if (size == 2) HUNCH_CONVERT(uint32_t, float, lanes_as<uint16_t>(x));
-      HUNCH_CONVERT(uint32_t, float, lanes_as<uint8_t>(x));
+      return narrow<uint32_t>(work, size);
     case i64:
     case u64:
       if (to == f32) HUNCH_CONVERT(uint64_t, double, long_to_real<float>(instruction, x));
       if (to == f64) HUNCH_CONVERT(uint64_t, double, long_to_real<double>(instruction, x));
-      HUNCH_CONVERT(uint64_t, double, lanes_as<uint32_t>(x));
+      return narrow<uint64_t>(work, size);
     case f16: HUNCH_CONVERT(uint16_t, float, from_half(x));
     case bf16: HUNCH_CONVERT(uint16_t, float, hn::ShiftLeft<16>(lanes_as<uint32_t>(x)));
     case f64: {

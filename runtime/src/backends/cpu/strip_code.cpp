@@ -21,9 +21,9 @@ Element next_in_cast(Element from, Element to) {
   if (from == f32) return to == u32 || to == i64 || to == u64 ? f64 : to;
   if (to == f16 || to == bf16) to = f32;
   if (from == f64) return to == f32 || to == u64 ? to : i64;
-  if (size < 4) return size == 1 && to == f32 ? to : i32;
-  if (is_real(to)) return from == u32 ? u64 : to;
-  return size == 8 ? u32 : to;
+  if (size == 1) return to == f64 ? i32 : to;
+  if (size == 2) return element_size(to) == 1 ? to : i32;
+  return from == u32 && is_real(to) ? u64 : to;
 }
 
 }  // namespace

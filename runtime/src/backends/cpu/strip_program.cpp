@@ -67,7 +67,15 @@ class StripCompiler {
     if (op == Op::cast && source.type != Element::boolean) return as(operand(source, 0), type);
     if (const std::optional<Term> whole = as_one_instruction(source)) return *whole;
 
-    const int count = arity(op);
+    if (op == Op::bit_not && operand(source, 0).op == Op::equal)
+      return operate(operand(source, 0), true);
+    return operate(source);
+  }
+
+  /// `negates` turns the result of `equal` around.
+  Term operate(const Instruction& source, bool negates = false) {
+    const Op op = source.op;
+    const int count = std::max(arity(op), 1);
     const Instruction& last = operand(source, count - 1);
     const Instruction& first = operand(source, op == Op::select ? 1 : 0);
     Element work = computed_as(last.type);
@@ -79,7 +87,7 @@ class StripCompiler {
       return select(as(operand(source, 0), integer_of_size(element_size(work))), a, b);
     }
     if (op == Op::cast) return compare(Op::equal, a, code_.constant(0, work), true);
-    if (is_comparison(op)) return compare(op, a, b);
+    if (is_comparison(op)) return compare(op, a, b, negates);
     if (is_real(work)) return real(op, a, b);
     if (logical && op == Op::bit_not) return integer(Op::bit_xor, a, code_.constant(1, work));
     const Term result = integer(op, a, b);
