@@ -46,8 +46,8 @@ void answer_cpuid(int /*signal*/, siginfo_t* cause, void* context) {
     c &= ~bits_at<1, 6, 11, 12, 14>;                // VBMI, VBMI2, VNNI, BITALG and VPOPCNTDQ
     d &= ~bits_at<2, 3, 8, 22, 23, 24, 25>;         // 4VNNIW, 4FMAPS, VP2INTERSECT, FP16 and AMX
   } else if (leaf == 7 && subleaf == 1) {
-    a &= ~bits_at<5>;   // BF16
-    d &= ~bits_at<19>;  // AVX10
+    a &= ~bits_at<4, 5>;  // AVX-VNNI, which the target avx2 does not use either, and BF16
+    d &= ~bits_at<19>;    // AVX10
   }
   registers[REG_RAX] = a;
   registers[REG_RBX] = b;
