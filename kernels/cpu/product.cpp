@@ -15,7 +15,9 @@ struct Fetcher {
   uint32_t steps = 0;
 
   HWY_INLINE explicit Fetcher(const Product& p) : address(reinterpret_cast<uintptr_t>(p.weights)) {
-    if (p.next_weights == 0) return;
+    // Longer panels would push each other out of L2, and the processor follows them by itself.
+    constexpr int64_t longest_panel = 16'384;
+    if (p.next_weights == 0 || p.depth * lanes > longest_panel) return;
     address += static_cast<uintptr_t>(p.next_weights) * sizeof(float);
     // Over all rows, a pass of 12 sums uses up this many bytes of weights.
     constexpr uint32_t bytes = 12 * depth_unroll * lanes * sizeof(float);
@@ -201,6 +203,31 @@ void multiply_with(const Product& p) {
   }
 }
 
+/// The columns from `column` on, a vector at a time. That reads a few rows of weights in the order
+/// of memory, as when experts are blended, and reads nothing past the last column.
+void multiply_vector_by_vector(const Product& p, int64_t column) {
+  const bool packed = p.weights_stride == 0;
+  const int64_t step = packed ? lanes : p.weights_stride;
+  constexpr uintptr_t ahead = 4096;
+  const int64_t column_step = packed ? most(p.panel_depth, p.depth) : 1;
+  const int64_t depth = p.depth;
+  const int64_t columns = p.columns;
+  const Finish finish = p.finish;
+  for (int64_t row = 0; row < p.rows; ++row) {
+    const float* const left = p.data + row * p.row_stride;
+    float* const output = p.output + row * p.output_stride;
+    for (int64_t j = column; j < columns; j += lanes) {
+      Vec sum = finish.bias ? load(finish.bias + j) : zero();
+      const float* right = p.weights + j * column_step;
+      for (int64_t k = 0; k < depth; ++k, right += step) {
+        prefetch(reinterpret_cast<uintptr_t>(right) + ahead);
+        sum = hn::MulAdd(splat(left[k]), load_first(right, columns - j), sum);
+      }
+      store_first(finish(sum, row * p.residual_stride, j, columns - j), output + j, columns - j);
+    }
+  }
+}
+
 void multiply_deep(const Product& p) {
   multiply_in_parts(p, nullptr, [&](Product& part, int64_t row, int64_t column, int64_t k) {
     if (p.depth_offsets) {
@@ -212,8 +239,6 @@ void multiply_deep(const Product& p) {
     }
     part.weights = p.weights + (p.weights_stride ? k * p.weights_stride + column
                                                  : column * p.depth + k * lanes);
-    // Each part fetches its share of the next two panels.
-    part.next_weights = p.next_weights ? p.next_weights + k * lanes : 0;
     multiply(part);
   });
 }
@@ -222,7 +247,14 @@ void multiply_deep(const Product& p) {
 
 void multiply(const Product& product) {
   if (HWY_UNLIKELY(product.depth > max_running_depth)) return multiply_deep(product);
-  product.depth_offsets ? multiply_with<true>(product) : multiply_with<false>(product);
+  if (product.depth_offsets) return multiply_with<true>(product);
+  if (product.rows == 1 && product.depth <= 12) return multiply_vector_by_vector(product, 0);
+  if (product.weights_stride == 0 || product.columns % lanes == 0)
+    return multiply_with<false>(product);
+  Product whole = product;
+  whole.columns = product.columns / lanes * lanes;
+  multiply_with<false>(whole);
+  multiply_vector_by_vector(product, whole.columns);
 }
 
 void run_matmul(const void* raw, const Env& env, int64_t first, int64_t last) {

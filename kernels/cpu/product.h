@@ -56,7 +56,8 @@ struct Product {
   Finish finish;
   /// For weights that come from beyond L2: those this many floats on are fetched meanwhile.
   int64_t next_weights = 0;
-  /// If not 0, the weights are not panels, but rows of whole vectors this far apart.
+  /// If not 0, the weights are not panels, but rows this far apart. Those of a deep product are
+  /// whole vectors.
   int64_t weights_stride = 0;
   /// If not 0, the depth of a panel, of which the product takes only a part.
   int64_t panel_depth = 0;
@@ -113,7 +114,8 @@ void multiply_narrow(const Product& product, const Env& env, const NarrowWeights
 
 /// For so few columns that most of a vector would be wasted on them, the vector goes along k, and
 /// its lanes are added at the end. The weights are [columns][runs][run rounded up to a vector], and
-/// `depth_offsets`, if there are several runs, says where each begins.
+/// `depth_offsets`, if there are several runs, says where each begins. The padding of a run is not
+/// read.
 void multiply_as_dots(const Product& product, int64_t run);
 
 }  // namespace hunch::kernels::HUNCH_TARGET

@@ -7,17 +7,17 @@ namespace {
 
 #define HUNCH_EACH_SUM HUNCH_EACH_ROW HUNCH_UNROLL for (int j = 0; j < Columns; ++j)
 
-#define HUNCH_ACCUMULATE(load_left)                                                            \
-  {                                                                                            \
-    Vec weights[Columns];                                                                      \
-    HUNCH_UNROLL for (int j = 0; j < Columns; ++j) weights[j] = load(right + j * column_size); \
-    HUNCH_EACH_ROW {                                                                           \
-      const Vec value = load_left;                                                             \
-      HUNCH_UNROLL for (int j = 0; j < Columns; ++j) {                                         \
-        sums[i][j] = accumulate(sums[i][j], value, weights[j]);                                \
-      }                                                                                        \
-    }                                                                                          \
-    right += lanes;                                                                            \
+#define HUNCH_ACCUMULATE(load_left, load_right)                             \
+  {                                                                         \
+    Vec weights[Columns];                                                   \
+    HUNCH_UNROLL for (int j = 0; j < Columns; ++j) weights[j] = load_right; \
+    HUNCH_EACH_ROW {                                                        \
+      const Vec value = load_left;                                          \
+      HUNCH_UNROLL for (int j = 0; j < Columns; ++j) {                      \
+        sums[i][j] = accumulate(sums[i][j], value, weights[j]);             \
+      }                                                                     \
+    }                                                                       \
+    right += lanes;                                                         \
   }
 
 /// Some of a product's runs, and the same stretch of each.
@@ -53,8 +53,10 @@ HWY_NOINLINE void sum_rows(const Product& p, int64_t run, const TermRange& terms
     const float* right = weights_start;
     for (const int64_t* offset = first; offset != last; ++offset) {
       int64_t k = *offset;
-      for (const int64_t end = k + whole; k != end; k += lanes) HUNCH_ACCUMULATE(load(left[i] + k))
-      if (rest > 0) HUNCH_ACCUMULATE(load_part(left[i] + k, rest))
+      for (const int64_t end = k + whole; k != end; k += lanes)
+        HUNCH_ACCUMULATE(load(left[i] + k), load(right + j * column_size))
+      if (rest > 0)
+        HUNCH_ACCUMULATE(load_part(left[i] + k, rest), load_part(right + j * column_size, rest))
     }
     HUNCH_EACH_SUM {
       if (i % 4 != 0) continue;

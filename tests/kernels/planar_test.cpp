@@ -87,6 +87,7 @@ TEST_CASE("pool: a large window is two passes") {
     const Slot x = laid_out(net, {2, channels, 12, 17}, channels == 2 ? planes : channels_last);
     const Window window = {{9, 7}, {4, 3, 2, 3}, {1, 2}};
     net.output(net.add("MaxPool", {x}, window.attributes({{"ceil_mode", 1}})));
+    net.output(net.add("MaxPool", {x}, Window{{4, 5}, {1, 0, 0, 2}, {4, 4}}.attributes()));
     for (const int64_t with_padding : {0, 1}) {
       net.output(
           net.add("AveragePool", {x}, window.attributes({{"count_include_pad", with_padding}})));

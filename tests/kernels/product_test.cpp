@@ -54,6 +54,18 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("gemm: a few rows read changing weights in place, up to their last column") {
+  for (const int64_t rows : {1, 2}) {
+    for (const int64_t depth : {5, 21}) {
+      Net net;
+      const Slot sums = net.add(
+          "MatMul", {net.input(net.noise({rows, depth})), net.input(net.noise({depth, 131}))});
+      net.output(add_epilogue(net, sums, Epilogue::all, {rows, 131}, {0, 1}));
+      compare(net, {rows == 1 ? "gemv" : "gemm", {}, "map"});
+    }
+  }
+}
+
 TEST_CASE("many tiny matrices are multiplied across their batch") {
   for (const auto& [rows, depth, columns] :
        {std::array<int64_t, 3>{4, 4, 1}, {3, 3, 3}, {1, 7, 2}}) {

@@ -63,7 +63,39 @@ bool takes_dots(const Node& node) {
          suits_dots(weights.builder->sketch(), weights.dim(1), weights.dim(2) * taps_in_run(node));
 }
 
-void pack_direct(Builder&, Node& node) {
+/// With large weights, each block of columns would fill its patches again. A padded copy of the
+/// whole input lets them all read in place.
+void pad_once(Builder& builder, Node& node) {
+  const auto [y, x] = axes_of(node);
+  Value& data = node.inputs[product_data];
+  const Value& weights = node.inputs[product_weights];
+  const int64_t columns = weights.dim(1).planned();
+  const ProductBlocks blocks = choose_blocks((y.output * x.output).planned(), columns,
+                                             product(std::span(weights.shape).subspan(2)).planned(),
+                                             vector_kernels(builder.sketch()).lanes);
+  const auto is_plain = [](Dim size) { return size.is_static() && size.planned() >= 0; };
+  if (!blocks.rows_first || columns < 3 * blocks.columns ||
+      (y.stays_inside() && x.stays_inside()) || !std::ranges::all_of(node.sizes, is_plain) ||
+      !std::all_of(data.shape.begin() + 1, data.shape.end(), is_plain)) {
+    return;
+  }
+  const size_t rank = node.sizes.size() / 2;
+  Dims shape = data.shape;
+  for (size_t i = 0; i < rank; ++i)
+    shape[2 + i] = shape[2 + i] + node.sizes[i] + node.sizes[rank + i];
+  if (product(shape).planned() > 4 * data.count().planned()) return;
+  const Value padded = builder.allocate_image(data.type, shape);
+  Value middle = padded;
+  for (size_t i = 0; i < rank; ++i) {
+    middle = slice(middle, static_cast<int>(2 + i), node.sizes[i], data.shape[2 + i]);
+  }
+  copy_into(like(data, 0), padded);
+  overwrite(std::exchange(data, padded), middle);
+  std::ranges::fill(node.sizes, 0);
+}
+
+void pack_direct(Builder& builder, Node& node) {
+  pad_once(builder, node);
   Value& weights = node.inputs[product_weights];
   if (takes_dots(node)) {
     const Dim runs = product(std::span(weights.shape).subspan(3)) / taps_in_run(node);

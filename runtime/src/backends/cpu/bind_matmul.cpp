@@ -32,10 +32,14 @@ int64_t rows_for_each_matrix(const Node& node) {
 /// Weights that change in every run are not worth packing for a few rows.
 bool suits_direct(Builder& builder, const Node& node) {
   const Value& weights = node.inputs[product_weights];
-  return rows_for_each_matrix(node) <= 32 && !builder.is_constant(weights) &&
-         weights.stride(-1).is(1) && weights.stride(-2).is_static() && !weights.stride(-2).is(0) &&
-         weights.dim(-1).is_static() &&
-         weights.dim(-1).planned() % vector_kernels(builder.sketch()).lanes == 0;
+  const int64_t rows = rows_for_each_matrix(node);
+  const Dim columns = weights.dim(-1);
+  // A last part of a vector is slow, so it should be a small share of the work.
+  const bool ends_well =
+      (columns.is_static() && columns.planned() % vector_kernels(builder.sketch()).lanes == 0) ||
+      (weights.dim(-2).planned() <= max_running_depth && columns.planned() >= 64 * rows);
+  return rows <= 32 && !builder.is_constant(weights) && weights.stride(-1).is(1) &&
+         weights.stride(-2).is_static() && !weights.stride(-2).is(0) && ends_well;
 }
 
 /// Weights that change in every run and lie along the depth, as the keys of attention do, take
@@ -47,7 +51,8 @@ void try_swapping(Builder& builder, Node& node) {
   Value& residual = node.inputs[product_residual];
   Value& bias = node.inputs[product_bias];
   Value& out = node.outputs[0];
-  if (builder.is_constant(weights) || !weights.stride(-2).is(1) || rows_for_each_matrix(node) > 4 ||
+  if (builder.is_constant(weights) || !weights.stride(-2).is(1) ||
+      rows_for_each_matrix(node) > std::clamp<int64_t>(data.dim(-1).planned() / 16, 1, 4) ||
       out.dim(-1).planned() < 8 || !suits_dots(builder.sketch(), 1, data.dim(-1)) ||
       (bias && residual) || node.inputs[product_slope] || out.rank() + 1 >= max_dims) {
     return;
@@ -78,7 +83,9 @@ void pack_matmul(Builder& builder, Node& node) {
   Value& weights = node.inputs[product_weights];
   const Value columns = move_axis(weights, weights.rank() - 1, weights.rank() - 2);
   if (suits_dots(builder.sketch(), columns.dim(-2), columns.dim(-1))) {
-    weights = pack_runs(columns, 1);
+    // A single column can stay where it is.
+    const bool is_one_run = columns.dim(-2).is(1) && columns.stride(-1).is(1);
+    weights = is_one_run ? columns : pack_runs(columns, 1);
     node.kernel = &dot_matmul;
   } else if (suits_direct(builder, node)) {
     node.kernel = &direct_matmul;

@@ -233,7 +233,8 @@ bool has_form(const Node& node, bool in_pairs) {
   const bool strided = y.stride * x.stride > 1;
   const int64_t inputs = weights.dim(2).pin() * y.stride * x.stride;
   // With more inputs, the smallest unit would take several tiles' time.
-  if (inputs < max_lanes || inputs > (in_pairs ? 1024 : 512)) return false;
+  if (inputs < vector_kernels(builder.sketch()).lanes || inputs > (in_pairs ? 1024 : 512))
+    return false;
   const auto has_taps = [&](int64_t taps) {
     return y.kernel == taps * y.stride && x.kernel == taps * x.stride &&
            (!strided || y.dilation * x.dilation == 1);

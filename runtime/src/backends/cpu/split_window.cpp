@@ -123,13 +123,8 @@ void separate_first_axis(Builder& builder, Node& node) {
   const Value half =
       channels_last ? builder.allocate_image(out.type, shape) : builder.allocate(out.type, shape);
   Node within = node;
-  if (rank == 2) {
-    Window window = window_of(node);
-    window.kernel[0] = window.stride[0] = window.dilation[0] = 1;
-    within.set_params(PoolParams{window, node.params<PoolParams>().op});
-    within.sizes[0] = within.sizes[2] = 0;
-    pack_into(builder, within, half, half.shape, channels_last);
-  } else if (keep_axes(within, 1, rank); channels_last) {
+  keep_axes(within, 1, rank);
+  if (channels_last) {
     within.inputs = {slices_of(data)};
     pack_into(builder, within, move_axis(half, 2, 1), shape_of_slices(half), true);
   } else {
@@ -153,11 +148,37 @@ void separate_first_axis(Builder& builder, Node& node) {
   pack_into(builder, node, out, as_image(out), channels_last);
 }
 
+/// In planes, a wide stride along x is slow to pick out, so the rows are better combined first.
+bool has_sparse_columns(const Node& node) {
+  const auto [y, x] = axes_of(node);
+  return node.inputs[0].stride(-1).is(1) && x.stride > 2 && y.stride > 1 && y.kernel > 1;
+}
+
 bool is_worth_separating(const Node& node) {
   const auto [y, x] = axes_of(node);
   // An average would be rounded twice, so it takes more to pay for that.
   const int64_t second_pass = node.params<PoolParams>().op >= PoolOp::average ? 24 : 10;
   return y.kernel * x.kernel > y.stride * x.kernel + y.kernel + second_pass;
+}
+
+/// Two pools of an image, along `first` of its axes and then along the other.
+void separate_axes(Builder& builder, Node& node, size_t first) {
+  const auto leave_out = [](Node& pass, size_t axis) {
+    PoolParams params = pass.params<PoolParams>();
+    params.window.kernel[axis] = params.window.stride[axis] = params.window.dilation[axis] = 1;
+    pass.set_params(params);
+    pass.sizes[axis] = pass.sizes[2 + axis] = 0;
+  };
+  Node before = node;
+  leave_out(before, 1 - first);
+  leave_out(node, first);
+  const Value& out = node.outputs[0];
+  Dims shape = node.inputs[0].shape;
+  shape[2 + first] = out.shape[2 + first];
+  before.outputs = node.inputs = {allocate_result(before.inputs[0], shape, true)};
+  pack_window(builder, before);
+  builder.emit(std::move(before));
+  pack_window(builder, node);
 }
 
 }  // namespace
@@ -198,8 +219,10 @@ bool split_window(Builder& builder, Node& node) {
   const int64_t rank = window_of(node).rank;
   if (node.is(kernels::conv) && rank > 2) {
     fold_first_axis(builder, node);
-  } else if (node.is(kernels::pool) && (rank > 2 || (rank == 2 && is_worth_separating(node)))) {
+  } else if (rank > 2) {
     separate_first_axis(builder, node);
+  } else if (node.is(kernels::pool) && (has_sparse_columns(node) || is_worth_separating(node))) {
+    separate_axes(builder, node, has_sparse_columns(node) ? 0 : 1);
   } else {
     return false;
   }
