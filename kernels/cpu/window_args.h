@@ -88,13 +88,18 @@ struct WinogradArgs {
   const int64_t* quad_offsets;
   int64_t taps_y;  // of the window over those pixels; 1 along a single axis
   int64_t taps_x;
-  int64_t side;  // of a square, in output pixels
+  /// A longer window is several of three taps, each with the `inputs` as further channels. The last
+  /// along an axis overlaps the one before, with weights of zero, so none reads outside the window.
+  int64_t pieces;
+  const int64_t* piece_starts;  // the first tap along y and along x, for each
+  int64_t side;                 // of a square, in output pixels
   // For winograd_guard.h
-  Ref direct_weights;          // panels, by channel, kernel row and kernel column
+  Ref direct_weights;  // panels, by channel, kernel row and kernel column
+  int64_t direct_depth;
   Ref gains;                   // the mean square of each input's weights, over that of all
-  const int64_t* tap_offsets;  // in that order, into a square of [y][x][channels]
+  const int64_t* tap_offsets;  // in that order, into a square of [y][x][piece][channels]
   /// In the scratch, a point's inputs and its products are each [group of squares]
-  /// [vector of channels][square][lanes].
+  /// [piece][vector of channels][square][lanes].
   int64_t input_point_size;
   int64_t product_point_size;
   int64_t patch_size;

@@ -138,22 +138,19 @@ void write_square(const WinogradArgs& args, const float* from, const SquareOutpu
 template <class Taps>
 HWY_NOINLINE void read_squares(const WinogradArgs& args, const Env& env, Square square,
                                int64_t count, const WinogradScratch& scratch) {
-  const WindowArgs& window = args.window;
   const bool blocks = args.quad_offsets != nullptr;
   constexpr bool strides = Taps::side == TwoTaps::side;
   const auto read_inner =
       blocks ? read_square<Taps, false, strides> : read_square<Taps, false, false>;
   const auto read_outer =
       blocks ? read_square<Taps, true, strides> : read_square<Taps, true, false>;
-  const float* const data = address(env, window.data);
-  const float* const gains = address(env, args.gains);
-  for (int64_t i = 0; i < count; ++i, square.next(args)) {
-    const SquareInput input = locate(args, data, square);
+  const auto read = [&](const SquareInput& input, const float* gains, float* to) {
     const bool inside =
         input.top + input.left == 0 && input.bottom + input.right == 2 * Taps::points;
-    const bool even =
-        (inside ? read_inner : read_outer)(args, input, gains, square, scratch.inputs(i));
-    scratch.spoiled[i] = even ? Spoiled() : find_spoiled(args, env, input);
+    return (inside ? read_inner : read_outer)(args, input, gains, square, to);
+  };
+  for (int64_t i = 0; i < count; ++i, square.next(args)) {
+    scratch.spoiled[i] = read_pieces(args, env, square, scratch.inputs(i), read);
   }
 }
 
@@ -182,8 +179,7 @@ void write_squares(const WinogradArgs& args, const Env& env, Square square, int6
     write(args, scratch.products(i), to);
     const Spoiled spoiled = scratch.spoiled[i];
     if (HWY_UNLIKELY(spoiled.results)) {
-      repair(args, env, spoiled, locate(args, address(env, window.data), square), to,
-             scratch.patch);
+      repair(args, env, spoiled, square, to, scratch.patch);
     }
 
     if (window.epilogue.program.size == 0) continue;
@@ -222,7 +218,7 @@ HWY_NOINLINE void list_rows(const WinogradArgs& args, const Env& env, Square squ
       add(window.output, window.output_strides, args.outputs, 0, side, in_row * side);
       add(window.epilogue.residual, window.residual_strides, args.outputs, 0, side, in_row * side);
     } else if (!args.quad_offsets) {
-      add(window.data, in, args.inputs, -window.y.pad_before * in.y, side + args.taps_y - 1,
+      add(window.data, in, args.inputs, -window.y.pad_before * in.y, side + window.y.kernel - 1,
           in_row * side + 1);
     }
     done += in_row;

@@ -87,85 +87,6 @@ struct ThreeTapsInPairs {
   }
 };
 
-/// How many pixels, a dilation apart, lie within `distance`. It may stop counting at a square's
-/// six.
-HWY_INLINE int64_t pixels_within(const WindowAxis& axis, int64_t distance) {
-  distance = most(distance, 0);
-  if (distance == 0 || axis.dilation == 1) return distance;
-  return distance > 6 * axis.dilation ? 6 : (distance + axis.dilation - 1) / axis.dilation;
-}
-
-/// Where a square begins along one axis. Its pixels lie a dilation apart, so those that begin
-/// within one dilation of each other interleave.
-struct SquareStart {
-  /// From the square's number along the axis and those before it, which it leaves in `index`.
-  HWY_INLINE SquareStart(const WindowAxis& axis, int64_t side, int64_t& index) {
-    const int64_t period = side * axis.dilation;
-    const int64_t count =
-        axis.output / period * axis.dilation + least(axis.output % period, axis.dilation);
-    phase = index % count % axis.dilation;
-    at = index % count / axis.dilation * period + phase;
-    index /= count;
-  }
-
-  /// False if it has gone back to the first.
-  HWY_INLINE bool next(const WindowAxis& axis, int64_t side) {
-    ++at;
-    if (++phase == axis.dilation) {
-      phase = 0;
-      at += (side - 1) * axis.dilation;
-    }
-    if (at < axis.output) return true;
-    at = phase = 0;
-    return false;
-  }
-
-  int64_t at;
-  int64_t phase;
-};
-
-/// A square of output pixels, `height` by `args.side`.
-struct Square {
-  HWY_INLINE Square(const WinogradArgs& args, int64_t index)
-      : height(args.taps_y > 1 ? args.side : 1),
-        x(args.window.x, args.side, index),
-        y(args.window.y, height, index),
-        image(index) {}
-
-  HWY_INLINE void next(const WinogradArgs& args) {
-    if (!x.next(args.window.x, args.side) && !y.next(args.window.y, height)) ++image;
-  }
-  HWY_INLINE int64_t offset(const ImageStrides& strides) const {
-    return image * strides.image + y.at * strides.y + x.at * strides.x;
-  }
-
-  int64_t height;
-  SquareStart x;
-  SquareStart y;
-  int64_t image;
-};
-
-/// Blocks have no padding, so those past the last that is needed count as zero.
-HWY_INLINE SquareInput locate(const WinogradArgs& args, const float* data, const Square& square) {
-  const WindowAxis& y = args.window.y;
-  const WindowAxis& x = args.window.x;
-  const ImageStrides& in = args.window.data_strides;
-  const int64_t top = square.y.at - y.pad_before;
-  const int64_t left = square.x.at - x.pad_before;
-  const auto end = [&](const WindowAxis& axis, int64_t start, int64_t points) {
-    return least(pixels_within(axis, (args.quad_offsets ? axis.output + 1 : axis.input) - start),
-                 points);
-  };
-  return {.data = data,
-          .corner = square.image * in.image + top * y.stride * in.y + left * x.stride * in.x,
-          .y_stride = y.stride * y.dilation * in.y,
-          .x_stride = x.stride * x.dilation * in.x,
-          .top = pixels_within(y, -top),
-          .bottom = end(y, top, square.height + args.taps_y - 1),
-          .left = pixels_within(x, -left),
-          .right = end(x, left, args.side + args.taps_x - 1)};
-}
-
 /// Takes a row of a square from its sums to the output. `Whole` is for columns that are whole
 /// vectors, and `Full` for a square that lies inside the output.
 template <int Side, bool Whole, bool Full>
@@ -270,7 +191,7 @@ class WinogradScratch {
 
   /// At the first point and channel of a unit's square.
   HWY_INLINE float* inputs(int64_t square) const {
-    return inputs_ + place(square, round_up(args_.inputs));
+    return inputs_ + place(square, args_.pieces * round_up(args_.inputs));
   }
   HWY_INLINE float* products(int64_t square) const {
     return products_ + place(square, args_.column_block);
@@ -296,6 +217,24 @@ class WinogradScratch {
   Spoiled* const spoiled;  // for each square
   std::byte* const strips;
 };
+
+/// Calls `read(input, gains, to)`, which transforms a piece and returns whether it `is_even`.
+template <class Read>
+HWY_INLINE Spoiled read_pieces(const WinogradArgs& args, const Env& env, const Square& square,
+                               float* to, const Read& read) {
+  const float* gains = address(env, args.gains);
+  Spoiled spoiled;
+  for (int64_t piece = 0; piece < args.pieces; ++piece, gains += args.inputs) {
+    const SquareInput input = locate(args, address(env, args.window.data), square, piece);
+    if (HWY_UNLIKELY(!read(input, gains, to)) && spoiled.results == 0) {
+      spoiled = find_spoiled(args, gains, input);
+      // A window that is empty in one piece may not be in the others.
+      if (args.pieces > 1 && spoiled.results != 0) spoiled = {.results = UINT16_MAX};
+    }
+    to += round_up(args.inputs) * square_group;
+  }
+  return spoiled;
+}
 
 }  // namespace hunch::kernels::HUNCH_TARGET
 HWY_AFTER_NAMESPACE();

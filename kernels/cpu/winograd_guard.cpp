@@ -31,21 +31,25 @@ HWY_INLINE void for_each_vector(const WinogradArgs& args, const SquareInput& inp
   });
 }
 
-void fill_square_patch(const WinogradArgs& args, const SquareInput& input, float* patch) {
+void fill_square_patch(const WinogradArgs& args, const float* data, const Square& square,
+                       float* patch) {
   const int64_t points = args.side + args.taps_x - 1;
-  fill_floats(patch, zero(), (args.taps_y == 1 ? 1 : points) * points * args.inputs);
-  for (int64_t y = input.top; y < input.bottom; ++y) {
-    for_each_vector(args, input, y, [&](int64_t x, int64_t channel, Vec value) {
-      store(value, patch + (y * points + x) * args.inputs + channel);
-    });
+  const int64_t pixel_size = args.pieces * args.inputs;
+  fill_floats(patch, zero(), (args.taps_y == 1 ? 1 : points) * points * pixel_size);
+  for (int64_t piece = 0; piece < args.pieces; ++piece, patch += args.inputs) {
+    const SquareInput input = locate(args, data, square, piece);
+    for (int64_t y = input.top; y < input.bottom; ++y) {
+      for_each_vector(args, input, y, [&](int64_t x, int64_t channel, Vec value) {
+        store(value, patch + (y * points + x) * pixel_size + channel);
+      });
+    }
   }
 }
 
 }  // namespace
 
-Spoiled find_spoiled(const WinogradArgs& args, const Env& env, const SquareInput& input) {
+Spoiled find_spoiled(const WinogradArgs& args, const float* gains, const SquareInput& input) {
   const Quad quad;
-  const float* const gains = address(env, args.gains);
   // For each row, the energy of the taps from each of the first four pixels on.
   hn::Vec<Quad> rows[max_points];
   for (auto& row : rows) row = hn::Zero(quad);
@@ -86,13 +90,14 @@ Spoiled find_spoiled(const WinogradArgs& args, const Env& env, const SquareInput
   return spoiled;
 }
 
-void repair(const WinogradArgs& args, const Env& env, Spoiled spoiled, const SquareInput& input,
+void repair(const WinogradArgs& args, const Env& env, Spoiled spoiled, const Square& square,
             const SquareOutput& output, float* patch) {
   const WindowArgs& window = args.window;
-  const int64_t depth = args.taps_y * args.taps_x * args.inputs;
+  const int64_t depth = args.direct_depth;
+  const int64_t pixel_size = args.pieces * args.inputs;
   const int64_t step = window.x.dilation * window.output_strides.x;
   const int64_t residual_step = window.x.dilation * window.residual_strides.x;
-  const int64_t corners[] = {0, args.inputs, 2 * args.inputs, 3 * args.inputs};
+  const int64_t corners[] = {0, pixel_size, 2 * pixel_size, 3 * pixel_size};
   bool has_patch = false;
   for (int64_t y = 0; y < output.height; ++y) {
     const auto kind = [&](int64_t x) {
@@ -103,12 +108,12 @@ void repair(const WinogradArgs& args, const Env& env, Spoiled spoiled, const Squ
       while (end < output.width && kind(end) == kind(x)) ++end;
       if (kind(x) == 0) continue;
       const bool empty = kind(x) > 1;
-      if (!empty && !has_patch) fill_square_patch(args, input, patch);
+      if (!empty && !has_patch) fill_square_patch(args, address(env, window.data), square, patch);
       has_patch = has_patch || !empty;
       Finish finish = output.finish;
       if (finish.residual)
         finish.residual += y * window.y.dilation * window.residual_strides.y + x * residual_step;
-      multiply({.data = patch + (y * (args.side + args.taps_x - 1) + x) * args.inputs,
+      multiply({.data = patch + (y * (args.side + args.taps_x - 1) + x) * pixel_size,
                 .row_offsets = corners,
                 .depth_offsets = args.tap_offsets,
                 .weights = address(env, args.direct_weights) + output.column * depth,

@@ -7,7 +7,7 @@
 
 #include "kernels/cpu/fold.h"
 #include "kernels/cpu/product.h"
-#include "kernels/cpu/window_args.h"
+#include "kernels/cpu/winograd_squares.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
@@ -26,18 +26,6 @@ HWY_INLINE bool is_even(const Vec (&cores)[4], Vec rest, hn::Vec<Quad> empty) {
   const auto weakest = hn::IfThenElse(hn::Eq(energies, hn::Zero(quad)), empty, energies);
   return hn::AllTrue(quad, hn::Lt(whole, hn::Mul(weakest, hn::Set(quad, max_energy_ratio))));
 }
-
-/// Where the pixels under a square lie. Those outside [top, bottom) and [left, right) are padding.
-struct SquareInput {
-  const float* data;
-  int64_t corner;
-  int64_t y_stride;
-  int64_t x_stride;
-  int64_t top;
-  int64_t bottom;
-  int64_t left;
-  int64_t right;
-};
 
 /// The part of a square that lies inside the output, and its epilogue.
 struct SquareOutput {
@@ -67,10 +55,10 @@ HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* block, const int64_t* o
 }
 
 /// For a square that fails `is_even`.
-Spoiled find_spoiled(const WinogradArgs& args, const Env& env, const SquareInput& input);
+Spoiled find_spoiled(const WinogradArgs& args, const float* gains, const SquareInput& input);
 
 /// Writes the spoiled results again, up to the epilogue's program. `patch` has room for a square.
-void repair(const WinogradArgs& args, const Env& env, Spoiled spoiled, const SquareInput& input,
+void repair(const WinogradArgs& args, const Env& env, Spoiled spoiled, const Square& square,
             const SquareOutput& output, float* patch);
 
 }  // namespace hunch::kernels::HUNCH_TARGET

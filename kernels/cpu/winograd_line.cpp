@@ -5,10 +5,9 @@ HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
-Spoiled read_quartet(const WinogradArgs& args, const Env& env, const Square& quartet, float* to) {
-  const SquareInput input = locate(args, address(env, args.window.data), quartet);
+bool read_quartet(const WinogradArgs& args, const SquareInput& input, const float* gains,
+                  float* to) {
   const float* const data = input.data;
-  const float* const gains = address(env, args.gains);
   const int64_t first = input.corner;
   const int64_t step = input.x_stride;
   const int64_t point_size = args.input_point_size;
@@ -31,8 +30,7 @@ Spoiled read_quartet(const WinogradArgs& args, const Env& env, const Square& qua
     cores[0] = hn::MulAdd(core[0], gain, cores[0]);
     cores[1] = hn::MulAdd(core[1], gain, cores[1]);
   }
-  const bool even = is_even({cores[0], cores[1], cores[0], cores[1]}, zero(), hn::Set(Quad(), 1));
-  return even ? Spoiled() : find_spoiled(args, env, input);
+  return is_even({cores[0], cores[1], cores[0], cores[1]}, zero(), hn::Set(Quad(), 1));
 }
 
 template <bool Whole, bool Full>
@@ -70,8 +68,7 @@ void write_quartets(const WinogradArgs& args, const Env& env, Square quartet, in
                                           : write_quartet<false, false>(args, from, to);
     const Spoiled spoiled = scratch.spoiled[i];
     if (HWY_UNLIKELY(spoiled.results)) {
-      repair(args, env, spoiled, locate(args, address(env, window.data), quartet), to,
-             scratch.patch);
+      repair(args, env, spoiled, quartet, to, scratch.patch);
     }
     if (window.epilogue.program.size == 0) continue;
     apply_program(window.epilogue.program, to.data, to.width, columns,
@@ -94,7 +91,9 @@ void run_line_winograd(const void* raw, const Env& env, int64_t first, int64_t l
     const Square written(args, start);
     Square read = written;
     for (int64_t i = 0; transformed != start && i < count; ++i, read.next(args)) {
-      scratch.spoiled[i] = read_quartet(args, env, read, scratch.inputs(i));
+      scratch.spoiled[i] = read_pieces(args, env, read, scratch.inputs(i), [&](auto... operands) {
+        return read_quartet(args, operands...);
+      });
     }
     transformed = start;
     RowFetcher ahead;

@@ -10,7 +10,8 @@ namespace {
 struct PointProduct {
   const float* inputs;
   const float* weights;  // panels
-  int64_t depth;
+  int64_t pieces;
+  int64_t channels;
   float* products;
   uintptr_t ahead;  // weights to fetch meanwhile, in steps that match the speed of their use
   uintptr_t step;
@@ -22,13 +23,18 @@ template <int Rows, int Vectors>
 void multiply_group(PointProduct& p) {
   Vec sums[Rows][Vectors];
   HUNCH_EACH_SUM sums[i][j] = zero();
-  const int64_t panel_size = p.depth * lanes;
+  const int64_t panel_size = p.pieces * p.channels * lanes;
   const uintptr_t step = p.step;
   uintptr_t ahead = p.ahead;
   const float* right = p.weights;
   const float* end = p.inputs + lanes;
   // The last vector of channels overlaps the one before, so only its end is new.
-  for (int64_t rest = p.depth; rest > 0; rest -= lanes, end += vector_step) {
+  for (int64_t piece = 0, rest = 0; rest > 0 || piece < p.pieces;
+       rest -= lanes, end += vector_step) {
+    if (rest <= 0) {
+      rest = p.channels;
+      ++piece;
+    }
     for (const float* left = end - least(rest, lanes); left != end; ++left, right += lanes) {
       Vec weights[Vectors];
       HUNCH_UNROLL
@@ -65,14 +71,15 @@ GroupTile tile_for(int64_t rows) {
 
 void WinogradScratch::multiply(const float* weights, int64_t count, int64_t column, int64_t columns,
                                RowFetcher& ahead) const {
-  const int64_t depth = args_.inputs;
+  const int64_t depth = args_.pieces * args_.inputs;
   const int64_t matrix_size = round_up(args_.outputs) * depth;
   const int64_t groups = (count + square_group - 1) / square_group;
   const int64_t last_rows = count - (groups - 1) * square_group;
   const GroupTile tiles[2][2] = {{tile_for<1>(square_group), tile_for<1>(last_rows)},
                                  {tile_for<2>(square_group), tile_for<2>(last_rows)}};
   const int64_t share = ahead.lines() / points_ + 1;
-  PointProduct p = {.depth = depth,
+  PointProduct p = {.pieces = args_.pieces,
+                    .channels = args_.inputs,
                     .step = static_cast<uintptr_t>((lanes * 4 + groups - 1) / groups)};
   for (int64_t point = 0; point < points_; ++point) {
     const float* const matrix = weights + point * matrix_size + column * depth;
@@ -83,8 +90,8 @@ void WinogradScratch::multiply(const float* weights, int64_t count, int64_t colu
     for (int64_t done = 0; done < columns; done += 2 * lanes) {
       p.weights = matrix + done * depth;
       for (int64_t group = 0; group < groups; ++group) {
-        p.inputs =
-            inputs_ + point * args_.input_point_size + group * square_group * round_up(depth);
+        p.inputs = inputs_ + point * args_.input_point_size +
+                   group * square_group * args_.pieces * round_up(args_.inputs);
         p.products = products_ + point * args_.product_point_size +
                      (group * args_.column_block + done) * square_group;
         tiles[columns - done > lanes][group + 1 == groups](p);

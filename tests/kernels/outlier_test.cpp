@@ -87,6 +87,25 @@ TEST_CASE("winograd: the same holds for the small form, and with dilations") {
   }
 }
 
+TEST_CASE("winograd in pieces: spikes and a huge margin reach only the windows that hold them") {
+  for (const Ints& kernel : {Ints{5, 5}, {4, 7}, {1, 5}, {1, 13}}) {
+    for (const float huge : {-1e9f, INFINITY}) {
+      for (const bool is_margin : {false, true}) {
+        Net net;
+        const Conv conv = {17, 9, 1, {kernel, {0, 2, 0, 1}}};
+        const Tensor image = changed_image(net, conv, 1, [&](auto y, auto x, auto c, float value) {
+          const bool is_huge = is_margin ? x >= 14 - y % 4 && y > 1 : (y % 9 == 1 && x % 15 == 7);
+          return is_huge && c == 3 ? huge : value;
+        });
+        Tensor weights = weights_for(net, conv);
+        for (float& weight : weights.as_mutable<float>()) weight = std::abs(weight);
+        output_image(net, convolve_image(net, conv, image, weights));
+        compare(net, {"winograd", {1e-5, 200}});
+      }
+    }
+  }
+}
+
 TEST_CASE("winograd: what is huge depends on the values around it") {
   for (Conv conv : winograd_forms) {
     conv.biased = false;

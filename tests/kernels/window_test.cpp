@@ -244,6 +244,23 @@ TEST_CASE("winograd: both forms with any dilation, on small boards in batches") 
   }
 }
 
+TEST_CASE("winograd: longer windows, in pieces of three taps") {
+  const Window longer[] = {{{5, 5}, {2, 2, 2, 2}},
+                           {{3, 7}, {0, 6, 2, 0}, {1, 1}, {2, 1}},
+                           {{6, 4}, {5, 1, 0, 9}, {1, 1}, {1, 3}},
+                           {{1, 11}, {0, 10, 0, 10}, {1, 1}, {1, 2}}};
+  for (int turn = 0; const Window& window : longer) {
+    for (const char* kernel : {"winograd", "small winograd"}) {
+      if (window.kernel[0] == 1 && turn % 2 == 1) continue;
+      Net net;
+      const Conv conv = {16 + ++turn % 3 * 5, 5 * turn, 1, window};
+      const Slot x = laid_out(net, {2, conv.inputs, 7, 14}, turn % 3 ? channels_last : planes);
+      output_image(net, net.add("Abs", {conv.add(net, x)}));
+      compare(net, {kernel, {winograd_tolerance.relative, 200}});
+    }
+  }
+}
+
 TEST_CASE("winograd along a line: a column of taps") {
   Net net;
   const Slot x = net.transpose(net.input("x", {"n", "h", 5, 33}), {0, 3, 1, 2});

@@ -19,15 +19,19 @@ struct Form {
   int64_t side;
   int64_t taps;
   bool square;
+  int64_t pieces_y;
+  int64_t pieces_x;
 
+  int64_t pieces() const { return pieces_y * pieces_x; }
   int64_t line_points() const { return side + taps - 1; }
   int64_t points() const { return square ? line_points() * line_points() : line_points(); }
 };
 
 Form form_of(const Node& node, bool in_pairs) {
   const auto [y, x] = axes_of(node);
-  const int64_t taps = x.kernel / x.stride;
-  return {in_pairs ? 2 : taps + 1, taps, y.kernel > 1};
+  const int64_t taps = std::min<int64_t>(x.kernel / x.stride, 3);
+  const auto pieces = [](const Axis& axis) { return (axis.kernel / axis.stride + 2) / 3; };
+  return {in_pairs ? 2 : taps + 1, taps, y.kernel > 1, pieces(y), pieces(x)};
 }
 
 /// The matrix that takes a line of 2 or 3 taps to the kernel's points: the powers of each point,
@@ -89,17 +93,60 @@ Value channel_gains(Builder& builder, const Value& panels, Dim inputs) {
   return gains;
 }
 
-void bind_guard(Binder& binder, WinogradArgs& args, const Node& node) {
+/// The first tap of a piece, in a window of `taps`.
+int64_t piece_start(int64_t piece, int64_t taps) {
+  return std::max<int64_t>(std::min(3 * piece, taps - 3), 0);
+}
+
+void bind_pieces(Binder& binder, WinogradArgs& args, const Node& node, const Form& form) {
+  const auto [y, x] = axes_of(node);
+  const int64_t height = y.kernel / y.stride;
+  const int64_t width = x.kernel / x.stride;
+  const auto starts = binder.make_array<int64_t>(static_cast<size_t>(2 * form.pieces()));
+  for (int64_t piece = 0; piece < form.pieces(); ++piece) {
+    starts[static_cast<size_t>(2 * piece)] = piece_start(piece / form.pieces_x, height);
+    starts[static_cast<size_t>(2 * piece + 1)] = piece_start(piece % form.pieces_x, width);
+  }
+  args.pieces = form.pieces();
+  args.piece_starts = starts.data();
+
   binder.set(args.direct_weights, node.inputs[winograd_direct_weights]);
   binder.set(args.gains, node.inputs[winograd_gains]);
-  const int64_t taps = args.taps_y * args.taps_x;
-  const auto offsets = binder.make_array<int64_t>(static_cast<size_t>(args.inputs * taps));
+  args.direct_depth = args.inputs * height * width;
+  const auto offsets = binder.make_array<int64_t>(static_cast<size_t>(args.direct_depth));
   for (int64_t i = 0; int64_t & offset : offsets) {
-    const int64_t y = i % taps / args.taps_x;
-    offset = (y * (args.side + args.taps_x - 1) + i % args.taps_x) * args.inputs + i / taps;
-    ++i;
+    const int64_t row = i / width % height;
+    const int64_t column = i % width;
+    const int64_t pixel = (row - piece_start(row / 3, height)) * form.line_points() + column -
+                          piece_start(column / 3, width);
+    const int64_t piece = row / 3 * form.pieces_x + column / 3;
+    offset = (pixel * args.pieces + piece) * args.inputs + i++ / (height * width);
   }
   args.tap_offsets = offsets.data();
+}
+
+/// [outputs, inputs, taps...] as [outputs, pieces * inputs, taps of a piece...].
+Value arrange_in_pieces(Value weights) {
+  const int axes = weights.rank() - 2;
+  Dims shape = weights.shape;
+  for (int axis = axes + 1; axis >= 2; --axis) {
+    const int last = axes + 1;  // each piece axis that moves to the front keeps the next one here
+    const int64_t taps = weights.dim(last).planned();
+    const int64_t pieces = (taps + 2) / 3;
+    if (pieces > 1) {
+      const int64_t whole = 3 * (pieces - 1);
+      Dims gap = weights.shape;
+      gap[static_cast<size_t>(last)] = 3 * pieces - taps;
+      weights = concat({slice(weights, last, 0, whole), broadcast_to(like(weights, 0), gap),
+                        slice(weights, last, whole, taps - whole)},
+                       last);
+    }
+    shape[static_cast<size_t>(axis)] = std::min<int64_t>(taps, 3);
+    shape[1] = shape[1] * pieces;
+    weights =
+        move_axis(split_axis(weights, last, {pieces, shape[static_cast<size_t>(axis)]}), last, 1);
+  }
+  return reshape(weights, shape);
 }
 
 /// An odd number of cache lines keeps the points out of each other's cache sets.
@@ -144,12 +191,13 @@ void bind_winograd(Binder& binder, const Node& node, const Form& form) {
   const size_t strips = bind_window(binder, args.window, node, 1, 1);
   args.inputs = node.inputs[product_data].dim(1).pin();
   args.outputs = out.dim(1).pin();
-  const auto [side, taps, square] = form;
+  const auto [side, taps, square, pieces_y, pieces_x] = form;
   if (y.stride * x.stride > 1) bind_blocks(binder, args, node);
-  args.taps_y = y.kernel / y.stride;
+  args.taps_y = square ? taps : 1;
   args.taps_x = taps;
   args.side = side;
-  bind_guard(binder, args, node);
+  bind_pieces(binder, args, node, form);
+  const int64_t depth = args.pieces * args.inputs;
   const int64_t points = form.points();
   const Dim squares = count_squares(node, form);
   binder.set(args.squares, squares);
@@ -162,20 +210,19 @@ void bind_winograd(Binder& binder, const Node& node, const Form& form) {
   constexpr int64_t level_two_floats = 100'000;
   const int64_t count = squares.planned();
   const int64_t group = narrow_square_group * (lanes == max_lanes ? 2 : 1);
-  const bool light = points * args.inputs * args.outputs <= level_two_floats;
-  const bool has_room = !light && args.inputs <= (count < 20 ? 256 : 128);
-  const int64_t wanted = side == 4 && square && !has_room ? 12 : 24;
+  const bool light = points * depth * args.outputs <= level_two_floats;
+  const bool has_room = !light && points * depth <= 36 * (count < 20 ? 256 : 128);
+  const int64_t wanted = points * depth > 36 * 256 || (points == 36 && !has_room) ? 12 : 24;
   const int64_t groups = (count + group - 1) / group;
   args.square_block =
       group * even_block(groups, std::min(wanted / group, light ? groups / 2 : groups), 1);
   args.column_block = shared_block(
-      args.outputs,
-      most_multiply_adds / (points * std::min(args.square_block, count + 1) * args.inputs),
+      args.outputs, most_multiply_adds / (points * std::min(args.square_block, count + 1) * depth),
       2 * lanes);
   args.input_point_size =
-      padded_size(args.square_block * ((args.inputs + lanes - 1) / lanes * lanes));
+      padded_size(args.square_block * args.pieces * ((args.inputs + lanes - 1) / lanes * lanes));
   args.product_point_size = padded_size(args.square_block * args.column_block);
-  args.patch_size = padded_size(points * args.inputs);
+  args.patch_size = padded_size(points * depth);
   args.fetches_pixels =
       y.dilation * x.dilation == 1 && (node.band || out.count().planned() > level_two_floats);
   const int64_t floats = points * (args.input_point_size + args.product_point_size) +
@@ -187,13 +234,13 @@ void bind_winograd(Binder& binder, const Node& node, const Form& form) {
       {{ceil_div(args.outputs, args.column_block)}, {ceil_div(squares, args.square_block)}});
   const int64_t columns = std::min(args.column_block, args.outputs);
   const int64_t rows = std::min(args.square_block, count);
-  const double transforms_ns = 0.2 * static_cast<double>(points * rows * (args.inputs + columns));
+  const double transforms_ns = 0.2 * static_cast<double>(points * rows * (depth + columns));
   add_tiled_step(binder, (side == 2 ? small_winograd_method : winograd_method).conv_name,
                  square ? kernels.winograd : kernels.line_winograd, &args, args.window.tiling,
-                 units, product_ns(node, points * rows, columns, args.inputs) + transforms_ns);
+                 units, product_ns(node, points * rows, columns, depth) + transforms_ns);
   binder.step_work().operations =
       static_cast<double>(count * points) *
-      static_cast<double>(args.inputs * args.outputs + 3 * (args.inputs + args.outputs));
+      static_cast<double>(depth * args.outputs + 3 * (depth + args.outputs));
 }
 
 /// Whether a block's numbers lie in memory in runs of four.
@@ -232,20 +279,20 @@ bool has_form(const Node& node, bool in_pairs) {
   const auto [y, x] = axes_of(node);
   const bool strided = y.stride * x.stride > 1;
   const int64_t inputs = weights.dim(2).pin() * y.stride * x.stride;
-  // With more inputs, the smallest unit would take several tiles' time.
-  if (inputs < vector_kernels(builder.sketch()).lanes || inputs > (in_pairs ? 1024 : 512))
+  const Form form = form_of(node, in_pairs);
+  // With more, the smallest unit would take several tiles' time.
+  if (inputs < vector_kernels(builder.sketch()).lanes ||
+      form.points() * form.pieces() * inputs > 36 * 512) {
     return false;
-  const auto has_taps = [&](int64_t taps) {
-    return y.kernel == taps * y.stride && x.kernel == taps * x.stride &&
-           (!strided || y.dilation * x.dilation == 1);
-  };
-  if (!strided && has_taps(3)) return true;
-  if (in_pairs) return false;
-  if (has_taps(2)) {
-    return !strided || (has_quads(node.inputs[product_data], x) && y.pad_before.is(0) &&
-                        x.pad_before.is(0) && y.stays_inside() && x.stays_inside());
   }
-  return y.kernel == 1 && !strided && y.pad_before.is(0) && y.pad_after.is(0) && x.kernel == 3;
+  if (!strided && y.kernel >= 3 && x.kernel >= 3) return true;
+  if (in_pairs) return false;
+  if (y.kernel == 2 * y.stride && x.kernel == 2 * x.stride) {
+    return !strided ||
+           (y.dilation * x.dilation == 1 && has_quads(node.inputs[product_data], x) &&
+            y.pad_before.is(0) && x.pad_before.is(0) && y.stays_inside() && x.stays_inside());
+  }
+  return y.kernel == 1 && !strided && y.pad_before.is(0) && y.pad_after.is(0) && x.kernel >= 3;
 }
 
 template <bool InPairs>
@@ -255,13 +302,13 @@ std::optional<double> winograd_cycles(const WindowSizes& sizes, const Node& node
   const Form form = form_of(node, InPairs);
   const auto points = static_cast<double>(form.points());
   const auto squares = static_cast<double>(count_squares(node, form).planned());
-  const auto depth = sizes.inputs * static_cast<double>(y.stride * x.stride);
+  const auto depth = sizes.inputs * static_cast<double>(y.stride * x.stride * form.pieces());
   const double vectors = std::ceil(sizes.outputs / sizes.lanes);
   const double products = std::max(std::max(squares, 3.0) * (0.55 * depth + 3) * points * vectors,
                                    fetch_cycles(sizes, points * depth * vectors));
   const double transforms = squares * (points * 2.5 * (depth / sizes.lanes + vectors) + 60);
   return (products + transforms) / sizes.pixels +
-         (sizes.planar_data && depth == sizes.inputs ? transpose_cycles : 0) * depth / sizes.lanes;
+         (sizes.planar_data && x.stride == 1 ? transpose_cycles : 0) * sizes.inputs / sizes.lanes;
 }
 
 template <bool InPairs>
@@ -269,14 +316,19 @@ void pack_winograd(Builder& builder, Node& node) {
   const auto [y, x] = axes_of(node);
   Value& weights = node.inputs[product_weights];
   (y.stride * x.stride > 1) ? arrange_for_blocks(node) : make_channels_contiguous(node.inputs[0]);
-  const Dim inputs = weights.dim(2).pin();
-  const Value panels = pack_panels(pick(weights, 0, 0), weights.rank() - 2);
-  weights = transform_weights(builder, panels, form_of(node, InPairs));
-  node.inputs.insert(node.inputs.end(), {panels, channel_gains(builder, panels, inputs)});
+  const Form form = form_of(node, InPairs);
+  const Value filters = pick(weights, 0, 0);
+  const Value direct = pack_panels(filters, filters.rank() - 1);
+  const Value panels =
+      form.pieces() > 1 ? pack_panels(arrange_in_pieces(filters), filters.rank() - 1) : direct;
+  builder.sketch().buffer(panels).packed = form.pieces() == 1;
+  const Value gains = channel_gains(builder, panels, filters.dim(1).pin() * form.pieces());
+  weights = transform_weights(builder, panels, form);
+  node.inputs.insert(node.inputs.end(), {direct, gains});
   pack_epilogue(node, 1);
-  node.kernel = InPairs         ? &winograd_kernel<2>
-                : x.kernel == 3 ? &winograd_kernel<4>
-                                : &winograd_kernel<3>;
+  node.kernel = InPairs          ? &winograd_kernel<2>
+                : form.taps == 3 ? &winograd_kernel<4>
+                                 : &winograd_kernel<3>;
 }
 
 }  // namespace
