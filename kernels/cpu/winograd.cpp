@@ -144,13 +144,19 @@ HWY_NOINLINE void read_squares(const WinogradArgs& args, const Env& env, Square 
       blocks ? read_square<Taps, false, strides> : read_square<Taps, false, false>;
   const auto read_outer =
       blocks ? read_square<Taps, true, strides> : read_square<Taps, true, false>;
-  const auto read = [&](const SquareInput& input, const float* gains, float* to) {
-    const bool inside =
-        input.top + input.left == 0 && input.bottom + input.right == 2 * Taps::points;
-    return (inside ? read_inner : read_outer)(args, input, gains, square, to);
-  };
+  const float* const data = address(env, args.window.data);
+  const float* const gains = address(env, args.gains);
   for (int64_t i = 0; i < count; ++i, square.next(args)) {
-    scratch.spoiled[i] = read_pieces(args, env, square, scratch.inputs(i), read);
+    bool even = true;
+    for (int64_t piece = 0; piece < args.pieces; ++piece) {
+      const SquareInput input = locate(args, data, square, piece);
+      const bool inside =
+          input.top + input.left == 0 && input.bottom + input.right == 2 * Taps::points;
+      even &= (inside ? read_inner : read_outer)(
+          args, input, gains + piece * args.inputs, square,
+          scratch.inputs(i) + piece * round_up(args.inputs) * square_group);
+    }
+    scratch.spoiled[i] = even ? Spoiled() : find_spoiled(args, env, square);
   }
 }
 

@@ -218,23 +218,5 @@ class WinogradScratch {
   std::byte* const strips;
 };
 
-/// Calls `read(input, gains, to)`, which transforms a piece and returns whether it `is_even`.
-template <class Read>
-HWY_INLINE Spoiled read_pieces(const WinogradArgs& args, const Env& env, const Square& square,
-                               float* to, const Read& read) {
-  const float* gains = address(env, args.gains);
-  Spoiled spoiled;
-  for (int64_t piece = 0; piece < args.pieces; ++piece, gains += args.inputs) {
-    const SquareInput input = locate(args, address(env, args.window.data), square, piece);
-    if (HWY_UNLIKELY(!read(input, gains, to)) && spoiled.results == 0) {
-      spoiled = find_spoiled(args, gains, input);
-      // A window that is empty in one piece may not be in the others.
-      if (args.pieces > 1 && spoiled.results != 0) spoiled = {.results = UINT16_MAX};
-    }
-    to += round_up(args.inputs) * square_group;
-  }
-  return spoiled;
-}
-
 }  // namespace hunch::kernels::HUNCH_TARGET
 HWY_AFTER_NAMESPACE();

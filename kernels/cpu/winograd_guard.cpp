@@ -46,9 +46,8 @@ void fill_square_patch(const WinogradArgs& args, const float* data, const Square
   }
 }
 
-}  // namespace
-
-Spoiled find_spoiled(const WinogradArgs& args, const float* gains, const SquareInput& input) {
+Spoiled find_spoiled_in_piece(const WinogradArgs& args, const float* gains,
+                              const SquareInput& input) {
   const Quad quad;
   // For each row, the energy of the taps from each of the first four pixels on.
   hn::Vec<Quad> rows[max_points];
@@ -88,6 +87,19 @@ Spoiled find_spoiled(const WinogradArgs& args, const float* gains, const SquareI
   // A window may hold the huge input under a weight of zero, so its neighbours go too.
   if (spoiled.results != spoiled.empty) spoiled.results = UINT16_MAX;
   return spoiled;
+}
+
+}  // namespace
+
+Spoiled find_spoiled(const WinogradArgs& args, const Env& env, const Square& square) {
+  for (int64_t piece = 0; piece < args.pieces; ++piece) {
+    const Spoiled spoiled =
+        find_spoiled_in_piece(args, address(env, args.gains) + piece * args.inputs,
+                              locate(args, address(env, args.window.data), square, piece));
+    // A window that is empty in one piece may not be in the others.
+    if (spoiled.results != 0) return args.pieces > 1 ? Spoiled{.results = UINT16_MAX} : spoiled;
+  }
+  return {};
 }
 
 void repair(const WinogradArgs& args, const Env& env, Spoiled spoiled, const Square& square,

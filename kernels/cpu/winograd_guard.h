@@ -55,7 +55,7 @@ HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* block, const int64_t* o
 }
 
 /// For a square that fails `is_even`.
-Spoiled find_spoiled(const WinogradArgs& args, const float* gains, const SquareInput& input);
+Spoiled find_spoiled(const WinogradArgs& args, const Env& env, const Square& square);
 
 /// Writes the spoiled results again, up to the epilogue's program. `patch` has room for a square.
 void repair(const WinogradArgs& args, const Env& env, Spoiled spoiled, const Square& square,

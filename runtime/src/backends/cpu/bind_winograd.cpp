@@ -212,7 +212,10 @@ void bind_winograd(Binder& binder, const Node& node, const Form& form) {
   const int64_t group = narrow_square_group * (lanes == max_lanes ? 2 : 1);
   const bool light = points * depth * args.outputs <= level_two_floats;
   const bool has_room = !light && points * depth <= 36 * (count < 20 ? 256 : 128);
-  const int64_t wanted = points * depth > 36 * 256 || (points == 36 && !has_room) ? 12 : 24;
+  const int64_t wanted =
+      points * depth > 36 * 256 || (points == 36 && !has_room) || (light && points * depth > 256)
+          ? 12
+          : 24;
   const int64_t groups = (count + group - 1) / group;
   args.square_block =
       group * even_block(groups, std::min(wanted / group, light ? groups / 2 : groups), 1);
