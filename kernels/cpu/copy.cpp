@@ -347,9 +347,12 @@ HWY_NOINLINE void copy_tiles(const CopyArgs& args, const Env& env, int64_t first
       block = {args.size, inner, outer};
       mover = choose_mover(block);
     }
-    for (int64_t k = 0; k < layers.extent; ++k) {
-      mover(target + at.offset[0] + k * layers.stride[0],
-            source + at.offset[1] + k * layers.stride[1], block);
+    const Axis stacks = part(args.stacks);
+    for (int64_t j = 0; j < stacks.extent; ++j) {
+      std::byte* const to = target + at.offset[0] + j * stacks.stride[0];
+      const std::byte* const from = source + at.offset[1] + j * stacks.stride[1];
+      for (int64_t k = 0; k < layers.extent; ++k)
+        mover(to + k * layers.stride[0], from + k * layers.stride[1], block);
     }
   });
 }

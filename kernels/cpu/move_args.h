@@ -24,7 +24,7 @@ struct ByteBlock {
 /// Lines that lie a multiple of this many bytes apart compete for the same few places in L1.
 inline constexpr int64_t colliding_pitch = 512;
 
-/// A unit is a stack of ByteBlocks, and strides count bytes here too.
+/// A unit is some stacks of ByteBlocks, and strides count bytes here too.
 struct CopyArgs {
   Tiling tiling;
   Ref target;
@@ -33,6 +33,7 @@ struct CopyArgs {
   CutAxis<2> inner;
   CutAxis<2> outer;
   CutAxis<2> layers;
+  CutAxis<2> stacks;
   Nest<2> loops;
   /// If not 0, these are the first of so many CopyArgs, and a tile is one of `shares` of each.
   int64_t joined;

@@ -82,7 +82,7 @@ CopyUnits bind_blocks(Binder& binder, CopyArgs& args, const Value& target, const
       return shortest_step(a) < shortest_step(b);
     });
   }
-  loops.resize(std::max<size_t>(loops.size(), 3), {1, {0, 0}});
+  loops.resize(std::max<size_t>(loops.size(), 4), {1, {0, 0}});
 
   // A transposition pairs the target's contiguous axis with the source's.
   const auto reads_along = [&](const Loop& loop) { return loop.strides[1].is(args.size); };
@@ -104,7 +104,7 @@ CopyUnits bind_blocks(Binder& binder, CopyArgs& args, const Value& target, const
       transposes ? std::min(extent(second), (collide ? 32 : 4) * vector) : 1;
   // What a block passes over must stay in L1 until the loops that it skips have filled the gaps.
   const auto cut = [&](CutAxis<2>& axis, size_t loop, int64_t wanted, int64_t multiple) {
-    const bool skips = loop > (second < loop ? 2 : 1);
+    const bool skips = loop > size_t{1} + (second < loop) + (third < loop);
     const int64_t near =
         std::max<int64_t>(unit_bytes / 2 / std::max<int64_t>(shortest_step(loops[loop]), 1), 16);
     return bind_cut(binder, axis, loops, loop,
@@ -113,19 +113,26 @@ CopyUnits bind_blocks(Binder& binder, CopyArgs& args, const Value& target, const
   const int64_t inner = cut(args.inner, 0, elements / across_most, vector);
   const int64_t outer = cut(args.outer, second, elements / inner, pairs ? vector : 1);
   const int64_t layers = cut(args.layers, third, elements / (inner * outer), 1);
+  size_t fourth = 1;
+  while (fourth == second || fourth == third) ++fourth;
+  // A loop that the others skip must stay outside their blocks.
+  const bool in_order = fourth > std::max(second, third);
+  const int64_t stacks =
+      cut(args.stacks, fourth, in_order ? elements / (inner * outer * layers) : 1, 1);
+  CutAxis<2>* const cuts[] = {&args.inner, &args.outer, &args.layers, &args.stacks};
   // Loops of a single block go outside, where they cost a unit nothing.
-  for (CutAxis<2>* axis : {&args.inner, &args.outer, &args.layers}) {
+  for (CutAxis<2>* axis : cuts) {
     if (loops[static_cast<size_t>(axis->loop)].extent.planned() != 1) continue;
     const int64_t from = axis->loop;
     std::rotate(loops.begin() + from, loops.begin() + from + 1, loops.end());
-    for (CutAxis<2>* other : {&args.inner, &args.outer, &args.layers})
-      other->loop -= other->loop > from ? 1 : 0;
+    for (CutAxis<2>* other : cuts) other->loop -= other->loop > from ? 1 : 0;
     axis->loop = std::ssize(loops) - 1;
   }
   const bool in_vectors = transposes || args.inner.axis.stride[0] == args.size;
   const double element_ns = (in_vectors ? 0 : 0.5) + 0.04 * static_cast<double>(args.size);
   return {bind_loops(binder, args.loops, loops),
-          10 + static_cast<double>(layers) * (3 + element_ns * static_cast<double>(inner * outer)),
+          10 + static_cast<double>(stacks * layers) *
+                   (3 + element_ns * static_cast<double>(inner * outer)),
           transposes};
 }
 
