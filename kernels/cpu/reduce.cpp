@@ -309,7 +309,7 @@ void write_totals(const ReduceArgs& args, std::byte* raw, const Results& results
   for (int64_t j = written; j < count; ++j) reinterpret_cast<T*>(out)[j * stride] = totals[j];
 }
 
-/// Writes `first + direction * index` for each of the indices, which have the size of a T.
+/// Writes places that count from `first`. The indices have the size of a T.
 template <class T>
 void write_places(const std::byte* raw, int64_t first, bool backwards, const Results& results) {
   using D = hn::ScalableTag<int64_t>;
@@ -327,8 +327,8 @@ void write_places(const std::byte* raw, int64_t first, bool backwards, const Res
 struct Folder {
   Folding folding;
   Element type;
-  int8_t size;        // of a term
-  int8_t total_size;  //
+  int8_t size;  // of a term
+  int8_t total_size;
   void (*along)(const Block&);
   void (*across)(const Block&);
   void (*write)(const ReduceArgs&, std::byte*, const Results&);
@@ -452,10 +452,8 @@ void reduce_unit(const ReduceArgs& args, const Folder& folder, const Env& env,
   }
   if (!finds) return folder.write(args, env.scratch, results(blocks.output, folder.total_size));
   const Results found = results(blocks.output, sizeof(int64_t));
-  (folder.size == 4 ? write_places<float> : write_places<double>)(env.scratch + second_total,
-                                                                  backwards ? begin + length - 1
-                                                                            : begin,
-                                                                  backwards, found);
+  const auto write = folder.size == 4 ? write_places<float> : write_places<double>;
+  write(env.scratch + second_total, backwards ? begin + length - 1 : begin, backwards, found);
   const int64_t* const places = address<int64_t>(env, args.places);
   for (int64_t j = 0; places && j < count; ++j) {
     int64_t& place = reinterpret_cast<int64_t*>(found.out)[j * found.stride];

@@ -81,7 +81,7 @@ void scan_lines(const ScanLines& given, std::byte* raw_carries, bool fresh, Scan
         hn::StoreU(result, narrow, target(i, j));
       } else {
         store_part(hn::BitCast(words, result), words, reinterpret_cast<float*>(target(i, j)),
-                   count * int64_t{sizeof(T) / sizeof(float)});
+                   count * (sizeof(T) == 8 ? 2 : 1));
       }
     }
     hn::StoreU(carry, D(), carries + j);

@@ -92,6 +92,18 @@ TEST_CASE("reduce: long rows are cut into parts, also where few are interleaved"
   }
 }
 
+TEST_CASE("reduce: views that repeat or run backwards") {
+  for (const int64_t rows : {3, 20}) {
+    Net net;
+    const Slot x = net.add("Expand", {net.input(net.noise({1101, rows, 1})), net.list({1, 1, 24})});
+    for (const int64_t axis : {0, 1, 2}) {
+      add_reductions(net, x, axis);
+      add_reductions(net, net.slice(x, axis, -1, INT64_MIN, -1), 0);
+    }
+    compare(net, {"reduce"});
+  }
+}
+
 TEST_CASE("reduce: a long reduction with one result divides into tiles") {
   Net net;
   net.output(net.add("ReduceMax", {net.input(net.noise({400'000}))}));

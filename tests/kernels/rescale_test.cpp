@@ -94,7 +94,7 @@ TEST_CASE("softmax and normalize: short and strided rows, at every number of the
 }
 
 TEST_CASE("softmax and normalize: rows too long for a tile become reductions") {
-  for (const auto& [shape, axis] : {std::pair(Shape{1, 70'001}, 1), {Shape{1100, 3}, 0}}) {
+  for (const auto& [shape, axis] : {std::pair(Shape{1, 160'001}, 1), {Shape{1100, 3}, 0}}) {
     Net net;
     const Slot x = net.input(net.noise(shape));
     add_softmaxes(net, x, axis);

@@ -18,7 +18,7 @@ bool takes_any_layout(const Value& value) { return value.builder->sketch().prefe
 bool is_one_unit(const Value& rows) {
   return !takes_any_layout(rows) ||
          (rows.type != DataType::float64 &&
-          rows.dim(-1).planned() <= (rows.is_contiguous(-1) ? 65536 : 1024));
+          rows.dim(-1).planned() <= (rows.is_contiguous(-1) ? 160'000 : 1024));
 }
 
 /// `value`, copied if its last axis should be contiguous and is not.

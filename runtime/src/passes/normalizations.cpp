@@ -73,7 +73,8 @@ bool fuse(Rewriter& rewriter, Layer& layer, const Pattern& pattern, const char* 
   std::rotate(back.begin() + inner, back.end() - 1, back.end());
   Layer& moved = *unwrap(model.add_layer("Transpose", "", {match->slot("x")}));
   moved.set_attribute("perm", there);
-  Layer& norm = *unwrap(model.add_layer(type, "", {&moved.output(), scale}));
+  Layer& norm =
+      *unwrap(model.add_layer(type, text("{}/norm", layer.name()), {&moved.output(), scale}));
   norm.set_attribute("epsilon", epsilon);
   match->replace(rewriter, "Transpose", {&norm.output()}).set_attribute("perm", back);
   return true;

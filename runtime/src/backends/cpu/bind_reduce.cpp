@@ -199,7 +199,9 @@ class Stages {
     shape.back() = length / together <= part
                        ? together
                        : max(ceil_div(in.dim(-1) / together, part), 1) * together;
+    // An axis that only repeats must not come between interleaved rows and their terms.
     std::vector<int> order = memory_order(in);
+    std::ranges::stable_partition(order, [&](int axis) { return !in.varies_along(axis); });
     if (powers) {
       shape.insert(shape.begin(), 2);
       for (int& axis : order) ++axis;
