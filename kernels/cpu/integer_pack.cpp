@@ -1,7 +1,6 @@
 // Packs matrices of 8-bit codes that change in each run, for the integer product.
 #include "kernels/cpu/byte_products.h"
 #include "kernels/cpu/copy.h"
-#include "kernels/cpu/integer_patch.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {

@@ -7,6 +7,15 @@
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 
+/// What the loops over one panel share.
+struct Panel {
+  const int16_t* patch;
+  const int32_t* corners;  // of each pixel's window in the patch
+  const int32_t* taps;
+  const int32_t* taps_end;
+  int32_t* sums;
+};
+
 HWY_INLINE ShortVec load_shorts(const int16_t* from) { return hn::LoadU(Shorts(), from); }
 template <class T>
 HWY_INLINE ShortVec load_shorts(const T* from) {

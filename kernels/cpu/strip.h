@@ -37,9 +37,9 @@ struct StripWork {
 };
 
 /// Stores `expression` of the vectors x, y and z of the operands in `work`, as lanes of `tag`.
+// NOLINTBEGIN(bugprone-macro-parentheses): a pragma takes none
 #define HUNCH_MAP_LOOP(pragma, tag, expression)                                                \
   {                                                                                            \
-    HWY_ASSUME(work.count > 0);                                                                \
     constexpr int64_t step = hn::MaxLanes(decltype(tag)());                                    \
     pragma for (int64_t i = 0; i < work.count; i += step) {                                    \
       [[maybe_unused]] const auto x = work.a(tag, i);                                          \
@@ -49,6 +49,7 @@ struct StripWork {
     }                                                                                          \
     return;                                                                                    \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define HUNCH_MAP(tag, expression) HUNCH_MAP_LOOP(, tag, expression)
 
 // Highway's emulation knows no infinity or NaN when it converts between real types.

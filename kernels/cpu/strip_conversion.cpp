@@ -21,7 +21,7 @@ using BitsVec = hn::Vec<LanesOf<uint32_t>>;
 
 HWY_INLINE BitsVec word(uint32_t bits) { return hn::Set(LanesOf<uint32_t>(), bits); }
 HWY_INLINE BitsVec bits_of(Vec x) { return hn::BitCast(LanesOf<uint32_t>(), x); }
-HWY_INLINE Vec with_bits(BitsVec bits) { return hn::BitCast(Floats(), bits); }
+[[maybe_unused]] HWY_INLINE Vec with_bits(BitsVec bits) { return hn::BitCast(Floats(), bits); }
 
 /// `bits` / 2^Shift, with ties to even.
 template <int Shift>
@@ -36,12 +36,15 @@ HWY_INLINE auto to_bfloat(Vec x) {
                                            rounded_shift<16>(bits_of(x))));
 }
 
+/// Without such instructions, Highway's conversions know no infinity or NaN.
+constexpr bool converts_halves = lanes >= 8 || HWY_ARCH_ARM_A64;
+
 /// Between the exponents' biases.
 constexpr uint32_t half_to_float_bias = (127 - 15) << 23;
 
 template <class V>
 HWY_INLINE Vec from_half(V halves) {
-  if constexpr (emulated) {
+  if constexpr (!converts_halves) {
     const BitsVec bits = lanes_as<uint32_t>(halves);
     const BitsVec magnitude = hn::ShiftLeft<13>(hn::And(bits, word(0x7fff)));
     const Vec normal = with_bits(hn::Add(magnitude, word(half_to_float_bias)));
@@ -58,7 +61,7 @@ HWY_INLINE Vec from_half(V halves) {
 
 template <class V>
 HWY_INLINE auto to_half(V x) {
-  if constexpr (emulated) {
+  if constexpr (!converts_halves) {
     const LanesOf<uint32_t> words;
     const Vec magnitude = at_most(hn::Abs(x), splat(0x1p16f));
     // Beside a half, the last place of a float is the smallest float16.
@@ -137,9 +140,9 @@ void narrow(const StripWork work, int64_t size) {
 }
 
 /// Stores `expression` of x, which is as many lanes of `From` as a vector has of `Widest`.
+// NOLINTBEGIN(bugprone-macro-parentheses): types take none
 #define HUNCH_CONVERT(From, Widest, expression)                                                 \
   {                                                                                             \
-    HWY_ASSUME(count > 0);                                                                      \
     for (int64_t i = 0; i < count; i += vector_bytes / int64_t{sizeof(Widest)}) {               \
       const auto x = a(hn::Rebind<From, LanesOf<Widest>>(), i);                                 \
       auto result = expression;                                                                 \
@@ -148,6 +151,7 @@ void narrow(const StripWork work, int64_t size) {
     }                                                                                           \
     return;                                                                                     \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace
 

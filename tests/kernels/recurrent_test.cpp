@@ -28,6 +28,7 @@ Inputs cell_inputs(Net& net, const CellForm& form) {
   Inputs inputs = {{"x", net.noise({form.steps, form.rows, 3})},
                    {"state", net.noise({2, form.rows, form.size})}};
   std::vector<double> lengths;
+  lengths.reserve(static_cast<size_t>(form.rows));
   for (int64_t row = 0; row < form.rows; ++row) {
     lengths.push_back(static_cast<double>(form.steps - row % (form.steps + 1)));
   }
