@@ -61,15 +61,20 @@ void scan_lines(const ScanLines& given, std::byte* raw_carries, bool fresh, Scan
   };
   // Long lines go one after the other, as they lie in memory. Few columns would wait for their
   // carries to come back from there, so they keep them in a register.
-  const int64_t whole = lines.count > 3 * width ? lines.count / width * width : 0;
+  constexpr int64_t span = lanes > 4 ? 64 / sizeof(T) : width;  // a line of the cache
+  const int64_t whole = lines.count > 3 * width ? lines.count / span * span : 0;
   for (int64_t i = 0; whole > 0 && i < lines.length; ++i) {
-    for (int64_t j = 0; j < whole; j += width) {
-      fetch(reinterpret_cast<const T*>(lines.in) + j,
+    for (int64_t first = 0; first < whole; first += span) {
+      fetch(reinterpret_cast<const T*>(lines.in) + first,
             static_cast<uintptr_t>((i + 1) * lines.in_pitch));
-      fetch(target(i, j), static_cast<uintptr_t>(lines.out_pitch));
-      auto carry = hn::LoadU(D(), carries + j);
-      hn::StoreU(advance(carry, i, j, width), narrow, target(i, j));
-      hn::StoreU(carry, D(), carries + j);
+      fetch(target(i, first), static_cast<uintptr_t>(lines.out_pitch));
+      HUNCH_UNROLL
+      for (int64_t k = 0; k < span; k += width) {
+        const int64_t j = first + k;
+        auto carry = hn::LoadU(D(), carries + j);
+        hn::StoreU(advance(carry, i, j, width), narrow, target(i, j));
+        hn::StoreU(carry, D(), carries + j);
+      }
     }
   }
   for (int64_t j = whole; j < lines.count; j += width) {
