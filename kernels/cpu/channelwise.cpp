@@ -2,15 +2,13 @@
 // across them.
 #include "kernels/cpu/channelwise.h"
 
-#include "kernels/cpu/fold.h"
-
 HWY_BEFORE_NAMESPACE();
 namespace hunch::kernels::HUNCH_TARGET {
 namespace {
 
 /// One row of the output. The last vector of channels overlaps the one before, so that all are
-/// full. `Long` is for windows that are too large for one running sum.
-template <ChannelOp Operation, bool Long>
+/// full.
+template <ChannelOp Operation>
 class Row {
  public:
   Row(const ChannelwiseArgs& args, const Env& env, int64_t image, int64_t y)
@@ -94,15 +92,6 @@ class Row {
                 : finish_.bias              ? load(finish_.bias + channel(i))
                                             : zero();
     }
-    Total<Sum> totals[Long ? Count : 1];
-    [[maybe_unused]] int64_t terms = 0;
-    const auto set_aside = [&] {
-      HUNCH_UNROLL
-      for (int i = 0; Long && i < Count; ++i) {
-        totals[i].add(sums[i]);
-        sums[i] = zero();
-      }
-    };
     const int64_t tap_size = round_up(args_.channels);
     const int64_t tap_step = window_.x.dilation * in.x;
     for (int64_t ky = rows_.begin; ky < rows_.end; ++ky) {
@@ -122,12 +111,8 @@ class Row {
                 Operation == ChannelOp::max ? at_least(sums[i], value) : hn::Add(sums[i], value);
           }
         }
-        if (Long && HWY_UNLIKELY(++terms % (2 * max_running_terms) == 0)) set_aside();
       }
     }
-    set_aside();
-    HUNCH_UNROLL
-    for (int i = 0; Long && i < Count; ++i) sums[i] = totals[i].value();
 
     const auto pixel_of = [&](int i) { return AcrossPixels ? x + i : x; };
     if constexpr (Operation == ChannelOp::sum) {
@@ -169,7 +154,7 @@ class Row {
   Finish finish_;
 };
 
-template <ChannelOp Operation, bool Long = false>
+template <ChannelOp Operation>
 void run_units(const ChannelwiseArgs& args, const Env& env, int64_t first, int64_t last) {
   const WindowArgs& window = args.window;
   const WindowAxis& x = window.x;
@@ -181,7 +166,7 @@ void run_units(const ChannelwiseArgs& args, const Env& env, int64_t first, int64
     const int64_t end = least(begin + x.block, x.output);
     const int64_t top = at.index[1] * window.y.block;
     for (int64_t y = top; y < least(top + window.y.block, window.y.output); ++y) {
-      const Row<Operation, Long> row(args, env, at.index[2], y);
+      const Row<Operation> row(args, env, at.index[2], y);
       row.run(begin, end, most(inner_begin, begin), least(inner_end, end));
       if (window.epilogue.program.size == 0) continue;
       apply_program(window.epilogue.program, row.output() + begin * window.output_strides.x,
@@ -190,25 +175,14 @@ void run_units(const ChannelwiseArgs& args, const Env& env, int64_t first, int64
   });
 }
 
-template <ChannelOp Operation>
-void run_operation(const ChannelwiseArgs& args, const Env& env, int64_t first, int64_t last) {
-  if constexpr (Operation != ChannelOp::max) {
-    if (args.window.y.kernel * args.window.x.kernel > max_running_taps) {
-      return run_units<Operation, true>(args, env, first, last);
-    }
-  }
-  run_units<Operation>(args, env, first, last);
-}
-
 }  // namespace
 
 void run_channelwise(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const ChannelwiseArgs*>(raw);
   if (slide_window(args, env, first, last)) return;
-  if (args.op == ChannelOp::multiply)
-    return run_operation<ChannelOp::multiply>(args, env, first, last);
-  if (args.op == ChannelOp::max) return run_operation<ChannelOp::max>(args, env, first, last);
-  run_operation<ChannelOp::sum>(args, env, first, last);
+  if (args.op == ChannelOp::multiply) return run_units<ChannelOp::multiply>(args, env, first, last);
+  if (args.op == ChannelOp::max) return run_units<ChannelOp::max>(args, env, first, last);
+  run_units<ChannelOp::sum>(args, env, first, last);
 }
 
 }  // namespace hunch::kernels::HUNCH_TARGET

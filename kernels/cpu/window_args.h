@@ -109,7 +109,8 @@ struct WinogradArgs {
 
 enum class ChannelOp : int64_t { multiply, max, sum, average, average_with_padding };
 
-/// A larger window is summed in parts, since one running sum of equal terms could be off by 3e-5.
+/// A larger window is summed in parts by the planar kernel, since one running sum of equal terms
+/// could be off by 3e-5.
 inline constexpr int64_t max_running_taps = 1024;
 
 /// Depthwise convolution, with weights [tap][channels rounded up to a vector], and pooling.

@@ -1,5 +1,6 @@
 // Chains of layers that run band by band.
 #include "compare.h"
+#include "support/platform/system.h"
 
 namespace hunch::test {
 namespace {
@@ -46,6 +47,25 @@ TEST_CASE("bands: residuals, a Concat, an average and DepthToSpace, at every hei
   const Slot parts = Conv{32, 12, 1, {{1, 1}, {0, 0, 0, 0}}}.add(net, both);
   net.output(net.add("Neg", {net.add("DepthToSpace", {parts}, {{"blocksize", 2}})}));
   compare_rebound(net, shorter_images(net, 2), {"bands", chain_tolerance});
+}
+
+TEST_CASE("bands: Winograd's squares, and so all bits, stay as they are") {
+  Net net;
+  Slot x = net.add("Sin", {laid_out(net, {2, 16, 90, 21}, channels_last)});
+  for (const int64_t dilation : {1, 2, 1}) {
+    x = Conv{16, 16, 1, {{3, 3}, {1, 1, 2, 1}, {1, 1}, {dilation, 1}}}.add(net, x);
+  }
+  net.output(x);
+  std::vector<std::vector<Tensor>> results;
+  for (const char* method : {"bands", "whole"}) {
+    set_environment("HUNCH_CPU_METHOD", method);
+    Worker worker = net.worker({}, Context());
+    results.push_back(run(worker, net.inputs));
+    const std::string kernels = kernels_of(worker);
+    CHECK((kernels.find("winograd in bands") != std::string::npos) == (results.size() == 1));
+  }
+  set_environment("HUNCH_CPU_METHOD", "");
+  CHECK(difference(results[0][0].view(), results[1][0], {}).empty());
 }
 
 TEST_CASE("bands: a tensor that is also needed later stays whole") {

@@ -15,7 +15,7 @@ namespace {
 class Forced {
  public:
   Forced(const char* variable, const std::string& value) : variable_(variable) {
-    set_environment(variable, value.c_str());
+    set_environment(variable, value);
   }
   Forced(const Forced&) = delete;
   Forced& operator=(const Forced&) = delete;

@@ -68,7 +68,7 @@ TEST_CASE("compiling counts layers and depth, subgraphs too") {
 
 TEST_CASE("a layer that unrolls counts its operations") {
   const Net net =
-      layer("ConvTranspose", {ramp({1, 1, 1, 1}), ramp({1, 1, 8, 8})}, {{"strides", Ints{8, 8}}})
+      layer("ConvTranspose", {ramp({1, 1, 1, 1}), ramp({1, 1, 9, 9})}, {{"strides", Ints{8, 8}}})
           .net();
   CHECK(run_within(net, {.layers = 1000}));
   check_past(run_within(net, {.layers = 50}), "layers", "ConvTranspose");

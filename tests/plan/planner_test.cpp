@@ -102,7 +102,7 @@ TEST_CASE("views cost no step") {
   Net net;
   const Slot x = net.transpose(net.slice(net.input(net.noise({8, 6})), 0, 1, 8, 2), {1, 0});
   const Slot y = net.add("Reshape", {x, net.list({2, 3, 4})});
-  net.output(net.add("ReduceMax", {y, net.list({1, 2})}));
+  net.output(net.add("ReduceMax", {y, net.list({2})}));
   CHECK(steps_of(net) == "reduce(ReduceMax0)");
 }
 

@@ -96,6 +96,21 @@ CrowdReport run_crowd(const Model& model, const std::vector<Inputs>& agents, Bac
       }
     }
   }
+  // The first agent's results are still those of the last run.
+  for (const int capacity : backend == Backend::cpu ? std::vector{1, 70} : std::vector<int>()) {
+    options.capacity = capacity;
+    Batcher other = unwrap(context.make_batcher(program, options));
+    unwrap(other.add_agent(0));
+    for (const auto& [name, value] : agents[0]) unwrap(other.submit(0, name, value));
+    unwrap(other.run());
+    for (const Port& port : alone.outputs()) {
+      if (!std::ranges::equal(unwrap(other.output(0, port.id)).bytes(),
+                              unwrap(batcher.output(0, port.id)).bytes())) {
+        fail(ErrorCode::internal, "output '{}' has other bits at a capacity of {}: {}", port.name,
+             capacity, kernels_of(other.worker()));
+      }
+    }
+  }
   report.late_plans = batcher.worker().stats().plans - plans;
   return report;
 }

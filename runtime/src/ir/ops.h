@@ -96,9 +96,11 @@ struct WindowShape {
   Dims pads_after;
 };
 
-/// A buffer for the result of a Conv or Pool of `data`, in the layout that suits the back end. With
-/// `per_channel`, no output channel reads more than one of `data`.
-Value allocate_result(const Value& data, const Dims& shape, bool per_channel);
+/// What an element of a Conv's or Pool's result reads.
+enum class Reads { window, one_channel, one_pixel };
+
+/// A buffer for the result of a Conv or Pool of `data`, in the layout that suits the back end.
+Value allocate_result(const Value& data, const Dims& shape, Reads reads);
 
 /// Convolves `data` [N, G * C, spatial...] with `weights` [G, M, C, kernel...] and adds an optional
 /// `bias` [G * M]. `target` [N, G * M, spatial...] is a buffer from `allocate_result` or a slice of

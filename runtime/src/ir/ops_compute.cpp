@@ -132,7 +132,8 @@ Value matmul(const Value& a, const Value& b, const Value& bias) {
   return result;
 }
 
-Value allocate_result(const Value& data, const Dims& shape, bool per_channel) {
+Value allocate_result(const Value& data, const Dims& shape, Reads reads) {
+  const bool per_channel = reads == Reads::one_channel;
   Builder& builder = *data.builder;
   Sketch& sketch = builder.sketch();
   const int64_t lanes = sketch.prefers.lanes;
@@ -144,7 +145,8 @@ Value allocate_result(const Value& data, const Dims& shape, bool per_channel) {
   // With many inputs, Winograd's method wins even if a quarter of its lanes are empty.
   const int64_t channels = shape[1].planned();
   const int64_t most = per_channel ? lanes - 1 : data.dim(1).planned() < 16 ? 12 : 8;
-  const bool few = channels <= most && channels % lanes != 0;
+  const bool few = channels <= most && channels % lanes != 0 &&
+                   (reads != Reads::one_pixel || data.stride(-1).is(1));
   const bool stays = per_channel && data.stride(-1).is(1) && shape.back().planned() >= 24;
   return few || stays ? builder.allocate(data.type, shape)
                       : builder.allocate_image(data.type, shape);
@@ -177,7 +179,7 @@ Value pool(const Value& data, kernels::PoolOp op, const WindowShape& window, con
            Value* places) {
   const kernels::PoolParams params{make_window(data, window), op};
   const Dims shape = extended({data.dim(0), data.dim(1)}, extents);
-  Value result = allocate_result(data, shape, true);
+  Value result = allocate_result(data, shape, Reads::one_channel);
   check_fits(result.rank() == data.rank(), "pooling", data, result);
   Node node{.primitive = &kernels::pool,
             .inputs = {data},

@@ -243,7 +243,7 @@ void lower_causal_conv(Lowering& l) {
   const Value past = shaped_input(l, 3, x, state_shape, "past_state");
 
   const Value all = concat({past ? past : broadcast_to(like(x, 0), state_shape), x}, 2);
-  const Value y = allocate_result(all, x.shape, true);
+  const Value y = allocate_result(all, x.shape, Reads::one_channel);
   conv_into(all, insert_axis(weights, 1), shaped_input(l, 2, x, {x.dim(1)}, "bias"),
             {{taps}, {1}, {1}, {0}, {0}}, y);
   const bool swish = l.choice("activation", {"none", "silu", "swish"}) > 0;

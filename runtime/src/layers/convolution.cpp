@@ -144,11 +144,11 @@ Value convolve_phases_together(const Value& x, Value weights, const Value& bias,
   channels.push_back(shape[1]);
   Dims joined = {1, grid[1]};
   joined.insert(joined.end(), weights.shape.begin() + rank + 1, weights.shape.end());
-  const Value sums = allocate_result(x, grid, false);
+  const Value sums = allocate_result(x, grid, Reads::window);
   conv_into(x, reshape(weights, joined),
             bias ? reshape(broadcast_to(bias, channels), {grid[1]}) : bias, window, sums);
 
-  Value y = allocate_result(x, full, false);
+  Value y = allocate_result(x, full, Reads::window);
   Value phases = y;
   for (int axis = rank; axis-- > 0;) {
     // Each phase that moves to the front puts the next axis in the same place.
@@ -183,7 +183,7 @@ void lower_conv_transpose(Lowering& l) {
   if (phases > 1 && joins_phases(x, weights, window, shape)) {
     return l.set_output(convolve_phases_together(x, weights, bias, window, shape));
   }
-  const Value y = allocate_result(x, shape, false);
+  const Value y = allocate_result(x, shape, Reads::window);
   for (int64_t index = 0; index < phases; ++index) {
     Phase phase{weights, {}, y};
     int64_t rest = index;
@@ -226,8 +226,10 @@ Value convolve(const Lowering& l, const Value& data, const Value& weights, const
   const Value grouped = grouped_weights(l, data, weights);
   WindowShape window = read_window(l, kernel_of(l, weights));
   const Dims extents = slide(window, extents_of(data, 2, data.rank()), read_auto_pad(l));
-  Value result = allocate_result(data, image_shape(data.dim(0), weights.dim(0), extents),
-                                 grouped.dim(0).planned() > 1 && grouped.dim(2).is(1));
+  const Reads reads = grouped.dim(0).planned() > 1 && grouped.dim(2).is(1) ? Reads::one_channel
+                      : std::ranges::max(window.kernel) == 1               ? Reads::one_pixel
+                                                                           : Reads::window;
+  Value result = allocate_result(data, image_shape(data.dim(0), weights.dim(0), extents), reads);
   conv_into(data, grouped, bias, window, result);
   return result;
 }

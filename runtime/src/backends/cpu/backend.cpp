@@ -27,7 +27,7 @@ constexpr const NodeKernel* candidates[] = {&map_kernel,          &copy_kernel,
                                             &determinant_kernel,  &linear_attention_kernel,
                                             &random_kernel};
 
-/// Not the processor's own, since bands move Winograd's squares, and so a result's last digits.
+/// That of most recent cores. Bands that are too large for a smaller one still stay in L3.
 constexpr int64_t level_two_bytes = 1 << 20;
 /// Makes even the tensors of a test run in bands.
 constexpr int64_t test_cache_bytes = 64;

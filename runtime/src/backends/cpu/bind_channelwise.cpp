@@ -37,6 +37,7 @@ constexpr NodeKernel channelwise_kernel{.bind = bind_channelwise, .band_rows = 1
 
 std::optional<double> channelwise_cycles(const WindowSizes& sizes, const Node& node) {
   if (sizes.inputs != 1 || sizes.outputs != 1 || sizes.groups < sizes.lanes ||
+      (sizes.taps > max_running_taps && operation_of(node) != ChannelOp::max) ||
       (node.is(kernels::pool) && !node.outputs[0].dim(1).is_static())) {
     return std::nullopt;
   }

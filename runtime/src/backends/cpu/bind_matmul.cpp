@@ -19,6 +19,11 @@ constexpr NodeKernel dot_matmul{
 constexpr NodeKernel direct_matmul{
     .primitive = &kernels::matmul, .bind = bind_matmul, .scatters_rows = true, .band_rows = 1};
 
+bool weights_change(const Node& node) {
+  const Value& weights = node.inputs[product_weights];
+  return !weights.builder->sketch().buffer(weights).is_constant();
+}
+
 /// The rows that multiply each matrix of weights.
 int64_t rows_for_each_matrix(const Node& node) {
   const Value& weights = node.inputs[product_weights];
@@ -38,7 +43,7 @@ bool suits_direct(Builder& builder, const Node& node) {
   const bool ends_well =
       (columns.is_static() && columns.planned() % vector_kernels(builder.sketch()).lanes == 0) ||
       (weights.dim(-2).planned() <= max_running_depth && columns.planned() >= 64 * rows);
-  return rows <= 32 && !builder.is_constant(weights) && weights.stride(-1).is(1) &&
+  return rows <= 32 && weights_change(node) && weights.stride(-1).is(1) &&
          weights.stride(-2).is_static() && !weights.stride(-2).is(0) && ends_well;
 }
 
@@ -51,10 +56,13 @@ void try_swapping(Builder& builder, Node& node) {
   Value& residual = node.inputs[product_residual];
   Value& bias = node.inputs[product_bias];
   Value& out = node.outputs[0];
-  if (builder.is_constant(weights) || !weights.stride(-2).is(1) ||
-      rows_for_each_matrix(node) > std::clamp<int64_t>(data.dim(-1).planned() / 16, 1, 4) ||
-      out.dim(-1).planned() < 8 || !suits_dots(builder.sketch(), 1, data.dim(-1)) ||
-      (bias && residual) || node.inputs[product_slope] || out.rank() + 1 >= max_dims) {
+  // Dot products round in their own way, so the number of agents must not decide.
+  const int64_t rows =
+      rows_for_each_matrix(node) / (builder.is_per_agent(weights) ? 1 : agents_in(out));
+  if (!weights_change(node) || !weights.stride(-2).is(1) ||
+      rows > std::clamp<int64_t>(data.dim(-1).planned() / 16, 1, 4) || out.dim(-1).planned() < 8 ||
+      !suits_dots(builder.sketch(), 1, data.dim(-1)) || (bias && residual) ||
+      node.inputs[product_slope] || out.rank() + 1 >= max_dims) {
     return;
   }
   const int rank = out.rank();
@@ -71,7 +79,8 @@ void join_rows(Node& node) {
   const Value& out = node.outputs[0];
   Value& data = node.inputs[product_data];
   const int64_t rows = matmul_loops(node)[0].extent.planned();
-  if (rows >= 48 || out.dim(-1).planned() < 32) return;
+  if (rows >= 48 || out.dim(-1).planned() < 32 || (out.dim(-1) * data.dim(-1)).planned() <= 8192)
+    return;
   Node joined = node;
   joined.inputs[product_data].strides = dense_strides(data.shape, memory_order(out));
   if (matmul_loops(joined)[0].extent.planned() > rows) data = hunch::copy(data, memory_order(out));

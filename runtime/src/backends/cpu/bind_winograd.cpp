@@ -304,7 +304,8 @@ std::optional<double> winograd_cycles(const WindowSizes& sizes, const Node& node
   const auto [y, x] = axes_of(node);
   const Form form = form_of(node, InPairs);
   const auto points = static_cast<double>(form.points());
-  const auto squares = static_cast<double>(count_squares(node, form).planned());
+  const auto squares =
+      static_cast<double>((count_squares(node, form) / agents_in(node.outputs[0])).planned());
   const auto depth = sizes.inputs * static_cast<double>(y.stride * x.stride * form.pieces());
   const double vectors = std::ceil(sizes.outputs / sizes.lanes);
   const double products = std::max(std::max(squares, 3.0) * (0.55 * depth + 3) * points * vectors,

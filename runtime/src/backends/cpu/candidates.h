@@ -29,6 +29,13 @@ extern const NodeKernel normalize_kernel;
 extern const NodeKernel recurrent_kernel;
 extern const NodeKernel random_kernel;
 
+/// How many agents' results `value` holds at the planned size; 1 outside a batch. An agent's bits
+/// must not depend on that, so a choice that changes the order of sums goes by one agent's sizes.
+inline int64_t agents_in(const Value& value) {
+  const bool is_static = std::ranges::all_of(value.shape, &Dim::is_static);
+  return is_static ? 1 : std::max<int64_t>(value.builder->sketch().agents.planned(), 1);
+}
+
 /// Whether the first input and the first output are stored as float32.
 bool is_float(Sketch& sketch, const Node& node);
 

@@ -55,6 +55,13 @@ bool find_rows(Passage& passage, const std::vector<Link>& links) {
   });
 }
 
+/// Bands begin at multiples of this, so that Winograd's squares lie where they would without bands.
+int64_t rows_together(const Link& link) {
+  const Node& node = *link.node;
+  if (!node.is(kernels::conv) || link.axis != 2 || node.kernel->band_rows == 1) return 1;
+  return node.kernel->band_rows * node.params<kernels::Window>().dilation[0];
+}
+
 int64_t flow_of(const Access& access, const std::vector<Link>& links) {
   return links[access.link].step * access.reach.stride * access.rows;
 }
@@ -77,11 +84,7 @@ bool balance_steps(Chain& chain) {
       scale_steps(links, rows / std::gcd(rows, flow_of(passage.accesses[0], links)));
       links[i].step = flow_of(passage.accesses[0], links) / rows;
     }
-    const NodeKernel* kernel = links[i].node->kernel;
-    const bool has_squares = links[i].node->is(kernels::conv) && links[i].axis == 2;
-    const int64_t dilation = has_squares ? links[i].node->params<kernels::Window>().dilation[0] : 1;
-    const int64_t multiple =
-        has_squares && kernel->band_rows > 1 ? kernel->band_rows * dilation : 1;
+    const int64_t multiple = rows_together(links[i]);
     scale_steps(links, multiple / std::gcd(multiple, links[i].step));
     const auto is_whole = [](const Link& link) { return link.step > link.extent().planned(); };
     if (links[i].step == 0 || std::any_of(links.data(), &links[i] + 1, is_whole)) return false;
@@ -111,6 +114,7 @@ void find_leads(Chain& chain) {
       const int64_t needed = ((links[reader.link].lead - 1) * stride + span - pad) * reader.rows;
       links[i].lead = std::max(links[i].lead, divide_up(needed, rows));
     }
+    links[i].lead = divide_up(links[i].lead, rows_together(links[i])) * rows_together(links[i]);
   }
   for (auto& [buffer, passage] : chain.passages) {
     passage.flow = flow_of(passage.accesses[0], links);

@@ -28,7 +28,8 @@ WindowSizes sizes_of(Sketch& sketch, const Node& node) {
           .inputs = number(node.inputs[0].dim(1)) / groups,
           .outputs = number(out.dim(1)) / groups,
           .taps = number(y.kernel * x.kernel),
-          .pixels = std::max(number(out.dim(0)) * number(y.output) * number(x.output), 1.0),
+          .pixels = std::max(
+              number(out.dim(0) / agents_in(out)) * number(y.output) * number(x.output), 1.0),
           .strides = number(std::min(y.stride, y.kernel) * std::min(x.stride, x.kernel)),
           .planar_data = data.stride(-1).is(1),
           .scattered_data = !data.stride(-1).is(1) && !data.is_contiguous(1),

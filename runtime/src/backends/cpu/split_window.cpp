@@ -175,7 +175,7 @@ void separate_axes(Builder& builder, Node& node, size_t first) {
   const Value& out = node.outputs[0];
   Dims shape = node.inputs[0].shape;
   shape[2 + first] = out.shape[2 + first];
-  before.outputs = node.inputs = {allocate_result(before.inputs[0], shape, true)};
+  before.outputs = node.inputs = {allocate_result(before.inputs[0], shape, Reads::one_channel)};
   pack_window(builder, before);
   builder.emit(std::move(before));
   pack_window(builder, node);

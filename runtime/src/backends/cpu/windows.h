@@ -42,7 +42,7 @@ struct WindowSizes {
   double inputs;  // in each group
   double outputs;
   double taps;
-  double pixels;   // of the output, in all images
+  double pixels;   // of the output, in all of one agent's images
   double strides;  // input pixels that are read for each output pixel
   bool planar_data;
   bool scattered_data;  // neither its pixels nor its channels are contiguous
