@@ -7,8 +7,14 @@ add_custom_command(
   COMMENT "Embedding the OpenCL kernels"
   VERBATIM)
 
-hunch_sources(sources reference)
-add_library(hunch_kernels STATIC half.cpp "${embedded}" ${sources})
+# Nearly every reference kernel has a vector one, so only those that tests wait for are built for speed.
+set(hot reference/call.cpp reference/map.cpp reference/move.cpp reference/products.cpp)
+hunch_sources(sources reference EXCEPT ${hot})
+add_library(hunch_kernels_cold OBJECT ${sources})
+target_include_directories(hunch_kernels_cold PRIVATE "${PROJECT_SOURCE_DIR}")
+hunch_optimize(size hunch_kernels_cold)
+
+add_library(hunch_kernels STATIC half.cpp "${embedded}" ${hot} $<TARGET_OBJECTS:hunch_kernels_cold>)
 target_include_directories(hunch_kernels PRIVATE "${PROJECT_SOURCE_DIR}")
 
 # Without these, GCC does not interleave the long chains of an exponential on x86. A precompiled

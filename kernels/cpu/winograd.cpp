@@ -101,9 +101,9 @@ bool read_square(const WinogradArgs& args, const SquareInput& input, const float
   return is_even(energies.cores, energies.sides, hn::LoadU(Quad(), empty[low][narrow]));
 }
 
-template <class Taps, bool Whole, bool Full>
+template <class Taps, bool Full>
 void write_square(const WinogradArgs& args, const float* from, const SquareOutput& output) {
-  const RowWriter<Taps::side, Whole, Full> writer(args.window, output);
+  const RowWriter<Taps::side, Full> writer(args.window, output);
   const int64_t row_step = args.window.y.dilation * args.window.output_strides.y;
   const int64_t residual_step = args.window.y.dilation * args.window.residual_strides.y;
   const int64_t point_size = args.product_point_size;
@@ -165,10 +165,8 @@ void write_squares(const WinogradArgs& args, const Env& env, Square square, int6
                    int64_t column, int64_t columns, const WinogradScratch& scratch) {
   const WindowArgs& window = args.window;
   const ImageStrides& out = window.output_strides;
-  const bool whole = columns % lanes == 0;
-  const auto write_part =
-      whole ? write_square<Taps, true, false> : write_square<Taps, false, false>;
-  const auto write_full = whole ? write_square<Taps, true, true> : write_part;
+  const auto write_part = write_square<Taps, false>;
+  const auto write_full = columns % lanes == 0 ? write_square<Taps, true> : write_part;
   float* const first_output = address(env, window.output) + column;
   SquareOutput to = {.column = column,
                      .columns = columns,

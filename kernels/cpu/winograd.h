@@ -87,9 +87,9 @@ struct ThreeTapsInPairs {
   }
 };
 
-/// Takes a row of a square from its sums to the output. `Whole` is for columns that are whole
-/// vectors, and `Full` for a square that lies inside the output.
-template <int Side, bool Whole, bool Full>
+/// Takes a row of a square from its sums to the output. `Full` is for a square that lies inside the
+/// output, and whose columns are whole vectors.
+template <int Side, bool Full>
 class RowWriter {
  public:
   HWY_INLINE RowWriter(const WindowArgs& window, const SquareOutput& output)
@@ -107,7 +107,7 @@ class RowWriter {
   HWY_INLINE void write(Vec (&sums)[Side], int64_t channel, int64_t offset,
                         int64_t residual_offset) const {
     const Finish& finish = output_.finish;
-    const int64_t count = Whole ? lanes : output_.columns - channel;
+    const int64_t count = Full ? lanes : output_.columns - channel;
     const int64_t width = Full ? Side : output_.width;
     if (finish.residual) {
       const float* const residual = finish.residual + residual_offset + channel;

@@ -53,10 +53,10 @@ void read_quartets(const WinogradArgs& args, const Env& env, Square quartet, int
   }
 }
 
-template <bool Whole, bool Full>
+template <bool Full>
 HWY_INLINE void write_quartet(const WinogradArgs& args, const float* from,
                               const SquareOutput& output) {
-  const RowWriter<4, Whole, Full> writer(args.window, output);
+  const RowWriter<4, Full> writer(args.window, output);
   const int64_t point_size = args.product_point_size;
   const int64_t columns = output.columns;
   for (int64_t channel = 0; channel < columns; channel += lanes, from += vector_step) {
@@ -85,8 +85,8 @@ void write_quartets(const WinogradArgs& args, const Env& env, Square quartet, in
     if (first_residual)
       to.finish.residual = first_residual + quartet.offset(window.residual_strides);
     const float* const from = scratch.products(i);
-    to.width == 4 && columns % lanes == 0 ? write_quartet<true, true>(args, from, to)
-                                          : write_quartet<false, false>(args, from, to);
+    to.width == 4 && columns % lanes == 0 ? write_quartet<true>(args, from, to)
+                                          : write_quartet<false>(args, from, to);
     const Spoiled spoiled = scratch.spoiled[i];
     if (HWY_UNLIKELY(spoiled.results)) {
       repair(args, env, spoiled, quartet, to, scratch.patch);

@@ -219,12 +219,18 @@ void bind_winograd(Binder& binder, const Node& node, const Form& form) {
   const int64_t groups = (count + group - 1) / group;
   args.square_block =
       group * even_block(groups, std::min(wanted / group, light ? groups / 2 : groups), 1);
+  // A last block of a few squares would read all the weights for them alone.
+  const int64_t whole_blocks = count / args.square_block;
+  if (!light && whole_blocks > 0 && whole_blocks < 4 && count % args.square_block < group / 2) {
+    args.square_block = (count + whole_blocks - 1) / whole_blocks;
+  }
+  const int64_t places = (args.square_block + group - 1) / group * group;
   args.column_block = shared_block(
       args.outputs, most_multiply_adds / (points * std::min(args.square_block, count + 1) * depth),
       2 * lanes);
   args.input_point_size =
-      padded_size(args.square_block * args.pieces * ((args.inputs + lanes - 1) / lanes * lanes));
-  args.product_point_size = padded_size(args.square_block * args.column_block);
+      padded_size(places * args.pieces * ((args.inputs + lanes - 1) / lanes * lanes));
+  args.product_point_size = padded_size(places * args.column_block);
   args.patch_size = padded_size(points * depth);
   args.fetches_pixels =
       y.dilation * x.dilation == 1 && (node.band || out.count().planned() > level_two_floats);
