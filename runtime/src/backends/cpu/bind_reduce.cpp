@@ -286,6 +286,14 @@ bool has_stages(const Node& node) {
 
 const Primitive reduce_stage{"reduce", nullptr};
 
+Value sum_in_stages(const Value& terms, int axes) {
+  Value sums = terms.builder->allocate(terms.type, {terms.shape.begin(), terms.shape.end() - axes});
+  Node node{.primitive = &kernels::reduce, .inputs = {terms}, .outputs = {sums}};
+  node.set_params(ReduceOp::sum);
+  Stages(*terms.builder, node, Summands::plain).emit();
+  return sums;
+}
+
 void divide_reductions(Builder& builder, Nodes& nodes) {
   Sketch& sketch = builder.sketch();
   if (std::ranges::none_of(nodes, has_stages)) return;

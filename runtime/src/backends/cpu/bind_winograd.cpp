@@ -4,6 +4,7 @@
 #include <limits>
 #include <numbers>
 
+#include "backends/cpu/row_blocks.h"
 #include "backends/cpu/windows.h"
 
 namespace hunch {
@@ -86,9 +87,12 @@ Value transform_weights(Builder& builder, const Value& panels, const Form& form)
 Value channel_gains(Builder& builder, const Value& panels, Dim inputs) {
   const Value weights =
       reshape(panels, {panels.dim(0), inputs, panels.dim(1) / inputs * panels.dim(2)});
-  const Value sums = hunch::reduce(weights * weights, ReduceOp::sum, {0, 2}, false);
-  const Value mean = hunch::reduce(sums, ReduceOp::mean, {0}, true);
-  Value gains = hunch::copy(sums / hunch::map(Op::max, mean, std::numeric_limits<float>::min()));
+  const Value sums = sum_in_stages(move_axis(weights * weights, 1, 0), 2);
+  // A Map would have a single constant computed at once, and so again for every plan.
+  const Value totals = sum_in_stages(insert_axis(sums, 0, 2), 1);
+  const Value mean = hunch::map(Op::max, totals / static_cast<double>(inputs.planned()),
+                                std::numeric_limits<float>::min());
+  Value gains = sums / pick(mean, 0, 0);
   builder.sketch().buffer(gains).packed = true;
   return gains;
 }

@@ -38,6 +38,9 @@ int64_t rows_side_by_side(Dim length, int64_t elements, int64_t fewest);
 /// only a sum reads.
 void divide_reductions(Builder& builder, Nodes& nodes);
 
+/// The sums of `terms` along its last `axes`, in stages already. For constants, which no pass sees.
+Value sum_in_stages(const Value& terms, int axes);
+
 /// Before fusion: where a Map reads a Normalize's result through a Transpose, turns the Map's axes
 /// to match, so that it can become the scale or bias.
 void align_with_normalizations(Sketch& sketch, Nodes& nodes);
