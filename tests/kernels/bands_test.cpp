@@ -76,6 +76,14 @@ TEST_CASE("bands: a tensor that is also needed later stays whole") {
   compare(net, {"bands"});
 }
 
+TEST_CASE("bands: a large transposition is not cut into single rows") {
+  Net net;
+  net.output(net.add("Neg", {net.transpose(net.input(net.noise({24, 30'000})), {1, 0})}));
+  Worker worker = net.worker({}, Context());
+  run(worker, net.inputs);
+  CHECK(kernels_of(worker).find("transpose") != std::string::npos);
+}
+
 TEST_CASE("bands: rows of a perceptron, for any batch") {
   Net net;
   Slot x = net.input("x", {"n", 5});

@@ -13,6 +13,9 @@ using enum kernels::ProductInput;
 
 int64_t divide_up(int64_t a, int64_t b) { return ceil_div(a, b).planned(); }
 
+/// The bytes that a band should have together in memory, or kernels would move them one by one.
+int64_t shortest_run(int64_t cache_bytes) { return cache_bytes / 1024; }
+
 bool is_product(const Node& node) { return node.is(kernels::conv) || node.is(kernels::matmul); }
 
 /// Whether `view` lies in planes of `plane` elements, each of which `axis` cuts into equal parts.
@@ -171,7 +174,7 @@ int64_t least_factor(Sketch& sketch, const Chain& chain, int64_t cache_bytes) {
     const Node& node = *link.node;
     for (const Access& access : accesses_along(*link.node, link.axis, 0)) {
       const int64_t run = 4 * std::abs(access.view->stride(link.axis).planned()) * link.step;
-      if (run > 0) factor = std::max(factor, divide_up(cache_bytes / 1024, run));
+      if (run > 0) factor = std::max(factor, divide_up(shortest_run(cache_bytes), run));
     }
     if (!is_product(node)) continue;
     const Value& out = node.outputs[0];
@@ -280,7 +283,13 @@ std::optional<Chain> schedule_chain(Sketch& sketch, std::vector<Link> links, con
     if (accesses.empty() || sketch.buffer(link.node->outputs[0]).preserved) return std::nullopt;
     if (link.outer >= 0) {
       const std::vector<Access> outer = accesses_along(*link.node, link.outer, i);
-      if (outer.empty() || (link.outer == 2 && !link.node->sizes.empty())) return std::nullopt;
+      const auto cuts_short = [&](const Access& access) {
+        const int64_t run = 4 * std::abs(access.view->stride(link.outer).planned());
+        return run > 0 && run < shortest_run(cache_bytes);
+      };
+      if (outer.empty() || std::ranges::any_of(outer, cuts_short) ||
+          (link.outer == 2 && !link.node->sizes.empty()))
+        return std::nullopt;
     }
     for (Value& input : link.node->inputs) {
       const bool moves = std::ranges::count(accesses, &input, &Access::view) > 0;
