@@ -84,6 +84,16 @@ TEST_CASE("bands: a large transposition is not cut into single rows") {
   CHECK(kernels_of(worker).find("transpose") != std::string::npos);
 }
 
+TEST_CASE("bands: weights that the chain makes are never cut along their depth") {
+  for (const int64_t rows : {2, 8}) {
+    Net net;
+    const Slot values =
+        net.transpose(net.add("Abs", {net.input(net.noise({8, 40, 16}))}), {1, 0, 2});
+    net.output(net.add("MatMul", {net.input(net.noise({40, rows, 8})), values}));
+    compare(net, {"bands"});
+  }
+}
+
 TEST_CASE("bands: rows of a perceptron, for any batch") {
   Net net;
   Slot x = net.input("x", {"n", 5});

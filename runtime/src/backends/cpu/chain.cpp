@@ -189,6 +189,15 @@ int64_t least_factor(Sketch& sketch, const Chain& chain, int64_t cache_bytes) {
   return factor;
 }
 
+/// Whether every input that the chain writes is among `accesses`. Weights, say, do not move with
+/// rows.
+bool moves_with_chain(const Chain& chain, const Node& node, const std::vector<Access>& accesses) {
+  return std::ranges::all_of(node.inputs, [&](const Value& input) {
+    return !chain.passages.contains(input.buffer) ||
+           std::ranges::count(accesses, &input, &Access::view) > 0;
+  });
+}
+
 /// False if no round has whole bands and windows for every node.
 bool find_rounds(Chain& chain) {
   int64_t last_full = INT64_MAX;
@@ -281,19 +290,18 @@ std::optional<Chain> schedule_chain(Sketch& sketch, std::vector<Link> links, con
     const Link& link = chain.links[i];
     const std::vector<Access> accesses = accesses_along(*link.node, link.axis, i);
     if (accesses.empty() || sketch.buffer(link.node->outputs[0]).preserved) return std::nullopt;
+    if (!moves_with_chain(chain, *link.node, accesses)) return std::nullopt;
     if (link.outer >= 0) {
       const std::vector<Access> outer = accesses_along(*link.node, link.outer, i);
       const auto cuts_short = [&](const Access& access) {
         const int64_t run = 4 * std::abs(access.view->stride(link.outer).planned());
         return run > 0 && run < shortest_run(cache_bytes);
       };
-      if (outer.empty() || std::ranges::any_of(outer, cuts_short) ||
-          (link.outer == 2 && !link.node->sizes.empty()))
+      const bool slides = link.outer == 2 && !link.node->sizes.empty();
+      if (outer.empty() || slides || std::ranges::any_of(outer, cuts_short) ||
+          !moves_with_chain(chain, *link.node, outer)) {
         return std::nullopt;
-    }
-    for (Value& input : link.node->inputs) {
-      const bool moves = std::ranges::count(accesses, &input, &Access::view) > 0;
-      if (!moves && chain.passages.contains(input.buffer)) return std::nullopt;
+      }
     }
     for (const Access& access : accesses) {
       if (access.writes || chain.passages.contains(access.view->buffer)) {
