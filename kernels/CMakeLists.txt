@@ -31,8 +31,9 @@ function(hunch_add_cpu_target name lanes)
   add_library(hunch_kernels_${name} OBJECT ${sources})
   target_include_directories(hunch_kernels_${name} PRIVATE "${PROJECT_SOURCE_DIR}")
   hunch_use_headers(hunch_kernels_${name} hwy/highway.h libhwy-dev)
+  # Highway's own assertions call its library, and only its headers are used.
   target_compile_definitions(hunch_kernels_${name} PRIVATE HUNCH_TARGET=${name} HUNCH_LANES=${lanes}
-                                                           HWY_COMPILE_ONLY_STATIC)
+                             HWY_COMPILE_ONLY_STATIC HWY_IS_DEBUG_BUILD=0)
   target_compile_options(hunch_kernels_${name} PRIVATE ${ARGN})
   hunch_precompile(hunch_kernels_${name} [["kernels/cpu/simd.h"]])
   # Unoptimised, they would make a game's debug build unplayable.

@@ -201,7 +201,8 @@ HWY_NOINLINE void transpose_words(std::byte* target, const std::byte* source,
 
 /// Transposes elements of one or two bytes as words, each of which holds neighbours along the
 /// shorter axis. The longer has at least `line_width` elements.
-void transpose_narrow(std::byte* target, const std::byte* source, const ByteBlock& block) {
+[[maybe_unused]] void transpose_narrow(std::byte* target, const std::byte* source,
+                                       const ByteBlock& block) {
   const int64_t size = block.size;
   const int64_t group = size == 1 ? 4 : 2;
   const int64_t shortest = size == 1 ? line_width<uint8_t> : line_width<uint16_t>;

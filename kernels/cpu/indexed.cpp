@@ -167,7 +167,7 @@ HWY_INLINE int64_t combine_vectors(T* to, const T* from, int64_t run, ScatterOp 
 }
 
 /// Adds to every second float, as for windows with a stride of 2. Returns how many it added.
-HWY_INLINE int64_t add_alternately(float* to, const float* from, int64_t run) {
+[[maybe_unused]] HWY_INLINE int64_t add_alternately(float* to, const float* from, int64_t run) {
   const hn::Repartition<uint32_t, Floats> words;
   const hn::Repartition<uint64_t, Floats> pairs;
   const hn::Half<Floats> half;

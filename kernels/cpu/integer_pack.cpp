@@ -47,7 +47,8 @@ void widen_panel(const uint8_t* codes, int64_t count, int32_t zero_point, int16_
 }
 
 /// Makes the codes int8, and sums each column.
-void center_panel(const IntegerPackArgs& args, uint8_t* codes, int64_t count, int32_t* totals) {
+[[maybe_unused]] void center_panel(const IntegerPackArgs& args, uint8_t* codes, int64_t count,
+                                   int32_t* totals) {
   const OctetVec flip = hn::Set(Octets(), static_cast<uint8_t>(args.zero));
   const int64_t words = args.together / 4;  // of a column, in a row of the panel
   int32_t parts[2 * panel_width];
