@@ -160,14 +160,19 @@ double Ranking::collect(const Keyed& elements, int64_t size, int32_t low, int32_
   int32_t chunk[ranking_chunk];
   elements.load_keys(begin, length, chunk);
   // The upper end as an unsigned distance from the lower, so that one comparison does for both.
-  const auto shift = hn::Set(d, low ^ lowest_key);
-  const auto reach = hn::Sub(hn::Set(d, high), shift);
+  // Signed lanes must not wrap: on Arm they are plain C++ arithmetic to GCC.
+  const hn::RebindToUnsigned<Keys> words;
+  const auto shift = hn::Set(words, static_cast<uint32_t>(low ^ lowest_key));
+  const auto distance = [&](auto key) {
+    return hn::BitCast(d, hn::Sub(hn::BitCast(words, key), shift));
+  };
+  const auto reach = distance(hn::Set(d, high));
   int32_t* const kept_keys = keys();
   int32_t* const kept_indices = indices();
   int64_t kept = count;
   for (int64_t i = 0; i < length; i += lanes) {
     const auto key = hn::LoadU(d, chunk + i);
-    const auto outside = hn::Gt(hn::Sub(key, shift), reach);
+    const auto outside = hn::Gt(distance(key), reach);
     if (hn::AllTrue(d, outside)) continue;
     const auto chosen = hn::AndNot(outside, hn::RebindMask(d, first_lanes(length - i)));
     store_chosen(key, chosen, kept_keys + kept);
