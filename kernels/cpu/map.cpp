@@ -161,7 +161,9 @@ class Walk {
 
   /// Tiny tensors come this way, and would not repay choosing how to copy a block.
   static HWY_INLINE void copy_run(std::byte* to, const std::byte* from, int64_t bytes) {
-    if (bytes % 4 != 0) return static_cast<void>(memcpy(to, from, static_cast<size_t>(bytes)));
+    const uintptr_t places = reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from);
+    if (bytes % 4 != 0 || places % 4 != 0)
+      return static_cast<void>(memcpy(to, from, static_cast<size_t>(bytes)));
     copy_floats(reinterpret_cast<float*>(to), reinterpret_cast<const float*>(from), bytes / 4);
   }
 

@@ -18,8 +18,8 @@ constexpr int64_t max_footprint = 12 << 20;
 Dim clamp_to(Dim index, Dim extent) { return min(max(index, 0), extent); }
 
 /// Points `view` into the rows that its inner buffer keeps. `first` is its first index.
-void move_into_band(Value& view, const Link& link, const Access& access, const Passage& passage,
-                    Dim first, Dim round, int64_t& planes) {
+void move_into_band(Value& view, const ChainLink& link, const Access& access,
+                    const Passage& passage, Dim first, Dim round, int64_t& planes) {
   const int64_t whole = passage.plane.planned();
   const Dim plane = passage.row * (passage.high - passage.low);
   int64_t last_plane = view.offset.planned() / whole;
@@ -86,21 +86,21 @@ class ChainFinder {
   int64_t worth(const Chain& chain) {
     if (!chain.carries && chain.footprint <= 2 * cache_) return chain.saving;
     int64_t largest = 0;
-    for (const Link& link : chain.links)
+    for (const ChainLink& link : chain.links)
       largest = std::max(largest, bytes_of(link.node->outputs[0]));
     const bool helps = largest > level_three_caches * cache_ && chain.footprint <= max_footprint;
     return helps ? chain.saving * 2 / 3 : 0;
   }
 
-  void grow(const Link& seed, size_t first, std::optional<Chain>& best) {
-    std::vector<Link> links = {seed};
+  void grow(const ChainLink& seed, size_t first, std::optional<Chain>& best) {
+    std::vector<ChainLink> links = {seed};
     for (size_t next = first + 1; next < nodes_.size() && links.size() < max_links &&
                                   next - first < links.size() + max_passed_nodes;
          ++next) {
       Node& node = nodes_[next];
       bool follows = false;
       bool gains = false;
-      for (const Link& link : links) {
+      for (const ChainLink& link : links) {
         const Value& made = link.node->outputs[0];
         if (std::ranges::count(node.inputs, made.buffer, &Value::buffer) == 0) continue;
         follows = true;
@@ -108,7 +108,7 @@ class ChainFinder {
       }
       if (node.overwrites || (follows && !gains)) return;
       if (!follows) continue;  // it can run before the chain
-      std::optional<std::vector<Link>> longer = extend_links(std::move(links), node);
+      std::optional<std::vector<ChainLink>> longer = extend_links(std::move(links), node);
       if (!longer) return;
       links = *std::move(longer);
       std::optional<Chain> chain = schedule_chain(sketch_, links, nodes_, uses_, cache_);
@@ -128,10 +128,10 @@ class ChainFinder {
 Nodes cut_into_bands(Builder& builder, const Chain& chain) {
   Sketch& sketch = builder.sketch();
   Dim rounds = 1;
-  for (const Link& link : chain.links) {
+  for (const ChainLink& link : chain.links) {
     rounds = max(rounds, ceil_div(link.extent() - link.lead, link.step) - chain.first_round);
   }
-  const Link& seed = chain.links[0];
+  const ChainLink& seed = chain.links[0];
   const Dim repeats = seed.outer < 0 ? 1 : seed.node->outputs[0].dim(seed.outer);
   const Dim counter = sketch.tape->add_counter(chain.full_round - chain.first_round);
   const Dim repeat = seed.outer < 0 ? 0 : counter / rounds;
@@ -140,13 +140,13 @@ Nodes cut_into_bands(Builder& builder, const Chain& chain) {
     node.band = std::make_shared<const Band>(Band{counter, count, whole.shape});
   };
 
-  const bool is_even = std::ranges::all_of(chain.links, [&](const Link& link) {
+  const bool is_even = std::ranges::all_of(chain.links, [&](const ChainLink& link) {
     return link.lead == 0 && link.extent().is(rounds.planned() * link.step);
   });
 
   std::map<int, int64_t> planes;
   for (size_t i = 0; i < chain.links.size(); ++i) {
-    const Link& link = chain.links[i];
+    const ChainLink& link = chain.links[i];
     Node& node = *link.node;
     mark(node, node.outputs[0]);
     const Dim extent = link.extent();

@@ -247,8 +247,8 @@ Summands summands_of(const Node& map) {
   const Instruction& last = code.back();
   const auto is_input = [&](int k) { return code[last.operands[k]].op == Op::load; };
   const auto is_float32 = [](const Instruction& step) { return step.type == Element::f32; };
-  if (code.size() > 3 || !std::ranges::all_of(code, is_float32) || arity(last.op) == 0 ||
-      !is_input(0) || !same_view(map.inputs.front(), map.inputs.back())) {
+  if (map.inputs.empty() || code.size() > 3 || !std::ranges::all_of(code, is_float32) ||
+      arity(last.op) == 0 || !is_input(0) || !same_view(map.inputs.front(), map.inputs.back())) {
     return Summands::plain;
   }
   const Instruction& second = code[last.operands[1]];
@@ -259,9 +259,10 @@ Summands summands_of(const Node& map) {
 
 /// Makes a sum read the input of a Map of that kind. The Map is left without a reader.
 Summands absorb_terms(Sketch& sketch, Nodes& nodes, Uses& uses, Node& sum) {
+  if (!sum.is(kernels::reduce)) return Summands::plain;
   Value& terms = sum.inputs[0];
-  if (!sum.is(kernels::reduce) || sum.params<ReduceOp>() > ReduceOp::mean ||
-      uses.writers(terms).size() != 1 || uses.readers(terms).size() != 1) {
+  if (sum.params<ReduceOp>() > ReduceOp::mean || uses.writers(terms).size() != 1 ||
+      uses.readers(terms).size() != 1) {
     return Summands::plain;
   }
   const Node& map = nodes[static_cast<size_t>(uses.writers(terms)[0])];

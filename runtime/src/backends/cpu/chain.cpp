@@ -38,7 +38,7 @@ bool lines_up(const Value& view, int axis, Dim plane) {
   return last < stride.planned();
 }
 
-bool find_rows(Passage& passage, const std::vector<Link>& links) {
+bool find_rows(Passage& passage, const std::vector<ChainLink>& links) {
   const auto stride = [&](const Access& access) {
     return access.view->stride(links[access.link].axis);
   };
@@ -49,7 +49,7 @@ bool find_rows(Passage& passage, const std::vector<Link>& links) {
   if (passage.plane.planned() <= 0) return false;
   return std::ranges::all_of(passage.accesses, [&](Access& access) {
     access.rows = stride(access).planned() / passage.row.planned();
-    const Link& link = links[access.link];
+    const ChainLink& link = links[access.link];
     const int outer = links[finest.link].outer;
     return same(stride(access), passage.row * access.rows) &&
            lines_up(*access.view, link.axis, passage.plane) &&
@@ -59,23 +59,23 @@ bool find_rows(Passage& passage, const std::vector<Link>& links) {
 }
 
 /// Bands begin at multiples of this, so that Winograd's squares lie where they would without bands.
-int64_t rows_together(const Link& link) {
+int64_t rows_together(const ChainLink& link) {
   const Node& node = *link.node;
   if (!node.is(kernels::conv) || link.axis != 2 || node.kernel->band_rows == 1) return 1;
   return node.kernel->band_rows * node.params<kernels::Window>().dilation[0];
 }
 
-int64_t flow_of(const Access& access, const std::vector<Link>& links) {
+int64_t flow_of(const Access& access, const std::vector<ChainLink>& links) {
   return links[access.link].step * access.reach.stride * access.rows;
 }
 
-void scale_steps(std::vector<Link>& links, int64_t factor) {
-  for (Link& link : links) link.step *= factor;
+void scale_steps(std::vector<ChainLink>& links, int64_t factor) {
+  for (ChainLink& link : links) link.step *= factor;
 }
 
 /// Finds the least steps at which each buffer is read as fast as it is written.
 bool balance_steps(Chain& chain) {
-  std::vector<Link>& links = chain.links;
+  std::vector<ChainLink>& links = chain.links;
   for (size_t i = 0; i < links.size(); ++i) {
     links[i].step = i == 0 ? 1 : 0;
     for (const auto& [buffer, passage] : chain.passages) {
@@ -89,7 +89,7 @@ bool balance_steps(Chain& chain) {
     }
     const int64_t multiple = rows_together(links[i]);
     scale_steps(links, multiple / std::gcd(multiple, links[i].step));
-    const auto is_whole = [](const Link& link) { return link.step > link.extent().planned(); };
+    const auto is_whole = [](const ChainLink& link) { return link.step > link.extent().planned(); };
     if (links[i].step == 0 || std::any_of(links.data(), &links[i] + 1, is_whole)) return false;
   }
   return std::ranges::all_of(chain.passages, [&](const auto& entry) {
@@ -102,7 +102,7 @@ bool balance_steps(Chain& chain) {
 
 /// Lets each node run as far ahead as its readers need, and finds the rows that a round touches.
 void find_leads(Chain& chain) {
-  std::vector<Link>& links = chain.links;
+  std::vector<ChainLink>& links = chain.links;
   for (size_t i = links.size(); i-- > 0;) {
     links[i].lead = 0;
     const auto found = chain.passages.find(links[i].node->outputs[0].buffer);
@@ -124,7 +124,7 @@ void find_leads(Chain& chain) {
     passage.low = INT64_MAX;
     passage.high = INT64_MIN;
     for (const Access& access : passage.accesses) {
-      const Link& link = links[access.link];
+      const ChainLink& link = links[access.link];
       const auto& [stride, span, pad] = access.reach;
       passage.low = std::min(passage.low, (link.lead * stride - pad) * access.rows);
       passage.high =
@@ -135,7 +135,7 @@ void find_leads(Chain& chain) {
 }
 
 /// Of one index along the link's axis.
-int64_t bytes_for_index(Sketch& sketch, const Value& view, const Link& link) {
+int64_t bytes_for_index(Sketch& sketch, const Value& view, const ChainLink& link) {
   auto bytes = static_cast<int64_t>(size_of(sketch.buffer(view).type));
   for (const int axis : varying_axes(view)) {
     if (axis != link.axis && axis != link.outer) bytes *= view.dim(axis).planned();
@@ -147,7 +147,7 @@ int64_t bytes_for_index(Sketch& sketch, const Value& view, const Link& link) {
 int64_t find_footprint(Sketch& sketch, const Chain& chain) {
   int64_t busiest = 0;
   int64_t lasting = 0;
-  for (const Link& link : chain.links) {
+  for (const ChainLink& link : chain.links) {
     int64_t bytes = 0;
     for (const Access& access : accesses_along(*link.node, link.axis, 0)) {
       const auto found = chain.passages.find(access.view->buffer);
@@ -170,7 +170,7 @@ int64_t least_factor(Sketch& sketch, const Chain& chain, int64_t cache_bytes) {
   for (const auto& [buffer, passage] : chain.passages) {
     if (passage.is_inner) factor = std::max(factor, divide_up(passage.carried(), passage.flow));
   }
-  for (const Link& link : chain.links) {
+  for (const ChainLink& link : chain.links) {
     const Node& node = *link.node;
     for (const Access& access : accesses_along(*link.node, link.axis, 0)) {
       const int64_t run = 4 * std::abs(access.view->stride(link.axis).planned()) * link.step;
@@ -203,7 +203,7 @@ bool find_rounds(Chain& chain) {
   int64_t last_full = INT64_MAX;
   chain.first_round = 0;
   chain.full_round = INT64_MIN;
-  for (const Link& link : chain.links) {
+  for (const ChainLink& link : chain.links) {
     chain.first_round = std::min(chain.first_round, -divide_up(link.lead, link.step));
     for (const Access& access : accesses_along(*link.node, link.axis, 0)) {
       const auto& [stride, span, pad] = access.reach;
@@ -255,9 +255,9 @@ std::vector<Access> accesses_along(Node& node, int axis, size_t link) {
   return accesses;
 }
 
-std::optional<std::vector<Link>> extend_links(std::vector<Link> links, Node& node) {
-  Link added{&node, -1};
-  for (const Link& link : links) {
+std::optional<std::vector<ChainLink>> extend_links(std::vector<ChainLink> links, Node& node) {
+  ChainLink added{&node, -1};
+  for (const ChainLink& link : links) {
     const Value& made = link.node->outputs[0];
     const auto read = std::ranges::find(node.inputs, made.buffer, &Value::buffer);
     if (read == node.inputs.end()) continue;
@@ -283,11 +283,11 @@ std::optional<std::vector<Link>> extend_links(std::vector<Link> links, Node& nod
   return links;
 }
 
-std::optional<Chain> schedule_chain(Sketch& sketch, std::vector<Link> links, const Nodes& nodes,
-                                    Uses& uses, int64_t cache_bytes) {
+std::optional<Chain> schedule_chain(Sketch& sketch, std::vector<ChainLink> links,
+                                    const Nodes& nodes, Uses& uses, int64_t cache_bytes) {
   Chain chain{std::move(links)};
   for (size_t i = 0; i < chain.links.size(); ++i) {
-    const Link& link = chain.links[i];
+    const ChainLink& link = chain.links[i];
     const std::vector<Access> accesses = accesses_along(*link.node, link.axis, i);
     if (accesses.empty() || sketch.buffer(link.node->outputs[0]).preserved) return std::nullopt;
     if (!moves_with_chain(chain, *link.node, accesses)) return std::nullopt;

@@ -15,7 +15,7 @@ struct Reach {
 };
 
 /// A node of a chain. In round r it computes `step` indices from r * step + lead.
-struct Link {
+struct ChainLink {
   Node* node;
   int axis;
   /// If not negative, the rounds start again for each index of this axis, such as each image.
@@ -59,7 +59,7 @@ struct Passage {
 inline constexpr int64_t level_three_caches = 8;
 
 struct Chain {
-  std::vector<Link> links;
+  std::vector<ChainLink> links;
   std::map<int, Passage> passages;  // by buffer
   int64_t first_round = 0;          // negative if some nodes must run ahead of the others
   int64_t full_round = 0;           // one in which no band is cut short
@@ -69,11 +69,11 @@ struct Chain {
 };
 
 /// `links` and then `node`, if it can follow them.
-std::optional<std::vector<Link>> extend_links(std::vector<Link> links, Node& node);
+std::optional<std::vector<ChainLink>> extend_links(std::vector<ChainLink> links, Node& node);
 
 /// Sizes the bands for a cache of `cache_bytes`. Nothing if the links' views do not line up, or the
 /// tensors have too few bands.
-std::optional<Chain> schedule_chain(Sketch& sketch, std::vector<Link> links, const Nodes& nodes,
-                                    Uses& uses, int64_t cache_bytes);
+std::optional<Chain> schedule_chain(Sketch& sketch, std::vector<ChainLink> links,
+                                    const Nodes& nodes, Uses& uses, int64_t cache_bytes);
 
 }  // namespace hunch
