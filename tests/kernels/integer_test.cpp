@@ -236,6 +236,20 @@ TEST_CASE("integer depthwise and pool: every window, and every tail of the chann
   }
 }
 
+TEST_CASE("pools of bytes: volumes, and the places of maxima") {
+  for (const DataType type : {DataType::int8, DataType::uint8}) {
+    Net net;
+    const Slot volume = net.input(random_codes(net, type, {2, 3, 5, 6, 7}));
+    net.output(net.add("MaxPool", {volume},
+                       Window{{3, 2, 3}, {1, 0, 1, 1, 1, 1}, {2, 1, 2}, {1, 1, 1}}.attributes()));
+    const Slot image = net.input(random_codes(net, type, {2, 3, 6, 7}));
+    const Slot maxima = net.add("MaxPool", {image}, Window().attributes(), 2);
+    net.output(maxima);
+    net.output(&maxima->layer().output(1));
+    compare(net, {"pool with places"});
+  }
+}
+
 TEST_CASE("integer kernels: a network stays in 8 bits, in many blocks and at other sizes") {
   Net net;
   const Steps& steps = coarse_steps[0];

@@ -179,6 +179,17 @@ TEST_CASE("depthwise and pool: the common windows at every width, padded or not"
   }
 }
 
+TEST_CASE("depthwise: several outputs for each channel of a small image") {
+  for (int turn = 0; const int64_t multiplier : {2, 3, 4}) {
+    for (const int64_t channels : {16, 19}) {
+      Net net;
+      const Slot x = laid_out(net, {2, channels, 4, 3}, ++turn % 3 ? channels_last : planes);
+      output_image(net, net.add("Relu", {Conv{1, multiplier, channels}.add(net, x)}));
+      compare(net, {"depthwise"});
+    }
+  }
+}
+
 TEST_CASE("depthwise: padding hides no infinity, and a narrow last block is not lost") {
   for (const int64_t width : {9, 1297, 1298, 1299, 1305}) {
     Net net;

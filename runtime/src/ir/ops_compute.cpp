@@ -177,6 +177,11 @@ void conv_into(const Value& data, const Value& weights, const Value& bias,
 
 Value pool(const Value& data, kernels::PoolOp op, const WindowShape& window, const Dims& extents,
            Value* places) {
+  // The vector kernel for bytes takes neither volumes nor places, and float32 holds a byte exactly.
+  if (size_of(data.type) == 1 && (places || extents.size() > 2) &&
+      data.builder->wants_vector_layouts()) {
+    return cast(pool(cast(data, DataType::float32), op, window, extents, places), data.type);
+  }
   const kernels::PoolParams params{make_window(data, window), op};
   const Dims shape = extended({data.dim(0), data.dim(1)}, extents);
   Value result = allocate_result(data, shape, Reads::one_channel);

@@ -36,20 +36,40 @@ void bind_channelwise(Binder& binder, const Node& node) {
 constexpr NodeKernel channelwise_kernel{.bind = bind_channelwise, .band_rows = 1};
 
 std::optional<double> channelwise_cycles(const WindowSizes& sizes, const Node& node) {
-  if (sizes.inputs != 1 || sizes.outputs != 1 || sizes.groups < sizes.lanes ||
+  const double channels = sizes.groups * sizes.outputs;
+  if (sizes.inputs != 1 || sizes.groups == 1 || channels < sizes.lanes ||
       (sizes.taps > max_running_taps && operation_of(node) != ChannelOp::max) ||
       (node.is(kernels::pool) && !node.outputs[0].dim(1).is_static())) {
     return std::nullopt;
   }
   const double transposes = sizes.planar_data ? sizes.strides * sizes.groups * transpose_cycles : 0;
-  return std::ceil(sizes.groups / sizes.lanes) * (0.55 * sizes.taps + 1 + sizes.strides) +
-         transposes / sizes.lanes;
+  const double repeats = sizes.outputs > 1 ? sizes.strides * channels * transpose_cycles : 0;
+  return std::ceil(channels / sizes.lanes) * (0.55 * sizes.taps + 1 + sizes.strides) +
+         (transposes + repeats) / sizes.lanes;
 }
 
-void pack_channelwise(Builder&, Node& node) {
+/// With several outputs for each input channel, a copy gives each output a channel of its own.
+void repeat_channels(Builder& builder, Node& node) {
+  Value& data = node.inputs[product_data];
+  Value& weights = node.inputs[product_weights];
+  const Dim multiplier = weights.dim(1).pin();
+  if (multiplier.is(1)) return;
+  Dims shape = data.shape;
+  shape[1] = weights.dim(0).pin() * multiplier;
+  const Value repeated = builder.allocate_image(data.type, shape);
+  copy_into(insert_axis(data, 2), split_axis(repeated, 1, {weights.dim(0).pin(), multiplier}));
+  data = repeated;
+  shape = weights.shape;
+  shape[0] = data.dim(1);
+  shape[1] = 1;
+  weights = reshape(weights, shape);
+}
+
+void pack_channelwise(Builder& builder, Node& node) {
   make_channels_contiguous(node.inputs[0]);
   node.kernel = &channelwise_kernel;
   if (node.is(kernels::pool)) return;
+  repeat_channels(builder, node);
   spell_out_weights(node);
   Value& weights = node.inputs[product_weights];
   const Value packed =

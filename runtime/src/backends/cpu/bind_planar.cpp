@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
 #include "backends/cpu/windows.h"
 
@@ -64,7 +65,9 @@ std::array<BandLayout, 2> cut_blocks(PlanarArgs& args, const Node& node) {
 
   constexpr int64_t usual_rows = 8;
   BandLayout down(y, std::min(height, usual_rows));
-  const int64_t least_rows = std::min(height, std::max<int64_t>(2 * down.extra, 2)) + down.extra;
+  // Narrow rows are computed as one line, whose last tile should be a small part of it.
+  const int64_t line_rows = width < planar_tile_pixels ? 4 * planar_tile_pixels / width : 2;
+  const int64_t least_rows = std::min(height, std::max(2 * down.extra, line_rows)) + down.extra;
   const int64_t planes = channels * down.count() * std::min(x.stride, x.kernel);
   const int64_t wanted = std::clamp<int64_t>(most_patch_floats / (planes * least_rows),
                                              planar_tile_pixels, height > 1 ? 512 : 1024);
@@ -89,6 +92,20 @@ std::array<BandLayout, 2> cut_blocks(PlanarArgs& args, const Node& node) {
       args.group_block * args.group_inputs * down.count() * across.count() * args.band_size +
       planar_tile_pixels;
   return {down, across};
+}
+
+/// From `wanted` to twice that, the rows of a unit at which a block takes the fewest tiles.
+int64_t choose_unit_rows(const PlanarArgs& args, int64_t wanted) {
+  const int64_t height = args.window.y.block;
+  const int64_t width = args.window.x.block;
+  wanted = even_block(height, std::max(wanted, 2 * planar_tile_pixels / args.pitch), 1);
+  if (width >= planar_tile_pixels) return wanted;
+  const auto tiles = [&](int64_t rows) {
+    return rows == 0 ? 0 : ((rows - 1) * args.pitch + width - 1) / planar_tile_pixels + 1;
+  };
+  return std::ranges::min(
+      std::views::iota(wanted, std::min(2 * wanted, height) + 1), {},
+      [&](int64_t rows) { return height / rows * tiles(rows) + tiles(height % rows); });
 }
 
 bool reads_in_place(const Node& node) {
@@ -150,10 +167,7 @@ void bind_planar(Binder& binder, const Node& node) {
       0.1 * static_cast<double>(args.group_inputs * down.count() * across.count()) +
       outputs * (0.1 + (node.epilogue ? program_ns(node.epilogue->program) : 0));
   const double row_ns = pixel_ns * static_cast<double>(args.group_block * args.pitch);
-  args.unit_rows = even_block(
-      window.y.block,
-      std::max<int64_t>(std::llround(tile_ns / 2 / row_ns), 2 * planar_tile_pixels / args.pitch),
-      1);
+  args.unit_rows = choose_unit_rows(args, std::llround(tile_ns / 2 / row_ns));
   args.sums_size = whole_vectors(args.unit_rows * args.pitch + planar_tile_pixels) | max_lanes;
   const int64_t floats =
       args.patch_size + 2 * args.group_block * args.group_outputs * args.sums_size;
