@@ -44,7 +44,9 @@ std::optional<double> channelwise_cycles(const WindowSizes& sizes, const Node& n
   }
   const double transposes = sizes.planar_data ? sizes.strides * sizes.groups * transpose_cycles : 0;
   const double repeats = sizes.outputs > 1 ? sizes.strides * channels * transpose_cycles : 0;
-  return std::ceil(channels / sizes.lanes) * (0.55 * sizes.taps + 1 + sizes.strides) +
+  // Neighbours under a dilated window share no loads.
+  const double tap_cycles = axes_of(node)[1].dilation > 1 ? 1 : 0.55;
+  return std::ceil(channels / sizes.lanes) * (tap_cycles * sizes.taps + 1 + sizes.strides) +
          (transposes + repeats) / sizes.lanes;
 }
 

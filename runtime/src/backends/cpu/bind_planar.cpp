@@ -67,7 +67,7 @@ std::array<BandLayout, 2> cut_blocks(PlanarArgs& args, const Node& node) {
   BandLayout down(y, std::min(height, usual_rows));
   // Narrow rows are computed as one line, whose last tile should be a small part of it.
   const int64_t line_rows = width < planar_tile_pixels ? 4 * planar_tile_pixels / width : 2;
-  const int64_t least_rows = std::min(height, std::max(2 * down.extra, line_rows)) + down.extra;
+  const int64_t least_rows = std::min(height, std::max(4 * down.extra, line_rows)) + down.extra;
   const int64_t planes = channels * down.count() * std::min(x.stride, x.kernel);
   const int64_t wanted = std::clamp<int64_t>(most_patch_floats / (planes * least_rows),
                                              planar_tile_pixels, height > 1 ? 512 : 1024);
