@@ -114,6 +114,22 @@ TEST_CASE("gemm: a few columns are dot products, at every tail of the rows and t
   }
 }
 
+TEST_CASE("gemm: a few columns that lie along the depth are read where they are") {
+  for (const int64_t depth : {64, 72, 96}) {
+    Net net;
+    net.output(net.add(
+        "MatMul", {net.input(net.noise({3, 7, depth})), laid_out(net, {3, depth, 2}, {0, 2, 1})}));
+    compare(net, {"gemm", {}, depth == 72 ? "" : "pack"});
+  }
+}
+
+TEST_CASE("gemm: transposed data is copied once for many blocks of columns") {
+  Net net;
+  net.output(net.add(
+      "MatMul", {laid_out(net, {2, 50, 300}, {0, 2, 1}), net.constant(net.noise({300, 230}))}));
+  compare(net, {"transpose"});
+}
+
 TEST_CASE("gemm: the part that all rows share is multiplied once") {
   for (const bool leads : {false, true}) {
     Net net;

@@ -116,6 +116,16 @@ TEST_CASE("conv: the phases of a transposed convolution") {
   }
 }
 
+TEST_CASE("conv: the narrow phases of a deep transposed convolution, with a residual") {
+  Net net;
+  const Slot y = net.add(
+      "ConvTranspose",
+      {laid_out(net, {2, 40, 3, 4}, channels_last), net.constant(net.noise({40, 35, 4, 4}))},
+      Window{{4, 4}, {1, 1, 1, 1}, {2, 2}}.attributes());
+  output_image(net, net.add("Add", {y, laid_out(net, {2, 35, 6, 8}, channels_last)}));
+  compare(net, {"conv"});
+}
+
 TEST_CASE("conv: several tiles across rows, along a row and across the channels") {
   const Window dilated = {{3, 3}, {5, 1, 5, 1}, {1, 1}, {5, 1}};
   const std::pair<Conv, Ints> cases[] = {{{4, 20}, {2, 4, 41, 30}},

@@ -86,15 +86,33 @@ void join_rows(Node& node) {
   if (matmul_loops(joined)[0].extent.planned() > rows) data = hunch::copy(data, memory_order(out));
 }
 
+/// A unit transposes the rows of data that lie across the depth. With several blocks of columns,
+/// one copy of all is quicker.
+void transpose_once(Builder& builder, Node& node) {
+  Value& data = node.inputs[product_data];
+  const int64_t columns = node.outputs[0].dim(-1).planned();
+  if (data.is_contiguous(-1) ||
+      columns < 3 * choose_blocks(matmul_loops(node)[0].extent.planned(), columns,
+                                  data.dim(-1).planned(), vector_kernels(builder.sketch()).lanes)
+                        .columns) {
+    return;
+  }
+  data = broadcast_to(hunch::copy(without_repeats(data)), data.shape);
+}
+
 void pack_matmul(Builder& builder, Node& node) {
   try_swapping(builder, node);
   join_rows(node);
+  transpose_once(builder, node);
   Value& weights = node.inputs[product_weights];
   const Value columns = move_axis(weights, weights.rank() - 1, weights.rank() - 2);
   if (suits_dots(builder.sketch(), columns.dim(-2), columns.dim(-1))) {
-    // A single column can stay where it is.
-    const bool is_one_run = columns.dim(-2).is(1) && columns.stride(-1).is(1);
-    weights = is_one_run ? columns : pack_runs(columns, 1);
+    const int64_t depth = columns.dim(-1).planned();
+    const bool lies_as_packed =
+        columns.stride(-1).is(1) &&
+        (columns.dim(-2).is(1) ||
+         (columns.stride(-2).is(depth) && depth % vector_kernels(builder.sketch()).lanes == 0));
+    weights = lies_as_packed ? columns : pack_runs(columns, 1);
     node.kernel = &dot_matmul;
   } else if (suits_direct(builder, node)) {
     node.kernel = &direct_matmul;

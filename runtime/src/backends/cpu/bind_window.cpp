@@ -68,10 +68,11 @@ size_t bind_window(Binder& binder, WindowArgs& args, const Node& node, int64_t p
   }
   const int64_t width = std::max<int64_t>(args.x.output, 1);
   args.x.block = std::min(even_block(width, pixels / rows, multiple), width);
-  args.y.block =
-      args.x.block < width
-          ? rows
-          : shared_block(args.y.output, std::max((pixels + width / 2) / width, rows), rows);
+  // A tiny image would not fill a register tile once it is halved for two threads.
+  const auto cut = args.y.output * width < 2 * multiple ? even_block : shared_block;
+  args.y.block = args.x.block < width
+                     ? rows
+                     : cut(args.y.output, std::max((pixels + width / 2) / width, rows), rows);
   binder.set(args.data, node.inputs[0]);
   binder.set(args.output, node.outputs[0]);
   bind_strides(binder, args.data_strides, node.inputs[0]);

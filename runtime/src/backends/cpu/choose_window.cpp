@@ -70,6 +70,16 @@ void try_long_rows(Sketch& sketch, Node& node) {
   }
 }
 
+/// Whether each short row of the result would be a product of its own, and read many weights for a
+/// few pixels, as in a phase of a small ConvTranspose.
+bool has_short_rows_apart(const Node& node) {
+  const Value& out = node.outputs[0];
+  const auto [y, x] = axes_of(node);
+  return y.output.planned() > 1 && x.output.planned() < 12 &&
+         node.inputs[product_weights].dim(2).planned() * y.kernel * x.kernel >= 32 &&
+         !same(out.stride(2), out.stride(3) * x.output);
+}
+
 bool window_applies(Sketch& sketch, const Node& node) {
   if (!is_float(sketch, node) || node.outputs.size() != 1 || node.inputs[0].count().is(0)) {
     return false;
@@ -107,7 +117,9 @@ void pack_window(Builder& builder, Node& node) {
   if (method.takes_any_layout) return method.pack(builder, node);
   if (node.is(kernels::conv)) make_channels_contiguous(node.inputs[product_residual]);
   const Value target = node.outputs[0];
-  if (target.is_contiguous(1)) return method.pack(builder, node);
+  if (target.is_contiguous(1) && (&method != &direct_method || !has_short_rows_apart(node))) {
+    return method.pack(builder, node);
+  }
   const Value image = node.outputs[0] = builder.allocate_image(target.type, target.shape);
   method.pack(builder, node);
   follow_with_copy(builder, node, image, target);
