@@ -30,6 +30,8 @@ Table measure_speed_up(const Options& options);
 Table measure_loading(const Options& options);
 /// Peak memory against the peers', and the arena against the tensors alive at once.
 Table measure_memory(const Options& options);
+/// How far steps pass their budgets, in warm runs, in first ones and around a hot reload.
+Table measure_budgets(const Options& options);
 /// What ten times the layers, batch or pixels cost.
 Table measure_scaling(const Options& options);
 

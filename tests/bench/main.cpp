@@ -21,6 +21,7 @@ constexpr Mode modes[] = {
     {"--speed-up", measure_speed_up, "Time Hunch on several threads against itself on one"},
     {"--load", measure_loading, "Time the way from a file to its first result"},
     {"--memory", measure_memory, "Measure peak memory, and the arena"},
+    {"--budgets", measure_budgets, "Measure how far steps pass their budgets"},
     {"--scaling", measure_scaling, "Measure what ten times the layers, batch or pixels cost"},
 };
 

@@ -13,7 +13,7 @@ using Line = std::vector<std::string>;
 
 std::string figure_text(const Figure& figure, Column::Kind kind) {
   if (!figure.value) return figure.remark;
-  if (kind != Column::amount) return text("{:.2f}{}", *figure.value, figure.remark);
+  if (kind > Column::worst) return text("{:.2f}{}", *figure.value, figure.remark);
   if (*figure.value < 99.95) return text("{:.1f}{}", *figure.value, figure.remark);
   std::string digits = text("{:.0f}", *figure.value);
   for (size_t end = digits.size(); end > 3;) digits.insert(end -= 3, ",");
@@ -62,10 +62,18 @@ void Table::add_note(const std::string& note) {
   notes_ += line + "\n";
 }
 
+std::optional<double> Table::merit(std::optional<double> value) const {
+  return value && columns_[ranking_->column].kind != Column::gain ? -*value : value;
+}
+
 Line Table::summary_of(const std::string& name, std::span<const Row> rows) const {
   Line line{name};
   for (size_t i = 0; i < columns_.size(); ++i) {
     const Column::Kind kind = columns_[i].kind;
+    if (kind == Column::worst) {
+      const auto value = [&](const Row& row) { return row.figures[i].value.value_or(0); };
+      line.push_back(text("{:.0f}", value(*std::ranges::max_element(rows, {}, value))));
+    }
     if (kind != Column::gain && kind != Column::cost) continue;
     std::vector<double> values;
     double sum_of_logs = 0;
@@ -84,11 +92,10 @@ Line Table::summary_of(const std::string& name, std::span<const Row> rows) const
     line.push_back(text("{:.2f}", kind == Column::gain ? lowest : highest));
   }
   if (ranking_) {
-    // A row that failed has no value, which is less than any.
-    const auto is_below = [&](const Row& row) {
-      return row.figures[ranking_->column].value < ranking_->floor;
+    const auto is_worse = [&](const Row& row) {
+      return merit(row.figures[ranking_->column].value) < merit(ranking_->bound);
     };
-    line.push_back(text("{} of {}", std::ranges::count_if(rows, is_below), rows.size()));
+    line.push_back(text("{} of {}", std::ranges::count_if(rows, is_worse), rows.size()));
   }
   return line;
 }
@@ -96,11 +103,12 @@ Line Table::summary_of(const std::string& name, std::span<const Row> rows) const
 std::string Table::summary() const {
   std::vector<Line> lines{{"Class"}};
   for (const auto& [title, kind] : columns_) {
+    if (kind == Column::worst) lines[0].push_back(title + ", highest");
     if (kind != Column::gain && kind != Column::cost) continue;
     lines[0].push_back(title + ", geometric mean");
     lines[0].emplace_back(kind == Column::gain ? "Lowest" : "Highest");
   }
-  if (ranking_) lines[0].push_back(text("Under {}", ranking_->floor));
+  if (ranking_) lines[0].push_back(text("{} {}", merit(1) > 0 ? "Under" : "Over", ranking_->bound));
   for (auto first = rows_.begin(); first != rows_.end();) {
     const auto last =
         std::find_if(first, rows_.end(), [&](const Row& row) { return row.group != first->group; });
@@ -117,8 +125,8 @@ std::string Table::markdown() const {
   for (const Column& column : columns_) lines[0].push_back(column.title);
   std::vector<Row> rows = rows_;
   if (ranking_) {
-    std::ranges::stable_sort(rows, {},
-                             [&](const Row& row) { return row.figures[ranking_->column].value; });
+    std::ranges::stable_sort(
+        rows, {}, [&](const Row& row) { return merit(row.figures[ranking_->column].value); });
   }
   for (const Row& row : rows) {
     Line& line = lines.emplace_back(Line{row.group, row.name});

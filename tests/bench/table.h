@@ -11,8 +11,8 @@ namespace hunch::bench {
 
 struct Column {
   /// A ratio is summed up for each class, by its geometric mean and by its worst value. A column
-  /// of words has only remarks.
-  enum Kind { amount, ratio, gain, cost, words };
+  /// of words has only remarks, and a `worst` one is summed up by its highest value.
+  enum Kind { amount, worst, ratio, gain, cost, words };
 
   std::string title;
   Kind kind = amount;
@@ -36,9 +36,10 @@ class Table {
                const std::function<std::vector<Figure>()>& measure);
   /// About the row that is being measured.
   void add_note(const std::string& note);
-  /// Puts the rows with the lowest gain in `column` first. The summary then has a line for all
-  /// rows, and counts those below `floor`.
-  void rank_by(size_t column, double floor) { ranking_ = {column, floor}; }
+  void add_footer(const std::string& line) { notes_ += "\n" + line + "\n"; }
+  /// Puts the worst rows in `column` first. The summary then has a line for all rows, and counts
+  /// those that are worse than `bound`.
+  void rank_by(size_t column, double bound) { ranking_ = {column, bound}; }
 
   bool failed() const { return failed_; }
   /// The heading, the rows, their summary and the notes. Empty columns are left out.
@@ -53,9 +54,11 @@ class Table {
 
   struct Ranking {
     size_t column = 0;
-    double floor = 0;
+    double bound = 0;
   };
 
+  /// Of a value in the ranking's column: the higher, the better. No value is the worst.
+  std::optional<double> merit(std::optional<double> value) const;
   std::vector<std::string> summary_of(const std::string& name, std::span<const Row> rows) const;
   std::string summary() const;
 
