@@ -46,9 +46,11 @@ struct RandomKeys {
 
 struct Env {
   std::byte* const* slots = nullptr;
-  std::byte* scratch = nullptr;  // this thread's, aligned to 64; holds nothing between tiles
+  std::byte* scratch = nullptr;  // this thread's, aligned to 64
   const RandomKeys* random = nullptr;
   Fault* fault = nullptr;  // this thread's
+  /// The scratch is as the tile before the first one left it. Otherwise it holds nothing.
+  bool resumes = false;
 };
 
 /// Runs tiles [first, last) of a step. The result must not depend on how the range is cut.

@@ -74,9 +74,10 @@ void run_conv(const void* raw, const Env& env, int64_t first, int64_t last) {
   // Rows that follow one another in the output make one product.
   const bool joined = out.y == x.output * out.x && added.y == x.output * added.x;
 
-  // What the patch holds, which units that differ only in their columns share.
-  const float* patch_image = nullptr;
-  int64_t patch_pixel = 0;
+  // Neighbouring units that differ only in their columns share the patch.
+  const bool columns_first =
+      args.loop_places[ConvArgs::loop_columns] == 0 || (x.output <= x.block && y.output <= y.block);
+  bool follows = env.resumes;
   for_each_unit(window.tiling, args.loops, first, last, [&](const Cursor<1>& at) {
     const auto index = [&](ConvArgs::Loop loop) { return at.index[args.loop_places[loop]]; };
     const int64_t top = index(ConvArgs::loop_y) * y.block;
@@ -95,10 +96,8 @@ void run_conv(const void* raw, const Env& env, int64_t first, int64_t last) {
     if (args.in_place || (args.mirrors_input && start >= 0 && end <= x.input)) {
       data += (top * y.stride - y.pad_before) * in.y + start * in.x;
     } else {
-      const int64_t pixel = top * x.output + left;
-      if (data != patch_image || pixel != patch_pixel) fill_patch(args, data, pixels, patch);
-      patch_image = data;
-      patch_pixel = pixel;
+      if (!follows || !columns_first || column == 0) fill_patch(args, data, pixels, patch);
+      follows = true;
       data = patch;
     }
 

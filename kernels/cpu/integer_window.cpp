@@ -372,7 +372,7 @@ void run_integer_window(const void* raw, const Env& env, int64_t first, int64_t 
                            y * args.y.zero_stride + x * args.x.zero_stride;
     const int64_t begin = at.index[Args::loop_columns] * args.column_block;
     // The blocks of a product's columns follow one another, and share the patch.
-    if (dense && (begin == 0 || listed.width == 0)) {
+    if (dense && (begin == 0 || (listed.width == 0 && !env.resumes))) {
       fill_dense_patch(args, block, data, zeros, patch);
     }
     if (block.width != listed.width || block.height > listed.height) {

@@ -156,7 +156,7 @@ class PlanarUnit {
 
 void run_planar(const void* raw, const Env& env, int64_t first, int64_t last) {
   const auto& args = *static_cast<const PlanarArgs*>(raw);
-  bool has_patch = false;
+  bool has_patch = env.resumes;
   for_each_unit(args.window.tiling, args.loops, first, last, [&](const Cursor<1>& at) {
     const PlanarUnit unit(args, env, at);
     if (unit.is_empty()) return;

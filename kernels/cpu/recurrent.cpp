@@ -156,7 +156,8 @@ class Block {
     if (cell.streams_weights && rows_ > 2) product_.next_weights = 2 * lanes * cell.size;
   }
 
-  HWY_INLINE void run(int64_t begin, int64_t end) {
+  /// With `resets`, it does only the first half of a step whose cell has a `reset_state`.
+  HWY_INLINE void run(int64_t begin, int64_t end, bool resets) {
     int64_t longest = 0;
     for (int64_t row = 0; row < rows_; ++row) {
       lengths_[row] = length_of(first_row_ + row);
@@ -171,8 +172,9 @@ class Block {
       if (step < longest) {
         cell_.input_weights.slot < 0 ? read_projected(step) : project(step);
         const bool backwards = cell_.turns && step % 2 != 0;
-        cell_.plain ? advance<true>(backwards) : advance<false>(backwards);
+        cell_.plain ? advance<true>(backwards, resets) : advance<false>(backwards, resets);
       }
+      if (resets) return;
       write_results(step, step + 1 == end);
     }
   }
@@ -299,14 +301,24 @@ class Block {
 
   /// Going back and forth, each step begins with the weights that are still in the cache.
   template <bool Plain>
-  HWY_NOINLINE void advance(bool backwards) {
+  HWY_NOINLINE void advance(bool backwards, bool resets) {
     const Gates<Plain> gates = {cell_, planes_};
     const bool resets_first = cell_.params.cell == CellKind::gru;
-    multiply_gates(whole_ ? planes_.state(0) : all_of_h(), cell_.size, 0,
-                   resets_first ? 2 : cell_.gates, backwards);
+    const float* const h = whole_ ? planes_.state(0) : all_of_h();
+    float* const reset_state = at(cell_.reset_state, 0);
+    if (reset_state && !resets) {
+      multiply_gates(h, cell_.size, 0, 1, backwards);
+      product_.rows = rows_;  // the state has no idle row
+      multiply_gates(reset_state - first_unit_, cell_.reset_state.row_stride, 2, 3, backwards);
+      return gates.gru();
+    }
+    multiply_gates(h, cell_.size, resets ? 1 : 0, resets_first ? 2 : cell_.gates, backwards);
     if (cell_.gates == 4) return gates.lstm();
     if (cell_.gates == 1) return gates.rnn();
     gates.reset();
+    for (int64_t row = 0; resets && row < rows_; ++row)
+      write_row(at(cell_.reset_state, row), planes_.remembered(3) + row * width_, width_);
+    if (resets) return;
     if (resets_first) multiply_gates(planes_.remembered(3), width_, 2, 3, backwards);
     gates.gru();
   }
@@ -331,15 +343,17 @@ void run_recurrent(const void* raw, const Env& env, int64_t first, int64_t last)
   const RecurrentCell& cell = *args.cell;
   const int64_t slices = (cell.size + cell.width - 1) / cell.width;
   const int64_t blocks = (cell.rows + cell.height - 1) / cell.height;
+  const int64_t halves = cell.reset_state.at.slot < 0 ? 1 : 2;
   const int64_t end = least(last * args.tiling.per_tile, args.tiling.units);
   for (int64_t unit = first * args.tiling.per_tile; unit < end; ++unit) {
     const int64_t sweep = unit / slices;
-    const int64_t step = args.first_step + sweep / blocks * cell.span;
+    const int64_t turn = args.first_turn + sweep / blocks;
+    const int64_t step = turn / halves * cell.span;
     if (step >= cell.steps) return;
     // Back and forth, as in `advance`.
     const int64_t slice = sweep % 2 ? slices - 1 - unit % slices : unit % slices;
     Block(cell, env, sweep % blocks * cell.height, slice * cell.width)
-        .run(step, least(step + cell.span, cell.steps));
+        .run(step, least(step + cell.span, cell.steps), turn % halves + 1 < halves);
   }
 }
 

@@ -42,6 +42,9 @@ struct RecurrentCell {
   Rows initial[2];
   Rows state[2];
   Rows y;
+  /// If a GRU that resets first is cut along its hidden units, each time step takes two turns. The
+  /// first writes h times the reset gate here, all of which the second needs.
+  Rows reset_state;
   /// A unit takes this many hidden units, rows and time steps. Only one that takes all hidden
   /// units takes several steps.
   int64_t width;
@@ -49,11 +52,11 @@ struct RecurrentCell {
   int64_t span;
 };
 
-/// Units go by hidden units, then by rows, then by time. Those of one time are independent.
+/// Units go by hidden units, then by rows, then by turn. Those of one turn are independent.
 struct RecurrentArgs {
   Tiling tiling;
   const RecurrentCell* cell;
-  int64_t first_step;
+  int64_t first_turn;  // a turn is a span, or half of one
 };
 
 }  // namespace hunch::kernels

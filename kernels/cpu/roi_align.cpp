@@ -116,9 +116,11 @@ void run_roi_align(const void* raw, const Env& env, int64_t first, int64_t last)
   auto* const column_taps = reinterpret_cast<BinTap*>(columns + out[3].extent);
   BinTap* const row_taps = column_taps + args.capacity;
   const int64_t begin = first * args.tiling.per_tile;
-  for (int64_t unit = begin; unit < least(last * args.tiling.per_tile, args.tiling.units); ++unit) {
-    const int64_t index = unit / out[2].extent;
-    const int64_t y = unit % out[2].extent;
+  const int64_t end = least(last * args.tiling.per_tile, args.tiling.units);
+  const int64_t width = out[3].extent;
+  for (int64_t row = begin / width; row * width < end; ++row) {
+    const int64_t index = row / out[2].extent;
+    const int64_t y = row % out[2].extent;
     const int64_t image = args.wide_images
                               ? address<int64_t>(env, args.images)[index * args.image_stride]
                               : address<int32_t>(env, args.images)[index * args.image_stride];
@@ -127,12 +129,12 @@ void run_roi_align(const void* raw, const Env& env, int64_t first, int64_t last)
       continue;
     }
     const float* const region = address(env, args.regions) + index * args.region_strides[0];
-    for (int64_t x = 0; (unit == begin || y == 0) && x < out[3].extent; ++x) {
+    for (int64_t x = 0; (row == begin / width || y == 0) && x < width; ++x) {
       columns[x] = add_bin_taps(column_taps, x == 0 ? 0 : columns[x - 1].end, args, region, 3, x);
     }
     const BinTaps rows = add_bin_taps(row_taps, 0, args, region, 2, y);
     const float* const data = address(env, args.data) + image * in[0].stride[0];
-    for (int64_t x = 0; x < out[3].extent; ++x) {
+    for (int64_t x = most(begin - row * width, 0); x < least(end - row * width, width); ++x) {
       const BinTaps& along = columns[x];
       const bool empty = rows.end == 0 || along.end == along.begin;
       // A sample outside the image counts as zero.

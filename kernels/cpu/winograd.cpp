@@ -236,15 +236,16 @@ void run_squares(const WinogradArgs& args, const Env& env, int64_t first, int64_
   const WindowArgs& window = args.window;
   const WinogradScratch scratch(args, env, Taps::points * Taps::points);
 
-  int64_t transformed = -1;
+  bool follows = env.resumes;  // another unit
   for_each_unit(window.tiling, args.loops, first, last, [&](const Cursor<1>& at) {
     const int64_t column = at.index[0] * args.column_block;
     const int64_t columns = least(args.column_block, args.outputs - column);
     const int64_t start = at.index[1] * args.square_block;
     const int64_t count = least(args.square_block, args.squares - start);
     const Square square(args, start);
-    if (transformed != start) read_squares<typename Taps::Input>(args, env, square, count, scratch);
-    transformed = start;
+    if (!follows || column == 0)
+      read_squares<typename Taps::Input>(args, env, square, count, scratch);
+    follows = true;
     RowFetcher ahead;
     if (args.fetches_pixels && column == 0) list_rows(args, env, square, count, ahead);
     scratch.multiply(address(env, window.weights), count, column, columns, ahead);

@@ -109,15 +109,15 @@ void run_line_winograd(const void* raw, const Env& env, int64_t first, int64_t l
   const auto& args = *static_cast<const WinogradArgs*>(raw);
   const WinogradScratch scratch(args, env, ThreeTaps::points);
 
-  int64_t transformed = -1;
+  bool follows = env.resumes;  // another unit
   for_each_unit(args.window.tiling, args.loops, first, last, [&](const Cursor<1>& at) {
     const int64_t column = at.index[0] * args.column_block;
     const int64_t columns = least(args.column_block, args.outputs - column);
     const int64_t start = at.index[1] * args.square_block;
     const int64_t count = least(args.square_block, args.squares - start);
     const Square quartet(args, start);
-    if (transformed != start) read_quartets(args, env, quartet, count, scratch);
-    transformed = start;
+    if (!follows || column == 0) read_quartets(args, env, quartet, count, scratch);
+    follows = true;
     RowFetcher ahead;
     scratch.multiply(address(env, args.window.weights), count, column, columns, ahead);
     write_quartets(args, env, quartet, count, column, columns, scratch);

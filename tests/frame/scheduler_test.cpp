@@ -18,6 +18,7 @@ struct Game {
       REQUIRE(side <= 512);
       input = image(1, side);
       unwrap(workers[0].set_input("x", input));
+      unwrap(workers[0].prepare());
       unwrap(trial.tick(1000 * reading));
       cost = trial.stats(id)->frame_time;
     }
@@ -40,7 +41,8 @@ struct Game {
   }
 
   FakeClock clock{reading};
-  Context context{{.clock = clock.hook()}};
+  Jobs jobs{Jobs::Order::at_once};
+  Context context{{.jobs = jobs.hook(), .clock = clock.hook()}};
   std::array<Worker, 3> workers{image_worker(context), image_worker(context),
                                 image_worker(context)};
   FrameScheduler scheduler{context};
@@ -178,13 +180,13 @@ TEST_CASE("a scheduler polls background runs, and slices batchers") {
     unwrap(batcher.submit(agent, "index", longs({1}, {2})));
   }
   unwrap(batcher.schedule());
-  for (int frame = 0; frame < 9; ++frame) unwrap(scheduler.tick(0us));
+  for (int frame = 0; frame < 19; ++frame) unwrap(scheduler.tick(0us));
   CHECK(scheduler.stats(sliced)->latency_frames >= 5);
   CHECK(numbers(*batcher.output(4, "next")) == std::vector{30.0});
   CHECK(scheduler.stats(polled)->runs == 0);
   jobs.drain();
   unwrap(scheduler.tick(0us));
-  CHECK(scheduler.stats(polled)->latency_frames == 10);
+  CHECK(scheduler.stats(polled)->latency_frames == 20);
 }
 
 }  // namespace

@@ -152,10 +152,10 @@ TEST_CASE("If takes one condition of any rank") {
 TEST_CASE("a Loop's body is planned once, and a loop without end can be paused and cancelled") {
   Worker worker = worker_for(doubling_loop({}, bools({}, {1}), 0));
   unwrap(worker.schedule());
-  for (int i = 0; i < 100; ++i)
+  for (int i = 0; i < 100; i += worker.stats().plans >= 2)
     REQUIRE(worker.step(std::chrono::nanoseconds(0)) == Progress::running);
-  CHECK(worker.stats().plans == 2);
   worker.cancel();
+  CHECK(worker.stats().plans == 2);
   CHECK(worker.idle());
 }
 

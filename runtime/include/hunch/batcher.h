@@ -76,6 +76,10 @@ class Batcher {
   /// submit all that are neither shared nor state. Axes of extent 1 may be left out, and floats
   /// for a quantised input are quantised. Allowed while a run is under way.
   Status submit(AgentId agent, const Binding& input, const TensorView& value);
+  /// The same for many agents in one call. Their values lie one after another, along the first axis
+  /// or in a flat list. If it fails, nothing was submitted.
+  Status submit_all(std::span<const AgentId> agents, const Binding& input,
+                    const TensorView& values);
   /// Copies a value for a shared input. The batcher must be idle.
   Status set_shared_input(Binding input, const TensorView& value);
   /// The output of the last finished run that the agent took part in, shaped as for a batch of one.
@@ -84,6 +88,9 @@ class Batcher {
   /// Writes that output as floats, whatever its type, and returns its shape. A quantised one gives
   /// its real values. `values` may be longer than the output.
   Result<Shape> read_output(AgentId agent, const Binding& output, std::span<float> values) const;
+  /// The same for many agents, one after another. Returns one agent's shape.
+  Result<Shape> read_all(std::span<const AgentId> agents, const Binding& output,
+                         std::span<float> values) const;
   Result<Shape> output_shape(AgentId agent, const Binding& output) const;
   /// The tag of that run.
   Result<uint64_t> output_tag(AgentId agent) const;

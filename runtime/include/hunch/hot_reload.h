@@ -20,10 +20,10 @@ namespace hunch {
 struct HotReloadOptions {
   /// The time between two checks of the file, by the context's clock.
   std::chrono::nanoseconds interval = std::chrono::milliseconds(250);
-  /// Called off the frame with each new worker, once it is prepared for the inputs and ranges that
-  /// the old one has: the place to prepare it for others, or to try it out. An error refuses the
-  /// model. Its inputs, outputs and state are dropped afterwards. Not called for batchers. It must
-  /// not throw.
+  /// Called off the frame with each new worker, once it is prepared as the old one was, and for
+  /// the inputs that that has, with zeros in place of large ones: the place to prepare it for
+  /// others, or to try it out. An error refuses the model. Its inputs, outputs and state are
+  /// dropped afterwards. Not called for batchers. It must not throw.
   std::function<Status(Worker& next)> on_prepare{};
 };
 

@@ -41,7 +41,8 @@ struct ScheduleOptions {
   /// Called before the scheduler starts a run: the place to set inputs. False puts the run off to
   /// the next frame.
   std::function<bool()> on_start{};
-  /// Called when a run ends or fails inside `tick`.
+  /// Called when a run ends or fails inside `tick`. A run that it schedules gets what is left of
+  /// the frame once all others have had their turn.
   std::function<void(const Status& status)> on_done{};
 };
 

@@ -52,7 +52,8 @@ struct StoredBinding {
 };
 
 /// The largest shape that an input will have. Its dynamic dimensions may then take any smaller
-/// size, from run to run, with no new plan and no allocation.
+/// size, from run to run, with no new plan and no allocation. It may name an output instead, whose
+/// size the model works out from the data, such as the length of a voice's sound.
 struct InputRange {
   StoredBinding input;
   Shape maximum;
@@ -159,7 +160,8 @@ class Worker {
   std::span<const Port> inputs() const;
   std::span<const Port> outputs() const;
 
-  /// Plans, allocates and warms up, so that later runs do none of it. Inputs that are set serve as
+  /// Plans, allocates and warms up, so that later runs do none of it, also for the branches that it
+  /// can reach. Inputs that are set serve as
   /// examples, and others are taken as zeros. A dynamic dimension with no range or example has the
   /// extent of another of its name, or else 1. Outputs and state stay as they are. Views of the
   /// outputs must be fetched again. Call it after `feed_back`. The warm-up leaves a Loop after a
@@ -167,6 +169,13 @@ class Worker {
   Status prepare(std::span<const InputRange> ranges = {});
   Status prepare(std::initializer_list<InputRange> ranges) {
     return prepare(std::span(ranges.begin(), ranges.size()));
+  }
+
+  /// Has a task do the same. The worker is not idle until `poll` or `finish` ends that, and has no
+  /// outputs or state to read meanwhile. `progress` and `cancel` work as for a run.
+  Status prepare_in_background(std::span<const InputRange> ranges = {});
+  Status prepare_in_background(std::initializer_list<InputRange> ranges) {
+    return prepare_in_background(std::span(ranges.begin(), ranges.size()));
   }
 
   /// Copies `value`, which holds until the input is set again. The worker must be idle. A quantised
@@ -225,7 +234,8 @@ class Worker {
 
   /// Starts a run on the present inputs, and does none of its work yet.
   Status schedule(uint64_t tag = 0);
-  /// Works on the run for about `budget`, and always makes some progress. `done` is returned once,
+  /// Works on the run for about `budget`, and always makes some progress. A plan that the run lacks
+  /// is made by a task, which this waits for no longer than that. `done` is returned once,
   /// by the call that ends the run; on an idle worker this is an error.
   Result<Progress> step(std::chrono::nanoseconds budget);
   /// Works to the end of the next layer, or of the layers that were fused with it.

@@ -48,7 +48,8 @@ Dependence dependence_of(Sketch& sketch, const Node& node) {
   for (const Value& output : node.outputs) {
     if (!output) continue;
     const Buffer& buffer = sketch.buffer(output);
-    symbolic = symbolic && can_be_symbolic(buffer);
+    symbolic = symbolic &&
+               (can_be_symbolic(buffer) || (holds_few_reals(buffer) && has_symbolic_form(node)));
     // A node is folded whole or not at all, but an output shared with other writers may not fold.
     const bool shared = output.count().planned() != buffer.count.planned();
     fixed = fixed && buffer.count.is_static() && !(shared && node.outputs.size() > 1);
@@ -108,6 +109,11 @@ void check_size(const Value& value) {
 bool can_be_symbolic(const Buffer& buffer) {
   using enum DataType;
   return (buffer.type == int64 || buffer.type == int32 || buffer.type == boolean) &&
+         buffer.count.is_static() && buffer.count.planned() <= max_symbolic_elements;
+}
+
+bool holds_few_reals(const Buffer& buffer) {
+  return (buffer.type == DataType::float32 || buffer.type == DataType::float64) &&
          buffer.count.is_static() && buffer.count.planned() <= max_symbolic_elements;
 }
 

@@ -1,9 +1,13 @@
 #include "ir/dim.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 
 #include "base/failure.h"
+#include "kernels/reference/call.h"
+#include "kernels/reference/elements.h"
+#include "platform/cpu.h"
 
 namespace hunch {
 namespace {
@@ -39,6 +43,18 @@ bool compute(TapeOp op, int64_t a, int64_t b, int64_t& result) {
       result = op == TapeOp::min ? std::min(a, b) : std::max(a, b);
       return true;
   }
+}
+
+int64_t compute(DimTape::RealOp real, int64_t a, int64_t b) {
+  const KeepDenormals as_in_planning;  // a rebinding comes in the game's mode
+  alignas(8) std::byte numbers[3][8];
+  for (int i = 0; const int64_t operand : {a, b}) {
+    const kernels::View view{numbers[i++], real.from};
+    is_real(real.from) ? view.set(0, std::bit_cast<double>(operand)) : view.set(0, operand);
+  }
+  apply_to_elements(real.op, real.from, real.to, {numbers[0], 0}, {numbers[1], 0}, numbers[2], 1);
+  const kernels::View result{numbers[2], real.to};
+  return is_real(real.to) ? std::bit_cast<int64_t>(result.get<double>(0)) : result.get<int64_t>(0);
 }
 
 bool holds(Relation relation, int64_t a, int64_t b) {
@@ -94,9 +110,12 @@ bool DimTape::keeps_guards(const Dependents& dependents) const {
 }
 
 bool DimTape::evaluate(size_t entry) {
-  const auto [op, a, b, shadow] = entries_[entry];
-  return compute(op, values_[static_cast<size_t>(a)], values_[static_cast<size_t>(b)],
-                 values_[entry]);
+  const Entry& found = entries_[entry];
+  const int64_t a = values_[static_cast<size_t>(found.a)];
+  const int64_t b = values_[static_cast<size_t>(found.b)];
+  if (found.op != TapeOp::real) return compute(found.op, a, b, values_[entry]);
+  values_[entry] = compute(found.real, a, b);
+  return true;
 }
 
 bool DimTape::keeps(const Guard& guard) const {
@@ -104,10 +123,17 @@ bool DimTape::keeps(const Guard& guard) const {
 }
 
 int DimTape::intern(TapeOp op, int64_t a, int64_t b, int64_t value, int64_t shadow) {
+  return intern({op, a, b, shadow, {}}, value);
+}
+
+int DimTape::intern(const Entry& entry, int64_t value) {
+  const auto [op, from, to] = entry.real;
+  const int kind = static_cast<int>(entry.op) | static_cast<int>(op) << 8 |
+                   static_cast<int>(from) << 16 | static_cast<int>(to) << 24;
   const auto [place, added] =
-      known_.try_emplace({static_cast<int>(op), a, b}, static_cast<int>(entries_.size()));
+      known_.try_emplace({kind, entry.a, entry.b}, static_cast<int>(entries_.size()));
   if (added) {
-    entries_.push_back({op, a, b, shadow});
+    entries_.push_back(entry);
     values_.push_back(value);
   }
   return place->second;
@@ -123,7 +149,7 @@ int64_t DimTape::shadow_of(Dim dim) const {
 }
 
 void DimTape::guard(Relation relation, Dim a, Dim b) {
-  const Guard added{relation, entry_of(a), entry_of(b)};
+  const Guard added{relation, entry_of(a), entry_of(b), layer ? *layer : nullptr};
   if (known_.try_emplace({-1 - static_cast<int>(relation), added.a, added.b}).second) {
     guards_.push_back(added);
   }
@@ -153,6 +179,15 @@ Dim DimTape::apply(TapeOp op, Dim a, Dim b) {
   if ((op == TapeOp::min || op == TapeOp::max) && shadow == value && value > 1) --shadow;
   const int left = tape->entry_of(a);
   return {value, tape, tape->intern(op, left, tape->entry_of(b), value, shadow)};
+}
+
+Dim DimTape::apply(RealOp op, Dim a, Dim b) {
+  const int64_t value = compute(op, a.value_, b.value_);
+  DimTape* tape = a.tape_ ? a.tape_ : b.tape_;
+  if (!tape) return value;
+  const int64_t shadow = compute(op, tape->shadow_of(a), tape->shadow_of(b));
+  const int left = tape->entry_of(a);
+  return {value, tape, tape->intern({TapeOp::real, left, tape->entry_of(b), shadow, op}, value)};
 }
 
 bool DimTape::test_equal(Dim a, Dim b) {
@@ -201,6 +236,26 @@ bool DimTape::replay(std::span<const int64_t> symbols) {
     if (entry.op >= TapeOp::add && !evaluate(i)) return false;
   }
   return std::ranges::all_of(guards_, [&](const Guard& guard) { return keeps(guard); });
+}
+
+std::optional<DimTape::Breach> DimTape::find_breach(bool (*counts)(const Layer*)) const {
+  const auto broken = std::ranges::find_if(
+      guards_, [&](const Guard& guard) { return counts(guard.layer) && !keeps(guard); });
+  if (broken == guards_.end()) return std::nullopt;
+  // By relation, for a size on the left of it and for one on the right.
+  constexpr const char* words[][2] = {
+      {"of", "of"}, {"other than", "other than"}, {"under", "over"}, {"of at least", "of at most"}};
+  const bool is_right = entries_[static_cast<size_t>(broken->a)].op == TapeOp::constant;
+  return Breach{broken->layer, words[static_cast<int>(broken->relation)][is_right],
+                value(is_right ? broken->a : broken->b), value(is_right ? broken->b : broken->a)};
+}
+
+std::vector<int64_t> DimTape::bounds_for(bool (*counts)(const Layer*)) const {
+  std::vector<int64_t> bounds;
+  for (const Guard& guard : guards_) {
+    if (counts(guard.layer)) bounds.insert(bounds.end(), {value(guard.a), value(guard.b)});
+  }
+  return bounds;
 }
 
 bool same(const Dims& a, const Dims& b) {

@@ -9,14 +9,18 @@
 #include <concepts>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <tuple>
 #include <vector>
 
+#include "kernels/map_program.h"
+
 namespace hunch {
 
 class DimTape;
+class Layer;
 
 class Dim {
  public:
@@ -48,7 +52,18 @@ using Dims = std::vector<Dim>;
 
 class DimTape {
  public:
-  enum class Op : uint8_t { constant, symbol, counter, add, subtract, multiply, divide, min, max };
+  enum class Op : uint8_t {
+    constant,
+    symbol,
+    counter,
+    add,
+    subtract,
+    multiply,
+    divide,
+    min,
+    max,
+    real
+  };
   enum class Relation : uint8_t { equal, unequal, less, not_less };
 
   /// A new dynamic size, planned at `value`. Symbols are numbered in order of creation. Extents
@@ -69,10 +84,33 @@ class DimTape {
 
   /// Evaluates every entry for other symbol values. False if a guard fails. Does not allocate.
   bool replay(std::span<const int64_t> symbols);
+  /// A guard that does not hold: `layer` needed `found` to be `expected` `bound`.
+  struct Breach {
+    const Layer* layer;
+    const char* expected;
+    int64_t bound;
+    int64_t found;
+  };
+  /// The first in the latest replay, among the guards of the layers that `counts`.
+  std::optional<Breach> find_breach(bool (*counts)(const Layer*)) const;
+  /// The numbers that those guards compare.
+  std::vector<int64_t> bounds_for(bool (*counts)(const Layer*)) const;
   /// An entry's value in the latest replay.
   int64_t value(int entry) const { return values_[static_cast<size_t>(entry)]; }
 
+  /// While planning, where the layer is to be found that new guards are for.
+  const Layer* const* layer = nullptr;
+
+  /// One of a Map's operations, of which an operand or the result is a real number. The Dim of
+  /// such a number holds its bits as a double, and is good for nothing else.
+  struct RealOp {
+    kernels::Op op{};
+    kernels::Element from{};
+    kernels::Element to{};
+  };
+
   static Dim apply(Op op, Dim a, Dim b);
+  static Dim apply(RealOp op, Dim a, Dim b);
   static bool test_equal(Dim a, Dim b);
   static bool test_less(Dim a, Dim b);
   static bool test_same(Dim a, Dim b);
@@ -83,14 +121,17 @@ class DimTape {
     int64_t a;  // an entry; or the constant; or the symbol's number
     int64_t b;
     int64_t shadow;  // the value at a second, smaller set of sizes; see `same`
+    RealOp real;
   };
   struct Guard {
     Relation relation;
     int a;
     int b;
+    const Layer* layer;
   };
 
   int intern(Op op, int64_t a, int64_t b, int64_t value, int64_t shadow);
+  int intern(const Entry& entry, int64_t value);
   bool evaluate(size_t entry);
   bool keeps(const Guard& guard) const;
   int entry_of(Dim dim);

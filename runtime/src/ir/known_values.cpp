@@ -1,7 +1,7 @@
 #include "ir/known_values.h"
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
 #include <set>
 
 #include "base/failure.h"
@@ -27,7 +27,18 @@ void require_elements(const Buffer& input) {
 }
 
 bool is_followed(const Buffer& buffer) {
-  return buffer.symbolic || (!buffer.is_constant() && can_be_symbolic(buffer));
+  return buffer.symbolic || (!buffer.is_constant() && can_be_symbolic(buffer)) ||
+         (!buffer.is_constant() && buffer.dependence != Dependence::data &&
+          holds_few_reals(buffer));
+}
+
+/// These two give a real number the form that it has on a tape.
+int64_t get_for_tape(const kernels::View& view, int64_t at) {
+  return is_real(view.type) ? std::bit_cast<int64_t>(view.get<double>(at)) : view.get<int64_t>(at);
+}
+
+void set_from_tape(const kernels::View& view, int64_t at, int64_t element) {
+  is_real(view.type) ? view.set(at, std::bit_cast<double>(element)) : view.set(at, element);
 }
 
 /// The offset of each element of `value` in its buffer, in row-major order.
@@ -74,7 +85,7 @@ class Evaluator {
       return elements;
     }
     const kernels::View view = concrete(value);
-    for (const int64_t at : offsets_of(value)) elements.emplace_back(view.get<int64_t>(at));
+    for (const int64_t at : offsets_of(value)) elements.emplace_back(get_for_tape(view, at));
     return elements;
   }
 
@@ -91,7 +102,7 @@ class Evaluator {
     ensure_memory(buffer);
     if (buffer.symbolic) {
       for (const int64_t at : offsets_of(value)) {
-        elements_of(buffer).set(at, (*buffer.symbolic)[static_cast<size_t>(at)].pin());
+        set_from_tape(elements_of(buffer), at, (*buffer.symbolic)[static_cast<size_t>(at)].pin());
       }
     }
     return elements_of(buffer);
@@ -159,8 +170,7 @@ class Evaluator {
   bool run_symbolically(const Node& node) {
     const auto is_small = [&](const Value& input) {
       const Buffer& buffer = sketch_.buffer(input);
-      return !is_floating_point(buffer.type) && buffer.type != DataType::uint64 &&
-             input.count().planned() <= max_symbolic_elements;
+      return buffer.type != DataType::uint64 && input.count().planned() <= max_symbolic_elements;
     };
     if (!has_symbolic_form(node) || !is_followed(sketch_.buffer(node.outputs[0])) ||
         !std::ranges::all_of(node.inputs, is_small)) {
@@ -194,7 +204,7 @@ class Evaluator {
       const Value written = node.is(kernels::scatter) ? whole(output) : output;
       const kernels::View view = elements_of(sketch_.buffer(output));
       Dims elements;
-      for (const int64_t at : offsets_of(written)) elements.emplace_back(view.get<int64_t>(at));
+      for (const int64_t at : offsets_of(written)) elements.emplace_back(get_for_tape(view, at));
       write(written, elements);
     }
   }
@@ -228,28 +238,6 @@ std::vector<T> known_numbers(Sketch& sketch, const Value& value) {
 
 template std::vector<double> known_numbers(Sketch&, const Value&);
 template std::vector<int64_t> known_numbers(Sketch&, const Value&);
-
-std::optional<Dim> known_whole(Sketch& sketch, const Value& value) {
-  constexpr int64_t exact = int64_t{1} << 24;
-  const Buffer& buffer = sketch.buffer(value);
-  if (buffer.is_constant()) {
-    const double number = known_numbers<double>(sketch, value).at(0);
-    if (number != std::floor(number) || std::abs(number) > exact) return std::nullopt;
-    return static_cast<int64_t>(number);
-  }
-  if (!buffer.count.is(1) || buffer.writers.size() != 1) return std::nullopt;
-  const Node& writer = sketch.node(buffer.writers[0]);
-  if (!writer.is(kernels::map)) return std::nullopt;
-  const auto& program = writer.params<kernels::MapProgram>();
-  const kernels::Instruction& last = program.code[program.size - 1];
-  if (last.op != kernels::Op::cast || kernels::element_size(last.type) < 4 ||
-      writer.inputs.size() != 1 || !can_be_symbolic(sketch.buffer(writer.inputs[0]))) {
-    return std::nullopt;
-  }
-  const Dim whole = known_dims(sketch, writer.inputs[0]).at(0);
-  if (whole < -exact || whole > exact) return std::nullopt;
-  return whole;
-}
 
 void compute_constant(Sketch& sketch, int buffer) { Evaluator(sketch).evaluate(buffer); }
 

@@ -1,5 +1,5 @@
 // Works out a tensor's elements while planning, by running the nodes that it comes from. Small
-// integer tensors are computed as Dims, so that shape arithmetic stays dynamic.
+// tensors of sizes are computed as Dims, so that shape arithmetic stays dynamic.
 #pragma once
 
 #include "ir/sketch.h"
@@ -11,9 +11,6 @@ Dims known_dims(Sketch& sketch, const Value& value);
 /// T is double or int64_t.
 template <class T>
 std::vector<T> known_numbers(Sketch& sketch, const Value& value);
-/// The one element of a real `value`, if it is a whole constant or an integer that was cast. This
-/// keeps a size dynamic that a model passes around as a real number.
-std::optional<Dim> known_whole(Sketch& sketch, const Value& value);
 
 /// Fills `known` of a buffer that depends on nothing.
 void compute_constant(Sketch& sketch, int buffer);

@@ -23,7 +23,7 @@ struct Symbol {
 enum class Dependence : uint8_t {
   nothing,
   sizes,     // dynamic sizes
-  steering,  // small integer inputs, through integer arithmetic alone
+  steering,  // small integer inputs, through arithmetic on small tensors alone
   data,      // anything else: it takes a run to know them
 };
 
@@ -130,6 +130,8 @@ struct Sketch {
 inline constexpr int64_t max_symbolic_elements = 32;
 
 bool can_be_symbolic(const Buffer& buffer);
+/// So are real ones, if they are computed from those alone, as in floor(width * 0.5).
+bool holds_few_reals(const Buffer& buffer);
 
 inline kernels::Element element_of(DataType type) { return static_cast<kernels::Element>(type); }
 

@@ -1,4 +1,7 @@
+#include <bit>
+
 #include "ir/known_values.h"
+#include "kernels/reference/call.h"
 
 namespace hunch {
 namespace {
@@ -42,21 +45,35 @@ std::optional<Dim> apply(Op op, Element type, Dim a, Dim b, Dim c) {
   return std::nullopt;
 }
 
+std::optional<Dim> run_instruction(const kernels::MapProgram& program,
+                                   const kernels::Instruction& instruction, const Dim* registers) {
+  const auto [op, type] = std::pair(instruction.op, instruction.type);
+  if (op == Op::constant) {
+    if (!is_real(type)) return instruction.integer;
+    return DimTape::apply({Op::cast, Element::f64, type}, std::bit_cast<int64_t>(instruction.real),
+                          0);
+  }
+  const uint8_t* from = instruction.operands;
+  const Element operand = program.code[from[0]].type;
+  if (op != Op::select && (is_real(type) || is_real(operand))) {
+    return DimTape::apply({op, operand, type}, registers[from[0]], registers[from[arity(op) - 1]]);
+  }
+  return apply(op, type, registers[from[0]], registers[from[1]], registers[from[2]]);
+}
+
 std::optional<Dim> run_program(const kernels::MapProgram& program, const std::vector<Dims>& inputs,
                                size_t element) {
   Dim registers[kernels::max_instructions];
   for (int64_t i = 0; i < program.size; ++i) {
     const kernels::Instruction& instruction = program.code[i];
     const Element type = instruction.type;
-    if (type != Element::i64 && type != Element::i32 && type != Element::boolean) {
+    if (type != Element::i64 && type != Element::i32 && type != Element::boolean &&
+        type != Element::f32 && type != Element::f64) {
       return std::nullopt;
     }
-    const uint8_t* from = instruction.operands;
-    const std::optional<Dim> result = instruction.op == Op::load ? inputs[from[0]][element]
-                                      : instruction.op == Op::constant
-                                          ? Dim(instruction.integer)
-                                          : apply(instruction.op, type, registers[from[0]],
-                                                  registers[from[1]], registers[from[2]]);
+    const std::optional<Dim> result = instruction.op == Op::load
+                                          ? inputs[instruction.operands[0]][element]
+                                          : run_instruction(program, instruction, registers);
     if (!result || (type == Element::i32 && (*result < INT32_MIN || *result > INT32_MAX))) {
       return std::nullopt;
     }
@@ -66,14 +83,18 @@ std::optional<Dim> run_program(const kernels::MapProgram& program, const std::ve
 }
 
 std::optional<Dim> fold(ReduceOp op, Element type, std::span<const Dim> elements) {
-  if (elements.empty() || op == ReduceOp::mean || op > ReduceOp::min) return std::nullopt;
+  if (elements.empty() || op == ReduceOp::mean || op > ReduceOp::min ||
+      (is_real(type) && op < ReduceOp::max)) {
+    return std::nullopt;
+  }
   const Op step = op == ReduceOp::sum       ? Op::add
                   : op == ReduceOp::product ? Op::mul
                   : op == ReduceOp::max     ? Op::max
                                             : Op::min;
   std::optional<Dim> result = elements[0];
   for (size_t i = 1; result && i < elements.size(); ++i) {
-    result = apply(step, type, *result, elements[i], 0);
+    result = is_real(type) ? DimTape::apply({step, type, type}, *result, elements[i])
+                           : apply(step, type, *result, elements[i], 0);
   }
   return result;
 }

@@ -80,6 +80,17 @@ bool same_layout(const Value& a, const Value& b);
 /// Whether both show the same elements of the same buffer in the same places. See `same` for Dims.
 bool same_view(const Value& a, const Value& b);
 
+/// Says that a tensor stands for the sequence of its parts along an axis, whose number can then
+/// change without a new plan.
+struct Split {
+  int axis = 0;
+  int64_t chunk = 0;  // the extent of each part but perhaps the last; 0 for a plain tensor
+  bool keeps_axis = true;
+
+  explicit operator bool() const { return chunk > 0; }
+  bool operator==(const Split&) const = default;
+};
+
 /// One loop over several operands.
 struct Loop {
   Dim extent;

@@ -39,7 +39,7 @@ inline constexpr int64_t max_fourier_length = int64_t{1} << 22;
 
 /// Transforms the rows of `signal` [rows, samples, 1 or 2], real or complex, after cutting them or
 /// padding them with zeros to `length`. Gives [rows, length, 2]. The inverse is not scaled.
-Value fourier_transform(const Value& signal, int64_t length, bool inverse);
+Value fourier_transform(const Value& signal, Dim length, bool inverse);
 
 /// float64 [0, 1, ..., count - 1]
 Value real_iota(Builder& builder, Dim count);

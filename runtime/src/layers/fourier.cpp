@@ -35,12 +35,16 @@ Value rotations(const Value& angle, Dim parts, DataType type, double factor = 1)
   return cast(map(Op::cos, spaced + quarter_turns * (pi / 2)) * factor, type);
 }
 
-Value fit_length(const Value& signal, int64_t length) {
+Value fit_length(const Value& signal, Dim length) {
+  if (same(signal.dim(1), length)) return signal;
   const Dim kept = min(signal.dim(1), length);
   Value front = slice(signal, 1, 0, kept);
-  if (kept.is(length)) return front;
-  const Value zeros = broadcast_to(like(signal, 0), {signal.dim(0), length - kept, signal.dim(2)});
-  return concat({front, zeros}, 1);
+  if (same(kept, length)) return front;
+  // The zeros grow as the signal shrinks, so they get no step of their own.
+  Value fitted = signal.builder->allocate(signal.type, {signal.dim(0), length, signal.dim(2)});
+  copy_into(like(signal, 0), fitted);
+  overwrite(front, slice(fitted, 1, 0, kept));
+  return fitted;
 }
 
 /// Stockham's ordering. After stages whose radices multiply to `done`, the state
@@ -75,15 +79,17 @@ Value multiply(const Value& values, const Value& matrices) {
   return matrices.dim(1) == 1 ? term(0) : term(0) + term(1);
 }
 
-/// Bluestein's algorithm: any length, as a convolution with a chirp at a power of two.
-Value chirp_transform(const Value& signal, int64_t length, double sign) {
+/// Bluestein's algorithm: any length, as a convolution with a chirp at a power of two. That also
+/// serves every shorter length, so a plan can be rebound.
+Value chirp_transform(const Value& signal, Dim length, double sign) {
   Builder& builder = *signal.builder;
   const DataType type = signal.type;
-  const auto size = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(2 * length - 1)));
+  const auto size =
+      static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(2 * length.planned() - 1)));
   const std::vector<int64_t> radices = radices_of(size);
   const Value index = real_iota(builder, size);
   const Value distance = map(Op::min, index, static_cast<double>(size) - index);
-  const auto period = static_cast<double>(2 * length);
+  const Value period = cast(builder.size(2 * length), DataType::float64);
   const Value angle = map(Op::fmod, distance * distance, period) * (sign * 2 * pi / period);
   const Value chirp = slice(angle, 0, 0, length);
 
@@ -101,15 +107,16 @@ Value chirp_transform(const Value& signal, int64_t length, double sign) {
 
 }  // namespace
 
-Value fourier_transform(const Value& signal, int64_t length, bool inverse) {
-  require(length > 0, "the transform's length should be positive, but is {}", length);
+Value fourier_transform(const Value& signal, Dim length, bool inverse) {
+  require(length > 0, "the transform's length should be positive, but is {}", length.planned());
   if (length > max_fourier_length) {
     fail(ErrorCode::limit_exceeded, "the transform's length should be at most {}, but is {}",
-         max_fourier_length, length);
+         max_fourier_length, length.planned());
   }
   const Value fitted = fit_length(signal, length);
   const double sign = inverse ? 1 : -1;
-  const std::vector<int64_t> radices = radices_of(length);
+  const std::vector<int64_t> radices =
+      length.is_static() ? radices_of(length.planned()) : std::vector<int64_t>();
   return radices.empty() ? chirp_transform(fitted, length, sign)
                          : mixed_radix(fitted, radices, sign);
 }

@@ -1,7 +1,4 @@
 // Layers whose elements follow from their positions.
-#include <cmath>
-
-#include "ir/known_values.h"
 #include "layers/families.h"
 #include "layers/operands.h"
 
@@ -23,16 +20,14 @@ void lower_constant_of_shape(Lowering& l) {
 }
 
 Dim range_length(Builder& builder, const Value& start, const Value& limit, const Value& delta) {
-  const auto whole = [&](const Value& value) -> std::optional<Dim> {
-    return is_floating_point(value.type) ? known_whole(builder.sketch(), value)
-                                         : builder.dim(value);
-  };
-  const std::optional<Dim> from = whole(start);
-  const std::optional<Dim> to = whole(limit);
-  const std::optional<Dim> step = whole(delta);
-  if (from && to && step) return max(ceil_div(*to - *from, *step), 0);
-  const double steps = std::ceil((builder.real(limit) - builder.real(start)) / builder.real(delta));
-  return to_extent(steps < 0 ? 0 : steps, "the number of elements");
+  if (!is_floating_point(start.type)) {
+    return max(ceil_div(builder.dim(limit) - builder.dim(start), builder.dim(delta)), 0);
+  }
+  const auto wide = [](const Value& number) { return cast(number, DataType::float64); };
+  const Value steps = map(Op::max, map(Op::ceil, (wide(limit) - wide(start)) / wide(delta)), 0.0);
+  if (builder.integer(map(Op::less, steps, 0x1p62)) == 0)
+    to_extent(builder.real(steps), "the number of elements");
+  return builder.dim(cast(steps, DataType::int64));
 }
 
 void lower_range(Lowering& l) {
@@ -43,7 +38,7 @@ void lower_range(Lowering& l) {
   require_same_type(limit, start, "limit");
   require_same_type(delta, start, "delta");
   const bool real = is_floating_point(start.type);
-  require(real ? builder.real(delta) != 0 : builder.dim(delta) != 0, "delta should not be zero");
+  require(builder.integer(map(Op::equal, delta, 0.0)) == 0, "delta should not be zero");
   DataType type = start.type;
   if (real && size_of(type) == 2) {
     type = l.data_type("stash_type");

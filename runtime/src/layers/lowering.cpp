@@ -37,7 +37,8 @@ Lowering::Lowering(Builder& builder, const Layer& layer, const LayerTypeInfo& ty
 
 Value Lowering::input(int index) const {
   if (!has_input(index)) return {};
-  require(!flow(index).sequence, "input {} should be a tensor, but is a sequence", index);
+  require(!flow(index).sequence && !flow(index).split,
+          "input {} should be a tensor, but is a sequence", index);
   return flow(index).tensor;
 }
 
@@ -47,9 +48,25 @@ std::vector<Value> Lowering::inputs(int first) const {
   return values;
 }
 
-const std::vector<Value>& Lowering::input_sequence(int index) const {
-  require(has_input(index) && flow(index).sequence, "input {} should be a sequence", index);
-  return *flow(index).sequence;
+std::vector<Value> Lowering::input_sequence(int index) const {
+  require(has_input(index) && (flow(index).sequence || flow(index).split),
+          "input {} should be a sequence", index);
+  if (!flow(index).split) return *flow(index).sequence;
+  std::vector<Value> parts(static_cast<size_t>(part_count(flow(index)).pin()));
+  for (int i = 0; Value & part : parts) part = part_at(flow(index), i++);
+  return parts;
+}
+
+Dim part_count(const Flow& flow) {
+  return ceil_div(flow.tensor.dim(flow.split.axis), flow.split.chunk);
+}
+
+Value part_at(const Flow& flow, Dim position) {
+  const auto [axis, chunk, keeps_axis] = flow.split;
+  if (!keeps_axis) return pick(flow.tensor, axis, position);
+  const Dim start = position * chunk;
+  return slice(flow.tensor, axis, start,
+               chunk == 1 ? 1 : min(flow.tensor.dim(axis) - start, chunk));
 }
 
 const AttributeValue* Lowering::find(std::string_view name) const {

@@ -41,6 +41,7 @@ struct Flow {
   /// If set, an int64 scalar known only mid-run: `tensor` ends there along `trim_axis`.
   Value trim_count;
   int trim_axis = 0;
+  Split split{};
 
   explicit operator bool() const { return tensor || sequence; }
 };
@@ -61,7 +62,8 @@ class Lowering {
   Value input(int index) const;
   /// The inputs from `first` on.
   std::vector<Value> inputs(int first = 0) const;
-  const std::vector<Value>& input_sequence(int index) const;
+  /// Ties the plan to its length.
+  std::vector<Value> input_sequence(int index) const;
   const Flow& flow(int index) const { return inputs_[static_cast<size_t>(index)]; }
 
   /// Whether the layer sets the attribute itself.
@@ -108,6 +110,10 @@ class Lowering {
   std::vector<Flow> inputs_;
   std::vector<Flow> outputs_;
 };
+
+/// Of a flow that is split.
+Dim part_count(const Flow& flow);
+Value part_at(const Flow& flow, Dim position);
 
 /// `axis` in [0, rank), where a negative one counts from the end. Throws if it is out of range.
 int normalize_axis(int64_t axis, int rank);

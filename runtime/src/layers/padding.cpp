@@ -29,6 +29,12 @@ Margin crop(Value& x, int axis, Dim before, Dim after, Dim extent) {
   return {axis, lead, after.is_static() && after <= 0 ? 0 : extent - lead - kept, extent};
 }
 
+/// A border that fills up to a multiple or a fixed length grows as the input shrinks, and a step
+/// cannot outgrow its plan. So it gets no step of its own.
+bool varies(const Margin& margin) {
+  return !margin.before.is_static() || !margin.after.is_static();
+}
+
 bool adds_nothing(const Margin& margin) { return margin.before.is(0) && margin.after.is(0); }
 
 Value allocate_padded(const Value& x, std::span<const Margin> margins) {
@@ -42,10 +48,7 @@ Value pad_with(const Value& fill, const Value& x, std::vector<Margin> margins) {
   if (margins.empty()) return x;
   Value padded = allocate_padded(x, margins);
   Value inside = padded;
-  const auto varies = [](const Margin& m) { return !m.before.is_static() || !m.after.is_static(); };
   if (std::ranges::any_of(margins, varies)) {
-    // A border that fills up to a fixed length grows as the input shrinks, and a step cannot
-    // outgrow its plan.
     for (const Margin& m : margins) inside = slice(inside, m.axis, m.before, x.dim(m.axis));
     copy_into(fill, padded);
     overwrite(x, inside);
@@ -95,8 +98,12 @@ void copy_with_borders(const Value& x, const Value& target, std::span<const Marg
 Value pad_by_index(const Value& x, const Margin& margin, Mode mode) {
   Builder& builder = *x.builder;
   const Dim extent = x.dim(margin.axis);
+  Value index = iota(builder, margin.extent) - builder.size(margin.before);
+  if (mode == Mode::edge) {
+    return take(x, margin.axis, map(Op::min, map(Op::max, index, 0.0), builder.size(extent - 1)));
+  }
   const Value period = builder.size(mode == Mode::wrap ? extent : max(extent * 2 - 2, 1));
-  Value index = map(Op::mod, iota(builder, margin.extent) - builder.size(margin.before), period);
+  index = map(Op::mod, index, period);
   if (mode == Mode::reflect) index = map(Op::min, index, period - index);
   return take(x, margin.axis, index);
 }
@@ -107,7 +114,7 @@ Value pad_from_itself(Value x, const std::vector<Margin>& margins, Mode mode) {
     if (adds_nothing(margin)) continue;
     if (x.dim(margin.axis) == 0) {
       require(margin.extent == 0, "axis {} is empty, so only a constant can pad it", margin.axis);
-    } else if (borders_are_views(x, margin, mode)) {
+    } else if (!varies(margin) && borders_are_views(x, margin, mode)) {
       by_view.push_back(margin);
     } else {
       x = pad_by_index(x, margin, mode);

@@ -1,5 +1,6 @@
-// Sequences of tensors. They exist only while planning: each element is a tensor of its own, so a
-// plan is tied to a sequence's length and to the positions used.
+// Sequences of tensors. They exist only while planning. One of even parts stays a single tensor. In
+// any other each element is a tensor of its own, which ties a plan to its length and to the
+// positions used.
 #include "layers/common.h"
 #include "layers/families.h"
 #include "layers/operands.h"
@@ -9,11 +10,12 @@ namespace {
 
 /// The position that an input gives in a sequence of `length`, at most `last`, which is also the
 /// default.
-int64_t position_input(const Lowering& l, int index, int64_t length, int64_t last) {
+Dim position_input(const Lowering& l, int index, Dim length, Dim last) {
   const Value given = scalar_input(l, index, Types::integers, "position");
-  const int64_t position = given ? l.builder().integer(given) : last;
+  const Dim position = given ? l.builder().dim(given) : last;
   require(position >= -length && position <= last,
-          "position {} is out of range for a sequence of length {}", position, length);
+          "position {} is out of range for a sequence of length {}", position.planned(),
+          length.planned());
   return position < 0 ? position + length : position;
 }
 
@@ -32,53 +34,72 @@ void lower_insert(Lowering& l) {
   std::vector<Value> elements = l.input_sequence(0);
   if (!elements.empty()) require_same_type(l.input(1), elements[0], "tensor");
   const int64_t length = std::ssize(elements);
-  elements.insert(elements.begin() + position_input(l, 2, length, length), l.input(1));
+  elements.insert(elements.begin() + position_input(l, 2, length, length).pin(), l.input(1));
   l.set_output_sequence(0, std::move(elements));
 }
 
 void lower_erase(Lowering& l) {
   std::vector<Value> elements = l.input_sequence(0);
   const int64_t length = std::ssize(elements);
-  elements.erase(elements.begin() + position_input(l, 1, length, length - 1));
+  elements.erase(elements.begin() + position_input(l, 1, length, length - 1).pin());
   l.set_output_sequence(0, std::move(elements));
 }
 
 void lower_at(Lowering& l) {
-  const std::vector<Value>& elements = l.input_sequence(0);
+  if (const Flow& parts = l.flow(0); parts.split) {
+    const Dim length = part_count(parts);
+    return l.set_output(part_at(parts, position_input(l, 1, length, length - 1)));
+  }
+  const std::vector<Value> elements = l.input_sequence(0);
   const int64_t length = std::ssize(elements);
-  l.set_output(elements[position_input(l, 1, length, length - 1)]);
+  l.set_output(elements[position_input(l, 1, length, length - 1).pin()]);
 }
 
 void lower_length(Lowering& l) {
-  l.set_output(l.builder().integer_scalar(std::ssize(l.input_sequence(0))));
-}
-
-Dims part_lengths(const Lowering& l, Dim extent) {
-  const Value split = typed_input(l, 1, Types::integers, "split");
-  if (split && split.rank() > 0) return extents_input(l, 1, "split", max_sequence_length);
-  const Dim chunk = split ? l.builder().dim(split) : 1;
-  require(chunk > 0, "split should be positive, but is {}", chunk.planned());
-  const int64_t count = ceil_div(extent, chunk).pin();
-  if (count > max_sequence_length) {
-    fail(ErrorCode::limit_exceeded, "a sequence may have {} elements, but this would have {}",
-         max_sequence_length, count);
-  }
-  Dims lengths(static_cast<size_t>(count), chunk);
-  if (count > 0 && !chunk.is(1)) lengths.back() = extent - chunk * (count - 1);
-  return lengths;
+  l.set_output(
+      l.builder().size(l.flow(0).split ? part_count(l.flow(0)) : Dim(l.input_sequence(0).size())));
 }
 
 void lower_split_to_sequence(Lowering& l) {
   const Value x = l.input(0);
   const int axis = normalize_axis(l.integer("axis"), x.rank());
-  std::vector<Value> parts = split_into(x, axis, part_lengths(l, x.dim(axis)));
-  if (!l.has_input(1) && !l.flag("keepdims")) {
-    for (Value& part : parts) part = pick(part, axis, 0);
+  const Value split = typed_input(l, 1, Types::integers, "split");
+  if (split && split.rank() > 0) {
+    return l.set_output_sequence(
+        0, split_into(x, axis, extents_input(l, 1, "split", max_sequence_length)));
   }
-  l.set_output_sequence(0, std::move(parts));
+  const int64_t chunk = split ? l.builder().integer(split) : 1;
+  require(chunk > 0, "split should be positive, but is {}", chunk);
+  const Flow parts = {.tensor = x, .split = {axis, chunk, split || l.flag("keepdims")}};
+  if (part_count(parts) > max_sequence_length) {
+    fail(ErrorCode::limit_exceeded, "a sequence may have {} elements, but this would have {}",
+         max_sequence_length, part_count(parts).planned());
+  }
+  l.set_output_flow(0, parts);
+}
+
+Value join_parts(const Flow& parts, int64_t given_axis, bool stack) {
+  const auto [axis, chunk, keeps_axis] = parts.split;
+  const Dim count = part_count(parts);
+  require(count > 0, "the sequence is empty");
+  const int rank = parts.tensor.rank() - !keeps_axis;
+  const int target = normalize_axis(given_axis, stack ? rank + 1 : rank);
+  if (keeps_axis && !stack && target == axis) return parts.tensor;
+  const Dim extent = min(parts.tensor.dim(axis), chunk);
+  require(parts.tensor.dim(axis) == count * extent, "the last element is shorter than the others");
+  const Value apart =
+      keeps_axis ? split_axis(parts.tensor, axis, {count, chunk == 1 ? 1 : extent}) : parts.tensor;
+  Value stacked = move_axis(apart, axis, target);
+  if (stack) return stacked;
+  Dims shape = stacked.shape;
+  shape.erase(shape.begin() + target);
+  shape[static_cast<size_t>(target)] = shape[static_cast<size_t>(target)] * count;
+  return reshape(stacked, shape);
 }
 
 void lower_concat_from_sequence(Lowering& l) {
+  if (l.flow(0).split)
+    return l.set_output(join_parts(l.flow(0), l.integer("axis"), l.flag("new_axis")));
   std::vector<Value> parts = l.input_sequence(0);
   require(!parts.empty(), "the sequence is empty");
   const int rank = parts[0].rank();

@@ -1,6 +1,7 @@
 // Fourier transforms, and the tables that go with them.
 #include <numbers>
 
+#include "ir/sketch.h"
 #include "layers/common.h"
 #include "layers/families.h"
 
@@ -24,12 +25,20 @@ Dim count_input(const Lowering& l, int index, const char* name) {
 
 /// The real signal whose spectrum starts with `bins`. Each bin also stands for its mirror image,
 /// but for the two that are their own.
-Value from_half_spectrum(const Value& bins, int64_t length) {
+Value from_half_spectrum(const Value& bins, Dim length) {
   const Value kept = slice(bins, 1, 0, min(bins.dim(1), length / 2 + 1));
   const Value index = insert_axis(real_iota(*bins.builder, kept.dim(1)), 1);
-  const Value alone = map(Op::equal, index * (index * 2.0 - static_cast<double>(length)), 0.0);
+  const Value alone =
+      map(Op::equal, index * (index * 2.0 - cast(bins.builder->size(length), index.type)), 0.0);
   const Value weighted = kept * select(alone, like(bins, 1), like(bins, 2));
   return slice(fourier_transform(weighted, length, true), 2, 0, 1);
+}
+
+/// `size` as a scalar of `value`'s type, which for 16-bit floats does not round it.
+Value cast_size(Dim size, const Value& value) {
+  Value number = cast(value.builder->size(size), compute_type(value.type));
+  number.type = value.type;
+  return number;
 }
 
 void lower_dft(Lowering& l) {
@@ -45,14 +54,14 @@ void lower_dft(Lowering& l) {
           inverse ? "inverse needs complex" : "transform needs real");
   const Dim samples = input.dim(axis);
   const Dim usual = inverse && onesided ? (samples - 1) * 2 : samples;
-  const int64_t length = (l.has_input(1) ? count_input(l, 1, "dft_length") : usual).pin();
+  const Dim length = l.has_input(1) ? count_input(l, 1, "dft_length") : usual;
 
   const Value moved = move_axis(input, axis, last - 1);
   Dims shape = extents_of(moved, 0, last - 1);
   const Value rows = reshape(moved, {product(shape), samples, input.dim(-1)});
   Value y = inverse && onesided ? from_half_spectrum(rows, length)
                                 : fourier_transform(rows, length, inverse);
-  if (inverse) y = y / static_cast<double>(length);
+  if (inverse) y = y / cast_size(length, y);
   if (onesided && !inverse) y = slice(y, 1, 0, length / 2 + 1);
   shape.insert(shape.end(), {y.dim(1), y.dim(2)});
   l.set_output(move_axis(reshape(y, shape), last - 1, axis));

@@ -90,7 +90,9 @@ void Binder::set(kernels::Ref& ref, const Value& value) {
 void Binder::add_step(std::string name, kernels::Kernel kernel, const void* args, Dim tiles,
                       double tile_ns) {
   if (plan_.steps.size() == plan_.steps.capacity()) make_room_for_steps(plan_);
-  plan_.steps.push_back({kernel, args, 0, static_cast<float>(tile_ns), node_->primitive->serial});
+  plan_.steps.push_back({kernel, args, 0, static_cast<float>(tile_ns),
+                         static_cast<float>(std::min(tile_ns, 100'000.0) / 2),
+                         node_->primitive->serial});
   set(plan_.steps.back().tiles, tiles);
   // A reference kernel is too slow for denormals to matter, but its Map follows the vector one's.
   const bool is_slow = kernel == kernels::run_reference && !node_->is(kernels::map);
@@ -146,6 +148,7 @@ void Binder::bind_reference(const Node& node, const char* prefix) {
 
 void Binder::bind(const Node& node, const NodeKernel& kernel) {
   node_ = &node;
+  if (!pin_) sketch_.layer = node.layers.empty() ? nullptr : node.layers[0];
   guard_extents(node.inputs);
   guard_extents(node.outputs);
   kernel.bind(*this, node);

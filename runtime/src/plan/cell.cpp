@@ -1,7 +1,6 @@
 #include "plan/cell.h"
 
 #include <algorithm>
-#include <cstring>
 #include <tuple>
 
 namespace hunch {
@@ -42,6 +41,7 @@ Lines::Lines(const Held& tensor, int axis)
 
 void Cell::borrow(const Cell& other) {
   set_form(other.form, other.count);
+  split = other.split;
   for (size_t i = 0; i < static_cast<size_t>(count); ++i) {
     items[i].show(other.items[i]);
     items[i].maximum = other.items[i].maximum;
@@ -54,16 +54,16 @@ void Cell::borrow(const TensorView& tensor) {
   items[0].maximum = {};
 }
 
-void Cell::apply_trim() {
+void Cell::apply_trim(Chores& chores) {
   Held& tensor = items[0];
   const int64_t padded = tensor.shape[trim_axis];
   const int64_t kept = std::clamp<int64_t>(items[1].view().as<int64_t>()[0], 0, padded);
   const Lines lines(tensor, trim_axis);
   const size_t kept_bytes = static_cast<size_t>(kept) * lines.line_bytes;
   auto* data = const_cast<std::byte*>(tensor.data);  // a plan has just written it
-  for (size_t run = 1; kept_bytes > 0 && run < lines.outer; ++run) {
-    std::memmove(data + run * kept_bytes, data + run * lines.extent * lines.line_bytes, kept_bytes);
-  }
+  const size_t pitch = lines.extent * lines.line_bytes;
+  if (lines.outer > 1 && kept < padded)
+    chores.copy({data + kept_bytes, data + pitch, kept_bytes, lines.outer - 1, kept_bytes, pitch});
   tensor.shape[trim_axis] = kept;
   tensor.place = {};
   tensor.maximum[trim_axis] = std::max(tensor.maximum[trim_axis], padded);

@@ -6,6 +6,8 @@
 
 #include "base/block.h"
 #include "hunch/tensor.h"
+#include "ir/value.h"
+#include "plan/chores.h"
 #include "tensor/device_memory.h"
 
 namespace hunch {
@@ -86,14 +88,18 @@ struct Cell {
     absent,
     tensor,
     sequence,
+    split,   // a sequence, as the parts of one tensor
     trimmed  // a padded tensor and its count along `trim_axis`, until its plan has run
   };
 
   Form form = Form::absent;
   int trim_axis = 0;
+  Split split;
   int count = 0;  // of the items in use; the rest keep their storage for later
   std::vector<Held> items;
 
+  bool is_one_tensor() const { return form == Form::tensor || form == Form::split; }
+  bool is_sequence() const { return form == Form::sequence || form == Form::split; }
   void set_form(Form new_form, int new_count) {
     if (std::ssize(items) < new_count) items.resize(static_cast<size_t>(new_count));
     form = new_form;
@@ -103,7 +109,7 @@ struct Cell {
   void borrow(const Cell& other);
   void borrow(const TensorView& tensor);
   /// Turns a trimmed cell into a plain tensor, whose maximum is the padded extent.
-  void apply_trim();
+  void apply_trim(Chores& chores);
 };
 
 }  // namespace hunch

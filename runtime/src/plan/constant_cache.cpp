@@ -1,5 +1,6 @@
 #include "plan/constant_cache.h"
 
+#include "base/checkpoint.h"
 #include "base/failure.h"
 #include "graph/describe.h"
 #include "ir/known_values.h"
@@ -49,7 +50,8 @@ void ConstantCache::resolve(Sketch& sketch, std::span<const int> buffers) {
     std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
     swept_size_ = entries_.size();
   }
-  for (const int index : buffers) {
+  for (size_t done = 0; const int index : buffers) {
+    checkpoint(done++, buffers.size());
     Buffer& buffer = sketch.buffer(index);
     if (buffer.writers.empty()) continue;
     std::weak_ptr<Block>& entry = entries_[buffer.key];

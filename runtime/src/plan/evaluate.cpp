@@ -24,7 +24,7 @@ std::optional<std::vector<Tensor>> evaluate_in(Sketch& sketch, const Layer& laye
   if (std::ranges::any_of(sketch.nodes,
                           [](const Node& node) { return node.is(kernels::random); }) ||
       std::ranges::any_of(flows, [&](const Flow& flow) {
-        return flow.sequence || flow.tensor.rank() > max_rank ||
+        return flow.sequence || flow.split || flow.tensor.rank() > max_rank ||
                (flow.tensor && flow.tensor.count().planned() > max_elements);
       })) {
     return std::nullopt;

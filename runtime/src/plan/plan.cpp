@@ -12,30 +12,30 @@ auto& held(std::span<CellType> cells, const PlanTensor& tensor) {
   return cells[static_cast<size_t>(tensor.cell)].items[static_cast<size_t>(tensor.item)];
 }
 
-bool tensor_fits(const PlanTensor& planned, const Held& actual) {
-  if (actual.type != planned.type || actual.shape.rank() != planned.shape.rank() ||
-      actual.agent_axis != planned.agent_axis) {
+}  // namespace
+
+bool PlanTensor::takes(const Held& actual) const {
+  if (actual.type != type || actual.shape.rank() != shape.rank() ||
+      actual.agent_axis != agent_axis) {
     return false;
   }
   for (int axis = 0; axis < actual.shape.rank(); ++axis) {
-    const int64_t maximum = planned.maximum[axis];
-    if (maximum ? actual.shape[axis] > maximum : actual.shape[axis] != planned.shape[axis]) {
+    const int64_t most = maximum[axis];
+    if (most ? actual.shape[axis] > most : actual.shape[axis] != shape[axis]) {
       return false;
     }
   }
-  return !planned.pinned ||
-         (!actual.device_only && std::ranges::equal(*planned.pinned, actual.view().bytes()));
+  return !pinned || (!actual.device_only && std::ranges::equal(*pinned, actual.view().bytes()));
 }
-
-}  // namespace
 
 bool Plan::fits(std::span<const Cell> cells) const {
   for (const PlanCell& planned : input_cells) {
     const Cell& cell = cells[static_cast<size_t>(planned.cell)];
     if (cell.form != planned.form || cell.count != planned.count) return false;
+    if (cell.form == Cell::Form::split && cell.split != planned.split) return false;
   }
   return std::ranges::all_of(
-      inputs, [&](const PlanTensor& input) { return tensor_fits(input, held(cells, input)); });
+      inputs, [&](const PlanTensor& input) { return input.takes(held(cells, input)); });
 }
 
 std::byte* slot_for(const std::byte* data) {
@@ -43,8 +43,7 @@ std::byte* slot_for(const std::byte* data) {
   return const_cast<std::byte*>(data ? data : &nothing);
 }
 
-bool Plan::accept(std::span<const Cell> cells, uint64_t& rebinds, int64_t agents) {
-  if (agents > most_agents || (agents == 0 && most_agents > 0) || !fits(cells)) return false;
+bool Plan::read_symbols(std::span<const Cell> cells, int64_t agents) {
   for (size_t i = 0; i < symbols.size(); ++i) {
     const Symbol& symbol = symbols[i];
     if (symbol.input == Symbol::agents) {
@@ -57,6 +56,24 @@ bool Plan::accept(std::span<const Cell> cells, uint64_t& rebinds, int64_t agents
                                  static_cast<kernels::Element>(input.type)};
     trial_symbols[i] =
         symbol.is_element ? elements.get<int64_t>(symbol.index) : input.shape[symbol.index];
+  }
+  return true;
+}
+
+std::optional<DimTape::Breach> Plan::find_breach(std::span<const Cell> cells, int64_t agents,
+                                                 bool (*counts)(const Layer*)) {
+  if (!read_symbols(cells, agents)) return std::nullopt;
+  rewind();
+  tape.replay(trial_symbols);
+  const std::optional<DimTape::Breach> breach = tape.find_breach(counts);
+  replay(bound_symbols);
+  return breach;
+}
+
+bool Plan::accept(std::span<const Cell> cells, uint64_t& rebinds, int64_t agents) {
+  if (agents > most_agents || (agents == 0 && most_agents > 0) || !fits(cells) ||
+      !read_symbols(cells, agents)) {
+    return false;
   }
   if (trial_symbols == bound_symbols) return true;
   rewind();
@@ -104,7 +121,7 @@ size_t Plan::step_in_rounds(size_t step) {
   return again ? each.first_step : step + 1;
 }
 
-void Plan::attach(std::span<Cell> cells, const Allocator& allocator) {
+void Plan::attach(std::span<Cell> cells, const Allocator& allocator, Chores& chores) {
   for (PlanTensor& input : inputs) {
     input.attached = &held(cells, input);
     slots[static_cast<size_t>(input.slot)] = slot_for(input.attached->data);
@@ -113,6 +130,7 @@ void Plan::attach(std::span<Cell> cells, const Allocator& allocator) {
     Cell& cell = cells[static_cast<size_t>(output.cell)];
     cell.set_form(output.form, output.count);
     cell.trim_axis = output.trim_axis;
+    cell.split = output.split;
   }
   for (PlanTensor& output : outputs) {
     Held& target = held(cells, output);
@@ -123,7 +141,7 @@ void Plan::attach(std::span<Cell> cells, const Allocator& allocator) {
     target.agent_axis = output.agent_axis;
     std::byte* memory = target.external.data();
     if (target.external.empty()) {
-      target.storage.reserve(allocator, output.capacity);
+      chores.reserve(target.storage, allocator, output.capacity);
       memory = target.storage.data();
     }
     target.data = slots[static_cast<size_t>(output.slot)] = memory;

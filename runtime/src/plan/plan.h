@@ -17,6 +17,7 @@ struct Step {
   const void* args = nullptr;
   int64_t tiles = 0;
   float tile_ns = 0;  // an estimate, for deciding when to read the clock or call for threads
+  float slow_ns = 0;  // about what its slower tiles took, when they were last timed
   bool serial = false;
   int16_t rounds = -1;  // which of the plan's, if it runs band by band
 };
@@ -49,6 +50,9 @@ struct PlanTensor {
   /// The only elements of an input for which the plan holds.
   std::optional<std::vector<std::byte>> pinned;
   Held* attached = nullptr;  // in the present run
+
+  /// Whether an input's plan holds for it, as far as its type, extents and pinned elements go.
+  bool takes(const Held& held) const;
 };
 
 struct PlanCell {
@@ -56,6 +60,7 @@ struct PlanCell {
   Cell::Form form = Cell::Form::tensor;
   int count = 1;
   int trim_axis = 0;
+  Split split{};
 };
 
 /// An empty tensor may have no memory, but kernels add offsets to a slot, so none may be null.
@@ -67,9 +72,13 @@ struct Plan {
   /// Whether the plan holds for what is in `cells`; if so, its steps now have those sizes. Does not
   /// allocate. Counts in `rebinds` if sizes changed.
   bool accept(std::span<const Cell> cells, uint64_t& rebinds, int64_t agents = 0);
+  /// For `cells` that it has not accepted though they fit its inputs, the first guard that they
+  /// break of a layer that `counts`.
+  std::optional<DimTape::Breach> find_breach(std::span<const Cell> cells, int64_t agents,
+                                             bool (*counts)(const Layer*));
   /// Points the steps at `cells`, and gives the output cells their shapes and room. Allocates only
   /// the first time that a cell needs that much.
-  void attach(std::span<Cell> cells, const Allocator& allocator);
+  void attach(std::span<Cell> cells, const Allocator& allocator, Chores& chores);
 
   /// The step's present round, and their number.
   std::pair<int64_t, int64_t> round_of(const Step& step) const;
@@ -122,6 +131,8 @@ struct Plan {
   size_t step_in_rounds(size_t step);
   bool replay(std::span<const int64_t> values);
   bool fits(std::span<const Cell> cells) const;
+  /// Into `trial_symbols`. False if only a device has them.
+  bool read_symbols(std::span<const Cell> cells, int64_t agents);
 };
 
 }  // namespace hunch

@@ -1,5 +1,6 @@
 #include "plan/planner.h"
 
+#include "base/checkpoint.h"
 #include "graph/describe.h"
 #include "layers/lower_graph.h"
 #include "plan/rewrite.h"
@@ -22,6 +23,7 @@ class Planner {
         sketch_{fold_on_backend, &tools.backend, tools.backend.preferences(),
                 tools.allocator, &plan_->tape,   tools.limits},
         lowering_(builder_, graph, [this](int cell) { return import_cell(cell); }) {
+    plan_->tape.layer = &sketch_.layer;
     if (!in_bands) sketch_.prefers.cache_bytes = 0;
   }
 
@@ -39,6 +41,7 @@ class Planner {
     describe_outputs();
     tools_.backend.rewrite(builder_, nodes);
     bind(nodes);
+    plan_->tape.layer = nullptr;
     return std::move(plan_);
   }
 
@@ -47,8 +50,10 @@ class Planner {
 
  private:
   void lower_layers(int begin) {
+    const Stretch lowering(0, 0.1);
     for (plan_->end = begin; plan_->end < graph_.size();) {
       const Layer& layer = *graph_.layers[static_cast<size_t>(plan_->end)];
+      checkpoint(plan_->end, graph_.size());
       // What the first layer needs can only come from the inputs, unless it is inside a subgraph.
       sketch_.first_node_of_layer = plan_->end == begin ? 0 : sketch_.nodes.size();
       try {
@@ -127,12 +132,12 @@ class Planner {
 
   Flow import_cell(int index) {
     const Cell& cell = cells_[static_cast<size_t>(index)];
-    plan_->input_cells.push_back({index, cell.form, cell.count});
+    plan_->input_cells.push_back({index, cell.form, cell.count, 0, cell.split});
     std::vector<Value> items;
     items.reserve(static_cast<size_t>(cell.count));
     for (int item = 0; item < cell.count; ++item) items.push_back(import_tensor(index, item));
     if (cell.form == Cell::Form::sequence) return {{}, std::move(items)};
-    return {items.at(0)};
+    return {.tensor = items.at(0), .split = cell.form == Cell::Form::split ? cell.split : Split()};
   }
 
   void export_tensor(int cell, int item, const Value& value) {
@@ -180,9 +185,11 @@ class Planner {
     }
     if (flow.trim_count) items.push_back(cast(flow.trim_count, DataType::int64));
     const Cell::Form form = flow.sequence     ? Cell::Form::sequence
+                            : flow.split      ? Cell::Form::split
                             : flow.trim_count ? Cell::Form::trimmed
                                               : Cell::Form::tensor;
-    plan_->output_cells.push_back({cell, form, static_cast<int>(items.size()), flow.trim_axis});
+    plan_->output_cells.push_back(
+        {cell, form, static_cast<int>(items.size()), flow.trim_axis, flow.split});
     for (int item = 0; const Value& value : items) export_tensor(cell, item++, value);
   }
 
@@ -199,6 +206,7 @@ class Planner {
         constants.push_back(static_cast<int>(i));
       }
     }
+    const Stretch packing(0.2, 0.95);
     tools_.constants.resolve(sketch_, constants);
     for (const int index : constants) {
       Buffer& buffer = sketch_.buffer(index);

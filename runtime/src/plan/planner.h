@@ -21,4 +21,8 @@ struct PlanTools {
 std::unique_ptr<Plan> make_plan(const PlanTools& tools, const GraphIndex& graph, int begin,
                                 std::span<const Cell> cells);
 
+/// Why `plan` has not accepted `cells`, with the layer and the size.
+std::string describe_misfit(Plan& plan, const GraphIndex& graph, int begin,
+                            std::span<const Cell> cells, int64_t agents);
+
 }  // namespace hunch

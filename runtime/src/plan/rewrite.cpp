@@ -34,6 +34,7 @@ void pack_each(Sketch& sketch, Nodes& nodes, const std::function<void(Node&)>& p
     take_running_nodes(sketch, first, nodes);
     if (node.primitive) nodes.push_back(std::move(node));
   }
+  sketch.layer = nullptr;
 }
 
 void remove_dead_nodes(Sketch& sketch, Nodes& nodes) {

@@ -174,32 +174,36 @@ bool Handover::suits(const Worker& current, const std::vector<KeptScale>& kept,
   return suits_backend && (kept.empty() || changed_scales(next.model(), kept).empty());
 }
 
-Handover::Recipe<Worker> Handover::recipe(const Worker& old) {
+Handover::Recipe<Worker> Handover::recipe(const Worker& old, bool copies_all) {
   const WorkerState& state = WorkerAccess::state(old);
-  std::vector<std::pair<BindingId, Tensor>> examples;
   std::vector<InputRange> ranges;
   for (size_t i = 0; i < state.ports.inputs.size(); ++i) {
     const Held& held = state.engine.input(i);
     const Port& port = old.inputs()[i];
     if (held.maximum.rank() > 0) ranges.push_back({port.id, largest_shape(held, port.descriptor)});
-    if (held.type == DataType::undefined) continue;
-    // An image is not there yet, or is being written; the device would have to be waited for.
-    const bool unread = state.ports.inputs[i].staging.active || held.device_only;
-    examples.emplace_back(port.id, unwrap(unread ? Tensor::zeros(held.type, held.shape)
-                                                 : Tensor::copy_of(held.view())));
   }
   // Of a worker that has never planned, not even the shapes need be known.
   const bool has_planned = state.stats().plans > 0;
-  return [options = successor_options(state), examples = std::move(examples), ranges, has_planned](
+  return [options = successor_options(state), earlier = state.preparations, has_planned,
+          present = copies_all ? Preparation(state, ranges, SIZE_MAX) : Preparation(state, ranges)](
              const Context& context, const Program& program) {
     Worker next = unwrap(context.make_worker(program, options));
-    for (const auto& [id, value] : examples) unwrap(next.set_input(id, value));
-    if (has_planned) unwrap(next.prepare(ranges));
+    for (const auto& preparation : earlier) {
+      // The present one decides whether the model is refused.
+      (void)guarded([&] {
+        preparation->set_inputs(next);
+        unwrap(next.prepare(preparation->ranges));
+      });
+    }
+    present.set_inputs(next);
+    const Status status = has_planned ? next.prepare(present.ranges) : Status();
+    if (!status && present.left_out && !lacks_room(status.error())) throw NeedsInputs();
+    unwrap(status);
     return next;
   };
 }
 
-Handover::Recipe<Batcher> Handover::recipe(const Batcher& old) {
+Handover::Recipe<Batcher> Handover::recipe(const Batcher& old, bool) {
   const BatcherState& state = *old.state_;
   BatcherOptions options{.capacity = state.agents_.capacity(),
                          .worker = successor_options(state.worker_)};
@@ -241,6 +245,7 @@ void Handover::pass_on(Runnable& old, Runnable& next) {
   next.runs_started_ = old.runs_started_;
   next.place_ = std::move(old.place_);
   *next.place_ = &next;
+  next.bells = std::exchange(old.bells, {});
   old.self_.reset();
 }
 
@@ -267,6 +272,7 @@ void Handover::pass_on(WorkerState& old, WorkerState& next) {
   if (has_stream) next.random.seed = old.random.seed;
   next.random.position = old.random.position;
   next.finished = old.finished;
+  std::swap(next.preparations, old.preparations);
   PlanPolicy& policy = next.engine.policy;
   policy.prepared_plans = policy.plans + old.engine.policy.prepared_plans;
   policy.plans += old.engine.policy.plans;
@@ -297,7 +303,7 @@ void Handover::swap_in(Worker& current, Worker& next) {
 void Handover::rescale_agents(const BatcherState& old, BatcherState& next) {
   const ProgramState& was = old.worker_.program();
   const ProgramState& is = next.worker_.program();
-  const auto capacity = static_cast<size_t>(next.agents_.capacity());
+  const size_t records = 2 * next.row_capacity_;
   const auto rescale = [](const BatcherState::Part& part, std::byte* first, size_t stride,
                           size_t count, const Port& from, const Port& to) {
     for (size_t i = 0; i < count && has_other_scale(from, to); ++i) {
@@ -307,8 +313,8 @@ void Handover::rescale_agents(const BatcherState& old, BatcherState& next) {
   for (size_t i = 0; i < next.inputs_.size(); ++i) {
     const BatcherState::Input& input = next.inputs_[i];
     if (input.role == BatcherState::Role::state) {
-      rescale(input.part, next.state_of(0, input), next.record_bytes_, capacity, was.inputs[i],
-              is.inputs[i]);
+      rescale(input.part, next.record(0, 0) + input.offset, next.record_bytes_, records,
+              was.inputs[i], is.inputs[i]);
     } else if (input.role == BatcherState::Role::observation) {
       rescale(input.part, input.rows[next.filling_].data(), input.part.bytes, next.waiting_.size(),
               was.inputs[i], is.inputs[i]);
@@ -316,7 +322,7 @@ void Handover::rescale_agents(const BatcherState& old, BatcherState& next) {
   }
   for (size_t i = 0; i < next.outputs_.size(); ++i) {
     const BatcherState::Output& output = next.outputs_[i];
-    rescale(output.part, next.record(0) + output.offset, next.record_bytes_, capacity,
+    rescale(output.part, next.record(0, 0) + output.offset, next.record_bytes_, records,
             was.outputs[i], is.outputs[i]);
   }
 }

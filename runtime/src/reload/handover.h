@@ -31,9 +31,12 @@ struct Handover {
     return suits(*worker_of(current), kept_scales(current), *worker_of(next));
   }
 
-  /// These copy what they need, so the old one may go on, or be destroyed.
-  static Recipe<Worker> recipe(const Worker& old);
-  static Recipe<Batcher> recipe(const Batcher& old);
+  /// These copy what they need, so the old one may go on, or be destroyed. Copying a large input
+  /// would cost the game a frame, so without `copies_all` zeros stand in for it. If the new model
+  /// fails on those, the recipe throws NeedsInputs.
+  static Recipe<Worker> recipe(const Worker& old, bool copies_all);
+  static Recipe<Batcher> recipe(const Batcher& old, bool copies_all);
+  struct NeedsInputs {};
 
   /// Exchanges the two, which must be idle, but leaves `current` all that does not come from its
   /// model. If this throws, nothing has changed.

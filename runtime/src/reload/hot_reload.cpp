@@ -11,58 +11,10 @@
 #include "reload/handover.h"
 #include "reload/ports.h"
 #include "reload/watched_asset.h"
-#include "run/crew.h"
+#include "run/side_task.h"
 
 namespace hunch {
 namespace {
-
-class ReloadTask {
- public:
-  explicit ReloadTask(const ContextState& context) : context_(context) {
-    job_.argument = this;
-    job_.function = [](void* argument) {
-      auto& self = *static_cast<ReloadTask*>(argument);
-      const WithoutHelpers alone;
-      self.status_ = guarded(self.work_);
-      self.work_ = nullptr;
-      self.ended_.store(true, std::memory_order_release);
-    };
-  }
-  ReloadTask(const ReloadTask&) = delete;
-  ReloadTask& operator=(const ReloadTask&) = delete;
-  ~ReloadTask() {
-    if (active_) context_.wait(job_);
-  }
-
-  /// The task must not be busy.
-  void start(std::function<void()> work) {
-    if (context_.pool) context_.pool->require_thread();
-    work_ = std::move(work);
-    ended_ = false;
-    active_ = true;
-    context_.start(job_);
-  }
-
-  /// While this is false, what the work touched is the caller's.
-  bool busy() {
-    if (active_ && ended_.load(std::memory_order_acquire)) {
-      context_.wait(job_);
-      active_ = false;
-    }
-    return active_;
-  }
-
-  /// Returns the status of the work that ended last, and clears it.
-  Status take_status() { return std::exchange(status_, {}); }
-
- private:
-  const ContextState& context_;
-  Job job_;
-  std::function<void()> work_;
-  Status status_;
-  bool active_ = false;
-  std::atomic<bool> ended_ = false;
-};
 
 /// One content of the file.
 class AssetVersion {
@@ -107,7 +59,8 @@ struct Follower {
   std::variant<std::monostate, Worker, Batcher> other;  // its successor, or its predecessor
   bool has_successor = false;
   bool is_refused = false;
-  ReloadTask task;  // last, so that it is waited for first
+  bool needs_inputs = false;  // the successor could not be prepared on zeros
+  SideTask task;              // last, so that it is waited for first
 };
 
 }  // namespace
@@ -127,7 +80,8 @@ class ReloaderState {
   bool update(Handle& handle) {
     Follower& follower = follower_of(handle);
     watch();
-    if (follower.is_refused || follower.task.busy()) return false;
+    if (follower.is_refused || follower.task.busy() || Handover::runnable(handle).is_preparing())
+      return false;
     if (follower.has_successor) {
       return with_context([&] { return text("cannot reload '{}'", asset_.name()); },
                           [&] { return swap_in(follower, handle); });
@@ -179,14 +133,20 @@ class ReloaderState {
     // The task also takes the last hold of the earlier version out of the frame.
     follower.task.start([this, &follower, earlier = std::move(earlier),
                          old = Handover::program(handle), kept = Handover::kept_scales(handle),
-                         recipe = Handover::recipe(handle)] {
+                         recipe = Handover::recipe(handle,
+                                                   std::exchange(follower.needs_inputs, false))] {
       require_same_ports(old->model, *follower.version->model());
-      Handle next = recipe(handle_, follower.version->program(handle_, old->backend, kept));
+      try {
+        follower.other = recipe(handle_, follower.version->program(handle_, old->backend, kept));
+      } catch (const Handover::NeedsInputs&) {
+        follower.needs_inputs = true;
+        return;
+      }
       if constexpr (std::is_same_v<Handle, Worker>) {
+        Worker& next = std::get<Worker>(follower.other);
         if (options_.on_prepare) unwrap(options_.on_prepare(next));
         next.cancel();
       }
-      follower.other = std::move(next);
     });
     follower.has_successor = true;
   }
@@ -195,7 +155,8 @@ class ReloaderState {
   bool swap_in(Follower& follower, Handle& handle) {
     Status status = follower.task.take_status();
     if (status && !Handover::runnable(handle).idle()) return false;
-    if (status && !Handover::still_suits(handle, std::get<Handle>(follower.other))) {
+    if (status && (follower.needs_inputs ||
+                   !Handover::still_suits(handle, std::get<Handle>(follower.other)))) {
       start_successor(follower, handle);
       return false;
     }
@@ -220,7 +181,7 @@ class ReloaderState {
   std::shared_ptr<AssetVersion> swapped_in_;
   // These hold the tasks, which use all of the above.
   std::map<std::weak_ptr<Runnable*>, Follower, std::owner_less<>> followers_;
-  ReloadTask looking_;
+  SideTask looking_;
 };
 
 HotReloader::HotReloader(const Context& context, std::string_view path, HotReloadOptions options) {

@@ -29,6 +29,7 @@ Crew::Crew(const Host& host, int helpers)
     helper.seat = ++seat;
     helper.job.function = [](void* self) {
       static_cast<Helper*>(self)->crew->help(*static_cast<Helper*>(self));
+      return false;
     };
     helper.job.argument = &helper;
   }

@@ -22,7 +22,7 @@ class Executor {
 
   /// Puts the cursor at the start of `plan`, and makes room for it. The game's profiler knows steps
   /// of no layer as `edge`.
-  virtual void start(Plan& plan, const char* edge) = 0;
+  virtual void start(Plan& plan, const char* edge, Chores& chores) = 0;
   /// Does at least one tile. True when all are done or submitted. Throws if a kernel reports a
   /// fault.
   virtual bool advance(const SliceEnd& limit) = 0;

@@ -19,10 +19,14 @@ struct Host {
   /// These two use the game's job system, or else the pool.
   void start(Job& job) const;
   void wait(Job& job) const;
+  /// The same for a long job, which should not keep the pool's threads from runs.
+  void start_aside(Job& job) const;
+  void wait_aside(Job& job) const;
 
   MemoryMeter memory;
-  ContextOptions options;            // `threads` is at least 1, and `allocator` is the meter's
-  std::unique_ptr<ThreadPool> pool;  // null if the game has a job system
+  ContextOptions options;                 // `threads` is at least 1, and `allocator` is the meter's
+  std::unique_ptr<ThreadPool> pool;       // null if the game has a job system
+  std::unique_ptr<ThreadPool> side_pool;  // the same; it has no thread until one is needed
 };
 
 inline constexpr int64_t no_deadline = INT64_MAX;
@@ -35,6 +39,8 @@ struct SliceEnd {
   const std::atomic<bool>* stop = nullptr;
   /// All is submitted to the device, and nothing is waited for.
   bool queues = false;
+  /// It ends at once if the run has to wait for a plan, since others have use for the time.
+  bool yields = false;
 
   /// Whether the caller may block on a device. A slice with `stop` is a background task's.
   bool may_wait() const { return !queues && (!timed() || stop); }

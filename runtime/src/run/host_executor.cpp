@@ -14,6 +14,9 @@ constexpr float threaded_step_ns = 3'000;
 /// Reading the clock takes about 1% of this.
 constexpr float clock_interval_ns = 3'000;
 
+/// A slice ends early rather than start a tile that would pass its deadline by more.
+constexpr float tolerated_overrun_ns = 15'000;
+
 /// What a call of a kernel costs beyond its tiles.
 constexpr float kernel_call_ns = 50;
 /// A thread that is awake pays for its call if it can share this much, and a third of the plan.
@@ -39,14 +42,16 @@ HostExecutor::HostExecutor(const PlanBackend& planner, const Host& host,
       crew_(host, thread_count(host, options) - 1),
       arena_allocator_(planner.tensor_allocator(host.options.allocator)) {}
 
-void HostExecutor::start(Plan& plan, const char* edge) { place_cursor(plan, edge, true); }
+void HostExecutor::start(Plan& plan, const char* edge, Chores& chores) {
+  place_cursor(plan, edge, chores, true);
+}
 
-void HostExecutor::place_cursor(Plan& plan, const char* edge, bool needs_arena) {
+void HostExecutor::place_cursor(Plan& plan, const char* edge, Chores& chores, bool needs_arena) {
   const bool is_long = plan.estimated_ns >= threaded_plan_ns;
   const bool may_thread = crew_.size() > 0 && (is_long || (host_.pool && is_worth_sharing(plan)));
   threaded_ = may_thread && (is_long || host_.pool->note_short_run());
-  if (needs_arena) arena_.reserve(arena_allocator_, plan.arena_bytes);
-  scratch_.reserve(host_.options.allocator, plan.scratch_bytes);
+  if (needs_arena) chores.reserve(arena_, arena_allocator_, plan.arena_bytes);
+  chores.reserve(scratch_, host_.options.allocator, plan.scratch_bytes);
   if (may_thread) crew_.reserve_scratch(plan.scratch_bytes);
   plan.slots[Plan::arena_slot] = arena_.data();
   env_ = {plan.slots.data(), scratch_.data(), &random, &fault_};
@@ -77,14 +82,28 @@ void HostExecutor::run_inline() {
        step_ = plan_->step_after(step_), tile_ = 0) {
     const Step& step = plan_->steps[step_];
     if (tile_ < step.tiles) step.kernel(step.args, env_, tile_, step.tiles);
+    env_.resumes = false;
     if (fault_ != kernels::Fault::none) return;
   }
 }
 
-bool HostExecutor::run_tiles(const Step& step, const SliceEnd& limit) {
+void HostExecutor::read_clock(Step& step, int64_t count, const SliceEnd& limit) {
+  const int64_t before = std::exchange(spare_ns_, limit.left_ns(host_));
+  const float own_ns = static_cast<float>(count) * step.tile_ns;
+  const float share = own_ns / std::exchange(unclocked_ns_, 0);
+  // A far longer time is rather the system's doing, and is believed only if it recurs.
+  const float taken =
+      std::min(static_cast<float>(before - spare_ns_) * share / static_cast<float>(count),
+               2 * step.slow_ns + tolerated_overrun_ns);
+  step.slow_ns = std::max(taken, step.slow_ns - (step.slow_ns - taken) / 16);
+}
+
+bool HostExecutor::run_tiles(Step& step, const SliceEnd& limit) {
   const int64_t left = step.tiles - tile_;
   if (threaded_ && !alone && !step.serial && left > 1 &&
       static_cast<float>(left) * step.tile_ns >= threaded_step_ns) {
+    env_.resumes = false;
+    has_worked_ = true;
     do {
       tile_ = crew_.run(step, env_, tile_, limit, spare_ns_);
       spare_ns_ = limit.left_ns(host_);
@@ -92,20 +111,28 @@ bool HostExecutor::run_tiles(const Step& step, const SliceEnd& limit) {
     return spare_ns_ > 0;
   }
   while (tile_ < step.tiles) {
+    if (std::exchange(has_worked_, true) &&
+        step.slow_ns > static_cast<float>(spare_ns_) + tolerated_overrun_ns)
+      return false;
     const int64_t count =
         std::min(step.tiles - tile_, limit.timed() ? tiles_at_once(step.tile_ns, spare_ns_) : left);
     step.kernel(step.args, env_, tile_, tile_ + count);
     tile_ += count;
+    env_.resumes = tile_ < step.tiles;
     unclocked_ns_ += static_cast<float>(count) * step.tile_ns + kernel_call_ns;
-    if (unclocked_ns_ < clock_interval_ns) continue;
-    unclocked_ns_ = 0;
-    spare_ns_ = limit.left_ns(host_);
+    if (unclocked_ns_ < clock_interval_ns || !limit.timed()) continue;
+    read_clock(step, count, limit);
     if (spare_ns_ <= 0) return false;
   }
   return true;
 }
 
-bool HostExecutor::run_observed(const Step& step, const SliceEnd& limit) {
+void HostExecutor::begin_work(const SliceEnd& limit) {
+  unclocked_ns_ = 0;
+  spare_ns_ = limit.left_ns(host_);
+}
+
+bool HostExecutor::run_observed(Step& step, const SliceEnd& limit) {
   StepInfo& info = plan_->info[step_];
   const Layer* layer = info.layers.empty() ? nullptr : info.layers[0];
   const ProfilerHooks& hooks = host_.options.profiler;
@@ -134,10 +161,9 @@ bool HostExecutor::run_observed(const Step& step, const SliceEnd& limit) {
 
 bool HostExecutor::run_sliced(const SliceEnd& limit) {
   const bool observed = profiling || host_.options.profiler.begin;
-  unclocked_ns_ = 0;
-  spare_ns_ = 0;
+  begin_work(limit);
   for (bool go_on = true; go_on && step_ < plan_->steps.size();) {
-    const Step& step = plan_->steps[step_];
+    Step& step = plan_->steps[step_];
     go_on = observed ? run_observed(step, limit) : run_tiles(step, limit);
     if (fault_ != kernels::Fault::none || tile_ < step.tiles) return false;
     tile_ = 0;
@@ -161,8 +187,8 @@ bool HostExecutor::is_past_layer(const SliceEnd& limit) const {
 void HostExecutor::run_step(const SliceEnd& limit) {
   {
     const FlushDenormals flush;
-    unclocked_ns_ = 0;
-    spare_ns_ = 0;
+    has_worked_ = false;
+    begin_work(limit);
     run_observed(plan_->steps[step_], limit);
   }
   end_work();

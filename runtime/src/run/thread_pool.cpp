@@ -35,12 +35,14 @@ class ThreadPool::State {
     return true;
   }
 
+  int unfinished() const { return unfinished_; }
+  bool has_waiting_jobs() const { return waiting_ > 0; }
+
   void start(Job& job) {
     {
       const std::lock_guard lock(mutex_);
-      job.phase = Job::Phase::queued;
-      job.next = nullptr;
-      *std::exchange(queue_end_, &job.next) = &job;
+      append(job);
+      ++unfinished_;
       ++arrivals_;
     }
     work_arrived_.notify_one();
@@ -51,8 +53,9 @@ class ThreadPool::State {
     for (int spin = 0; spin < 2000 && job.phase == Job::Phase::running; ++spin) relax_cpu();
     if (job.phase == Job::Phase::done) return;
     std::unique_lock lock(mutex_);
-    if (job.phase == Job::Phase::queued) run(job, lock);
-    work_done_.wait(lock, [&] { return job.phase == Job::Phase::done; });
+    while (job.phase != Job::Phase::done) {
+      job.phase == Job::Phase::queued ? run(job, lock) : work_done_.wait(lock);
+    }
   }
 
   bool note_short_run() {
@@ -70,16 +73,29 @@ class ThreadPool::State {
  private:
   using Time = std::chrono::steady_clock::time_point;
 
+  void append(Job& job) {
+    job.phase = Job::Phase::queued;
+    job.next = nullptr;
+    *std::exchange(queue_end_, &job.next) = &job;
+    ++waiting_;
+  }
+
   void run(Job& job, std::unique_lock<std::mutex>& lock) {
     Job** link = &queue_;
     while (*link != &job) link = &(*link)->next;
     *link = job.next;
     if (!job.next) queue_end_ = link;
     job.phase = Job::Phase::running;
+    --waiting_;
     lock.unlock();
-    job.function(job.argument);
+    const bool again = job.function(job.argument);
     lock.lock();
-    job.phase = Job::Phase::done;  // from here on its owner may destroy it
+    if (again) {
+      append(job);
+    } else {
+      --unfinished_;
+      job.phase = Job::Phase::done;  // from here on its owner may destroy it
+    }
     work_done_.notify_all();
   }
 
@@ -115,6 +131,8 @@ class ThreadPool::State {
   Job** queue_end_ = &queue_;
   std::vector<std::thread> threads_;
   std::atomic<uint32_t> arrivals_ = 0;
+  std::atomic<int> waiting_ = 0;
+  std::atomic<int> unfinished_ = 0;
   bool closing_ = false;
   alignas(64) std::atomic<Time> last_short_run_;  // away from what lingering threads watch
   std::atomic<int> short_runs_ = 0;
@@ -131,7 +149,12 @@ void ThreadPool::require_thread() {
   }
 }
 
+void ThreadPool::ask_for_free_thread(int most) {
+  state_->grow_to(std::min(state_->unfinished() + 1, most));
+}
+
 void ThreadPool::start(Job& job) { state_->start(job); }
+bool ThreadPool::has_waiting_jobs() const { return state_->has_waiting_jobs(); }
 void ThreadPool::wait(Job& job) { state_->wait(job); }
 bool ThreadPool::note_short_run() { return state_->note_short_run(); }
 

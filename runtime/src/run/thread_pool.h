@@ -10,7 +10,8 @@ namespace hunch {
 struct Job {
   enum class Phase { queued, running, done };
 
-  void (*function)(void* argument) = nullptr;
+  /// Returns true to be called again once the jobs that are waiting have had their turn.
+  bool (*function)(void* argument) = nullptr;
   void* argument = nullptr;
   void* handle = nullptr;  // the host's
   // The pool's, written under its lock.
@@ -27,8 +28,11 @@ class ThreadPool {
 
   /// Starts a thread if there is none. Throws if it cannot.
   void require_thread();
-  /// Jobs start in order. Neither of these allocates.
+  /// Starts a thread if all are at work, unless there are `most` or the system refuses.
+  void ask_for_free_thread(int most);
+  /// Jobs start in order. None of these three allocates.
   void start(Job& job);
+  bool has_waiting_jobs() const;
   /// Runs the job itself if no thread has taken it.
   void wait(Job& job);
   /// Counts a run that is too short to wake a thread for. True if it is one of a row of them, which

@@ -1,6 +1,7 @@
 // A batcher's agents: finds each by its id in constant time, and never allocates once it is made.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <vector>
 
@@ -10,15 +11,23 @@ namespace hunch {
 
 class AgentTable {
  public:
-  struct Agent {
-    AgentId id = 0;
+  /// What a run leaves of an agent, beside its record.
+  struct Result {
     uint64_t position = 0;  // of its random stream: the runs that it has finished
     uint64_t tag = 0;
-    int next = -1;         // in its bucket, or among the free slots
-    int waiting_row = -1;  // among those that have submitted
-    int running_row = -1;
-    bool present = false;
     bool has_outputs = false;
+  };
+
+  struct Agent {
+    AgentId id = 0;
+    int next = -1;  // in its bucket, or among the free slots
+    /// Its last row in each of the two sets. It is still there if the set's list says so.
+    std::array<uint32_t, 2> rows{};
+    bool present = false;
+    /// Which of its two results and records was written last, and by which run.
+    uint8_t side = 0;
+    uint64_t run = 0;
+    std::array<Result, 2> results{};
   };
 
   explicit AgentTable(int capacity)

@@ -4,7 +4,8 @@
 
 namespace hunch {
 
-/// How often a background run reports its progress: several times in a frame.
+/// How often a background run reports its progress and lets others go first: several times in a
+/// frame.
 constexpr std::chrono::milliseconds background_slice{2};
 
 void BackgroundTask::start(const WorkerStats& before) {
@@ -15,14 +16,17 @@ void BackgroundTask::start(const WorkerStats& before) {
   host_.start(job_);
 }
 
-void BackgroundTask::work() {
+bool BackgroundTask::work() {
+  bool pauses = false;
   status_ = guarded([&] {
-    while (!stop_.load(std::memory_order_relaxed)) {
+    while (!pauses && !stop_.load(std::memory_order_relaxed)) {
       if (cursor_.work({host_.deadline_after(background_slice), false, &stop_})) return;
       progress_.store(cursor_.progress(), std::memory_order_relaxed);
+      pauses = host_.pool && host_.pool->has_waiting_jobs();
     }
   });
-  ended_.store(true, std::memory_order_release);
+  if (!pauses) ended_.store(true, std::memory_order_release);
+  return pauses;
 }
 
 Status BackgroundTask::join() {

@@ -23,11 +23,12 @@ class BackgroundTask {
   const WorkerStats& stats() const { return stats_; }
 
  private:
-  void work();
+  /// True if it has paused for other jobs of the pool.
+  bool work();
 
   const Host& host_;
   RunCursor& cursor_;
-  Job job_{[](void* self) { static_cast<BackgroundTask*>(self)->work(); }, this};
+  Job job_{[](void* self) { return static_cast<BackgroundTask*>(self)->work(); }, this};
   bool active_ = false;
   WorkerStats stats_;
   std::atomic<bool> stop_ = false;

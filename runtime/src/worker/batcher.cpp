@@ -53,7 +53,7 @@ int BatcherState::slot_of(AgentId id) const {
 
 int BatcherState::slot_with_outputs(AgentId id) const {
   const int slot = slot_of(id);
-  if (!agents_[slot].has_outputs) {
+  if (!result_of(slot).has_outputs) {
     fail(ErrorCode::invalid_state,
          "the outputs of agent {} are not ready: no run with it has finished", id);
   }
@@ -83,40 +83,101 @@ void BatcherState::drop_waiting_row(size_t row) {
     input.filled[last] = 0;
   }
   waiting_[row] = waiting_[last];
-  agents_[waiting_[row]].waiting_row = static_cast<int>(row);
+  agents_[waiting_[row]].rows[filling_] = static_cast<uint32_t>(row);
   waiting_.pop_back();
+}
+
+ptrdiff_t BatcherState::row_among(const std::vector<int>& slots, size_t which, int slot) const {
+  const uint32_t row = agents_[slot].rows[which];
+  return row < slots.size() && slots[row] == slot ? static_cast<ptrdiff_t>(row) : -1;
 }
 
 void BatcherState::remove_agent(AgentId id) {
   const int slot = slot_of(id);
-  const AgentTable::Agent& agent = agents_[slot];
-  if (agent.waiting_row >= 0) drop_waiting_row(static_cast<size_t>(agent.waiting_row));
-  if (agent.running_row >= 0) rows_[static_cast<size_t>(agent.running_row)] = -1;
+  if (const ptrdiff_t row = row_among(waiting_, filling_, slot); row >= 0)
+    drop_waiting_row(static_cast<size_t>(row));
+  if (const ptrdiff_t row = row_among(rows_, reading_, slot); row >= 0)
+    rows_[static_cast<size_t>(row)] = -1;
   agents_.remove(slot);
+}
+
+size_t BatcherState::observation_index(const Binding& binding) const {
+  const size_t index = worker_.ports.input_index(binding);
+  const Role role = inputs_[index].role;
+  require_argument(role == Role::observation, "cannot submit input '{}': it is {}",
+                   worker_.program().inputs[index].name,
+                   role == Role::state ? "a state" : "shared by all agents");
+  return index;
+}
+
+size_t BatcherState::waiting_row(int slot) {
+  if (waiting_.empty()) filling_ = running_ ? 1 - reading_ : 0;
+  if (row_among(waiting_, filling_, slot) < 0) {
+    agents_[slot].rows[filling_] = static_cast<uint32_t>(waiting_.size());
+    waiting_.push_back(slot);
+  }
+  return agents_[slot].rows[filling_];
 }
 
 void BatcherState::submit(AgentId id, const Binding& binding, const TensorView& value) {
   const int slot = slot_of(id);
-  const size_t index = worker_.ports.input_index(binding);
+  const size_t index = observation_index(binding);
   Input& input = inputs_[index];
   const Part& part = input.part;
-  const std::string& name = worker_.program().inputs[index].name;
-  require_argument(input.role == Role::observation, "cannot submit input '{}': it is {}", name,
-                   input.role == Role::state ? "a state" : "shared by all agents");
   if (!part.matches(worker_.ports.stored_type(index, value.type), value.shape) ||
       (!value.data && part.bytes > 0)) {
     fail(ErrorCode::invalid_argument, "input '{}' of agent {} should be {} {}, but is {} {}{}",
-         name, id, to_string(part.type), to_string(part.shape), to_string(value.type),
-         to_string(value.shape), value.data ? "" : " with null data");
+         worker_.program().inputs[index].name, id, to_string(part.type), to_string(part.shape),
+         to_string(value.type), to_string(value.shape), value.data ? "" : " with null data");
   }
-  int& waiting_row = agents_[slot].waiting_row;
-  if (waiting_.empty()) filling_ = running_ ? 1 - reading_ : 0;
-  const size_t row = waiting_row < 0 ? waiting_.size() : static_cast<size_t>(waiting_row);
-  store(index, value, input.rows[filling_].data() + row * part.bytes);
-  if (waiting_row < 0) waiting_.push_back(slot);
-  waiting_row = static_cast<int>(row);
+  const size_t before = waiting_.size();
+  const size_t row = waiting_row(slot);
+  try {
+    store(index, value, input.rows[filling_].data() + row * part.bytes);
+  } catch (...) {
+    waiting_.resize(before);
+    throw;
+  }
   input.filled[row] = 1;
   input.gets_codes |= value.type == part.type;
+}
+
+void BatcherState::submit_all(std::span<const AgentId> ids, const Binding& binding,
+                              const TensorView& values) {
+  const size_t index = observation_index(binding);
+  Input& input = inputs_[index];
+  const Part& part = input.part;
+  const DataType type = worker_.ports.stored_type(index, values.type);
+  const auto count = std::ssize(ids);
+  const bool is_flat = values.shape == Shape{count * part.shape.count()} && type == part.type;
+  const bool is_stacked = values.shape.rank() > 0 && values.shape[0] == count &&
+                          values.shape.valid() && part.matches(type, without_axis(values.shape, 0));
+  if ((!is_flat && !is_stacked) || (!values.data && values.size_bytes() > 0)) {
+    fail(ErrorCode::invalid_argument,
+         "input '{}' of {} agents should be {} times {} {}, but is {} {}{}",
+         worker_.program().inputs[index].name, count, count, to_string(part.type),
+         to_string(part.shape), to_string(values.type), to_string(values.shape),
+         values.data ? "" : " with null data");
+  }
+  for (const AgentId id : ids) slot_of(id);
+  TensorView value(values.type, part.shape, values.data);
+  const size_t bytes = value.size_bytes();
+  if (values.type != part.type) {
+    for (const AgentId id : ids) {
+      submit(id, binding, value);
+      value.data = static_cast<const std::byte*>(value.data) + bytes;
+    }
+    return;
+  }
+  // Agents that get one row after another are copied together.
+  for (size_t first = 0, end = 0; first < ids.size(); first = end) {
+    const size_t row = waiting_row(agents_.find(ids[end++]));
+    while (end < ids.size() && waiting_row(agents_.find(ids[end])) == row + end - first) ++end;
+    copy_part(input.rows[filling_].data() + row * bytes,
+              static_cast<const std::byte*>(values.data) + first * bytes, (end - first) * bytes);
+    std::fill_n(input.filled.begin() + static_cast<ptrdiff_t>(row), end - first, 1);
+    input.gets_codes = true;
+  }
 }
 
 void BatcherState::set_shared_input(const Binding& binding, const TensorView& value) {
@@ -150,21 +211,47 @@ Shape BatcherState::read_output(AgentId id, const Binding& binding, std::span<fl
   return view.shape;
 }
 
-void BatcherState::gather() {
-  const size_t count = rows_.size();
-  for (Input& input : inputs_) {
-    if (input.role == Role::observation) std::fill_n(input.filled.begin(), count, 0);
-    for (size_t row = 0; row < count && input.role == Role::state; ++row) {
-      copy_part(input.batch.data() + row * input.part.bytes, state_of(rows_[row], input),
+Shape BatcherState::read_all(std::span<const AgentId> ids, const Binding& binding,
+                             std::span<float> values) const {
+  const size_t index = worker_.ports.output_index(binding);
+  const Port& port = worker_.program().outputs[index];
+  const auto& [part, offset, gives_codes] = outputs_[index];
+  const auto each = static_cast<size_t>(part.shape.count());
+  require_argument(
+      each == 0 || ids.size() <= values.size() / each,
+      "output '{}' of {} agents has {} values for each, but there is room for {} in all", port.name,
+      ids.size(), each, values.size());
+  for (const AgentId id : ids) {
+    const std::byte* const from = record(slot_with_outputs(id)) + offset;
+    if (part.type == DataType::float32) {
+      copy_part(reinterpret_cast<std::byte*>(values.data()), from, part.bytes);
+    } else {
+      unwrap(to_floats({part.type, part.shape, from}, port.descriptor.quantization(), values));
+    }
+    values = values.subspan(each);
+  }
+  return part.shape;
+}
+
+size_t BatcherState::rows_at_once() const {
+  return std::max<size_t>((size_t{32} << 10) / (record_bytes_ + 64), 1);
+}
+
+bool BatcherState::gather_some() {
+  const size_t end = std::min(gathered_ + rows_at_once(), rows_.size());
+  for (const Input& input : inputs_) {
+    for (size_t row = gathered_; row < end && input.role == Role::state; ++row) {
+      copy_part(input.batch.data() + row * input.part.bytes,
+                rows_[row] < 0 ? input.initial.data() : state_of(rows_[row], input),
                 input.part.bytes);
     }
   }
-  const uint64_t seed = seed_;
-  for (size_t row = 0; row < count; ++row) {
-    AgentTable::Agent& agent = agents_[rows_[row]];
-    agent.running_row = std::exchange(agent.waiting_row, -1);
-    keys_[row] = kernels::random_bits(kernels::random_bits(seed, agent.id), agent.position);
+  for (size_t row = gathered_; row < end && worker_.program().draws_random; ++row) {
+    if (rows_[row] < 0) continue;
+    keys_[row] = kernels::random_bits(kernels::random_bits(seed_, agents_[rows_[row]].id),
+                                      result_of(rows_[row]).position);
   }
+  return (gathered_ = end) == rows_.size();
 }
 
 void BatcherState::bind_rows(size_t count) {
@@ -211,13 +298,17 @@ void BatcherState::schedule(uint64_t tag) {
   }
   rows_.swap(waiting_);
   reading_ = filling_;
-  turn_ = 0;
+  for (Input& input : inputs_) {
+    if (input.role == Role::observation) std::fill_n(input.filled.begin(), rows_.size(), 0);
+  }
+  gathered_ = turn_ = taken_ = 0;
+  has_computed_ = false;
   tag_ = tag;
   running_ = true;
   ++runs_started_;
-  gather();
+  note_start();
   try {
-    if (!rows_.empty()) or_in_turn([&] { start_worker(); });
+    if (gather_some() && !rows_.empty()) or_in_turn([&] { start_worker(); });
   } catch (...) {
     cancel();
     throw;
@@ -236,61 +327,59 @@ void BatcherState::check_outputs() const {
   }
 }
 
-void BatcherState::take_outputs(size_t row, std::byte* record) const {
+void BatcherState::take_outputs(size_t row, size_t source) {
+  const int slot = rows_[row];
+  if (slot < 0) return;
+  AgentTable::Agent& agent = agents_[slot];
+  const auto side = static_cast<uint8_t>(1 - agent.side);
+  std::byte* const spare = record(slot, side);
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const Held& all = worker_.ports.outputs[i].published;
     const size_t bytes = outputs_[i].part.bytes;
-    copy_part(record + outputs_[i].offset, all.data + (all.agent_axis < 0 ? 0 : row * bytes),
+    copy_part(spare + outputs_[i].offset, all.data + (all.agent_axis < 0 ? 0 : source * bytes),
               bytes);
-  }
-}
-
-void BatcherState::commit() {
-  for (size_t row = 0; row < rows_.size(); ++row) {
-    const int slot = rows_[row];
-    if (slot < 0) continue;
-    if (in_turn()) {
-      std::memcpy(record(slot), turn_records_.data() + row * record_bytes_, record_bytes_);
-    } else {
-      take_outputs(row, record(slot));
-    }
-    AgentTable::Agent& agent = agents_[slot];
-    ++agent.position;
-    agent.tag = tag_;
-    agent.has_outputs = true;
   }
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const Input& input = inputs_[i];
     if (input.role != Role::state || input.offset == outputs_[input.source].offset) continue;
-    convert_states(input, worker_.program().inputs[i].descriptor);
+    const TensorDescriptor& declared = worker_.program().inputs[i].descriptor;
+    const TensorDescriptor& from = worker_.program().outputs[input.source].descriptor;
+    const Output& output = outputs_[input.source];
+    convert_elements({output.part.type, output.part.shape, spare + output.offset},
+                     from.quantization(), input.part.type,
+                     (differ_in_scale(from, declared) ? declared : from).quantization(),
+                     spare + input.offset);
   }
-}
-
-void BatcherState::convert_states(const Input& input, const TensorDescriptor& declared) {
-  const TensorDescriptor& from = worker_.program().outputs[input.source].descriptor;
-  const Quantization& wanted = (differ_in_scale(from, declared) ? declared : from).quantization();
-  const Output& output = outputs_[input.source];
-  for (const int slot : rows_) {
-    if (slot < 0) continue;
-    convert_elements({output.part.type, output.part.shape, record(slot) + output.offset},
-                     from.quantization(), input.part.type, wanted, state_of(slot, input));
-  }
+  agent.results[side] = {agent.results[agent.side].position + 1, tag_, true};
+  agent.side = side;
+  agent.run = runs_started_;
 }
 
 bool BatcherState::work(const SliceEnd& limit) {
-  if (rows_.empty()) return true;
+  while (gathered_ < rows_.size()) {
+    gather_some();
+    if (limit.reached(context())) return false;
+  }
   const auto advance_worker = [&] {
-    if (worker_.idle()) start_worker();  // for the next turn, or the first after a refusal
+    if (worker_.idle()) start_worker();  // also for the next turn, or the first after a refusal
     return worker_.advance(limit);
   };
-  while (or_in_turn(advance_worker)) {
-    check_outputs();
-    if (!in_turn()) return true;
-    take_outputs(0, turn_records_.data() + turn_ * record_bytes_);
-    if (++turn_ == rows_.size()) return true;
-    if (limit.reached(context())) break;
+  while (taken_ < rows_.size()) {
+    if (has_computed_) {
+      for (const size_t end = std::min(taken_ + rows_at_once(), rows_.size()); taken_ < end;
+           ++taken_)
+        take_outputs(taken_, taken_);
+    } else {
+      if (!or_in_turn(advance_worker)) return false;
+      check_outputs();
+      has_computed_ = !in_turn();
+      if (has_computed_ && rows_.size() <= rows_at_once()) continue;
+      if (in_turn()) take_outputs(turn_, 0);
+      if (in_turn()) taken_ = ++turn_;
+    }
+    if (taken_ < rows_.size() && limit.reached(context())) return false;
   }
-  return false;
+  return true;
 }
 
 bool BatcherState::advance(const SliceEnd& limit) {
@@ -301,24 +390,29 @@ bool BatcherState::advance(const SliceEnd& limit) {
     cancel();
     throw;
   }
-  commit();
-  cancel();
+  end_run();
   return true;
 }
 
-void BatcherState::cancel() {
+void BatcherState::end_run() {
   worker_.cancel();
-  for (const int slot : rows_) {
-    if (slot >= 0) agents_[slot].running_row = -1;
-  }
   rows_.clear();
+  taken_ = 0;
   running_ = false;
 }
 
+void BatcherState::cancel() {
+  for (const int slot : std::span(rows_).first(taken_)) {
+    if (slot >= 0) agents_[slot].side ^= 1;
+  }
+  end_run();
+}
+
 float BatcherState::progress() const {
-  if (!in_turn() || rows_.empty()) return worker_.progress();
-  const float of_turn = worker_.idle() ? 0 : worker_.progress();
-  return (static_cast<float>(turn_) + of_turn) / static_cast<float>(rows_.size());
+  if (rows_.empty() || has_computed_) return 1;
+  const float of_worker = worker_.idle() ? 0 : worker_.progress();
+  if (!in_turn()) return of_worker;
+  return (static_cast<float>(turn_) + of_worker) / static_cast<float>(rows_.size());
 }
 
 size_t BatcherState::write_state(StateWriter writer, bool sorted) const {
@@ -337,7 +431,7 @@ size_t BatcherState::write_state(StateWriter writer, bool sorted) const {
   writer.number(static_cast<uint32_t>(agents_.size()));
   for (const int slot : save_order_) {
     writer.number(agents_[slot].id);
-    writer.number(agents_[slot].position);
+    writer.number(result_of(slot).position);
     for (const Input& input : inputs_) {
       if (input.role == Role::state) writer.bytes({state_of(slot, input), input.part.bytes});
     }
@@ -392,7 +486,7 @@ void BatcherState::restore_state(std::span<const std::byte> buffer) {
   for (Input& input : inputs_) std::ranges::fill(input.filled, 0);
   for (uint32_t i = 0; i < count; ++i) {
     const int slot = agents_.add(reader.number<AgentId>());
-    agents_[slot].position = reader.number<uint64_t>();
+    agents_[slot].results[0].position = reader.number<uint64_t>();
     StateReader headers = first_header;
     for (const size_t k : restored) {
       SavedTensor value = headers.header();
@@ -426,6 +520,16 @@ int Batcher::agent_count() const { return state_->agent_count(); }
 
 Status Batcher::submit(AgentId agent, const Binding& input, const TensorView& value) {
   return guarded([&] { state_->submit(agent, input, value); });
+}
+
+Status Batcher::submit_all(std::span<const AgentId> agents, const Binding& input,
+                           const TensorView& values) {
+  return guarded([&] { state_->submit_all(agents, input, values); });
+}
+
+Result<Shape> Batcher::read_all(std::span<const AgentId> agents, const Binding& output,
+                                std::span<float> values) const {
+  return guarded([&] { return state_->read_all(agents, output, values); });
 }
 
 Status Batcher::set_shared_input(Binding input, const TensorView& value) {

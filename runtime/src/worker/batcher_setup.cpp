@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/checkpoint.h"
 #include "base/failure.h"
 #include "graph/notes.h"
 #include "passes/state.h"
@@ -99,14 +100,12 @@ BatcherState::BatcherState(Worker worker, const BatcherOptions& options)
   describe_inputs(options);
   or_in_turn([&] { prepare(); });
   link_states(options);
-  records_ = make_rows(record_bytes_);
-  if (in_turn()) turn_records_ = make_rows(record_bytes_);
+  records_ = make_rows(2 * record_bytes_);
   seed_ = worker_.choose_seed(options.worker.seed);
 }
 
 void BatcherState::take_turns(Mode mode, const std::string& cause) {
   if (in_turn()) return;
-  if (records_.data()) turn_records_ = make_rows(record_bytes_);
   mode_ = mode;
   context().log(mode == Mode::refused ? LogLevel::warning : LogLevel::info,
                 text("the agents of '{}' run in turn: {}", worker_.program().model.name(), cause));
@@ -216,7 +215,11 @@ void BatcherState::prepare() {
     }
   }
   bind_rows(most);
-  rehearse(worker_);
+  {
+    const Stretch largest(0, 0.8);
+    rehearse(worker_);
+  }
+  const Stretch others(0.8, 1);
   record_bytes_ = 0;
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const Held& result = worker_.engine.result(i);
@@ -226,7 +229,9 @@ void BatcherState::prepare() {
 
   // A count may need another plan than the largest. That of 1 may do so anywhere in the run.
   for (size_t count = most - 1; count > 0; --count) {
+    checkpoint(most - count, most);
     bind_rows(count);
+    const Stretch same(0, 0);
     if (plan_ahead(worker_) || count == 1) rehearse(worker_);
   }
 }

@@ -1,9 +1,10 @@
 // What stands behind a Batcher. Its functions throw; Batcher's turn that into a Result.
 //
-// An agent that submits gets a row. A run binds the rows to the worker's inputs, and at its end
-// copies each row of the outputs into its agent's record, where a state is the output that feeds
-// it, or a copy of that in the input's scale. The model only ever sees one agent's shapes:
-// plan/agents.h repeats its work for the others, and where it cannot, the agents run in turn.
+// An agent that submits gets a row. A run binds the rows to the worker's inputs, and then
+// copies each row of the outputs into its agent's spare record, where a state is the output that
+// feeds it, or a copy of that in the input's scale. Those records count from the moment that the
+// run ends. The model only ever sees one agent's shapes: plan/agents.h repeats its work for the
+// others, and where it cannot, the agents run in turn.
 #pragma once
 
 #include "base/failure.h"
@@ -31,6 +32,7 @@ class BatcherState final : public Runnable {
   void remove_agent(AgentId id);
   int agent_count() const { return agents_.size(); }
   void submit(AgentId id, const Binding& input, const TensorView& value);
+  void submit_all(std::span<const AgentId> ids, const Binding& input, const TensorView& values);
   void set_shared_input(const Binding& input, const TensorView& value);
   /// Gives an output to the game, which from then on knows its integers.
   TensorView output(AgentId id, const Binding& output) const;
@@ -38,13 +40,16 @@ class BatcherState final : public Runnable {
     return output_at(id, worker_.ports.output_index(output)).shape;
   }
   Shape read_output(AgentId id, const Binding& output, std::span<float> values) const;
-  uint64_t output_tag(AgentId id) const { return agents_[slot_with_outputs(id)].tag; }
+  Shape read_all(std::span<const AgentId> ids, const Binding& output,
+                 std::span<float> values) const;
+  uint64_t output_tag(AgentId id) const { return result_of(slot_with_outputs(id)).tag; }
 
   void schedule(uint64_t tag) override;
   bool advance(const SliceEnd& limit) override;
   void cancel();
   bool idle() const override { return !running_; }
   bool in_background() const override { return false; }
+  bool awaits_plan() const override { return worker_.awaits_plan(); }
   float progress() const override;
   uint64_t replans() const override { return worker_.replans(); }
 
@@ -114,22 +119,40 @@ class BatcherState final : public Runnable {
 
   int slot_of(AgentId id) const;
   int slot_with_outputs(AgentId id) const;
-  std::byte* record(int slot) const {
-    return records_.data() + static_cast<size_t>(slot) * record_bytes_;
+  /// That of the last run that finished.
+  size_t side_of(int slot) const {
+    const AgentTable::Agent& agent = agents_[slot];
+    return running_ && agent.run == runs_started_ ? 1 - agent.side : agent.side;
   }
+  const AgentTable::Result& result_of(int slot) const {
+    return agents_[slot].results[side_of(slot)];
+  }
+  std::byte* record(int slot, size_t side) const {
+    return records_.data() + (side * row_capacity_ + static_cast<size_t>(slot)) * record_bytes_;
+  }
+  std::byte* record(int slot) const { return record(slot, side_of(slot)); }
   std::byte* state_of(int slot, const Input& input) const { return record(slot) + input.offset; }
   TensorView output_at(AgentId id, size_t index) const;
+  /// The input, which must be one that agents submit.
+  size_t observation_index(const Binding& input) const;
+  /// In the list of the set `which`; -1 if the agent is not there.
+  ptrdiff_t row_among(const std::vector<int>& slots, size_t which, int slot) const;
+  /// Gives the agent a waiting row if it has none.
+  size_t waiting_row(int slot);
   void drop_waiting_row(size_t row);
-  void gather();
+  /// How many rows to copy in about ten microseconds.
+  size_t rows_at_once() const;
+  /// Copies some rows' states in. True when all are.
+  bool gather_some();
   /// Binds `count` rows of the run, from `turn_` on, to the worker's inputs.
   void bind_rows(size_t count);
   /// Schedules the worker for all rows, or for the row `turn_` if the agents run in turn.
   void start_worker();
   void check_outputs() const;
-  void take_outputs(size_t row, std::byte* record) const;
+  /// Writes the spare record of the agent in `row`, from row `source` of the outputs.
+  void take_outputs(size_t row, size_t source);
   bool work(const SliceEnd& limit);
-  void commit();
-  void convert_states(const Input& input, const TensorDescriptor& declared);
+  void end_run();
   size_t write_state(StateWriter writer, bool sorted) const;
 
   Worker handle_;
@@ -142,15 +165,17 @@ class BatcherState final : public Runnable {
   std::vector<Output> outputs_;
   uint32_t state_count_ = 0;
   size_t record_bytes_ = 0;
-  Block records_;
-  Block turn_records_;  // by row: the outputs of the turns so far
+  Block records_;  // by side and slot
 
   std::vector<int> waiting_;  // slots, by row
   size_t filling_ = 0;        // which of `Input::rows` they are in
   std::vector<int> rows_;     // of the run; -1 for an agent that has left
   size_t reading_ = 0;
   std::vector<uint64_t> keys_;
+  size_t gathered_ = 0;  // rows
   size_t turn_ = 0;
+  bool has_computed_ = false;  // all rows, together
+  size_t taken_ = 0;           // rows whose spare records are written
   uint64_t tag_ = 0;
   bool running_ = false;
   mutable std::vector<int> save_order_;

@@ -29,6 +29,7 @@ void bind_buffer(WorkerState& worker, size_t index, const DeviceTensor& value) {
 
 DeviceTensor device_output(const WorkerState& worker, const Binding& output, bool of_queued_run) {
   const size_t index = worker.ports.output_index(output);
+  worker.require_prepared("read an output");
   worker.engine.device();  // throws if there is none
   const OutputPort& port = worker.ports.outputs[index];
   port.expose_codes();

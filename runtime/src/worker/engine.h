@@ -18,6 +18,9 @@ class Engine {
 
   Engine(std::shared_ptr<ProgramState> program, const WorkerOptions& options);
 
+  /// Spent plans must not outlast their Program.
+  ~Engine() { policy.chores.spent.clear(); }
+
   const std::shared_ptr<ProgramState>& shared_program() const { return parts_.program; }
   const ProgramState& program() const { return *parts_.program; }
   PlanSequence& plans() const { return *parts_.plans; }

@@ -134,10 +134,15 @@ Status Worker::reset_state() {
   });
 }
 
-size_t Worker::state_size() const { return write_state(*state_, {}); }
+size_t state_size(const WorkerState& worker) {
+  return worker.preparing() ? worker.preparing()->state_size : write_state(worker, {});
+}
+
+size_t Worker::state_size() const { return hunch::state_size(*state_); }
 
 Result<size_t> Worker::save_state(std::span<std::byte> buffer) const {
   return guarded([&] {
+    state_->require_prepared("save the state");
     {
       const auto lock = state_->ports.outlets->lock_to_write();
       for (size_t i = 0; i < inputs().size(); ++i) {

@@ -10,5 +10,7 @@ void feed_back(WorkerState& worker, const Binding& output, const Binding& input,
                const TensorView& initial, bool by_model);
 /// Gives a state its published output, in the input's own scale.
 void feed_input(WorkerState& worker, size_t index);
+/// Of `Worker::save_state`.
+size_t state_size(const WorkerState& worker);
 
 }  // namespace hunch

@@ -84,13 +84,14 @@ bool runs_in_background(const Worker& worker) {
 }
 
 std::optional<TensorView> present_input(const Worker& worker, size_t input) {
+  if (WorkerAccess::state(worker).is_preparing()) return std::nullopt;
   const Held& value = WorkerAccess::state(worker).engine.input(input);
   if (value.type == DataType::undefined || value.device_only) return std::nullopt;
   return value.view();
 }
 
 bool made_sequence(const Worker& worker, size_t output) {
-  return WorkerAccess::state(worker).engine.plans().result(output).form == Cell::Form::sequence;
+  return WorkerAccess::state(worker).engine.plans().result(output).is_sequence();
 }
 
 std::vector<StepWork> work_of_steps(const Worker& worker) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/failure.h"
+#include "graph/describe.h"
+#include "worker/explorer.h"
 #include "worker/subgraph_call.h"
 
 namespace hunch {
@@ -15,6 +17,9 @@ void check_room(const Held& result, const ProgramState& program, size_t output) 
        program.outputs[output].name, to_string(result.type), to_string(result.shape),
        result.view().size_bytes(), result.external.size());
 }
+
+/// Far more than the shapes, scales and paddings whose values a plan depends on.
+constexpr size_t most_copied_bytes = 4096;
 
 }  // namespace
 
@@ -32,52 +37,120 @@ void PlanSequence::restart(uint64_t iteration) {
   call_ = nullptr;
 }
 
-Plan& PlanSequence::find_plan() {
-  std::vector<std::unique_ptr<Plan>>& plans = plans_[begin_];
-  for (const auto& plan : plans) {
-    if (plan->accept(cells_, policy_.rebinds, policy_.agents.present)) return *plan;
+std::string PlanSequence::describe_need() {
+  const std::vector<std::unique_ptr<Plan>>& plans = plans_[begin_];
+  if (plans.empty()) return {};
+  return describe_misfit(**std::ranges::max_element(plans, {}, &Plan::last_use), graph_, begin_,
+                         cells_, policy_.agents.present);
+}
+
+PlanOrder PlanSequence::make_order() {
+  PlanOrder order{begin_, policy_.agents, describe_need()};
+  for (size_t i = 0; i < graph_.last_read.size(); ++i) {
+    if (cells_[i].form == Cell::Form::absent || graph_.last_read[i] < begin_) continue;
+    Cell& copy = order.cells.emplace_back(i, Cell()).second;
+    copy.borrow(cells_[i]);
+    for (Held& held : copy.items) {
+      const std::span<const std::byte> elements = held.view().bytes();
+      if (held.device_only) continue;
+      if (elements.size() > most_copied_bytes) {
+        order.withholds_elements = true;
+        held.data = nullptr;
+        continue;
+      }
+      held.storage = Block(Allocator{}, elements.size());
+      held.data = held.storage.data();
+      std::ranges::copy(elements, held.storage.data());
+    }
   }
-  if (!policy_.may_plan) {
-    fail(ErrorCode::invalid_state,
-         "these inputs need a plan that prepare did not make, and plan_in_frame is off");
-  }
+  return order;
+}
+
+void PlanSequence::carry_out(PlanOrder& order) {
+  std::vector<Cell> cells(graph_.cell_count());
+  for (const auto& [index, cell] : order.cells) cells[index].borrow(cell);
+  carry_out(order, cells);
+}
+
+void PlanSequence::carry_out(PlanOrder& order, std::span<const Cell> cells) {
   const ProgramState& program = *policy_.program;
   const PlanTools tools{*policy_.backend, program.context->options.allocator, program.constants,
-                        program.limits, policy_.agents};
-  std::unique_ptr<Plan> plan = make_plan(tools, graph_, begin_, cells_);
+                        program.limits, order.agents};
+  order.plan = make_plan(tools, graph_, order.begin, cells);
+  if (!order.plan->calls || calls_.contains(order.begin)) return;
+  order.call = make_call(*graph_.layers[static_cast<size_t>(order.begin)], graph_, cells_, policy_);
+}
+
+Plan& PlanSequence::add_plan(PlanOrder& order) {
+  if (order.call) calls_[order.begin] = std::move(order.call);
+  std::unique_ptr<Plan> plan = std::move(order.plan);
   ++policy_.plans;
-  program.context->log(LogLevel::info,
-                       text("planned {} layers of '{}' as {} steps", plan->end - begin_,
-                            program.model.name(), plan->steps.size()));
+  const ProgramState& program = *policy_.program;
+  program.context->log(
+      LogLevel::info,
+      text("planned {} layers of '{}' as {} steps{}{}", plan->end - order.begin,
+           program.model.name(), plan->steps.size(), order.cause.empty() ? "" : ": ", order.cause));
+  std::vector<std::unique_ptr<Plan>>& plans = plans_[order.begin];
   if (std::ssize(plans) >= policy_.max_plans) {
-    plans.erase(std::ranges::min_element(plans, {}, [](const auto& old) { return old->last_use; }));
+    const auto oldest = std::ranges::min_element(plans, {}, &Plan::last_use);
+    policy_.chores.spent.emplace_back(std::move(*oldest));
+    plans.erase(oldest);
   }
   return *plans.emplace_back(std::move(plan));
 }
 
-void PlanSequence::start_call() {
-  std::unique_ptr<SubgraphCall>& call = calls_[end_];
-  if (!call) call = make_call(*graph_.layers[static_cast<size_t>(end_)], graph_, cells_, policy_);
-  ++end_;
-  call_ = call.get();
-  call_->start(iteration_);
+Plan* PlanSequence::find_plan() {
+  for (const auto& plan : plans_[begin_]) {
+    if (plan->accept(cells_, policy_.rebinds, policy_.agents.present)) return plan.get();
+  }
+  if (!policy_.may_plan) {
+    std::string cause = describe_need();
+    if (cause.empty() && begin_ < graph_.size())
+      cause = text("{} has none", describe(*graph_.layers[static_cast<size_t>(begin_)]));
+    fail(ErrorCode::invalid_state,
+         "these inputs need a plan that prepare did not make, and plan_in_frame is off{}{}",
+         cause.empty() ? "" : ": ", cause);
+  }
+  if (policy_.explorer && policy_.explorer->is_diverting() &&
+      std::ssize(plans_[begin_]) >= policy_.max_plans)
+    fail(ErrorCode::limit_exceeded, "a plan that may never be needed would push out another");
+  unwrap(std::exchange(policy_.refusal, {}));
+  if (policy_.defers) {
+    policy_.wanted = this;
+    return nullptr;
+  }
+  PlanOrder order{begin_, policy_.agents, describe_need()};
+  carry_out(order, cells_);
+  return &add_plan(order);
 }
 
 Plan* PlanSequence::next() {
-  if (const Plan* done = std::exchange(plan_, nullptr)) {
-    for (const PlanCell& output : done->output_cells) {
-      if (output.form == Cell::Form::trimmed) cells_[static_cast<size_t>(output.cell)].apply_trim();
+  if (plan_) {
+    for (const PlanCell& output : plan_->output_cells) {
+      Cell& cell = cells_[static_cast<size_t>(output.cell)];
+      if (cell.form == Cell::Form::trimmed) cell.apply_trim(policy_.chores);
     }
-    if (done->is_last) return nullptr;
-    if (done->calls) start_call();
+    if (policy_.is_waiting()) return nullptr;
+    const Plan& done = *std::exchange(plan_, nullptr);
+    if (done.is_last) return nullptr;
+    if (done.calls) {
+      call_ = calls_.at(end_++).get();
+      call_->start(iteration_);
+    }
   }
   if (call_) {
-    if (Plan* inner = call_->next()) return inner;
+    if (Plan* inner = call_->next(); inner || policy_.is_waiting()) return inner;
     call_ = nullptr;
   }
   begin_ = end_;
-  Plan& plan = find_plan();
-  plan.attach(cells_, policy_.program->allocator);
+  if (policy_.explorer) policy_.explorer->divert(*this, begin_, cells_);
+  Plan* const found = find_plan();
+  if (!found) return nullptr;
+  if (policy_.explorer)
+    policy_.explorer->look_around(*this, begin_, cells_, *found, plans_[begin_],
+                                  policy_.agents.present);
+  Plan& plan = *found;
+  plan.attach(cells_, policy_.program->allocator, policy_.chores);
   for (size_t i = 0; plan.is_last && i < graph_.outputs.size(); ++i) {
     if (result(i).count > 0) check_room(result(i).items[0], *policy_.program, i);
   }
@@ -109,9 +182,7 @@ void PlanSequence::collect_plans(uint64_t since, std::vector<const Plan*>& plans
       if (plan->last_use > since) plans.push_back(plan.get());
     }
   }
-  for (const auto& [position, call] : calls_) {
-    if (call) call->collect_plans(since, plans);
-  }
+  for (const auto& [position, call] : calls_) call->collect_plans(since, plans);
 }
 
 }  // namespace hunch

@@ -25,11 +25,14 @@ class PortIndex {
     std::ranges::sort(tensors_);
   }
 
+  std::optional<size_t> look_for(const Binding& binding) const {
+    if (binding.by_id) return find(ids_, binding.id);
+    const std::optional<size_t> found = find(names_, binding.name);
+    return found ? found : find(tensors_, binding.name);
+  }
   /// Throws if there is no such port.
   size_t find(const Binding& binding) const {
-    std::optional<size_t> found =
-        binding.by_id ? find(ids_, binding.id) : find(names_, binding.name);
-    if (!found && !binding.by_id) found = find(tensors_, binding.name);
+    const std::optional<size_t> found = look_for(binding);
     return found ? *found : find_port(ports_, binding, kind_);  // which throws
   }
 

@@ -152,6 +152,7 @@ void Ports::bind_output(size_t index, std::span<std::byte> memory) {
 }
 
 const Held& Ports::readable(size_t index) const {
+  worker_.require_prepared("read an output");
   if (outputs[index].published.type == DataType::undefined) {
     fail(ErrorCode::invalid_state, "output '{}' is not ready: {}", program().outputs[index].name,
          worker_.finished.count == 0 ? "no run has finished"

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/checkpoint.h"
+#include "worker/rehearsal.h"
+
 namespace hunch {
 namespace {
 
@@ -45,28 +48,18 @@ Shape default_input_shape(std::span<const Port> ports, size_t index, const Known
   return *descriptor.set_shape(std::move(dimensions)).fixed_shape();
 }
 
-/// Lets `body` plan, and keeps it out of the profile.
-template <class Body>
-void outside_frame(WorkerState& worker, Body body) {
-  Engine& engine = worker.engine;
-  const uint64_t plans = engine.policy.plans;
-  engine.policy.may_plan = engine.policy.rehearsing = true;
-  engine.executor().profiling = false;
-  engine.executor().random = {};
-  const Status status = guarded(body);
-  engine.policy.rehearsing = false;
-  engine.policy.may_plan = worker.options.plan_in_frame;
-  engine.policy.prepared_plans += engine.policy.plans - plans;
-  unwrap(status);
-}
-
-void run_aside(WorkerState& worker) {
-  outside_frame(worker, [&] {
-    for (int runs = worker.engine.executor().warm_up_runs(); runs > 0; --runs) {
-      worker.cursor.start();
-      worker.cursor.work({});
-    }
-  });
+/// The ranges that name outputs.
+std::vector<OutputBound> output_bounds(const ProgramState& program,
+                                       std::span<const InputRange> ranges) {
+  std::vector<OutputBound> bounds;
+  for (const InputRange& range : ranges) {
+    const std::optional<size_t> output = program.output_index.look_for(range.input);
+    if (!output || program.input_index.look_for(range.input)) continue;
+    require_argument(range.maximum.valid(), "{} is no range for output '{}'",
+                     to_string(range.maximum), program.outputs[*output].name);
+    bounds.push_back({*output, range.maximum});
+  }
+  return bounds;
 }
 
 std::vector<Held> make_examples(WorkerState& worker, std::span<const InputRange> ranges) {
@@ -74,7 +67,10 @@ std::vector<Held> make_examples(WorkerState& worker, std::span<const InputRange>
   Ports& ports = worker.ports;
   const std::vector<Port>& declarations = worker.program().inputs;
   KnownShapes largest(declarations.size());
-  for (const InputRange& range : ranges) largest[ports.input_index(range.input)] = range.maximum;
+  for (const InputRange& range : ranges) {
+    if (output_bounds(worker.program(), {&range, 1}).empty())
+      largest[ports.input_index(range.input)] = range.maximum;
+  }
   KnownShapes known = largest;
   for (size_t i = 0; i < declarations.size(); ++i) {
     // A connection whose source has no value yet leaves the input as it is.
@@ -141,17 +137,22 @@ void prepare_conversions(const WorkerState& worker, std::span<const Held> exampl
   }
 }
 
+}  // namespace
+
 void prepare_backend(WorkerState& worker, std::span<const InputRange> ranges) {
   const Engine& engine = worker.engine;
   // The warm-up runs on stand-ins, so that the inputs stay as they were set.
   std::vector<Held> examples = make_examples(worker, ranges);
-  const auto warm_up = [&] {
+  const std::vector<OutputBound> bounds = output_bounds(worker.program(), ranges);
+  const auto warm_up = [&](double begin, double end) {
+    const Stretch stretch(begin, end);
     for (size_t i = 0; i < examples.size(); ++i) std::swap(engine.input(i), examples[i]);
-    Status status = guarded([&] { run_aside(worker); });
+    Status status = guarded([&] { run_aside(worker, bounds); });
     for (size_t i = 0; i < examples.size(); ++i) std::swap(engine.input(i), examples[i]);
     return status;
   };
-  if (const Status status = warm_up(); !status) {
+  if (const Status status = warm_up(0, 0.9); !status) {
+    checkpoint();  // a cancelled one needs no advice
     std::vector<std::string> unset;
     for (size_t i = 0; i < examples.size(); ++i) {
       if (engine.input(i).type != DataType::undefined) continue;
@@ -177,15 +178,13 @@ void prepare_backend(WorkerState& worker, std::span<const InputRange> ranges) {
   }
   if (smaller) {
     // Other inputs may stand at their maximum, which need not go with these sizes.
-    const Status status = warm_up();
+    const Status status = warm_up(0.9, 1);
     if (!status && (lacks_room(status.error()) || status.error().code == ErrorCode::device))
       unwrap(status);
   }
   make_room_for_outputs(worker);
   prepare_conversions(worker, examples);
 }
-
-}  // namespace
 
 void make_room_for_outputs(WorkerState& worker) {
   const Engine& engine = worker.engine;
@@ -217,10 +216,11 @@ bool plan_ahead(WorkerState& worker) {
 }
 
 Status Worker::prepare(std::span<const InputRange> ranges) {
-  return guarded([&] {
-    state_->require_idle("prepare");
-    state_->with_fallback(true, [&] { prepare_backend(*state_, ranges); });
-  });
+  return guarded([&] { state_->prepare(ranges); });
+}
+
+Status Worker::prepare_in_background(std::span<const InputRange> ranges) {
+  return guarded([&] { state_->prepare_in_background(ranges); });
 }
 
 Status Worker::tune() {
@@ -230,6 +230,7 @@ Status Worker::tune() {
     DeviceAccess& device = state_->engine.device();
     PlanSequence& plans = state_->engine.plans();
     state_->require_idle("tune");
+    state_->cursor.finish_planning();
     prepare_backend(*state_, {});
     const Status stored = guarded([&] {
       device.tune([&] {

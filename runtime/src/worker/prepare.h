@@ -5,6 +5,8 @@
 
 namespace hunch {
 
+/// The work of `Worker::prepare`, on the present back end.
+void prepare_backend(WorkerState& worker, std::span<const InputRange> ranges);
 /// Runs on the present inputs as `Worker::prepare` does, and leaves the engine's results filled.
 void rehearse(WorkerState& worker);
 /// Finds the first plan for the present inputs. True if it had to make one.

@@ -11,7 +11,7 @@ Plan* RunCursor::start_layers() {
   Plan* plan = nullptr;
   try {
     plan = engine_.plans().next();
-    if (plan) engine_.executor().start(*plan, "output");
+    if (plan) engine_.executor().start(*plan, "output", engine_.policy.chores);
   } catch (...) {
     ports_.track_outputs();  // some may have moved before the failure
     throw;
@@ -24,7 +24,7 @@ bool RunCursor::start_stage(Staging& staging, const Held& tensor, const char* na
   staging.latest = nullptr;
   if (!staging.active || !staging.stage) return false;
   Plan& plan = staging.stage->plan_for(tensor);
-  engine_.executor().start(plan, name);
+  engine_.executor().start(plan, name, engine_.policy.chores);
   staging.latest = &plan;
   return true;
 }
@@ -65,6 +65,7 @@ bool RunCursor::start_next_plan() {
       }
       return true;
     }
+    if ((is_waiting_ = engine_.policy.is_waiting())) return true;
     check_results();
     phase_ = Phase::outputs;
     next_port_ = 0;
@@ -84,6 +85,15 @@ bool RunCursor::start_next_plan() {
   return false;
 }
 
+void RunCursor::forget_waiting() {
+  PlanPolicy& policy = engine_.policy;
+  policy.chores.clear();
+  policy.wanted = nullptr;
+  if (!policy.refusal) policy.refusal = {};
+  policy.defers = is_waiting_ = false;
+  planning_.start_run();
+}
+
 void RunCursor::start() {
   PlanPolicy& policy = engine_.policy;
   uses_at_start_ = policy.uses;
@@ -99,19 +109,56 @@ void RunCursor::start() {
         policy.rehearsing ? std::span<std::byte>() : ports_.outputs[i].bound;
   }
   engine_.plans().restart();
-  start_next_plan();  // a graph has at least one
+  forget_waiting();
+  policy.defers = !policy.rehearsing;
+  is_waiting_ = planning_.is_planning();
+  if (!is_waiting_) start_next_plan();  // a graph has at least one
 }
 
 bool RunCursor::start_input_stage(size_t index) {
   phase_ = Phase::outputs;
   next_port_ = ports_.outputs.size();
   if (!refusal_) refusal_ = {};
+  forget_waiting();
   return start_stage(ports_.inputs[index].staging, engine_.input(index), "input");
+}
+
+bool RunCursor::get_ready(const SliceEnd& limit) {
+  PlanPolicy& policy = engine_.policy;
+  Chores& chores = policy.chores;
+  const Host& host = *engine_.program().context;
+  // A slice that may block is not in a frame, or has been given all the time that it needs.
+  const bool in_frame = limit.timed() && !limit.may_wait();
+  while (true) {
+    policy.defers = in_frame;
+    if (!limit.timed()) chores.finish();
+    while (!chores.empty()) {
+      chores.do_piece();
+      if (limit.reached(host)) return false;
+    }
+    if (!chores.spent.empty() && !in_frame) chores.spent.clear();
+    if (!chores.spent.empty() && !is_waiting_) planning_.free_spent();
+    if (!is_waiting_) return true;
+    if (awaits_plan() && !in_frame) planning_.finish();
+    if (awaits_plan() && in_frame && !planning_.await(limit)) return false;
+    policy.wanted = nullptr;
+    is_waiting_ = false;
+    start_next_plan();
+    if (limit.reached(host)) return false;
+  }
 }
 
 bool RunCursor::work_on_plans(const SliceEnd& limit) {
   Executor& executor = engine_.executor();
-  while (executor.advance(limit)) {
+  PlanPolicy& policy = engine_.policy;
+  // Plans are deferred in any case, so that `get_ready` alone decides where they are made.
+  const auto is_ready = [&] {
+    const bool ready =
+        (!is_waiting_ && policy.chores.empty() && policy.chores.spent.empty()) || get_ready(limit);
+    policy.defers = true;
+    return ready;
+  };
+  while (is_ready() && executor.advance(limit)) {
     // The next plan may depend on this one's results.
     const bool is_midway = phase_ == Phase::layers && !engine_.plans().writes_results();
     if (is_midway && !executor.settle(limit)) break;
@@ -148,6 +195,8 @@ void RunCursor::queue() {
 }
 
 void RunCursor::check_can_queue() {
+  forget_waiting();
+  finish_planning();
   for (size_t i = 0; i < ports_.outputs.size(); ++i)
     engine_.result(i).external = ports_.outputs[i].bound;
   engine_.plans().restart();
@@ -180,6 +229,7 @@ void RunCursor::check_can_queue() {
 float RunCursor::progress() const {
   if (phase_ != Phase::layers) return phase_ == Phase::inputs ? 0 : 1;
   const auto [begin, end] = engine_.plans().span();
+  if (is_waiting_) return static_cast<float>(end);
   return static_cast<float>(begin + (end - begin) * engine_.executor().progress());
 }
 

@@ -1,6 +1,7 @@
 // What a FrameScheduler needs of a worker or a batcher.
 #pragma once
 
+#include "worker/bell.h"
 #include "worker/context_state.h"
 
 namespace hunch {
@@ -10,11 +11,15 @@ class Runnable {
   Runnable() = default;
   Runnable(const Runnable&) = delete;
   Runnable& operator=(const Runnable&) = delete;
-  virtual ~Runnable() = default;
+  virtual ~Runnable() { note_start(); }  // so that its schedulers let go of it
 
   virtual const ContextState& context() const = 0;
   virtual bool idle() const = 0;
   virtual bool in_background() const = 0;
+  /// It is not idle, but what is under way is no run.
+  virtual bool is_preparing() const { return false; }
+  /// Its run cannot go on until a task has made a plan.
+  virtual bool awaits_plan() const = 0;
   virtual void schedule(uint64_t tag) = 0;
   /// True when the run has ended. On an error the run is dropped.
   virtual bool advance(const SliceEnd& limit) = 0;
@@ -29,6 +34,9 @@ class Runnable {
   /// Points to this object, or to the one that a hot reload put in its place; expires with that.
   std::weak_ptr<Runnable*> follow() const { return place_; }
 
+  /// Rung whenever a run starts. Each is a scheduler's.
+  std::vector<std::shared_ptr<Bell>> bells;
+
   /// `action` goes on from "cannot".
   void require_idle(const char* action) const {
     if (!idle()) refuse_while_running(action);
@@ -36,6 +44,9 @@ class Runnable {
 
  protected:
   void require_running() const;
+  void note_start() const {
+    for (const auto& bell : bells) bell->ring();
+  }
 
   uint64_t runs_started_ = 0;
 

@@ -1,13 +1,13 @@
 #include "worker/subgraph_call.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/limit_checks.h"
 #include "graph/describe.h"
 #include "kernels/hash.h"
 #include "layers/common.h"
 #include "layers/lowering.h"
+#include "worker/growing_list.h"
 
 namespace hunch {
 namespace {
@@ -160,7 +160,7 @@ class IfCall final : public LayerCall {
   }
 
   Plan* advance() override {
-    if (Plan* plan = taken_->plans.next()) return plan;
+    if (Plan* plan = taken_->plans.next(); plan || policy_.is_waiting()) return plan;
     for (int i = 0; i < layer_.output_count(); ++i) output(i).borrow(taken_->result(i));
     return nullptr;
   }
@@ -208,10 +208,11 @@ class Repetition : public LayerCall {
     first_state_ = first_state;
     first_result_ = first_result;
     carried_.resize(static_cast<size_t>(states));
+    lists_.resize(carried_.size());
     for (int i = 0; i < states; ++i) {
       body_.pass_on_if_unchanged(first_state + i, first_result + i);
       if (!is_list(i)) continue;
-      carried_[static_cast<size_t>(i)].borrow(input(first_state + i));
+      lists_[static_cast<size_t>(i)].start(input(first_state + i));
       body_.input(first_state + i).count = 0;
     }
     pass_ = 0;
@@ -270,15 +271,17 @@ class Repetition : public LayerCall {
  private:
   Plan* advance() final {
     if (in_pass_) {
-      if (Plan* plan = body_.plans.next()) return plan;
+      if (Plan* plan = body_.plans.next(); plan || policy_.is_waiting()) return plan;
+      in_pass_ = false;
       end_pass();
+      if (policy_.is_waiting()) return nullptr;
     }
     in_pass_ = feed();
     if (!in_pass_) return finish(), nullptr;
     check_passes(1);
     ++policy_.passes;
     body_.plans.restart(kernels::random_bits(iteration_, static_cast<uint64_t>(pass_)));
-    return body_.plans.next();
+    return policy_.is_waiting() ? nullptr : body_.plans.next();
   }
 
   /// A state that has changed its size will again, so the body is planned with room for that.
@@ -299,31 +302,13 @@ class Repetition : public LayerCall {
                         body_.graph.outputs[static_cast<size_t>(first_result_ + state)]);
   }
 
-  void append(Cell& list, const Cell& added) {
-    for (const Held& item : std::span(added.items).first(static_cast<size_t>(added.count))) {
-      if (list.count == max_sequence_length) {
-        fail(ErrorCode::limit_exceeded, "a sequence may have {} elements", max_sequence_length);
-      }
-      if (list.count > 0 && item.type != list.items[0].type) {
-        fail(ErrorCode::invalid_model, "appends {} to a sequence of {}", to_string(item.type),
-             to_string(list.items[0].type));
-      }
-      list.set_form(Cell::Form::sequence, list.count + 1);
-      Held& kept = list.items[static_cast<size_t>(list.count - 1)];
-      kept.storage.reserve(allocator(), item.storage.size());
-      std::ranges::copy(item.view().bytes(), kept.storage.data());
-      kept.show({item.type, item.shape, kept.storage.data()});
-      kept.maximum = item.maximum;
-      kept.agent_axis = item.agent_axis;
-    }
-  }
-
   void end_pass() {
     for (int i = 0; i < states(); ++i) {
       if (body_.passes_on(first_result_ + i)) continue;
       Cell& carried = carried_[static_cast<size_t>(i)];
       if (is_list(i)) {
-        append(carried, body_.result(first_result_ + i));
+        lists_[static_cast<size_t>(i)].append(body_.result(first_result_ + i), allocator(),
+                                              policy_.chores);
         continue;
       }
       std::swap(carried, body_.result(first_result_ + i));
@@ -341,7 +326,7 @@ class Repetition : public LayerCall {
 
   void finish() {
     for (int i = 0; i < states(); ++i) {
-      output(i).borrow(is_list(i) ? carried_[static_cast<size_t>(i)]
+      output(i).borrow(is_list(i) ? lists_[static_cast<size_t>(i)].cell()
                                   : body_.input(first_state_ + i));
     }
     // With no pass, only the body's declarations tell what the scan outputs would have been.
@@ -362,6 +347,7 @@ class Repetition : public LayerCall {
 
   std::vector<Port> declared_ = body_.model.outputs();
   std::vector<Cell> carried_;
+  std::vector<GrowingList> lists_;
   int first_state_ = 0;
   int first_result_ = 0;
   bool in_pass_ = false;
@@ -398,15 +384,7 @@ class LoopCall final : public Repetition {
 
   void stack(int index, const Held& slice) override {
     Held& all = stacked(index, slice, pass_ + 1);
-    const size_t bytes = slice.view().size_bytes();
-    const size_t used = static_cast<size_t>(pass_) * bytes;
-    if (!all.storage.data() || used + bytes > all.storage.size()) {
-      all.storage.reserve(allocator(), 2 * used + bytes, used);
-    }
-    all.data = all.storage.data();
-    if (bytes == 0) return;
-    std::memcpy(all.storage.data() + used, slice.data, bytes);
-    all.maximum[0] = static_cast<int64_t>(all.storage.size() / bytes);
+    append_last(all, slice, allocator(), policy_.chores);
   }
 
   const ContextState& context() const { return *policy_.program->context; }
@@ -473,10 +451,8 @@ class ScanCall final : public Repetition {
       if (lines.outer == 1 || lines.line_bytes == 0) continue;
       slice.storage.reserve(allocator(), lines.outer * lines.line_bytes);
       slice.data = slice.storage.data();
-      for (size_t run = 0; run < lines.outer; ++run) {
-        std::memcpy(slice.storage.data() + run * lines.line_bytes,
-                    line + run * lines.extent * lines.line_bytes, lines.line_bytes);
-      }
+      policy_.chores.copy({slice.storage.data(), line, lines.line_bytes, lines.outer,
+                           lines.line_bytes, lines.extent * lines.line_bytes});
     }
     return pass_ < length_;
   }
@@ -494,10 +470,8 @@ class ScanCall final : public Repetition {
     const Lines lines(all, axis);
     std::byte* line =
         all.storage.data() + place("scan_output_directions", index) * lines.line_bytes;
-    for (size_t run = 0; lines.line_bytes > 0 && run < lines.outer; ++run) {
-      std::memcpy(line + run * lines.extent * lines.line_bytes, slice.data + run * lines.line_bytes,
-                  lines.line_bytes);
-    }
+    policy_.chores.copy({line, slice.data, lines.line_bytes, lines.outer,
+                         lines.extent * lines.line_bytes, lines.line_bytes});
   }
 
   int scans_ = 0;

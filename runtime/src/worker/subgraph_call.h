@@ -12,7 +12,7 @@ class SubgraphCall {
 
   /// `iteration` is that of the graph around the layer.
   virtual void start(uint64_t iteration) = 0;
-  /// As PlanSequence::next. After null, the layer's outputs are in their cells.
+  /// As PlanSequence::next. Once it is complete, the layer's outputs are in their cells.
   virtual Plan* next() = 0;
   virtual void collect_plans(uint64_t since, std::vector<const Plan*>& plans) const = 0;
 };

@@ -4,6 +4,7 @@
 #include "worker/backends.h"
 #include "worker/feed_back.h"
 #include "worker/leave_device.h"
+#include "worker/prepare.h"
 
 namespace hunch {
 
@@ -12,7 +13,8 @@ WorkerState::WorkerState(std::shared_ptr<ProgramState> program, const WorkerOpti
       engine(std::move(program), given),
       ports(*this, engine),
       cursor(engine, ports),
-      background_(*engine.program().context, cursor) {}
+      background_(*engine.program().context, cursor),
+      preparation_task_(*engine.program().context) {}
 
 WorkerState::~WorkerState() {
   cancel();
@@ -28,6 +30,55 @@ uint64_t WorkerState::choose_seed(Option<uint64_t> seed) {
 
 kernels::RandomKeys WorkerState::own_keys() const {
   return {kernels::random_bits(random.seed, random.position)};
+}
+
+void WorkerState::remember(std::shared_ptr<const Preparation> preparation) {
+  preparations.push_back(std::move(preparation));
+  if (std::ssize(preparations) > engine.policy.max_plans) preparations.erase(preparations.begin());
+}
+
+void WorkerState::prepare(std::span<const InputRange> ranges) {
+  require_idle("prepare");
+  with_fallback(true, [&] { prepare_backend(*this, ranges); });
+  remember(std::make_shared<const Preparation>(*this, ranges));
+}
+
+void WorkerState::prepare_in_background(std::span<const InputRange> ranges) {
+  require_idle("prepare");
+  cursor.finish_planning();  // a task must not wait for another
+  preparing_ = {std::make_shared<const Preparation>(*this, ranges), stats(), state_size(*this)};
+  try {
+    start_preparing();
+  } catch (...) {
+    preparing_.reset();
+    throw;
+  }
+  running_ = true;
+  queued_ = false;
+  note_start();
+}
+
+void WorkerState::start_preparing() {
+  preparation_task_.start(
+      [this, call = preparing_->call] { prepare_backend(*this, call->ranges); });
+}
+
+bool WorkerState::poll_preparation(bool waits) {
+  if (waits) preparation_task_.wait();
+  if (preparation_task_.keeps_busy()) return false;
+  Status status = preparation_task_.take_status();
+  if (!status && fall_back(status.error()) && (status = guarded([&] { start_preparing(); })))
+    return poll_preparation(waits);
+  running_ = false;
+  const std::shared_ptr<const Preparation> call = std::exchange(preparing_, {})->call;
+  unwrap(status);
+  remember(call);
+  return true;
+}
+
+void WorkerState::require_prepared(const char* action) const {
+  if (preparing_)
+    fail(ErrorCode::invalid_state, "cannot {} while the worker is being prepared", action);
 }
 
 void WorkerState::gather_inputs() {
@@ -62,6 +113,7 @@ void WorkerState::start_new_run(uint64_t tag, const kernels::RandomKeys& keys) {
   }
   running_ = true;
   ++runs_started_;
+  note_start();
 }
 
 void WorkerState::restart_run() {
@@ -85,6 +137,7 @@ void WorkerState::publish() {
 
 bool WorkerState::advance(const SliceEnd& limit) {
   require_running();
+  if (preparing_) return poll_preparation(limit.unlimited());
   const bool had_task = background_.active();
   if (had_task && !limit.unlimited() && !background_.has_ended()) return false;
   bool is_first_try = true;
@@ -108,12 +161,13 @@ bool WorkerState::advance(const SliceEnd& limit) {
 
 bool WorkerState::poll() {
   require_running();
-  return (background_.active() || queued_) && advance({.deadline = 0});
+  return (in_background() || queued_) && advance({.deadline = 0});
 }
 
 void WorkerState::run_in_background(uint64_t tag) {
   require_idle("start a run");
   if (context().pool) context().pool->require_thread();
+  cursor.finish_planning();  // a task must not wait for another
   schedule(tag);
   start_task();
 }
@@ -145,6 +199,11 @@ void* WorkerState::enqueue(void* after, uint64_t tag) {
 }
 
 void WorkerState::cancel() {
+  if (preparing_) {
+    preparation_task_.stop();
+    preparation_task_.wait();
+    preparing_.reset();
+  }
   if (background_.active()) {
     background_.stop();
     (void)background_.join();  // how a cancelled run went is of no interest
@@ -162,6 +221,7 @@ bool WorkerState::fall_back(const Error& cause) {
   std::string news;
   engine.executor().abandon();
   const Status ready = guarded([&] {
+    cursor.finish_planning();
     parts = engine.make_parts(engine.shared_program()->for_backend(*next), options);
     news = text("using {}: {}", to_string(*next), cause.message);
     leave_device(*this);
@@ -179,10 +239,12 @@ bool WorkerState::fall_back(const Error& cause) {
 }
 
 float WorkerState::progress() const {
+  if (preparing_) return preparation_task_.progress();
   return !running_ ? 1 : background_.active() ? background_.progress() : cursor.progress();
 }
 
 WorkerStats WorkerState::stats() const {
+  if (preparing_) return preparing_->stats;
   if (background_.active()) return background_.stats();
   return {finished.count, engine.policy.plans, engine.policy.rebinds,
           engine.executor().arena_bytes(), cursor.fallback_layers()};

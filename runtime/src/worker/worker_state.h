@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "worker/background_task.h"
+#include "worker/preparation.h"
 #include "worker/runnable.h"
 
 namespace hunch {
@@ -19,6 +20,13 @@ class WorkerState final : public Runnable {
   /// last step of making a worker, so that a failure uses up no stream.
   uint64_t choose_seed(Option<uint64_t> seed);
 
+  void prepare(std::span<const InputRange> ranges);
+  /// Until `advance` ends it, this counts as a run in the background.
+  void prepare_in_background(std::span<const InputRange> ranges);
+  bool is_preparing() const override { return preparing_.has_value(); }
+  /// Throws while a task prepares, since that moves the outputs and the state.
+  void require_prepared(const char* action) const;
+
   void schedule(uint64_t tag) override { schedule(tag, own_keys()); }
   /// With the caller's keys, which must last as long as the run, in place of the worker's own.
   void schedule(uint64_t tag, const kernels::RandomKeys& keys);
@@ -30,7 +38,8 @@ class WorkerState final : public Runnable {
   void cancel();
 
   bool idle() const override { return !running_; }
-  bool in_background() const override { return background_.active(); }
+  bool in_background() const override { return background_.active() || preparing_; }
+  bool awaits_plan() const override { return running_ && !in_background() && cursor.awaits_plan(); }
   bool is_queued() const { return running_ && queued_; }
   float progress() const override;
   WorkerStats stats() const;
@@ -61,8 +70,22 @@ class WorkerState final : public Runnable {
     uint64_t latest = 0;  // as `runs_started` counts them
     uint64_t tag = 0;     // the latest's
   } finished;
+  /// The latest calls of `prepare`, at most as many as it keeps plans.
+  std::vector<std::shared_ptr<const Preparation>> preparations;
+
+  /// What the game may ask for while a task prepares.
+  struct Preparing {
+    std::shared_ptr<const Preparation> call;
+    WorkerStats stats;
+    size_t state_size;
+  };
+  const std::optional<Preparing>& preparing() const { return preparing_; }
 
  private:
+  void remember(std::shared_ptr<const Preparation> preparation);
+  void start_preparing();
+  /// True if the preparation has ended.
+  bool poll_preparation(bool waits);
   kernels::RandomKeys own_keys() const;
   /// Refreshes the inputs, and throws unless all are set.
   void gather_inputs();
@@ -78,6 +101,8 @@ class WorkerState final : public Runnable {
   bool running_ = false;
   bool queued_ = false;
   uint64_t tag_ = 0;
+  std::optional<Preparing> preparing_;
+  SideTask preparation_task_;
 };
 
 struct WorkerAccess {

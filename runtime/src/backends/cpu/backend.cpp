@@ -78,6 +78,7 @@ void CpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
   expand_quantization(builder, nodes);
   move_halves_as_they_are(builder, nodes);
   crop_unread_ends(sketch, nodes);
+  divide_long_sums(builder, nodes);
   align_with_normalizations(sketch, nodes);
   fuse_elementwise(sketch, nodes);
   multiply_repeats_once(builder, nodes);

@@ -32,6 +32,9 @@ inline const kernels::KernelSet& vector_kernels(const Sketch& sketch) {
 /// convolution slices off, or the rim that a pool's stride never reaches.
 void crop_unread_ends(Sketch& sketch, Nodes& nodes);
 
+/// Before fusion: cuts products and pools with very many terms into shorter ones.
+void divide_long_sums(Builder& builder, Nodes& nodes);
+
 /// After fusion: where the rows of a MatMul begin or end with the same numbers, as when each entity
 /// of a set is joined to one vector, multiplies that part once.
 void multiply_repeats_once(Builder& builder, Nodes& nodes);

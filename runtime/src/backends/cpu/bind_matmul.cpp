@@ -184,7 +184,8 @@ ProductBlocks choose_blocks(int64_t rows, int64_t columns, int64_t depth, int64_
   int64_t width = work / (weight * depth);
   // Two threads share a few rows by columns, and each keeps its half of the weights in its cache.
   if (rows < 4 && columns > width / 4) width = std::min(width, (columns + 1) / 2);
-  const int64_t multiple = rows == 1 ? std::min<int64_t>(8 * lanes, 64) : 2 * lanes;
+  const int64_t multiple =
+      rows == 1 && depth <= 2048 ? std::min<int64_t>(8 * lanes, 64) : 2 * lanes;
   blocks.columns = even_block(columns, width, multiple);
   blocks.rows_first = rows_first;
   return blocks;

@@ -54,6 +54,7 @@ struct CellCut {
   int64_t width;
   int64_t height;
   int64_t span;
+  int64_t turns;  // for each span
   double unit_ns;
   bool streams_weights;
   bool shared;  // threads can share the units of a span, and the spans are few
@@ -80,15 +81,16 @@ CellCut cut_cell(const Node& node) {
   const bool tall = cut.height >= 4;
   double step_ns =
       40 + static_cast<double>(cut.height) * columns * (0.5 + depth / (tall ? 45 : 12));
-  // A GRU that resets first needs all of that gate before any of the next.
-  if (step_ns > 2 * tile_ns && node.params<RecurrentParams>().cell != CellKind::gru) {
+  if (step_ns > 2 * tile_ns) {
     const auto wanted = static_cast<int64_t>(static_cast<double>(size) * tile_ns / step_ns);
-    cut.width = std::min(even_block(size, wanted, (tall ? 2 : 8) * kernels::max_lanes), size);
+    const int64_t vectors = tall || depth > 512 ? 2 : 8;
+    cut.width = std::min(even_block(size, wanted, vectors * kernels::max_lanes), size);
     step_ns *= static_cast<double>(cut.width) / static_cast<double>(size);
   }
   const auto affordable = static_cast<int64_t>(tile_ns / step_ns);
   cut.span = cut.width < size ? 1 : std::clamp<int64_t>(affordable, 1, steps);
-  cut.unit_ns = step_ns * static_cast<double>(cut.span);
+  cut.turns = cut.width < size && node.params<RecurrentParams>().cell == CellKind::gru ? 2 : 1;
+  cut.unit_ns = step_ns * static_cast<double>(cut.span) / static_cast<double>(cut.turns);
   constexpr int64_t most_spans = 64;
   cut.shared = (blocks > 1 || cut.width < size) && steps <= most_spans * cut.span;
   return cut;
@@ -100,7 +102,7 @@ Value by_gate(Value weights, Dim size) {
   return move_axis(split_axis(weights, 1, {weights.dim(1) / size, size}), 0, 2);
 }
 
-void pack_recurrent(Builder&, Node& node) {
+void pack_recurrent(Builder& builder, Node& node) {
   Value& lengths = node.inputs[kernels::recurrent_lengths];
   if (lengths && lengths.type != DataType::int32) lengths = cast(lengths, DataType::int64);
   const Dim size = node.outputs[kernels::recurrent_y].dim(2);
@@ -117,7 +119,12 @@ void pack_recurrent(Builder&, Node& node) {
   if (!pack_narrow(node, kernels::recurrent_weights, gates, rows, fewest_bytes)) {
     node.inputs[kernels::recurrent_weights] = pack_panels(gates, 1);
   }
-  if (cut_cell(node).shared) node.primitive = &recurrent_in_spans;
+  const CellCut cut = cut_cell(node);
+  if (cut.shared) node.primitive = &recurrent_in_spans;
+  if (cut.turns == 1) return;
+  Value& work = node.outputs[kernels::recurrent_work];
+  work = builder.allocate(DataType::float32, node.outputs[kernels::recurrent_h].shape);
+  builder.sketch().buffer(work).dependence = Dependence::data;
 }
 
 void bind_rows(Binder& binder, RecurrentCell::Rows& rows, const Value& value) {
@@ -172,6 +179,7 @@ void bind_recurrent(Binder& binder, const Node& node) {
   binder.set(cell.padded_size, ceil_div(y.dim(2), panel) * panel);
 
   const CellCut cut = cut_cell(node);
+  if (cut.turns > 1) bind_rows(binder, cell.reset_state, node.outputs[kernels::recurrent_work]);
   cell.width = cut.width;
   cell.height = cut.height;
   cell.span = cut.span;
@@ -182,15 +190,15 @@ void bind_recurrent(Binder& binder, const Node& node) {
       kernels::recurrent_planes * (rows * cut.width + panel) + rows * cell.size + 3 * panel;
   binder.need_scratch(static_cast<size_t>(floats) * sizeof(float));
 
-  const Dim spans = ceil_div(y.dim(0), cut.span);
+  const Dim turns = ceil_div(y.dim(0), cut.span) * cut.turns;
   const Dim units = ceil_div(y.dim(1), cut.height) * ceil_div(y.dim(2), cut.width);
   const auto all_args =
-      binder.make_array<RecurrentArgs>(cut.shared ? static_cast<size_t>(spans.planned()) : 1);
-  for (int64_t span = 0; RecurrentArgs & args : all_args) {
+      binder.make_array<RecurrentArgs>(cut.shared ? static_cast<size_t>(turns.planned()) : 1);
+  for (int64_t turn = 0; RecurrentArgs & args : all_args) {
     args.cell = &cell;
-    args.first_step = span++ * cut.span;
+    args.first_turn = turn++;
     add_tiled_step(binder, name.c_str(), vector_kernels(binder.sketch()).recurrent, &args,
-                   args.tiling, cut.shared ? units : units * spans, cut.unit_ns);
+                   args.tiling, cut.shared ? units : units * turns, cut.unit_ns);
     binder.plan().info.back().multiply_adds /= std::ssize(all_args);
     binder.step_work().operations /= static_cast<double>(all_args.size());
     binder.step_work().bytes /= static_cast<double>(all_args.size());
@@ -215,7 +223,7 @@ bool should_project(Sketch& sketch, const Node& cell, const Node& product) {
   const int64_t lanes = vector_kernels(sketch).lanes;
   const int64_t size = y.dim(2).planned();
   const int64_t depth = weights.dim(2).planned();
-  return (lanes - size % lanes) % lanes * depth <= 256 &&
+  return (lanes - size % lanes) % lanes * depth <= 256 && depth <= 2048 &&
          (y.dim(0).is(1) || weights.dim(1).planned() * (depth + size) <= 200'000) &&
          takes_recurrent(sketch, cell);
 }

@@ -109,9 +109,10 @@ void bind_resizing(Binder& binder, const Node& node) {
                                        row_floats / (at_once * per_column * shrinking),
                                        narrow ? std::lcm(lanes, channels) : 1));
   const int64_t work = floats * (shrinking * (args.row_taps.count + 1) + args.column_taps.count);
-  const int64_t rows = bind_cut(
-      binder, args.rows, loops, 2,
-      even_block(out.dim(-3).planned(), 4 * unit_floats / std::max<int64_t>(work, 1), at_once));
+  const int64_t rows =
+      bind_cut(binder, args.rows, loops, 2,
+               even_block(out.dim(-3).planned(), 4 * unit_floats / std::max<int64_t>(work, 1),
+                          work > 4 * unit_floats ? 1 : at_once));
 
   // At other sizes, a block of columns may read any part of a row.
   args.staging = std::min(rows, at_once) * (from * channels + lanes) + lanes;

@@ -175,8 +175,10 @@ void bind_roi_bins(Binder& binder, const Node& node) {
   const double channel_ns = data.stride(1).is(1) && out.stride(1).is(1) ? 0.06 : 0.6;
   const double bin_ns = 10 + static_cast<double>(bin_taps(node, 2) * bin_taps(node, 3)) *
                                  (0.5 + channel_ns * static_cast<double>(out.dim(1).planned()));
-  add_tiled_step(binder, "roi_align", vector_kernels(binder.sketch()).roi_align, &args, args.tiling,
-                 out.dim(0) * out.dim(2), 50 + static_cast<double>(columns) * bin_ns);
+  add_tiled_step(
+      binder, "roi_align", vector_kernels(binder.sketch()).roi_align, &args, args.tiling,
+      out.dim(0) * out.dim(2) * out.dim(3), 10 + bin_ns,
+      static_cast<double>(columns) * bin_ns > tile_ns ? 1 : std::max<int64_t>(columns, 1));
 }
 
 }  // namespace

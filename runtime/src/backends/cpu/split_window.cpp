@@ -1,4 +1,4 @@
-// Windows over many axes, and large pools, as windows over fewer axes.
+// Windows over many axes or channels, and large pools, as several smaller windows.
 #include <algorithm>
 
 #include "backends/cpu/windows.h"
@@ -51,6 +51,21 @@ Value slices_of(const Value& volume) {
   return reshape_along(move_axis(volume, 2, 1), shape_of_slices(volume), volume.is_contiguous(1));
 }
 
+Value copy_of_reach(const Value& image, int axis, const Axis& along, double padding,
+                    const std::vector<int>& order) {
+  const Dim reach = max((along.output - 1) * along.stride + along.span(), 0);
+  Dims shape = image.shape;
+  shape[static_cast<size_t>(axis)] = reach;
+  Value padded = image.builder->allocate(image.type, shape, order);
+  const Dim begin = min(max(along.pad_before, 0), reach);
+  const Dim skipped = min(max(-along.pad_before, 0), along.input);
+  const Dim count = min(along.input - skipped, reach - begin);
+  copy_into(like(image, padding), slice(padded, axis, 0, begin));
+  copy_into(slice(image, axis, skipped, count), slice(padded, axis, begin, count));
+  copy_into(like(image, padding), slice(padded, axis, begin + count, reach - begin - count));
+  return padded;
+}
+
 /// Packs `node` to write `target` under `shape`.
 void pack_into(Builder& builder, Node& node, const Value& target, const Dims& shape,
                bool channels_last) {
@@ -74,23 +89,14 @@ void fold_first_axis(Builder& builder, Node& node) {
   Value& weights = node.inputs[product_weights];
   const bool channels_last = out.is_contiguous(1) && !out.dim(1).is(1);
   const int64_t taps = window.kernel[0];
-  const Dim reach =
-      max((out.dim(2) - 1) * window.stride[0] + (taps - 1) * window.dilation[0] + 1, 0);
   if (taps > 1 || !node.sizes[0].is(0) || !node.sizes[static_cast<size_t>(window.rank)].is(0)) {
     // With the slices next to the channels in memory, those under a window are contiguous.
-    Dims shape = data.shape;
-    shape[2] = reach;
     std::vector<int> order = all_axes(data.rank());
     std::swap(order[1], order[2]);
     if (channels_last) std::rotate(order.begin() + 1, order.begin() + 3, order.end());
-    const Value padded = builder.allocate(data.type, shape, order);
-    const Dim begin = min(max(node.sizes[0], 0), reach);
-    const Dim skipped = min(max(-node.sizes[0], 0), data.dim(2));
-    const Dim count = min(data.dim(2) - skipped, reach - begin);
-    copy_into(like(data, 0), slice(padded, 2, 0, begin));
-    copy_into(slice(data, 2, skipped, count), slice(padded, 2, begin, count));
-    copy_into(like(data, 0), slice(padded, 2, begin + count, reach - begin - count));
-    data = padded;
+    const Axis along = {data.dim(2),      out.dim(2),         taps,
+                        window.stride[0], window.dilation[0], node.sizes[0]};
+    data = copy_of_reach(data, 2, along, 0, order);
   }
   // [N, output slices, groups, taps, channels, rest...]
   Value under =
@@ -181,7 +187,49 @@ void separate_axes(Builder& builder, Node& node, size_t first) {
   pack_window(builder, node);
 }
 
+/// The most channels for which the few pixels of a unit take about a tile, if channels stay apart
+/// and the vector goes across them.
+int64_t most_channels(const Node& node) {
+  constexpr int64_t most_terms = 1 << 16;
+  const auto [y, x] = axes_of(node);
+  const Dim channels = node.outputs[0].dim(1);
+  const bool stay_apart =
+      node.is(kernels::pool) || node.inputs[product_weights].dim(0).is(channels.planned());
+  if (!stay_apart || !channels.is_static() || !node.inputs[0].dim(1).is(channels.planned()) ||
+      !node.outputs[0].is_contiguous(1)) {
+    return INT64_MAX;
+  }
+  return std::max<int64_t>(most_terms / (y.kernel * x.kernel) / max_lanes, 1) * max_lanes;
+}
+
+/// The first half of the channels, and then the second.
+void halve_channels(Builder& builder, Node& node) {
+  const int64_t channels = node.outputs[0].dim(1).planned();
+  const int64_t half = (channels / 2 + max_lanes - 1) / max_lanes * max_lanes;
+  const auto keep = [&](Node& part, int64_t begin, int64_t count) {
+    part.multiply_adds = part.multiply_adds / channels * count;
+    part.outputs[0] = slice(part.outputs[0], 1, begin, count);
+    for (size_t i = 0; Value & input : part.inputs) {
+      const bool is_image = i == product_data || i == product_residual;
+      if (input) input = slice(input, is_image ? 1 : 0, begin, count);
+      ++i;
+    }
+    pack_window(builder, part);
+  };
+  Node first = node;
+  keep(first, 0, half);
+  builder.emit(std::move(first));
+  keep(node, half, channels - half);
+}
+
 }  // namespace
+
+Value with_reach(const Value& image, int axis, const Axis& along, double padding,
+                 const std::vector<int>& order) {
+  if (!along.pad_before.is(0) || !along.stays_inside())
+    return copy_of_reach(image, axis, along, padding, order);
+  return slice(image, axis, 0, max((along.output - 1) * along.stride + along.span(), 0));
+}
 
 bool join_last_axes(Node& node) {
   Window window = window_of(node);
@@ -223,6 +271,8 @@ bool split_window(Builder& builder, Node& node) {
     separate_first_axis(builder, node);
   } else if (node.is(kernels::pool) && (has_sparse_columns(node) || is_worth_separating(node))) {
     separate_axes(builder, node, has_sparse_columns(node) ? 0 : 1);
+  } else if (node.outputs[0].dim(1).planned() / 2 >= most_channels(node)) {
+    halve_channels(builder, node);
   } else {
     return false;
   }

@@ -78,7 +78,7 @@ extern const WindowMethod planar_method;
 /// Chooses the method for a Conv or Pool, and packs the node for it.
 void pack_window(Builder& builder, Node& node);
 
-/// Rewrites a window over three or more axes, or a large pool, as windows over fewer, and packs
+/// Rewrites a window over three or more axes, or a large one, as smaller windows, and packs
 /// them. Returns false if it leaves the node alone.
 bool split_window(Builder& builder, Node& node);
 
@@ -89,6 +89,11 @@ bool join_last_axes(Node& node);
 /// Emits `node`, packed, and puts in its place a copy from `source`, a view of its result, to
 /// `target`.
 void follow_with_copy(Builder& builder, Node& node, const Value& source, const Value& target);
+
+/// The part of `image` along `axis` that the windows reach, from the first one's start. Where that
+/// leaves the image, it is a copy in `order`, filled up with `padding`.
+Value with_reach(const Value& image, int axis, const Axis& along, double padding,
+                 const std::vector<int>& order);
 
 /// Replaces an image by a channels-last copy, unless it is channels-last already or absent.
 void make_channels_contiguous(Value& image);

@@ -85,9 +85,9 @@ GpuExecutor::GpuExecutor(const GpuBackend& programs, const Host& host, const Wor
   backend.float16_storage = options.float16_storage;
 }
 
-void GpuExecutor::start(Plan& plan, const char* edge) {
+void GpuExecutor::start(Plan& plan, const char* edge, Chores& chores) {
   submitter_.start(plan);
-  place_cursor(plan, edge, !plan.fallback_layers.empty());
+  place_cursor(plan, edge, chores, !plan.fallback_layers.empty());
 }
 
 bool GpuExecutor::advance(const SliceEnd& limit) {

@@ -13,7 +13,7 @@ class GpuExecutor final : public HostExecutor, public DeviceAccess {
   GpuExecutor(const GpuBackend& programs, const Host& host, const WorkerOptions& options);
 
   const PlanBackend& planner() const override { return backend; }
-  void start(Plan& plan, const char* edge) override;
+  void start(Plan& plan, const char* edge, Chores& chores) override;
   bool advance(const SliceEnd& limit) override;
   bool settle(const SliceEnd& limit) override { return submitter_.settle(limit); }
   void abandon() noexcept override { submitter_.abandon(); }

@@ -1,0 +1,48 @@
+#include "worker/plan_task.h"
+
+#include "base/failure.h"
+#include "platform/cpu.h"
+
+namespace hunch {
+
+void PlanTask::start(PlanSequence& sequence) {
+  order_ = sequence.make_order();
+  task_.start([this, &sequence] { sequence.carry_out(order_); });
+  owner_ = &sequence;
+  is_current_ = true;
+}
+
+void PlanTask::finish() {
+  task_.wait();
+  const Status status = task_.take_status();
+  PlanSequence* const owner = std::exchange(owner_, nullptr);
+  if (!owner) return;
+  if (status) owner->add_plan(order_);
+  if (!is_current_) return;
+  // A plan that depends on the elements of a large input can only be made where those are.
+  const bool needs_more =
+      !status && order_.withholds_elements && status.error().code == ErrorCode::invalid_state;
+  policy_.defers = false;
+  if (!needs_more) policy_.refusal = status;
+}
+
+bool PlanTask::await(const SliceEnd& limit) {
+  if (!is_planning() && !task_.keeps_busy()) start(*policy_.wanted);
+  while (task_.keeps_busy()) {
+    if (limit.yields) return false;
+    // A sleep would end far too late. Each turn is as long as a short tile, whatever the clock
+    // says.
+    const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(10);
+    while (task_.busy() && std::chrono::steady_clock::now() < end) relax_cpu();
+    if (task_.busy() && limit.reached(host_)) return false;
+  }
+  finish();
+  return true;
+}
+
+void PlanTask::free_spent() {
+  if (is_planning() || task_.busy()) return;
+  task_.start([spent = std::exchange(policy_.chores.spent, {})] {});
+}
+
+}  // namespace hunch
