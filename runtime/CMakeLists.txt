@@ -4,9 +4,11 @@ find_package(Threads REQUIRED)
 # host's side of a GPU, whose time goes into the driver.
 set(cold src/asset/writer.cpp src/backends src/base/format.cpp src/edit src/graph src/ir src/layers
          src/passes src/plan src/reload src/worker/backends.cpp src/worker/batcher_setup.cpp
-         src/worker/context.cpp src/worker/prepare.cpp)
-# A frame runs these after all, or in the builder's case they hash weights.
-list(APPEND cold EXCEPT src/ir/builder.cpp src/ir/dim.cpp src/plan/cell.cpp src/plan/custom_step.cpp
+         src/worker/context.cpp src/worker/explorer.cpp src/worker/pending.cpp
+         src/worker/plan_task.cpp
+         src/worker/preparation.cpp src/worker/prepare.cpp src/worker/rehearsal.cpp)
+# A frame runs these after all, or in packing's case they walk weights.
+list(APPEND cold EXCEPT src/ir/packing.cpp src/ir/dim.cpp src/plan/cell.cpp src/plan/custom_step.cpp
                         src/plan/denormals.cpp src/plan/plan.cpp src/plan/rounds.cpp)
 hunch_sources(sources ${cold})
 add_library(hunch_runtime_cold OBJECT ${sources})

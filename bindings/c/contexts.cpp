@@ -21,10 +21,6 @@ struct Hooks : hunch_context_options {
   bool accepted = false;
 };
 
-void require_pair(bool first, bool second, const char* names) {
-  if (first != second) fail(ErrorCode::invalid_argument, "give both or neither of {}", names);
-}
-
 void forward_log(LogLevel level, const char* message, void* user) {
   const auto& hooks = *static_cast<const Hooks*>(user);
   hooks.log(static_cast<int32_t>(level), message, hooks.log_user);

@@ -53,9 +53,9 @@ uint32_t take_slot() {
 
 /// Null for a number that names no kind.
 const char* name_of(Kind kind) {
-  constexpr const char* names[] = {nullptr,   "context",   "model",  "program", "worker",
-                                   "batcher", "scheduler", "tensor", "reloader"};
-  return kind <= Kind::reloader ? names[static_cast<size_t>(kind)] : nullptr;
+  constexpr const char* names[] = {nullptr,   "context",   "model",  "program",  "worker",
+                                   "batcher", "scheduler", "tensor", "reloader", "loading"};
+  return kind <= Kind::loading ? names[static_cast<size_t>(kind)] : nullptr;
 }
 
 [[noreturn]] void refuse(hunch_handle handle, bool alive, std::initializer_list<Kind> wanted) {

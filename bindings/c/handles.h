@@ -15,7 +15,8 @@ enum class Kind : uint8_t {
   batcher,
   scheduler,
   tensor,
-  reloader
+  reloader,
+  loading
 };
 
 struct Object {

@@ -1,5 +1,6 @@
 // Models and programs.
 #include "bindings/c/objects.h"
+#include "hunch/pending.h"
 #ifdef HUNCH_HAS_IMPORTER
 #include "hunch/import.h"
 #include "hunch/import_settings.h"
@@ -48,8 +49,18 @@ std::string import_files(const char*, const Limits&) { refuse_import(); }
 
 LoadOptions to_options(const hunch_load_options* given) {
   const hunch_load_options options = read_options(given, {});
-  return {.in_place = options.in_place != 0, .limits = to_limits(options.limits)};
+  require_pair(options.allocate, options.deallocate, "allocate and deallocate");
+  return {.in_place = options.in_place != 0,
+          .limits = to_limits(options.limits),
+          .allocator = {options.allocate, options.deallocate, options.allocator_user}};
 }
+
+struct LoadingObject : Object {
+  static constexpr Kind kind = Kind::loading;
+  explicit LoadingObject(Pending<Program> started) : pending(std::move(started)) {}
+
+  Pending<Program> pending;
+};
 
 }  // namespace
 
@@ -141,5 +152,31 @@ hunch_status hunch_program_create(hunch_context context, hunch_model model, int3
     return make_handle<ProgramObject>(
         unwrap(parent.context.compile(get<ModelObject>(model).model, to_backend(backend))),
         &parent);
+  });
+}
+
+hunch_status hunch_loading_start(hunch_context context, const char* path,
+                                 const hunch_load_options* options, int32_t backend,
+                                 hunch_loading* loading) {
+  return call(__func__, loading, "loading", [&] {
+    const ContextObject& parent = get<ContextObject>(context);
+    return make_handle<LoadingObject>(load_in_background(parent.context, required(path, "path"),
+                                                         to_options(options), to_backend(backend)),
+                                      &parent);
+  });
+}
+
+hunch_status hunch_loading_poll(hunch_loading loading, int32_t* ready, float* share) {
+  return call(__func__, [&] {
+    Pending<Program>& pending = get<LoadingObject>(loading).pending;
+    if (ready != nullptr) *ready = pending.ready();
+    if (share != nullptr) *share = pending.progress();
+  });
+}
+
+hunch_status hunch_loading_take(hunch_loading loading, hunch_program* program) {
+  return call(__func__, program, "program", [&] {
+    auto& object = get<LoadingObject>(loading);
+    return make_handle<ProgramObject>(unwrap(object.pending.take()), &object);
   });
 }

@@ -102,6 +102,10 @@ void advance_run(Runner& runner, int32_t& done, const Advance& advance) {
   unwrap(std::move(progress));
 }
 
+inline void require_pair(bool first, bool second, const char* names) {
+  if (first != second) fail(ErrorCode::invalid_argument, "give both or neither of {}", names);
+}
+
 inline Backend to_backend(int32_t backend) { return to_enum(backend, Backend::opencl, "back end"); }
 
 }  // namespace hunch::capi

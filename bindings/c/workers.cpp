@@ -73,6 +73,14 @@ hunch_handle make_runner(hunch_context context, hunch_handle source, const Make&
 
 Batcher& batcher_of(hunch_batcher handle) { return get<BatcherObject>(handle).batcher; }
 
+std::vector<InputRange> to_ranges(const hunch_range* ranges, size_t count) {
+  std::vector<InputRange> converted;
+  for (const hunch_range& range : array(ranges, count, "ranges")) {
+    converted.push_back({BindingId{range.input}, to_shape(range.maximum, range.rank)});
+  }
+  return converted;
+}
+
 }  // namespace
 
 hunch_status hunch_worker_options_init(hunch_worker_options* options, size_t size) {
@@ -89,13 +97,13 @@ hunch_status hunch_worker_create(hunch_context context, hunch_handle source,
 }
 
 hunch_status hunch_worker_prepare(hunch_worker worker, const hunch_range* ranges, size_t count) {
-  return call(__func__, [&] {
-    std::vector<InputRange> converted;
-    for (const hunch_range& range : array(ranges, count, "ranges")) {
-      converted.push_back({BindingId{range.input}, to_shape(range.maximum, range.rank)});
-    }
-    unwrap(worker_of(worker).prepare(converted));
-  });
+  return call(__func__, [&] { unwrap(worker_of(worker).prepare(to_ranges(ranges, count))); });
+}
+
+hunch_status hunch_worker_prepare_in_background(hunch_worker worker, const hunch_range* ranges,
+                                                size_t count) {
+  return call(__func__,
+              [&] { unwrap(worker_of(worker).prepare_in_background(to_ranges(ranges, count))); });
 }
 
 hunch_status hunch_worker_set_input(hunch_worker worker, hunch_binding input,
@@ -248,5 +256,23 @@ hunch_status hunch_batcher_read_output(hunch_batcher batcher, uint64_t agent, hu
                : unwrap(found.output_shape(agent, BindingId{output}));
     view = from_view({DataType::float32, shape, floats});
     if (tag != nullptr) *tag = unwrap(found.output_tag(agent));
+  });
+}
+
+hunch_status hunch_batcher_submit_all(hunch_batcher batcher, const uint64_t* agents, size_t count,
+                                      hunch_binding input, const hunch_view* values) {
+  return call(__func__, [&] {
+    unwrap(batcher_of(batcher).submit_all(array(agents, count, "agents"), BindingId{input},
+                                          to_view(values, "values")));
+  });
+}
+
+hunch_status hunch_batcher_read_all(hunch_batcher batcher, const uint64_t* agents, size_t count,
+                                    hunch_binding output, float* floats, size_t capacity,
+                                    size_t* each) {
+  return call(__func__, [&] {
+    const Shape shape = unwrap(batcher_of(batcher).read_all(
+        array(agents, count, "agents"), BindingId{output}, array(floats, capacity, "floats")));
+    if (each != nullptr) *each = static_cast<size_t>(shape.count());
   });
 }

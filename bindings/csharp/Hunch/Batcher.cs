@@ -105,6 +105,36 @@ namespace Hunch
         public void Submit(ulong agent, string input, ReadOnlySpan<float> values) =>
             Submit<float>(agent, input, values);
 
+        /// <summary>Submits for many agents in one call. Their values lie one after another.</summary>
+        public void SubmitAll<T>(ReadOnlySpan<ulong> agents, string input, ReadOnlySpan<T> values)
+            where T : unmanaged
+        {
+            using var self = Handle.Use();
+            fixed (ulong* ids = &First(agents))
+            fixed (T* data = &First(values))
+            {
+                hunch_view view = Elements<T>.View(new Shape(values.Length), data, values.Length);
+                Check(hunch_batcher_submit_all(self, ids, (nuint)agents.Length, FindInput(input).Binding, &view));
+            }
+        }
+
+        public void SubmitAll(ReadOnlySpan<ulong> agents, string input, ReadOnlySpan<float> values) =>
+            SubmitAll<float>(agents, input, values);
+
+        /// <summary>Writes many agents' outputs one after another. Returns how many floats each has.</summary>
+        public int ReadAll(ReadOnlySpan<ulong> agents, string output, Span<float> values)
+        {
+            using var self = Handle.Use();
+            nuint each;
+            fixed (ulong* ids = &First(agents))
+            fixed (float* floats = values)
+            {
+                Check(hunch_batcher_read_all(self, ids, (nuint)agents.Length, FindOutput(output).Binding, floats,
+                    (nuint)values.Length, &each));
+            }
+            return (int)each;
+        }
+
         /// <summary>Copies a value that all agents share. The batcher must be idle.</summary>
         public void SetSharedInput<T>(string input, ReadOnlySpan<T> values, in Shape shape) where T : unmanaged
         {

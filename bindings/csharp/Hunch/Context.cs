@@ -62,6 +62,17 @@ namespace Hunch
             return new CompiledModel(program);
         }
 
+        /// <summary>Loads a .hunch asset and compiles it on a task.</summary>
+        public Loading LoadInBackground(string path, Backend backend = Backend.Cpu, Limits? limits = null)
+        {
+            using var self = Handle.Use();
+            hunch_limits bounds = Limits.ToNative(limits);
+            hunch_load_options options = Model.LoadOptions(&bounds);
+            ulong loading;
+            fixed (byte* name = Utf8(path)) Check(hunch_loading_start(self, name, &options, (int)backend, &loading));
+            return new Loading(loading);
+        }
+
         public Worker CreateWorker(Model model, WorkerOptions? options = null) => WorkerOf(model, options);
         public Worker CreateWorker(CompiledModel model, WorkerOptions? options = null) => WorkerOf(model, options);
 

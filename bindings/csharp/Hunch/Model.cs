@@ -139,7 +139,7 @@ namespace Hunch
             return asset;
         }
 
-        private static hunch_load_options LoadOptions(hunch_limits* limits)
+        internal static hunch_load_options LoadOptions(hunch_limits* limits)
         {
             hunch_load_options options;
             Check(hunch_load_options_init(&options, SizeOf<hunch_load_options>()));

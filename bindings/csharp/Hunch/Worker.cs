@@ -1,6 +1,7 @@
 #nullable enable
 using System;
 using System.Buffers;
+using System.Linq;
 using Hunch.Interop;
 using static Hunch.Interop.Calls;
 using static Hunch.Interop.Native;
@@ -25,22 +26,36 @@ namespace Hunch
         /// <summary>
         /// Plans, allocates and warms up, so that no frame does. Give the largest shape of each
         /// dynamic input, or set the input first; any other dynamic dimension is 1. Call it after
-        /// FeedBack.
+        /// FeedBack. An output whose size comes from the data may be given its largest shape too.
         /// </summary>
-        public void Prepare(params (string Input, Shape Maximum)[] ranges)
+        public void Prepare(params (string Input, Shape Maximum)[] ranges) => Prepare(ranges, false);
+
+        /// <summary>
+        /// The same on a task. Poll or Finish ends it; Progress and Cancel work as for a run.
+        /// </summary>
+        public void PrepareInBackground(params (string Input, Shape Maximum)[] ranges) => Prepare(ranges, true);
+
+        private void Prepare((string Input, Shape Maximum)[] ranges, bool inBackground)
         {
             using var self = Handle.Use();
             fixed (hunch_range* converted = new hunch_range[ranges.Length])
             {
                 for (int i = 0; i < ranges.Length; ++i)
                 {
-                    converted[i].input = FindInput(ranges[i].Input).Binding;
+                    converted[i].input = FindPort(ranges[i].Input).Binding;
                     converted[i].rank = ranges[i].Maximum.Rank;
                     ranges[i].Maximum.CopyTo(converted[i].maximum);
                 }
-                Check(Outdating(hunch_worker_prepare(self, converted, (nuint)ranges.Length)));
+                Check(Outdating(inBackground
+                    ? hunch_worker_prepare_in_background(self, converted, (nuint)ranges.Length)
+                    : hunch_worker_prepare(self, converted, (nuint)ranges.Length)));
             }
         }
+
+        private Port FindPort(string name) =>
+            Inputs.Any(port => port.Name == name) || Outputs.All(port => port.Name != name)
+                ? FindInput(name)
+                : FindOutput(name);
 
         /// <summary>
         /// Copies the values. Their number decides one dynamic dimension at most. A quantised input

@@ -51,6 +51,41 @@ function Batcher:readOutput(agent, output, target)
   return tensor.read(readOutput, self, self._outputs[output], target, id(agent))
 end
 
+--- A list of agents as an array, which the batcher keeps from frame to frame.
+local function idsOf(self, agents)
+  if type(agents) ~= "table" then native.fail("expected a list of agents, found %s", tostring(agents)) end
+  if not self._ids or self._idRoom < #agents then
+    self._ids, self._idRoom = ffi.new("uint64_t[?]", #agents), #agents
+  end
+  for i = 1, #agents do self._ids[i - 1] = id(agents[i]) end
+  return self._ids, #agents
+end
+
+local flat = {}
+
+--- Submits for a list of agents in one call. Their values lie one after another, in a list or tensor.
+function Batcher:submitAll(agents, input, values)
+  local port, ids, length = self._inputs[input], idsOf(self, agents)
+  flat[1] = type(values) == "table" and #values or nil
+  check(C.hunch_batcher_submit_all(self._handle, ids, length, port.binding,
+    tensor.passing(values, port, flat[1] and flat)))
+end
+
+local each = ffi.new("size_t[1]")
+
+local function readAll(self, port, floats, capacity, agents)
+  local ids, length = idsOf(self, agents)
+  check(C.hunch_batcher_read_all(self._handle, ids, floats and length or 0, port.binding, floats, capacity, each))
+  local found = tensor.found
+  found.type, found.rank, found.shape[0], found.shape[1] = C.HUNCH_TYPE_FLOAT32, 2, length, each[0]
+  tensor.foundTag[0] = 0
+end
+
+--- As `readOutput` for a list of agents, with a row for each.
+function Batcher:readAll(agents, output, target)
+  return tensor.read(readAll, self, self._outputs[output], target, agents)
+end
+
 local batcherOptions = native.options("hunch_batcher_options", {
   capacity = "integer", inputs = native.ignore, state = native.ignore, worker = native.ignore,
 })

@@ -20,6 +20,20 @@ function Reloader:update(runner)
   return true
 end
 
+local Loading = native.class(native.Object)
+local ready, share = ffi.new("int32_t[1]"), ffi.new("float[1]")
+
+--- Whether `take` would return at once, and how far it is, from 0 to 1. `release` cancels it.
+function Loading:poll()
+  check(C.hunch_loading_poll(self._handle, ready, share))
+  return ready[0] ~= 0, share[0]
+end
+
+--- Waits for the compiled model, and gives it once.
+function Loading:take()
+  return Ports:_new(function(box) return C.hunch_loading_take(self._handle, box) end)
+end
+
 local _, deviceKind = native.enum("DEVICE", "kind of device")
 
 local function deviceTable(describe)
@@ -47,10 +61,16 @@ function Context:getDevice()
   return deviceTable(function(...) return C.hunch_context_device(self._handle, ...) end)
 end
 
---- Optimises a model once. The workers and batchers of the result share its packed weights.
+--- Optimises a model once, for any number of workers and batchers.
 function Context:compile(source, backend)
   local from, target = native.handleOf(source, "a model"), native.backend(backend or "cpu")
   return Ports:_new(function(box) return C.hunch_program_create(self._handle, from, target, box) end)
+end
+
+--- Loads a .hunch asset and compiles it on a task.
+function Context:loadInBackground(path, backend, given)
+  local file, options, target = model.realPath(path), model.loadOptions(given), native.backend(backend or "cpu")
+  return native.new(Loading, function(box) return C.hunch_loading_start(self._handle, file, options, target, box) end)
 end
 
 function Context:newWorker(source, given) return Worker._create(self._handle, source, given) end

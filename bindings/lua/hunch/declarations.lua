@@ -26,6 +26,7 @@ typedef hunch_handle hunch_batcher;
 typedef hunch_handle hunch_scheduler;
 typedef hunch_handle hunch_tensor;
 typedef hunch_handle hunch_reloader;
+typedef hunch_handle hunch_loading;
 typedef hunch_handle hunch_runner;
 hunch_status hunch_destroy(hunch_handle handle);
 enum {
@@ -207,6 +208,9 @@ typedef struct hunch_load_options {
   int32_t in_place;
   int32_t reserved;
   const hunch_limits* limits;
+  void* (*allocate)(size_t bytes, size_t alignment, void* user);
+  void (*deallocate)(void* memory, size_t bytes, void* user);
+  void* allocator_user;
 } hunch_load_options;
 hunch_status hunch_load_options_init(hunch_load_options* options, size_t size);
 typedef struct hunch_import_options {
@@ -231,6 +235,9 @@ hunch_status hunch_model_save_memory(hunch_model model, void* buffer, size_t cap
 hunch_status hunch_model_count_metadata(hunch_model model, size_t* count);
 hunch_status hunch_model_get_metadata(hunch_model model, size_t index, const char** key, const char** value);
 hunch_status hunch_program_create(hunch_context context, hunch_model model, int32_t backend, hunch_program* program);
+hunch_status hunch_loading_start(hunch_context context, const char* path, const hunch_load_options* options, int32_t backend, hunch_loading* loading);
+hunch_status hunch_loading_poll(hunch_loading loading, int32_t* ready, float* share);
+hunch_status hunch_loading_take(hunch_loading loading, hunch_program* program);
 typedef int32_t hunch_binding;
 typedef struct hunch_port {
   const char* name;
@@ -278,6 +285,7 @@ typedef struct hunch_range {
 } hunch_range;
 hunch_status hunch_worker_create(hunch_context context, hunch_handle source, const hunch_worker_options* options, hunch_worker* worker);
 hunch_status hunch_worker_prepare(hunch_worker worker, const hunch_range* ranges, size_t count);
+hunch_status hunch_worker_prepare_in_background(hunch_worker worker, const hunch_range* ranges, size_t count);
 hunch_status hunch_worker_set_input(hunch_worker worker, hunch_binding input, const hunch_view* value);
 hunch_status hunch_worker_bind_input(hunch_worker worker, hunch_binding input, const hunch_view* value);
 hunch_status hunch_worker_connect_input(hunch_worker worker, hunch_binding input, hunch_worker source, hunch_binding output);
@@ -325,6 +333,8 @@ hunch_status hunch_batcher_submit(hunch_batcher batcher, uint64_t agent, hunch_b
 hunch_status hunch_batcher_set_shared_input(hunch_batcher batcher, hunch_binding input, const hunch_view* value);
 hunch_status hunch_batcher_output(hunch_batcher batcher, uint64_t agent, hunch_binding output, hunch_view* value, uint64_t* tag);
 hunch_status hunch_batcher_read_output(hunch_batcher batcher, uint64_t agent, hunch_binding output, float* floats, size_t capacity, hunch_view* value, uint64_t* tag);
+hunch_status hunch_batcher_submit_all(hunch_batcher batcher, const uint64_t* agents, size_t count, hunch_binding input, const hunch_view* values);
+hunch_status hunch_batcher_read_all(hunch_batcher batcher, const uint64_t* agents, size_t count, hunch_binding output, float* floats, size_t capacity, size_t* each);
 hunch_status hunch_run(hunch_runner runner, uint64_t tag);
 hunch_status hunch_schedule(hunch_runner runner, uint64_t tag);
 hunch_status hunch_step(hunch_runner runner, int64_t budget_ns, int32_t* done);

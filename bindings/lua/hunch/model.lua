@@ -61,10 +61,10 @@ local function open(source, fromFile, fromMemory, options)
   end)
 end
 
-local loadOptions = native.options("hunch_load_options", { limits = native.limits })
+model.loadOptions = native.options("hunch_load_options", { limits = native.limits })
 
 function model.load(source, given)
-  return open(source, C.hunch_model_load, C.hunch_model_load_memory, loadOptions(given))
+  return open(source, C.hunch_model_load, C.hunch_model_load_memory, model.loadOptions(given))
 end
 
 local importOptions = native.options("hunch_import_options", {

@@ -11,17 +11,24 @@ local C, check = native.C, native.check
 local Worker = native.class(Runner)
 local done = ffi.new("int32_t[1]")
 
---- Plans, allocates and warms up. `maxima` has the largest shape of each dynamic input, by name.
-function Worker:prepare(maxima)
+local function prepare(self, maxima, call)
   local names = {}
   for name in pairs(maxima or names) do names[#names + 1] = name end
   local ranges = ffi.new("hunch_range[?]", #names)
   for i, name in ipairs(names) do
     local range = ranges[i - 1]
-    range.input, range.rank = self._inputs[name].binding, tensor.setExtents(range.maximum, maxima[name])
+    local port = rawget(self._inputs, name) or rawget(self._outputs, name) or self._inputs[name]
+    range.input, range.rank = port.binding, tensor.setExtents(range.maximum, maxima[name])
   end
-  self:_outdating(C.hunch_worker_prepare(self._handle, ranges, #names))
+  self:_outdating(call(self._handle, ranges, #names))
 end
+
+--- Plans, allocates and warms up. `maxima` has the largest shape of each dynamic input, by name, and
+--- may have that of an output whose size comes from the data.
+function Worker:prepare(maxima) prepare(self, maxima, C.hunch_worker_prepare) end
+
+--- The same on a task. `poll` or `finish` ends it; `getProgress` and `cancel` work as for a run.
+function Worker:prepareInBackground(maxima) prepare(self, maxima, C.hunch_worker_prepare_in_background) end
 
 --- Keeps alive what the port now points into, in place of what it did before.
 local function keep(self, port, memory, source)

@@ -15,6 +15,8 @@ struct Allocator {
   void* (*allocate)(size_t bytes, size_t alignment, void* user) = nullptr;
   void (*deallocate)(void* memory, size_t bytes, void* user) = nullptr;
   void* user = nullptr;
+
+  bool operator==(const Allocator& other) const = default;
 };
 
 /// The game's own job system. With one, Hunch starts no thread. Tasks may run in any order, one

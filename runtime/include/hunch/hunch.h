@@ -72,6 +72,7 @@ typedef hunch_handle hunch_batcher;
 typedef hunch_handle hunch_scheduler;
 typedef hunch_handle hunch_tensor;
 typedef hunch_handle hunch_reloader;
+typedef hunch_handle hunch_loading;
 /* A worker or a batcher. */
 typedef hunch_handle hunch_runner;
 
@@ -303,6 +304,11 @@ typedef struct hunch_load_options {
   int32_t in_place;
   int32_t reserved;
   const hunch_limits* limits;
+  /* For the weights; both or neither. They must work until the model and all that was made from it
+   * are destroyed. */
+  void* (*allocate)(size_t bytes, size_t alignment, void* user);
+  void (*deallocate)(void* memory, size_t bytes, void* user);
+  void* allocator_user;
 } hunch_load_options;
 HUNCH_API hunch_status hunch_load_options_init(hunch_load_options* options, size_t size);
 
@@ -352,9 +358,18 @@ HUNCH_API hunch_status hunch_model_count_metadata(hunch_model model, size_t* cou
 HUNCH_API hunch_status hunch_model_get_metadata(hunch_model model, size_t index, const char** key,
                                                 const char** value);
 
-/* Workers and batchers that are made from one program share its packed weights. */
+/* Optimises a model once, for any number of workers and batchers. */
 HUNCH_API hunch_status hunch_program_create(hunch_context context, hunch_model model,
                                             int32_t backend, hunch_program* program);
+
+/* Loads an asset and makes its program on a task. Destroying `loading` cancels that. */
+HUNCH_API hunch_status hunch_loading_start(hunch_context context, const char* path,
+                                           const hunch_load_options* options, int32_t backend,
+                                           hunch_loading* loading);
+/* Never waits. `share` runs from 0 to 1. Both are optional. */
+HUNCH_API hunch_status hunch_loading_poll(hunch_loading loading, int32_t* ready, float* share);
+/* Waits unless it is ready, and gives the program once, or why there is none. */
+HUNCH_API hunch_status hunch_loading_take(hunch_loading loading, hunch_program* program);
 
 /* An input or output. It is the same in a model and in all that is made or saved from it. */
 typedef int32_t hunch_binding;
@@ -416,7 +431,7 @@ typedef struct hunch_worker_options {
 } hunch_worker_options;
 HUNCH_API hunch_status hunch_worker_options_init(hunch_worker_options* options, size_t size);
 
-/* The largest shape that an input will have. */
+/* The largest shape that an input will have, or an output whose size comes from the data. */
 typedef struct hunch_range {
   hunch_binding input;
   int32_t rank;
@@ -430,6 +445,10 @@ HUNCH_API hunch_status hunch_worker_create(hunch_context context, hunch_handle s
 /* Plans, allocates and warms up. A dynamic dimension with no range or example is 1. */
 HUNCH_API hunch_status hunch_worker_prepare(hunch_worker worker, const hunch_range* ranges,
                                             size_t count);
+/* The same on a task. hunch_worker_poll or hunch_finish ends it, and hunch_progress and
+ * hunch_cancel work as for a run. */
+HUNCH_API hunch_status hunch_worker_prepare_in_background(hunch_worker worker,
+                                                          const hunch_range* ranges, size_t count);
 
 /* The first copies. The second keeps `value->data`, and reads it in every run; given a view of a
  * worker's output, it connects the two. A quantised input takes its own integers, or floats. */
@@ -524,6 +543,15 @@ HUNCH_API hunch_status hunch_batcher_output(hunch_batcher batcher, uint64_t agen
 HUNCH_API hunch_status hunch_batcher_read_output(hunch_batcher batcher, uint64_t agent,
                                                  hunch_binding output, float* floats,
                                                  size_t capacity, hunch_view* value, uint64_t* tag);
+/* These two do the same for `count` agents, whose values lie one after another. `values` is flat,
+ * or has the agents as its first axis. `each` is optional, and gets one agent's number of floats.
+ */
+HUNCH_API hunch_status hunch_batcher_submit_all(hunch_batcher batcher, const uint64_t* agents,
+                                                size_t count, hunch_binding input,
+                                                const hunch_view* values);
+HUNCH_API hunch_status hunch_batcher_read_all(hunch_batcher batcher, const uint64_t* agents,
+                                              size_t count, hunch_binding output, float* floats,
+                                              size_t capacity, size_t* each);
 
 /* ---- Runs, state and profiles, of a worker or a batcher ---- */
 

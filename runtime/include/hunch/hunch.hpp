@@ -17,6 +17,7 @@
 #include "hunch/model.h"
 #include "hunch/opencl.h"
 #include "hunch/opengl.h"
+#include "hunch/pending.h"
 #include "hunch/resource_limits.h"
 #include "hunch/scheduler.h"
 #include "hunch/texture.h"

@@ -11,6 +11,7 @@
 
 #include <map>
 
+#include "hunch/hooks.h"
 #include "hunch/layer.h"
 #include "hunch/texture.h"
 #include "hunch/xlib_names.h"
@@ -91,6 +92,8 @@ struct LoadOptions {
   /// from it are destroyed.
   bool in_place = false;
   Limits limits{};
+  /// Supplies the weights. It must work until the model and everything made from it are destroyed.
+  Allocator allocator{};
 };
 
 /// Where an asset's bytes come from, in order: a pack file, a decompressor, a cipher.

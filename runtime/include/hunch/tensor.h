@@ -94,6 +94,9 @@ struct TensorView {
 };
 
 /// A tensor that keeps its elements alive. Copies share the elements; `copy_of` makes new ones.
+///
+/// Workers keep a model's large constants in a packed form alone. Asking for the elements of one
+/// unpacks them, and they then take memory of their own for as long as the tensor lives.
 class Tensor {
  public:
   /// No tensor: its type is `undefined`.
@@ -109,10 +112,11 @@ class Tensor {
   DataType data_type() const { return view_.type; }
   const Shape& shape() const { return view_.shape; }
   int64_t count() const { return view_.type == DataType::undefined ? 0 : view_.shape.count(); }
-  const TensorView& view() const { return view_; }
-  operator const TensorView&() const { return view_; }
+  const TensorView& view() const { return weights_ ? view_of_weights() : view_; }
+  operator const TensorView&() const { return view(); }
 
-  std::span<const std::byte> bytes() const { return view_.bytes(); }
+  size_t size_bytes() const { return view_.size_bytes(); }
+  std::span<const std::byte> bytes() const { return view().bytes(); }
   /// False for a borrowed tensor. Don't write to a tensor that a model holds either.
   bool writable() const { return writable_; }
   /// Empty unless the tensor is `writable`.
@@ -125,11 +129,11 @@ class Tensor {
   }
   template <class T>
   std::span<const T> as() const {
-    return view_.as<T>();
+    return view().as<T>();
   }
   template <class T>
   std::span<const T> as_if() const {
-    return view_.as_if<T>();
+    return holds<T>() ? view().as<T>() : std::span<const T>();
   }
   /// Like `as`, for writing. The failure handler is also told if the tensor is not `writable`.
   template <class T>
@@ -143,8 +147,12 @@ class Tensor {
   Result<Tensor> reshaped(const Shape& shape) const;
 
  private:
+  friend class Weights;
+  const TensorView& view_of_weights() const;
+
   TensorView view_;
   std::shared_ptr<const void> owner_;
+  class Weights* weights_ = nullptr;  // has the elements, if `view_` does not
   bool writable_ = false;
 };
 

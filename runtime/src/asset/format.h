@@ -45,9 +45,6 @@ constexpr size_t stored_alignment(size_t bytes) { return bytes < 1024 ? 16 : ten
 
 uint64_t asset_checksum(std::span<const std::byte> bytes);
 
-/// Checks everything. The model's tensors point into `file`, which must be aligned to 8 bytes at
-/// least. Throws a Failure.
-Model read_asset(const SharedBytes& file, const Limits& limits);
 /// Throws a Failure.
 std::vector<std::byte> write_asset(const Model& model);
 

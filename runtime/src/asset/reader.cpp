@@ -1,15 +1,10 @@
 // Bytes to Model. The checksum catches accidents only: anyone can compute it, so every index and
 // size is checked as well.
-#include <asset_generated.h>
-
 #include <algorithm>
 #include <cstring>
 #include <set>
 
-#include "asset/format.h"
-#include "asset/identify.h"
-#include "base/aligned_memory.h"
-#include "base/failure.h"
+#include "asset/contents.h"
 #include "base/limit_checks.h"
 #include "graph/describe.h"
 #include "graph/model_access.h"
@@ -23,40 +18,9 @@ namespace {
 template <class T>
 using Tables = flatbuffers::Vector<flatbuffers::Offset<T>>;
 
-template <class... Args>
-[[noreturn]] void refuse(fmt::format_string<const Args&...> pattern, const Args&... args) {
-  throw_failure(ErrorCode::bad_format, pattern, fmt::make_format_args(args...));
-}
-
 template <class T>
 uint32_t length(const T* list) {
   return list != nullptr ? list->size() : 0;
-}
-
-// Null if the FlatBuffer is malformed.
-const schema::Asset* verified_root(std::span<const std::byte> bytes) {
-  constexpr flatbuffers::uoffset_t max_depth = 16;
-  const size_t size = std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
-  const auto* start = reinterpret_cast<const uint8_t*>(bytes.data());
-  // The most tables to a byte are those of a shared descriptor: ten for a slot of twelve bytes.
-  flatbuffers::Verifier verifier(
-      start, size, max_depth,
-      static_cast<flatbuffers::uoffset_t>(std::min<size_t>(size, 1U << 28)));
-  return schema::VerifyAssetBuffer(verifier) ? schema::GetAsset(start) : nullptr;
-}
-
-// `bytes` holds at least the identifier, which is as long as a checksum.
-void check_checksum(std::span<const std::byte> bytes, const schema::Asset* root) {
-  const std::span body = bytes.first(bytes.size() - checksum_size);
-  uint64_t stored = 0;
-  std::memcpy(&stored, bytes.data() + body.size(), checksum_size);
-  if (stored == asset_checksum(body)) return;
-  if (root == nullptr) refuse("it is truncated or damaged: its checksum does not match");
-  // A sum that wraps around can only spoil the wording.
-  const uint64_t expected = root->weights_offset() + root->weights_size() + checksum_size;
-  if (expected == bytes.size()) refuse("it is damaged: its checksum does not match");
-  refuse("it is {}: it should have {} bytes, and has {}",
-         expected > bytes.size() ? "truncated" : "damaged", expected, bytes.size());
 }
 
 void check_features(const schema::Asset& root) {
@@ -77,18 +41,6 @@ void check_features(const schema::Asset& root) {
     fail(ErrorCode::unsupported, "it was made by a newer Hunch, and needs {}",
          join(lacking, ", and "));
   }
-}
-
-std::span<const std::byte> find_weights(std::span<const std::byte> bytes,
-                                        const schema::Asset& root) {
-  const size_t body_size = bytes.size() - checksum_size;
-  const uint64_t offset = root.weights_offset();
-  if (offset % tensor_alignment != 0 || offset > body_size ||
-      root.weights_size() != body_size - offset) {
-    refuse("its weights, {} bytes at offset {}, do not fit a file of {} bytes", root.weights_size(),
-           offset, bytes.size());
-  }
-  return bytes.first(body_size).subspan(static_cast<size_t>(offset));
 }
 
 DataType read_data_type(uint8_t number) {
@@ -131,13 +83,13 @@ class PortChecker {
 
 class Reader {
  public:
-  Reader(const schema::Asset& root, const SharedBytes& file, const Limits& limits)
+  Reader(const AssetContents& contents, const Limits& limits)
       : limits_(limits),
-        graphs_(root.graphs()),
+        graphs_(contents.root().graphs()),
         used_(length(graphs_)),
-        weights_(find_weights(file.bytes, root)),
-        owner_(file.owner),
-        budget_(root.weights_offset() * max_graph_growth) {}
+        contents_(contents),
+        weights_size_(contents.root().weights_size()),
+        budget_(contents.root().weights_offset() * max_graph_growth) {}
 
   Model graph(uint32_t index, int depth) {
     if (index >= used_.size()) refuse("graph {} is missing: there are {}", index, used_.size());
@@ -256,31 +208,29 @@ class Reader {
     return result;
   }
 
-  void check_booleans(size_t offset, size_t size) {
-    if (!checked_booleans_.emplace(offset, size).second) return;
-    boolean_bytes_ += size;
-    if (boolean_bytes_ > weights_.size()) refuse("bool tensors overlap");
-    for (const std::byte value : weights_.subspan(offset, size)) {
+  void check_booleans(const Tensor& tensor, uint64_t offset) {
+    if (!checked_booleans_.emplace(offset, tensor.size_bytes()).second) return;
+    boolean_bytes_ += tensor.size_bytes();
+    if (boolean_bytes_ > weights_size_) refuse("bool tensors overlap");
+    for (const std::byte value : tensor.bytes()) {
       if (value > std::byte{1}) refuse("a bool tensor holds {}", std::to_integer<int>(value));
     }
   }
 
   Tensor tensor(const schema::Tensor& from) {
-    TensorView view(read_data_type(from.data_type()), Shape(numbers(from.shape())), nullptr);
+    const TensorView view(read_data_type(from.data_type()), Shape(numbers(from.shape())), nullptr);
     if (view.type == DataType::undefined) return {};
     if (!view.shape.valid()) refuse("a tensor has the impossible shape {}", to_string(view.shape));
     const uint64_t offset = from.offset();
-    if (offset % stored_alignment(view.size_bytes()) != 0 || offset > weights_.size() ||
-        view.size_bytes() > weights_.size() - offset) {
+    if (offset % stored_alignment(view.size_bytes()) != 0 || offset > weights_size_ ||
+        view.size_bytes() > weights_size_ - offset) {
       refuse("a tensor of {} bytes at offset {} is misaligned or outside the {} bytes of weights",
-             view.size_bytes(), offset, weights_.size());
+             view.size_bytes(), offset, weights_size_);
     }
-    view.data = weights_.data() + offset;
-    if (view.type == DataType::boolean) {
-      check_booleans(static_cast<size_t>(offset), view.size_bytes());
-    }
+    Tensor found = contents_.tensor(view.type, view.shape, offset);
+    if (view.type == DataType::boolean) check_booleans(found, offset);
     check_tensor_size(limits_, view.type, view.shape);
-    return unwrap(Tensor::borrow(view, owner_));
+    return found;
   }
 
   AttributeValue value(const schema::Attribute& from, int depth) {
@@ -445,24 +395,20 @@ class Reader {
   uint64_t layer_count_ = 0;
   const Tables<schema::Graph>* graphs_;
   std::vector<bool> used_;
-  std::span<const std::byte> weights_;
-  std::shared_ptr<const void> owner_;
+  const AssetContents& contents_;
+  uint64_t weights_size_;
   uint64_t budget_;
-  std::set<std::pair<size_t, size_t>> checked_booleans_;
+  std::set<std::pair<uint64_t, size_t>> checked_booleans_;
   uint64_t boolean_bytes_ = 0;
 };
 
 }  // namespace
 
-Model read_asset(const SharedBytes& file, const Limits& limits) {
-  require_asset(file.bytes);
-  const schema::Asset* root = verified_root(file.bytes);
-  check_checksum(file.bytes, root);
-  if (root == nullptr) refuse("it is damaged: its FlatBuffer is malformed");
-  check_features(*root);
-  Model model = Reader(*root, file, limits).graph(0, 0);
-  ModelAccess::notes(model).origin = root->origin();
-  ModelAccess::notes(model).optimizer = root->optimizer();
+Model read_asset(const AssetContents& contents, const Limits& limits) {
+  check_features(contents.root());
+  Model model = Reader(contents, limits).graph(0, 0);
+  ModelAccess::notes(model).origin = contents.root().origin();
+  ModelAccess::notes(model).optimizer = contents.root().optimizer();
   return model;
 }
 

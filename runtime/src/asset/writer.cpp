@@ -87,11 +87,12 @@ bool has_plain_inputs(const Layer& layer) {
 bool is_plain_constant(const Layer& layer) {
   const Tensor* value = layer.constant();
   if (value == nullptr || layer.attributes().size() != 1 || layer.output_count() != 1) return false;
-  return layer.output().descriptor() == TensorDescriptor(value->view());
+  return layer.output().descriptor() ==
+         TensorDescriptor(TensorView(value->data_type(), value->shape(), nullptr));
 }
 
 // Lays out the block after the FlatBuffer, holding equal bytes once.
-class Weights {
+class WeightBlock {
  public:
   size_t size() const { return size_; }
 
@@ -428,7 +429,7 @@ class Writer {
   std::vector<Offset<schema::Graph>> graphs_;
   std::unordered_map<std::string, flatbuffers::uoffset_t> shared_;
   std::unordered_map<std::string, Offset<flatbuffers::String>> names_;
-  Weights weights_;
+  WeightBlock weights_;
   bool quantized_ = false;
   bool has_textures_ = false;
   bool quantizes_textures_ = false;

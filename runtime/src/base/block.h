@@ -1,6 +1,7 @@
 // A large block of memory from the context's allocator.
 #pragma once
 
+#include <memory>
 #include <utility>
 
 #include "hunch/hooks.h"
@@ -45,6 +46,12 @@ class Block {
   size_t size_ = 0;
   Allocator allocator_;
 };
+
+/// The data of a new Block, which lives as long as any copy of the pointer.
+inline std::shared_ptr<std::byte> counted_block(const Allocator& allocator, size_t bytes) {
+  const auto block = std::make_shared<Block>(allocator, bytes);
+  return {block, block->data()};
+}
 
 constexpr size_t aligned_size(size_t bytes) {
   return (bytes + Block::alignment - 1) / Block::alignment * Block::alignment;

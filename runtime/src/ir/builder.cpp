@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "base/failure.h"
 #include "base/limit_checks.h"
 #include "ir/known_values.h"
+#include "ir/packing.h"
 #include "kernels/reference/call.h"
 
 namespace hunch {
@@ -80,11 +78,9 @@ T only_element(const Value& value, const std::vector<T>& elements) {
 
 }  // namespace
 
-ConstantKey hash_bytes(const void* data, size_t size, const ConstantKey& seed) {
-  const XXH128_hash_t content = XXH3_128bits(data, size);
-  const uint64_t words[] = {content.low64, content.high64, seed.first, seed.second};
-  const XXH128_hash_t hash = XXH3_128bits(words, sizeof words);
-  return {hash.low64, hash.high64};
+const Allocator& Sketch::allocator_of(const Buffer& target) {
+  if (allocator.allocate || !target.packing) return allocator;
+  return buffer(target.packing->source).weights->allocator();
 }
 
 void Sketch::spend_memory(int64_t count, size_t bytes_each) {
@@ -184,8 +180,14 @@ Value Builder::constant(const Tensor& tensor) {
   const Value value =
       add_buffer(*this, Buffer::Kind::constant, tensor.data_type(), dims_of(tensor.shape()));
   Buffer& buffer = sketch_.buffer(value);
-  buffer.known = tensor.bytes().data();
-  buffer.key = {reinterpret_cast<uintptr_t>(buffer.known), tensor.bytes().size()};
+  const size_t bytes = tensor.size_bytes();
+  buffer.weights = Weights::behind(tensor);
+  if (!buffer.weights) buffer.known = tensor.bytes().data();
+  // An address names a tensor while it lives, and so while any plan has what was made from it.
+  buffer.key = buffer.weights ? buffer.weights->key()
+               : bytes < Weights::fewest_bytes
+                   ? hash_bytes(buffer.known, bytes, {})
+                   : ConstantKey(reinterpret_cast<uintptr_t>(buffer.known), bytes);
   return with_storage(value, compute_type(value.type));
 }
 
@@ -194,9 +196,9 @@ Value Builder::table(const TensorView& elements) {
       add_buffer(*this, Buffer::Kind::constant, elements.type, dims_of(elements.shape));
   Buffer& buffer = sketch_.buffer(value);
   sketch_.spend_memory(elements.shape.count(), size_of(elements.type));
-  buffer.owner = std::make_shared<Block>(Allocator{}, elements.size_bytes());
-  std::ranges::copy(elements.bytes(), buffer.owner->data());
-  buffer.known = buffer.owner->data();
+  const std::shared_ptr<std::byte> copy = counted_block({}, elements.size_bytes());
+  std::ranges::copy(elements.bytes(), copy.get());
+  buffer.hold(copy);
   buffer.key = hash_bytes(buffer.known, elements.size_bytes(), {});
   return with_storage(value, compute_type(value.type));
 }

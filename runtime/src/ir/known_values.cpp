@@ -66,6 +66,12 @@ class Evaluator {
     sketch.evaluated.resize(sketch.nodes.size());
   }
 
+  Evaluator(const Evaluator&) = delete;
+  Evaluator& operator=(const Evaluator&) = delete;
+  ~Evaluator() {
+    for (const int index : leased_) sketch_.buffer(index).hold(nullptr);
+  }
+
   void evaluate(int buffer) {
     const std::set<int> missing = missing_nodes(buffer);
     spend_operations(missing);
@@ -98,6 +104,10 @@ class Evaluator {
       }
       require_elements(buffer);
       return elements_of(buffer);
+    }
+    if (buffer.weights && !buffer.known) {
+      leased_.push_back(value.buffer);
+      buffer.hold(buffer.weights->lease());
     }
     ensure_memory(buffer);
     if (buffer.symbolic) {
@@ -157,8 +167,7 @@ class Evaluator {
   void ensure_memory(Buffer& buffer) {
     if (buffer.known || buffer.kind == Buffer::Kind::constant) return;
     sketch_.spend_memory(buffer.count.pin(), size_of(buffer.type));
-    buffer.owner = std::make_shared<Block>(sketch_.allocator, buffer.planned_bytes());
-    buffer.known = buffer.owner->data();
+    buffer.hold(counted_block(sketch_.allocator_of(buffer), buffer.planned_bytes()));
   }
 
   void write(const Value& value, const Dims& elements) {
@@ -210,6 +219,7 @@ class Evaluator {
   }
 
   Sketch& sketch_;
+  std::vector<int> leased_;  // buffers of weights
 };
 
 }  // namespace

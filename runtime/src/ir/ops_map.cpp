@@ -21,7 +21,7 @@ bool is_uniform_constant(const Value& value) {
     if (value.dim(axis).is(0) || value.varies_along(axis)) return false;
   }
   // Not worth computing a whole tensor for.
-  return buffer.known || buffer.count.is(1);
+  return buffer.known || buffer.weights || buffer.count.is(1);
 }
 
 Instruction operand_instruction(const Value& operand, const Dims& shape, Node& node) {

@@ -5,10 +5,12 @@
 #include "base/block.h"
 #include "hunch/resource_limits.h"
 #include "ir/node.h"
+#include "tensor/weights.h"
 
 namespace hunch {
 
 class PlanBackend;
+struct Packing;
 
 /// Where a dynamic size comes from.
 struct Symbol {
@@ -27,9 +29,6 @@ enum class Dependence : uint8_t {
   data,      // anything else: it takes a run to know them
 };
 
-/// Identifies a constant by how it is computed, across the plans of one Program.
-using ConstantKey = std::pair<uint64_t, uint64_t>;
-
 struct Buffer {
   enum class Kind : uint8_t { temporary, constant, sizes, iteration, input, output };
 
@@ -38,7 +37,7 @@ struct Buffer {
   Dim count;
   Dependence dependence = Dependence::nothing;
   bool preserved = false;  // a layer asked not to be optimised away
-  bool packed = false;     // weights in a kernel's format, which the Program keeps for good
+  bool packed = false;     // weights in a kernel's format, which outlast the plan
   bool integral = false;   // weights that are integers held as floats, whose sums must be exact
   int port = -1;           // which input or output of the plan
   std::vector<int> writers;
@@ -49,7 +48,10 @@ struct Buffer {
 
   /// The elements, if they are known while planning.
   const std::byte* known = nullptr;
-  std::shared_ptr<Block> owner;
+  Weights::Lease owner;
+  /// A model's large constant, which is only `known` while it is needed.
+  std::shared_ptr<Weights> weights;
+  std::shared_ptr<const Packing> packing;  // if the buffer can stand for such weights
   /// Instead, for small integer tensors, the elements as Dims.
   std::optional<Dims> symbolic;
   ConstantKey key;
@@ -58,6 +60,10 @@ struct Buffer {
   int slot = -1;
   int64_t offset = 0;
 
+  void hold(Weights::Lease elements) {
+    known = elements.get();
+    owner = std::move(elements);
+  }
   bool is_constant() const { return dependence == Dependence::nothing; }
   size_t planned_bytes() const { return static_cast<size_t>(count.planned()) * size_of(type); }
 };
@@ -99,6 +105,9 @@ struct Sketch {
   uint64_t planning_bytes = 0;
   uint64_t folded_operations = 0;
 
+  /// Larger weights must not take a form that is several times their size.
+  int64_t most_expanded_weights = INT64_MAX;
+
   /// How many agents run at once; a static 0 outside a batch.
   Dim agents;
   std::vector<Symbol> symbols;
@@ -117,6 +126,8 @@ struct Sketch {
   Buffer& buffer(int index) { return buffers[static_cast<size_t>(index)]; }
   Buffer& buffer(const Value& value) { return buffer(value.buffer); }
   Node& node(int index) { return nodes[static_cast<size_t>(index)]; }
+  /// A packed form belongs to its model, unless the context has an allocator.
+  const Allocator& allocator_of(const Buffer& target);
   /// Counts memory that is about to be taken. Throws past the limit.
   void spend_memory(int64_t count, size_t bytes_each);
   Dim add_symbol(const Symbol& symbol, int64_t value) {
@@ -146,7 +157,5 @@ Value add_buffer(Builder& builder, Buffer::Kind kind, DataType type, const Dims&
 
 /// `value` in a buffer that stores `stored`: how 16-bit floats enter and leave a plan.
 Value with_storage(const Value& value, DataType stored);
-
-ConstantKey hash_bytes(const void* data, size_t size, const ConstantKey& seed);
 
 }  // namespace hunch

@@ -16,6 +16,11 @@ bool may_fold(const Layer& layer) {
   if (layer.input_count() == 0 || layer.type() == "Output") return false;
   // Folding these would make small weights two or four times as large.
   if (layer.type() == "DequantizeLinear" || widens_weights(layer)) return false;
+  // A Transpose costs nothing in a plan, and folding it would untie an embedding.
+  if (const Tensor* tied = layer.type() == "Transpose" ? constant_input(layer, 0) : nullptr;
+      tied && tied->count() > small_result && source_of(layer, 0)->readers().size() > 1) {
+    return false;
+  }
   for (int i = 0; i < layer.input_count(); ++i) {
     if (source_of(layer, i) != nullptr && constant_input(layer, i) == nullptr) return false;
   }

@@ -5,6 +5,7 @@
 #include "base/failure.h"
 #include "graph/model_access.h"
 #include "passes/passes.h"
+#include "tensor/weights.h"
 
 namespace hunch {
 namespace {
@@ -25,7 +26,10 @@ struct Bits {
   std::string_view operator()(const std::vector<float>& all) const {
     return bits_of(std::span(all));
   }
-  std::string_view operator()(const Tensor& tensor) const { return bits_of(tensor.bytes()); }
+  std::string_view operator()(const Tensor& tensor) const {
+    const std::shared_ptr<Weights> weights = Weights::behind(tensor);
+    return weights ? bits_of(std::span(&weights->key(), 1)) : bits_of(tensor.bytes());
+  }
   std::string_view operator()(const std::vector<std::string>& /*texts*/) const { return {}; }
   std::string_view operator()(const Subgraph& /*graph*/) const { return {}; }
 };

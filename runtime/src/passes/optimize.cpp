@@ -2,12 +2,14 @@
 #include <algorithm>
 #include <array>
 
+#include "base/checkpoint.h"
 #include "base/failure.h"
 #include "graph/model_access.h"
 #include "graph/notes.h"
 #include "layers/check_layer.h"
 #include "passes/passes.h"
 #include "platform/cpu.h"
+#include "tensor/weights.h"
 
 namespace hunch {
 namespace {
@@ -25,6 +27,7 @@ constexpr int max_rounds = 4;
 bool apply_rules(Rewriter& rewriter) {
   bool changed = false;
   for (const uint32_t id : rewriter.sorted_ids()) {
+    checkpoint();
     while (Layer* layer = rewriter.model().find_layer(id)) {
       const auto apply = [&](auto rule) { return rule(rewriter, *layer); };
       if (is_preserved(*layer) || std::ranges::none_of(rules, apply)) break;
@@ -60,6 +63,9 @@ bool optimize_graph(Model& model, bool is_subgraph, Limits& limits) {
     if (!merge_duplicates(rewriter) && !rewritten) break;
     changed = true;
   }
+  for (const Layer* layer : model.layers()) {
+    if (layer->constant()) Weights::take_over(const_cast<Tensor&>(*layer->constant()));
+  }
   // An output that takes its descriptor from its source may have another source now.
   for (const Port& port : outputs) {
     InputSlot& slot = model.find_layer(port.layer_id)->input(0);
@@ -73,6 +79,7 @@ bool optimize_graph(Model& model, bool is_subgraph, Limits& limits) {
 Status optimize(Model& model, const Limits& limits) {
   return guarded([&] {
     const KeepDenormals keep;  // folded constants must not depend on the game's mode
+    const ReadingWeights reading;
     check_layers(model, limits);
     Limits left = limits;
     optimize_graph(model, false, left);

@@ -32,6 +32,7 @@ class Planner {
     if (plan_->most_agents > 0) {
       sketch_.agents = sketch_.add_symbol({Symbol::agents}, plan_->most_agents);
     }
+    if (begin < graph_.size()) first_layer_ = graph_.layers[static_cast<size_t>(begin)];
     lower_layers(begin);
     export_results(begin);
     Nodes nodes;
@@ -208,11 +209,14 @@ class Planner {
     }
     const Stretch packing(0.2, 0.95);
     tools_.constants.resolve(sketch_, constants);
+    std::vector<Weights::Lease> packed;
     for (const int index : constants) {
       Buffer& buffer = sketch_.buffer(index);
       buffer.slot = add_slot(buffer.known);
       plan_->owned.push_back(buffer.owner);
+      if (buffer.packed) packed.push_back(buffer.owner);
     }
+    if (!packed.empty()) tools_.kept.keep(first_layer_, std::move(packed));
     for (size_t i = 0; i < sketch_.buffers.size(); ++i) {
       Buffer& buffer = sketch_.buffers[i];
       const auto port = static_cast<size_t>(buffer.port);
@@ -246,6 +250,7 @@ class Planner {
   const PlanTools& tools_;
   const GraphIndex& graph_;
   std::span<const Cell> cells_;
+  const Layer* first_layer_ = nullptr;
   bool at_maximum_;
   bool used_maximum_ = false;
   std::vector<Value> targets_;  // one for each of the plan's outputs

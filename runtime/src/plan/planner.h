@@ -12,6 +12,7 @@ struct PlanTools {
   const PlanBackend& backend;
   Allocator allocator;
   ConstantCache& constants;
+  KeptConstants& kept;
   Limits limits{};
   AgentCount agents{};
 };

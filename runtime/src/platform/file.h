@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -16,6 +18,19 @@ struct SharedBytes {
   std::shared_ptr<const void> owner;
 };
 
+/// Bytes that come in order.
+struct ByteSource {
+  /// Returns how many bytes it stored, which is 0 at the end. Throws once they pass `most`.
+  std::function<size_t(std::span<std::byte> to)> read;
+  uint64_t size = 0;  // as expected; 0 if it is not known
+  uint64_t most = UINT64_MAX;
+};
+
+/// `earlier`, and what follows it in `source`, up to `most` bytes in all.
+SharedBytes read_more(const ByteSource& source, const SharedBytes& earlier = {},
+                      size_t most = PTRDIFF_MAX);
+
+ByteSource open_source(std::string_view path, const Limits& limits = {});
 SharedBytes read_file(std::string_view path, const Limits& limits = {});
 SharedBytes map_file(std::string_view path, const Limits& limits = {});
 

@@ -65,9 +65,9 @@ size_t readable_size(const File& file, const FileTask& task) {
   return size;
 }
 
-SharedBytes read_all(const File& file, size_t expected, const FileTask& task) {
-  return read_to_end(expected, task, [&](std::span<std::byte> to) {
-    const ssize_t got = uninterrupted([&] { return ::read(file.handle(), to.data(), to.size()); });
+ByteSource source_of(const std::shared_ptr<const File>& file, const FileTask& task) {
+  return source_of(readable_size(*file, task), task, [=](std::span<std::byte> to) {
+    const ssize_t got = uninterrupted([&] { return ::read(file->handle(), to.data(), to.size()); });
     task.check(got >= 0);
     return static_cast<size_t>(got);
   });
@@ -195,21 +195,19 @@ class Replacement {
 
 }  // namespace
 
-SharedBytes read_file(std::string_view path, const Limits& limits) {
+ByteSource open_source(std::string_view path, const Limits& limits) {
   const FileTask task("read", path, limits);
-  const File file(task.path, O_RDONLY);
-  const size_t size = readable_size(file, task);
-  return read_all(file, size, task);
+  return source_of(std::make_shared<const File>(task.path, O_RDONLY), task);
 }
 
 SharedBytes map_file(std::string_view path, const Limits& limits) {
   const FileTask task("read", path, limits);
-  const File file(task.path, O_RDONLY);
-  const size_t size = readable_size(file, task);
+  const auto file = std::make_shared<const File>(task.path, O_RDONLY);
+  const size_t size = readable_size(*file, task);
   // Empty files and pipes cannot be mapped, nor can any file on some file systems.
   void* start =
-      size == 0 ? MAP_FAILED : ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.handle(), 0);
-  if (start == MAP_FAILED) return read_all(file, size, task);
+      size == 0 ? MAP_FAILED : ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file->handle(), 0);
+  if (start == MAP_FAILED) return read_more(source_of(file, task));
   return {{static_cast<const std::byte*>(start), size},
           std::shared_ptr<void>(start, [size](void* mapping) { ::munmap(mapping, size); })};
 }

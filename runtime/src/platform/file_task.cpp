@@ -16,6 +16,29 @@ std::string numbered_name(uint32_t process, uint32_t number) {
 
 }  // namespace
 
+SharedBytes read_more(const ByteSource& source, const SharedBytes& earlier, size_t most) {
+  SharedBytes all = earlier;
+  // The spare byte lets the read that finds the end happen without growing.
+  for (uint64_t room = std::max<uint64_t>(source.size, 4095);; room *= 2) {
+    const auto capacity =
+        static_cast<size_t>(std::min<uint64_t>({room, source.most, most - 1}) + 1);
+    size_t size = all.bytes.size();
+    if (size >= most) return all;
+    if (size >= capacity) continue;
+    const std::shared_ptr<std::byte> memory = allocate_aligned(capacity);
+    std::ranges::copy(all.bytes, memory.get());
+    all = {{}, memory};
+    for (size_t got = 1; got > 0 && size < capacity; size += got)
+      got = source.read({memory.get() + size, capacity - size});
+    all.bytes = {memory.get(), size};
+    if (size < capacity) return all;
+  }
+}
+
+SharedBytes read_file(std::string_view path, const Limits& limits) {
+  return read_more(open_source(path, limits));
+}
+
 std::string temporary_name(uint32_t process) {
   static std::atomic<uint32_t> count = 0;
   return numbered_name(process, count++);

@@ -54,24 +54,13 @@ inline constexpr size_t max_file_transfer = size_t{1} << 30;
 
 /// `read_some(span)` returns how many bytes it stored, which is 0 at the end.
 template <class ReadSome>
-SharedBytes read_to_end(size_t expected, const FileTask& task, ReadSome read_some) {
-  // The spare byte lets the read that finds the end happen without growing.
-  size_t capacity = std::max<size_t>(expected + 1, 4096);
-  std::shared_ptr<std::byte> memory = allocate_aligned(capacity);
-  size_t size = 0;
-  while (true) {
-    if (size == capacity) {
-      capacity =
-          static_cast<size_t>(std::min<uint64_t>(2 * capacity - 1, task.limits.file_bytes) + 1);
-      std::shared_ptr<std::byte> larger = allocate_aligned(capacity);
-      std::copy_n(memory.get(), size, larger.get());
-      memory = std::move(larger);
-    }
-    const size_t got =
-        read_some(std::span(memory.get() + size, std::min(capacity - size, max_file_transfer)));
-    if (got == 0) return {{memory.get(), size}, memory};
+ByteSource source_of(size_t expected, const FileTask& task, ReadSome read_some) {
+  const auto read = [=, size = uint64_t{0}](std::span<std::byte> to) mutable {
+    const size_t got = read_some(to.first(std::min(to.size(), max_file_transfer)));
     task.check_size(size += got);
-  }
+    return got;
+  };
+  return {read, expected, task.limits.file_bytes};
 }
 
 /// `write_some(span)` returns how many bytes it took.

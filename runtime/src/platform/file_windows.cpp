@@ -45,10 +45,10 @@ size_t readable_size(const Handle& file, const FileTask& task) {
   return static_cast<size_t>(size.QuadPart);
 }
 
-SharedBytes read_all(const Handle& file, size_t expected, const FileTask& task) {
-  return read_to_end(expected, task, [&](std::span<std::byte> to) {
+ByteSource source_of(const std::shared_ptr<const Handle>& file, const FileTask& task) {
+  return source_of(readable_size(*file, task), task, [=](std::span<std::byte> to) {
     DWORD got = 0;
-    task.check(ReadFile(file.get(), to.data(), static_cast<DWORD>(to.size()), &got, nullptr) ||
+    task.check(ReadFile(file->get(), to.data(), static_cast<DWORD>(to.size()), &got, nullptr) ||
                GetLastError() == ERROR_BROKEN_PIPE);
     return size_t{got};
   });
@@ -161,10 +161,9 @@ void replace_file(const std::wstring& target, std::span<const std::byte> bytes,
 
 }  // namespace
 
-SharedBytes read_file(std::string_view path, const Limits& limits) {
+ByteSource open_source(std::string_view path, const Limits& limits) {
   const FileTask task("read", path, limits);
-  const Handle file = open_to_read(task);
-  return read_all(file, readable_size(file, task), task);
+  return source_of(std::make_shared<const Handle>(open_to_read(task)), task);
 }
 
 SharedBytes map_file(std::string_view path, const Limits& limits) {
@@ -176,7 +175,7 @@ SharedBytes map_file(std::string_view path, const Limits& limits) {
   void* start = size != 0 && mapping.is_open()
                     ? MapViewOfFile(mapping.get(), FILE_MAP_READ, 0, 0, size)
                     : nullptr;
-  if (start == nullptr) return read_all(*file, size, task);
+  if (start == nullptr) return read_more(source_of(file, task));
   // The handle outlasts the view, since closing it is what deletes a file that was replaced.
   return {{static_cast<const std::byte*>(start), size},
           std::shared_ptr<void>(start, [file](void* view) { UnmapViewOfFile(view); })};

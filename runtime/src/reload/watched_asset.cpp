@@ -1,10 +1,9 @@
 #include "reload/watched_asset.h"
 
-#include <cstring>
 #include <fstream>
 #include <utility>
 
-#include "asset/format.h"
+#include "asset/contents.h"
 #include "base/failure.h"
 
 namespace hunch {
@@ -41,18 +40,20 @@ WatchedAsset::Stamp WatchedAsset::take_stamp() {
   return stamp;
 }
 
-std::optional<Result<Model>> WatchedAsset::look(const Limits& limits) {
+std::optional<Result<Model>> WatchedAsset::look(const LoadOptions& options) {
   const Stamp stamp = take_stamp();
   const bool changed = std::exchange(seen_, stamp) != stamp;
   if (!changed && !is_suspect_) return std::nullopt;
   is_suspect_ = false;
   uint64_t checksum = 0;
   Result<Model> model = guarded([&] {
-    const SharedBytes file = read_file(to_utf8(path_), limits);
-    Model loaded = with_context([&] { return text("cannot reload '{}'", name_); },
-                                [&] { return read_asset(file, limits); });
-    std::memcpy(&checksum, file.bytes.last(checksum_size).data(), checksum_size);
-    return loaded;
+    const ByteSource source = open_source(to_utf8(path_), options.limits);
+    return with_context([&] { return text("cannot reload '{}'", name_); },
+                        [&] {
+                          const AssetContents contents(source, options);
+                          checksum = contents.checksum();
+                          return read_asset(contents, options.limits);
+                        });
   });
   if (!model && changed) {
     is_suspect_ = true;

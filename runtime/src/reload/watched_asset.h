@@ -16,7 +16,7 @@ class WatchedAsset {
 
   /// The new model, why it cannot be loaded, or nothing if there is no news. A bad file is news
   /// only if the next look finds it unchanged, since it may still be being written.
-  std::optional<Result<Model>> look(const Limits& limits);
+  std::optional<Result<Model>> look(const LoadOptions& options);
 
  private:
   struct Stamp {

@@ -15,6 +15,7 @@ namespace hunch {
 namespace {
 
 Model optimized_copy(const Model& source, Backend backend, const ContextState& context) {
+  const ReadingWeights reading;
   check_layers(source, context.options.limits);
   Model model = source.clone();
   const bool is_optimized = ModelAccess::notes(model).optimizer >= optimizer_version;
@@ -70,6 +71,11 @@ uint64_t ContextState::next_seed() {
   // The later ones are scattered, so that they miss the small seeds that games give.
   const uint64_t count = seeds_given++;
   return count == 0 ? 0 : kernels::random_bits(0, count);
+}
+
+ConstantCache& ContextState::constants_for(Backend backend) {
+  const std::lock_guard lock(constants_mutex);
+  return constants.try_emplace(backend, options.allocator).first->second;
 }
 
 ProgramState::ProgramState(std::shared_ptr<ContextState> owner, const Model& source,

@@ -20,6 +20,8 @@ struct ContextState : Host {
 
   /// For a worker that was given none. Each call gives another, in the same order in every process.
   uint64_t next_seed();
+  /// Each back end has its own, since it rounds in its own way.
+  ConstantCache& constants_for(Backend backend);
 
   const char* flaw;  // of the options, which every use of the context reports
   std::shared_ptr<class CustomRegistry> custom_layers;
@@ -27,6 +29,8 @@ struct ContextState : Host {
   std::shared_ptr<gpu::Driver> driver;
   std::mutex driver_mutex;
   std::atomic<uint64_t> seeds_given = 0;
+  std::map<Backend, ConstantCache> constants;
+  std::mutex constants_mutex;
 };
 
 struct ContextAccess {
@@ -48,7 +52,8 @@ struct ProgramState {
   std::vector<Port> outputs;
   PortIndex input_index{inputs, "input"};
   PortIndex output_index{outputs, "output"};
-  mutable ConstantCache constants;
+  ConstantCache& constants = context->constants_for(backend);
+  mutable KeptConstants kept;
   std::unique_ptr<PlanBackend> planner;
   /// For the tensors between plans.
   Allocator allocator;

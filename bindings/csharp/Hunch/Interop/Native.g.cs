@@ -134,12 +134,21 @@ namespace Hunch.Interop
         public hunch_limits* limits;
     }
 
+    [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
+    internal unsafe delegate void* hunch_load_options_allocate(nuint bytes, nuint alignment, void* user);
+
+    [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
+    internal unsafe delegate void hunch_load_options_deallocate(void* memory, nuint bytes, void* user);
+
     internal unsafe struct hunch_load_options
     {
         public nuint size;
         public int in_place;
         public int reserved;
         public hunch_limits* limits;
+        public IntPtr allocate;
+        public IntPtr deallocate;
+        public void* allocator_user;
     }
 
     internal unsafe struct hunch_import_options
@@ -519,6 +528,12 @@ namespace Hunch.Interop
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_program_create(ulong context, ulong model, int backend, ulong* program);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_loading_start(ulong context, byte* path, hunch_load_options* options, int backend, ulong* loading);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_loading_poll(ulong loading, int* ready, float* share);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_loading_take(ulong loading, ulong* program);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_count_ports(ulong owner, nuint* inputs, nuint* outputs);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_describe_input(ulong owner, nuint index, hunch_port* port, nuint size);
@@ -536,6 +551,8 @@ namespace Hunch.Interop
         public static extern int hunch_worker_create(ulong context, ulong source, hunch_worker_options* options, ulong* worker);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_worker_prepare(ulong worker, hunch_range* ranges, nuint count);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_worker_prepare_in_background(ulong worker, hunch_range* ranges, nuint count);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_worker_set_input(ulong worker, int input, hunch_view* value);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
@@ -588,6 +605,10 @@ namespace Hunch.Interop
         public static extern int hunch_batcher_output(ulong batcher, ulong agent, int output, hunch_view* value, ulong* tag);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_batcher_read_output(ulong batcher, ulong agent, int output, float* floats, nuint capacity, hunch_view* value, ulong* tag);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_batcher_submit_all(ulong batcher, ulong* agents, nuint count, int input, hunch_view* values);
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        public static extern int hunch_batcher_read_all(ulong batcher, ulong* agents, nuint count, int output, float* floats, nuint capacity, nuint* each);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         public static extern int hunch_run(ulong runner, ulong tag);
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]

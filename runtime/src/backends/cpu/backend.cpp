@@ -73,6 +73,7 @@ bool CpuBackend::is_fast(const kernels::MapProgram&) const { return true; }
 
 void CpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
   Sketch& sketch = builder.sketch();
+  sketch.most_expanded_weights = most_for_winograd(sketch, nodes);
   use_integer_kernels(builder, nodes);
   gather_narrow_tables(builder, nodes);
   expand_quantization(builder, nodes);
@@ -88,6 +89,7 @@ void CpuBackend::rewrite(Builder& builder, Nodes& nodes) const {
   project_in_cells(sketch, nodes);
   keep_weights_narrow(builder, nodes);
   pack_nodes(builder, nodes);
+  gather_from_packed_weights(builder, nodes);
   remove_copies(sketch, nodes);
   run_in_bands(builder, nodes);
   work_in_place(sketch, nodes);

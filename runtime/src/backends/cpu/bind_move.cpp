@@ -3,6 +3,7 @@
 
 #include "backends/cpu/candidates.h"
 #include "backends/cpu/cut_loops.h"
+#include "ir/packing.h"
 
 namespace hunch {
 namespace {
@@ -232,6 +233,15 @@ Value pack_panels(const Value& matrices, int depth_axes) {
   builder.emit(
       {.primitive = &pack, .inputs = {source}, .outputs = {packed}, .kernel = &pack_kernel},
       depth_axes);
+  const int64_t width = source.dim(columns).planned();
+  const int64_t panels = packed.dim(-3).planned();
+  const int64_t panel = packed.dim(-2).planned() * lanes;
+  note_packing(
+      source, depth_axes, packed,
+      [=](int64_t row) {
+        return (row / width * panels + row % width / lanes) * panel + row % width % lanes;
+      },
+      [=](int64_t depth) { return depth * lanes; });
   std::copy_n(matrices.shape.begin(), columns, shape.begin());
   return broadcast_to(packed, shape);
 }

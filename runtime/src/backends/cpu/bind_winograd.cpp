@@ -286,7 +286,7 @@ bool has_form(const Node& node, bool in_pairs) {
   const Value& weights = node.inputs[product_weights];
   Builder& builder = *weights.builder;
   if (!builder.is_constant(weights) || builder.sketch().buffer(weights).integral ||
-      weights.dim(0) != 1) {
+      weights.dim(0) != 1 || weights.count().planned() > builder.sketch().most_expanded_weights) {
     return false;
   }
   const auto [y, x] = axes_of(node);
@@ -346,6 +346,30 @@ void pack_winograd(Builder& builder, Node& node) {
 }
 
 }  // namespace
+
+// The smallest layers gain most for their bytes, since they tend to have the most pixels.
+int64_t most_for_winograd(Sketch& sketch, const Nodes& nodes) {
+  constexpr int64_t small_model = int64_t{192} << 20;
+  int64_t stored = 0;
+  for (const Buffer& buffer : sketch.buffers) {
+    if (buffer.kind == Buffer::Kind::constant)
+      stored += static_cast<int64_t>(buffer.planned_bytes());
+  }
+  std::vector<int64_t> counts;
+  for (const Node& node : nodes) {
+    if (!node.is(kernels::conv)) continue;
+    const Value& weights = node.inputs[product_weights];
+    if (weights.dim(0).is(1) &&
+        weights.count().planned() > (weights.dim(1) * weights.dim(2)).planned())
+      counts.push_back(weights.count().planned());
+  }
+  std::ranges::sort(counts);
+  int64_t room = std::max(small_model - stored, stored / 16);
+  for (const int64_t count : counts) {
+    if ((room -= 4 * count * int64_t{sizeof(float)}) < 0) return count - 1;
+  }
+  return INT64_MAX;
+}
 
 const WindowMethod winograd_method = {"winograd", nullptr, winograd_cycles<false>,
                                       pack_winograd<false>};

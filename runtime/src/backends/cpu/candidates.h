@@ -55,6 +55,12 @@ bool suits_dots(Sketch& sketch, Dim columns, Dim run);
 /// vectors: [batch..., runs..., vectors, lanes].
 Value pack_runs(const Value& weights, int run_axes);
 
+/// The most weights that a layer may have for Winograd's method, which adds four times as many.
+int64_t most_for_winograd(Sketch& sketch, const Nodes& nodes);
+
+/// After packing: makes gathers of rows read the packed form of their table, if it has one.
+void gather_from_packed_weights(Builder& builder, Nodes& nodes);
+
 /// Packs a MatMul's or Conv's bias and slope, for channels in `groups` that each start a panel.
 void pack_epilogue(Node& node, Dim groups);
 /// Returns the scratch that the epilogue's program needs.

@@ -55,7 +55,9 @@ void take_window(Node& integer, IntegerWindowParams& params, const Node& node, i
 /// a weight is too large for a byte product.
 std::vector<double> sum_small_weights(const Value& codes, const std::vector<double>& zeros,
                                       bool saturates) {
-  const std::byte* bytes = codes.builder->sketch().buffer(codes).known;
+  const Buffer& buffer = codes.builder->sketch().buffer(codes);
+  const Weights::Lease lease = buffer.weights ? buffer.weights->lease() : nullptr;
+  const std::byte* bytes = lease ? lease.get() : buffer.known;
   if (!bytes) return {};
   std::vector<int64_t> places = {codes.offset.planned()};
   for (int axis = 2; axis < codes.rank(); ++axis) {

@@ -3,11 +3,29 @@
 #include <algorithm>
 
 #include "backends/cpu/backend.h"
+#include "ir/packing.h"
 #include "kernels/cpu/narrow_args.h"
 #include "kernels/reference/call.h"
 
 namespace hunch {
 namespace {
+
+int64_t padded_run_of(const PanelFormat& format) {
+  return (format.run + format.multiple - 1) / format.multiple * format.multiple;
+}
+
+/// These two add up to an element's place in its panel.
+int64_t column_place(const PanelFormat& format, int64_t width, int64_t column) {
+  const int64_t lanes = width / kernels::panel_vectors;
+  if (!format.in_fours) return column * format.together;
+  return column % lanes / 4 * format.together * 4 * kernels::panel_vectors + column / lanes * 4 +
+         column % 4;
+}
+
+int64_t row_place(const PanelFormat& format, int64_t width, int64_t padded_row) {
+  const int64_t inner = padded_row & (format.together - 1);
+  return (padded_row - inner) * width + inner * (format.in_fours ? 4 * kernels::panel_vectors : 1);
+}
 
 /// Output: [groups, panels, padded depth, width]. A unit is a panel.
 template <class From, class To>
@@ -17,16 +35,10 @@ void fill_panels(const kernels::Call& call, int64_t first, int64_t last) {
   const int64_t* shape = call.out[0].shape;
   const int64_t width = shape[3];
   const int64_t depth = codes.count(2, codes.rank);
-  const int64_t padded_run = (format.run + format.multiple - 1) / format.multiple * format.multiple;
+  const int64_t padded_run = padded_run_of(format);
   const int64_t stride = codes.strides[1];
-  const int64_t together = format.together;
-  const int64_t lanes = width / kernels::panel_vectors;
-  const int64_t row_stride = format.in_fours ? 4 * kernels::panel_vectors : 1;
-  int64_t places[kernels::panel_vectors * kernels::max_lanes];  // of each column, in a row
-  for (int64_t j = 0; j < width; ++j) {
-    places[j] = format.in_fours ? j % lanes / 4 * together * row_stride + j / lanes * 4 + j % 4
-                                : j * together;
-  }
+  int64_t places[kernels::panel_vectors * kernels::max_lanes];
+  for (int64_t j = 0; j < width; ++j) places[j] = column_place(format, width, j);
   for (int64_t unit = first; unit < last; ++unit) {
     const int64_t group = unit / shape[1];
     const int64_t column = unit % shape[1] * width;
@@ -42,8 +54,7 @@ void fill_panels(const kernels::Call& call, int64_t first, int64_t last) {
     for (int64_t k = 0, place = 0, in_run = 0; k < depth; ++k, ++place) {
       const From* from =
           source + (codes.rank == 3 ? k * codes.strides[2] : codes.offset(k, 2, codes.rank));
-      const int64_t inner = place & (together - 1);
-      To* to = panel + (place - inner) * width + inner * row_stride;
+      To* to = panel + row_place(format, width, place);
       for (int64_t j = 0; j < count; ++j) {
         to[places[j]] = static_cast<To>(from[j * stride] - zeros[j]);
       }
@@ -132,6 +143,18 @@ Value pack_codes(const Value& codes, const std::vector<double>& zeros, DataType 
                 .outputs = {packed},
                 .units = codes.dim(0) * panels},
                format);
+  const int64_t columns = codes.dim(1).planned();
+  const int64_t panel = depth.planned() * width;
+  note_packing(
+      codes, codes.rank() - 2, packed,
+      [=, panels = panels.planned()](int64_t i) {
+        return (i / columns * panels + i % columns / width) * panel +
+               column_place(format, width, i % columns % width);
+      },
+      [=](int64_t k) {
+        return row_place(format, width, k / format.run * padded_run_of(format) + k % format.run);
+      },
+      {zeros.begin(), zeros.end()});
   return packed;
 }
 
