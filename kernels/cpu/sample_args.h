@@ -97,7 +97,7 @@ struct BinTaps {
   bool partial;  // some samples lie outside the image
 };
 
-/// A unit is a row of a region's bins. Scratch holds BinTaps for each column, and then `capacity`
+/// A unit is one of a region's bins. Scratch holds BinTaps for each column, and then `capacity`
 /// taps for the columns and as many for the row.
 struct RoiArgs {
   Tiling tiling;

@@ -234,5 +234,41 @@ TEST_CASE("a batcher names what is wrong") {
   CHECK(memory_of(batcher, UINT64_MAX) == memory_after(0));
 }
 
+TEST_CASE("all agents can submit and be read in one call") {
+  for (const Dimension& batch : batch_extents) {
+    Batcher batcher = agent_batcher(batch, 4);
+    const AgentId agents[] = {9, 2, 5};
+    for (const AgentId agent : {2, 5, 9}) unwrap(batcher.add_agent(agent));
+    submit(batcher, 5, 100);
+    unwrap(batcher.submit_all(agents, "obs", floats({3, 4}, {1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3})));
+    const AgentId strangers[] = {2, 7};
+    check_error(batcher.submit_all(strangers, "obs", ramp({8})), invalid_argument, "no agent 7");
+    check_error(batcher.submit_all(agents, "obs", ramp({8})), invalid_argument, "of 3 agents");
+    unwrap(batcher.run());
+
+    std::array<float, 24> all{};
+    CHECK(batcher.read_all(agents, "next", all) == Shape{2, 1, 4});
+    for (int i = 0; i < 3; ++i) CHECK(Numbers(&all[8 * i], &all[8 * i] + 8) == memory_after(i + 1));
+    check_error(batcher.read_all(agents, "next", std::span(all).first(23)), invalid_argument,
+                "room for 23");
+  }
+}
+
+TEST_CASE("a large crowd's copying pauses too, and can be cancelled at any point") {
+  constexpr int count = 3000;
+  Batcher batcher = agent_batcher("n", count);
+  for (AgentId agent = 0; agent < count; ++agent) unwrap(batcher.add_agent(agent));
+  int slices = 0;
+  for (bool done = false; !done; ++slices) {
+    for (AgentId agent = 0; agent < count; ++agent) submit(batcher, agent, 1);
+    unwrap(batcher.schedule());
+    for (int i = 0; i < slices && !done; ++i) done = batcher.step(0us) == Progress::done;
+    batcher.cancel();
+  }
+  CHECK(slices > 20);
+  for (const AgentId agent : {0, count / 2, count - 1})
+    CHECK(memory_of(batcher, agent) == memory_after(1));
+}
+
 }  // namespace
 }  // namespace hunch::test

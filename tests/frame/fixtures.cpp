@@ -164,7 +164,8 @@ Allocator CountingAllocator::hook() {
   return {[](size_t bytes, size_t, void* user) -> void* {
             auto& self = *static_cast<CountingAllocator*>(user);
             if (self.calls++ == self.failing_call) return nullptr;
-            self.live_bytes += static_cast<int64_t>(bytes);
+            const int64_t live = self.live_bytes += static_cast<int64_t>(bytes);
+            self.peak_bytes = std::max<int64_t>(self.peak_bytes, live);
             self.total_bytes += static_cast<int64_t>(bytes);
             return ::operator new (bytes, std::align_val_t{64});
           },

@@ -80,6 +80,7 @@ class Jobs {
 struct CountingAllocator {
   std::atomic<int64_t> calls = 0;
   std::atomic<int64_t> live_bytes = 0;
+  std::atomic<int64_t> peak_bytes = 0;
   std::atomic<int64_t> total_bytes = 0;
   int64_t failing_call = -1;
   Allocator hook();

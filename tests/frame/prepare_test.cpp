@@ -53,5 +53,48 @@ TEST_CASE("an output that is bound to too little memory is named") {
   CHECK(status.error().message == "output '0' of float32 [3] needs 12 bytes, but is bound to 8");
 }
 
+TEST_CASE("a detector that was prepared on an empty frame needs no plan for a full one") {
+  Net net;
+  const Slot scores = net.input("scores", {20});
+  const Slot found = net.add("Compress", {scores, net.add("Greater", {scores, net.scalar(0.5)})});
+  Net some;
+  some.output(some.add("Softmax", {some.input("found", {"n"})}));
+  Net none;
+  none.input("found", {"n"});
+  none.output(none.constant(floats({1}, {-1})));
+  const Slot any = net.add("Greater", {net.add("Size", {found}), net.constant(longs({}, {0}))});
+  net.output(net.add("If", {any, found},
+                     {{"then_branch", std::make_shared<const Model>(std::move(some.model))},
+                      {"else_branch", std::make_shared<const Model>(std::move(none.model))}}));
+  Worker worker = net.worker({.plan_in_frame = false});
+  unwrap(worker.prepare());
+  for (const size_t count : {4, 0, 20, 1}) {
+    std::vector<double> values(20);
+    std::fill_n(values.begin(), count, 1);
+    const std::vector<double> expected(std::max<size_t>(count, 1),
+                                       count > 0 ? 1 / static_cast<double>(count) : -1);
+    CHECK(difference(run(worker, {{"scores", floats({20}, values)}})[0],
+                     floats({std::ssize(expected)}, expected), {1e-6}) == "");
+  }
+}
+
+TEST_CASE("a range for an output bounds a size that comes from the data") {
+  Net net;
+  const Slot total = net.add("ReduceSum", {net.input("durations", {3})}, {{"keepdims", 0}});
+  const Slot zero = net.constant(longs({}, {0}));
+  const Slot length = net.add("CastLike", {net.add("Ceil", {total}), zero});
+  const Slot times = net.add("Range", {zero, length, net.constant(longs({}, {1}))});
+  net.output(net.add("Tile", {net.add("CastLike", {times, total}), net.list({4})}));
+  Worker worker = net.worker({.plan_in_frame = false});
+  unwrap(worker.set_input("durations", floats({3}, {1, 2, 3})));
+  unwrap(worker.prepare({{"0", {400}}}));
+  for (const int64_t count : {100, 17, 3, 64}) {
+    const Tensor durations = floats({3}, {static_cast<double>(count) - 1, 0.25, 0.25});
+    CHECK(run(worker, {{"durations", durations}})[0].shape() == Shape{4 * count});
+  }
+  unwrap(worker.set_input("durations", floats({3}, {500, 0, 0})));
+  check_error(worker.run(), ErrorCode::invalid_state, "Tile0");
+}
+
 }  // namespace
 }  // namespace hunch::test

@@ -136,6 +136,20 @@ TEST_CASE_FIXTURE(Reloading, "a reloaded worker is prepared as the old one was, 
   CHECK(result == std::array<float, 6>{2, 4, 6, 8, 10, 12});
 }
 
+TEST_CASE_FIXTURE(Reloading, "a reload repeats every prepare, and keeps a large input") {
+  Worker worker = unwrap(context.make_worker(scaling_model(1, {"n", 2}), {.plan_in_frame = false}));
+  const Tensor inputs[] = {ramp({3, 2}), ramp({7, 2}), ramp({200'000, 2})};
+  for (const Tensor& input : inputs) {
+    unwrap(worker.set_input("x", input));
+    unwrap(worker.prepare());
+  }
+  unwrap(scaling_model(2, {"n", 2}).save(path));
+  REQUIRE(settle(worker) == true);
+  CHECK(run(worker)[0].as<float>().back() == 2 * 399'999);
+  for (const Tensor& input : inputs)
+    CHECK(run(worker, {{"x", input}})[0].as<float>().back() == 2 * input.as<float>().back());
+}
+
 TEST_CASE_FIXTURE(Reloading, "images follow the texture options of the model at hand") {
   const auto with_scale = [](double gain, float scale) {
     Model model = scaling_model(gain, {1, 1, 1, 2});

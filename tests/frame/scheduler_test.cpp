@@ -189,5 +189,37 @@ TEST_CASE("a scheduler polls background runs, and slices batchers") {
   CHECK(scheduler.stats(polled)->latency_frames == 20);
 }
 
+TEST_CASE_FIXTURE(Game, "a run that a callback schedules gets what is left of the frame") {
+  const ScheduleId eager =
+      add(0, {.priority = 1, .on_done = [&](const Status&) { unwrap(workers[0].schedule()); }});
+  const ScheduleId other = add(1, {.every_n_frames = 1});
+  unwrap(workers[0].schedule());
+  play(1, 6 * cost);
+  CHECK(stats(eager).runs >= 4);
+  CHECK(stats(other).runs == 1);
+}
+
+TEST_CASE("each of very many workers gets its turn, and idle ones cost no reading of the clock") {
+  FakeClock clock;
+  const Context context({.clock = clock.hook()});
+  const Program program = unwrap(context.compile(layer("Neg", {dynamic("x", {2})}).model()));
+  FrameScheduler scheduler(context);
+  std::vector<Worker> workers;
+  std::vector<ScheduleId> ids;
+  for (int i = 0; i < 3000; ++i) {
+    Worker& worker = workers.emplace_back(unwrap(context.make_worker(program)));
+    unwrap(worker.set_input("x", ramp({2})));
+    unwrap(worker.prepare());
+    ids.push_back(unwrap(scheduler.add(worker, {.priority = i % 3, .every_n_frames = 1000})));
+  }
+  for (int frame = 0; frame < 500; ++frame) {
+    const int64_t before = clock.now;
+    unwrap(scheduler.tick(1ms));
+    CHECK(clock.now - before <=
+          (frame < 499 ? 110 : 4) * std::chrono::nanoseconds(FakeClock::tick).count());
+  }
+  CHECK(std::ranges::all_of(ids, [&](ScheduleId id) { return scheduler.stats(id)->runs == 1; }));
+}
+
 }  // namespace
 }  // namespace hunch::test

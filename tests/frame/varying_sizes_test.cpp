@@ -126,5 +126,42 @@ TEST_CASE("a varying number of detections needs no plan and no memory") {
   }
 }
 
+TEST_CASE("sizes that pass through floats need no plan") {
+  const LayerCall x = layer("Relu", {dynamic("x", {1, 2, "h", "w"})});
+  const auto to = [](DataType type, const Operand& value) {
+    return layer("Cast", {value}, {{"to", static_cast<int64_t>(type)}});
+  };
+  const LayerCall sizes = to(DataType::float32, layer("Shape", {x}));
+  for (const char* rounding : {"Floor", "Ceil"}) {
+    const LayerCall scaled = layer("Mul", {sizes, fixed(floats({4}, {1, 1, 0.5, 1.7}))});
+    layer("Resize", {x, {}, {}, to(DataType::int64, layer(rounding, {scaled}))},
+          {{"mode", "linear"}})
+        .rebinds({{"h", {40, 7, 22, 3, 39}}, {"w", {33, 33, 2, 17, 8}}});
+  }
+}
+
+TEST_CASE("padding up to a multiple needs no plan, in any mode") {
+  const Operand x = dynamic("x", {2, "n"});
+  const LayerCall lacking = layer("Mod", {layer("Neg", {layer("Shape", {x})}), list({1, 8})});
+  for (const char* mode : {"constant", "reflect", "edge"}) {
+    layer("Pad", {x, layer("Concat", {list({0, 0}), lacking}, {{"axis", 0}})}, {{"mode", mode}})
+        .rebinds({{"n", {64, 9, 31, 16, 63, 12}}});
+  }
+}
+
+TEST_CASE("a Fourier transform of a dynamic length needs no plan") {
+  for (const int onesided : {0, 1}) {
+    layer("DFT", {dynamic("x", {1, "n", 1})}, {{"onesided", onesided}})
+        .rebinds({{"n", {100, 64, 37, 2, 99}}}, 1e-3);
+  }
+}
+
+TEST_CASE("a sequence of a dynamic length needs no plan") {
+  const LayerCall parts = layer("SplitToSequence", {dynamic("x", {"n", 3})}, {{"keepdims", 0}});
+  const std::vector<Sizes> sizes = {{"n", {9, 2, 5, 3}}};
+  layer("SequenceAt", {parts, fixed(longs({}, {-1}))}).rebinds(sizes);
+  layer("ConcatFromSequence", {parts}, {{"axis", 1}, {"new_axis", 1}}).rebinds(sizes);
+}
+
 }  // namespace
 }  // namespace hunch::test

@@ -47,6 +47,31 @@ TEST_CASE("long sums: windows as large as the image") {
   }
 }
 
+TEST_CASE("long sums: a run can pause inside the sum for a single result") {
+  Net product;
+  product.output(product.add("MatMul", {product.input(flat({1, 1'000'000}, 0.5)),
+                                        product.input(flat({1'000'000, 1}, 2))}));
+  CHECK(compare(product, {"gemv", deep_product_tolerance}) > 3);
+
+  for (const char* type : {"AveragePool", "MaxPool"}) {
+    Net net;
+    net.output(net.add(type, {net.input(net.noise({1, 1, 1000, 1001}))},
+                       {{"kernel_shape", Ints{1000, 1000}}, {"strides", Ints{1000, 1000}}}));
+    CHECK(compare(net, {"reduce", {1e-6}}) > 3);
+  }
+}
+
+TEST_CASE("long sums: a large window over many channels") {
+  const Window window = {{31, 31}, {15, 15, 15, 15}};
+  Net net;
+  const Slot x = net.transpose(net.input(net.noise({1, 5, 6, 203})), {0, 3, 1, 2});
+  const Slot bias = net.constant(net.noise({203}));
+  const Slot y = net.add("Conv", {x, net.constant(net.noise({203, 1, 31, 31})), bias},
+                         window.attributes({{"group", 203}}));
+  output_image(net, net.add("Relu", {net.add("Add", {y, x})}));
+  compare(net, {"depthwise"});
+}
+
 TEST_CASE("long sums: deep products of every kind") {
   constexpr int64_t depth = 40'003;
   for (const auto& [rows, columns] : {std::pair(1, 1), {5, 3}, {1, 16}, {5, 7}}) {

@@ -168,8 +168,10 @@ TEST_CASE("recurrent: a wide cell divides its time steps, and a long one its seq
   for (const CellType& cell : cell_types()) {
     compare(cell_net(cell, {.steps = 3, .rows = 1, .size = 100}), {"recurrent", {2e-6}});
   }
-  compare(cell_net(cell_types().back(), {.steps = 2, .rows = 1, .size = 390}),
-          {"recurrent", {2e-6}});
+  for (const CellType& cell : cell_types()) {
+    if (cell.gates == 1) continue;
+    CHECK(compare(cell_net(cell, {.steps = 2, .rows = 1, .size = 530}), {"recurrent", {2e-6}}) > 8);
+  }
 }
 
 }  // namespace hunch::test

@@ -25,6 +25,8 @@ class MemoryMeter {
   Charge charge(size_t bytes);
   /// For Blocks: the source's memory, counted. Unlike a hook, it throws past the limit.
   Allocator allocator();
+  /// The game's own, which may have no hooks.
+  const Allocator& source() const { return source_; }
 
  private:
   Limits limits_;

@@ -79,8 +79,9 @@ T only_element(const Value& value, const std::vector<T>& elements) {
 }  // namespace
 
 const Allocator& Sketch::allocator_of(const Buffer& target) {
-  if (allocator.allocate || !target.packing) return allocator;
-  return buffer(target.packing->source).weights->allocator();
+  if (!target.packing) return allocator;
+  const Allocator& of_model = buffer(target.packing->source).weights->allocator();
+  return !hooks.allocate || hooks == of_model ? of_model : allocator;
 }
 
 void Sketch::spend_memory(int64_t count, size_t bytes_each) {

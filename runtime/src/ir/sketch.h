@@ -101,6 +101,7 @@ struct Sketch {
   Allocator allocator;
   DimTape* tape = nullptr;
   Limits limits;
+  Allocator hooks;  // the game's own, which `allocator` draws on
   /// What planning itself has taken so far: for tables and constants, and to compute the latter.
   uint64_t planning_bytes = 0;
   uint64_t folded_operations = 0;
@@ -126,7 +127,7 @@ struct Sketch {
   Buffer& buffer(int index) { return buffers[static_cast<size_t>(index)]; }
   Buffer& buffer(const Value& value) { return buffer(value.buffer); }
   Node& node(int index) { return nodes[static_cast<size_t>(index)]; }
-  /// A packed form belongs to its model, unless the context has an allocator.
+  /// A packed form belongs to its model, unless the game gave the context other hooks.
   const Allocator& allocator_of(const Buffer& target);
   /// Counts memory that is about to be taken. Throws past the limit.
   void spend_memory(int64_t count, size_t bytes_each);

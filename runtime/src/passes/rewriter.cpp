@@ -48,10 +48,12 @@ const Tensor* constant_input(const Layer& layer, int input) {
 }
 
 bool widens_weights(const Layer& layer) {
-  const Tensor* stored = layer.type() == "Cast" ? constant_input(layer, 0) : nullptr;
+  const Tensor* like = layer.type() == "CastLike" ? constant_input(layer, 1) : nullptr;
+  const Tensor* stored = like || layer.type() == "Cast" ? constant_input(layer, 0) : nullptr;
   return stored != nullptr && stored->count() >= min_small_weights &&
          is_floating_point(stored->data_type()) && size_of(stored->data_type()) == 2 &&
-         attribute_or<int64_t>(layer, "to", 0) == static_cast<int64_t>(DataType::float32);
+         (like ? like->holds<float>()
+               : attribute_or<int64_t>(layer, "to", 0) == static_cast<int64_t>(DataType::float32));
 }
 
 const Tensor* stored_weights(const Layer& layer, int input) {

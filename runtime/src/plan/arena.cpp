@@ -34,9 +34,12 @@ ArenaLayout lay_out_arena(Sketch& sketch, const Nodes& nodes, size_t page_bytes)
     if (buffer.kind != Buffer::Kind::temporary || buffer.is_constant()) continue;
     buffer.slot = Plan::arena_slot;
     if (uses.written[i].empty()) continue;
+    const std::vector<const Layer*>& layers = nodes[static_cast<size_t>(uses.written[i][0])].layers;
+    sketch.layer = layers.empty() ? nullptr : layers[0];
     guard_at_most(buffer.count, buffer.count.planned());
     placed.push_back(i);
   }
+  sketch.layer = nullptr;
   std::vector<std::pair<int, int>> lives(sketch.buffers.size());
   for (const size_t i : placed) lives[i] = lifetime(nodes, uses.written[i], uses.read[i]);
   std::ranges::stable_sort(placed, {}, [&](size_t i) { return lives[i].first; });

@@ -77,7 +77,6 @@ std::vector<std::vector<int>> last_uses(Sketch& sketch, std::span<const int> wan
 }  // namespace
 
 ConstantCache::~ConstantCache() {
-  if (!allocator_.allocate) return;
   for (const std::weak_ptr<Weights>& each : replaced_) {
     if (const std::shared_ptr<Weights> weights = each.lock())
       (void)guarded([&] { weights->move_out_of(allocator_); });

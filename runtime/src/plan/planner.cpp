@@ -20,8 +20,9 @@ class Planner {
         graph_(graph),
         cells_(cells),
         at_maximum_(at_maximum),
-        sketch_{fold_on_backend, &tools.backend, tools.backend.preferences(),
-                tools.allocator, &plan_->tape,   tools.limits},
+        sketch_{fold_on_backend,          &tools.backend, tools.backend.preferences(),
+                tools.memory.allocator(), &plan_->tape,   tools.limits,
+                tools.memory.source()},
         lowering_(builder_, graph, [this](int cell) { return import_cell(cell); }) {
     plan_->tape.layer = &sketch_.layer;
     if (!in_bands) sketch_.prefers.cache_bytes = 0;
@@ -153,6 +154,7 @@ class Planner {
     buffer.port = static_cast<int>(plan_->outputs.size());
     plan_->outputs.push_back({cell, item, add_slot(nullptr), value.type});
     targets_.push_back(target);
+    target_layers_.push_back(exporting_);
     copy_into(stored, target);
     if (value.rank() == max_rank && builder_.is_per_agent(target)) {
       fail(ErrorCode::unsupported, "its rank leaves no axis for the agents");
@@ -162,6 +164,7 @@ class Planner {
   void describe_outputs() {
     for (size_t i = 0; i < targets_.size(); ++i) {
       const Buffer& buffer = sketch_.buffer(targets_[i]);
+      sketch_.layer = target_layers_[i];
       guard_at_most(buffer.count, buffer.count.planned());
       Dims shape = targets_[i].shape;
       if (buffer.per_agent) shape.insert(shape.begin(), sketch_.agents);
@@ -176,6 +179,7 @@ class Planner {
         ++axis;
       }
     }
+    sketch_.layer = nullptr;
   }
 
   void export_cell(int cell, const Flow& flow) {
@@ -195,6 +199,7 @@ class Planner {
   }
 
   void export_slot(int cell, const OutputSlot& slot) {
+    exporting_ = &slot.layer();
     with_context([&] { return describe(slot.layer()); },
                  [&] { export_cell(cell, lowering_.flow(slot)); });
   }
@@ -253,7 +258,9 @@ class Planner {
   const Layer* first_layer_ = nullptr;
   bool at_maximum_;
   bool used_maximum_ = false;
-  std::vector<Value> targets_;  // one for each of the plan's outputs
+  std::vector<Value> targets_;               // one for each of the plan's outputs
+  std::vector<const Layer*> target_layers_;  // that make them
+  const Layer* exporting_ = nullptr;
   std::unique_ptr<Plan> plan_ = std::make_unique<Plan>();
   Sketch sketch_;
   Builder builder_{sketch_};

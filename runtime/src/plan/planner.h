@@ -2,6 +2,7 @@
 // value which only running the segment can tell.
 #pragma once
 
+#include "base/memory_meter.h"
 #include "layers/graph_index.h"
 #include "plan/backend.h"
 #include "plan/constant_cache.h"
@@ -10,7 +11,7 @@ namespace hunch {
 
 struct PlanTools {
   const PlanBackend& backend;
-  Allocator allocator;
+  MemoryMeter& memory;
   ConstantCache& constants;
   KeptConstants& kept;
   Limits limits{};

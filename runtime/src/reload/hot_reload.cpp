@@ -120,7 +120,7 @@ class ReloaderState {
       entry = is_gone ? followers_.erase(entry) : std::next(entry);
     }
     looking_.start([this] {
-      if (auto news = asset_.look({false, context_.options.limits, context_.options.allocator}))
+      if (auto news = asset_.look({false, context_.options.limits, context_.memory.source()}))
         found_ = std::make_shared<AssetVersion>(*std::move(news));
     });
   }

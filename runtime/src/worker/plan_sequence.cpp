@@ -74,9 +74,8 @@ void PlanSequence::carry_out(PlanOrder& order) {
 
 void PlanSequence::carry_out(PlanOrder& order, std::span<const Cell> cells) {
   const ProgramState& program = *policy_.program;
-  const PlanTools tools{*policy_.backend,  program.context->options.allocator,
-                        program.constants, program.kept,
-                        program.limits,    order.agents};
+  const PlanTools tools{*policy_.backend, program.context->memory, program.constants,
+                        program.kept,     program.limits,          order.agents};
   order.plan = make_plan(tools, graph_, order.begin, cells);
   if (!order.plan->calls || calls_.contains(order.begin)) return;
   order.call = make_call(*graph_.layers[static_cast<size_t>(order.begin)], graph_, cells_, policy_);
