@@ -32,6 +32,10 @@ Table measure_loading(const Options& options);
 Table measure_memory(const Options& options);
 /// How far steps pass their budgets, in warm runs, in first ones and around a hot reload.
 Table measure_budgets(const Options& options);
+/// What sizes inside a prepared range cost, in the zoo with dynamic sizes.
+Table measure_sizes(const Options& options);
+/// The memory of three workers of models of 200 MB.
+Table measure_sharing(const Options& options);
 /// What ten times the layers, batch or pixels cost.
 Table measure_scaling(const Options& options);
 

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 
 #include "benchmark_set.h"
 #include "hunch/hunch.hpp"
@@ -105,14 +106,13 @@ class Subject {
 
   std::string planning() const {
     const Worker keeps_constants = prepared(program_);
-    const bool one_plan = keeps_constants.stats().plans == 1;
     Times plans;
     repeat(options_, [&](int) {
       Worker worker = with_inputs(program_);
-      // Scheduling makes only the first plan; the others show as what a second run saves.
-      const auto start = [&] { unwrap(one_plan ? worker.schedule() : worker.run()); };
+      // Planning shows as what a second run saves.
+      const auto start = [&] { unwrap(worker.run()); };
       const double planned = timed(start);
-      plans.push_back(one_plan ? planned : planned - timed(start));
+      plans.push_back(planned - timed(start));
     });
     const int64_t layers = layer_count(program_.model());
     return text("{} | {:.0f} | {:.1f} | {}", layers, median(plans),
@@ -137,6 +137,10 @@ class Subject {
     Times plain;
     Times batched;
     Times ratios;
+    Times bulk_ratios;
+    std::vector<AgentId> ids(most);
+    std::iota(ids.begin(), ids.end(), 0);
+    std::vector<float> actions(most * 64);
     repeat(options_, [&](int frame) {
       const int64_t count = most - frame * 7 % 20;
       plain.push_back(timed([&] {
@@ -158,9 +162,41 @@ class Subject {
         for (int64_t agent = 0; agent < count; ++agent)
           unwrap(batcher.output(static_cast<AgentId>(agent), action));
       }));
+      const auto agents = std::span(ids).first(static_cast<size_t>(count));
+      const double at_once = timed([&] {
+        unwrap(batcher.submit_all(agents, obs, TensorView(rows, {count, shape[1]})));
+        unwrap(batcher.run());
+        unwrap(batcher.read_all(agents, action, actions));
+      });
       ratios.push_back(batched.back() / plain.back());
+      bulk_ratios.push_back(at_once / plain.back());
     });
-    return text("{:.0f} | {:.0f} | {:.2f}", median(plain), median(batched), median(ratios));
+    return text("{:.0f} | {:.2f} | {:.2f}", median(plain), median(ratios), median(bulk_ratios));
+  }
+
+  /// Every worker is due in every frame. A run's own time is taken from a loop over them all.
+  std::string scheduling() const {
+    std::vector<Worker> workers;
+    workers.reserve(20'000);
+    for (int i = 0; i < 20'000; ++i) workers.push_back(prepared(program_));
+    FrameScheduler scheduler(context_);
+    int64_t runs = 0;
+    const double adding = timed([&] {
+      for (Worker& worker : workers)
+        unwrap(scheduler.add(worker, {.every_n_frames = 1, .on_done = [&](auto&) { ++runs; }}));
+    });
+    Times ticks;
+    Times shares;
+    repeat(options_, [&](int) {
+      double total = 0;
+      for (runs = 0; runs < std::ssize(workers);)
+        total += ticks.emplace_back(timed([&] { unwrap(scheduler.tick(1ms)); }));
+      const double plain = timed([&] {
+        for (Worker& worker : workers) unwrap(worker.idle() ? worker.run() : worker.finish());
+      });
+      shares.push_back(100 * plain / total * static_cast<double>(runs) / 20'000);
+    });
+    return text("{:.2f} | {:.0f} | {:.0f}", adding / 20'000, quantile(ticks, 0.99), median(shares));
   }
 
  private:
@@ -244,8 +280,12 @@ constexpr Table tables[] = {
      "Layers | Plan | Plan / layer | Rebind / step",
      [](const Entry& entry) { return entry.data_set == 0; }, &Subject::planning},
     {"From 981 to 1,000 agents, another count in each frame. Aim: at most 1.2x a plain batch.",
-     "Plain batch | Batcher | Batcher / plain",
+     "Plain batch | Agent by agent / plain | All at once / plain",
      [](const Entry& entry) { return entry.name() == "godot_rl_robot_fps"; }, &Subject::batching},
+    {"Ticks of 1 ms with 20,000 workers. Aim: at least 80% of the time on runs.",
+     "Adding one | p99 of a tick | % on runs",
+     [](const Entry& entry) { return entry.group == "small" && entry.name().starts_with("godot"); },
+     &Subject::scheduling},
 };
 
 bool run(const Options& options) {

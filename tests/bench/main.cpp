@@ -22,6 +22,8 @@ constexpr Mode modes[] = {
     {"--load", measure_loading, "Time the way from a file to its first result"},
     {"--memory", measure_memory, "Measure peak memory, and the arena"},
     {"--budgets", measure_budgets, "Measure how far steps pass their budgets"},
+    {"--sizes", measure_sizes, "Count the plans and allocations that dynamic sizes cost"},
+    {"--sharing", measure_sharing, "Measure the memory of three workers of one large model"},
     {"--scaling", measure_scaling, "Measure what ten times the layers, batch or pixels cost"},
 };
 

@@ -84,6 +84,7 @@ MemoryWatch::MemoryWatch() {
   start_ = status_megabytes("VmRSS:");
 }
 
+double MemoryWatch::megabytes() const { return status_megabytes("VmRSS:") - start_; }
 double MemoryWatch::peak_megabytes() const { return status_megabytes("VmHWM:") - start_; }
 
 }  // namespace hunch::bench

@@ -18,6 +18,7 @@ std::vector<double> in_own_process(const std::function<std::vector<double>()>& m
 class MemoryWatch {
  public:
   MemoryWatch();
+  double megabytes() const;
   double peak_megabytes() const;
 
  private:
