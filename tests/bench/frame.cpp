@@ -174,16 +174,20 @@ class Subject {
     return text("{:.0f} | {:.2f} | {:.2f}", median(plain), median(ratios), median(bulk_ratios));
   }
 
-  /// Every worker is due in every frame. A run's own time is taken from a loop over them all.
+  /// Every worker is due in every frame. Against a loop of `run`, pausing and timing count as
+  /// losses too.
   std::string scheduling() const {
     std::vector<Worker> workers;
     workers.reserve(20'000);
     for (int i = 0; i < 20'000; ++i) workers.push_back(prepared(program_));
     FrameScheduler scheduler(context_);
     int64_t runs = 0;
+    std::vector<ScheduleId> ids(workers.size());
     const double adding = timed([&] {
-      for (Worker& worker : workers)
-        unwrap(scheduler.add(worker, {.every_n_frames = 1, .on_done = [&](auto&) { ++runs; }}));
+      for (size_t i = 0; i < ids.size(); ++i) {
+        ids[i] = unwrap(
+            scheduler.add(workers[i], {.every_n_frames = 1, .on_done = [&](auto&) { ++runs; }}));
+      }
     });
     Times ticks;
     Times shares;
@@ -196,7 +200,10 @@ class Subject {
       });
       shares.push_back(100 * plain / total * static_cast<double>(runs) / 20'000);
     });
-    return text("{:.2f} | {:.0f} | {:.0f}", adding / 20'000, quantile(ticks, 0.99), median(shares));
+    std::chrono::duration<double, std::micro> in_runs{};
+    for (const ScheduleId id : ids) in_runs += unwrap(scheduler.stats(id)).total_time;
+    return text("{:.2f} | {:.0f} | {:.0f} | {:.0f}", adding / 20'000, quantile(ticks, 0.99),
+                100 * in_runs.count() / std::reduce(ticks.begin(), ticks.end()), median(shares));
   }
 
  private:
@@ -283,8 +290,10 @@ constexpr Table tables[] = {
      "Plain batch | Agent by agent / plain | All at once / plain",
      [](const Entry& entry) { return entry.name() == "godot_rl_robot_fps"; }, &Subject::batching},
     {"Ticks of 1 ms with 20,000 workers. Aim: at least 80% of the time on runs.",
-     "Adding one | p99 of a tick | % on runs",
-     [](const Entry& entry) { return entry.group == "small" && entry.name().starts_with("godot"); },
+     "Adding one | p99 of a tick | % on runs | % of a loop's runs",
+     [](const Entry& entry) {
+       return entry.name() == "godot_rl_robot_fps" || entry.name() == "mujoco_g1_walk";
+     },
      &Subject::scheduling},
 };
 

@@ -13,9 +13,11 @@ constexpr double threaded_plan_ns = 150'000;
 constexpr float threaded_step_ns = 3'000;
 /// Reading the clock takes about 1% of this.
 constexpr float clock_interval_ns = 3'000;
-
-/// A slice ends early rather than start a tile that would pass its deadline by more.
+/// A slice ends early if its next tile, if it took twice its usual time, would pass the deadline by
+/// twice this.
 constexpr float tolerated_overrun_ns = 15'000;
+/// Until a step has been timed, its tiles may be this much slower than their estimate.
+constexpr float untimed_slowness = 3;
 
 /// What a call of a kernel costs beyond its tiles.
 constexpr float kernel_call_ns = 50;
@@ -110,9 +112,10 @@ bool HostExecutor::run_tiles(Step& step, const SliceEnd& limit) {
     } while (tile_ < step.tiles && spare_ns_ > 0);
     return spare_ns_ > 0;
   }
+  if (step.slow_ns == 0 && limit.timed()) step.slow_ns = untimed_slowness * step.tile_ns;
   while (tile_ < step.tiles) {
     if (std::exchange(has_worked_, true) &&
-        step.slow_ns > static_cast<float>(spare_ns_) + tolerated_overrun_ns)
+        2 * (step.slow_ns - tolerated_overrun_ns) > static_cast<float>(spare_ns_))
       return false;
     const int64_t count =
         std::min(step.tiles - tile_, limit.timed() ? tiles_at_once(step.tile_ns, spare_ns_) : left);

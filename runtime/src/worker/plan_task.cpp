@@ -5,6 +5,10 @@
 
 namespace hunch {
 
+/// Taking a new plan, and finding memory for it, may take this long. A slice that has less left
+/// leaves that to the next.
+constexpr int64_t adoption_ns = 150'000;
+
 void PlanTask::start(PlanSequence& sequence) {
   order_ = sequence.make_order();
   task_.start([this, &sequence] { sequence.carry_out(order_); });
@@ -34,7 +38,7 @@ bool PlanTask::await(const SliceEnd& limit) {
     // says.
     const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(10);
     while (task_.busy() && std::chrono::steady_clock::now() < end) relax_cpu();
-    if (task_.busy() && limit.reached(host_)) return false;
+    if (limit.left_ns(host_) <= (task_.busy() ? 0 : adoption_ns)) return false;
   }
   finish();
   return true;
