@@ -397,11 +397,54 @@ static void custom_layer(void) {
   CHECK(releases == 1);
 }
 
+static void loading_and_whole_crowds(const char* scratch_file) {
+  const hunch_model model = binary_model(NULL, "Add");
+  const uint64_t agents[] = {9, 7};
+  const float values[] = {1, 2, 3, 4};
+  const hunch_view rows = rows_of(values, 2);
+  float sums[4];
+  size_t each;
+  int32_t ready = 0;
+  hunch_context context;
+  hunch_loading loading;
+  hunch_program program;
+  hunch_batcher batcher;
+  hunch_load_options load;
+  hunch_batcher_options options;
+  OK(hunch_context_create(NULL, &context));
+  OK(hunch_model_save(model, scratch_file));
+  OK(hunch_load_options_init(&load, sizeof load));
+  load.allocate = allocate;
+  load.allocator_user = &host;
+  FAILS(hunch_loading_start(context, scratch_file, &load, HUNCH_BACKEND_CPU, &loading),
+        HUNCH_INVALID_ARGUMENT, "both or neither");
+  load.deallocate = deallocate;
+  OK(hunch_loading_start(context, scratch_file, &load, HUNCH_BACKEND_CPU, &loading));
+  while (!ready) OK(hunch_loading_poll(loading, &ready, NULL));
+  OK(hunch_loading_take(loading, &program));
+
+  OK(hunch_batcher_options_init(&options, sizeof options));
+  options.capacity = 2;
+  OK(hunch_batcher_create(context, program, &options, &batcher));
+  for (int i = 0; i < 2; ++i) OK(hunch_batcher_add_agent(batcher, agents[1 - i]));
+  OK(hunch_batcher_submit_all(batcher, agents, 2, input_of(model, "x"), &rows));
+  OK(hunch_batcher_submit_all(batcher, agents, 2, input_of(model, "memory"), &rows));
+  OK(hunch_run(batcher, 0));
+  OK(hunch_batcher_read_all(batcher, agents, 2, output_of(model, "y"), sums, 4, &each));
+  CHECK(each == 2 && sums[0] == 2 && sums[3] == 8);
+  OK(hunch_destroy(loading));
+  OK(hunch_destroy(batcher));
+  OK(hunch_destroy(program));
+  OK(hunch_destroy(context));
+  OK(hunch_destroy(model));
+}
+
 void test_runs(const char* scratch_file) {
   state_and_profile(scratch_file);
   tensors();
   textures();
   batcher_and_scheduler();
+  loading_and_whole_crowds(scratch_file);
   custom_layer();
   CHECK(host.blocks == 0);
 }

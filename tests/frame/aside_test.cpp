@@ -53,6 +53,23 @@ TEST_CASE_FIXTURE(Deferring, "a run that waits for its plan can be finished, can
   start(32);
 }
 
+TEST_CASE("planning on a task reads nothing that an earlier run has left") {
+  Net body;
+  body.input("pass", {}, DataType::int64);
+  body.output(body.add("Identity", {body.input("on", {}, DataType::boolean)}));
+  body.output(body.add("Neg", {body.input("value", {"n"})}));
+  const LayerCall loop = layer("Loop", {longs({}, {0}), fixed(bools({}, {1})), dynamic("x", {"n"})},
+                               {{"body", std::make_shared<const Model>(std::move(body.model))}});
+  Worker worker = layer("Neg", {loop}).net().worker();
+  for (const int64_t count : {3, 700, 5}) {
+    const Tensor x = ramp({count});
+    unwrap(worker.bind_input("x", x));
+    unwrap(worker.schedule());
+    while (unwrap(worker.step(100us)) == Progress::running) continue;
+    CHECK(unwrap(worker.output("0")).as<float>().back() == static_cast<float>(1 - count));
+  }
+}
+
 TEST_CASE("a step gives the error of a plan that failed") {
   Worker worker = unwrap(
       Context().make_worker(layer("Add", {dynamic("a", {"n"}), dynamic("b", {"m"})}).model()));
@@ -76,7 +93,10 @@ TEST_CASE_FIXTURE(Deferring, "preparing in the background can be polled, or canc
   CHECK(worker.progress() == 0);
   check_error(worker.set_input("x", image(1)), invalid_state, "");
   jobs.drain();
+  FrameScheduler scheduler(context);
+  const ScheduleId id = unwrap(scheduler.add(worker));
   CHECK(worker.poll() == Progress::done);
+  CHECK(scheduler.stats(id)->replans == 0);
   CHECK(worker.stats().runs == 0);
   run(worker, {{"x", image(1, 30)}});
   CHECK(unwrap(worker.output("y")).shape == Shape{1, 16, 30, 30});

@@ -87,6 +87,7 @@ TEST_CASE("a model that outlives a context keeps nothing from its allocator") {
     const Worker workers[] = {loaded.worker(context), loaded.worker(context)};
     CHECK(loaded.copies(other.live_bytes) > 1);
     CHECK(loaded.copies(other.live_bytes + loaded.allocator.live_bytes) < 1.1);
+    loaded.allocator.failing_call = loaded.allocator.calls + 2;
   }
   CHECK(other.live_bytes == 0);
   CHECK(unwrap(loaded.model.serialize()) == loaded.asset);

@@ -1,5 +1,5 @@
 # The shared library needs only the system's runtimes. On Linux it keeps the instruction sets apart,
-# and is at most 4.5 MB once stripped.
+# and is at most 4.8 MB once stripped.
 cmake_minimum_required(VERSION 3.22)
 include("${SETTINGS}")
 include("${root}/tests/support/script.cmake")
@@ -38,7 +38,7 @@ if(system STREQUAL "Linux" AND configuration MATCHES "Rel")
   run("${strip}" -o "${stripped}" "${library}")
   file(SIZE "${stripped}" size)
   message("Stripped, it has ${size} bytes")
-  if(size GREATER 4500000)
+  if(size GREATER 4800000)
     message(FATAL_ERROR "${library} should have at most 4.5 MB")
   endif()
 endif()

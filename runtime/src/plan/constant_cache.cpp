@@ -78,8 +78,7 @@ std::vector<std::vector<int>> last_uses(Sketch& sketch, std::span<const int> wan
 
 ConstantCache::~ConstantCache() {
   for (const std::weak_ptr<Weights>& each : replaced_) {
-    if (const std::shared_ptr<Weights> weights = each.lock())
-      (void)guarded([&] { weights->move_out_of(allocator_); });
+    if (const std::shared_ptr<Weights> weights = each.lock()) weights->move_out_of(allocator_);
   }
 }
 

@@ -11,6 +11,14 @@ namespace {
 
 thread_local ReadingWeights* reading = nullptr;
 
+/// A heap keeps the pages of what is freed, and packed forms may come from another thread's heap.
+struct HeapBytes {
+  ~HeapBytes() { discard_pages({const_cast<std::byte*>(bytes.get()), size}); }
+
+  Weights::Lease bytes;
+  size_t size = 0;
+};
+
 }  // namespace
 
 ReadingWeights::ReadingWeights() : outer_(std::exchange(reading, this)) {}
@@ -18,7 +26,7 @@ ReadingWeights::~ReadingWeights() { reading = outer_; }
 
 Weights::Weights(Lease stored, size_t bytes, const Allocator& allocator)
     : bytes_(bytes), allocator_(allocator) {
-  stored_ = own(std::move(stored));
+  stored_ = own(std::move(stored), !allocator.allocate);
 }
 
 Tensor Weights::as_tensor(std::shared_ptr<Weights> weights, DataType type, const Shape& shape) {
@@ -41,25 +49,27 @@ void Weights::take_over(Tensor& tensor) {
                      tensor.shape());
 }
 
-// A heap keeps the pages of what is freed, and packed forms may come from another thread's heap.
-Weights::Lease Weights::own(Lease stored) {
-  const std::byte* data = stored.get();
-  if (!allocator_.allocate) {
-    stored = Lease(data, [owner = stored, bytes = bytes_](const std::byte* first) mutable {
-      discard_pages({const_cast<std::byte*>(first), bytes});
-      owner.reset();
-    });
+Weights::Lease Weights::own(Lease stored, bool from_heap) {
+  if (from_heap) {
+    const auto holder = std::make_shared<HeapBytes>();  // if this throws, nothing is discarded
+    holder->size = bytes_;
+    holder->bytes = stored;
+    stored = Lease(holder, holder->bytes.get());
   }
-  for (TensorView& view : views_) view.data = data;
+  for (TensorView& view : views_) view.data = stored.get();
   lent_ = stored;
   return stored;
 }
 
-Weights::Lease Weights::unpacked() {
+Weights::Lease Weights::unpacked(const Allocator& allocator) {
   if (Lease lent = lent_.lock()) return lent;
-  const std::shared_ptr<std::byte> stored = counted_block(allocator_, bytes_);
+  if (!packed_.elements) {
+    fail(ErrorCode::out_of_memory,
+         "the model's weights were lost with their context, for lack of memory; load it again");
+  }
+  const std::shared_ptr<std::byte> stored = counted_block(allocator, bytes_);
   packed_.unpack(packed_.elements.get(), stored.get());
-  return own(stored);
+  return own(stored, !allocator.allocate);
 }
 
 const ConstantKey& Weights::key() {
@@ -67,18 +77,18 @@ const ConstantKey& Weights::key() {
   // Memory from one model's allocator must not serve another, which may outlive that allocator.
   const ConstantKey home(reinterpret_cast<uintptr_t>(allocator_.allocate),
                          reinterpret_cast<uintptr_t>(allocator_.user));
-  if (!key_) key_ = hash_bytes(unpacked().get(), bytes_, home);
+  if (!key_) key_ = hash_bytes(unpacked(allocator_).get(), bytes_, home);
   return *key_;
 }
 
 Weights::Lease Weights::lease() {
   const std::lock_guard lock(mutex_);
-  return unpacked();
+  return unpacked(allocator_);
 }
 
 const TensorView& Weights::view(DataType type, const Shape& shape) {
   const std::lock_guard lock(mutex_);
-  const Lease elements = unpacked();
+  const Lease elements = unpacked(allocator_);
   if (reading) {
     reading->leases_.insert(elements);
   } else {
@@ -106,7 +116,10 @@ Weights::Lease Weights::find(const ConstantKey& key) {
 void Weights::move_out_of(const Allocator& allocator) {
   const std::lock_guard lock(mutex_);
   if (!packed_.elements || packed_.allocator != allocator || allocator == allocator_) return;
-  stored_ = unpacked();
+  // The packed form cannot stay, so the heap serves if the model's allocator will not.
+  for (const Allocator& source : {allocator_, Allocator{}}) {
+    if (guarded([&] { stored_ = unpacked(source); })) break;
+  }
   packed_ = {};
 }
 

@@ -56,8 +56,8 @@ class Weights {
   void move_out_of(const Allocator& allocator);
 
  private:
-  Lease own(Lease stored);
-  Lease unpacked();
+  Lease own(Lease stored, bool from_heap);
+  Lease unpacked(const Allocator& allocator);
 
   const size_t bytes_;
   const Allocator allocator_;

@@ -46,8 +46,13 @@ std::string PlanSequence::describe_need() {
 
 PlanOrder PlanSequence::make_order() {
   PlanOrder order{begin_, policy_.agents, describe_need()};
+  // What later layers made in an earlier run may point into memory that is gone.
+  std::vector<bool> is_stale(graph_.last_read.size());
+  for (const Layer* layer : std::span(graph_.layers).subspan(static_cast<size_t>(begin_)))
+    std::fill_n(is_stale.begin() + graph_.first_cell.at(layer), layer->output_count(), true);
   for (size_t i = 0; i < graph_.last_read.size(); ++i) {
-    if (cells_[i].form == Cell::Form::absent || graph_.last_read[i] < begin_) continue;
+    if (is_stale[i] || cells_[i].form == Cell::Form::absent || graph_.last_read[i] < begin_)
+      continue;
     Cell& copy = order.cells.emplace_back(i, Cell()).second;
     copy.borrow(cells_[i]);
     for (Held& held : copy.items) {

@@ -129,12 +129,14 @@ bool RunCursor::get_ready(const SliceEnd& limit) {
   const Host& host = *engine_.program().context;
   // A slice that may block is not in a frame, or has been given all the time that it needs.
   const bool in_frame = limit.timed() && !limit.may_wait();
+  // What follows, be it a tile or another piece, does not ask whether there is time for it.
+  const auto is_late = [&] { return limit.left_ns(host) <= 30'000; };
   while (true) {
     policy.defers = in_frame;
     if (!limit.timed()) chores.finish();
     while (!chores.empty()) {
       chores.do_piece();
-      if (limit.reached(host)) return false;
+      if (is_late()) return false;
     }
     if (!chores.spent.empty() && !in_frame) chores.spent.clear();
     if (!chores.spent.empty() && !is_waiting_) planning_.free_spent();
@@ -144,7 +146,7 @@ bool RunCursor::get_ready(const SliceEnd& limit) {
     policy.wanted = nullptr;
     is_waiting_ = false;
     start_next_plan();
-    if (limit.reached(host)) return false;
+    if (is_late()) return false;
   }
 }
 

@@ -46,7 +46,8 @@ void WorkerState::prepare(std::span<const InputRange> ranges) {
 void WorkerState::prepare_in_background(std::span<const InputRange> ranges) {
   require_idle("prepare");
   cursor.finish_planning();  // a task must not wait for another
-  preparing_ = {std::make_shared<const Preparation>(*this, ranges), stats(), state_size(*this)};
+  preparing_ = {std::make_shared<const Preparation>(*this, ranges), stats(), state_size(*this),
+                replans()};
   try {
     start_preparing();
   } catch (...) {

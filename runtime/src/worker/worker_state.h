@@ -43,7 +43,9 @@ class WorkerState final : public Runnable {
   bool is_queued() const { return running_ && queued_; }
   float progress() const override;
   WorkerStats stats() const;
-  uint64_t replans() const override { return stats().plans - engine.policy.prepared_plans; }
+  uint64_t replans() const override {
+    return preparing_ ? preparing_->replans : stats().plans - engine.policy.prepared_plans;
+  }
 
   /// Does `body` once more if it fails and the worker falls back to another back end.
   template <class Body>
@@ -78,6 +80,7 @@ class WorkerState final : public Runnable {
     std::shared_ptr<const Preparation> call;
     WorkerStats stats;
     size_t state_size;
+    uint64_t replans;
   };
   const std::optional<Preparing>& preparing() const { return preparing_; }
 

@@ -170,6 +170,30 @@ internal static class RunTests
         Check(!cancelled.MoveNext());
     }
 
+    public static void BackgroundLoadingAndWholeCrowds()
+    {
+        using Loading loading = Shared.LoadInBackground("sum.hunch");
+        while (!loading.IsReady) System.Threading.Thread.Yield();
+        Check(loading.Progress == 1);
+        using CompiledModel compiled = loading.Take();
+        Fails("taken already", () => loading.Take());
+
+        using Worker worker = Shared.CreateWorker(compiled);
+        worker.PrepareInBackground(("x", new Shape(4, 2)), ("memory", new Shape(4, 2)));
+        worker.Finish();
+        Fails("nowhere", () => worker.Prepare(("nowhere", new Shape(1))));
+
+        using Batcher batcher =
+            Shared.CreateBatcher(compiled, new BatcherOptions { Capacity = 2, State = { ("y", "memory") } });
+        batcher.AddAgent(7);
+        batcher.AddAgent(9);
+        batcher.SubmitAll(new ulong[] { 9, 7 }, "x", new[] { 1f, 2f, 3f, 4f });
+        batcher.Run();
+        var results = new float[4];
+        Check(batcher.ReadAll(new ulong[] { 7, 9 }, "y", results) == 2);
+        Same(results, "3 4 1 2");
+    }
+
     public static void BatchersAndSchedulers()
     {
         using var start = new Tensor<float>(new Shape(1, 2), new[] { 100f, 100f });
