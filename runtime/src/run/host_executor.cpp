@@ -112,13 +112,17 @@ bool HostExecutor::run_tiles(Step& step, const SliceEnd& limit) {
     } while (tile_ < step.tiles && spare_ns_ > 0);
     return spare_ns_ > 0;
   }
-  if (step.slow_ns == 0 && limit.timed()) step.slow_ns = untimed_slowness * step.tile_ns;
+  bool is_untimed = step.slow_ns == 0 && limit.timed();
+  if (is_untimed) step.slow_ns = untimed_slowness * step.tile_ns;
   while (tile_ < step.tiles) {
     if (std::exchange(has_worked_, true) &&
         2 * (step.slow_ns - tolerated_overrun_ns) > static_cast<float>(spare_ns_))
       return false;
-    const int64_t count =
-        std::min(step.tiles - tile_, limit.timed() ? tiles_at_once(step.tile_ns, spare_ns_) : left);
+    const int64_t wanted = !limit.timed() ? left
+                           : std::exchange(is_untimed, false)
+                               ? 1
+                               : tiles_at_once(std::max(step.tile_ns, step.slow_ns / 2), spare_ns_);
+    const int64_t count = std::min(step.tiles - tile_, wanted);
     step.kernel(step.args, env_, tile_, tile_ + count);
     tile_ += count;
     env_.resumes = tile_ < step.tiles;
