@@ -14,7 +14,6 @@ thread_local int64_t allocations = 0;
 
 }  // namespace
 
-// NOLINTBEGIN(cppcoreguidelines-no-malloc)
 void* operator new(size_t bytes) {
   ++allocations;
   if (void* memory = std::malloc(bytes + !bytes)) return memory;
@@ -22,7 +21,6 @@ void* operator new(size_t bytes) {
 }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
-// NOLINTEND(cppcoreguidelines-no-malloc)
 
 namespace hunch::bench {
 namespace {
@@ -137,7 +135,7 @@ class RangedRunner : public Runner {
   Worker worker_;
   std::vector<const Port*> ports_;
   std::map<std::string, Range> ranges_;
-  std::minstd_rand dice_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::minstd_rand dice_{1};  // NOLINT(bugprone-random-generator-seed)
 };
 
 }  // namespace

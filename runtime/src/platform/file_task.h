@@ -54,7 +54,7 @@ inline constexpr size_t max_file_transfer = size_t{1} << 30;
 
 /// `read_some(span)` returns how many bytes it stored, which is 0 at the end.
 template <class ReadSome>
-ByteSource source_of(size_t expected, const FileTask& task, ReadSome read_some) {
+ByteSource source_of(size_t expected, const FileTask& task, const ReadSome& read_some) {
   const auto read = [=, size = uint64_t{0}](std::span<std::byte> to) mutable {
     const size_t got = read_some(to.first(std::min(to.size(), max_file_transfer)));
     task.check_size(size += got);

@@ -71,8 +71,9 @@ class Probe {
       const auto index = static_cast<size_t>(input.cell);
       cells_[index].borrow(cells[index]);
     }
-    take_detour(detour, cells_,
-                [&](Cell&, Cell, Block elements) { memory_.push_back(std::move(elements)); });
+    take_detour(detour, cells_, [&](Cell&, const Cell&, Block elements) {
+      memory_.push_back(std::move(elements));
+    });
   }
 
   bool is_planned(std::span<const std::unique_ptr<Plan>> plans, int64_t agents) const {

@@ -68,7 +68,9 @@ def export_with(
     if not steps:
         return False
     names = {
-        name: {a[0]: f"{a[1]} by {step}, axis {a[0]}" for a, step in steps.items() if has_axis(t, a)}
+        name: {
+            a[0]: f"{a[1]} by {step}, axis {a[0]}" for a, step in steps.items() if has_axis(t, a)
+        }
         for name, t in inputs.items()
     }
     try:

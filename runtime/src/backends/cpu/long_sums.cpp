@@ -116,8 +116,7 @@ Value pool_by_reducing(const Node& node) {
     return hunch::reduce(windows_over(numbers, window, places, -HUGE_VAL), ReduceOp::max, taps,
                          false);
   }
-  const Value sums =
-      hunch::reduce(windows_over(data, window, places, 0), ReduceOp::sum, taps, false);
+  Value sums = hunch::reduce(windows_over(data, window, places, 0), ReduceOp::sum, taps, false);
   if (op == PoolOp::sum) return sums;
   Dims counted = data.shape;
   counted[0] = counted[1] = 1;
