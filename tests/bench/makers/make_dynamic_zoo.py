@@ -5,21 +5,15 @@ its maximum and what its extents must be multiples of, as in "256 by 32, axis 2"
 smaller than that.
 """
 
-import argparse
 import shutil
-import warnings
-import zlib
 from pathlib import Path
 
 import torch
-from case_files import is_complete, run_plainly, write_data
+from case_files import run_plainly
 from exporting import export
-from make_zoo import TOLERANCE
-from zoo import KINDS
+from make_zoo import Inputs, complete_case, make_cases
 from zoo.parts import Network
-from zoo.weights import calibrate
 
-Inputs = dict[str, torch.Tensor]
 Axis = tuple[int, int]  # its number and its extent, in every input that has both
 SHORTEST = 16  # of the axes, other than the batch, that may become dynamic
 STEPS = 1, 2, 4, 8, 16, 32, 64
@@ -83,16 +77,11 @@ def export_with(
             outputs = run_plainly(folder / "model.onnx", arrays)
     except Exception:  # the trace has fixed a size; the two libraries share no narrower class
         return False
-    notes = {"tolerance": TOLERANCE, "outliers": network.outliers}
-    write_data(folder, arrays, outputs, notes, unchecked=network.sampled.split())
+    complete_case(network, folder, arrays, outputs)
     return True
 
 
-def write_case(network: Network, folder: Path) -> None:
-    torch.manual_seed(zlib.crc32(folder.name.encode()))
-    module, inputs = network.make(), network.inputs()
-    calibrate(module.eval(), tuple(inputs.values()))
-    folder.mkdir(parents=True, exist_ok=True)
+def write_case(network: Network, module: torch.nn.Module, inputs: Inputs, folder: Path) -> None:
     axes = {axis for tensor in inputs.values() for axis in enumerate(tensor.shape)}
     if export_with(network, module, inputs, {a for a in axes if a[1] >= SHORTEST}, folder):
         return
@@ -102,18 +91,5 @@ def write_case(network: Network, folder: Path) -> None:
         shutil.rmtree(folder)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="gets a folder for each kind")
-    root = parser.parse_args().folder
-    torch.set_grad_enabled(False)
-    warnings.simplefilter("ignore")
-    for kind, networks in KINDS.items():
-        for name, network in networks.items():
-            if not is_complete(folder := root / kind / name):
-                print(f"Making {folder}", flush=True)
-                write_case(network, folder)
-
-
 if __name__ == "__main__":
-    main()
+    make_cases(__doc__, write_case)
